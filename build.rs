@@ -1,0 +1,11 @@
+//! Seals the demo's kernels, so that it runs on any host.
+
+fn main() {
+    println!("cargo::rerun-if-env-changed=GPU_SEAL_MANIFEST");
+    #[cfg(feature = "static")]
+    {
+        let seal = gpu_static::Seal::new().file("kernels/vadd.cu", &["vadd"]).file("kernels/saxpy.cu", &["saxpy"]);
+        // Lets `gpu run --backend static` run whatever an earlier `GPU_RECORD` saw.
+        std::env::var_os("GPU_SEAL_MANIFEST").into_iter().fold(seal, gpu_static::Seal::manifest_file).build();
+    }
+}

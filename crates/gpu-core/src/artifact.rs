@@ -1,0 +1,93 @@
+//! What a compiler produces, in the form that the cache and a bundle store.
+
+use serde::{Deserialize, Serialize};
+
+/// A compiled module that is not yet loaded.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Artifact {
+    /// What the code exports.
+    pub interface: Interface,
+    /// A cubin, PTX or a shared object.
+    pub code: Vec<u8>,
+}
+
+/// The kernels and variables of a module.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Interface {
+    /// How the code was made, such as `nvrtc` or `shim`.
+    pub route: String,
+    /// The kernels, in the order they were asked for.
+    pub entries: Vec<EntryInterface>,
+    /// The `__device__` and `__constant__` variables.
+    pub variables: Vec<VariableInterface>,
+    /// What the author should know although the source compiled.
+    pub warnings: Vec<String>,
+}
+
+impl Interface {
+    /// Whether running a kernel or writing a variable can change the module.
+    pub fn has_state(&self) -> bool {
+        self.variables.iter().any(|variable| !variable.read_only)
+    }
+}
+
+/// One kernel of a module.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct EntryInterface {
+    /// Its C++ name, as [`canonical_name`] spells it.
+    pub name: String,
+    /// Its name in the code, where the code is searched by name.
+    pub symbol: String,
+    /// Its parameters' names; an unnamed one is empty.
+    pub param_names: Vec<String>,
+    /// Two words per parameter from `reflect.h`, unless the code itself carries them.
+    pub type_codes: Option<Vec<u64>>,
+}
+
+/// One variable of a module.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct VariableInterface {
+    /// Its qualified C++ name.
+    pub name: String,
+    /// Its name in the code, where the code is searched by name.
+    pub symbol: String,
+    /// Whether it is declared `const`.
+    pub read_only: bool,
+    /// The word from `reflect.h` for it or its elements, unless the code itself carries it.
+    pub type_code: Option<u64>,
+}
+
+/// Spells a C++ name one way, so that `f<float,256>` and `::f< float, 256 >` are the same kernel.
+pub fn canonical_name(name: &str) -> String {
+    let is_word = |c: char| c.is_alphanumeric() || c == '_';
+    let name = name.trim();
+    let mut out = String::with_capacity(name.len());
+    let (mut spaced, mut quoted) = (false, false);
+    for c in name.strip_prefix("::").unwrap_or(name).chars() {
+        if c.is_whitespace() && !quoted {
+            spaced = true;
+            continue;
+        }
+        let last = out.chars().next_back().unwrap_or(' ');
+        let would_merge = (is_word(last) && is_word(c)) || (last == c && "+-&|".contains(c));
+        if !quoted && (last == ',' || (spaced && would_merge)) {
+            out.push(' ');
+        }
+        quoted ^= c == '\'';
+        spaced = false;
+        out.push(c);
+    }
+    out
+}
+
+#[cfg(test)]
+mod tests {
+    use super::canonical_name;
+
+    #[test]
+    fn spacing_does_not_change_a_name() {
+        assert_eq!(canonical_name(" ::ns :: f< unsigned  int,256 > "), "ns::f<unsigned int, 256>");
+        assert_eq!(canonical_name("f<' ', 1 - -2>"), "f<' ', 1- -2>");
+        assert_eq!(canonical_name("f<','>"), "f<','>");
+    }
+}

@@ -1,0 +1,125 @@
+//! The kernel cache that the backends share.
+
+#[cfg(not(target_family = "wasm"))]
+mod disk;
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::backend::{Artifact, Digest, Interface, setting};
+use crate::includes::Dependency;
+use crate::{Error, Result, Source};
+
+const DEFAULT_LIMIT_MIB: u64 = 1024;
+
+/// A folder of compiled kernels, private to the user and bounded in size.
+///
+/// It is disposable: a missing, damaged, foreign or read-only entry or folder only costs a compile.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Cache {
+    folder: Option<PathBuf>,
+    limit: u64,
+    enabled: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    interface: Interface,
+    dependencies: Vec<Dependency>,
+}
+
+impl Cache {
+    /// The cache that `GPU_CACHE`, `GPU_CACHE_DIR` and `GPU_CACHE_MAX_MB` describe. By default it is
+    /// `gpu-rt` in the user's cache folder.
+    pub fn from_env() -> Result<Self> {
+        let enabled = match setting::<String>("GPU_CACHE", "text")?.as_deref() {
+            None | Some("on" | "1") => true,
+            Some("off" | "0") => false,
+            Some(other) => {
+                return Err(Error::InvalidInput(format!("GPU_CACHE is `{other}`, but must be `on` or `off`")));
+            }
+        };
+        let limit: u64 = setting("GPU_CACHE_MAX_MB", "a whole number of MiB")?.unwrap_or(DEFAULT_LIMIT_MIB);
+        let folder = std::env::var_os("GPU_CACHE_DIR").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+        #[cfg(not(target_family = "wasm"))]
+        let folder = folder.or_else(|| Some(dirs::cache_dir()?.join("gpu-rt")));
+        Ok(Self { folder, limit: limit.saturating_mul(1 << 20), enabled })
+    }
+
+    /// A cache in `folder`, which is created when the first kernel is stored.
+    pub fn at(folder: impl Into<PathBuf>) -> Self {
+        Self { folder: Some(folder.into()), limit: DEFAULT_LIMIT_MIB << 20, enabled: true }
+    }
+
+    /// No cache: a device that has a compiler uses it for every module that it has not yet loaded.
+    pub fn off() -> Self {
+        Self { folder: None, limit: 0, enabled: false }
+    }
+
+    /// Bounds the size. The entries used longest ago go first.
+    #[must_use]
+    pub fn limit(mut self, bytes: u64) -> Self {
+        self.limit = bytes;
+        self
+    }
+
+    /// The folder, if there is one.
+    pub fn path(&self) -> Option<&Path> {
+        self.folder.as_deref()
+    }
+
+    /// The bytes that its entries take up.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn size(&self) -> Result<u64> {
+        self.path().map_or(Ok(0), |folder| disk::size(folder).map_err(|cause| Error::io(folder, cause)))
+    }
+
+    /// Deletes every entry, and nothing else that is in the folder.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn clear(&self) -> Result<()> {
+        self.path().map_or(Ok(()), |folder| disk::trim(folder, 0).map_err(|cause| Error::io(folder, cause)))
+    }
+
+    pub(crate) fn is_enabled(&self) -> bool {
+        self.enabled
+    }
+
+    /// The bytes stored under `key`, if they are there and whole.
+    #[doc(hidden)]
+    #[cfg_attr(target_family = "wasm", allow(unused_variables))]
+    pub fn load(&self, key: Digest) -> Option<Vec<u8>> {
+        #[cfg(not(target_family = "wasm"))]
+        if let Some(folder) = self.path().filter(|_| self.enabled) {
+            return disk::load(folder, key);
+        }
+        None
+    }
+
+    /// Stores `bytes` under `key`, if the folder allows it.
+    #[doc(hidden)]
+    #[cfg_attr(target_family = "wasm", allow(unused_variables))]
+    pub fn store(&self, key: Digest, bytes: &[u8]) {
+        #[cfg(not(target_family = "wasm"))]
+        if let Some(folder) = self.path().filter(|_| self.enabled) {
+            // The caller has its result already; failing to keep it only costs a later compile.
+            let _ = disk::store(folder, key, bytes).and_then(|()| disk::trim(folder, self.limit));
+        }
+    }
+
+    /// The artifact under `key`, if every file that it was compiled from is unchanged.
+    pub(crate) fn load_artifact(&self, key: Digest, source: &Source) -> Option<(Artifact, Vec<Dependency>)> {
+        let mut bytes = self.load(key)?;
+        let header_end = bytes.iter().position(|&byte| byte == b'\n')?;
+        let Header { interface, dependencies } = serde_json::from_slice(&bytes[..header_end]).ok()?;
+        let is_current = dependencies.iter().all(|dependency| dependency.is_current(source));
+        is_current.then(|| (Artifact { interface, code: bytes.split_off(header_end + 1) }, dependencies))
+    }
+
+    pub(crate) fn store_artifact(&self, key: Digest, artifact: &Artifact, dependencies: &[Dependency]) {
+        let header = Header { interface: artifact.interface.clone(), dependencies: dependencies.to_vec() };
+        if let Ok(header) = serde_json::to_vec(&header) {
+            self.store(key, &[&header[..], b"\n", &artifact.code].concat());
+        }
+    }
+}

@@ -1,0 +1,260 @@
+//! The handle to an open device.
+
+use std::fmt;
+use std::sync::{Arc, Mutex};
+
+use bytemuck::Pod;
+
+use crate::allocation::{Allocation, Owner};
+use crate::artifact::canonical_name;
+use crate::backend::{Device, Memory, lock};
+use crate::registry::Registry;
+use crate::stream::Stream;
+use crate::{
+    Cache, DeviceInfo, Error, GpuBuffer, GpuKernel, GpuModule, HostBuffer, Manifest, MemoryInfo, Result, Source,
+};
+
+/// An open device: the source of kernels and buffers, and the queue that orders their work.
+///
+/// Clones are the same device. It closes when the last clone, buffer and kernel are gone.
+#[derive(Clone)]
+pub struct Gpu(Arc<Shared>);
+
+struct Shared {
+    info: DeviceInfo,
+    registry: Registry,
+    stream: Stream,
+}
+
+impl Gpu {
+    /// Wraps a backend's device. Applications call `gpu::open`.
+    ///
+    /// # Safety
+    /// `device` keeps the promises of [`Device`], on which the safe API rests.
+    #[doc(hidden)]
+    pub unsafe fn new(device: Box<dyn Device>) -> Result<Self> {
+        Ok(Self(Arc::new(Shared { info: device.info(), registry: Registry::from_env()?, stream: Stream::new(device) })))
+    }
+
+    /// The device's backend, name and limits.
+    pub fn info(&self) -> &DeviceInfo {
+        &self.0.info
+    }
+
+    /// The device's free and total memory now.
+    pub fn memory(&self) -> Result<MemoryInfo> {
+        self.stream().device.memory_info()
+    }
+
+    /// Succeeds if the device can compile source, and otherwise says why it cannot.
+    pub fn check_compiler(&self) -> Result<()> {
+        self.stream().device.compiler().map(drop)
+    }
+
+    /// Replaces the kernel cache, which starts as [`Cache::from_env`].
+    pub fn set_cache(&self, cache: Cache) {
+        self.registry().set_cache(cache);
+    }
+
+    /// Compiles the kernel `entry`, a C++ name such as `vadd` or `ns::reduce<float, 256>`.
+    ///
+    /// Host code and other kernels in the source are ignored. A repeated request returns the module
+    /// that is already loaded; one seen by an earlier process comes from the kernel cache.
+    ///
+    /// # Safety
+    /// The source is trusted like any native code: loading it may run its initialisers.
+    #[cfg(not(target_family = "wasm"))]
+    pub unsafe fn compile(&self, source: impl Into<Source>, entry: &str) -> Result<GpuKernel> {
+        // SAFETY: the caller vouches for the source.
+        unsafe { self.compile_module(source, &[entry]) }?.kernel(entry)
+    }
+
+    /// Compiles several kernels of one source into one module, whose variables they share.
+    ///
+    /// # Safety
+    /// As for [`Gpu::compile`].
+    #[cfg(not(target_family = "wasm"))]
+    pub unsafe fn compile_module(&self, source: impl Into<Source>, entries: &[&str]) -> Result<GpuModule> {
+        // SAFETY: the caller vouches for the source.
+        unsafe { self.registry().module(self, &source.into(), entries) }
+    }
+
+    /// Compiles one kernel without blocking the calling thread.
+    ///
+    /// # Safety
+    /// The source is trusted like any native code: loading it may run its initialisers.
+    pub async unsafe fn compile_async(&self, source: impl Into<Source>, entry: &str) -> Result<GpuKernel> {
+        let entries = [entry];
+        // SAFETY: the caller vouches for the source.
+        unsafe { self.compile_module_async(source, &entries) }.await?.kernel(entry)
+    }
+
+    /// Compiles several kernels into one module without blocking the calling thread.
+    ///
+    /// # Safety
+    /// As for [`Gpu::compile_async`].
+    pub async unsafe fn compile_module_async(&self, source: impl Into<Source>, entries: &[&str]) -> Result<GpuModule> {
+        let (gpu, source) = (self.clone(), source.into());
+        let entries: Vec<_> = entries.iter().map(|&entry| entry.to_owned()).collect();
+        // SAFETY: the caller vouches for the source.
+        Self::in_background(move || unsafe { gpu.registry().module(&gpu, &source, &entries) }).await
+    }
+
+    /// Runs blocking work on a thread of its own, or in place where there are no threads.
+    #[doc(hidden)]
+    pub async fn in_background<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+        if cfg!(target_family = "wasm") {
+            return work();
+        }
+        let (sender, receiver) = futures_channel::oneshot::channel();
+        let thread = std::thread::Builder::new().name("gpu-background".to_owned());
+        let failed = |cause: &dyn fmt::Display| Error::System(format!("a background thread failed: {cause}"));
+        thread.spawn(move || drop(sender.send(work()))).map_err(|cause| failed(&cause))?;
+        receiver.await.map_err(|cause| failed(&cause))?
+    }
+
+    /// The kernel sealed into this program under `name`. It needs no source and no compiler.
+    pub fn kernel(&self, name: &str) -> Result<GpuKernel> {
+        self.registry().sealed_kernel(self, &canonical_name(name))
+    }
+
+    /// Loads PTX or a cubin, which needs the CUDA driver but not NVRTC.
+    ///
+    /// A binary records no types, so launches are checked for the count and sizes of arguments only.
+    ///
+    /// # Safety
+    /// `code` is trusted, and is what a CUDA compiler produced.
+    pub unsafe fn load_binary(&self, code: &[u8]) -> Result<GpuModule> {
+        // SAFETY: the caller vouches for the code.
+        unsafe { self.registry().binary(self, code) }
+    }
+
+    /// Starts a fresh record of the kernels that this device is asked for.
+    pub fn start_recording(&self) {
+        *lock(&self.registry().recording) = Some(Manifest::new());
+    }
+
+    /// Ends the record and returns it, to be sealed or checked against a [`Bundle`](crate::Bundle).
+    pub fn finish_recording(&self) -> Manifest {
+        lock(&self.registry().recording).take().unwrap_or_default()
+    }
+
+    /// Allocates `len` elements, all zero. `zeros::<u8>` is the untyped buffer.
+    pub fn zeros<T: Pod>(&self, len: usize) -> Result<GpuBuffer<T>> {
+        self.allocate(len, true)
+    }
+
+    /// Allocates a buffer that holds a copy of `data`.
+    pub fn upload<T: Pod>(&self, data: &[T]) -> Result<GpuBuffer<T>> {
+        // The buffer is handed out only if the write has initialised all of it.
+        let buffer = self.allocate(data.len(), false)?;
+        buffer.write_in_order(data)?;
+        Ok(buffer)
+    }
+
+    /// Allocates a zeroed staging buffer on the host, pinned on CUDA.
+    pub fn host_buffer<T: Pod>(&self, len: usize) -> Result<HostBuffer<T>> {
+        HostBuffer::allocate(self, len)
+    }
+
+    /// Views `len` elements at a device address that something else owns.
+    ///
+    /// # Safety
+    /// The memory belongs to this device, is initialised, and stays allocated until the work on
+    /// every clone and view of the result is done. Nothing outside this device's queue touches it
+    /// while such work is in flight.
+    pub unsafe fn view_address<T: Pod>(&self, address: u64, len: usize) -> Result<GpuBuffer<T>> {
+        let bytes = byte_len::<T>(len)?;
+        if bytes > 0 && (address == 0 || address.checked_add(bytes as u64).is_none()) {
+            return Err(Error::InvalidView(format!("{bytes} bytes at {address:#x} are not a valid range")));
+        }
+        GpuBuffer::<u8>::new(Allocation::new(self.clone(), Owner::Nobody, 0), address, bytes).cast()
+    }
+
+    /// Blocks until all queued work is done, and reports a kernel's fault.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn sync(&self) -> Result<()> {
+        self.stream().wait()
+    }
+
+    /// Completes when all queued work is done, and reports a kernel's fault.
+    pub async fn sync_async(&self) -> Result<()> {
+        self.stream().wait_async().await
+    }
+
+    /// Times the work that `queue_work` queues, and waits for it.
+    ///
+    /// This is device time on a GPU, and wall time on the CPU.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn time(&self, queue_work: impl FnOnce() -> Result<()>) -> Result<std::time::Duration> {
+        let timer = self.stream().device.start_timer()?;
+        queue_work()?;
+        let elapsed = timer.stop()?;
+        self.sync()?;
+        Ok(elapsed)
+    }
+
+    fn allocate<T: Pod>(&self, len: usize, zeroed: bool) -> Result<GpuBuffer<T>> {
+        const { assert!(align_of::<T>() <= 256, "buffers are aligned to 256 bytes") };
+        let bytes = byte_len::<T>(len)?;
+        let (memory, ticket) = match bytes {
+            0 => (None, 0),
+            _ => self.allocate_memory(bytes, zeroed).map(|(memory, ticket)| (Some(memory), ticket))?,
+        };
+        let address = memory.as_ref().map_or(0, |memory| memory.address());
+        let allocation = Allocation::new(self.clone(), Owner::Runtime(Mutex::new(memory)), ticket);
+        Ok(GpuBuffer::new(allocation, address, len))
+    }
+
+    fn allocate_memory(&self, bytes: usize, zeroed: bool) -> Result<(Box<dyn Memory>, u64)> {
+        let attempt = || {
+            let mut submission = self.stream().begin()?;
+            let memory = self.stream().device.allocate(bytes, zeroed)?;
+            Ok((memory, if zeroed { submission.ticket() } else { 0 }))
+        };
+        match attempt() {
+            // Dropped buffers may still be waiting for their last work.
+            #[cfg(not(target_family = "wasm"))]
+            Err(Error::OutOfMemory { .. }) => self.stream().reclaim().and_then(|()| attempt()),
+            result => result,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn stream(&self) -> &Stream {
+        &self.0.stream
+    }
+
+    pub(crate) fn registry(&self) -> &Registry {
+        &self.0.registry
+    }
+}
+
+/// Two handles are equal if they are the same open device.
+impl PartialEq for Gpu {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Gpu {}
+
+impl fmt::Debug for Gpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let DeviceInfo { backend, ordinal, name, .. } = self.info();
+        write!(f, "Gpu({backend}:{ordinal}, {name})")
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        self.stream.retire(self.stream.tail(), self.registry.take_modules());
+    }
+}
+
+pub(crate) fn byte_len<T>(count: usize) -> Result<usize> {
+    const { assert!(size_of::<T>() > 0, "a buffer's elements cannot be zero-sized") };
+    let bytes = count.checked_mul(size_of::<T>()).filter(|&bytes| isize::try_from(bytes).is_ok());
+    bytes.ok_or(Error::SizeOverflow { count, element_size: size_of::<T>() })
+}

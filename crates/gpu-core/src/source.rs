@@ -1,0 +1,181 @@
+//! A kernel's text and everything else that decides what it compiles to.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::digest::Digest;
+use crate::includes::normalize;
+use crate::{Diagnostic, Error, Result};
+
+/// CUDA C++ source with its defines, headers and options.
+///
+/// A `&str` converts into one, so `compile` takes either.
+///
+/// ```
+/// # use gpu_core::Source;
+/// let source = Source::new("#include \"tile.h\"\n__global__ void k(float* x) { x[0] = TILE * N; }")
+///     .define("N", 4)
+///     .header("tile.h", "#define TILE 16");
+/// assert_eq!(source.name(), "kernel.cu");
+/// ```
+#[derive(Clone)]
+pub struct Source {
+    pub(crate) name: String,
+    pub(crate) text: Arc<[u8]>,
+    /// Absent for text that came from no file.
+    pub(crate) path: Option<PathBuf>,
+    pub(crate) defines: BTreeMap<String, String>,
+    pub(crate) include_dirs: Vec<PathBuf>,
+    pub(crate) headers: BTreeMap<String, Arc<[u8]>>,
+    pub(crate) fast_math: bool,
+}
+
+impl Source {
+    /// The largest source or header that is accepted, in bytes.
+    pub const MAX_BYTES: usize = 16 << 20;
+
+    /// Source text: UTF-8, UTF-16 with a byte-order mark, or any 8-bit encoding that extends ASCII.
+    pub fn new(text: impl AsRef<[u8]>) -> Self {
+        Self {
+            name: "kernel.cu".to_owned(),
+            text: text.as_ref().into(),
+            path: None,
+            defines: BTreeMap::new(),
+            include_dirs: Vec::new(),
+            headers: BTreeMap::new(),
+            fast_math: false,
+        }
+    }
+
+    /// Reads a file. Its quoted includes are looked for beside it, and errors carry its path.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let text = read_bounded(path).map_err(|cause| Error::io(path, cause))?;
+        Ok(Self { path: Some(path.to_owned()), ..Self::new(text) }.named(path.to_string_lossy()))
+    }
+
+    /// Sets the file name that errors and `__FILE__` show.
+    #[must_use]
+    pub fn named(mut self, name: impl Into<String>) -> Self {
+        self.name = name.into();
+        self
+    }
+
+    /// Defines a macro, as `-DNAME=VALUE` does. A later value replaces an earlier one.
+    #[must_use]
+    pub fn define(mut self, name: impl Into<String>, value: impl fmt::Display) -> Self {
+        self.defines.insert(name.into(), value.to_string());
+        self
+    }
+
+    /// Adds a folder to search for includes, as `-I` does.
+    #[must_use]
+    pub fn include_dir(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.include_dirs.push(folder.into());
+        self
+    }
+
+    /// Supplies a header from memory. It takes precedence over a file of the same name.
+    #[must_use]
+    pub fn header(mut self, name: impl AsRef<str>, text: impl AsRef<[u8]>) -> Self {
+        self.headers.insert(normalize(name.as_ref()), text.as_ref().into());
+        self
+    }
+
+    /// Allows the approximations of NVRTC's `--use_fast_math`.
+    #[must_use]
+    pub fn fast_math(mut self, enabled: bool) -> Self {
+        self.fast_math = enabled;
+        self
+    }
+
+    /// The file name that errors show.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The file that it was read from, if any.
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
+    }
+
+    /// Each macro's name and value, in the order of the names.
+    pub fn defines(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.defines.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// Each in-memory header's name and text.
+    pub fn headers(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        self.headers.iter().map(|(name, text)| (name.as_str(), &**text))
+    }
+
+    /// Whether fast math was asked for.
+    pub fn uses_fast_math(&self) -> bool {
+        self.fast_math
+    }
+
+    /// Covers all that a compile depends on but the contents of files on disk.
+    pub(crate) fn digest(&self) -> Digest {
+        // A relative path means something else once the working directory changes.
+        let locate = |path: &PathBuf| {
+            let absolute = std::path::absolute(path).unwrap_or_else(|_| path.clone());
+            absolute.into_os_string().into_encoded_bytes()
+        };
+        Digest::of_parts([
+            Digest::of_parts([self.name.as_bytes(), &self.text, &[u8::from(self.fast_math)]]),
+            Digest::of_parts(self.path.iter().map(locate)),
+            Digest::of_parts(self.include_dirs.iter().map(locate)),
+            Digest::of_parts(self.defines().flat_map(|(name, value)| [name, value])),
+            Digest::of_parts(self.headers().flat_map(|(name, text)| [name.as_bytes(), text])),
+        ])
+    }
+}
+
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Source").field("name", &self.name).field("defines", &self.defines).finish_non_exhaustive()
+    }
+}
+
+impl From<&str> for Source {
+    fn from(text: &str) -> Self {
+        Self::new(text)
+    }
+}
+
+impl From<&String> for Source {
+    fn from(text: &String) -> Self {
+        Self::new(text)
+    }
+}
+
+impl From<String> for Source {
+    fn from(text: String) -> Self {
+        Self::new(text)
+    }
+}
+
+impl From<&Source> for Source {
+    fn from(source: &Source) -> Self {
+        source.clone()
+    }
+}
+
+/// Reads at most one byte past the limit, so that an endless file is refused and not consumed.
+pub(crate) fn read_bounded(path: &Path) -> io::Result<Vec<u8>> {
+    let mut text = Vec::new();
+    File::open(path)?.take(Source::MAX_BYTES as u64 + 1).read_to_end(&mut text)?;
+    Ok(text)
+}
+
+pub(crate) fn check_size(name: &str, text: &[u8]) -> Result<()> {
+    if text.len() <= Source::MAX_BYTES {
+        return Ok(());
+    }
+    let message = format!("the file is larger than the limit of {} MiB", Source::MAX_BYTES >> 20);
+    Err(Error::SourceLimit(Diagnostic::new(name, 0, message)))
+}

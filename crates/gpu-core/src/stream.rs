@@ -1,0 +1,203 @@
+//! Ordering: tickets, the completion frontier, deferred faults and retirement.
+//!
+//! Each queued operation takes the next ticket. The frontier is the highest ticket known to be
+//! done. A resource is stamped with the ticket of its last use, so it is idle once the frontier has
+//! reached its stamp. No event is recorded unless somebody waits.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
+use std::thread::{self, ThreadId};
+
+use futures_channel::oneshot;
+
+use crate::backend::{Device, lock};
+use crate::{Error, Result};
+
+/// Faults whose launching threads never wait must not pile up.
+const MAX_PENDING_FAULTS: usize = 256;
+
+pub(crate) struct Stream {
+    pub(crate) device: Box<dyn Device>,
+    queue: Mutex<()>,
+    /// The last ticket given out. It rises only after the device has taken the operation.
+    tail: AtomicU64,
+    /// The last launch that could reach any allocation.
+    raw_use: AtomicU64,
+    progress: Arc<Progress>,
+    #[cfg(unix)]
+    process: u32,
+}
+
+#[derive(Default)]
+struct Progress {
+    frontier: AtomicU64,
+    has_faults: AtomicBool,
+    faults: Mutex<Vec<PendingFault>>,
+}
+
+struct PendingFault {
+    error: Error,
+    launcher: ThreadId,
+    reported: bool,
+}
+
+/// The right to add to the queue.
+pub(crate) struct Submission<'a> {
+    stream: &'a Stream,
+    _queue: MutexGuard<'a, ()>,
+}
+
+impl Stream {
+    pub(crate) fn new(device: Box<dyn Device>) -> Self {
+        Self {
+            device,
+            queue: Mutex::new(()),
+            tail: AtomicU64::new(0),
+            raw_use: AtomicU64::new(0),
+            progress: Arc::default(),
+            #[cfg(unix)]
+            process: std::process::id(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn begin(&self) -> Result<Submission<'_>> {
+        let queue = match self.queue.try_lock() {
+            Ok(queue) => queue,
+            Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
+            Err(TryLockError::WouldBlock) => self.contend()?,
+        };
+        Ok(Submission { stream: self, _queue: queue })
+    }
+
+    #[cold]
+    fn contend(&self) -> Result<MutexGuard<'_, ()>> {
+        // The thread that held the lock at the fork does not exist here, and will never unlock it.
+        #[cfg(unix)]
+        if self.process != std::process::id() {
+            let message = "this device was opened before a fork and is busy; open it again in the child";
+            return Err(Error::System(message.to_owned()));
+        }
+        Ok(lock(&self.queue))
+    }
+
+    pub(crate) fn tail(&self) -> u64 {
+        self.tail.load(Ordering::Acquire)
+    }
+
+    pub(crate) fn raw_use(&self) -> u64 {
+        self.raw_use.load(Ordering::Acquire)
+    }
+
+    pub(crate) fn is_done(&self, ticket: u64) -> bool {
+        self.progress.frontier.load(Ordering::Acquire) >= ticket
+    }
+
+    /// Blocks until `ticket` is done, and reports a fault of any work before it.
+    #[cfg(not(target_family = "wasm"))]
+    pub(crate) fn wait_for(&self, ticket: u64) -> Result<()> {
+        if self.is_done(ticket) { self.take_fault() } else { self.wait() }
+    }
+
+    /// Asks the device even when no ticket is open, so that a sticky fault shows.
+    #[cfg(not(target_family = "wasm"))]
+    pub(crate) fn wait(&self) -> Result<()> {
+        self.drain()?;
+        self.take_fault()
+    }
+
+    /// Like `wait`, but leaves deferred faults for the caller's own next wait.
+    #[cfg(not(target_family = "wasm"))]
+    pub(crate) fn drain(&self) -> Result<()> {
+        let tail = self.tail();
+        self.device.wait()?;
+        self.progress.frontier.fetch_max(tail, Ordering::AcqRel);
+        Ok(())
+    }
+
+    /// Waits until the work so far is done and all that it was the last to use has been dropped.
+    #[cfg(not(target_family = "wasm"))]
+    pub(crate) fn reclaim(&self) -> Result<()> {
+        let (sender, receiver) = std::sync::mpsc::channel();
+        self.notify(move |_| _ = sender.send(()));
+        let _ = receiver.recv();
+        self.drain()
+    }
+
+    pub(crate) async fn wait_for_async(&self, ticket: u64) -> Result<()> {
+        if self.is_done(ticket) { self.take_fault() } else { self.wait_async().await }
+    }
+
+    pub(crate) async fn wait_async(&self) -> Result<()> {
+        let (sender, receiver) = oneshot::channel();
+        self.notify(move |result| drop(sender.send(result)));
+        receiver.await.map_err(|_| Error::System("the device closed before its work was done".to_owned()))??;
+        self.take_fault()
+    }
+
+    /// Drops `resource` once `ticket` is done, without waiting for that.
+    pub(crate) fn retire(&self, ticket: u64, resource: impl Send + 'static) {
+        if !self.is_done(ticket) {
+            self.notify(move |_| drop(resource));
+        }
+    }
+
+    fn notify(&self, callback: impl FnOnce(Result<()>) + Send + 'static) {
+        let (tail, progress) = (self.tail(), self.progress.clone());
+        self.device.when_done(Box::new(move |result| {
+            if result.is_ok() {
+                progress.frontier.fetch_max(tail, Ordering::AcqRel);
+            }
+            callback(result);
+        }));
+    }
+
+    /// A fault goes to the next wait of any thread, and to that of the thread that launched the
+    /// kernel, which would otherwise read a half-written result as if it were whole.
+    pub(crate) fn take_fault(&self) -> Result<()> {
+        if !self.progress.has_faults.load(Ordering::Acquire) {
+            return Ok(());
+        }
+        let mut faults = lock(&self.progress.faults);
+        let me = thread::current().id();
+        let error = match faults.iter().position(|fault| fault.launcher == me) {
+            Some(index) => Some(faults.remove(index).error),
+            None => faults.iter_mut().find(|fault| !fault.reported).map(|fault| {
+                fault.reported = true;
+                fault.error.clone()
+            }),
+        };
+        self.progress.has_faults.store(!faults.is_empty(), Ordering::Release);
+        error.map_or(Ok(()), Err)
+    }
+}
+
+impl Submission<'_> {
+    /// Gives the operation that was just queued its ticket.
+    #[inline]
+    pub(crate) fn ticket(&mut self) -> u64 {
+        let ticket = self.stream.tail.load(Ordering::Relaxed) + 1;
+        self.stream.tail.store(ticket, Ordering::Release);
+        ticket
+    }
+
+    pub(crate) fn uses_every_allocation(&mut self, ticket: u64) {
+        self.stream.raw_use.store(ticket, Ordering::Release);
+    }
+
+    /// Keeps the first fault of this thread until a wait reports it.
+    #[cold]
+    pub(crate) fn defer_fault(&mut self, error: Error) {
+        let progress = &self.stream.progress;
+        let mut faults = lock(&progress.faults);
+        let launcher = thread::current().id();
+        faults.retain(|fault| fault.launcher != launcher || !fault.reported);
+        if faults.iter().all(|fault| fault.launcher != launcher) {
+            if faults.len() == MAX_PENDING_FAULTS {
+                faults.remove(0);
+            }
+            faults.push(PendingFault { error, launcher, reported: false });
+        }
+        progress.has_faults.store(true, Ordering::Release);
+    }
+}

@@ -1,0 +1,136 @@
+//! The shim route: a slice, lightly rewritten, between headers that make it host C++.
+
+mod declarations;
+mod edits;
+mod lockstep;
+mod statements;
+
+use std::fmt::Write;
+
+use gpu_core::backend::{Digest, Includes, Interface};
+use gpu_core::{Error, Result};
+use gpu_lang::{Arena, Dialect, REFLECT_HEADER, REFLECT_TRAILER, Slice, Unit};
+
+use self::edits::Edits;
+
+/// Rises whenever the Rust code of this crate or of gpu-lang changes what is generated.
+const REVISION: &str = concat!(env!("CARGO_PKG_VERSION"), "/1");
+
+const INTRINSICS: &str = include_str!("../../include/intrinsics.h");
+const CONTEXT: &str = include_str!("../../include/context.h");
+const MODULE: &str = include_str!("../../include/module.h");
+const FIBERS: &str = include_str!("../../include/fibers.h");
+
+/// The intrinsics that only a fiber can call.
+const SWITCHING: [&str; 7] = [
+    "__gpu_barrier",
+    "__gpu_tile_barrier",
+    "__gpu_warp_barrier",
+    "__gpu_shuffle",
+    "__gpu_ballot",
+    "__gpu_match",
+    "__gpu_active_mask",
+];
+
+/// Hashes the code generator.
+pub fn identity() -> Digest {
+    Digest::of_parts([REVISION, INTRINSICS, CONTEXT, MODULE, FIBERS].into_iter().chain(gpu_lang::library::texts()))
+}
+
+/// The options that generated code is compiled with, apart from its instruction set.
+pub fn flags(is_clang: bool) -> impl Iterator<Item = &'static str> {
+    #[rustfmt::skip]
+    let common = &[
+        "-std=c++17", "-O3", "-w", "-fPIC", "-fvisibility=hidden", "-fno-exceptions", "-fno-rtti", "-fno-show-column",
+        // What CUDA does, or what kernels take for granted.
+        "-ffp-contract=fast", "-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing", "-fwrapv", "-fsigned-char",
+        "-fno-threadsafe-statics", "-fno-delete-null-pointer-checks",
+        // A large frame must not step over a fiber's guard.
+        "-fstack-clash-protection", "-fno-stack-protector",
+    ][..];
+    let own: &[&str] = match is_clang {
+        true => &[
+            "-Wno-everything",
+            "-fno-caret-diagnostics",
+            "-fno-color-diagnostics",
+            "-fno-strict-return",
+            "-fno-finite-loops",
+        ],
+        false => {
+            &["-fpermissive", "-Wno-narrowing", "-fno-gnu-unique", "-fno-finite-loops", "-fdiagnostics-plain-output"]
+        }
+    };
+    common.iter().chain(own).copied()
+}
+
+/// Why a compiler gave no result.
+pub enum Failure {
+    /// It refused the code, and printed this.
+    Rejected(String),
+    /// It could not be run.
+    Other(Error),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Other(error)
+    }
+}
+
+/// Generates C++ for `entries` and hands it to `compile`, whose complaints come back at the user's lines.
+///
+/// The C++ exports one function, `gpu_module` unless `__GPU_EXPORT` is defined to another name.
+pub fn generate<T>(
+    includes: &mut Includes<'_>,
+    entries: &[String],
+    mut compile: impl FnMut(&str) -> Result<T, Failure>,
+) -> Result<(Interface, T)> {
+    let arena = Arena::default();
+    Unit::new(&arena, includes, &Dialect::Portable, entries)?.compile_slice(|slice| {
+        let output = compile(&emit(&arena, slice)?).map_err(|failure| match failure {
+            Failure::Rejected(log) => slice.explain(&log),
+            Failure::Other(error) => error,
+        })?;
+        // The module's tables are found by position.
+        let mut interface = slice.interface("shim");
+        interface.entries.iter_mut().enumerate().for_each(|(index, entry)| entry.symbol = index.to_string());
+        interface.variables.iter_mut().enumerate().for_each(|(index, variable)| variable.symbol = index.to_string());
+        Ok((interface, output))
+    })
+}
+
+fn emit<'a>(arena: &'a Arena, slice: &Slice<'_, 'a>) -> Result<String> {
+    let tokens = slice.tokens.tokens();
+    let mut edits = Edits::default();
+    declarations::rewrite(&slice.tokens, &mut edits);
+    let mut pauses = lockstep::insert(slice, &mut edits)?;
+    pauses.switches.extend((0..tokens.len()).filter(|&index| SWITCHING.contains(&tokens[index].text)));
+
+    let header = |name: &str, text: &str| format!("#line 1 \"<gpu>/{name}\"\n{text}");
+    let mut out = header("intrinsics.h", INTRINSICS) + "namespace {\n" + &slice.print(&edits.apply(arena, tokens));
+    for (name, marker) in [("__half", "__CUDA_FP16_TYPES_EXIST__"), ("__nv_bfloat16", "__CUDA_BF16_TYPES_EXIST__")] {
+        if tokens.windows(2).any(|pair| (pair[0].text, pair[1].text) == (name, "{")) {
+            let _ = writeln!(out, "#define {marker}");
+        }
+    }
+    out.extend([
+        header("reflect.h", REFLECT_HEADER),
+        header("reflect_float16.h", REFLECT_TRAILER),
+        header("context.h", CONTEXT),
+        header("module.h", MODULE),
+    ]);
+    out.extend((!pauses.switches.is_empty()).then(|| header("fibers.h", FIBERS)));
+
+    out += "__GPU_BEGIN_ENTRIES\n";
+    for entry in &slice.entries {
+        let reaches = |indices: &[usize]| indices.iter().any(|&index| entry.reaches[index]);
+        out += &slice.line_mark(entry.place);
+        let _ = match reaches(&pauses.switches) {
+            true => writeln!(out, "__GPU_FIBERS({}, {})", reaches(&pauses.waits), entry.expression),
+            false => writeln!(out, "__GPU_LOOPED({})", entry.expression),
+        };
+    }
+    out += &header("tables", "__GPU_BEGIN_VARIABLES\n");
+    out.extend(slice.variables.iter().map(|variable| format!("__GPU_VARIABLE({})\n", variable.name)));
+    Ok(out + "__GPU_END_MODULE\n}\n__GPU_EXPORT_MODULE\n")
+}

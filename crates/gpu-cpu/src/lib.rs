@@ -1,0 +1,47 @@
+//! The CPU backend of the `gpu` compute runtime.
+//!
+//! A kernel is compiled as C++ between the headers in `include/`, which give it CUDA's execution
+//! model. The three layers are cargo features, so that sealing can use the first at build time and
+//! the second at run time:
+//!
+//! - `codegen` writes that C++;
+//! - `runtime` spreads a grid over the cores;
+//! - `jit` joins them through the system's compiler.
+//!
+//! Applications use the `gpu` library (package `gpu-rt`). This crate is not part of the stable API.
+
+#[cfg(feature = "codegen")]
+pub mod codegen;
+#[cfg(all(feature = "jit", unix, any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod jit;
+#[cfg(all(feature = "runtime", unix, any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod runtime;
+mod target;
+
+#[cfg(feature = "runtime")]
+use gpu_core::{Backend, Error, Gpu, Result};
+pub use target::Target;
+
+/// Opens the host's cores with the system's C++ compiler.
+#[cfg(feature = "jit")]
+pub fn open() -> Result<Gpu> {
+    #[cfg(all(unix, any(target_arch = "x86_64", target_arch = "aarch64")))]
+    return runtime::open(Backend::Cpu, Some(Box::new(jit::Jit::find()?)));
+    #[allow(unreachable_code, reason = "reached on other platforms")]
+    Err(unsupported(Backend::Cpu))
+}
+
+/// Opens the host's cores with no compiler, for sealed kernels. Their variables exist once per
+/// process, so a process has at most one such device open.
+#[cfg(feature = "runtime")]
+pub fn open_sealed() -> Result<Gpu> {
+    #[cfg(all(unix, any(target_arch = "x86_64", target_arch = "aarch64")))]
+    return runtime::open(Backend::Static, None);
+    #[allow(unreachable_code, reason = "reached on other platforms")]
+    Err(unsupported(Backend::Static))
+}
+
+#[cfg(feature = "runtime")]
+fn unsupported(backend: Backend) -> Error {
+    Error::Unavailable { backend, reason: "it needs a Unix system on x86-64 or AArch64".to_owned() }
+}

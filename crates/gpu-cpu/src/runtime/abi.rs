@@ -1,0 +1,81 @@
+//! The structures shared with generated code; `intrinsics.h` and `module.h` hold their mirrors.
+
+use std::ffi::{c_char, c_void};
+
+/// Why a range ended early.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[repr(u32)]
+#[allow(dead_code, reason = "generated code constructs these")]
+pub(super) enum Fault {
+    None,
+    /// `thread[0]` is the signal, and `detail` the address.
+    Signal,
+    /// `text` is the condition, at `file` and line `detail`.
+    Assertion,
+    Trap,
+    /// `detail` is the mask of the warp operation, or 0 for a tile's barrier.
+    Deadlock,
+    /// The runtime asked it to stop.
+    Cancelled,
+}
+
+/// What a block that keeps pausing in a loop is doing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[repr(u32)]
+#[allow(dead_code, reason = "generated code constructs these")]
+pub(super) enum Waiting {
+    /// The loop may be getting work done.
+    Busy,
+    /// Every thread that can run is now in a loop that does nothing but look at memory.
+    NewlyIdle,
+    /// None has left that loop since the last report.
+    StillIdle,
+}
+
+/// A run of blocks for one worker, and what became of it.
+#[repr(C)]
+pub(super) struct Range {
+    pub(super) args: *const *mut c_void,
+    pub(super) grid: [u32; 3],
+    pub(super) block: [u32; 3],
+    pub(super) first: u64,
+    pub(super) last: u64,
+    pub(super) dynamic_shared: *mut u8,
+    /// The scheduler's state, and then one stack per thread; null for a kernel with no fibers.
+    pub(super) stacks: *mut u8,
+    pub(super) stack_stride: u64,
+    pub(super) print: unsafe extern "C" fn(*const u8, u64),
+    pub(super) keep_waiting: unsafe extern "C" fn(*mut Range, Waiting) -> bool,
+    pub(super) worker: *const c_void,
+    /// Set by the kernel: abandons the range, and returns from its `run`.
+    pub(super) escape: Option<unsafe extern "C" fn() -> !>,
+    pub(super) running: u64,
+    pub(super) fault: Fault,
+    pub(super) thread: [u32; 3],
+    pub(super) text: *const c_char,
+    pub(super) file: *const c_char,
+    pub(super) detail: u64,
+}
+
+#[repr(C)]
+pub(super) struct Entry {
+    pub(super) run: unsafe extern "C" fn(*mut Range),
+    pub(super) type_codes: *const u64,
+    pub(super) type_code_count: u64,
+    pub(super) uses_fibers: bool,
+    pub(super) waits_on_memory: bool,
+}
+
+#[repr(C)]
+pub(super) struct Variable {
+    pub(super) address: *mut u8,
+    pub(super) bytes: u64,
+    pub(super) type_code: u64,
+}
+
+/// The tables are as long as the module's `Interface` says.
+#[repr(C)]
+pub(super) struct Module {
+    pub(super) entries: *const Entry,
+    pub(super) variables: *const Variable,
+}

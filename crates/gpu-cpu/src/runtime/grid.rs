@@ -1,0 +1,237 @@
+//! Spreads one launch over the workers. Blocks are handed out in index order, so a block that waits
+//! for an earlier one always finds it running or done.
+
+use std::cell::Cell;
+use std::ffi::{CStr, c_void};
+use std::io::Write;
+use std::ptr;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use gpu_core::{Dim3, Error, Launch, Result};
+
+use super::abi::{Entry, Fault, Range, Waiting};
+use super::stacks::{self, Stacks};
+use super::stall::StallWatch;
+use super::{trap, workers};
+
+/// A launch shorter than this gains nothing from waking other cores.
+const INLINE_TIME: Duration = Duration::from_micros(20);
+
+/// The nanoseconds that one thread of a kernel took last time, as the bits of an `f32`.
+#[derive(Default)]
+pub(super) struct Cost(AtomicU32);
+
+impl Cost {
+    fn predict(&self, threads: f32) -> f32 {
+        const FIRST_GUESS: f32 = 2.0;
+        let nanos = f32::from_bits(self.0.load(Relaxed));
+        threads * if nanos > 0.0 { nanos } else { FIRST_GUESS }
+    }
+}
+
+struct Grid<'a> {
+    name: &'a str,
+    entry: &'a Entry,
+    launch: &'a Launch,
+    args: *const *mut c_void,
+    blocks: u64,
+    threads_per_block: usize,
+    workers: u64,
+    next: AtomicU64,
+    failure: OnceLock<Error>,
+    stall: StallWatch,
+}
+
+// SAFETY: the argument cells and the entry are only read, and outlive the launch.
+unsafe impl Sync for Grid<'_> {}
+
+/// What a kernel's callbacks know of the thread that they run on.
+struct Worker<'a> {
+    grid: &'a Grid<'a>,
+    last_vote: Cell<u64>,
+}
+
+/// # Safety
+/// As for `Function::launch`.
+pub(super) unsafe fn run(
+    name: &str,
+    entry: &Entry,
+    launch: &Launch,
+    args: *const *mut c_void,
+    cost: &Cost,
+) -> Result<()> {
+    let volume = |Dim3 { x, y, z }| u64::from(x) * u64::from(y) * u64::from(z);
+    let grid = Grid {
+        name,
+        entry,
+        launch,
+        args,
+        blocks: volume(launch.grid),
+        threads_per_block: volume(launch.block) as usize,
+        workers: workers::count()? as u64,
+        next: AtomicU64::new(0),
+        failure: OnceLock::new(),
+        stall: StallWatch::default(),
+    };
+    let out_of_memory =
+        || Error::System(format!("cannot map the stacks for a block of {} threads", grid.threads_per_block));
+    // The calling thread takes its stacks whatever the budget says, so some worker always runs.
+    let stacks =
+        entry.uses_fibers.then(|| stacks::lease(grid.threads_per_block, true).ok_or_else(out_of_memory)).transpose()?;
+    let stacks = stacks.as_deref();
+
+    if grid.blocks == 1 || grid.workers == 1 {
+        grid.work(stacks, || true);
+        return grid.finish();
+    }
+    let timed_work = |limit: Option<Duration>| {
+        let start = Instant::now();
+        let blocks = grid.work(stacks, || limit.is_none_or(|limit| start.elapsed() < limit));
+        if blocks > 0 {
+            let nanos = start.elapsed().as_nanos() as f32 / (blocks as f32 * grid.threads_per_block as f32);
+            cost.0.store(nanos.to_bits(), Relaxed);
+        }
+    };
+    let predicted = cost.predict(grid.blocks as f32 * grid.threads_per_block as f32);
+    if !entry.waits_on_memory && predicted < INLINE_TIME.as_nanos() as f32 {
+        timed_work(Some(2 * INLINE_TIME));
+    }
+    let left = grid.blocks.saturating_sub(grid.next.load(Relaxed));
+    if left > 0 && grid.failure.get().is_none() {
+        workers::run(left.min(grid.workers) as usize - 1, &|| timed_work(None), &|| grid.help());
+    }
+    grid.finish()
+}
+
+impl Grid<'_> {
+    fn finish(self) -> Result<()> {
+        self.failure.into_inner().map_or(Ok(()), Err)
+    }
+
+    /// Sits the launch out if there are not stacks enough for every worker.
+    fn help(&self) {
+        if self.next.load(Relaxed) >= self.blocks {
+            return;
+        }
+        if !self.entry.uses_fibers {
+            self.work(None, || true);
+        } else if let Some(stacks) = stacks::lease(self.threads_per_block, false) {
+            self.work(Some(&stacks), || true);
+        }
+    }
+
+    /// Runs blocks while any are left and `go_on` holds, and returns how many.
+    fn work(&self, stacks: Option<&Stacks>, go_on: impl Fn() -> bool) -> u64 {
+        let worker = Worker { grid: self, last_vote: Cell::new(0) };
+        let _attending = self.entry.waits_on_memory.then(|| self.stall.attend());
+        let mut done = 0;
+        while let Some((first, last)) = self.claim() {
+            let mut range = Range {
+                args: self.args,
+                grid: self.launch.grid.into(),
+                block: self.launch.block.into(),
+                first,
+                last,
+                dynamic_shared: ptr::null_mut(),
+                stacks: stacks.map_or(ptr::null_mut(), Stacks::start),
+                stack_stride: stacks.map_or(0, Stacks::stride) as u64,
+                print,
+                keep_waiting,
+                worker: ptr::from_ref(&worker).cast(),
+                escape: None,
+                running: first,
+                fault: Fault::None,
+                thread: [0; 3],
+                text: ptr::null(),
+                file: ptr::null(),
+                detail: 0,
+            };
+            // SAFETY: the range is whole but for what `trap::run` adds, and the launch was vouched for.
+            let result = unsafe { trap::run(self.entry, &mut range) };
+            if let Err(error) = result.and_then(|()| self.check(&range, stacks)) {
+                let _ = self.failure.set(error);
+            }
+            done += last - first;
+            if last == self.blocks || !go_on() {
+                break;
+            }
+        }
+        done
+    }
+
+    /// Takes a share of what is left: large at first to claim seldom, small at the end to finish together.
+    fn claim(&self) -> Option<(u64, u64)> {
+        let share =
+            |first: u64| if self.entry.waits_on_memory { 1 } else { (self.blocks - first).div_ceil(4 * self.workers) };
+        let advance = |first: u64| (first < self.blocks && self.failure.get().is_none()).then(|| first + share(first));
+        self.next.fetch_update(Relaxed, Relaxed, advance).ok().map(|first| (first, first + share(first)))
+    }
+
+    fn check(&self, range: &Range, stacks: Option<&Stacks>) -> Result<()> {
+        // SAFETY: an assertion sets both to string literals of the module.
+        let text = |pointer| unsafe { CStr::from_ptr(pointer) }.to_string_lossy();
+        let [x, y, z] = range.thread;
+        let problem = match range.fault {
+            Fault::None | Fault::Cancelled => return Ok(()),
+            Fault::Signal if stacks.is_some_and(|stacks| stacks.contains(range.detail)) => {
+                format!("a thread overflowed its stack of {} KiB", stacks::STACK_BYTES >> 10)
+            }
+            Fault::Signal => trap::describe(x as i32, range.detail),
+            Fault::Assertion => format!(
+                "thread ({x}, {y}, {z}) failed the assertion `{}` at {}:{}",
+                text(range.text),
+                text(range.file),
+                range.detail
+            ),
+            Fault::Trap => format!("thread ({x}, {y}, {z}) called __trap"),
+            Fault::Deadlock if range.detail == 0 => {
+                format!(
+                    "a barrier can never complete: thread ({x}, {y}, {z}) waits for its tile, part of which waits elsewhere"
+                )
+            }
+            Fault::Deadlock => format!(
+                "a barrier can never complete: thread ({x}, {y}, {z}) waits in a warp operation for the lanes {:#010x}, some of which wait elsewhere",
+                range.detail
+            ),
+        };
+        Err(self.fault(range.running, &problem))
+    }
+
+    fn fault(&self, block: u64, problem: &str) -> Error {
+        let (width, height) = (u64::from(self.launch.grid.x), u64::from(self.launch.grid.y));
+        let (x, y, z) = (block % width, block / width % height, block / width / height);
+        Error::Fault { message: format!("in block ({x}, {y}, {z}) of `{}`, {problem}", self.name), sticky: false }
+    }
+}
+
+/// # Safety
+/// `text` is readable for `bytes` bytes.
+unsafe extern "C" fn print(text: *const u8, bytes: u64) {
+    // SAFETY: the kernel's printf formatted that many bytes.
+    let text = unsafe { std::slice::from_raw_parts(text, bytes as usize) };
+    // Not `io::stdout()`: the thread that launched may hold its lock. A closed pipe is not the kernel's fault.
+    // SAFETY: the descriptor is only borrowed, and never closed here.
+    let mut stdout = std::mem::ManuallyDrop::new(unsafe {
+        <std::fs::File as std::os::fd::FromRawFd>::from_raw_fd(libc::STDOUT_FILENO)
+    });
+    let _ = stdout.write_all(text);
+}
+
+/// # Safety
+/// `range` is the one that this thread is running.
+unsafe extern "C" fn keep_waiting(range: *mut Range, state: Waiting) -> bool {
+    // SAFETY: `work` made the range, and its worker outlives it.
+    let (worker, block) = unsafe { (&*(*range).worker.cast::<Worker<'_>>(), (*range).running) };
+    let grid = worker.grid;
+    if grid.stall.is_hopeless(state, &worker.last_vote) {
+        let problem = format!(
+            "a wait can never complete: every running thread is spinning on memory that none of them will change. \
+             At most {} blocks run at once, so a block cannot wait for a later one",
+            grid.workers
+        );
+        let _ = grid.failure.set(grid.fault(block, &problem));
+    }
+    grid.failure.get().is_none()
+}

@@ -1,0 +1,181 @@
+//! The host's cores as a device. Work runs before the call that queues it returns.
+
+mod abi;
+mod grid;
+mod mapping;
+mod memory;
+mod module;
+mod stacks;
+mod stall;
+mod trap;
+mod workers;
+
+use std::time::{Duration, Instant};
+
+use gpu_core::backend::{
+    Artifact, Callback, Compiler, CopyRoute, Device, HostMemory, Interface, Memory, Module, Order, SealedCode, Timer,
+    setting,
+};
+use gpu_core::{Backend, DeviceInfo, Error, Gpu, MemoryInfo, Result};
+
+#[cfg(feature = "jit")]
+pub(crate) use self::{module::CpuModule, workers::set_openmp_driver};
+use crate::Target;
+
+/// More than any GPU offers, so that a kernel tuned for one fits.
+const SHARED_BYTES: usize = 256 << 10;
+
+/// A compiler whose output can be loaded into this process.
+pub(crate) trait HostCompiler: Compiler {
+    /// # Safety
+    /// The code runs with the rights of the process.
+    unsafe fn load(&self, artifact: &Artifact) -> Result<Box<dyn Module>>;
+}
+
+pub(crate) fn open(backend: Backend, compiler: Option<Box<dyn HostCompiler>>) -> Result<Gpu> {
+    let device =
+        CpuDevice { backend, compiler, threads: workers::count()?, only_target: setting("GPU_CPU_ARCH", "text")? };
+    // SAFETY: the device does all its work at once, so it keeps every promise of order and lifetime.
+    unsafe { Gpu::new(Box::new(device)) }
+}
+
+struct CpuDevice {
+    backend: Backend,
+    compiler: Option<Box<dyn HostCompiler>>,
+    threads: usize,
+    only_target: Option<String>,
+}
+
+impl CpuDevice {
+    fn host_compiler(&self) -> Result<&dyn HostCompiler> {
+        let reason = || "it runs sealed kernels, and has no compiler".to_owned();
+        self.compiler.as_deref().ok_or_else(|| Error::Unavailable { backend: self.backend, reason: reason() })
+    }
+}
+
+fn pointer(address: u64) -> *mut u8 {
+    std::ptr::with_exposed_provenance_mut(address as usize)
+}
+
+impl Device for CpuDevice {
+    fn info(&self) -> DeviceInfo {
+        let mut info =
+            DeviceInfo::new(self.backend, 0, processor_name(), std::env::consts::ARCH.to_owned(), self.threads as u32);
+        info.limits.shared_bytes = SHARED_BYTES as u32;
+        info
+    }
+
+    fn memory_info(&self) -> Result<MemoryInfo> {
+        memory::info()
+    }
+
+    fn compiler(&self) -> Result<&dyn Compiler> {
+        Ok(self.host_compiler()?)
+    }
+
+    unsafe fn load(&self, artifact: &Artifact) -> Result<Box<dyn Module>> {
+        // SAFETY: the caller vouches for the code.
+        unsafe { self.host_compiler()?.load(artifact) }
+    }
+
+    unsafe fn load_binary(&self, _: &[u8]) -> Result<(Box<dyn Module>, Interface)> {
+        Err(Error::InvalidInput(format!(
+            "PTX and cubins run only on the cuda backend, and this is the {} backend",
+            self.backend
+        )))
+    }
+
+    fn rank_sealed(&self, target: &str, interface: &Interface) -> Option<u32> {
+        // Sealed variables exist once, and belong to the static device.
+        let is_usable = self.compiler.is_none() || !interface.has_state();
+        let is_wanted = self.only_target.as_ref().is_none_or(|only| only == target);
+        let rank = Target::ALL.iter().position(|known| known.name == target && known.runs_here())?;
+        (is_usable && is_wanted).then_some(rank as u32)
+    }
+
+    fn load_sealed(&self, code: SealedCode, interface: &Interface) -> Result<Box<dyn Module>> {
+        let SealedCode::Linked(describe) = code else {
+            return Err(Error::InvalidInput("the sealed code is not for a CPU".to_owned()));
+        };
+        // SAFETY: a `SealedModule` vouches that this is generated code with this interface, and it is
+        // linked in, so it is never unloaded.
+        Ok(Box::new(unsafe { module::CpuModule::sealed(describe(), interface) }))
+    }
+
+    fn allocate(&self, bytes: usize, zeroed: bool) -> Result<Box<dyn Memory>> {
+        memory::allocate(bytes, zeroed)
+    }
+
+    fn allocate_host(&self, _: usize) -> Result<Option<Box<dyn HostMemory>>> {
+        Ok(None)
+    }
+
+    unsafe fn write(&self, to: u64, source: &[u8], _: Order) -> Result<()> {
+        // SAFETY: the caller vouches for the destination.
+        unsafe { self.copy(CopyRoute::Upload { to, from: source.as_ptr() }, source.len()) }
+    }
+
+    unsafe fn read(&self, to: *mut u8, from: u64, bytes: usize, _: Order) -> Result<()> {
+        // SAFETY: the caller vouches for both ends.
+        unsafe { self.copy(CopyRoute::Download { to, from }, bytes) }
+    }
+
+    unsafe fn copy(&self, route: CopyRoute, bytes: usize) -> Result<()> {
+        let (to, from) = match route {
+            CopyRoute::Upload { to, from } => (pointer(to), from),
+            CopyRoute::Download { to, from } => (to, pointer(from).cast_const()),
+            CopyRoute::Within { to, from } => (pointer(to), pointer(from).cast_const()),
+        };
+        // SAFETY: the caller vouches for both ends, and the queue's lock keeps other work off them.
+        unsafe { to.copy_from(from, bytes) };
+        Ok(())
+    }
+
+    unsafe fn fill(&self, destination: u64, pattern: &[u8], count: usize) -> Result<()> {
+        let start = pointer(destination);
+        // SAFETY: the caller vouches for the range, and arrays of bytes need no alignment.
+        unsafe {
+            match *pattern {
+                [a, b, c, d] => std::slice::from_raw_parts_mut(start.cast(), count).fill([a, b, c, d]),
+                [a, b] => std::slice::from_raw_parts_mut(start.cast(), count).fill([a, b]),
+                _ => start.write_bytes(pattern[0], count),
+            }
+        }
+        Ok(())
+    }
+
+    fn wait(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn when_done(&self, callback: Callback) {
+        callback(Ok(()));
+    }
+
+    fn start_timer(&self) -> Result<Box<dyn Timer>> {
+        Ok(Box::new(WallTimer(Instant::now())))
+    }
+}
+
+struct WallTimer(Instant);
+
+impl Timer for WallTimer {
+    fn stop(self: Box<Self>) -> Result<Duration> {
+        Ok(self.0.elapsed())
+    }
+}
+
+/// Asks the processor itself, since reading `/proc/cpuinfo` takes milliseconds on a large host.
+pub(crate) fn processor_name() -> String {
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::arch::x86_64::__cpuid;
+        if __cpuid(0x8000_0000).eax >= 0x8000_0004 {
+            let words =
+                (0x8000_0002..=0x8000_0004).map(__cpuid).flat_map(|leaf| [leaf.eax, leaf.ebx, leaf.ecx, leaf.edx]);
+            let bytes: Vec<_> = words.flat_map(u32::to_le_bytes).take_while(|&byte| byte != 0).collect();
+            return String::from_utf8_lossy(&bytes).trim().to_owned();
+        }
+    }
+    format!("{} processor", std::env::consts::ARCH)
+}

@@ -1,0 +1,113 @@
+//! Generated code that is in the process, whether loaded or linked.
+
+use std::collections::BTreeMap;
+use std::ffi::c_void;
+use std::sync::Mutex;
+
+use gpu_core::backend::{
+    EntryInterface, Function, FunctionTraits, Interface, Module, Placement, VariableInterface, lock,
+};
+use gpu_core::{Launch, Result, Signature, Type};
+
+use super::abi;
+use super::grid::{self, Cost};
+
+pub(crate) struct CpuModule {
+    /// Valid for as long as `_code` lives, which the runtime keeps as long as any use of it.
+    entries: &'static [abi::Entry],
+    variables: &'static [abi::Variable],
+    _code: Box<dyn Send + Sync>,
+}
+
+// SAFETY: the tables are constant, and point at code and variables that any thread may use.
+unsafe impl Send for CpuModule {}
+// SAFETY: as above.
+unsafe impl Sync for CpuModule {}
+
+impl CpuModule {
+    /// # Safety
+    /// `descriptor` is what generated code with this `interface` exports, and `code` keeps that loaded.
+    pub(crate) unsafe fn new(descriptor: *const c_void, interface: &Interface, code: Box<dyn Send + Sync>) -> Self {
+        // SAFETY: the caller vouches for the descriptor and the lengths of its tables.
+        unsafe {
+            let module = &*descriptor.cast::<abi::Module>();
+            Self {
+                entries: std::slice::from_raw_parts(module.entries, interface.entries.len()),
+                variables: std::slice::from_raw_parts(module.variables, interface.variables.len()),
+                _code: code,
+            }
+        }
+    }
+
+    /// Linked code cannot be loaded afresh, so its variables are put back as they first were.
+    ///
+    /// # Safety
+    /// As for [`CpuModule::new`], and nothing is using the module's variables.
+    pub(super) unsafe fn sealed(descriptor: *const c_void, interface: &Interface) -> Self {
+        /// By address; a variable that starts as zeros, as large ones do, is stored empty.
+        static INITIAL: Mutex<BTreeMap<usize, Vec<u8>>> = Mutex::new(BTreeMap::new());
+        // SAFETY: the caller vouches for the descriptor.
+        let module = unsafe { Self::new(descriptor, interface, Box::new(())) };
+        for variable in module.variables.iter().filter(|variable| !Type::from_code(variable.type_code).is_const) {
+            // SAFETY: the variable is that many writable bytes, which nothing else is using.
+            let bytes = unsafe { std::slice::from_raw_parts_mut(variable.address, variable.bytes as usize) };
+            let mut initial = lock(&INITIAL);
+            match initial.get(&variable.address.addr()) {
+                Some(value) if value.is_empty() => bytes.fill(0),
+                Some(value) => bytes.copy_from_slice(value),
+                None if bytes.iter().all(|&byte| byte == 0) => {
+                    drop(initial.insert(variable.address.addr(), Vec::new()))
+                }
+                None => drop(initial.insert(variable.address.addr(), bytes.to_vec())),
+            }
+        }
+        module
+    }
+}
+
+fn by_position<T>(table: &'static [T], symbol: &str) -> Option<&'static T> {
+    table.get(symbol.parse::<usize>().ok()?)
+}
+
+impl Module for CpuModule {
+    fn function(&self, interface: &EntryInterface) -> Result<Option<Box<dyn Function>>> {
+        Ok(by_position(self.entries, &interface.symbol).map(|entry| {
+            // SAFETY: the entry points at that many codes in the module.
+            let codes = unsafe { std::slice::from_raw_parts(entry.type_codes, entry.type_code_count as usize) };
+            let signature = Signature::from_codes(&interface.param_names, codes);
+            Box::new(CpuFunction { name: interface.name.clone(), entry, signature, cost: Cost::default() }) as _
+        }))
+    }
+
+    fn variable(&self, interface: &VariableInterface) -> Result<Option<Placement>> {
+        Ok(by_position(self.variables, &interface.symbol).map(|variable| Placement {
+            address: variable.address.expose_provenance() as u64,
+            bytes: variable.bytes as usize,
+            type_code: Some(variable.type_code),
+        }))
+    }
+}
+
+struct CpuFunction {
+    name: String,
+    /// A pointer, since a kernel's handle may outlive a module that was released.
+    entry: *const abi::Entry,
+    signature: Signature,
+    cost: Cost,
+}
+
+// SAFETY: the entry is constant.
+unsafe impl Send for CpuFunction {}
+// SAFETY: as above.
+unsafe impl Sync for CpuFunction {}
+
+impl Function for CpuFunction {
+    fn traits(&self) -> FunctionTraits {
+        FunctionTraits { signature: Some(self.signature.clone()), max_threads: 1024, static_shared: 0 }
+    }
+
+    unsafe fn launch(&self, launch: &Launch, args: *const *mut c_void) -> Result<()> {
+        // SAFETY: the caller keeps the module loaded, and vouches for the launch.
+        unsafe { grid::run(&self.name, &*self.entry, launch, args, &self.cost) }
+    }
+}

@@ -1,0 +1,144 @@
+//! Turns a kernel's crash into an error. Signals that come from anything else go to the handler that
+//! was installed before.
+
+use std::cell::Cell;
+use std::ffi::{c_int, c_void};
+use std::sync::{Once, OnceLock};
+use std::{mem, ptr};
+
+use gpu_core::{Error, Result};
+
+use super::SHARED_BYTES;
+use super::abi::{Entry, Fault, Range};
+use super::mapping::Mapping;
+
+const SIGNALS: [c_int; 5] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP];
+/// A multiple of every page size.
+const SEGMENT: usize = 64 << 10;
+
+static PREVIOUS: [OnceLock<libc::sigaction>; SIGNALS.len()] = [const { OnceLock::new() }; SIGNALS.len()];
+
+thread_local! {
+    static RUNNING: Cell<*mut Range> = const { Cell::new(ptr::null_mut()) };
+    static SCRATCH: Option<Scratch> = Scratch::new();
+}
+
+/// A thread's dynamic shared memory, and a stack on which to handle the overflow of another.
+/// Guards lie on both sides of the first, and so below the second.
+struct Scratch(Mapping);
+
+impl Scratch {
+    const SIGNAL_STACK: usize = SEGMENT + SHARED_BYTES + SEGMENT;
+
+    fn new() -> Option<Self> {
+        static INSTALL: Once = Once::new();
+        INSTALL.call_once(install_handlers);
+        let mut mapping = Mapping::sparse(Self::SIGNAL_STACK + SEGMENT)?;
+        mapping.guard(0..SEGMENT)?;
+        mapping.guard(SEGMENT + SHARED_BYTES..Self::SIGNAL_STACK)?;
+        if signal_stack().ss_flags & libc::SS_DISABLE != 0 {
+            let stack = libc::stack_t { ss_sp: mapping.at(Self::SIGNAL_STACK).cast(), ss_size: SEGMENT, ss_flags: 0 };
+            // SAFETY: the memory stays mapped until `drop` has switched the stack off again.
+            unsafe { libc::sigaltstack(&stack, ptr::null_mut()) };
+        }
+        Some(Self(mapping))
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        let stack = signal_stack();
+        if stack.ss_sp == self.0.at(Self::SIGNAL_STACK).cast() {
+            // SAFETY: switching the signal stack off is always allowed outside a handler.
+            unsafe { libc::sigaltstack(&libc::stack_t { ss_flags: libc::SS_DISABLE, ..stack }, ptr::null_mut()) };
+        }
+    }
+}
+
+fn signal_stack() -> libc::stack_t {
+    // SAFETY: the structure is plain data, and the call only fills it.
+    unsafe {
+        let mut stack = mem::zeroed();
+        libc::sigaltstack(ptr::null(), &mut stack);
+        stack
+    }
+}
+
+/// Runs a range of blocks on this thread. A crash leaves `range.fault` set.
+///
+/// # Safety
+/// The entry's module is loaded, and the range describes a launch that the caller vouches for.
+pub(super) unsafe fn run(entry: &Entry, range: &mut Range) -> Result<()> {
+    let shared = SCRATCH.try_with(|scratch| scratch.as_ref().map(|scratch| scratch.0.at(SEGMENT)));
+    range.dynamic_shared =
+        shared.ok().flatten().ok_or_else(|| Error::System("cannot map shared memory for this thread".to_owned()))?;
+    let range = ptr::from_mut(range);
+    RUNNING.set(range);
+    // SAFETY: the caller vouches for the kernel and the range.
+    unsafe { (entry.run)(range) };
+    RUNNING.set(ptr::null_mut());
+    Ok(())
+}
+
+pub(super) fn describe(signal: c_int, address: u64) -> String {
+    match signal {
+        libc::SIGFPE => "a thread divided an integer by zero, or the least one by -1".to_owned(),
+        libc::SIGILL | libc::SIGTRAP => "a thread reached code whose behaviour is undefined".to_owned(),
+        _ if address < 4096 => "a thread used a null, misaligned or wild pointer".to_owned(),
+        _ => format!("a thread accessed the illegal address {address:#x}"),
+    }
+}
+
+fn install_handlers() {
+    for (signal, previous) in SIGNALS.into_iter().zip(&PREVIOUS) {
+        // SAFETY: `sigaction` is plain data, and the old action is stored before ours can need it.
+        unsafe {
+            let mut action: libc::sigaction = mem::zeroed();
+            libc::sigaction(signal, ptr::null(), &mut action);
+            let _ = previous.set(action);
+            action.sa_sigaction = handle as *const () as usize;
+            // The handler may never return, so the signal must not be left blocked.
+            action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_NODEFER;
+            libc::sigemptyset(&mut action.sa_mask);
+            libc::sigaction(signal, &action, ptr::null_mut());
+        }
+    }
+}
+
+/// # Safety
+/// Only the system calls this, as a signal handler.
+unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+    // SAFETY: the system passes a valid `info`. `RUNNING` points at this thread's live range, and the
+    // frames that escaping abandons are the kernel's and this one, none of which has a destructor.
+    unsafe {
+        let was_sent = if cfg!(target_os = "linux") { (*info).si_code <= 0 } else { false };
+        let range = RUNNING.get();
+        if !range.is_null()
+            && !was_sent
+            && let Some(escape) = (*range).escape
+        {
+            (*range).fault = Fault::Signal;
+            (*range).thread[0] = signal as u32;
+            (*range).detail = (*info).si_addr().addr() as u64;
+            escape();
+        }
+        let index = SIGNALS.iter().position(|&known| known == signal);
+        let Some(previous) = index.and_then(|index| PREVIOUS[index].get()) else { return };
+        match previous.sa_sigaction {
+            libc::SIG_IGN if was_sent => {}
+            libc::SIG_DFL | libc::SIG_IGN => {
+                libc::sigaction(signal, previous, ptr::null_mut());
+                // A faulting instruction raises it again when it is retried; these two do not.
+                if was_sent || signal == libc::SIGTRAP {
+                    libc::raise(signal);
+                }
+            }
+            handler if previous.sa_flags & libc::SA_SIGINFO != 0 => {
+                mem::transmute::<usize, unsafe extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void)>(handler)(
+                    signal, info, context,
+                );
+            }
+            handler => mem::transmute::<usize, unsafe extern "C" fn(c_int)>(handler)(signal),
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! Loads the driver without letting cudarc panic, and turns its status codes into errors.
+
+use std::ffi::{CStr, c_char, c_uint};
+use std::ptr;
+use std::sync::OnceLock;
+
+use cudarc::driver::sys::{self, CUfunction, CUmodule, CUresult};
+use gpu_core::{Error, Result};
+
+use crate::target::Version;
+use crate::unavailable;
+
+const OLDEST_DRIVER: Version = (12, 0);
+
+/// cudarc panics on a symbol that is missing, so every one that this crate calls is looked for first.
+#[rustfmt::skip]
+const SYMBOLS: &[&str] = &[
+    "cuCtxGetCurrent", "cuCtxSetCurrent", "cuDeviceGet", "cuDeviceGetAttribute", "cuDeviceGetCount", "cuDeviceGetName",
+    "cuDevicePrimaryCtxRelease_v2", "cuDevicePrimaryCtxRetain", "cuEventCreate", "cuEventDestroy_v2", "cuEventElapsedTime",
+    "cuEventRecord", "cuEventSynchronize", "cuFuncGetAttribute", "cuFuncSetAttribute", "cuGetErrorName", "cuGetErrorString",
+    "cuInit", "cuLaunchKernel", "cuMemAllocAsync", "cuMemAlloc_v2", "cuMemFreeAsync", "cuMemFreeHost", "cuMemFree_v2",
+    "cuMemGetInfo_v2", "cuMemHostAlloc", "cuMemcpyDtoDAsync_v2", "cuMemcpyDtoHAsync_v2", "cuMemcpyHtoDAsync_v2",
+    "cuMemsetD16Async", "cuMemsetD32Async", "cuMemsetD8Async", "cuModuleGetFunction", "cuModuleGetGlobal_v2",
+    "cuModuleLoadDataEx", "cuModuleUnload", "cuStreamCreate", "cuStreamDestroy_v2", "cuStreamQuery", "cuStreamSynchronize",
+];
+
+pub(super) const SUCCESS: u32 = 0;
+pub(super) const OUT_OF_MEMORY: u32 = 2;
+pub(super) const NOT_FOUND: u32 = 500;
+pub(super) const NOT_READY: u32 = 600;
+const STUB_LIBRARY: u32 = 34;
+const NO_DEVICE: u32 = 100;
+
+/// The driver, initialised.
+pub(super) struct Driver {
+    pub(super) version: Version,
+    pub(super) device_count: usize,
+    /// Present from CUDA 12.4 on.
+    pub(super) reflection: Option<Reflection>,
+}
+
+pub(super) struct Reflection {
+    pub(super) param_info: unsafe extern "C" fn(CUfunction, usize, *mut usize, *mut usize) -> u32,
+    pub(super) function_name: unsafe extern "C" fn(*mut *const c_char, CUfunction) -> u32,
+    pub(super) function_count: unsafe extern "C" fn(*mut c_uint, CUmodule) -> u32,
+    pub(super) functions: unsafe extern "C" fn(*mut CUfunction, c_uint, CUmodule) -> u32,
+}
+
+pub(super) fn driver() -> Result<&'static Driver> {
+    static DRIVER: OnceLock<Result<Driver>> = OnceLock::new();
+    // SAFETY: the library that the system has under the driver's name is trusted to be it.
+    DRIVER.get_or_init(|| unsafe { load() }).as_ref().map_err(Error::clone)
+}
+
+/// # Safety
+/// Whatever is found under the driver's name has the driver's interface.
+unsafe fn load() -> Result<Driver> {
+    const UPDATE: &str = "install NVIDIA driver 525 or later";
+    // SAFETY: each function is called only once its symbol has been found, with valid out-pointers.
+    unsafe {
+        if !sys::is_culib_present() {
+            return Err(unavailable(format!(
+                "there is no NVIDIA driver (libcuda); on a host with an NVIDIA GPU, {UPDATE}"
+            )));
+        }
+        let library = sys::culib();
+        let has = |name: &str| library.get::<unsafe extern "C" fn()>(name).is_ok();
+        let stub = || {
+            unavailable(format!(
+                "libcuda is a stub for linking, not the driver; take its folder off LD_LIBRARY_PATH, or {UPDATE}"
+            ))
+        };
+        let mut number = 0;
+        if !has("cuDriverGetVersion") || sys::cuDriverGetVersion(&mut number) as u32 != SUCCESS || number <= 0 {
+            return Err(stub());
+        }
+        let version = (number as u32 / 1000, number as u32 % 1000 / 10);
+        if version < OLDEST_DRIVER {
+            return Err(unavailable(format!(
+                "the driver supports only CUDA {}.{}, and 12.0 is needed; {UPDATE}",
+                version.0, version.1
+            )));
+        }
+        if let Some(missing) = SYMBOLS.iter().find(|name| !has(name)) {
+            return Err(unavailable(format!("the driver lacks {missing}; {UPDATE}")));
+        }
+        let mut count = 0;
+        let status = match sys::cuInit(0) as u32 {
+            SUCCESS => sys::cuDeviceGetCount(&mut count) as u32,
+            failure => failure,
+        };
+        match status {
+            SUCCESS if count > 0 => {}
+            SUCCESS | NO_DEVICE => {
+                return Err(unavailable("the driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES"));
+            }
+            STUB_LIBRARY => return Err(stub()),
+            failure => {
+                return Err(unavailable(format!("the driver did not start: {}; check nvidia-smi", describe(failure))));
+            }
+        }
+        let reflection = || {
+            Some(Reflection {
+                param_info: *library.get("cuFuncGetParamInfo").ok()?,
+                function_name: *library.get("cuFuncGetName").ok()?,
+                function_count: *library.get("cuModuleGetFunctionCount").ok()?,
+                functions: *library.get("cuModuleEnumerateFunctions").ok()?,
+            })
+        };
+        Ok(Driver { version, device_count: count as usize, reflection: reflection() })
+    }
+}
+
+/// Takes the status as a number, since a newer driver has codes that cudarc's enumeration lacks.
+pub(super) fn describe(status: u32) -> String {
+    let text = |symbol: &str| {
+        let mut text = ptr::null();
+        // SAFETY: both functions have this type, and give a static string or leave the pointer null.
+        unsafe {
+            sys::culib().get::<unsafe extern "C" fn(u32, *mut *const c_char) -> u32>(symbol).ok()?(status, &mut text);
+            (!text.is_null()).then(|| CStr::from_ptr(text).to_string_lossy())
+        }
+    };
+    match (text("cuGetErrorString"), text("cuGetErrorName")) {
+        (Some(meaning), Some(name)) => format!("{meaning} ({name})"),
+        _ => format!("error {status}"),
+    }
+}
+
+/// `what` completes "CUDA could not ...".
+#[inline]
+pub(super) fn check(status: CUresult, what: &str) -> Result<()> {
+    match status as u32 {
+        SUCCESS => Ok(()),
+        failure => Err(error(failure, what)),
+    }
+}
+
+#[cold]
+pub(super) fn error(status: u32, what: &str) -> Error {
+    // The codes after which cuda.h says that the context can no longer be used.
+    if matches!(status, 214 | 220 | 226 | 700 | 702 | 710 | 714..=719 | 721) {
+        return Error::Fault { message: describe(status), sticky: true };
+    }
+    Error::System(format!("CUDA could not {what}: {}", describe(status)))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_driver_function_in_use_is_looked_for_first() {
+        let sources = [
+            include_str!("context.rs"),
+            include_str!("device.rs"),
+            include_str!("memory.rs"),
+            include_str!("module.rs"),
+            include_str!("waiter.rs"),
+        ];
+        let calls = sources.iter().flat_map(|source| source.split("sys::cu").skip(1));
+        let names: Vec<_> = calls.filter_map(|rest| Some(format!("cu{}", rest.split_once('(')?.0))).collect();
+        assert!(names.len() > 30);
+        for name in names {
+            assert!(super::SYMBOLS.contains(&name.as_str()), "{name}");
+        }
+    }
+}

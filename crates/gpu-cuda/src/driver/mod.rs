@@ -1,0 +1,25 @@
+//! An NVIDIA GPU as a device, through the driver API.
+
+mod api;
+mod context;
+mod device;
+mod memory;
+mod module;
+mod waiter;
+
+use gpu_core::{Backend, Error, Gpu, Result};
+
+/// The number of GPUs, or why there are none.
+pub fn device_count() -> Result<usize> {
+    Ok(api::driver()?.device_count)
+}
+
+/// Opens a GPU on its primary context. It needs the driver, and NVRTC only to compile.
+pub fn open(ordinal: usize) -> Result<Gpu> {
+    let count = device_count()?;
+    if ordinal >= count {
+        return Err(Error::NoSuchDevice { backend: Backend::Cuda, ordinal, count });
+    }
+    // SAFETY: the device orders all work on one stream, as the seam requires.
+    unsafe { Gpu::new(Box::new(device::CudaDevice::open(ordinal)?)) }
+}

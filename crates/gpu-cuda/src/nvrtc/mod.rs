@@ -1,0 +1,235 @@
+//! Compiles with NVRTC: the whole file if it will take it, and otherwise the slice.
+
+mod library;
+mod locate;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use gpu_core::backend::{Artifact, Compiler, Digest, EntryInterface, Includes, Interface};
+use gpu_core::{Cache, Error, Result};
+use gpu_lang::{Arena, Dialect, REFLECT_HEADER, REFLECT_TRAILER, Slice, Unit, Variables, decode, define_lines, quote};
+
+use self::library::{Library, Outcome, Request};
+use crate::target::Version;
+use crate::{Target, unavailable};
+
+/// Rises whenever the Rust code of this crate or of gpu-lang changes what is compiled.
+const REVISION: &str = concat!(env!("CARGO_PKG_VERSION"), "/1");
+
+const HOW_TO_GET_IT: &str = "install the CUDA toolkit, `conda install cuda-nvrtc cuda-cudart-dev` or \
+    `pip install nvidia-cuda-nvrtc nvidia-cuda-runtime nvidia-cuda-crt nvidia-cuda-cccl`, or set GPU_NVRTC to the library's path";
+
+/// NVRTC, set to one target. It needs no driver and no GPU.
+pub struct Nvrtc {
+    library: &'static Library,
+    target: Target,
+}
+
+impl Nvrtc {
+    /// Finds an NVRTC that can compile for `target`.
+    pub fn new(target: Target) -> Result<Self> {
+        Self::find(|library| match library.capabilities.contains(&target.capability()) {
+            true => Ok(target),
+            false => Err(format!("cannot compile for {target}")),
+        })
+    }
+
+    /// Finds an NVRTC whose output a device of this compute capability can run under `driver`.
+    #[cfg(feature = "driver")]
+    pub(crate) fn for_device(capability: u32, driver: Version) -> Result<Self> {
+        Self::find(|library| match library.capabilities.iter().rfind(|&&known| known <= capability) {
+            _ if library.version.0 > driver.0 => Err(format!("is too new for a CUDA {}.{} driver", driver.0, driver.1)),
+            Some(&known) if known == capability => Ok(Target::Cubin(capability)),
+            Some(&known) if library.version <= driver => Ok(Target::Ptx(known)),
+            _ => Err(format!("cannot compile for sm_{capability}")),
+        })
+    }
+
+    fn find(choose_target: impl Fn(&Library) -> Result<Target, String>) -> Result<Self> {
+        let attempt = |path: &Path| {
+            let library = Library::load(path)?;
+            let (major, minor): Version = library.version;
+            let target = if major < 12 { Err("is older than 12.0".to_owned()) } else { choose_target(library) };
+            Ok(Self {
+                library,
+                target: target.map_err(|problem| format!("NVRTC {major}.{minor} at {} {problem}", path.display()))?,
+            })
+        };
+        if let Some(chosen) = std::env::var_os("GPU_NVRTC").filter(|path| !path.is_empty()) {
+            return attempt(Path::new(&chosen))
+                .map_err(|problem: String| unavailable(format!("GPU_NVRTC names no usable NVRTC: {problem}")));
+        }
+        let mut first_problem = None;
+        // The bare names come last, for whatever the system's loader knows of.
+        for path in locate::libraries().chain(locate::LIBRARY_NAMES.map(PathBuf::from)) {
+            match attempt(&path) {
+                Ok(found) => return Ok(found),
+                Err(problem) if path.is_absolute() => drop(first_problem.get_or_insert(problem)),
+                Err(_) => {}
+            }
+        }
+        Err(unavailable(format!(
+            "{}; {HOW_TO_GET_IT}",
+            first_problem.as_deref().unwrap_or("NVRTC 12 or 13 was not found")
+        )))
+    }
+
+    /// What its output is called in a bundle.
+    pub fn sealed_name(&self) -> String {
+        self.target.sealed_name(self.library.version)
+    }
+
+    fn dialect(&self, includes: &Includes<'_>) -> Dialect {
+        let given = includes.include_dirs().iter().filter(|folder| Includes::is_vendor_folder(folder));
+        let header_dirs = given.chain(&self.library.header_dirs).cloned().collect();
+        Dialect::Nvrtc { architecture: self.target.capability(), version: self.library.version, header_dirs }
+    }
+
+    /// The source as it was written, so that nothing NVRTC accepts is limited by our front end.
+    fn compile_whole(
+        &self,
+        includes: &Includes<'_>,
+        interface: Interface,
+        expressions: &[String],
+    ) -> Result<Result<Artifact, String>> {
+        let source = includes.source();
+        let text =
+            format!("{}#line 1 {}\n{}\n", define_lines(source)?, quote(source.name()), decode(&includes.main()?.text));
+        self.run(includes, &text, interface, expressions, &[])
+    }
+
+    fn compile_slice(&self, includes: &Includes<'_>, slice: &Slice<'_, '_>) -> Result<Artifact> {
+        // Host code is gone, and what is left unmarked is constants and constexpr functions.
+        let outcome = self.run(
+            includes,
+            &slice.print(slice.tokens.tokens()),
+            slice.interface("nvrtc"),
+            &expressions(slice),
+            &["-default-device"],
+        )?;
+        outcome.map_err(|log| match slice.explain(&log) {
+            Error::Compile { diagnostics, mut notes } if self.library.header_dirs.is_empty() => {
+                notes.push(format!("NVIDIA's headers were not found beside NVRTC; {HOW_TO_GET_IT}"));
+                Error::Compile { diagnostics, notes }
+            }
+            error => error,
+        })
+    }
+
+    /// The inner error is the log of a compile that failed.
+    fn run(
+        &self,
+        includes: &Includes<'_>,
+        text: &str,
+        mut interface: Interface,
+        expressions: &[String],
+        extra: &[&str],
+    ) -> Result<Result<Artifact, String>> {
+        let source = includes.source();
+        let mut headers: BTreeMap<_, _> =
+            gpu_lang::library::stand_ins().map(|(name, text)| (name, text.to_owned())).collect();
+        headers.extend(source.headers().map(|(name, text)| (name, decode(text).into_owned())));
+
+        let mut options = vec![format!("-arch={}", self.target), "-std=c++17".to_owned(), "-w".to_owned()];
+        options.extend(
+            extra.iter().copied().chain(source.uses_fast_math().then_some("--use_fast_math")).map(String::from),
+        );
+        options.extend(
+            includes
+                .include_dirs()
+                .iter()
+                .chain(&self.library.header_dirs)
+                .map(|folder| format!("-I{}", folder.display())),
+        );
+
+        let variables: Vec<_> = interface.variables.iter().map(|variable| variable.name.clone()).collect();
+        let with_types = |expression: &String, query| {
+            [
+                format!("&{expression}"),
+                format!("&__gpu_reflect::__probe<__gpu_reflect::{query}<decltype(&{expression})>>"),
+            ]
+        };
+        let kernels = expressions.iter().flat_map(|kernel| with_types(kernel, "__kernel"));
+        let names: Vec<_> =
+            kernels.chain(variables.iter().flat_map(|variable| with_types(variable, "__variable"))).collect();
+
+        // NVRTC looks for quoted includes beside the program's name, so text from no file gets a folder that cannot exist.
+        let name = source.path().map_or("/dev/null/kernel.cu".into(), Path::to_string_lossy);
+        let text = format!(
+            "#line 1 \"<gpu>/reflect.h\"\n{REFLECT_HEADER}{text}\n#line 1 \"<gpu>/reflect_float16.h\"\n{REFLECT_TRAILER}"
+        );
+        let (code, lowered) = match self.library.run(&Request {
+            name: &name,
+            text: &text,
+            headers: &headers,
+            options: &options,
+            names: &names,
+            target: self.target,
+        })? {
+            Outcome::Compiled { code, lowered } => (code, lowered),
+            Outcome::Rejected { log } => return Ok(Err(log)),
+        };
+        let mut lowered = lowered.chunks_exact(2).map(|pair| (pair[0].clone(), type_codes(&pair[1])));
+        for (entry, (symbol, codes)) in interface.entries.iter_mut().zip(&mut lowered) {
+            (entry.symbol, entry.type_codes) = (symbol, Some(codes));
+        }
+        for (variable, (symbol, codes)) in interface.variables.iter_mut().zip(lowered) {
+            (variable.symbol, variable.type_code) = (symbol, codes.first().copied());
+        }
+        Ok(Ok(Artifact { interface, code }))
+    }
+}
+
+fn expressions(slice: &Slice<'_, '_>) -> Vec<String> {
+    slice.entries.iter().map(|entry| entry.expression.clone()).collect()
+}
+
+/// Reads the `unsigned long long` template arguments, each mangled as `Ly<digits>E`.
+fn type_codes(mangled: &str) -> Vec<u64> {
+    mangled.split("Ly").skip(1).filter_map(|rest| rest.split('E').next()?.parse().ok()).collect()
+}
+
+impl Compiler for Nvrtc {
+    fn identity(&self, _: &Cache) -> Result<Digest> {
+        let Library { path, version, header_dirs, .. } = self.library;
+        // A patch release keeps its version number, and headers are upgraded apart from the library.
+        let landmarks =
+            header_dirs.iter().flat_map(|folder| ["cuda_fp16.h", "cuda/std/version"].map(|name| folder.join(name)));
+        let stamps: Vec<_> = landmarks
+            .chain([path.clone()])
+            .map(|file| file.metadata().ok().map(|file| (file.len(), file.modified().ok())))
+            .collect();
+        let toolchain = format!("{REVISION} {} {version:?} {header_dirs:?} {stamps:?}", self.target);
+        Ok(Digest::of_parts([Digest::of(toolchain), Digest::of_parts(gpu_lang::library::texts())]))
+    }
+
+    fn compile(&self, includes: &mut Includes<'_>, entries: &[String], _: &Cache) -> Result<Artifact> {
+        let arena = Arena::default();
+        let unit = match Unit::new(&arena, includes, &self.dialect(includes), entries) {
+            Err(error) if !matches!(error, Error::Compile { .. }) => return Err(error),
+            unit => unit,
+        };
+        gpu_lang::read_every_include(includes)?;
+        let (interface, expressions) =
+            match unit.as_ref().map_err(Error::clone).and_then(|unit| unit.slice(Variables::All)) {
+                Ok(slice) => (slice.interface("nvrtc"), expressions(&slice)),
+                // Our front end may be wrong where NVRTC is not. It can then supply no names.
+                Err(_) => {
+                    let entry = |name: &String| EntryInterface { name: name.clone(), ..Default::default() };
+                    (
+                        Interface {
+                            route: "nvrtc".to_owned(),
+                            entries: entries.iter().map(entry).collect(),
+                            ..Default::default()
+                        },
+                        entries.to_vec(),
+                    )
+                }
+            };
+        match self.compile_whole(includes, interface, &expressions)? {
+            Ok(artifact) => Ok(artifact),
+            Err(_) => unit?.compile_slice(|slice| self.compile_slice(includes, slice)),
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Reads the errors of g++, clang++ and NVRTC, and pins each to a line that the user wrote.
+
+use gpu_core::Diagnostic;
+
+use crate::Place;
+use crate::token::Files;
+
+const MOST_ERRORS: usize = 20;
+const LONGEST_MESSAGE: usize = 600;
+
+/// An error with no place of the user's, in it or around it, is put at `fallback`.
+pub(crate) fn parse_log(log: &str, files: &Files<'_>, fallback: Place) -> Vec<Diagnostic> {
+    let lines: Vec<_> = log.lines().collect();
+    let errors: Vec<_> =
+        lines.iter().enumerate().filter_map(|(index, line)| Some((index, split_error(line, files)?))).collect();
+    let mut diagnostics = Vec::new();
+    for (number, &(index, (place, message))) in errors.iter().enumerate().take(MOST_ERRORS) {
+        // g++ says how it got into a template or an inlined call before the error, the others after.
+        let before = &lines[number.checked_sub(1).map_or(0, |previous| errors[previous].0 + 1)..index];
+        let after = &lines[index + 1..errors.get(number + 1).map_or(lines.len(), |next| next.0)];
+        let leads_here = |line: &&&str| line.contains("required from") || line.contains("inlined from");
+        let context = || before.iter().filter(leads_here).chain(after).find_map(|line| place_within(line, files));
+        let message: String = message
+            .replace("{anonymous}::", "")
+            .replace("(anonymous namespace)::", "")
+            .chars()
+            .take(LONGEST_MESSAGE)
+            .collect();
+        let diagnostic = files.diagnostic(place.or_else(context).unwrap_or(fallback), format!("error: {message}"));
+        if !diagnostics.contains(&diagnostic) {
+            diagnostics.push(diagnostic);
+        }
+    }
+    if diagnostics.is_empty() {
+        let output: String = log.trim().chars().take(LONGEST_MESSAGE).collect();
+        diagnostics.push(files.diagnostic(fallback, format!("error: the compiler failed: {output}")));
+    }
+    diagnostics
+}
+
+/// The user's place that an error line starts with, if any, and its message.
+fn split_error<'l>(line: &'l str, files: &Files<'_>) -> Option<(Option<Place>, &'l str)> {
+    let located = user_files(files).find_map(|(file, name)| {
+        let (number, rest) = line_number(line.strip_prefix(name)?)?;
+        Some((Place { file, line: number }, rest))
+    });
+    let (place, rest) = located.map_or((None, line), |(place, rest)| (Some(place), rest));
+    if line.starts_with(' ') && place.is_none()
+        || line.contains("ld returned")
+        || line.contains("linker command failed")
+    {
+        return None;
+    }
+    let marker =
+        ["error: ", "error   : ", "fatal   : "].iter().find_map(|marker| Some(rest.find(marker)? + marker.len()));
+    let message = marker.or_else(|| rest.find("undefined reference to")).map(|start| &rest[start..])?;
+    (!rest[..rest.len() - message.len()].contains("note: ")).then_some((place, message.trim()))
+}
+
+/// `FILE:LINE`, `FILE(LINE)` or `line LINE of FILE`, anywhere in a line.
+fn place_within(line: &str, files: &Files<'_>) -> Option<Place> {
+    user_files(files).find_map(|(file, name)| {
+        let (before, after) = line.split_once(name)?;
+        let in_words = || before.strip_suffix(" of ")?.rsplit(' ').next()?.parse().ok();
+        Some(Place { file, line: line_number(after).map(|(number, _)| number).or_else(in_words)? })
+    })
+}
+
+fn user_files<'f>(files: &'f Files<'_>) -> impl Iterator<Item = (u32, &'f str)> {
+    (0..).zip(&files.0).filter(|(_, file)| !file.is_library).map(|(index, file)| (index, file.name.as_str()))
+}
+
+fn line_number(text: &str) -> Option<(u32, &str)> {
+    let text = text.strip_prefix([':', '('])?;
+    let (digits, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    Some((digits.parse().ok()?, rest))
+}
+
+/// Whether `message` holds `name` as a whole word.
+pub(crate) fn quotes(message: &str, name: &str) -> bool {
+    message.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn places(log: &str) -> Vec<(u32, String)> {
+        let mut files = Files::default();
+        files.add("my (dir): x/k.cu", "", false);
+        files.add("<gpu>/warp.h", "", true);
+        parse_log(log, &files, Place { file: 0, line: 99 })
+            .into_iter()
+            .map(|found| (found.line, found.message))
+            .collect()
+    }
+
+    #[test]
+    fn each_compilers_format_gives_the_users_line() {
+        let logs = [
+            "my (dir): x/k.cu: In function 'void k()':\nmy (dir): x/k.cu:7: error: bad",
+            "my (dir): x/k.cu(7): error: bad\n    int error: 1;\n",
+            "my (dir): x/k.cu:7:   required from here\n<gpu>/warp.h:3: error: bad",
+            "<gpu>/warp.h:3: error: bad\nmy (dir): x/k.cu:7: note: in instantiation of function template",
+            "/cuda/x.h(3): error: bad\n  detected during instantiation of \"f\" at line 7 of my (dir): x/k.cu",
+        ];
+        for log in logs {
+            assert_eq!(places(log), [(7, "error: bad".to_owned())], "{log}");
+        }
+    }
+
+    #[test]
+    fn an_error_with_no_place_lands_on_the_kernel() {
+        assert_eq!(places("ptxas error   : too much shared data"), [(99, "error: too much shared data".to_owned())]);
+        assert_eq!(places("killed"), [(99, "error: the compiler failed: killed".to_owned())]);
+    }
+}

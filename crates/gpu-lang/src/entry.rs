@@ -1,0 +1,191 @@
+//! Finds the kernel that an entry's name means.
+
+use gpu_core::{Error, Result};
+
+use crate::outline::{Item, ItemKind, param_name, split_list};
+use crate::print::spell;
+use crate::{Place, Token, TokenKind, Unit};
+
+/// A `__global__` function that a source defines.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct KernelInfo {
+    /// Its qualified name.
+    pub name: String,
+    /// Its template parameters as written, if it is a template.
+    pub template_params: Option<String>,
+    /// Its parameters as written.
+    pub params: String,
+}
+
+impl KernelInfo {
+    /// Its name, with the template parameters that an entry has to fill in.
+    pub fn pattern(&self) -> String {
+        self.template_params.as_ref().map_or_else(|| self.name.clone(), |params| format!("{}<{params}>", self.name))
+    }
+}
+
+/// A requested kernel.
+#[derive(Debug, Clone)]
+pub struct SlicedEntry {
+    /// The name it was asked for by.
+    pub name: String,
+    /// A C++ expression that names it from the global namespace.
+    pub expression: String,
+    /// The names of its parameters up to any pack; an unnamed one is empty.
+    pub param_names: Vec<String>,
+    /// Where it is defined.
+    pub place: Place,
+    /// For each token of the slice, whether this kernel alone reaches it.
+    pub reaches: Vec<bool>,
+}
+
+/// An entry is text from outside the source that ends up in generated code, so it is held to the
+/// shape of a name.
+pub fn check_entry(entry: &str) -> Result<()> {
+    let arena = bumpalo::Bump::new();
+    let has_comment = entry.contains("//") || entry.contains("/*");
+    match crate::lex::lex(&arena, entry, 0) {
+        Ok(tokens) if !has_comment && is_kernel_name(&tokens) => Ok(()),
+        _ => Err(Error::InvalidInput(format!("`{}` is not the name of a kernel", entry.escape_debug()))),
+    }
+}
+
+/// name = word ("::" word)* ("<" arguments ">")?, where the arguments cannot leave their brackets.
+fn is_kernel_name(tokens: &[Token<'_>]) -> bool {
+    let (path, arguments) = split_arguments(tokens);
+    let is_path =
+        path.split(|token| token.text == "::").all(|part| matches!(part, [word] if word.kind == TokenKind::Word));
+    let (mut angles, mut parens) = (0i32, 0i32);
+    let stays_inside = arguments.iter().enumerate().all(|(index, token)| {
+        match token.text {
+            "(" | "[" => parens += 1,
+            ")" | "]" => parens -= 1,
+            "<" if parens == 0 => angles += 1,
+            ">" | ">>" if parens == 0 => angles -= token.text.len() as i32,
+            ";" | "{" | "}" | "#" | "##" | "\\" | "\"" | "'" => return false,
+            _ if matches!(token.kind, TokenKind::String | TokenKind::Directive) => return false,
+            _ => {}
+        }
+        parens >= 0 && if index + 1 == arguments.len() { angles == 0 && parens == 0 } else { angles > 0 }
+    });
+    is_path && stays_inside
+}
+
+fn split_arguments<'t, 'a>(tokens: &'t [Token<'a>]) -> (&'t [Token<'a>], &'t [Token<'a>]) {
+    tokens.split_at(tokens.iter().position(|token| token.text == "<").unwrap_or(tokens.len()))
+}
+
+fn qualified_name(item: &Item<'_>) -> String {
+    [&item.scope, &item.qualifier, item.name()].concat()
+}
+
+impl<'a> Unit<'a> {
+    /// The kernels that the source defines, in order.
+    pub fn kernels(&self) -> Vec<KernelInfo> {
+        let text = |range: &std::ops::Range<usize>| spell(&self.tokens.tokens()[range.clone()]);
+        let definitions =
+            self.kernel_items().map(|(_, item)| item).filter(|item| item.body.is_some() && !item.is_specialisation());
+        definitions
+            .map(|item| KernelInfo {
+                name: qualified_name(item),
+                template_params: item.template.as_ref().map(text),
+                params: text(&item.params),
+            })
+            .collect()
+    }
+
+    fn kernel_items(&self) -> impl Iterator<Item = (usize, &Item<'a>)> {
+        self.outline
+            .items
+            .iter()
+            .enumerate()
+            .filter(|(_, item)| item.kind == ItemKind::Function && item.specifiers.global && item.parent.is_none())
+    }
+
+    /// Resolves the entry at `index`, and returns it with the items that declare it.
+    pub(crate) fn find_entry(&self, index: usize) -> Result<(SlicedEntry, Vec<usize>)> {
+        let (name, tokens) = &self.entries[index];
+        let (path, arguments) = split_arguments(tokens);
+        let qualified = self.qualify(name, &spell(path).replace(' ', ""))?;
+
+        let named: Vec<_> = self.kernel_items().filter(|(_, item)| qualified_name(item) == qualified).collect();
+        let is_plain = |item: &Item<'_>| item.template.is_none();
+        let wants_plain = arguments.is_empty() && named.iter().any(|(_, item)| is_plain(item));
+        let items: Vec<_> = named.iter().filter(|(_, item)| is_plain(item) == wants_plain).collect();
+        let mut definitions: Vec<_> = items.iter().map(|(_, item)| *item).filter(|item| item.body.is_some()).collect();
+        definitions.sort_by_key(|item| item.is_specialisation());
+        let place_of = |item: &Item<'_>| self.tokens.tokens()[item.declarators[0].index].place;
+        let definition = match definitions[..] {
+            [_, second, ..] if wants_plain => {
+                return Err(self.files.error(
+                    place_of(second),
+                    format!("`{qualified}` is overloaded, so its name does not pick one kernel"),
+                ));
+            }
+            [first, ..] => first,
+            [] if items.is_empty() => {
+                return Err(self.files.error(place_of(named[0].1), format!("`{qualified}` is not a template")));
+            }
+            [] => {
+                return Err(self
+                    .files
+                    .error(place_of(items[0].1), format!("`{qualified}` is declared but never defined")));
+            }
+        };
+
+        let mut expression = qualified.clone() + &spell(arguments);
+        if let Some(template) = definition.template.clone().filter(|_| arguments.is_empty()) {
+            let has_default = |param: &std::ops::Range<usize>| {
+                param.clone().any(|index| matches!(self.tokens.text(index), "=" | "..."))
+            };
+            if !split_list(&self.tokens, template.clone()).iter().all(has_default) {
+                let params = spell(&self.tokens.tokens()[template]);
+                let message =
+                    format!("`{qualified}` is a template, so the entry needs its arguments: {qualified}<{params}>");
+                return Err(self.files.error(place_of(definition), message));
+            }
+            expression += "<>";
+        }
+        let entry = SlicedEntry {
+            name: name.clone(),
+            expression,
+            param_names: self.param_names(definition),
+            place: place_of(definition),
+            reaches: Vec::new(),
+        };
+        Ok((entry, items.iter().map(|(id, _)| *id).collect()))
+    }
+
+    /// A name may leave out its namespaces as long as it then fits only one kernel.
+    fn qualify(&self, entry: &str, path: &str) -> Result<String> {
+        let suffix = format!("::{path}");
+        let mut fitting: Vec<_> = self
+            .kernel_items()
+            .map(|(_, item)| qualified_name(item))
+            .filter(|name| name == path || name.ends_with(&suffix))
+            .collect();
+        fitting.sort_by_key(|name| (name.len(), name.clone()));
+        fitting.dedup();
+        match &fitting[..] {
+            [] => Err(Error::UnknownEntry {
+                entry: entry.to_owned(),
+                available: self.kernels().iter().map(KernelInfo::pattern).collect(),
+            }),
+            [first, rest @ ..] if first == path || rest.is_empty() => Ok(first.clone()),
+            _ => Err(Error::UnknownEntry { entry: entry.to_owned(), available: fitting }),
+        }
+    }
+
+    fn param_names(&self, kernel: &Item<'a>) -> Vec<String> {
+        let is_single = |param: &std::ops::Range<usize>| {
+            let is_void = param.len() == 1 && self.tokens.text(param.start) == "void";
+            !is_void
+                && self
+                    .tokens
+                    .top_level(param.clone())
+                    .all(|index| self.tokens.text(index) != "..." || self.tokens.text(index + 1) == ">")
+        };
+        let params = split_list(&self.tokens, kernel.params.clone()).into_iter().take_while(is_single);
+        params.map(|param| param_name(&self.tokens, param).unwrap_or_default().to_owned()).collect()
+    }
+}

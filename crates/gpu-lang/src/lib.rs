@@ -1,0 +1,47 @@
+//! The CUDA C++ front end of the `gpu` compute runtime. It knows no device.
+//!
+//! A [`Unit`] is a preprocessed source with an outline of its declarations. [`Unit::slice`] cuts it
+//! down to what some kernels reach, dropping host code, so that a real compiler can take the rest.
+//!
+//! This crate serves the project's backends, and is not part of the stable API.
+
+mod brackets;
+mod diagnose;
+mod entry;
+mod lex;
+pub mod library;
+mod outline;
+mod preprocess;
+mod print;
+mod reach;
+mod slice;
+mod token;
+mod unit;
+
+pub use brackets::Brackets;
+pub use entry::{KernelInfo, SlicedEntry, check_entry};
+pub use lex::decode;
+pub use preprocess::{Dialect, define_lines, read_every_include};
+pub use print::quote;
+pub use slice::{Body, Slice, Variables};
+pub use token::{Place, Token, TokenKind};
+pub use unit::{Arena, Unit};
+
+/// C++ that computes, for a kernel's type, the words that `Signature` is decoded from.
+pub const REFLECT_HEADER: &str = include_str!("../include/reflect.h");
+/// The part of that which has to follow the source.
+pub const REFLECT_TRAILER: &str = include_str!("../include/reflect_float16.h");
+
+/// What a source may ask of the front end. Past any of these it is refused at once.
+pub mod limits {
+    /// Files including one another.
+    pub const INCLUDE_DEPTH: usize = 200;
+    /// `#include` lines carried out, in all.
+    pub const INCLUDES: usize = 20_000;
+    /// Tokens read from files, counting each inclusion.
+    pub const SOURCE_TOKENS: usize = 8 << 20;
+    /// Tokens that macros handle, in all. Pasted and quoted text counts one per 16 bytes.
+    pub const MACRO_TOKENS: usize = 4 << 20;
+    /// Brackets, statements, macro arguments or `#if` operators inside one another.
+    pub const NESTING: usize = 256;
+}

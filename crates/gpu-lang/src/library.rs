@@ -1,0 +1,105 @@
+//! The headers that ship with the runtime.
+//!
+//! `libc/` stands in for the C and C++ libraries on every route. `prelude/` is CUDA's own library,
+//! written over the intrinsics that `prelude/builtin.h` lists, for the routes that lack NVIDIA's.
+
+use crate::Dialect;
+
+/// One embedded header.
+#[derive(Debug, Clone, Copy)]
+pub struct Header {
+    /// Its path within the library.
+    pub path: &'static str,
+    /// Its contents.
+    pub text: &'static str,
+    names: &'static [&'static str],
+}
+
+macro_rules! headers {
+    ($($path:literal => [$($name:literal),*],)*) => {
+        &[$(Header { path: $path, text: include_str!(concat!("../include/", $path)), names: &[$($name),*] }),*]
+    };
+}
+
+const STAND_INS: &[Header] = headers! {
+    "libc/algorithm" => ["algorithm"],
+    "libc/array" => ["array"],
+    "libc/assert.h" => ["assert.h", "cassert"],
+    "libc/cuda_runtime.h" => [
+        "cuda_runtime.h", "cuda_runtime_api.h", "device_launch_parameters.h", "device_functions.h",
+        "device_atomic_functions.h", "math_functions.h", "vector_types.h", "vector_functions.h", "builtin_types.h",
+        "host_defines.h", "initializer_list", "new", "stdbool.h", "cstdbool"
+    ],
+    "libc/float.h" => ["float.h", "cfloat"],
+    "libc/functional" => ["functional"],
+    "libc/limits" => ["limits"],
+    "libc/limits.h" => ["limits.h", "climits"],
+    "libc/math.h" => ["math.h", "cmath"],
+    "libc/stddef.h" => ["stddef.h", "cstddef"],
+    "libc/stdint.h" => ["stdint.h", "cstdint", "inttypes.h", "cinttypes"],
+    "libc/stdlib.h" => ["stdlib.h", "cstdlib", "stdio.h", "cstdio", "string.h", "cstring", "sys/types.h"],
+    "libc/type_traits" => ["type_traits"],
+    "libc/utility" => ["utility"],
+};
+
+/// Read only by our own preprocessor, in either dialect.
+const INTERNAL: &[Header] = headers! {
+    "implicit.h" => ["gpu/implicit.h"],
+    "libc/cublas.h" => ["cublas_v2.h", "cublasLt.h", "cublas_api.h", "cusparse.h", "nccl.h"],
+};
+
+const PRELUDE: &[Header] = headers! {
+    "prelude/atomics.h" => ["gpu/atomics.h"],
+    "prelude/builtin.h" => ["gpu/builtin.h"],
+    "prelude/conversions.h" => ["gpu/conversions.h"],
+    "prelude/cooperative_groups.h" => [
+        "cooperative_groups.h", "cooperative_groups/reduce.h", "cooperative_groups/scan.h",
+        "cooperative_groups/memcpy_async.h"
+    ],
+    "prelude/cuComplex.h" => ["cuComplex.h"],
+    "prelude/cuda_bf16.h" => ["cuda_bf16.h"],
+    "prelude/cuda_fp16.h" => ["cuda_fp16.h"],
+    "prelude/float16_pair.h" => ["gpu/float16_pair.h"],
+    "prelude/float16_scalar.h" => ["gpu/float16_scalar.h"],
+    "prelude/integer.h" => ["gpu/integer.h"],
+    "prelude/math_constants.h" => ["math_constants.h"],
+    "prelude/math_functions.h" => ["gpu/math_functions.h"],
+    "prelude/special_functions.h" => ["gpu/special_functions.h"],
+    "prelude/vector_types.h" => ["gpu/vector_types.h"],
+    "prelude/warp.h" => ["gpu/warp.h"],
+};
+
+/// Each include name that NVRTC lacks, and the text that stands in for it.
+pub fn stand_ins() -> impl Iterator<Item = (&'static str, &'static str)> {
+    STAND_INS.iter().flat_map(|header| header.names.iter().map(|name| (*name, header.text)))
+}
+
+/// The text of every header, for a cache key.
+pub fn texts() -> impl Iterator<Item = &'static str> {
+    [STAND_INS, INTERNAL, PRELUDE]
+        .into_iter()
+        .flatten()
+        .map(|header| header.text)
+        .chain([crate::REFLECT_HEADER, crate::REFLECT_TRAILER])
+}
+
+pub(crate) fn find(name: &str, dialect: &Dialect) -> Option<Header> {
+    let (name, prelude) = match dialect {
+        Dialect::Portable if name == "cuda.h" => ("cuda_runtime.h", PRELUDE),
+        Dialect::Portable => (name.strip_prefix("cuda/std/").unwrap_or(name), PRELUDE),
+        Dialect::Nvrtc { .. } => (name, &[][..]),
+    };
+    [STAND_INS, INTERNAL, prelude].into_iter().flatten().find(|header| header.names.contains(&name)).copied()
+}
+
+/// Whether NVIDIA's header of this name is for device code. The toolkit's folder also holds host
+/// APIs that NVRTC cannot read, and may be shared with all the system's other headers.
+pub(crate) fn is_vendor_device_header(name: &str) -> bool {
+    #[rustfmt::skip]
+    let device = [
+        "cooperative_groups", "crt/", "cub/", "cuComplex.h", "cuda.h", "cuda/", "cuda_awbarrier", "cuda_bf16", "cuda_fp",
+        "cuda_pipeline", "curand_kernel.h", "driver_types.h", "library_types.h", "math_constants.h", "mma.h", "nv/",
+        "nvfunctional", "thrust/complex.h", "thrust/functional.h", "thrust/pair.h", "thrust/tuple.h",
+    ];
+    device.iter().any(|prefix| name.starts_with(prefix))
+}

@@ -1,0 +1,87 @@
+//! What the preprocessor assumes about the compiler that comes after it.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use bumpalo::Bump;
+use gpu_core::{Error, Result, Source};
+
+use crate::lex::lex;
+use crate::print::spell;
+use crate::{Token, TokenKind};
+
+/// Who supplies CUDA's own types and functions.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Dialect {
+    /// The prelude does, as an LP64 device with `__CUDA_ARCH__` 800. Every name is then in the unit.
+    Portable,
+    /// NVRTC and NVIDIA's headers do. Their `#include` lines are handed on, never expanded.
+    Nvrtc {
+        /// The compute capability, such as 90.
+        architecture: u32,
+        /// NVRTC's major and minor version.
+        version: (u32, u32),
+        /// The folders of NVIDIA's headers.
+        header_dirs: Vec<PathBuf>,
+    },
+}
+
+impl Dialect {
+    pub(crate) fn is_portable(&self) -> bool {
+        *self == Self::Portable
+    }
+
+    /// Read after the user's defines and before the source.
+    pub(super) fn preamble(&self) -> &'static str {
+        "#include <gpu/implicit.h>\n"
+    }
+
+    pub(super) fn target_macros(&self) -> String {
+        let (marker, architecture, (major, minor)) = match self {
+            Self::Portable => ("__GPU_PORTABLE__", 80, (12, 8)),
+            Self::Nvrtc { architecture, version, .. } => ("__CUDACC_RTC__", *architecture, *version),
+        };
+        let macros = [
+            (marker, 1),
+            ("__CUDA_ARCH__", architecture * 10),
+            ("__CUDACC_VER_MAJOR__", major),
+            ("__CUDACC_VER_MINOR__", minor),
+        ];
+        macros.iter().map(|(name, value)| format!("#define {name} {value}\n")).collect()
+    }
+}
+
+/// The source's defines as `#define` lines, each checked to be one macro and nothing more.
+pub fn define_lines(source: &Source) -> Result<String> {
+    let (arena, mut lines) = (Bump::new(), String::new());
+    for (name, value) in source.defines() {
+        let invalid =
+            |problem: &str| Error::InvalidInput(format!("cannot define `{}`: {problem}", name.escape_debug()));
+        if [name, value].iter().any(|text| text.contains(['\n', '\r'])) {
+            return Err(invalid("a define is one line"));
+        }
+        let head = lex(&arena, name, 0).ok().filter(|head| is_macro_head(head) && !name.contains('/'));
+        let head: String =
+            head.ok_or_else(|| invalid("that is not the name of a macro"))?.iter().map(|token| token.text).collect();
+        let body = lex(&arena, value, 0).map_err(|(_, problem)| invalid(problem))?;
+        if body.iter().any(|token| matches!(token.text, "\\" | "\"" | "'")) {
+            return Err(invalid("its value has a stray backslash or quote"));
+        }
+        let _ = writeln!(lines, "#define {head} {}", spell(&body));
+    }
+    Ok(lines)
+}
+
+fn is_macro_head(tokens: &[Token<'_>]) -> bool {
+    let is_word = |token: &Token<'_>| token.kind == TokenKind::Word;
+    match tokens {
+        [name] => is_word(name),
+        [name, open, params @ .., close] if (open.text, close.text) == ("(", ")") => {
+            is_word(name)
+                && params
+                    .split(|token| token.text == ",")
+                    .all(|param| param.len() <= 1 && param.iter().all(|token| is_word(token) || token.text == "..."))
+        }
+        _ => false,
+    }
+}

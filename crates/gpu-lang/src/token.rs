@@ -1,0 +1,127 @@
+//! Tokens, and the files they come from.
+
+use gpu_core::{Diagnostic, Error};
+
+/// The class of a [`Token`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TokenKind {
+    /// A name or a keyword.
+    Word,
+    /// A preprocessing number.
+    Number,
+    /// A character literal, with its prefix.
+    Char,
+    /// A string literal, with its prefix.
+    String,
+    /// An operator, a bracket or a stray character.
+    Punct,
+    /// The `<name>` of an include.
+    HeaderName,
+    /// A whole line for the real compiler's preprocessor, such as `#pragma unroll`.
+    Directive,
+}
+
+/// A line of a file. Tokens from a macro's body take the line where the macro was used.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub struct Place {
+    pub(crate) file: u32,
+    pub(crate) line: u32,
+}
+
+/// One token.
+#[derive(Debug, Clone, Copy)]
+pub struct Token<'a> {
+    /// Its spelling.
+    pub text: &'a str,
+    /// Its class.
+    pub kind: TokenKind,
+    /// Where it stands.
+    pub place: Place,
+    pub(crate) spaced: bool,
+    pub(crate) starts_line: bool,
+    /// It named a macro during that macro's own expansion, so it never expands.
+    pub(crate) painted: bool,
+}
+
+impl<'a> Token<'a> {
+    /// A token that no file held.
+    pub fn new(kind: TokenKind, text: &'a str, place: Place) -> Self {
+        Self { text, kind, place, spaced: true, starts_line: false, painted: false }
+    }
+
+    /// Whether it is a word and not a keyword.
+    pub fn is_name(&self) -> bool {
+        self.kind == TokenKind::Word && !is_keyword(self.text)
+    }
+}
+
+/// The keywords of C++17 and CUDA, and the compilers' common extensions.
+#[rustfmt::skip]
+fn is_keyword(word: &str) -> bool {
+    is_type_keyword(word) || takes_operand(word) || matches!(word,
+        "break" | "case" | "catch" | "class" | "const" | "const_cast" | "constexpr" | "continue" | "default"
+        | "delete" | "do" | "dynamic_cast" | "else" | "enum" | "explicit" | "extern" | "false" | "for" | "friend"
+        | "goto" | "if" | "inline" | "mutable" | "namespace" | "new" | "nullptr" | "operator" | "private"
+        | "protected" | "public" | "register" | "reinterpret_cast" | "return" | "static" | "static_assert"
+        | "static_cast" | "struct" | "switch" | "template" | "this" | "thread_local" | "true" | "try" | "typedef"
+        | "typename" | "union" | "using" | "virtual" | "volatile" | "while"
+        | "__constant__" | "__device__" | "__forceinline__" | "__global__" | "__grid_constant__" | "__host__"
+        | "__inline__" | "__inline" | "__managed__" | "__noinline__" | "__restrict__" | "__restrict" | "__shared__"
+        | "__volatile__" | "__extension__")
+}
+
+#[rustfmt::skip]
+pub(crate) fn is_type_keyword(word: &str) -> bool {
+    matches!(word,
+        "auto" | "bool" | "char" | "char16_t" | "char32_t" | "double" | "float" | "int" | "long" | "short" | "signed"
+        | "unsigned" | "void" | "wchar_t" | "__int128")
+}
+
+/// Keywords whose parentheses are not a parameter list.
+#[rustfmt::skip]
+pub(crate) fn takes_operand(word: &str) -> bool {
+    matches!(word,
+        "alignas" | "alignof" | "asm" | "decltype" | "noexcept" | "sizeof" | "throw" | "__align__" | "__asm__" | "__asm"
+        | "__attribute__" | "__builtin_align__" | "__cluster_dims__" | "__declspec" | "__launch_bounds__"
+        | "__maxnreg__" | "__typeof__")
+}
+
+pub(crate) struct File<'a> {
+    pub(crate) name: String,
+    pub(crate) text: &'a str,
+    pub(crate) is_library: bool,
+}
+
+/// The files of a unit; a [`Place`] indexes them.
+#[derive(Default)]
+pub(crate) struct Files<'a>(pub(crate) Vec<File<'a>>);
+
+impl<'a> Files<'a> {
+    pub(crate) fn add(&mut self, name: &str, text: &'a str, is_library: bool) -> u32 {
+        // Compilers report one error per line of output, which a line break in a name would split.
+        self.0.push(File { name: name.replace(char::is_control, "?"), text, is_library });
+        self.0.len() as u32 - 1
+    }
+
+    pub(crate) fn get(&self, place: Place) -> &File<'a> {
+        &self.0[place.file as usize]
+    }
+
+    pub(crate) fn diagnostic(&self, place: Place, message: impl Into<String>) -> Diagnostic {
+        const LONGEST_EXCERPT: usize = 200;
+        let file = self.get(place);
+        let mut diagnostic = Diagnostic::new(&file.name, place.line, message);
+        let line = place.line.checked_sub(1).and_then(|index| file.text.lines().nth(index as usize));
+        let printable = |c: char| if c.is_control() { ' ' } else { c };
+        diagnostic.excerpt = line.map(|line| line.trim_end().chars().take(LONGEST_EXCERPT).map(printable).collect());
+        diagnostic
+    }
+
+    pub(crate) fn error(&self, place: Place, message: impl AsRef<str>) -> Error {
+        self.diagnostic(place, format!("error: {}", message.as_ref())).into()
+    }
+
+    pub(crate) fn limit(&self, place: Place, what: &str, limit: usize) -> Error {
+        Error::SourceLimit(self.diagnostic(place, format!("error: {what} past the limit of {limit}")))
+    }
+}

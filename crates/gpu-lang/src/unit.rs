@@ -1,0 +1,83 @@
+//! A source after preprocessing.
+
+use bumpalo::Bump;
+use gpu_core::backend::Includes;
+use gpu_core::{Error, Result};
+
+use crate::outline::{Item, Outline};
+use crate::preprocess::{MissingHeader, Preprocessed, preprocess};
+use crate::token::Files;
+use crate::{Brackets, Dialect, Slice, Token, Variables};
+
+/// Holds the text that a [`Unit`]'s tokens point into.
+#[derive(Default)]
+pub struct Arena(Bump);
+
+impl Arena {
+    /// Keeps `text` for as long as the arena lives.
+    pub fn keep(&self, text: &str) -> &str {
+        self.0.alloc_str(text)
+    }
+}
+
+/// A preprocessed source, the library that it includes, and an outline of their declarations.
+pub struct Unit<'a> {
+    pub(crate) tokens: Brackets<'a>,
+    pub(crate) files: Files<'a>,
+    pub(crate) outline: Outline<'a>,
+    /// The innermost item that each token belongs to.
+    pub(crate) owners: Vec<Option<u32>>,
+    /// Each entry as it was given, and as tokens.
+    pub(crate) entries: Vec<(String, Vec<Token<'a>>)>,
+    /// Whether every name that device code may use is declared in the unit.
+    pub(crate) is_closed: bool,
+    missing: Vec<MissingHeader>,
+}
+
+impl<'a> Unit<'a> {
+    /// Preprocesses the source of `includes`, in which `entries` are the kernels of interest.
+    pub fn new(arena: &'a Arena, includes: &mut Includes<'_>, dialect: &Dialect, entries: &[String]) -> Result<Self> {
+        let Preprocessed { tokens, files, missing, entries: expanded } =
+            preprocess(&arena.0, includes, dialect, entries)?;
+        let tokens = Brackets::new(tokens, &files)?;
+        let outline = Outline::new(&tokens);
+        let mut owners = vec![None; tokens.tokens().len()];
+        for (id, item) in (0..).zip(&outline.items) {
+            owners[item.range.clone()].fill(Some(id));
+        }
+        let entries = entries.iter().cloned().zip(expanded).collect();
+        Ok(Self { tokens, files, outline, owners, entries, is_closed: dialect.is_portable(), missing })
+    }
+
+    /// Compiles the slice with all the module's variables or, failing that, with those it reaches.
+    pub fn compile_slice<T>(&self, mut compile: impl FnMut(&Slice<'_, 'a>) -> Result<T>) -> Result<T> {
+        let slice = self.slice(Variables::All)?;
+        match compile(&slice) {
+            Err(Error::Compile { .. }) if slice.has_unreached_variables => compile(&self.slice(Variables::Reached)?),
+            result => result,
+        }
+    }
+
+    /// The user's own tokens, with every macro expanded.
+    pub fn user_tokens(&self) -> impl Iterator<Item = &Token<'a>> {
+        self.tokens.tokens().iter().filter(|token| !self.files.get(token.place).is_library)
+    }
+
+    /// A quoted header is usually the project's own, and may define macros that `#if` tests.
+    pub fn warnings(&self) -> Vec<String> {
+        let warn = |header: &MissingHeader| {
+            let file = &self.files.get(header.place).name;
+            format!("{file}:{}: \"{}\" was not found, and was skipped as a host header", header.place.line, header.name)
+        };
+        self.missing.iter().filter(|header| header.quoted).map(warn).collect()
+    }
+
+    pub(crate) fn missing_note(&self) -> Option<String> {
+        let names: Vec<_> = self.missing.iter().map(|header| header.name.as_str()).collect();
+        (!names.is_empty()).then(|| format!("these headers were not found, and were skipped: {}", names.join(", ")))
+    }
+
+    pub(crate) fn is_library(&self, item: &Item<'_>) -> bool {
+        self.files.get(self.tokens.tokens()[item.range.start].place).is_library
+    }
+}

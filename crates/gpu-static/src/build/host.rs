@@ -1,0 +1,135 @@
+//! Compiles the CPU's code for the target being built, once per instruction set.
+
+use std::collections::HashSet;
+use std::env;
+use std::path::{Path, PathBuf};
+
+use gpu_core::backend::{Digest, Includes};
+use gpu_core::{Error, Result};
+use gpu_cpu::Target;
+use gpu_cpu::codegen::{self, Failure};
+
+use super::bundle::{Code, Image, Module};
+use super::plan::Request;
+
+pub(super) struct HostToolchain {
+    build: cc::Build,
+    /// Absent on a platform that has no CPU backend.
+    tool: Option<cc::Tool>,
+    targets: Vec<Target>,
+    /// Objects stay here between builds, so that an edit recompiles only what it changed.
+    folder: PathBuf,
+    /// Keeps this crate's symbols apart from another's, and its objects from another compiler's.
+    salt: Digest,
+}
+
+fn toolchain_error(cause: cc::Error) -> Error {
+    Error::System(format!(
+        "sealing kernels needs a C++ compiler for the target; install g++ or clang++, or set CXX: {cause}"
+    ))
+}
+
+impl HostToolchain {
+    pub(super) fn new(out_dir: &Path) -> Result<Self> {
+        let variable = |name| env::var(name).unwrap_or_default();
+        let is_unix = variable("CARGO_CFG_TARGET_FAMILY").contains("unix");
+        let targets: Vec<_> = Target::ALL
+            .iter()
+            .copied()
+            .filter(|target| is_unix && target.arch == variable("CARGO_CFG_TARGET_ARCH"))
+            .collect();
+        let mut build = cc::Build::new();
+        build.cpp(true).opt_level(3).debug(false).force_frame_pointer(false).warnings(false).inherit_rustflags(false);
+        let tool = (!targets.is_empty()).then(|| build.try_get_compiler()).transpose().map_err(toolchain_error)?;
+        let compiler = tool.as_ref().map(|tool| {
+            (tool.path(), tool.args(), tool.to_command().arg("--version").output().ok().map(|output| output.stdout))
+        });
+        let salt = Digest::of(format!("{} {} {compiler:?}", variable("CARGO_PKG_NAME"), variable("CARGO_PKG_VERSION")));
+        let folder = out_dir.join("gpu-objects");
+        std::fs::create_dir_all(&folder).map_err(|cause| Error::io(&folder, cause))?;
+        Ok(Self { build, tool, targets, folder, salt })
+    }
+
+    pub(super) fn compile(&self, includes: &mut Includes<'_>, request: &Request) -> Result<Vec<Image>> {
+        let Some(tool) = &self.tool else { return Ok(Vec::new()) };
+        // Two modules with the same code still have variables of their own.
+        let module = Digest::of_parts([self.salt, request.identity()?, Digest::of(format!("{:?}", request.names))]);
+        let compile_all = |cpp: &str| {
+            self.targets.iter().map(|target| self.object(tool, module, cpp, *target)).collect::<Result<Vec<_>, _>>()
+        };
+        let (interface, symbols) = codegen::generate(includes, &request.entries, compile_all)?;
+        let image = |(target, symbol): (&Target, String)| Image {
+            target: target.name.to_owned(),
+            interface: interface.clone(),
+            code: Code::Symbol(symbol),
+        };
+        Ok(self.targets.iter().zip(symbols).map(image).collect())
+    }
+
+    /// Returns the object's one symbol, which is also its file's name.
+    fn object(&self, tool: &cc::Tool, module: Digest, cpp: &str, target: Target) -> Result<String, Failure> {
+        let flags: Vec<_> = codegen::flags(tool.is_like_clang()).collect();
+        let symbol = format!(
+            "gpu_sealed_{:.24}",
+            Digest::of_parts([module, Digest::of_parts([cpp, target.name]), Digest::of_parts(&flags)])
+        );
+        let [source, partial, object] =
+            ["cpp", "partial", "o"].map(|extension| self.folder.join(&symbol).with_extension(extension));
+        if object.is_file() {
+            return Ok(symbol);
+        }
+        std::fs::write(&source, cpp).map_err(|cause| Error::io(&source, cause))?;
+        let mut command = tool.to_command();
+        command
+            .env("LC_ALL", "C")
+            .args(flags)
+            .arg(format!("-march={}", target.name))
+            .arg(format!("-D__GPU_EXPORT={symbol}"));
+        let output = command.arg("-c").arg(&source).arg("-o").arg(&partial).output();
+        let output = output.map_err(|cause| {
+            Error::System(format!(
+                "cannot run the C++ compiler {}: {cause}; install g++ or clang++, or set CXX",
+                tool.path().display()
+            ))
+        })?;
+        if !output.status.success() {
+            return Err(Failure::Rejected(String::from_utf8_lossy(&output.stderr).into_owned()));
+        }
+        std::fs::rename(&partial, &object).map_err(|cause| Error::io(&object, cause))?;
+        Ok(symbol)
+    }
+
+    /// Packs the modules' objects into a static library, and returns its name if there are any.
+    pub(super) fn archive(mut self, modules: &[Module]) -> Result<Option<String>> {
+        let objects: Vec<_> = modules
+            .iter()
+            .flat_map(Module::symbols)
+            .map(|symbol| self.folder.join(symbol).with_extension("o"))
+            .collect();
+        let current: HashSet<_> = objects.iter().collect();
+        for stale in self
+            .folder
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+            .filter(|path| !current.contains(path))
+        {
+            let _ = std::fs::remove_file(stale);
+        }
+        if objects.is_empty() {
+            return Ok(None);
+        }
+        // The generated Rust names the library itself, so it reaches whichever target includes the bundle.
+        let name = format!("gpu_sealed_{:.16}", self.salt);
+        self.build
+            .objects(&objects)
+            .out_dir(&self.folder)
+            .cargo_metadata(false)
+            .try_compile(&name)
+            .map_err(toolchain_error)?;
+        println!("cargo::rustc-link-search=native={}", self.folder.display());
+        Ok(Some(name))
+    }
+}

@@ -1,0 +1,54 @@
+//! Write a CUDA kernel once, and run it unmodified on an NVIDIA GPU, on any CPU or in a sealed binary.
+//!
+//! ```
+//! use gpu::{Launch, args};
+//!
+//! const SOURCE: &str = "
+//!     __global__ void vadd(const float* a, const float* b, float* c, int n) {
+//!         int i = blockIdx.x * blockDim.x + threadIdx.x;
+//!         if (i < n) c[i] = a[i] + b[i];
+//!     }";
+//!
+//! let gpu = gpu::open(0)?;
+//! // SAFETY: the source is our own.
+//! let vadd = unsafe { gpu.compile(SOURCE, "vadd")? };
+//! let (a, b) = (gpu.upload(&[1.0f32, 2.0, 3.0])?, gpu.upload(&[10.0f32, 20.0, 30.0])?);
+//! let c = gpu.zeros::<f32>(3)?;
+//! // SAFETY: each buffer has the three elements that the kernel touches.
+//! unsafe { vadd.launch(Launch::linear(3, 256), args![&a, &b, &c, 3])? };
+//! assert_eq!(c.to_vec()?, [11.0, 22.0, 33.0]);
+//! # Ok::<(), gpu::Error>(())
+//! ```
+//!
+//! Each backend is a cargo feature: `cuda`, `cpu` and `static`, all on by default.
+
+#[cfg(any(feature = "cuda", feature = "cpu"))]
+pub mod inspect;
+mod select;
+
+pub use gpu_core::{
+    Backend, Bundle, ByValue, Cache, DeviceInfo, Diagnostic, Dim3, Error, Gpu, GpuBuffer, GpuKernel, GpuModule,
+    HostBuffer, KernelArg, Kind, Launch, Limits, Manifest, MemoryInfo, Null, Origin, Param, RawAddress, Rejected,
+    Result, Signature, Source, Transfer, Type, args,
+};
+pub use select::*;
+pub use {bytemuck, half};
+
+/// Links in the kernels that this crate's build script sealed with `gpu_static::Seal`.
+///
+/// Put it once, outside any function, in `main.rs` or `lib.rs`.
+#[macro_export]
+macro_rules! include_bundle {
+    () => {
+        #[allow(unused_imports, unexpected_cfgs)]
+        const _: () = {
+            use $crate::__sealed::*;
+            include!(concat!(env!("OUT_DIR"), "/gpu_bundle.rs"))
+        };
+    };
+}
+
+#[doc(hidden)]
+pub mod __sealed {
+    pub use gpu_core::backend::{SealedCode, SealedImage, SealedModule, inventory};
+}

@@ -1,0 +1,72 @@
+//! Chooses a backend and opens its devices.
+
+use gpu_core::backend::setting;
+use gpu_core::{Backend, Bundle, Error, Gpu, Result};
+
+/// Opens device `ordinal` of the backend that `GPU_BACKEND` names or, if that is unset or `auto`, of
+/// the first that can run kernels: CUDA, then the CPU, then sealed kernels.
+///
+/// CUDA counts if it has NVRTC, or if every sealed kernel has code for the GPU.
+#[cfg(not(target_family = "wasm"))]
+pub fn open(ordinal: usize) -> Result<Gpu> {
+    open_default(ordinal)
+}
+
+/// Does what `open` does, without blocking the calling thread.
+pub async fn open_async(ordinal: usize) -> Result<Gpu> {
+    Gpu::in_background(move || open_default(ordinal)).await
+}
+
+/// Opens device `ordinal` of one backend. CUDA opens with the driver alone, to run binaries.
+#[cfg(not(target_family = "wasm"))]
+pub fn open_on(backend: Backend, ordinal: usize) -> Result<Gpu> {
+    open_device(backend, ordinal)
+}
+
+/// Does what `open_on` does, without blocking the calling thread.
+pub async fn open_on_async(backend: Backend, ordinal: usize) -> Result<Gpu> {
+    Gpu::in_background(move || open_device(backend, ordinal)).await
+}
+
+/// How many devices a backend has. For an absent backend the error says why, and how to get it.
+pub fn device_count(backend: Backend) -> Result<usize> {
+    match backend {
+        #[cfg(feature = "cuda")]
+        Backend::Cuda => gpu_cuda::device_count(),
+        _ => open_device(backend, 0).map(|_| 1),
+    }
+}
+
+fn open_default(ordinal: usize) -> Result<Gpu> {
+    if let Some(name) = setting::<String>("GPU_BACKEND", "text")?.filter(|name| !name.eq_ignore_ascii_case("auto")) {
+        let backend = name.parse().map_err(|error| Error::InvalidInput(format!("GPU_BACKEND: {error}")))?;
+        return open_device(backend, ordinal);
+    }
+    let mut reasons = Vec::new();
+    for &backend in Backend::ALL {
+        let usable =
+            |gpu: Gpu| if Bundle::linked().runs_on(&gpu) { Ok(gpu) } else { gpu.check_compiler().map(|()| gpu) };
+        match open_device(backend, ordinal).and_then(usable) {
+            Err(error @ (Error::Unavailable { .. } | Error::System(_))) => reasons.push(format!("\n  {error}")),
+            result => return result,
+        }
+    }
+    Err(Error::System(format!("no backend can run kernels here:{}", reasons.concat())))
+}
+
+fn open_device(backend: Backend, ordinal: usize) -> Result<Gpu> {
+    let only_device: Result<Gpu> = match backend {
+        #[cfg(feature = "cuda")]
+        Backend::Cuda => return gpu_cuda::open(ordinal),
+        #[cfg(feature = "cpu")]
+        Backend::Cpu => gpu_cpu::open(),
+        #[cfg(feature = "static")]
+        Backend::Static => gpu_static::open(),
+        _ => Err(Error::Unavailable {
+            backend,
+            reason: format!("this program was built without the `{backend}` feature of gpu-rt"),
+        }),
+    };
+    only_device
+        .and_then(|gpu| if ordinal == 0 { Ok(gpu) } else { Err(Error::NoSuchDevice { backend, ordinal, count: 1 }) })
+}

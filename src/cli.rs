@@ -1,0 +1,203 @@
+//! The command line's grammar.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::builder::{OsStringValueParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use gpu::{Backend, Dim3, Gpu, Source};
+
+/// Runs CUDA kernels on an NVIDIA GPU or on the CPU.
+///
+/// With no command, lists the devices and checks vadd and saxpy on one of them.
+#[derive(Parser)]
+#[command(name = "gpu", version, args_conflicts_with_subcommands = true)]
+pub struct Cli {
+    /// The device to run the demo on
+    #[arg(default_value_t = 0, value_parser = parse_ordinal)]
+    pub ordinal: usize,
+    #[command(flatten)]
+    pub backend: BackendOption,
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Lists every backend's devices, and says why a backend is absent
+    Devices {
+        /// Print one line of JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Compiles and runs one kernel
+    Run(Run),
+    /// Lists a file's kernels, or prints what one compiles to
+    Emit(Emit),
+    /// Manages the kernel cache
+    Cache {
+        #[arg(value_enum)]
+        action: CacheAction,
+    },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum CacheAction {
+    /// Print its folder
+    Path,
+    /// Print the bytes it holds
+    Size,
+    /// Delete every entry
+    Clear,
+}
+
+#[derive(Args)]
+pub struct BackendOption {
+    /// auto, cuda, cpu or static [default: $GPU_BACKEND, or auto]
+    #[arg(long, value_name = "B", value_parser = parse_backend)]
+    pub backend: Option<Choice>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Choice {
+    Auto,
+    Only(Backend),
+}
+
+/// Opens the device that the options and `GPU_BACKEND` choose.
+pub fn open(choice: Option<Choice>, ordinal: usize) -> gpu::Result<Gpu> {
+    match choice {
+        None | Some(Choice::Auto) => gpu::open(ordinal),
+        Some(Choice::Only(backend)) => gpu::open_on(backend, ordinal),
+    }
+}
+
+#[derive(Args)]
+pub struct SourceOptions {
+    /// A CUDA C++ file; its host code is ignored
+    pub file: PathBuf,
+    /// Define a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    pub defines: Vec<String>,
+    /// Search a folder for includes
+    #[arg(short = 'I', value_name = "DIR")]
+    pub include_dirs: Vec<PathBuf>,
+    /// Allow the approximations of NVRTC's --use_fast_math
+    #[arg(long)]
+    pub fast_math: bool,
+}
+
+impl SourceOptions {
+    pub fn load(&self) -> gpu::Result<Source> {
+        let source = self.include_dirs.iter().fold(Source::from_file(&self.file)?, Source::include_dir);
+        let defines = self.defines.iter().map(|define| define.split_once('=').unwrap_or((define, "1")));
+        Ok(defines.fold(source, |source, (name, value)| source.define(name, value)).fast_math(self.fast_math))
+    }
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub source: SourceOptions,
+    /// The kernel's C++ name: vadd, ns::scale, 'reduce<float, 256>'
+    pub entry: String,
+    /// One per parameter. VALUE is a number, true, false, FILE.npy, zeros:COUNT, null or @OTHER[+BYTES]
+    #[arg(value_name = "PARAM=VALUE", value_parser = assignment())]
+    pub args: Vec<Assignment>,
+    /// Blocks in the grid
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = parse_extent)]
+    pub grid: Dim3,
+    /// Threads in a block
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = parse_extent)]
+    pub block: Dim3,
+    /// Dynamic shared memory for each block
+    #[arg(long, value_name = "BYTES", default_value_t = 0)]
+    pub shared: u32,
+    #[command(flatten)]
+    pub backend: BackendOption,
+    /// The device to run on
+    #[arg(long, value_name = "ORDINAL", default_value_t = 0)]
+    pub device: usize,
+    /// Fill a __constant__ or __device__ variable
+    #[arg(long, value_name = "SYMBOL=FILE.npy", value_parser = assignment())]
+    pub set: Vec<Assignment>,
+    /// Write a buffer after the run
+    #[arg(long, value_name = "PARAM=FILE.npy", value_parser = assignment())]
+    pub save: Vec<Assignment>,
+    /// Run once to warm up, then N timed times
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub repeat: Option<u32>,
+    /// End the output with one line of JSON that holds the timings
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Emit {
+    #[command(flatten)]
+    pub source: SourceOptions,
+    /// The kernel's C++ name; without one, the file's kernels are listed
+    #[arg(requires = "to")]
+    pub entry: Option<String>,
+    /// The stage to print
+    #[arg(long, value_enum)]
+    pub to: Option<Stage>,
+    /// The block's shape, on which none of these stages depends
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = parse_extent)]
+    pub block: Option<Dim3>,
+    /// The compute capability that PTX is written for
+    #[arg(long, value_name = "NN", default_value_t = 80)]
+    pub arch: u32,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Stage {
+    /// The parameters' names and types
+    Signature,
+    /// The C++ that runs on the CPU
+    Cpp,
+    /// What NVRTC makes of it
+    Ptx,
+}
+
+/// `NAME=VALUE`, where the value may be a path in any encoding.
+#[derive(Clone)]
+pub struct Assignment {
+    pub name: String,
+    pub value: OsString,
+}
+
+fn assignment() -> impl TypedValueParser<Value = Assignment> {
+    OsStringValueParser::new().try_map(|text| {
+        let bytes = text.as_encoded_bytes();
+        let equals = bytes
+            .iter()
+            .position(|&byte| byte == b'=')
+            .filter(|&at| 0 < at && at + 1 < bytes.len())
+            .ok_or("expected NAME=VALUE")?;
+        // SAFETY: the bytes are an OsStr's, split just after an ASCII character.
+        let value = unsafe { std::ffi::OsStr::from_encoded_bytes_unchecked(&bytes[equals + 1..]) };
+        Ok::<_, &str>(Assignment {
+            name: String::from_utf8_lossy(&bytes[..equals]).into_owned(),
+            value: value.to_owned(),
+        })
+    })
+}
+
+fn parse_ordinal(text: &str) -> Result<usize, &'static str> {
+    text.parse().map_err(|_| "expected a device's number, or one of the commands devices, run, emit and cache")
+}
+
+fn parse_backend(name: &str) -> gpu::Result<Choice> {
+    if name == "auto" { Ok(Choice::Auto) } else { name.parse().map(Choice::Only) }
+}
+
+fn parse_extent(text: &str) -> Result<Dim3, String> {
+    let extents: Result<Vec<u32>, _> = text.split(',').map(|extent| extent.trim().parse()).collect();
+    match extents.as_deref() {
+        Ok(&[x]) => Ok(x.into()),
+        Ok(&[x, y]) => Ok((x, y).into()),
+        Ok(&[x, y, z]) => Ok((x, y, z).into()),
+        _ => Err(format!("expected one to three numbers from 0 to {}, separated by commas", u32::MAX)),
+    }
+}

@@ -1,0 +1,90 @@
+//! `gpu run`
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use gpu::{GpuModule, Launch, Origin};
+use serde_json::json;
+
+use crate::bind::{Bindings, load_as};
+use crate::cli::{self, Assignment, Run};
+use crate::npy::{Array, folder_of};
+
+pub fn run(out: &mut impl Write, options: &Run) -> Result<()> {
+    let source = options.source.load()?;
+    let gpu = cli::open(options.backend.backend, options.device)?;
+    let start = Instant::now();
+    // SAFETY: the user asked for this file to be run.
+    let kernel = unsafe { gpu.compile(source, &options.entry) }?;
+    let (compile_time, module) = (start.elapsed(), kernel.module());
+    module.warnings().iter().for_each(|warning| _ = writeln!(io::stderr(), "warning: {warning}"));
+
+    let bindings = Bindings::new(&kernel, &options.args)?;
+    for Assignment { name, value } in &options.set {
+        set_symbol(module, name, value.as_ref()).with_context(|| format!("--set {name}"))?;
+    }
+    // A mistake here should not cost a long run.
+    for Assignment { name, value } in &options.save {
+        bindings.buffer(name).with_context(|| format!("--save {name}"))?;
+        let folder = folder_of(value.as_ref());
+        ensure!(folder.is_dir(), "--save {name}: there is no folder {}", folder.display());
+    }
+
+    let launch = Launch::new(options.grid, options.block).shared(options.shared);
+    let times = bindings.with_args(|args| {
+        // SAFETY: as above; whether the kernel stays inside these buffers is the user's to know.
+        let once = || gpu.time(|| unsafe { kernel.launch(launch, args) });
+        let first = once()?;
+        options.repeat.map_or(Ok(vec![first]), |count| (0..count).map(|_| once()).collect())
+    });
+    // A GPU's printf goes through the C library's buffer, and has to come out before anything of ours.
+    // SAFETY: flushing every stream has no preconditions.
+    unsafe { libc::fflush(std::ptr::null_mut()) };
+    let mut times: Vec<Duration> = times?;
+
+    for Assignment { name, value } in &options.save {
+        let (buffer, layout) = bindings.buffer(name)?;
+        let array = Array { layout: layout.clone(), bytes: buffer.to_vec()? };
+        array.write(value.as_ref()).with_context(|| format!("--save {name}: cannot write {}", value.display()))?;
+    }
+
+    times.sort();
+    let ms = |time: Duration| time.as_nanos() as f64 / 1e6;
+    let (median, min) = (ms((times[(times.len() - 1) / 2] + times[times.len() / 2]) / 2), ms(times[0]));
+    let (info, cached) = (gpu.info(), module.origin() != Origin::Compiled);
+    if options.json {
+        let report = json!({
+            "backend": info.backend.name(),
+            "device": info.name,
+            "route": module.route(),
+            "compile_ms": ms(compile_time),
+            "cached": cached,
+            "kernel_ms": { "median": median, "min": min },
+        });
+        return Ok(writeln!(out, "{report}")?);
+    }
+    let how = if cached { "loaded" } else { "compiled" };
+    let _ = writeln!(
+        io::stderr(),
+        "{} on {} ({}): {how} in {:.1} ms, ran in {median:.3} ms",
+        kernel.name(),
+        info.backend,
+        info.name,
+        ms(compile_time)
+    );
+    Ok(())
+}
+
+fn set_symbol(module: &GpuModule, name: &str, path: &Path) -> Result<()> {
+    let (symbol, array) = (module.symbol::<u8>(name)?, load_as(path, module.symbol_type(name)?)?);
+    ensure!(
+        array.bytes.len() == symbol.len(),
+        "{} holds {} bytes, but the variable has {}",
+        path.display(),
+        array.bytes.len(),
+        symbol.len()
+    );
+    Ok(symbol.write(&array.bytes)?)
+}

@@ -1,0 +1,43 @@
+//! The `gpu` command.
+
+mod bind;
+mod cli;
+mod commands;
+mod npy;
+mod scalar;
+
+use std::io::{self, ErrorKind, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::cli::{Cli, Command};
+
+#[cfg(feature = "static")]
+gpu::include_bundle!();
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let out = &mut io::stdout();
+    let result = match cli.command {
+        None => commands::demo(out, cli.ordinal, cli.backend.backend),
+        Some(Command::Devices { json }) => commands::devices(out, json),
+        Some(Command::Run(run)) => commands::run(out, &run),
+        Some(Command::Emit(emit)) => commands::emit(out, &emit),
+        Some(Command::Cache { action }) => commands::cache(out, action),
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        // The reader has seen enough, as `head` does.
+        Err(error) if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) => {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            // A compiler's errors start with their place, which editors look for.
+            let is_placed =
+                matches!(error.downcast_ref(), Some(gpu::Error::Compile { .. } | gpu::Error::SourceLimit(_)));
+            let _ = writeln!(io::stderr(), "{}{error:#}", if is_placed { "" } else { "error: " });
+            ExitCode::FAILURE
+        }
+    }
+}
