@@ -22,7 +22,8 @@ pub use crate::bundle::{SealedCode, SealedImage, SealedModule, SealedRecord};
 pub use crate::digest::Digest;
 pub use crate::includes::{Includes, SourceFile};
 use crate::{Cache, DeviceInfo, Launch, MemoryInfo, Result, Signature};
-pub use inventory;
+#[cfg(not(target_family = "wasm"))]
+pub use {crate::bundle::SEALED, linkme};
 
 /// An open device and its queue.
 pub trait Device: Send + Sync {

@@ -15,7 +15,12 @@ pub struct SealedModule {
     images: &'static [SealedImage],
 }
 
-inventory::collect!(SealedModule);
+/// The modules of each crate that has called `include_bundle!`, gathered by the linker.
+#[cfg(not(target_family = "wasm"))]
+#[linkme::distributed_slice]
+pub static SEALED: [&'static [SealedModule]];
+#[cfg(target_family = "wasm")]
+static SEALED: [&[SealedModule]; 0] = [];
 
 impl SealedModule {
     /// Describes a module; `record` is a [`SealedRecord`] as JSON.
@@ -180,7 +185,7 @@ impl Bundle {
             let parse = |module: &'static SealedModule| {
                 Some(Sealed { module, record: serde_json::from_str(module.record).ok()? })
             };
-            let mut modules: Vec<_> = inventory::iter::<SealedModule>.into_iter().filter_map(parse).collect();
+            let mut modules: Vec<_> = SEALED.iter().copied().flatten().filter_map(parse).collect();
             // Link order must not decide which module answers; the smallest that covers a request does.
             modules.sort_by_key(|sealed| (sealed.record.entries.len(), sealed.module.record));
             Self { modules }

@@ -196,6 +196,8 @@ impl<'u, 'a> Reach<'u, 'a> {
     /// The library is included unasked, so its types and constants give way to the user's own.
     fn is_hidden(&self, item: &Item<'a>) -> bool {
         let is_data = |item: &Item<'_>| item.kind != ItemKind::Function && item.parent.is_none();
+        // `using ::name;` goes with what it names.
+        let scope = if self.unit.tokens.text(item.range.start + 1) == "::" { "" } else { &item.scope };
         let hides = |other: &Item<'a>| {
             let is_redeclaration = self.unit.tokens.text(other.range.start) == "using"
                 && other.range.clone().all(|index| self.unit.tokens.text(index) != "=");
@@ -203,7 +205,7 @@ impl<'u, 'a> Reach<'u, 'a> {
                 other.kind == ItemKind::Type && other.range.clone().all(|index| self.unit.tokens.text(index) != "{");
             !self.unit.is_library(other)
                 && is_data(other)
-                && other.scope == item.scope
+                && other.scope == scope
                 && !other.is_specialisation()
                 && !is_redeclaration
                 && !is_forward

@@ -40,15 +40,16 @@ pub use {bytemuck, half};
 #[macro_export]
 macro_rules! include_bundle {
     () => {
-        #[allow(unused_imports, unexpected_cfgs)]
-        const _: () = {
+        #[allow(unused_imports)]
+        mod __gpu_bundle {
             use $crate::__sealed::*;
-            include!(concat!(env!("OUT_DIR"), "/gpu_bundle.rs"))
-        };
+            include!(concat!(env!("OUT_DIR"), "/gpu_bundle.rs"));
+        }
     };
 }
 
 #[doc(hidden)]
+#[cfg(not(target_family = "wasm"))]
 pub mod __sealed {
-    pub use gpu_core::backend::{SealedCode, SealedImage, SealedModule, inventory};
+    pub use gpu_core::backend::{SEALED, SealedCode, SealedImage, SealedModule, linkme};
 }

@@ -50,8 +50,8 @@ inline long labs(long x) { return abs(x); }
 inline long long llabs(long long x) { return abs(x); }
 
 #define __GPU_MIN_MAX(prefix, Result, A, B)                                         \
-    inline Result prefix##min(A a, B b) { return Result(a) < Result(b) ? a : b; }   \
-    inline Result prefix##max(A a, B b) { return Result(a) > Result(b) ? a : b; }
+    inline Result prefix##min(A a, B b) { return (Result)a < (Result)b ? a : b; }   \
+    inline Result prefix##max(A a, B b) { return (Result)a > (Result)b ? a : b; }
 #define __GPU_MIN_MAX_FAMILY(T)                                                     \
     __GPU_MIN_MAX(, T, T, T) __GPU_MIN_MAX(, unsigned T, unsigned T, unsigned T)    \
     __GPU_MIN_MAX(, unsigned T, T, unsigned T) __GPU_MIN_MAX(, unsigned T, unsigned T, T)

@@ -7,7 +7,6 @@ use bumpalo::Bump;
 use gpu_core::{Error, Result, Source};
 
 use crate::lex::lex;
-use crate::print::spell;
 use crate::{Token, TokenKind};
 
 /// Who supplies CUDA's own types and functions.
@@ -67,7 +66,9 @@ pub fn define_lines(source: &Source) -> Result<String> {
         if body.iter().any(|token| matches!(token.text, "\\" | "\"" | "'")) {
             return Err(invalid("its value has a stray backslash or quote"));
         }
-        let _ = writeln!(lines, "#define {head} {}", spell(&body));
+        // Spaced as it was given, which `#` can see, but without comments.
+        let body: String = body.iter().flat_map(|token| [if token.spaced { " " } else { "" }, token.text]).collect();
+        let _ = writeln!(lines, "#define {head} {body}");
     }
     Ok(lines)
 }

@@ -36,7 +36,7 @@ pub(super) fn write(out_dir: &Path, modules: &[Module], library: Option<&str>) -
         std::fs::write(out_dir.join(name), bytes).map_err(|cause| Error::io(&out_dir.join(name), cause))
     };
     let unserialisable = |cause: serde_json::Error| Error::System(cause.to_string());
-    let mut rust = String::from("{\n");
+    let mut rust = String::new();
     if let Some(library) = library {
         // The C++ runtime is kept only if some kernel uses `new` or a virtual destructor.
         let runtime = if std::env::var("CARGO_CFG_TARGET_VENDOR").is_ok_and(|vendor| vendor == "apple") {
@@ -56,6 +56,7 @@ pub(super) fn write(out_dir: &Path, modules: &[Module], library: Option<&str>) -
         );
         rust += "}\n";
     }
+    rust += "#[linkme::distributed_slice(SEALED)]\n#[linkme(crate = linkme)]\nstatic MODULES: &[SealedModule] = &[\n";
     for module in modules {
         let mut images = String::new();
         for Image { target, interface, code } in &module.images {
@@ -76,8 +77,8 @@ pub(super) fn write(out_dir: &Path, modules: &[Module], library: Option<&str>) -
         let record = serde_json::to_string(&module.record).map_err(unserialisable)?;
         let _ = writeln!(
             rust,
-            "inventory::submit! {{\n// SAFETY: gpu-static compiled these images from this record.\nunsafe {{ SealedModule::new({record:?}, &[\n{images}]) }} }}"
+            "// SAFETY: gpu-static compiled these images from this record.\nunsafe {{ SealedModule::new({record:?}, &[\n{images}]) }},"
         );
     }
-    save("gpu_bundle.rs", (rust + "}\n").as_bytes())
+    save("gpu_bundle.rs", (rust + "];\n").as_bytes())
 }

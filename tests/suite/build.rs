@@ -1,0 +1,42 @@
+//! Seals the conformance cases and the API tests' kernels.
+
+use std::error::Error;
+use std::fs;
+use std::path::Path;
+
+use gpu_static::{Manifest, Seal, Source};
+use serde_json::Value;
+
+const CASES: &str = "../conformance/cases";
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed={CASES}");
+    let mut manifest = Manifest::new();
+    for item in fs::read_dir(CASES)? {
+        let path = item?.path();
+        if path.extension().is_some_and(|extension| extension == "json") {
+            let case: Value = serde_json::from_slice(&fs::read(&path)?)?;
+            let defines = case["defines"].as_object().into_iter().flatten();
+            let text =
+                |value: &Value| value.as_str().map_or_else(|| value.as_i64().unwrap_or(1).to_string(), String::from);
+            let source = defines.fold(Source::from_file(path.with_extension("cu"))?, |source, (name, value)| {
+                source.define(name, text(value))
+            });
+            manifest.add(source, &[case["entry"].as_str().ok_or("a case has no entry")?]);
+        }
+    }
+
+    let kernels = |name: &str| Source::from_file(Path::new("kernels").join(name));
+    let faults =
+        ["null_store", "failed_assert", "trapped", "split_warp", "grid_barrier", "deep_recursion", "deep_in_fiber"];
+    let tiled = |tile: u32| Ok::<_, gpu_static::Error>(kernels("configured.cu")?.define("TILE", tile));
+    Seal::new()
+        .manifest(&manifest)
+        .source(kernels("api.cu")?, &["add", "echo", "coordinates", "reverse", "slow_fill", "store_through", "nothing"])
+        .module(kernels("variables.cu")?, &["accumulate", "report_total"])
+        .source(kernels("faults.cu")?, &faults)
+        .named("tile8", tiled(8)?, "configured<int>")
+        .named("tile16", tiled(16)?, "configured<int>")
+        .build();
+    Ok(())
+}

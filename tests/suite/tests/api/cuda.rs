@@ -1,0 +1,122 @@
+//! What only a GPU has: binaries, contexts, and work that is really in flight.
+
+use std::sync::mpsc;
+use std::time::Duration;
+
+use anyhow::Result;
+use cudarc::driver::sys;
+use gpu::{Backend, Error, Gpu, Launch, Origin, args};
+
+use crate::ordering::SLOW;
+use crate::{assert_error, compile, kernel, launch, source, tests};
+
+const CUDA: &[Backend] = &[Backend::Cuda];
+
+tests! {
+    CUDA => ptx_and_cubins_load_and_are_checked;
+    CUDA => a_kernels_own_limits_are_checked;
+    CUDA => another_librarys_context_is_put_back;
+    CUDA => dropping_and_idle_reads_do_not_wait_for_the_queue in [];
+    CUDA => dropped_memory_is_freed_with_no_further_call in [];
+}
+
+fn ptx_and_cubins_load_and_are_checked(gpu: Gpu) -> Result<()> {
+    // SAFETY: NVRTC made the code, and the damaged copies are refused.
+    let load = |code: &[u8]| unsafe { gpu.load_binary(code) };
+    for target in ["compute_75", &gpu.info().architecture] {
+        let code = gpu::inspect::cuda_binary(&source("api.cu")?, "add", target)?;
+        let (module, x) = (load(&code)?, gpu.upload(&[1f32, 2.])?);
+        let add = module.kernel("add")?;
+        launch(&add, Launch::new(1, 2), args![&x, &x, &x, 2])?;
+        assert_eq!((x.to_vec()?, module.origin()), (vec![2., 4.], Origin::Binary));
+        assert_error!(
+            launch(&add, Launch::new(1, 2), args![&x, &x, &x, 2usize]),
+            Error::Argument { .. },
+            "arg3",
+            "4 bytes"
+        );
+        assert_error!(module.kernel("absent"), Error::UnknownEntry { .. }, "add");
+        assert_error!(load(&code[..code.len() - 9]), Error::InvalidInput(_) | Error::System(_));
+    }
+    let module = load(&gpu::inspect::cuda_binary(&source("variables.cu")?, "report_total", "compute_75")?)?;
+    assert_eq!(module.symbol::<i32>("total")?.to_vec()?, [100]);
+    Ok(())
+}
+
+fn a_kernels_own_limits_are_checked(gpu: Gpu) -> Result<()> {
+    let text = "__global__ void __launch_bounds__(128) k(int* p) { __shared__ int s[10000]; s[*p] = 1; __syncthreads(); *p = s[threadIdx.x]; }";
+    let (kernel, out, limit) = (compile(&gpu, text, "k")?, gpu.zeros::<i32>(1)?, gpu.info().limits.shared_bytes);
+    assert_error!(launch(&kernel, Launch::new(1, 256), args![&out]), Error::InvalidLaunch { .. }, "allow 128");
+    assert_error!(
+        launch(&kernel, Launch::new(1, 1).shared(limit - 39_000), args![&out]),
+        Error::InvalidLaunch { .. },
+        "own 40000"
+    );
+    launch(&kernel, Launch::new(1, 1).shared(limit - 40_000), args![&out])?;
+    assert_eq!(out.to_vec()?, [1]);
+    assert_error!(compile(&gpu, text.replace("10000", "100000"), "k"), Error::Compile { .. }, "shared");
+    Ok(())
+}
+
+fn another_librarys_context_is_put_back(gpu: Gpu) -> Result<()> {
+    let (mut foreign, mut current) = (std::ptr::null_mut(), std::ptr::null_mut());
+    // SAFETY: the driver is loaded, and the context is this test's own.
+    unsafe {
+        sys::cuCtxCreate_v2(&mut foreign, 0, 0).result()?;
+        assert_eq!(gpu.upload(&[3])?.to_vec()?, [3]);
+        sys::cuCtxGetCurrent(&mut current).result()?;
+        sys::cuCtxDestroy_v2(foreign).result()?;
+    }
+    assert_eq!(current, foreign);
+    Ok(())
+}
+
+/// The kernel cannot end until the host lets it, so any wait for the queue would be for ever.
+fn dropping_and_idle_reads_do_not_wait_for_the_queue(gpu: Gpu) -> Result<()> {
+    let (idle, used, other, staging) =
+        (gpu.upload(&[5])?, gpu.zeros::<i32>(1)?, kernel(&gpu, "add")?, gpu.host_buffer::<u8>(64)?);
+    let mut pinned = gpu.host_buffer::<i32>(1)?;
+    let gate = pinned.as_mut_ptr();
+    gpu.sync()?;
+    // Pinned memory has the same address on the GPU. In a struct, it does not count as every allocation.
+    let gated = compile(
+        &gpu,
+        "struct P { volatile int* at; }; __global__ void k(P gate, int* out) { while (*gate.at == 0) {} *out = 1; }",
+        "k",
+    )?;
+    launch(&gated, Launch::new(1, 1), args![[gate.expose_provenance()], &used])?;
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || {
+        drop((used, staging));
+        sender.send(other.module().release().and_then(|()| idle.to_vec()))
+    });
+    let result = receiver.recv_timeout(Duration::from_secs(20));
+    // SAFETY: the buffer is live, and the kernel only reads it.
+    unsafe { gate.write_volatile(1) };
+    gpu.sync()?;
+    assert_eq!(result??, [5]);
+    Ok(())
+}
+
+fn dropped_memory_is_freed_with_no_further_call(gpu: Gpu) -> Result<()> {
+    let (fill, bytes) = (kernel(&gpu, "slow_fill")?, gpu.memory()?.free as usize / 10 * 6);
+    // No two of these fit at once.
+    for _ in 0..3 {
+        launch(&fill, Launch::new(1, 1), args![gpu.zeros::<u8>(bytes)?, 1, SLOW])?;
+    }
+    std::thread::sleep(Duration::from_secs(1));
+    let mut used = 0u64;
+    // SAFETY: the driver is loaded, and the out-pointers have the types that it documents.
+    unsafe {
+        let mut pool = std::ptr::null_mut();
+        sys::cuDeviceGetDefaultMemPool(&mut pool, 0).result()?;
+        sys::cuMemPoolGetAttribute(
+            pool,
+            sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_USED_MEM_CURRENT,
+            (&raw mut used).cast(),
+        )
+        .result()?;
+    }
+    assert_eq!(used, 0);
+    Ok(())
+}

@@ -1,0 +1,91 @@
+use anyhow::Result;
+use gpu::{Backend, Error, Gpu, Launch, Null, args};
+
+use crate::{HOST, assert_error, compile, kernel, launch, source, tests};
+
+tests! {
+    HOST => a_fault_comes_at_the_next_wait_and_the_device_goes_on;
+    HOST => a_fault_reaches_the_thread_that_launched_it;
+    HOST => a_wait_for_a_block_that_cannot_run_is_an_error in [("GPU_CPU_THREADS", "2")];
+    &[Backend::Cpu] => what_only_a_gpu_can_do_is_refused_at_its_line;
+    &[Backend::Cuda] => an_illegal_address_is_sticky in [];
+    &[Backend::Cuda] => a_failed_assert_is_sticky in [];
+}
+
+fn start(gpu: &Gpu, entry: &str, blocks: u32) -> Result<gpu::GpuBuffer<i32>> {
+    let (kernel, out) = (compile(gpu, source("faults.cu")?, entry)?, gpu.zeros::<i32>(2)?);
+    let pointer: &dyn gpu::KernelArg = if entry == "null_store" { &Null } else { &out };
+    launch(&kernel, Launch::new(blocks, 64), &[pointer])?;
+    Ok(out)
+}
+
+fn a_fault_comes_at_the_next_wait_and_the_device_goes_on(gpu: Gpu) -> Result<()> {
+    for (entry, cause) in [
+        ("null_store", "null"),
+        (
+            "failed_assert",
+            "block (5, 0, 0) of `failed_assert`, thread (3, 0, 0) failed the assertion `blockIdx.x != 5 || threadIdx.x != 3`",
+        ),
+        ("failed_assert", "faults.cu:4"),
+        ("trapped", "__trap"),
+        ("split_warp", "a barrier can never complete"),
+        ("deep_recursion", "illegal address"),
+        ("deep_in_fiber", "overflowed its stack"),
+    ] {
+        let out = start(&gpu, entry, 5000)?;
+        assert_error!(out.to_vec(), Error::Fault { sticky: false, .. }, cause);
+        let values = gpu.upload(&[1, 2, 3])?;
+        launch(&kernel(&gpu, "reverse")?, Launch::new(1, 64).shared(12), args![&values, 3])?;
+        assert_eq!(values.to_vec()?, [3, 2, 1]);
+    }
+    Ok(())
+}
+
+fn a_fault_reaches_the_thread_that_launched_it(gpu: Gpu) -> Result<()> {
+    let out = start(&gpu, "trapped", 1)?;
+    let elsewhere = std::thread::scope(|scope| scope.spawn(|| [gpu.sync().is_ok(), gpu.sync().is_ok()]).join());
+    assert_eq!(elsewhere.ok(), Some([false, true]));
+    assert_error!(pollster::block_on(out.to_vec_async()), Error::Fault { .. });
+    Ok(gpu.sync()?)
+}
+
+fn a_wait_for_a_block_that_cannot_run_is_an_error(gpu: Gpu) -> Result<()> {
+    assert_eq!(start(&gpu, "grid_barrier", 2)?.to_vec()?[0], 2);
+    assert_error!(start(&gpu, "grid_barrier", 3)?.to_vec(), Error::Fault { .. }, "can never complete", "2 blocks");
+    Ok(())
+}
+
+fn what_only_a_gpu_can_do_is_refused_at_its_line(gpu: Gpu) -> Result<()> {
+    let text = "#include <cooperative_groups.h>
+                __global__ void whole_grid() {
+                    cooperative_groups::this_grid().sync(); }
+                __global__ void ptx(int* lane) {
+                    asm volatile(\"mov.u32 %0, %%laneid;\" : \"=r\"(*lane)); }";
+    assert_error!(compile(&gpu, text, "whole_grid"), Error::Compile { .. }, "kernel.cu:3", "grid-wide sync");
+    assert_error!(compile(&gpu, text, "ptx"), Error::Compile { .. }, "kernel.cu:5", "inline PTX");
+    // SAFETY: it is refused unread.
+    assert_error!(unsafe { gpu.load_binary(b".version 8.0") }, Error::InvalidInput(_), "cuda backend");
+    Ok(())
+}
+
+fn is_sticky(gpu: Gpu, entry: &str, cause: &str) -> Result<()> {
+    assert_error!(
+        start(&gpu, entry, 8)
+            .and_then(|_| Ok(gpu.sync()?))
+            .map_err(|error| error.downcast::<Error>().expect("a runtime error")),
+        Error::Fault { sticky: true, .. },
+        cause,
+        "restarts"
+    );
+    assert_error!(gpu.zeros::<u8>(16).and_then(|buffer| buffer.to_vec()), Error::Fault { sticky: true, .. });
+    assert_error!(pollster::block_on(gpu.sync_async()), Error::Fault { sticky: true, .. });
+    Ok(())
+}
+
+fn an_illegal_address_is_sticky(gpu: Gpu) -> Result<()> {
+    is_sticky(gpu, "null_store", "CUDA_ERROR_ILLEGAL_ADDRESS")
+}
+
+fn a_failed_assert_is_sticky(gpu: Gpu) -> Result<()> {
+    is_sticky(gpu, "failed_assert", "CUDA_ERROR_ASSERT")
+}

@@ -1,0 +1,122 @@
+//! The API's promises, on every backend.
+
+mod buffers;
+mod compiling;
+mod cuda;
+mod faults;
+mod host_process;
+mod launches;
+mod ordering;
+mod sealed;
+
+use std::process::Command;
+use std::sync::Mutex;
+
+use anyhow::{Result, ensure};
+use gpu::{Backend, Gpu, GpuKernel, Source};
+use libtest_mimic::{Arguments, Trial};
+
+gpu::include_bundle!();
+
+const ALL: &[Backend] = Backend::ALL;
+const COMPILING: &[Backend] = &[Backend::Cuda, Backend::Cpu];
+const HOST: &[Backend] = &[Backend::Cpu, Backend::Static];
+
+/// Set in the process that runs one isolated test.
+const CHILD: &str = "GPU_TEST_CHILD";
+
+struct Test {
+    name: &'static str,
+    run: fn(Gpu) -> Result<()>,
+    backends: &'static [Backend],
+    /// If present, the test has a process to itself, with these variables set.
+    isolation: Option<&'static [(&'static str, &'static str)]>,
+}
+
+/// Lists a module's tests: `backends => name;`, or `backends => name in [variables];` to isolate one.
+macro_rules! tests {
+    ($($backends:expr => $name:ident $(in $variables:expr)?;)*) => {
+        pub const TESTS: &[crate::Test] = &[$(crate::Test {
+            name: concat!(module_path!(), "::", stringify!($name)),
+            run: $name,
+            backends: $backends,
+            isolation: crate::tests!(@isolation $($variables)?),
+        }),*];
+    };
+    (@isolation) => { None };
+    (@isolation $variables:expr) => { Some(&$variables) };
+}
+
+/// Asserts that a result is an error of the given pattern whose text has all the given parts.
+macro_rules! assert_error {
+    ($result:expr, $pattern:pat $(, $part:expr)* $(,)?) => {{
+        let error = gpu::Error::from($result.expect_err("this should have been refused"));
+        assert!(matches!(error, $pattern), "{error:?}");
+        $(assert!(error.to_string().contains($part), "{:?} is not in: {error}", $part);)*
+    }};
+}
+
+use {assert_error, tests};
+
+fn source(file: &str) -> gpu::Result<Source> {
+    Source::from_file(format!("{}/kernels/{file}", env!("CARGO_MANIFEST_DIR")))
+}
+
+fn compile(gpu: &Gpu, source: impl Into<Source>, entry: &str) -> gpu::Result<GpuKernel> {
+    // SAFETY: every source is a test's own.
+    unsafe { gpu.compile(source, entry) }
+}
+
+fn kernel(gpu: &Gpu, entry: &str) -> gpu::Result<GpuKernel> {
+    compile(gpu, source("api.cu")?, entry)
+}
+
+fn launch(kernel: &GpuKernel, shape: gpu::Launch, args: &[&dyn gpu::KernelArg]) -> gpu::Result<()> {
+    // SAFETY: each test sizes its buffers for its kernel, or means it to fault.
+    unsafe { kernel.launch(shape, args) }
+}
+
+fn run_in_child(name: &str, variables: &[(&str, &str)]) -> Result<()> {
+    let output = Command::new(std::env::current_exe()?)
+        .args(["--exact", name])
+        .env(CHILD, "1")
+        .envs(variables.iter().copied())
+        .output()?;
+    let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    ensure!(output.status.success() && stdout.contains(" 1 passed"), "{}\n{stdout}{stderr}", output.status);
+    Ok(())
+}
+
+fn trial(test: &'static Test, backend: Backend) -> Trial {
+    // Every test on the static backend has the same device, and so would see the others' faults.
+    static SHARED_DEVICE: Mutex<()> = Mutex::new(());
+    let name = test.name.trim_start_matches("api::");
+    gpu_suite::trial_needing(
+        backend.name(),
+        name,
+        move || gpu_suite::open(backend),
+        move |gpu| {
+            if let Some(variables) = test.isolation.filter(|_| std::env::var_os(CHILD).is_none()) {
+                return run_in_child(&format!("{backend}::{name}"), variables);
+            }
+            let _turn = (backend == Backend::Static).then(|| SHARED_DEVICE.lock());
+            (test.run)(gpu)
+        },
+    )
+}
+
+fn main() {
+    let modules = [
+        buffers::TESTS,
+        compiling::TESTS,
+        cuda::TESTS,
+        faults::TESTS,
+        host_process::TESTS,
+        launches::TESTS,
+        ordering::TESTS,
+        sealed::TESTS,
+    ];
+    let trials =
+        modules.into_iter().flatten().flat_map(|test| test.backends.iter().map(|&backend| trial(test, backend)));
+    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit()
+}

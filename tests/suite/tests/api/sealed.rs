@@ -1,0 +1,77 @@
+use anyhow::Result;
+use gpu::{Backend, Bundle, Cache, Error, Gpu, Launch, Manifest, Origin, Source, args};
+
+use crate::{HOST, assert_error, compile, kernel, launch, source, tests};
+
+const STATIC: &[Backend] = &[Backend::Static];
+
+tests! {
+    HOST => kernels_are_found_by_name_alone;
+    STATIC => a_request_that_differs_says_how_and_lists_the_set;
+    STATIC => coverage_is_checked_in_both_directions;
+    &[Backend::Cpu] => a_compiling_backend_consults_the_bundle_first;
+}
+
+fn kernels_are_found_by_name_alone(gpu: Gpu) -> Result<()> {
+    let (kernel, out) = (gpu.kernel("tile8")?, gpu.zeros::<i32>(8)?);
+    launch(&kernel, Launch::new(1, 8), args![&out])?;
+    assert_eq!((out.to_vec()?[0], kernel.name()), (107, "configured<int>"));
+    assert_error!(
+        gpu.kernel("absent"),
+        Error::NotSealed { .. },
+        "no kernel has that name",
+        "tile16 (configured<int> with TILE=16)"
+    );
+    assert_error!(gpu.kernel("configured<int>"), Error::NotSealed { .. }, "by that name alone");
+    Ok(())
+}
+
+fn a_request_that_differs_says_how_and_lists_the_set(gpu: Gpu) -> Result<()> {
+    let text = include_str!("../../kernels/configured.cu");
+    let sealed = || Source::new(text).define("TILE", 8);
+    // The headers need not be on this host.
+    assert_eq!(compile(&gpu, sealed(), "configured<int>")?.module().origin(), Origin::Sealed);
+    for (source, entry, cause) in [
+        (Source::new(format!("{text} ")).define("TILE", 8), "configured<int>", "source differs"),
+        (sealed().define("TILE", 32), "configured<int>", "not [TILE=32]"),
+        (sealed().fast_math(true), "configured<int>", "fast math off"),
+        (sealed().header("parts/base.h", "#define BASE 0"), "configured<int>", "`parts/base.h` differs"),
+        (sealed(), "configured<float>", "no kernel has that name"),
+        (source("variables.cu")?, "accumulate", "a module of [accumulate, report_total]"),
+    ] {
+        assert_error!(compile(&gpu, source, entry), Error::NotSealed { .. }, cause, "slow_fill");
+    }
+    Ok(())
+}
+
+fn coverage_is_checked_in_both_directions(gpu: Gpu) -> Result<()> {
+    gpu.start_recording();
+    kernel(&gpu, "add")?;
+    gpu.kernel("tile8")?;
+    assert!(compile(&gpu, "__global__ void extra() {}", "extra").is_err());
+    let mut by_hand = Manifest::new();
+    by_hand.add(source("api.cu")?, &["add"]);
+    by_hand.add_name("tile8");
+    by_hand.add("__global__ void extra() {}", &["extra"]);
+    assert_eq!(gpu.finish_recording(), by_hand);
+
+    let Err(Error::BundleMismatch { missing, unused }) = Bundle::linked().check_covers(&by_hand) else {
+        panic!("the sets differ")
+    };
+    assert_eq!(missing, ["extra (no kernel has that name)"]);
+    assert_eq!(unused.len(), Bundle::linked().kernels().len() - 2);
+    assert!(unused.contains(&"echo".to_owned()) && !unused.contains(&"add".to_owned()));
+    Ok(())
+}
+
+fn a_compiling_backend_consults_the_bundle_first(gpu: Gpu) -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    gpu.set_cache(Cache::at(folder.path()));
+    assert_eq!(kernel(&gpu, "add")?.module().origin(), Origin::Sealed);
+    assert_eq!(compile(&gpu, source("api.cu")?.define("OTHER", 1), "add")?.module().origin(), Origin::Compiled);
+    // Sealed variables are the static device's.
+    // SAFETY: the source is our own.
+    let stateful = unsafe { gpu.compile_module(source("variables.cu")?, &["accumulate", "report_total"]) }?;
+    assert_eq!(stateful.origin(), Origin::Compiled);
+    Ok(())
+}

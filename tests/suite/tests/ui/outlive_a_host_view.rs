@@ -1,0 +1,9 @@
+fn read(host: gpu::HostBuffer<f32>) -> f32 {
+    let view = &host[..];
+    drop(host);
+    view[0]
+}
+
+fn main() {
+    let _ = read;
+}

@@ -1,0 +1,7 @@
+fn stretch(mut buffer: gpu::GpuBuffer<f32>) {
+    buffer.len = usize::MAX;
+}
+
+fn main() {
+    let _ = stretch;
+}
