@@ -31,6 +31,7 @@ extern "C" int __gpu_vsnprintf(char*, unsigned long, const char*, __builtin_va_l
 __attribute__((error("inline PTX runs only on the cuda backend"))) void __gpu_refuse_inline_ptx();
 __attribute__((error("a grid-wide sync runs only on the cuda backend"))) void __gpu_refuse_grid_sync();
 __gpu_always_inline void* operator new(decltype(sizeof 0), void* place) noexcept { return place; }
+__gpu_always_inline void* operator new[](decltype(sizeof 0), void* place) noexcept { return place; }
 
 namespace std {
 // The compiler knows this class by its name and layout.

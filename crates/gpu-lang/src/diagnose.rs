@@ -20,6 +20,8 @@ pub(crate) fn parse_log(log: &str, files: &Files<'_>, fallback: Place) -> Vec<Di
         let after = &lines[index + 1..errors.get(number + 1).map_or(lines.len(), |next| next.0)];
         let leads_here = |line: &&&str| line.contains("required from") || line.contains("inlined from");
         let context = || before.iter().filter(leads_here).chain(after).find_map(|line| place_within(line, files));
+        // The prelude's refusals are calls of a function that carries its message in an attribute.
+        let message = message.split_once("__gpu_refuse").and_then(|(_, rest)| rest.split_once(": ")).map_or(message, |(_, own)| own);
         let message: String = message
             .replace("{anonymous}::", "")
             .replace("(anonymous namespace)::", "")
@@ -30,6 +32,10 @@ pub(crate) fn parse_log(log: &str, files: &Files<'_>, fallback: Place) -> Vec<Di
         if !diagnostics.contains(&diagnostic) {
             diagnostics.push(diagnostic);
         }
+    }
+    // g++ says this of a function whose first parameter has an unknown type, before it names the type.
+    if diagnostics.len() > 1 && diagnostics[0].message.ends_with("declared void") {
+        diagnostics.remove(0);
     }
     if diagnostics.is_empty() {
         let output: String = log.trim().chars().take(LONGEST_MESSAGE).collect();
@@ -74,6 +80,18 @@ fn line_number(text: &str) -> Option<(u32, &str)> {
     let text = text.strip_prefix([':', '('])?;
     let (digits, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
     Some((digits.parse().ok()?, rest))
+}
+
+/// Names the part of CUDA that `message` is about, if it is one that only NVRTC has.
+pub(crate) fn cuda_only_feature(message: &str) -> Option<&'static str> {
+    let features: [(&str, &[&str]); 5] = [
+        ("textures and surfaces", &["cudaTexture", "cudaSurface", "CUtex", "CUsurf", "'tex1D", "'tex2D", "'tex3D", "'surf2D"]),
+        ("tensor cores", &["wmma", "nvcuda"]),
+        ("launches and runtime calls from a kernel", &["cudaStream_t", "cudaMalloc", "cudaDeviceSynchronize", "before '<' token"]),
+        ("cuRAND, CUB and Thrust", &["curand", "'cub'", "'thrust'"]),
+        ("the barriers, pipelines and atomics of libcu++", &["of 'cuda'", "namespace 'cuda'"]),
+    ];
+    features.into_iter().find(|(_, signs)| signs.iter().any(|sign| message.contains(sign))).map(|(feature, _)| feature)
 }
 
 /// Whether `message` holds `name` as a whole word.

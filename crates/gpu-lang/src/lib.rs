@@ -42,6 +42,8 @@ pub mod limits {
     pub const SOURCE_TOKENS: usize = 8 << 20;
     /// Tokens that macros handle, in all. Pasted and quoted text counts one per 16 bytes.
     pub const MACRO_TOKENS: usize = 4 << 20;
-    /// Brackets, statements, macro arguments or `#if` operators inside one another.
+    /// Macro calls inside one another's arguments.
+    pub const MACRO_DEPTH: usize = 100;
+    /// Brackets, statements or `#if` operators inside one another.
     pub const NESTING: usize = 256;
 }

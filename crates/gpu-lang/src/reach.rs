@@ -278,7 +278,8 @@ impl<'u, 'a> Reach<'u, 'a> {
             .range
             .clone()
             .filter(|&index| tokens.is_name(index) && !is_own(index) && !self.is_template_param(item, index));
-        let first = names.clone().next();
+        let type_keyword = item.range.clone().find(|&index| crate::token::is_type_keyword(tokens.text(index)));
+        let first = names.clone().next().filter(|&index| type_keyword.is_none_or(|keyword| index < keyword));
         names.find(|&index| {
             let name = tokens.text(index);
             if matches!(tokens.text_before(index), "." | "->" | "template") || name.starts_with("__") {

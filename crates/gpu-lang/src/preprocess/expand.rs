@@ -56,9 +56,9 @@ impl<'a> Preprocessor<'a, '_, '_> {
     }
 
     pub(super) fn isolated<T>(&mut self, tokens: &[Token<'a>], read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        if self.spent.argument_depth == limits::NESTING {
+        if self.spent.argument_depth == limits::MACRO_DEPTH {
             let place = tokens.first().map(|token| token.place).unwrap_or_default();
-            return Err(self.files.limit(place, "macro arguments are nested", limits::NESTING));
+            return Err(self.files.limit(place, "macro arguments are nested", limits::MACRO_DEPTH));
         }
         let floor = self.expansions.len();
         self.spent.argument_depth += 1;
