@@ -26,7 +26,15 @@ fn a_hit_starts_no_compiler_and_a_changed_input_misses() {
     let wrapper = |version: &str| {
         // Written by a child, since a file that this process had open for writing may not be run yet.
         let script = format!("#!/bin/sh\n# {version}\necho >> calls\nexec c++ {version} \"$@\"\n");
-        assert!(Command::new("sh").args(["-c", "printf %s \"$1\" > \"$0\"; chmod +x \"$0\""]).arg(sandbox.path("my cxx")).arg(script).status().unwrap().success());
+        assert!(
+            Command::new("sh")
+                .args(["-c", "printf %s \"$1\" > \"$0\"; chmod +x \"$0\""])
+                .arg(sandbox.path("my cxx"))
+                .arg(script)
+                .status()
+                .unwrap()
+                .success()
+        );
     };
     let run = || {
         let mut command = run(&sandbox);
@@ -40,7 +48,10 @@ fn a_hit_starts_no_compiler_and_a_changed_input_misses() {
 
     assert!(!was_cached(run().env("GPU_CACHE", "off"), 1));
     assert!(!was_cached(run().arg("-DOTHER"), 1));
-    assert!(!was_cached(run().env("GPU_CPU_ARCH", if cfg!(target_arch = "x86_64") { "x86-64" } else { "armv8.1-a" }), 1));
+    assert!(!was_cached(
+        run().env("GPU_CPU_ARCH", if cfg!(target_arch = "x86_64") { "x86-64" } else { "armv8.1-a" }),
+        1
+    ));
     sandbox.write("include/v.h", "#define V 2");
     assert!(!was_cached(&mut run(), 2) && was_cached(&mut run(), 2));
     wrapper("-DNEWER");

@@ -10,8 +10,12 @@ const CORRECT: &str = "saxpy  1000000 elements correct";
 fn the_demo_runs_with_nothing_in_its_environment() {
     let sandbox = Sandbox::new();
     outcome(sandbox.command("--backend static").env_clear()).prints("running on static").prints(CORRECT);
-    outcome(sandbox.command("").env("CUDA_VISIBLE_DEVICES", "").env("CXX", "absent")).prints("running on static").prints(CORRECT);
-    outcome(sandbox.command("0").env("GPU_BACKEND", "cpu").env("GPU_CACHE", "off")).prints("running on cpu").prints(CORRECT);
+    outcome(sandbox.command("").env("CUDA_VISIBLE_DEVICES", "").env("CXX", "absent"))
+        .prints("running on static")
+        .prints(CORRECT);
+    outcome(sandbox.command("0").env("GPU_BACKEND", "cpu").env("GPU_CACHE", "off"))
+        .prints("running on cpu")
+        .prints(CORRECT);
     outcome(sandbox.command("").env("GPU_BACKEND", "gpu")).fails(1, "GPU_BACKEND: there is no backend `gpu`");
     sandbox.gpu("7 --backend cpu").fails(1, "no cpu device 7");
 }
@@ -53,20 +57,29 @@ fn a_stub_old_or_partial_driver_is_explained_and_passed_over() {
         ("-DVERSION=12020 -DSTATUS=0", "lacks cuCtxGetCurrent"),
     ] {
         let mut build = Command::new("c++");
-        outcome(build.current_dir(sandbox.path("")).args(["-shared", "-fPIC", "fake.cpp", "-o", "libcuda.so"]).args(defines.split_whitespace())).succeeds();
+        outcome(
+            build
+                .current_dir(sandbox.path(""))
+                .args(["-shared", "-fPIC", "fake.cpp", "-o", "libcuda.so"])
+                .args(defines.split_whitespace()),
+        )
+        .succeeds();
         outcome(sandbox.command("").env("LD_LIBRARY_PATH", ".")).prints(cause).prints("running on cpu").prints(CORRECT);
         outcome(sandbox.command("--backend cuda").env("LD_LIBRARY_PATH", ".")).fails(1, cause);
     }
-    outcome(sandbox.command("emit add.cu add --to ptx").env("GPU_NVRTC", "./libcuda.so")).fails(1, "GPU_NVRTC names no usable NVRTC");
+    outcome(sandbox.command("emit add.cu add --to ptx").env("GPU_NVRTC", "./libcuda.so"))
+        .fails(1, "GPU_NVRTC names no usable NVRTC");
 }
 
 #[test]
 fn runs_are_recorded_for_sealing() {
     let sandbox = Sandbox::new();
     for define in ["-DA", "-DB", "-DA"] {
-        outcome(sandbox.command(&format!("{RUN_ADD} x=zeros:3 y=@x c=1 {define}")).env("GPU_RECORD", "kernels.json")).succeeds();
+        outcome(sandbox.command(&format!("{RUN_ADD} x=zeros:3 y=@x c=1 {define}")).env("GPU_RECORD", "kernels.json"))
+            .succeeds();
     }
     assert_eq!(gpu::Manifest::load(sandbox.path("kernels.json")).unwrap().modules().count(), 2);
-    outcome(sandbox.command(&format!("{RUN_ADD} x=zeros:3 y=@x c=1")).env("GPU_RECORD", "add.cu")).fails(1, "not a kernel manifest");
+    outcome(sandbox.command(&format!("{RUN_ADD} x=zeros:3 y=@x c=1")).env("GPU_RECORD", "add.cu"))
+        .fails(1, "not a kernel manifest");
     sandbox.gpu("run add.cu add --grid 1 --block 1 --backend static").fails(1, "the sealed kernels are: saxpy, vadd");
 }

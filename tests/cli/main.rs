@@ -53,7 +53,10 @@ impl Sandbox {
     }
 
     fn save_npy(&self, name: &str, header: &str, data: &[u8]) {
-        self.write(name, [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data].concat());
+        self.write(
+            name,
+            [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data].concat(),
+        );
     }
 
     fn save_array(&self, name: &str, descr: &str, shape: &str, data: &[u8]) {
@@ -82,13 +85,23 @@ impl Outcome {
 
     #[track_caller]
     fn prints(self, part: &str) -> Self {
-        assert!(self.code == Some(0) && self.stdout.contains(part), "{part:?} is not in: {}{}", self.stdout, self.stderr);
+        assert!(
+            self.code == Some(0) && self.stdout.contains(part),
+            "{part:?} is not in: {}{}",
+            self.stdout,
+            self.stderr
+        );
         self
     }
 
     #[track_caller]
     fn fails(self, code: i32, cause: &str) {
-        assert!(self.code == Some(code) && self.stderr.contains(cause), "expected {code} and {cause:?}, got {:?}: {}", self.code, self.stderr);
+        assert!(
+            self.code == Some(code) && self.stderr.contains(cause),
+            "expected {code} and {cause:?}, got {:?}: {}",
+            self.code,
+            self.stderr
+        );
     }
 
     #[track_caller]

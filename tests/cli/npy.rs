@@ -20,7 +20,10 @@ fn later_versions_and_structured_dtypes_are_read() {
     let sandbox = Sandbox::new();
     let header = "{'descr': [('é', '>f4', (2,)), ('b', '<f4'), ('', '|V4')], 'fortran_order': False, 'shape': ()}\n";
     let data = [1f32.to_be_bytes(), 2f32.to_be_bytes(), 3f32.to_le_bytes(), [9; 4]].concat();
-    sandbox.write("x.npy", [b"\x93NUMPY\x03\x00", &(header.len() as u32).to_le_bytes()[..], header.as_bytes(), &data].concat());
+    sandbox.write(
+        "x.npy",
+        [b"\x93NUMPY\x03\x00", &(header.len() as u32).to_le_bytes()[..], header.as_bytes(), &data].concat(),
+    );
     add_one(&sandbox).succeeds();
     assert_eq!(sandbox.load::<f32>("y.npy").0, [2., 3., 4.]);
     assert!(std::fs::read(sandbox.path("same.npy")).unwrap().ends_with(&data));
@@ -44,7 +47,12 @@ fn bad_files_are_refused_with_the_cause() {
         sandbox.save_array("x.npy", descr, shape, &vec![0; bytes]);
         add_one(&sandbox).fails(1, cause);
     }
-    for (contents, cause) in [(&b""[..], "not a .npy file"), (b"1,2,3\n", "not a .npy file"), (b"PK\x03\x04", ".npz"), (b"\x93NUMPY\x01\x00\x76\x00{'de", "inside its header")] {
+    for (contents, cause) in [
+        (&b""[..], "not a .npy file"),
+        (b"1,2,3\n", "not a .npy file"),
+        (b"PK\x03\x04", ".npz"),
+        (b"\x93NUMPY\x01\x00\x76\x00{'de", "inside its header"),
+    ] {
         sandbox.write("x.npy", contents);
         add_one(&sandbox).fails(1, cause);
     }

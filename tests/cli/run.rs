@@ -7,8 +7,14 @@ fn the_report_ends_the_output() {
     let result = sandbox.gpu("run p.cu p n=zeros:1 --grid 1 --block 1 --backend cpu --repeat 2 --json");
     assert_eq!(result.stdout.lines().take(3).collect::<Vec<_>>(), [1, 2, 3].map(|count| format!("{count:600}")));
     let report = result.json();
-    assert_eq!((&report["backend"], &report["route"], &report["cached"]), (&"cpu".into(), &"shim".into(), &false.into()));
-    assert!(report["kernel_ms"]["min"].as_f64() <= report["kernel_ms"]["median"].as_f64() && report["compile_ms"].as_f64() > Some(0.0));
+    assert_eq!(
+        (&report["backend"], &report["route"], &report["cached"]),
+        (&"cpu".into(), &"shim".into(), &false.into())
+    );
+    assert!(
+        report["kernel_ms"]["min"].as_f64() <= report["kernel_ms"]["median"].as_f64()
+            && report["compile_ms"].as_f64() > Some(0.0)
+    );
 }
 
 #[test]
@@ -16,7 +22,8 @@ fn scalars_are_read_exactly_or_refused() {
     let sandbox = Sandbox::new();
     sandbox.write("s.cu", "__global__ void s(unsigned char a, long long b, float c, bool d) { printf(\"%d %lld %a %d\\n\", a, b, c, d); }");
     let run = |args: &str| sandbox.gpu(&format!("run s.cu s --grid 1 --block 1 --backend cpu {args}"));
-    run("d=true c=1.0000000596046447753906251 b=-9007199254740993 a=0xff").prints("255 -9007199254740993 0x1.000002p+0 1");
+    run("d=true c=1.0000000596046447753906251 b=-9007199254740993 a=0xff")
+        .prints("255 -9007199254740993 0x1.000002p+0 1");
     run("a=1e2 b=5.0 c=-inf d=0").prints("100 5 -inf 0");
     run("a=256 b=0 c=0 d=0").fails(1, "parameter `a: u8`: 256 is outside the range of u8, 0 to 255");
     run("a=1 b=1.5 c=0 d=0").fails(1, "`1.5` is not an integer");
@@ -60,7 +67,10 @@ fn wrong_arguments_are_named() {
 #[test]
 fn set_checks_the_variables_size_and_type() {
     let sandbox = Sandbox::new();
-    sandbox.write("v.cu", "__constant__ float w[2]; __device__ Missing unreached; __global__ void v() { printf(\"%g\\n\", w[1]); }");
+    sandbox.write(
+        "v.cu",
+        "__constant__ float w[2]; __device__ Missing unreached; __global__ void v() { printf(\"%g\\n\", w[1]); }",
+    );
     let run = || sandbox.gpu("run v.cu v --grid 1 --block 1 --backend cpu --set w=w.npy");
     sandbox.save_array("w.npy", "'<f4'", "(2,)", &floats(&[1.0, 2.5]));
     run().prints("2.5");

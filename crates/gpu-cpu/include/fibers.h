@@ -25,6 +25,9 @@ struct Warp {
 // Takes the place of one more stack.
 struct Block {
     u32 current, threads, warps, votes, last_votes;
+    // The first warp that has not run since the last barrier.
+    u32 waiting_warp;
+    uint3* thread_index;
     u64 idle_turns, loop_turns;
     Context finished;
     Warp warp[32];
@@ -32,7 +35,14 @@ struct Block {
     Fiber fiber[1024];
 };
 
-thread_local Block* block;
+thread_local Block* running_block;
+
+// Finding a thread-local costs a call. This one is fixed while a fiber lives, so once is enough.
+__attribute__((const, noinline)) Block& block() {
+    Block* found = running_block;
+    __asm__("" : "+r"(found));
+    return *found;
+}
 
 template <class Body> __gpu_always_inline void for_each_lane(u32 lanes, Body body) {
     for (; lanes; lanes &= lanes - 1) body(u32(__builtin_ctz(lanes)));
@@ -116,6 +126,10 @@ inline bool resume_paused(Block& b, Warp& warp, Fiber* lanes) {
 // The next thread to run, once the current warp has no ready lane; `threads` when all have returned.
 __attribute__((noinline)) u32 schedule(Block& b) {
     const auto first_ready = [&](u32 w) { return 32 * w + __builtin_ctz(b.warp[w].ready); };
+    // A GPU's warps leave a barrier together, and kernels get away with reading a shared value just
+    // after one although another warp overwrites it a few shuffles later.
+    for (; b.waiting_warp < b.warps; b.waiting_warp++)
+        if (b.warp[b.waiting_warp].ready) return first_ready(b.waiting_warp++);
     u32 w = b.current / 32;
     // One step more than there are warps, to come back to a warp that let the others go first.
     for (u32 step = 0; step <= b.warps; step++, w = w + 1 == b.warps ? 0 : w + 1) {
@@ -131,14 +145,14 @@ __attribute__((noinline)) u32 schedule(Block& b) {
         b.warp[w].ready = b.warp[w].live, b.warp[w].at_barrier = 0;
         if (b.warp[w].ready) first = first_ready(w);
     }
-    b.last_votes = b.votes, b.votes = 0, b.idle_turns = 0;
+    b.last_votes = b.votes, b.votes = 0, b.idle_turns = 0, b.waiting_warp = first / 32 + 1;
     return first;
 }
 
 __gpu_always_inline void resume(Block& b, Context* from, u32 next) {
     b.warp[next / 32].ready &= ~(1u << next % 32);
     b.current = next;
-    threadIdx = b.index[next];
+    *b.thread_index = b.index[next];
     switch_context(from, &b.fiber[next].context);
 }
 
@@ -163,21 +177,21 @@ __gpu_always_inline Fiber& wait_in(Block& b, u32 Warp::*set) {
 }
 
 __gpu_always_inline u64 warp_operation(Operation operation, u32 mask, u64 value, u32 source = 0) {
-    Block& b = *block;
+    Block& b = block();
     Fiber& me = b.fiber[b.current];
     me.meeting = u64(operation) << 32 | mask, me.value = value, me.source = source % 32;
     return wait_in(b, &Warp::in_operation).result;
 }
 
 __attribute__((noinline)) u32 pause(Pause kind) {
-    Block& b = *block;
+    Block& b = block();
     b.fiber[b.current].pause = kind;
     return wait_in(b, &Warp::paused).result;
 }
 
 __attribute__((noinline, noreturn)) void run_fibers(void (*thread)()) {
-    Block& b = *(block = reinterpret_cast<Block*>(range->stacks));
-    b.threads = 0, b.votes = 0, b.loop_turns = 0;
+    Block& b = *(running_block = reinterpret_cast<Block*>(range->stacks));
+    b.threads = 0, b.votes = 0, b.loop_turns = 0, b.thread_index = &threadIdx;
     for (u32 z = 0; z < blockDim.z; z++)
         for (u32 y = 0; y < blockDim.y; y++)
             for (u32 x = 0; x < blockDim.x; x++) b.index[b.threads++] = {x, y, z};
@@ -194,7 +208,7 @@ __attribute__((noinline, noreturn)) void run_fibers(void (*thread)()) {
             const u32 lanes = b.threads - 32 * w >= 32 ? ~0u : (1u << b.threads % 32) - 1;
             b.warp[w] = {lanes, lanes};
         }
-        b.idle_turns = 0;
+        b.idle_turns = 0, b.waiting_warp = 1;
         resume(b, &b.finished, 0);
     });
     escape();
@@ -203,23 +217,23 @@ __attribute__((noinline, noreturn)) void run_fibers(void (*thread)()) {
 template <auto Kernel> struct Fibered {
     [[noreturn]] static void thread() {
         decltype(arguments_of(Kernel))::with(range->args, [](auto&... args) { Kernel(args...); });
-        exit_thread(*block);
+        exit_thread(block());
     }
     [[noreturn]] static void run() { run_fibers(thread); }
 };
 
-inline Fiber& running() { return block->fiber[block->current]; }
+inline Fiber& running() { return block().fiber[block().current]; }
 
 }  // namespace __gpu
 
 inline unsigned __gpu_barrier(bool vote) {
-    __gpu::Block& b = *__gpu::block;
+    __gpu::Block& b = __gpu::block();
     if (vote) b.votes++;
     __gpu::wait_in(b, &__gpu::Warp::at_barrier);
     return b.last_votes;
 }
 inline void __gpu_tile_barrier(unsigned threads) {
-    __gpu::Block& b = *__gpu::block;
+    __gpu::Block& b = __gpu::block();
     b.warp[b.current / 32].tile_warps = threads / 32;
     __gpu::wait_in(b, &__gpu::Warp::at_tile_barrier);
 }
@@ -247,4 +261,4 @@ inline void __gpu_loop(unsigned site, bool is_idle) { __gpu_at(site), __gpu::pau
 inline void __gpu_retry(bool is_idle) {
     if (++__gpu::running().retries % 8 == 0) __gpu::pause(is_idle ? __gpu::pause_idle : __gpu::pause_loop);
 }
-inline void __gpu_progress() { __gpu::block->idle_turns = 0; }
+inline void __gpu_progress() { __gpu::block().idle_turns = 0; }

@@ -21,7 +21,10 @@ pub(crate) fn parse_log(log: &str, files: &Files<'_>, fallback: Place) -> Vec<Di
         let leads_here = |line: &&&str| line.contains("required from") || line.contains("inlined from");
         let context = || before.iter().filter(leads_here).chain(after).find_map(|line| place_within(line, files));
         // The prelude's refusals are calls of a function that carries its message in an attribute.
-        let message = message.split_once("__gpu_refuse").and_then(|(_, rest)| rest.split_once(": ")).map_or(message, |(_, own)| own);
+        let message = message
+            .split_once("__gpu_refuse")
+            .and_then(|(_, rest)| rest.split_once(": "))
+            .map_or(message, |(_, own)| own);
         let message: String = message
             .replace("{anonymous}::", "")
             .replace("(anonymous namespace)::", "")
@@ -85,11 +88,17 @@ fn line_number(text: &str) -> Option<(u32, &str)> {
 /// Names the part of CUDA that `message` is about, if it is one that only NVRTC has.
 pub(crate) fn cuda_only_feature(message: &str) -> Option<&'static str> {
     let features: [(&str, &[&str]); 5] = [
-        ("textures and surfaces", &["cudaTexture", "cudaSurface", "CUtex", "CUsurf", "'tex1D", "'tex2D", "'tex3D", "'surf2D"]),
+        (
+            "textures and surfaces",
+            &["cudaTexture", "cudaSurface", "CUtex", "CUsurf", "'tex1D", "'tex2D", "'tex3D", "'surf2D"],
+        ),
         ("tensor cores", &["wmma", "nvcuda"]),
-        ("launches and runtime calls from a kernel", &["cudaStream_t", "cudaMalloc", "cudaDeviceSynchronize", "before '<' token"]),
+        (
+            "launches and runtime calls from a kernel",
+            &["cudaStream_t", "cudaMalloc", "cudaDeviceSynchronize", "before '<' token"],
+        ),
         ("cuRAND, CUB and Thrust", &["curand", "'cub'", "'thrust'"]),
-        ("the barriers, pipelines and atomics of libcu++", &["of 'cuda'", "namespace 'cuda'"]),
+        ("the pipelines and atomics of libcu++", &["of 'cuda'", "namespace 'cuda'"]),
     ];
     features.into_iter().find(|(_, signs)| signs.iter().any(|sign| message.contains(sign))).map(|(feature, _)| feature)
 }

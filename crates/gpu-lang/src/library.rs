@@ -58,6 +58,7 @@ const PRELUDE: &[Header] = headers! {
         "cooperative_groups/memcpy_async.h"
     ],
     "prelude/cuComplex.h" => ["cuComplex.h"],
+    "prelude/cuda_barrier.h" => ["cuda/barrier"],
     "prelude/cuda_bf16.h" => ["cuda_bf16.h"],
     "prelude/cuda_fp16.h" => ["cuda_fp16.h"],
     "prelude/float16_pair.h" => ["gpu/float16_pair.h"],

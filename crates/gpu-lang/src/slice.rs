@@ -187,7 +187,10 @@ impl<'a> Slice<'_, 'a> {
         let is_blamed = |name: &str| diagnostics.iter().any(|diagnostic| diagnose::quotes(&diagnostic.message, name));
         let mut notes: Vec<_> =
             self.refused.iter().filter(|(name, _)| is_blamed(name)).map(|(_, note)| note.clone()).collect();
-        let feature = diagnostics.iter().find_map(|found| diagnose::cuda_only_feature(&found.message)).filter(|_| self.unit.is_closed);
+        let feature = diagnostics
+            .iter()
+            .find_map(|found| diagnose::cuda_only_feature(&found.message))
+            .filter(|_| self.unit.is_closed);
         notes.extend(feature.map(|feature| format!("{feature} run only on the cuda backend")));
         notes.extend(self.unit.missing_note());
         Error::Compile { diagnostics, notes }

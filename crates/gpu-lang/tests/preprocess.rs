@@ -17,7 +17,10 @@ fn macros_expand_as_the_standard_says() {
         ("#define f(x) x * g\n#define g(x) f(x)\nf(2)(9)", "2 * 9 * g"),
         ("#define f(x) x\n#define g f(g)\nf(g)(1) f + f\n(3)", "g ( 1 ) f + 3"),
         ("#define open f(\n#define f(x) [x]\nopen 1)", "[ 1 ]"),
-        ("#define s(x) #x\n#define t(x) s(x)\n#define N 1  +2\ns(N) t( N ) s(\"a\\n\" 'b')", r#""N" "1 +2" "\"a\\n\" 'b'""#),
+        (
+            "#define s(x) #x\n#define t(x) s(x)\n#define N 1  +2\ns(N) t( N ) s(\"a\\n\" 'b')",
+            r#""N" "1 +2" "\"a\\n\" 'b'""#,
+        ),
         ("#define j(a, b, c) a ## b ## c\nj(1,,3) j(,,) j(,x,) j(p q, r, s t) j(<,<,=)", "13 x p qrs t <<="),
         ("#define N 1\n#define j(a, b) a ## b\n#define N2 ok\nj(N, 2)", "ok"),
         ("#define v(f, ...) f(0 __VA_OPT__(,) __VA_ARGS__)\nv(g) v(g, (1, 2), 3)", "g ( 0 ) g ( 0 , ( 1 , 2 ) , 3 )"),

@@ -39,7 +39,10 @@ const SOURCES: &[&str] = &[
 fn slices_hold_what_is_reached_and_no_host_code() {
     for text in SOURCES {
         let printed = with_slice(text, &["k"], |slice| slice.print(slice.tokens.tokens())).unwrap();
-        for word in text.split(|c: char| !c.is_alphanumeric()).filter(|word| word.starts_with("keep") || word.starts_with("drop")) {
+        for word in text
+            .split(|c: char| !c.is_alphanumeric())
+            .filter(|word| word.starts_with("keep") || word.starts_with("drop"))
+        {
             assert_eq!(printed.contains(word), word.starts_with("keep"), "{word} in {text}");
         }
     }
@@ -57,8 +60,15 @@ fn parameter_names_are_read_from_any_declarator() {
 fn variables_are_listed_by_qualified_name() {
     let text = "namespace a { namespace { __device__ int x = f<1, y, 2>::v, *const p; } inline namespace v1 { __constant__ const char* q[2]; } }
         __device__ const V w(1, 2); __shared__ int s; __global__ void k() { x + q + w + s; }";
-    let found = with_slice(text, &["k"], |slice| slice.variables.iter().map(|found| (found.name.clone(), found.read_only)).collect::<Vec<_>>()).unwrap();
-    assert_eq!(found, [("a::x", false), ("a::p", true), ("a::q", false), ("w", true)].map(|(name, is_const)| (name.to_owned(), is_const)));
+    let found = with_slice(text, &["k"], |slice| {
+        slice.variables.iter().map(|found| (found.name.clone(), found.read_only)).collect::<Vec<_>>()
+    })
+    .unwrap();
+    assert_eq!(
+        found,
+        [("a::x", false), ("a::p", true), ("a::q", false), ("w", true)]
+            .map(|(name, is_const)| (name.to_owned(), is_const))
+    );
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The few constructs of CUDA C++ that no macro can turn into host C++.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use gpu_lang::{Brackets, TokenKind};
 
@@ -26,6 +27,7 @@ pub(super) fn rewrite(tokens: &Brackets<'_>, edits: &mut Edits) {
                     dynamic_shared(tokens, statement_start, declared, edits);
                 }
             }
+            "alignas" => hoist_alignment(tokens, statement_start..index, edits),
             "asm" | "__asm" | "__asm__" => inline_assembly(tokens, index, edits),
             text if token.kind == TokenKind::Directive && !text.starts_with("#pragma pack") => {
                 edits.replace(index..index + 1, "")
@@ -66,6 +68,16 @@ fn dynamic_shared<'a>(tokens: &Brackets<'a>, start: usize, declared: &mut HashSe
         edits.wrap(&(index..index + 1), "(&", ")");
         let declarator_end = tokens.top_level(index..end).find(|&at| tokens.text(at) == ",").unwrap_or(end);
         edits.append(declarator_end - 1, format!("= __gpu::dynamic_shared<decltype({name})>()"));
+    }
+}
+
+/// `__shared__ alignas(16) T x;` is fine in CUDA, but a host compiler wants the attribute first.
+fn hoist_alignment(tokens: &Brackets<'_>, before: Range<usize>, edits: &mut Edits) {
+    let is_specifier = |index| matches!(tokens.text(index), "__shared__" | "__device__" | "__constant__" | "static" | "extern" | "const" | "constexpr" | "volatile");
+    let attribute = before.end..tokens.after(before.end + 1);
+    if !before.is_empty() && before.clone().all(is_specifier) && tokens.text(before.end + 1) == "(" {
+        edits.wrap(&before, attribute.clone().map(|index| tokens.text(index)).collect::<Vec<_>>().join(" "), "");
+        edits.replace(attribute, "");
     }
 }
 

@@ -22,7 +22,8 @@ const MODULE: &str = include_str!("../../include/module.h");
 const FIBERS: &str = include_str!("../../include/fibers.h");
 
 /// The intrinsics that only a fiber can call.
-const SWITCHING: [&str; 7] = [
+const SWITCHING: [&str; 8] = [
+    "__gpu_retry",
     "__gpu_barrier",
     "__gpu_tile_barrier",
     "__gpu_warp_barrier",
@@ -49,7 +50,9 @@ pub fn flags(is_clang: bool) -> impl Iterator<Item = &'static str> {
         "-fstack-clash-protection", "-fno-stack-protector",
     ][..];
     let own: &[&str] = match is_clang {
+        // Passing an unset variable to a shuffle is idiomatic, and clang would take that path for dead.
         true => &[
+            "-ftrivial-auto-var-init=pattern",
             "-Wno-everything",
             "-fno-caret-diagnostics",
             "-fno-color-diagnostics",

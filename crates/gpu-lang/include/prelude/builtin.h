@@ -9,6 +9,7 @@
 //   __gpu_tile_barrier(threads)         the same for an aligned run of whole warps
 //   __gpu_warp_barrier(mask), __gpu_shuffle(mask, bits, lane), __gpu_ballot(mask, vote),
 //   __gpu_match(mask, bits), __gpu_active_mask()
+//   __gpu_retry(is_idle), __gpu_progress()   in, and after, a loop that waits on memory
 //   __gpu_atomic_{add,and,or,xor,exchange}(p, v), __gpu_atomic_load(p), __gpu_atomic_cas(p, old, v)
 //   __gpu_reload()                      no earlier load may stand in for a later one
 //   __gpu_fence(), __gpu_clock(), __gpu_trap(), __gpu_assert_failed(text, file, line)

@@ -64,7 +64,11 @@ fn what_only_a_gpu_can_do_is_refused_at_its_line(gpu: Gpu) -> Result<()> {
     assert_error!(compile(&gpu, text, "whole_grid"), Error::Compile { .. }, "kernel.cu:3", "grid-wide sync");
     assert_error!(compile(&gpu, text, "ptx"), Error::Compile { .. }, "kernel.cu:5", "inline PTX");
     let textured = "__global__ void k(cudaTextureObject_t t) {}";
-    assert_error!(compile(&gpu, textured, "k"), Error::Compile { .. }, "textures and surfaces run only on the cuda backend");
+    assert_error!(
+        compile(&gpu, textured, "k"),
+        Error::Compile { .. },
+        "textures and surfaces run only on the cuda backend"
+    );
     // SAFETY: it is refused unread.
     assert_error!(unsafe { gpu.load_binary(b".version 8.0") }, Error::InvalidInput(_), "cuda backend");
     Ok(())

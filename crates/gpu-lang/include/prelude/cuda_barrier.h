@@ -1,0 +1,47 @@
+// libcu++'s barrier among the threads of one block, and the copies that complete on it.
+#pragma once
+
+namespace cuda {
+
+enum thread_scope { thread_scope_system, thread_scope_device, thread_scope_block, thread_scope_thread };
+
+template <size_t Alignment> struct aligned_size_t {
+    size_t value;
+    explicit constexpr aligned_size_t(size_t value) : value(value) {}
+    constexpr operator size_t() const { return value; }
+};
+
+template <thread_scope Scope> class barrier {
+    static_assert(Scope == thread_scope_block, "a barrier wider than a block runs only on the cuda backend");
+    unsigned __expected, __pending, __phase;
+
+public:
+    using arrival_token = unsigned long long;
+    void __reset(unsigned threads) { __expected = __pending = threads, __phase = 0; }
+    arrival_token arrive(ptrdiff_t count = 1) {
+        const unsigned phase = __gpu_atomic_load(&__phase);
+        if (__gpu_atomic_add(&__pending, 0u - unsigned(count)) == count) {
+            __gpu_atomic_exchange(&__pending, __gpu_atomic_load(&__expected));
+            __gpu_atomic_add(&__phase, 1u);
+        }
+        return phase;
+    }
+    void wait(arrival_token&& phase) const {
+        while (__gpu_atomic_load(const_cast<unsigned*>(&__phase)) == phase) __gpu_retry(true);
+        __gpu_progress();
+    }
+    void arrive_and_wait() { wait(arrive()); }
+    void arrive_and_drop() { __gpu_atomic_add(&__expected, ~0u), arrive(); }
+};
+template <thread_scope Scope> inline void init(barrier<Scope>* barrier, ptrdiff_t threads) { barrier->__reset(threads); }
+
+// A copy is done at once, so it is complete by the time its thread arrives.
+template <thread_scope Scope> inline void memcpy_async(void* to, const void* from, size_t bytes, barrier<Scope>&) {
+    memcpy(to, from, bytes);
+}
+template <class Group, thread_scope Scope>
+inline void memcpy_async(const Group& group, void* to, const void* from, size_t bytes, barrier<Scope>&) {
+    if (group.thread_rank() == 0) memcpy(to, from, bytes);
+}
+
+}  // namespace cuda
