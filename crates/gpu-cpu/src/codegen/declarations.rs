@@ -73,7 +73,12 @@ fn dynamic_shared<'a>(tokens: &Brackets<'a>, start: usize, declared: &mut HashSe
 
 /// `__shared__ alignas(16) T x;` is fine in CUDA, but a host compiler wants the attribute first.
 fn hoist_alignment(tokens: &Brackets<'_>, before: Range<usize>, edits: &mut Edits) {
-    let is_specifier = |index| matches!(tokens.text(index), "__shared__" | "__device__" | "__constant__" | "static" | "extern" | "const" | "constexpr" | "volatile");
+    let is_specifier = |index| {
+        matches!(
+            tokens.text(index),
+            "__shared__" | "__device__" | "__constant__" | "static" | "extern" | "const" | "constexpr" | "volatile"
+        )
+    };
     let attribute = before.end..tokens.after(before.end + 1);
     if !before.is_empty() && before.clone().all(is_specifier) && tokens.text(before.end + 1) == "(" {
         edits.wrap(&before, attribute.clone().map(|index| tokens.text(index)).collect::<Vec<_>>().join(" "), "");

@@ -1,4 +1,4 @@
-fn stretch(mut buffer: gpu::GpuBuffer<f32>) {
+fn stretch(mut buffer: gpu_core::GpuBuffer<f32>) {
     buffer.len = usize::MAX;
 }
 

@@ -1,4 +1,4 @@
-fn read(buffer: &gpu::GpuBuffer<f32>, host: gpu::HostBuffer<f32>) -> f32 {
+fn read(buffer: &gpu_core::GpuBuffer<f32>, host: gpu_core::HostBuffer<f32>) -> f32 {
     let view = &host[..];
     let _transfer = buffer.download_into(host);
     view[0]

@@ -1,4 +1,4 @@
-fn read(host: gpu::HostBuffer<f32>) -> f32 {
+fn read(host: gpu_core::HostBuffer<f32>) -> f32 {
     let view = &host[..];
     drop(host);
     view[0]
