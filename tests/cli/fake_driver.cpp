@@ -1,7 +1,30 @@
-// A libcuda that reports VERSION and has nothing else. STATUS 34 is what NVIDIA's link stub returns.
+// A libcuda with one GPU that runs nothing. It has no symbols unless VERSION is defined, and only
+// that one unless INIT, the status of cuInit, is defined too. NVIDIA's link stub returns 34.
+#include <cstring>
+
+extern "C" {
 #ifdef VERSION
-extern "C" int cuDriverGetVersion(int* version) {
-    *version = VERSION;
-    return STATUS;
-}
+int cuDriverGetVersion(int* version) { return *version = VERSION, 0; }
 #endif
+
+#ifdef INIT
+int cuInit(unsigned) { return INIT; }
+int cuDeviceGetCount(int* count) { return *count = 1, 0; }
+int cuDeviceGetName(char* name, int, int) { return strcpy(name, "Fake GPU"), 0; }
+// Attributes 75 and 76 are the compute capability.
+int cuDeviceGetAttribute(int* value, int attribute, int) { return *value = attribute == 75 ? 8 : attribute == 76 ? 0 : 1024, 0; }
+int cuMemGetInfo_v2(size_t* free, size_t* total) { return *free = *total = 1 << 30, 0; }
+int cuMemAllocAsync(size_t* address, size_t, void*) { return *address = 256, 0; }
+
+#define SUCCEEDS(name) int name() { return 0; }
+SUCCEEDS(cuCtxGetCurrent) SUCCEEDS(cuCtxSetCurrent) SUCCEEDS(cuDeviceGet) SUCCEEDS(cuDevicePrimaryCtxRelease_v2)
+SUCCEEDS(cuDevicePrimaryCtxRetain) SUCCEEDS(cuEventCreate) SUCCEEDS(cuEventDestroy_v2) SUCCEEDS(cuEventElapsedTime)
+SUCCEEDS(cuEventRecord) SUCCEEDS(cuEventSynchronize) SUCCEEDS(cuFuncGetAttribute) SUCCEEDS(cuFuncSetAttribute)
+SUCCEEDS(cuGetErrorName) SUCCEEDS(cuGetErrorString) SUCCEEDS(cuLaunchKernel) SUCCEEDS(cuMemAlloc_v2)
+SUCCEEDS(cuMemFreeAsync) SUCCEEDS(cuMemFreeHost) SUCCEEDS(cuMemFree_v2) SUCCEEDS(cuMemHostAlloc)
+SUCCEEDS(cuMemcpyDtoDAsync_v2) SUCCEEDS(cuMemcpyDtoHAsync_v2) SUCCEEDS(cuMemcpyHtoDAsync_v2) SUCCEEDS(cuMemsetD16Async)
+SUCCEEDS(cuMemsetD32Async) SUCCEEDS(cuMemsetD8Async) SUCCEEDS(cuModuleGetFunction) SUCCEEDS(cuModuleGetGlobal_v2)
+SUCCEEDS(cuModuleLoadDataEx) SUCCEEDS(cuModuleUnload) SUCCEEDS(cuStreamCreate) SUCCEEDS(cuStreamDestroy_v2)
+SUCCEEDS(cuStreamQuery) SUCCEEDS(cuStreamSynchronize)
+#endif
+}

@@ -47,14 +47,22 @@ fn a_compiler_with_no_openmp_still_uses_every_core() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn a_stub_old_or_partial_driver_is_explained_and_passed_over() {
+fn a_driver_that_cannot_run_source_is_explained_and_passed_over() {
     let sandbox = Sandbox::new();
     sandbox.write("fake.cpp", include_str!("fake_driver.cpp"));
+    let run = |line| {
+        let mut command = sandbox.command(line);
+        command.env("LD_LIBRARY_PATH", ".").env("GPU_NVRTC", "./libcuda.so");
+        command
+    };
     for (defines, cause) in [
         ("", "stub"),
-        ("-DVERSION=0 -DSTATUS=34", "stub"),
-        ("-DVERSION=11040 -DSTATUS=0", "only CUDA 11.4"),
-        ("-DVERSION=12020 -DSTATUS=0", "lacks cuCtxGetCurrent"),
+        ("-DVERSION=11040", "only CUDA 11.4"),
+        ("-DVERSION=12020", "lacks cuCtxGetCurrent"),
+        ("-DVERSION=12020 -DINIT=34", "stub"),
+        ("-DVERSION=12020 -DINIT=100", "sees no GPU"),
+        ("-DVERSION=12020 -DINIT=9876", "did not start: error 9876"),
+        ("-DVERSION=12020 -DINIT=0", "GPU_NVRTC names no usable NVRTC"),
     ] {
         let mut build = Command::new("c++");
         outcome(
@@ -64,11 +72,10 @@ fn a_stub_old_or_partial_driver_is_explained_and_passed_over() {
                 .args(defines.split_whitespace()),
         )
         .succeeds();
-        outcome(sandbox.command("").env("LD_LIBRARY_PATH", ".")).prints(cause).prints("running on cpu").prints(CORRECT);
-        outcome(sandbox.command("--backend cuda").env("LD_LIBRARY_PATH", ".")).fails(1, cause);
+        outcome(&mut run("")).prints(cause).prints("running on cpu").prints(CORRECT);
+        outcome(&mut run("--backend cuda")).fails(1, cause);
     }
-    outcome(sandbox.command("emit add.cu add --to ptx").env("GPU_NVRTC", "./libcuda.so"))
-        .fails(1, "GPU_NVRTC names no usable NVRTC");
+    outcome(&mut run("emit add.cu add --to ptx")).fails(1, "GPU_NVRTC names no usable NVRTC");
 }
 
 #[test]

@@ -16,22 +16,20 @@ const MAPPED_BYTES: usize = 1 << 20;
 const LARGE_BYTES: usize = 64 << 20;
 
 /// The host's memory, or the share of it that this process's cgroup may use.
-pub(super) fn info() -> Result<MemoryInfo> {
-    let mut system =
-        System::new().map_err(|cause| Error::System(format!("cannot read the size of memory: {cause}")))?;
+pub(super) fn info() -> MemoryInfo {
+    let mut system = System::new();
     system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
     let (free, total) = (system.available_memory(), system.total_memory());
-    Ok(match system.cgroup_limits().filter(|limits| limits.total_memory < total) {
+    match system.cgroup_limits().filter(|limits| limits.total_memory < total) {
         Some(limits) => MemoryInfo::new(free.min(limits.total_memory.saturating_sub(limits.rss)), limits.total_memory),
         None => MemoryInfo::new(free, total),
-    })
+    }
 }
 
 pub(super) fn allocate(bytes: usize, zeroed: bool) -> Result<Box<dyn Memory>> {
     static TOTAL: OnceLock<u64> = OnceLock::new();
     // The system would promise more than it has, and kill the process when that was touched.
-    let is_impossible = bytes >= LARGE_BYTES
-        && (1..bytes as u64).contains(TOTAL.get_or_init(|| info().map_or(0, |memory| memory.total)));
+    let is_impossible = bytes >= LARGE_BYTES && (1..bytes as u64).contains(TOTAL.get_or_init(|| info().total));
     let memory: Option<Box<dyn Memory>> = match bytes {
         _ if is_impossible => None,
         MAPPED_BYTES.. => Mapping::new(bytes).inspect(Mapping::prefer_huge_pages).map(|mapping| Box::new(mapping) as _),

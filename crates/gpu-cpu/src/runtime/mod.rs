@@ -66,7 +66,7 @@ impl Device for CpuDevice {
     }
 
     fn memory_info(&self) -> Result<MemoryInfo> {
-        memory::info()
+        Ok(memory::info())
     }
 
     fn compiler(&self) -> Result<&dyn Compiler> {
