@@ -8,8 +8,9 @@ use crate::module::Loaded;
 use crate::{Error, Gpu, Result};
 
 pub(crate) struct Allocation {
-    pub(crate) gpu: Gpu,
+    /// Dropped before the device, which has to retire it.
     owner: Owner,
+    pub(crate) gpu: Gpu,
     last_use: AtomicU64,
     /// Set once the address is known outside the runtime: any launch might then use the memory.
     exposed: AtomicBool,

@@ -33,8 +33,8 @@ pub trait Device: Send + Sync {
     /// Its free and total memory now.
     fn memory_info(&self) -> Result<MemoryInfo>;
 
-    /// Its compiler, or why it has none.
-    fn compiler(&self) -> Result<&dyn Compiler>;
+    /// Its compiler, or why it has none. What it learns of the toolchain may be kept in `cache`.
+    fn compiler(&self, cache: &Cache) -> Result<&dyn Compiler>;
 
     /// Loads what its compiler made.
     ///
@@ -48,8 +48,8 @@ pub trait Device: Send + Sync {
     /// As for [`Device::load`].
     unsafe fn load_binary(&self, code: &[u8]) -> Result<(Box<dyn Module>, Interface)>;
 
-    /// Ranks sealed code, higher being better; `None` if this device cannot or should not run it.
-    fn rank_sealed(&self, target: &str, interface: &Interface) -> Option<u32>;
+    /// Ranks sealed code, higher being better; `None` if this device cannot run it.
+    fn rank_sealed(&self, target: &str) -> Option<u32>;
 
     /// Loads sealed code that [`Device::rank_sealed`] accepted, with its variables as initialised.
     fn load_sealed(&self, code: SealedCode, interface: &Interface) -> Result<Box<dyn Module>>;

@@ -154,12 +154,17 @@ impl Sealed {
         Digest::of(std::ptr::from_ref(self.module).addr().to_le_bytes())
     }
 
+    pub(crate) fn stateless(&self) -> Result<&Self> {
+        match self.record.has_state {
+            true => Err(Bundle::linked().not_sealed(&self.record.entries[0], "it has variables".to_owned())),
+            false => Ok(self),
+        }
+    }
+
     pub(crate) fn best_image(&self, device: &dyn Device, info: &DeviceInfo) -> Result<(SealedCode, Interface)> {
-        let ranked = self.module.images.iter().filter_map(|image| {
-            let interface = serde_json::from_str(image.interface).ok()?;
-            Some((device.rank_sealed(image.target, &interface)?, image.code, interface))
-        });
-        ranked.max_by_key(|(rank, ..)| *rank).map(|(_, code, interface)| (code, interface)).ok_or_else(|| {
+        let ranked = self.module.images.iter().filter_map(|image| Some((device.rank_sealed(image.target)?, image)));
+        let best = ranked.max_by_key(|(rank, _)| *rank).map(|(_, image)| image);
+        best.and_then(|image| Some((image.code, serde_json::from_str(image.interface).ok()?))).ok_or_else(|| {
             let targets: Vec<_> = self.module.images.iter().map(|image| image.target).collect();
             let reason = format!(
                 "it was sealed for {}, not for this {} device ({})",

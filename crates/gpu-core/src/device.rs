@@ -1,7 +1,7 @@
 //! The handle to an open device.
 
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use bytemuck::Pod;
 
@@ -19,6 +19,14 @@ use crate::{
 /// Clones are the same device. It closes when the last clone, buffer and kernel are gone.
 #[derive(Clone)]
 pub struct Gpu(Arc<Shared>);
+
+pub(crate) struct WeakGpu(Weak<Shared>);
+
+impl WeakGpu {
+    pub(crate) fn upgrade(&self) -> Option<Gpu> {
+        self.0.upgrade().map(Gpu)
+    }
+}
 
 struct Shared {
     info: DeviceInfo,
@@ -48,7 +56,7 @@ impl Gpu {
 
     /// Succeeds if the device can compile source, and otherwise says why it cannot.
     pub fn check_compiler(&self) -> Result<()> {
-        self.stream().device.compiler().map(drop)
+        self.stream().device.compiler(&self.registry().cache()).map(drop)
     }
 
     /// Replaces the kernel cache, which starts as [`Cache::from_env`].
@@ -223,6 +231,10 @@ impl Gpu {
     #[inline]
     pub(crate) fn stream(&self) -> &Stream {
         &self.0.stream
+    }
+
+    pub(crate) fn downgrade(&self) -> WeakGpu {
+        WeakGpu(Arc::downgrade(&self.0))
     }
 
     pub(crate) fn registry(&self) -> &Registry {

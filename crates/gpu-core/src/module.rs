@@ -9,6 +9,7 @@ use bytemuck::Pod;
 use crate::allocation::{Allocation, Owner};
 use crate::artifact::canonical_name;
 use crate::backend::{EntryInterface, Interface, Module, Placement, VariableInterface, lock};
+use crate::device::WeakGpu;
 use crate::kernel::Entry;
 use crate::stream::Stream;
 use crate::{Error, Gpu, GpuBuffer, GpuKernel, Result, Type, check};
@@ -34,8 +35,9 @@ pub enum Origin {
 /// Each module has its own copy of the variables, even where two came from one source.
 #[derive(Clone)]
 pub struct GpuModule {
-    gpu: Gpu,
+    /// Dropped before the device, which has to retire it.
     pub(crate) loaded: Arc<Loaded>,
+    gpu: Gpu,
     origin: Origin,
 }
 
@@ -44,6 +46,8 @@ pub(crate) struct Loaded {
     /// A binary may export names that its interface does not list.
     open_ended: bool,
     live: AtomicBool,
+    /// Weak, since the device keeps its modules.
+    gpu: WeakGpu,
     state: Mutex<Option<State>>,
 }
 
@@ -53,9 +57,9 @@ struct State {
 }
 
 impl Loaded {
-    pub(crate) fn new(code: Box<dyn Module>, interface: Interface, open_ended: bool) -> Arc<Self> {
+    pub(crate) fn new(gpu: &Gpu, code: Box<dyn Module>, interface: Interface, open_ended: bool) -> Arc<Self> {
         let state = Mutex::new(Some(State { entries: Vec::new(), code }));
-        Arc::new(Self { interface, open_ended, live: AtomicBool::new(true), state })
+        Arc::new(Self { interface, open_ended, live: AtomicBool::new(true), gpu: gpu.downgrade(), state })
     }
 
     #[inline]
@@ -64,10 +68,19 @@ impl Loaded {
     }
 
     /// Any work might call into the code or use a variable, so all of it has to be done first.
-    pub(crate) fn unload(&self, stream: &Stream) {
+    fn unload(&self, stream: &Stream) {
         self.live.store(false, Ordering::Release);
         if let Some(state) = lock(&self.state).take() {
             stream.retire(stream.tail(), state);
+        }
+    }
+}
+
+impl Drop for Loaded {
+    fn drop(&mut self) {
+        // A device that is closing has retired all its modules together.
+        if let Some(gpu) = self.gpu.upgrade() {
+            self.unload(gpu.stream());
         }
     }
 }

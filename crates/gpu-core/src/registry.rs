@@ -24,8 +24,6 @@ pub(crate) struct Registry {
 #[derive(Default)]
 struct Table {
     slots: HashMap<Digest, Slot>,
-    /// Modules that no request will return again, kept until their last handle is gone.
-    orphans: Vec<Arc<Loaded>>,
     clock: u64,
 }
 
@@ -43,6 +41,10 @@ impl Registry {
             recording: Mutex::new(None),
             record_file: std::env::var_os("GPU_RECORD").filter(|path| !path.is_empty()).map(PathBuf::from),
         })
+    }
+
+    pub(crate) fn cache(&self) -> Cache {
+        lock(&self.cache).clone()
     }
 
     pub(crate) fn set_cache(&self, cache: Cache) {
@@ -85,10 +87,13 @@ impl Registry {
             return Ok(GpuModule::new(gpu, module, Origin::Memory));
         }
 
-        let cache = lock(&self.cache).clone();
-        let compiler = device.compiler();
+        let cache = self.cache();
+        let compiler = device.compiler(&cache);
         if cache.is_enabled() || compiler.is_err() {
             let sealed = Bundle::linked().find(includes, entries);
+            // Linked variables exist once per process, so a CPU that can compile its own copy does.
+            let prefers_own = gpu.info().backend == Backend::Cpu;
+            let sealed = sealed.and_then(|sealed| if prefers_own { sealed.stateless() } else { Ok(sealed) });
             match (sealed.and_then(|sealed| self.load_sealed(gpu, sealed)), &compiler) {
                 (Err(Error::NotSealed { .. }), Ok(_)) => *includes = Includes::new(source),
                 (Err(Error::NotSealed { entry, reason, sealed }), Err(why))
@@ -112,7 +117,7 @@ impl Registry {
             // SAFETY: the entry is this user's own, and its checksum ties it to this source.
             && let Ok(code) = unsafe { device.load(&artifact) }
         {
-            let module = self.insert(gpu, request, dependencies, Loaded::new(code, artifact.interface, false));
+            let module = self.insert(request, dependencies, Loaded::new(gpu, code, artifact.interface, false));
             return Ok(GpuModule::new(gpu, module, Origin::Disk));
         }
         let artifact = compiler.compile(includes, entries, &cache)?;
@@ -123,7 +128,7 @@ impl Registry {
         }
         // SAFETY: the caller vouches for the source.
         let code = unsafe { device.load(&artifact) }?;
-        let module = self.insert(gpu, request, dependencies, Loaded::new(code, artifact.interface, false));
+        let module = self.insert(request, dependencies, Loaded::new(gpu, code, artifact.interface, false));
         Ok(GpuModule::new(gpu, module, Origin::Compiled))
     }
 
@@ -145,8 +150,8 @@ impl Registry {
             Some(slot) => slot.module.clone(),
             None => {
                 let (code, interface) = sealed.best_image(device, gpu.info())?;
-                let module = Loaded::new(device.load_sealed(code, &interface)?, interface, false);
-                table.insert(gpu, key, Vec::new(), module)
+                let module = Loaded::new(gpu, device.load_sealed(code, &interface)?, interface, false);
+                table.insert(key, Vec::new(), module)
             }
         };
         Ok(GpuModule::new(gpu, module, Origin::Sealed))
@@ -157,11 +162,7 @@ impl Registry {
     pub(crate) unsafe fn binary(&self, gpu: &Gpu, code: &[u8]) -> Result<GpuModule> {
         // SAFETY: the caller vouches for the code.
         let (code, interface) = unsafe { gpu.stream().device.load_binary(code) }?;
-        let module = Loaded::new(code, interface, true);
-        let mut table = lock(&self.table);
-        table.evict(gpu);
-        table.orphans.push(module.clone());
-        Ok(GpuModule::new(gpu, module, Origin::Binary))
+        Ok(GpuModule::new(gpu, Loaded::new(gpu, code, interface, true), Origin::Binary))
     }
 
     fn lookup(&self, key: Digest, source: &Source) -> Option<Arc<Loaded>> {
@@ -170,8 +171,8 @@ impl Registry {
         dependencies.iter().all(|dependency| dependency.is_current(source)).then_some(module)
     }
 
-    fn insert(&self, gpu: &Gpu, key: Digest, dependencies: Vec<Dependency>, module: Arc<Loaded>) -> Arc<Loaded> {
-        lock(&self.table).insert(gpu, key, dependencies, module)
+    fn insert(&self, key: Digest, dependencies: Vec<Dependency>, module: Arc<Loaded>) -> Arc<Loaded> {
+        lock(&self.table).insert(key, dependencies, module)
     }
 
     fn record(&self, mut add: impl FnMut(&mut Manifest) -> Result<()>) -> Result<()> {
@@ -191,18 +192,18 @@ impl Table {
     }
 
     /// Returns the module that the key now stands for: an earlier one, if another thread was faster.
-    fn insert(&mut self, gpu: &Gpu, key: Digest, dependencies: Vec<Dependency>, module: Arc<Loaded>) -> Arc<Loaded> {
+    fn insert(&mut self, key: Digest, dependencies: Vec<Dependency>, module: Arc<Loaded>) -> Arc<Loaded> {
         if let Some(slot) = self.touch(key).filter(|slot| *slot.dependencies == *dependencies) {
             return slot.module.clone();
         }
         let slot = Slot { module: module.clone(), dependencies: dependencies.into(), last_request: self.clock };
-        self.orphans.extend(self.slots.insert(key, slot).map(|outdated| outdated.module));
-        self.evict(gpu);
+        self.slots.insert(key, slot);
+        self.evict();
         module
     }
 
     /// New handles come only from this table, so a module that it alone holds stays unused.
-    fn evict(&mut self, gpu: &Gpu) {
+    fn evict(&mut self) {
         let is_idle = |module: &Arc<Loaded>| Arc::strong_count(module) == 1;
         self.slots.retain(|_, slot| slot.module.check_live().is_ok());
         let evictable =
@@ -210,10 +211,7 @@ impl Table {
         let mut evictable: Vec<_> = evictable.map(|(key, slot)| (std::cmp::Reverse(slot.last_request), *key)).collect();
         evictable.sort_unstable_by_key(|(age, _)| *age);
         for (_, key) in evictable.iter().skip(MAX_IDLE_MODULES) {
-            self.orphans.extend(self.slots.remove(key).map(|slot| slot.module));
-        }
-        for module in self.orphans.extract_if(.., |module| is_idle(module)) {
-            module.unload(gpu.stream());
+            self.slots.remove(key);
         }
     }
 }

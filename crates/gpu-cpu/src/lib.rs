@@ -31,8 +31,7 @@ pub fn open() -> Result<Gpu> {
     Err(unsupported(Backend::Cpu))
 }
 
-/// Opens the host's cores with no compiler, for sealed kernels. Their variables exist once per
-/// process, so a process has at most one such device open.
+/// Opens the host's cores with no compiler, for sealed kernels.
 #[cfg(feature = "runtime")]
 pub fn open_sealed() -> Result<Gpu> {
     #[cfg(all(unix, any(target_arch = "x86_64", target_arch = "aarch64")))]

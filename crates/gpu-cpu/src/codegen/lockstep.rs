@@ -16,6 +16,9 @@ use super::statements::{Statement, StatementKind, TooDeep, parse_block};
 
 const ASSIGNMENTS: [&str; 11] = ["=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="];
 
+/// Calls that do no work, and in a loop are a sign that it waits.
+const IDLING: [&str; 4] = ["__nanosleep", "__threadfence", "__threadfence_block", "__threadfence_system"];
+
 /// Token indices at which a kernel that reaches them needs more than a loop.
 #[derive(Default)]
 pub(super) struct Pauses {
@@ -53,7 +56,7 @@ pub(super) fn insert(slice: &Slice<'_, '_>, edits: &mut Edits) -> Result<Pauses>
         let mentions = |names: &Names<'_>| body.definition.clone().any(|index| names.contains(tokens.text(index)));
         let is_constexpr =
             tokens.top_level(body.definition.start..body.braces.start).any(|index| tokens.text(index) == "constexpr");
-        if is_constexpr || !(mentions(&sensitive) || mentions(&polling)) {
+        if is_constexpr || !(mentions(&sensitive) || mentions(&polling) || mentions(&IDLING.into())) {
             continue;
         }
         let volatiles = volatile_names(tokens, body.definition.clone(), outer_volatiles.clone());
@@ -213,21 +216,24 @@ impl Inserter<'_, '_> {
         if is_idle { "__gpu_progress();" } else { "" }
     }
 
-    /// Whether the loop uses what an atomic returns; one that only adds to a counter cannot be waiting.
+    /// Whether the loop idles or uses what an atomic returns; one that only adds to a counter cannot be waiting.
     fn polls(&self, statement: &Statement) -> bool {
         let tokens = self.tokens;
         let is_discarded = |index: usize| {
             matches!(tokens.text_before(index), ";" | "{" | "}" | ")" | "else")
                 && tokens.text(tokens.after(index + 1)) == ";"
         };
-        statement.range.clone().any(|index| self.polling.contains(tokens.text(index)) && !is_discarded(index))
+        let is_sign = |index: usize| {
+            IDLING.contains(&tokens.text(index)) || (self.polling.contains(tokens.text(index)) && !is_discarded(index))
+        };
+        statement.range.clone().any(is_sign)
     }
 
     fn does_nothing(&self, statement: &Statement) -> bool {
         let first = self.tokens.text(statement.range.start);
         match statement.kind {
             StatementKind::Block => statement.children.iter().all(|child| self.does_nothing(child)),
-            _ => matches!(first, ";" | "continue" | "__nanosleep") || first.starts_with("__threadfence"),
+            _ => matches!(first, ";" | "continue") || IDLING.contains(&first),
         }
     }
 

@@ -16,7 +16,7 @@ use gpu_core::backend::{
     Artifact, Callback, Compiler, CopyRoute, Device, HostMemory, Interface, Memory, Module, Order, SealedCode, Timer,
     setting,
 };
-use gpu_core::{Backend, DeviceInfo, Error, Gpu, MemoryInfo, Result};
+use gpu_core::{Backend, Cache, DeviceInfo, Error, Gpu, MemoryInfo, Result};
 
 #[cfg(feature = "jit")]
 pub(crate) use self::{module::CpuModule, workers::set_openmp_driver};
@@ -69,7 +69,7 @@ impl Device for CpuDevice {
         Ok(memory::info())
     }
 
-    fn compiler(&self) -> Result<&dyn Compiler> {
+    fn compiler(&self, _: &Cache) -> Result<&dyn Compiler> {
         Ok(self.host_compiler()?)
     }
 
@@ -85,12 +85,10 @@ impl Device for CpuDevice {
         )))
     }
 
-    fn rank_sealed(&self, target: &str, interface: &Interface) -> Option<u32> {
-        // Sealed variables exist once, and belong to the static device.
-        let is_usable = self.compiler.is_none() || !interface.has_state();
+    fn rank_sealed(&self, target: &str) -> Option<u32> {
         let is_wanted = self.only_target.as_ref().is_none_or(|only| only == target);
         let rank = Target::ALL.iter().position(|known| known.name == target && known.runs_here())?;
-        (is_usable && is_wanted).then_some(rank as u32)
+        is_wanted.then_some(rank as u32)
     }
 
     fn load_sealed(&self, code: SealedCode, interface: &Interface) -> Result<Box<dyn Module>> {
@@ -99,7 +97,7 @@ impl Device for CpuDevice {
         };
         // SAFETY: a `SealedModule` vouches that this is generated code with this interface, and it is
         // linked in, so it is never unloaded.
-        Ok(Box::new(unsafe { module::CpuModule::sealed(describe(), interface) }))
+        Ok(Box::new(unsafe { module::CpuModule::sealed(describe(), interface) }?))
     }
 
     fn allocate(&self, bytes: usize, zeroed: bool) -> Result<Box<dyn Memory>> {

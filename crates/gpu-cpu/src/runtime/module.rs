@@ -1,13 +1,13 @@
 //! Generated code that is in the process, whether loaded or linked.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::c_void;
 use std::sync::Mutex;
 
 use gpu_core::backend::{
     EntryInterface, Function, FunctionTraits, Interface, Module, Placement, VariableInterface, lock,
 };
-use gpu_core::{Launch, Result, Signature, Type};
+use gpu_core::{Error, Launch, Result, Signature, Type};
 
 use super::abi;
 use super::grid::{self, Cost};
@@ -39,17 +39,21 @@ impl CpuModule {
         }
     }
 
-    /// Linked code cannot be loaded afresh, so its variables are put back as they first were.
+    /// Linked code cannot be loaded afresh, so its variables are put back as they first were, and
+    /// only one device at a time may have them.
     ///
     /// # Safety
-    /// As for [`CpuModule::new`], and nothing is using the module's variables.
-    pub(super) unsafe fn sealed(descriptor: *const c_void, interface: &Interface) -> Self {
+    /// `descriptor` is what linked, generated code with this `interface` exports.
+    pub(super) unsafe fn sealed(descriptor: *const c_void, interface: &Interface) -> Result<Self> {
         /// By address; a variable that starts as zeros, as large ones do, is stored empty.
         static INITIAL: Mutex<BTreeMap<usize, Vec<u8>>> = Mutex::new(BTreeMap::new());
-        // SAFETY: the caller vouches for the descriptor.
-        let module = unsafe { Self::new(descriptor, interface, Box::new(())) };
-        for variable in module.variables.iter().filter(|variable| !Type::from_code(variable.type_code).is_const) {
-            // SAFETY: the variable is that many writable bytes, which nothing else is using.
+        let claim = interface.has_state().then(|| Claim::new(descriptor, interface)).transpose()?;
+        // SAFETY: the caller vouches for the descriptor, and linked code is never unloaded.
+        let module = unsafe { Self::new(descriptor, interface, Box::new(claim)) };
+        let is_writable =
+            |variable: &&abi::Variable| interface.has_state() && !Type::from_code(variable.type_code).is_const;
+        for variable in module.variables.iter().filter(is_writable) {
+            // SAFETY: the variable is that many writable bytes, and the claim keeps others off them.
             let bytes = unsafe { std::slice::from_raw_parts_mut(variable.address, variable.bytes as usize) };
             let mut initial = lock(&INITIAL);
             match initial.get(&variable.address.addr()) {
@@ -61,7 +65,28 @@ impl CpuModule {
                 None => drop(initial.insert(variable.address.addr(), bytes.to_vec())),
             }
         }
-        module
+        Ok(module)
+    }
+}
+
+/// The sole use of a linked module's variables.
+struct Claim(usize);
+
+static CLAIMED: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
+
+impl Claim {
+    fn new(descriptor: *const c_void, interface: &Interface) -> Result<Self> {
+        if lock(&CLAIMED).insert(descriptor.addr()) {
+            return Ok(Self(descriptor.addr()));
+        }
+        let name = interface.entries.first().map_or("", |entry| &entry.name);
+        Err(Error::System(format!("the sealed variables of `{name}` exist once, and another open device has them")))
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        lock(&CLAIMED).remove(&self.0);
     }
 }
 

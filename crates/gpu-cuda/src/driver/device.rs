@@ -10,7 +10,7 @@ use gpu_core::backend::{
     Artifact, Callback, Compiler, CopyRoute, Device, EntryInterface, HostMemory, Interface, Memory, Module, Order,
     SealedCode, Timer,
 };
-use gpu_core::{Backend, DeviceInfo, Error, MemoryInfo, Result};
+use gpu_core::{Backend, Cache, DeviceInfo, Error, MemoryInfo, Result};
 
 use super::api::{check, driver};
 use super::context::{Context, Event};
@@ -119,8 +119,8 @@ impl Device for CudaDevice {
         Ok(MemoryInfo::new(free as u64, total as u64))
     }
 
-    fn compiler(&self) -> Result<&dyn Compiler> {
-        let nvrtc = self.nvrtc.get_or_init(|| Nvrtc::for_device(self.capability, self.driver_version));
+    fn compiler(&self, cache: &Cache) -> Result<&dyn Compiler> {
+        let nvrtc = self.nvrtc.get_or_init(|| Nvrtc::for_device(self.capability, self.driver_version, cache));
         Ok(nvrtc.as_ref().map_err(Error::clone)?)
     }
 
@@ -142,7 +142,7 @@ impl Device for CudaDevice {
         Ok((Box::new(module), interface))
     }
 
-    fn rank_sealed(&self, target: &str, _: &Interface) -> Option<u32> {
+    fn rank_sealed(&self, target: &str) -> Option<u32> {
         Target::rank_sealed(target, self.capability, self.driver_version)
     }
 

@@ -21,11 +21,9 @@ const COMPILATION_FAILED: c_int = 6;
 
 /// A loaded NVRTC, which is never unloaded.
 pub(super) struct Library {
-    pub(super) path: PathBuf,
     pub(super) version: Version,
     /// The compute capabilities that it can target, in rising order.
     pub(super) capabilities: Vec<u32>,
-    pub(super) header_dirs: Vec<PathBuf>,
     create: unsafe extern "C" fn(*mut Handle, *const c_char, *const c_char, c_int, Strings, Strings) -> c_int,
     destroy: unsafe extern "C" fn(*mut Handle) -> c_int,
     add_name: unsafe extern "C" fn(Handle, *const c_char) -> c_int,
@@ -97,10 +95,8 @@ impl Library {
                 std::mem::forget(libloading::Library::new(&companion)?);
             }
             Ok(Self {
-                path: path.to_owned(),
                 version: (major, minor),
                 capabilities,
-                header_dirs: locate::headers(path),
                 create: get!("nvrtcCreateProgram"),
                 destroy: get!("nvrtcDestroyProgram"),
                 add_name: get!("nvrtcAddNameExpression"),

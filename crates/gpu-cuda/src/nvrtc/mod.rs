@@ -1,15 +1,18 @@
 //! Compiles with NVRTC: the whole file if it will take it, and otherwise the slice.
 
+mod install;
 mod library;
 mod locate;
 
 use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use gpu_core::backend::{Artifact, Compiler, Digest, EntryInterface, Includes, Interface};
 use gpu_core::{Cache, Error, Result};
 use gpu_lang::{Arena, Dialect, REFLECT_HEADER, REFLECT_TRAILER, Slice, Unit, Variables, decode, define_lines, quote};
 
+use self::install::Install;
 use self::library::{Library, Outcome, Request};
 use crate::target::Version;
 use crate::{Target, unavailable};
@@ -22,14 +25,14 @@ const HOW_TO_GET_IT: &str = "install the CUDA toolkit, `conda install cuda-nvrtc
 
 /// NVRTC, set to one target. It needs no driver and no GPU.
 pub struct Nvrtc {
-    library: &'static Library,
+    install: Install,
     target: Target,
 }
 
 impl Nvrtc {
     /// Finds an NVRTC that can compile for `target`.
     pub fn new(target: Target) -> Result<Self> {
-        Self::find(|library| match library.capabilities.contains(&target.capability()) {
+        Self::find(&Cache::off(), |install| match install.capabilities.contains(&target.capability()) {
             true => Ok(target),
             false => Err(format!("cannot compile for {target}")),
         })
@@ -37,22 +40,22 @@ impl Nvrtc {
 
     /// Finds an NVRTC whose output a device of this compute capability can run under `driver`.
     #[cfg(feature = "driver")]
-    pub(crate) fn for_device(capability: u32, driver: Version) -> Result<Self> {
-        Self::find(|library| match library.capabilities.iter().rfind(|&&known| known <= capability) {
-            _ if library.version.0 > driver.0 => Err(format!("is too new for a CUDA {}.{} driver", driver.0, driver.1)),
+    pub(crate) fn for_device(capability: u32, driver: Version, cache: &Cache) -> Result<Self> {
+        Self::find(cache, |install| match install.capabilities.iter().rfind(|&&known| known <= capability) {
+            _ if install.version.0 > driver.0 => Err(format!("is too new for a CUDA {}.{} driver", driver.0, driver.1)),
             Some(&known) if known == capability => Ok(Target::Cubin(capability)),
-            Some(&known) if library.version <= driver => Ok(Target::Ptx(known)),
+            Some(&known) if install.version <= driver => Ok(Target::Ptx(known)),
             _ => Err(format!("cannot compile for sm_{capability}")),
         })
     }
 
-    fn find(choose_target: impl Fn(&Library) -> Result<Target, String>) -> Result<Self> {
+    fn find(cache: &Cache, choose_target: impl Fn(&Install) -> Result<Target, String>) -> Result<Self> {
         let attempt = |path: &Path| {
-            let library = Library::load(path)?;
-            let (major, minor): Version = library.version;
-            let target = if major < 12 { Err("is older than 12.0".to_owned()) } else { choose_target(library) };
+            let install = Install::probe(path, cache)?;
+            let (major, minor): Version = install.version;
+            let target = if major < 12 { Err("is older than 12.0".to_owned()) } else { choose_target(&install) };
             Ok(Self {
-                library,
+                install,
                 target: target.map_err(|problem| format!("NVRTC {major}.{minor} at {} {problem}", path.display()))?,
             })
         };
@@ -77,13 +80,13 @@ impl Nvrtc {
 
     /// What its output is called in a bundle.
     pub fn sealed_name(&self) -> String {
-        self.target.sealed_name(self.library.version)
+        self.target.sealed_name(self.install.version)
     }
 
     fn dialect(&self, includes: &Includes<'_>) -> Dialect {
         let given = includes.include_dirs().iter().filter(|folder| Includes::is_vendor_folder(folder));
-        let header_dirs = given.chain(&self.library.header_dirs).cloned().collect();
-        Dialect::Nvrtc { architecture: self.target.capability(), version: self.library.version, header_dirs }
+        let header_dirs = given.chain(&self.install.header_dirs).cloned().collect();
+        Dialect::Nvrtc { architecture: self.target.capability(), version: self.install.version, header_dirs }
     }
 
     /// The source as it was written, so that nothing NVRTC accepts is limited by our front end.
@@ -109,7 +112,7 @@ impl Nvrtc {
             &["-default-device"],
         )?;
         outcome.map_err(|log| match slice.explain(&log) {
-            Error::Compile { diagnostics, mut notes } if self.library.header_dirs.is_empty() => {
+            Error::Compile { diagnostics, mut notes } if self.install.header_dirs.is_empty() => {
                 notes.push(format!("NVIDIA's headers were not found beside NVRTC; {HOW_TO_GET_IT}"));
                 Error::Compile { diagnostics, notes }
             }
@@ -139,7 +142,7 @@ impl Nvrtc {
             includes
                 .include_dirs()
                 .iter()
-                .chain(&self.library.header_dirs)
+                .chain(&self.install.header_dirs)
                 .map(|folder| format!("-I{}", folder.display())),
         );
 
@@ -159,7 +162,7 @@ impl Nvrtc {
         let text = format!(
             "#line 1 \"<gpu>/reflect.h\"\n{REFLECT_HEADER}{text}\n#line 1 \"<gpu>/reflect_float16.h\"\n{REFLECT_TRAILER}"
         );
-        let (code, lowered) = match self.library.run(&Request {
+        let (code, lowered) = match Library::load(&self.install.path).map_err(unavailable)?.run(&Request {
             name: &name,
             text: &text,
             headers: &headers,
@@ -181,6 +184,21 @@ impl Nvrtc {
     }
 }
 
+/// Whether one include name could mean a header in memory and some other. NVRTC's search order differs
+/// from ours there, and every backend has to read the same file.
+fn has_rival_headers(includes: &Includes<'_>) -> bool {
+    let file_name = |path: &Path| path.file_name().map(OsStr::to_owned);
+    let in_memory: Vec<_> = includes.source().headers().map(|(name, _)| file_name(name.as_ref())).collect();
+    let on_disk: Vec<_> = includes.files_read().map(file_name).collect();
+    let beside_source = |name: &Option<OsString>| {
+        includes.source().path().zip(name.as_ref()).is_some_and(|(path, name)| path.with_file_name(name).is_file())
+    };
+    let is_ambiguous =
+        |(index, name)| in_memory[..index].contains(name) || on_disk.contains(name) || beside_source(name);
+    let is_shadowed = |(name, _): (&str, _)| !name.contains('/') && on_disk.contains(&Some(name.into()));
+    in_memory.iter().enumerate().any(is_ambiguous) || gpu_lang::library::stand_ins().any(is_shadowed)
+}
+
 fn expressions(slice: &Slice<'_, '_>) -> Vec<String> {
     slice.entries.iter().map(|entry| entry.expression.clone()).collect()
 }
@@ -192,16 +210,8 @@ fn type_codes(mangled: &str) -> Vec<u64> {
 
 impl Compiler for Nvrtc {
     fn identity(&self, _: &Cache) -> Result<Digest> {
-        let Library { path, version, header_dirs, .. } = self.library;
-        // A patch release keeps its version number, and headers are upgraded apart from the library.
-        let landmarks =
-            header_dirs.iter().flat_map(|folder| ["cuda_fp16.h", "cuda/std/version"].map(|name| folder.join(name)));
-        let stamps: Vec<_> = landmarks
-            .chain([path.clone()])
-            .map(|file| file.metadata().ok().map(|file| (file.len(), file.modified().ok())))
-            .collect();
-        let toolchain = format!("{REVISION} {} {version:?} {header_dirs:?} {stamps:?}", self.target);
-        Ok(Digest::of_parts([Digest::of(toolchain), Digest::of_parts(gpu_lang::library::texts())]))
+        let generator = Digest::of_parts([REVISION].into_iter().chain(gpu_lang::library::texts()));
+        Ok(Digest::of_parts([self.install.digest(), Digest::of(self.target.to_string()), generator]))
     }
 
     fn compile(&self, includes: &mut Includes<'_>, entries: &[String], _: &Cache) -> Result<Artifact> {
@@ -227,9 +237,11 @@ impl Compiler for Nvrtc {
                     )
                 }
             };
-        match self.compile_whole(includes, interface, &expressions)? {
-            Ok(artifact) => Ok(artifact),
-            Err(_) => unit?.compile_slice(|slice| self.compile_slice(includes, slice)),
+        if !has_rival_headers(includes)
+            && let Ok(artifact) = self.compile_whole(includes, interface, &expressions)?
+        {
+            return Ok(artifact);
         }
+        unit?.compile_slice(|slice| self.compile_slice(includes, slice))
     }
 }

@@ -38,7 +38,7 @@ inline int __syncthreads_and(int vote) { return __gpu_barrier(vote == 0) == 0; }
 inline void __threadfence_block() { __gpu_fence(); }
 inline void __threadfence() { __gpu_fence(); }
 inline void __threadfence_system() { __gpu_fence(); }
-inline void __nanosleep(unsigned) {}
+inline void __nanosleep(unsigned) { __gpu_reload(); }
 inline void __trap() { __gpu_trap(); }
 inline void __brkpt() { __gpu_trap(); }
 inline long long clock64() { return __gpu_clock(); }

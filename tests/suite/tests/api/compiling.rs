@@ -8,6 +8,7 @@ use crate::{ALL, COMPILING, assert_error, compile, launch, source, tests};
 tests! {
     ALL => one_template_loads_twice_with_different_defines;
     COMPILING => headers_come_from_memory_and_from_folders;
+    COMPILING => the_nearest_of_two_headers_with_one_name_is_read;
     COMPILING => errors_point_at_the_users_line;
     COMPILING => entries_that_pick_no_kernel_are_explained;
     COMPILING => entries_and_defines_cannot_inject_code;
@@ -180,5 +181,15 @@ fn a_recording_holds_the_headers(gpu: Gpu) -> Result<()> {
     assert_eq!(gpu::Manifest::load(file.path())?, manifest);
     let [(recorded, entries)] = &manifest.modules().collect::<Vec<_>>()[..] else { panic!("{manifest:?}") };
     assert_eq!((recorded.path(), run_one(&gpu, recorded, &entries[0])?.0), (None, 100));
+    Ok(())
+}
+
+fn the_nearest_of_two_headers_with_one_name_is_read(gpu: Gpu) -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let text = "#include \"limits.h\"\n#include \"sub/a.h\"\n#ifndef A\n#define A 0\n#endif\n__global__ void k(int* out) { *out = A + B; }";
+    fs::write(folder.path().join("k.cu"), text)?;
+    fs::write(folder.path().join("limits.h"), "#define A 1")?;
+    let source = Source::from_file(folder.path().join("k.cu"))?.header("sub/a.h", "#include \"b.h\"");
+    assert_eq!(run_one(&gpu, source.header("sub/b.h", "#define B 10").header("b.h", "#define B 20"), "k")?.0, 11);
     Ok(())
 }

@@ -7,6 +7,7 @@ tests! {
     HOST => a_fault_comes_at_the_next_wait_and_the_device_goes_on;
     HOST => a_fault_reaches_the_thread_that_launched_it;
     HOST => a_wait_for_a_block_that_cannot_run_is_an_error in [("GPU_CPU_THREADS", "2")];
+    &[Backend::Cpu] => a_fenced_wait_lets_a_later_thread_run;
     &[Backend::Cpu] => what_only_a_gpu_can_do_is_refused_at_its_line;
     &[Backend::Cuda] => an_illegal_address_is_sticky in [];
     &[Backend::Cuda] => a_failed_assert_is_sticky in [];
@@ -94,4 +95,12 @@ fn an_illegal_address_is_sticky(gpu: Gpu) -> Result<()> {
 
 fn a_failed_assert_is_sticky(gpu: Gpu) -> Result<()> {
     is_sticky(gpu, "failed_assert", "CUDA_ERROR_ASSERT")
+}
+
+fn a_fenced_wait_lets_a_later_thread_run(gpu: Gpu) -> Result<()> {
+    let text = "__global__ void k(int* p) { if (threadIdx.x == 40) p[0] = 7; while (p[0] == 0) __threadfence(); atomicAdd(p + 1, p[0]); }";
+    let out = gpu.zeros::<i32>(2)?;
+    launch(&compile(&gpu, text, "k")?, Launch::new(1, 64), args![&out])?;
+    assert_eq!(out.to_vec()?, [7, 7 * 64]);
+    Ok(())
 }

@@ -8,6 +8,7 @@ const STATIC: &[Backend] = &[Backend::Static];
 tests! {
     HOST => kernels_are_found_by_name_alone;
     STATIC => a_request_that_differs_says_how_and_lists_the_set;
+    &[Backend::Cpu] => sealed_variables_belong_to_one_device_at_a_time in [];
     STATIC => coverage_is_checked_in_both_directions;
     &[Backend::Cpu] => a_compiling_backend_consults_the_bundle_first;
 }
@@ -69,9 +70,18 @@ fn a_compiling_backend_consults_the_bundle_first(gpu: Gpu) -> Result<()> {
     gpu.set_cache(Cache::at(folder.path()));
     assert_eq!(kernel(&gpu, "add")?.module().origin(), Origin::Sealed);
     assert_eq!(compile(&gpu, source("api.cu")?.define("OTHER", 1), "add")?.module().origin(), Origin::Compiled);
-    // Sealed variables are the static device's.
+    // Sealed variables exist once, so this backend makes its own.
     // SAFETY: the source is our own.
     let stateful = unsafe { gpu.compile_module(source("variables.cu")?, &["accumulate", "report_total"]) }?;
     assert_eq!(stateful.origin(), Origin::Compiled);
+    Ok(())
+}
+
+fn sealed_variables_belong_to_one_device_at_a_time(gpu: Gpu) -> Result<()> {
+    gpu.kernel("accumulate")?.module().symbol("total")?.fill(5)?;
+    let other = gpu::open_on(Backend::Static, 0)?;
+    assert_error!(other.kernel("accumulate"), Error::System(_), "another open device");
+    drop(gpu);
+    assert_eq!(other.kernel("accumulate")?.module().symbol::<i32>("total")?.to_vec()?, [100]);
     Ok(())
 }
