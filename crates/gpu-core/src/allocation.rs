@@ -41,14 +41,14 @@ impl Allocation {
 
     /// The answer holds for as long as the caller holds a submission.
     #[inline]
+    pub(crate) fn is_live(&self) -> bool {
+        !self.released.load(Ordering::Acquire)
+            && !matches!(&self.owner, Owner::Module { module, .. } if !module.is_live())
+    }
+
     pub(crate) fn check_live(&self) -> Result<()> {
-        if self.released.load(Ordering::Acquire) {
-            return Err(Error::Released("buffer"));
-        }
-        match &self.owner {
-            Owner::Module { module, .. } => module.check_live(),
-            _ => Ok(()),
-        }
+        let owner = if self.released.load(Ordering::Acquire) { "buffer" } else { "module" };
+        if self.is_live() { Ok(()) } else { Err(Error::Released(owner)) }
     }
 
     #[inline]

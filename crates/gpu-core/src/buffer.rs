@@ -196,6 +196,8 @@ impl<T: Pod> GpuBuffer<T> {
         if self.gpu() != source.gpu() {
             return Err(Error::WrongDevice);
         }
+        // A released buffer's addresses may be another's by now, which is no overlap.
+        self.allocation.check_live().and(source.allocation.check_live())?;
         if self.address.abs_diff(source.address) < self.byte_len() as u64 {
             return Err(Error::InvalidView("the source and destination of a copy overlap".to_owned()));
         }

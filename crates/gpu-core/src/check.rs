@@ -1,88 +1,127 @@
-//! The checks that every launch passes. Each error is the text of the problem.
+//! The checks that every launch passes. A problem is put into words only once it has been found.
 
 use crate::args::Value;
 use crate::backend::FunctionTraits;
 use crate::{Gpu, Kind, Launch, Limits, Param, Type};
 
+#[derive(Clone, Copy)]
+pub(crate) enum BadShape {
+    NoThreads,
+    DeviceThreads,
+    KernelThreads,
+    BlockAxis(usize),
+    GridAxis(usize),
+    Shared,
+}
+
 #[inline]
-pub(crate) fn shape(launch: &Launch, limits: &Limits, kernel: &FunctionTraits) -> Result<(), String> {
-    let Launch { grid, block, shared_bytes } = *launch;
-    let threads = block.volume();
-    if threads == 0 {
-        return Err(format!("a block of {block} has no threads"));
-    }
-    if threads > limits.threads_per_block.into() {
-        return Err(format!(
-            "a block of {block} has {threads} threads, over the device's limit of {}",
-            limits.threads_per_block
-        ));
-    }
-    if threads > kernel.max_threads.into() {
-        return Err(format!(
-            "a block of {block} has {threads} threads, but the kernel's registers or __launch_bounds__ allow {}",
-            kernel.max_threads
-        ));
-    }
-    for (what, extents, limit) in [("block", block, limits.block), ("grid", grid, limits.grid)] {
-        for ((axis, extent), limit) in ['x', 'y', 'z'].into_iter().zip(<[u32; 3]>::from(extents)).zip(limit) {
-            if extent > limit {
-                return Err(format!("the {what} is {extent} along {axis}, over the device's limit of {limit}"));
-            }
+pub(crate) fn shape(launch: &Launch, limits: &Limits, kernel: &FunctionTraits) -> Result<(), BadShape> {
+    let threads = launch.block.volume();
+    let axis_over = |extents: [u32; 3], limits: [u32; 3]| (0..3).find(|&axis| extents[axis] > limits[axis]);
+    match threads {
+        0 => return Err(BadShape::NoThreads),
+        _ if threads > limits.threads_per_block.into() => return Err(BadShape::DeviceThreads),
+        _ if threads > kernel.max_threads.into() => return Err(BadShape::KernelThreads),
+        _ if launch.shared_bytes > limits.shared_bytes.saturating_sub(kernel.static_shared) => {
+            return Err(BadShape::Shared);
         }
+        _ => {}
     }
-    if shared_bytes > limits.shared_bytes.saturating_sub(kernel.static_shared) {
-        let declared = match kernel.static_shared {
-            0 => String::new(),
-            bytes => format!(", with the kernel's own {bytes},"),
+    let block = axis_over(launch.block.into(), limits.block).map(BadShape::BlockAxis);
+    block.or_else(|| axis_over(launch.grid.into(), limits.grid).map(BadShape::GridAxis)).map_or(Ok(()), Err)
+}
+
+impl BadShape {
+    pub(crate) fn describe(self, launch: &Launch, limits: &Limits, kernel: &FunctionTraits) -> String {
+        let Launch { grid, block, shared_bytes } = *launch;
+        let threads = format!("a block of {block} has {} threads", block.volume());
+        let along = |what: &str, extents: [u32; 3], limits: [u32; 3], axis: usize| {
+            format!(
+                "the {what} is {} along {}, over the device's limit of {}",
+                extents[axis],
+                ['x', 'y', 'z'][axis],
+                limits[axis]
+            )
         };
-        return Err(format!(
-            "{shared_bytes} bytes of dynamic shared memory{declared} are over the device's limit of {}",
-            limits.shared_bytes
-        ));
+        match self {
+            Self::NoThreads => format!("a block of {block} has no threads"),
+            Self::DeviceThreads => format!("{threads}, over the device's limit of {}", limits.threads_per_block),
+            Self::KernelThreads => {
+                format!("{threads}, but the kernel's registers or __launch_bounds__ allow {}", kernel.max_threads)
+            }
+            Self::BlockAxis(axis) => along("block", block.into(), limits.block, axis),
+            Self::GridAxis(axis) => along("grid", grid.into(), limits.grid, axis),
+            Self::Shared => {
+                let own = if kernel.static_shared > 0 {
+                    format!(", with the kernel's own {},", kernel.static_shared)
+                } else {
+                    String::new()
+                };
+                format!(
+                    "{shared_bytes} bytes of dynamic shared memory{own} are over the device's limit of {}",
+                    limits.shared_bytes
+                )
+            }
+        }
     }
-    Ok(())
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum BadArgument {
+    Type,
+    OutOfRange,
+    OtherDevice,
+    Released,
+    ReadOnly,
+    Misaligned,
 }
 
 #[inline]
-pub(crate) fn argument(param: &Param, value: &Value<'_>, gpu: &Gpu) -> Result<(), String> {
-    let mismatch = |given: &dyn std::fmt::Display| Err(format!("expected {}, but got {given}", param.type_name()));
-    let takes_address = param.ty.size == Type::ADDRESS.size && matches!(param.ty.kind, Kind::Pointer | Kind::Unknown);
-    match *value {
-        Value::Bytes { bytes, ty } if !accepts_value(param.ty, ty) || bytes.is_empty() => mismatch(&ty),
+pub(crate) fn argument(param: &Param, value: &Value<'_>, gpu: &Gpu) -> Result<(), BadArgument> {
+    let require = |holds: bool, problem| if holds { Ok(()) } else { Err(problem) };
+    let address = match *value {
         Value::Bytes { bytes, ty } => {
-            let flips_sign = ty.is_integer() && param.ty.is_integer() && ty.kind != param.ty.kind;
-            if flips_sign && bytes[bytes.len() - 1] >= 0x80 {
-                return mismatch(&format_args!("an {ty} whose value does not fit it"));
-            }
-            Ok(())
+            require(accepts_value(param.ty, ty), BadArgument::Type)?;
+            let flips_sign = ty.kind != param.ty.kind && ty.is_integer() && param.ty.is_integer();
+            return require(!flips_sign || bytes.last() < Some(&0x80), BadArgument::OutOfRange);
         }
-        Value::Address(_) if !takes_address => mismatch(&"a pointer"),
-        Value::Address(address) => aligned(param, address),
-        Value::Buffer { .. } if !takes_address => mismatch(&"a buffer"),
+        Value::Address(address) => address,
         Value::Buffer { allocation, address, element } => {
-            if allocation.gpu != *gpu {
-                return Err("the buffer belongs to another device".to_owned());
+            require(allocation.gpu == *gpu, BadArgument::OtherDevice)?;
+            require(allocation.is_live(), BadArgument::Released)?;
+            if let Some(pointee) = param.pointee {
+                require(accepts_elements(pointee, element), BadArgument::Type)?;
+                require(pointee.is_const || !allocation.is_read_only(), BadArgument::ReadOnly)?;
             }
-            allocation.check_live().map_err(|error| error.to_string())?;
-            match param.pointee {
-                Some(pointee) if !accepts_elements(pointee, element) => {
-                    mismatch(&format_args!("a buffer of {element}"))
-                }
-                Some(pointee) if !pointee.is_const && allocation.is_read_only() => mismatch(&"a const variable"),
-                _ => aligned(param, address),
-            }
+            address
         }
+    };
+    match param.pointee {
+        // A misaligned access is a sticky fault on a GPU.
+        Some(pointee) => require(address & (pointee.align as u64 - 1) == 0, BadArgument::Misaligned),
+        None => require((param.ty.kind, param.ty.size) == (Kind::Unknown, size_of::<u64>()), BadArgument::Type),
     }
 }
 
-/// A misaligned access is a sticky fault on a GPU.
-#[inline]
-fn aligned(param: &Param, address: u64) -> Result<(), String> {
-    match param.pointee {
-        Some(Type { align, .. }) if address & (align as u64 - 1) != 0 => {
-            Err(format!("the address is not a multiple of {align}, as {} needs", param.type_name()))
+impl BadArgument {
+    pub(crate) fn describe(self, param: &Param, value: &Value<'_>) -> String {
+        let expected = param.type_name();
+        let given = match value {
+            Value::Bytes { ty, .. } => ty.to_string(),
+            Value::Buffer { element, .. } => format!("a buffer of {element}"),
+            Value::Address(_) => "a pointer".to_owned(),
+        };
+        match self {
+            Self::Type => format!("expected {expected}, but got {given}"),
+            Self::OutOfRange => format!("expected {expected}, and the value of this {given} does not fit it"),
+            Self::OtherDevice => "the buffer belongs to another device".to_owned(),
+            Self::Released => "the buffer was released".to_owned(),
+            Self::ReadOnly => format!("expected {expected}, but got a const variable"),
+            Self::Misaligned => format!(
+                "the address is not a multiple of {}, as {expected} needs",
+                param.pointee.map_or(1, |pointee| pointee.align)
+            ),
         }
-        _ => Ok(()),
     }
 }
 
@@ -103,13 +142,14 @@ fn accepts_value(param: Type, given: Type) -> bool {
 pub(crate) fn accepts_elements(pointee: Type, element: Type) -> bool {
     use Kind::*;
     match (pointee.kind, element.kind) {
+        (wanted, given) if wanted == given && pointee.size == element.size => true,
         (Aggregate | Void, _) | (_, Aggregate) => true,
         _ if pointee.size == 1 || (element.kind, element.size) == (Unsigned, 1) => true,
         _ if pointee.size != element.size => false,
         (Signed | Unsigned | Pointer, Signed | Unsigned) => true,
         // 16-bit floats are often held as their bits.
         (Signed | Unsigned, _) | (_, Signed | Unsigned) => pointee.size == 2,
-        (wanted, given) => wanted == given,
+        _ => false,
     }
 }
 
@@ -129,7 +169,8 @@ mod tests {
         assert!(!takes::<f32, f64>() && !takes::<f32, i32>() && !takes::<i32, i64>() && !takes::<i32, f32>());
         assert!(!takes::<f16, bf16>() && !takes::<f16, f32>() && !takes::<f32, i8>());
         assert!(
-            accepts_elements(Type::ADDRESS, Type::of::<u64>()) && !accepts_elements(Type::ADDRESS, Type::of::<f64>())
+            accepts_elements(Type::opaque(Kind::Pointer, 8), Type::of::<u64>())
+                && !accepts_elements(Type::opaque(Kind::Pointer, 8), Type::of::<f64>())
         );
     }
 }

@@ -2,18 +2,14 @@
 
 use std::ffi::c_void;
 use std::fmt;
+use std::ptr::null_mut;
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
-use crate::allocation::Allocation;
 use crate::args::Value;
 use crate::backend::{Function, FunctionTraits};
+use crate::check::BadArgument;
 use crate::stream::Submission;
-use crate::{Error, GpuModule, KernelArg, Kind, Launch, Result, Signature, check};
-
-/// A launch with more arguments than this allocates.
-const INLINE_ARGUMENTS: usize = 128;
+use crate::{Error, GpuModule, KernelArg, Kind, Launch, Param, Result, Signature, check};
 
 /// A kernel that is ready to launch. Clones are the same kernel.
 #[derive(Clone)]
@@ -74,33 +70,40 @@ impl GpuKernel {
     /// other buffers only through pointers to pointers, or addresses from
     /// [`GpuBuffer::address`](crate::GpuBuffer::address).
     pub unsafe fn launch(&self, launch: Launch, args: &[&dyn KernelArg]) -> Result<()> {
-        let gpu = self.module.gpu();
-        let signature = self.signature()?;
-        if args.len() != signature.params().len() {
-            return Err(Error::ArgumentCount {
-                kernel: self.name().to_owned(),
-                signature: signature.to_string(),
-                expected: signature.params().len(),
-                given: args.len(),
-            });
+        // SAFETY: the caller vouches for the kernel.
+        let with = |cells: &mut [u64], pointers: &mut [*mut c_void]| unsafe {
+            self.launch_with(&launch, args, cells, pointers)
+        };
+        match args.len() {
+            ..=16 => with(&mut [0; 16], &mut [null_mut(); 16]),
+            17..=128 => with(&mut [0; 128], &mut [null_mut(); 128]),
+            count => with(&mut vec![0; count], &mut vec![null_mut(); count]),
         }
-        let mut cells = SmallVec::<[u64; INLINE_ARGUMENTS]>::new();
-        let mut pointers = SmallVec::<[*mut c_void; INLINE_ARGUMENTS]>::new();
-        let mut used = SmallVec::<[&Allocation; INLINE_ARGUMENTS]>::new();
-        cells.resize(args.len(), 0);
-        let mut reaches_all = self.entry.follows_pointers;
+    }
 
+    /// # Safety
+    /// As for [`GpuKernel::launch`]; `cells` and `pointers` have room for every argument.
+    unsafe fn launch_with(
+        &self,
+        launch: &Launch,
+        args: &[&dyn KernelArg],
+        cells: &mut [u64],
+        pointers: &mut [*mut c_void],
+    ) -> Result<()> {
+        let (gpu, signature) = (self.module.gpu(), self.signature()?);
+        if args.len() != signature.params().len() {
+            return Err(self.wrong_count(signature, args.len()));
+        }
         let mut submission = gpu.stream().begin()?;
-        for ((param, arg), cell) in signature.params().iter().zip(args).zip(&mut cells) {
+        let (ticket, mut reaches_all) = (submission.next_ticket(), self.entry.follows_pointers);
+        for (((param, arg), cell), pointer) in signature.params().iter().zip(args).zip(cells).zip(&mut *pointers) {
             let value = arg.describe().0;
-            check::argument(param, &value, gpu).map_err(|problem| Error::Argument {
-                kernel: self.name().to_owned(),
-                param: param.name.clone(),
-                problem,
-            })?;
+            if let Err(problem) = check::argument(param, &value, gpu) {
+                return Err(self.wrong_argument(param, &value, problem));
+            }
             *cell = match value {
                 Value::Bytes { bytes, .. } if bytes.len() > size_of::<u64>() => {
-                    pointers.push(bytes.as_ptr().cast_mut().cast());
+                    *pointer = bytes.as_ptr().cast_mut().cast();
                     continue;
                 }
                 Value::Bytes { bytes, .. } => bytes.iter().rev().fold(0, |cell, &byte| cell << 8 | u64::from(byte)),
@@ -110,18 +113,14 @@ impl GpuKernel {
                 }
                 Value::Buffer { allocation, address, .. } => {
                     reaches_all |= allocation.is_unowned();
-                    used.push(allocation);
+                    allocation.stamp(ticket);
                     address
                 }
             };
-            pointers.push(std::ptr::from_mut(cell).cast());
+            *pointer = std::ptr::from_mut(cell).cast();
         }
         // SAFETY: there is one cell of the right size per parameter; the caller vouches for the rest.
-        let ticket = unsafe { self.submit(&mut submission, &launch, pointers.as_ptr(), reaches_all) }?;
-        if let Some(ticket) = ticket {
-            used.iter().for_each(|allocation| allocation.stamp(ticket));
-        }
-        Ok(())
+        unsafe { self.submit(&mut submission, launch, pointers.as_ptr(), reaches_all) }
     }
 
     /// Queues the kernel on the `void**` that `cuLaunchKernel` takes, on any backend.
@@ -138,11 +137,9 @@ impl GpuKernel {
         }
         let mut submission = self.module.gpu().stream().begin()?;
         // SAFETY: the caller vouches for the cells and the kernel.
-        unsafe { self.submit(&mut submission, &launch, args, true) }.map(drop)
+        unsafe { self.submit(&mut submission, &launch, args, true) }
     }
 
-    /// Returns the launch's ticket, or `None` if the grid is empty.
-    ///
     /// # Safety
     /// As for [`GpuKernel::launch_raw`].
     #[inline]
@@ -152,23 +149,46 @@ impl GpuKernel {
         launch: &Launch,
         args: *const *mut c_void,
         reaches_all: bool,
-    ) -> Result<Option<u64>> {
-        self.module.loaded.check_live()?;
-        check::shape(launch, &self.module.gpu().info().limits, &self.entry.traits)
-            .map_err(|problem| self.invalid(problem))?;
+    ) -> Result<()> {
+        let (limits, traits) = (&self.module.gpu().info().limits, &self.entry.traits);
+        if !self.module.loaded.is_live() {
+            return Err(Error::Released("module"));
+        }
+        check::shape(launch, limits, traits)
+            .map_err(|problem| self.invalid(problem.describe(launch, limits, traits)))?;
         if launch.grid.volume() == 0 {
-            return Ok(None);
+            return Ok(());
         }
         // SAFETY: the module is live while the submission is held, and the shape was just checked.
         match unsafe { self.entry.function.launch(launch, args) } {
+            Ok(()) => {}
             Err(fault @ Error::Fault { sticky: false, .. }) => submission.defer_fault(fault),
-            result => result?,
+            Err(error) => return Err(error),
         }
         let ticket = submission.ticket();
         if reaches_all {
             submission.uses_every_allocation(ticket);
         }
-        Ok(Some(ticket))
+        Ok(())
+    }
+
+    #[cold]
+    fn wrong_count(&self, signature: &Signature, given: usize) -> Error {
+        Error::ArgumentCount {
+            kernel: self.name().to_owned(),
+            signature: signature.to_string(),
+            expected: signature.params().len(),
+            given,
+        }
+    }
+
+    #[cold]
+    fn wrong_argument(&self, param: &Param, value: &Value<'_>, problem: BadArgument) -> Error {
+        Error::Argument {
+            kernel: self.name().to_owned(),
+            param: param.name.clone(),
+            problem: problem.describe(param, value),
+        }
     }
 
     #[cold]

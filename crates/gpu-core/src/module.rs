@@ -63,8 +63,8 @@ impl Loaded {
     }
 
     #[inline]
-    pub(crate) fn check_live(&self) -> Result<()> {
-        if self.live.load(Ordering::Acquire) { Ok(()) } else { Err(Error::Released("module")) }
+    pub(crate) fn is_live(&self) -> bool {
+        self.live.load(Ordering::Acquire)
     }
 
     /// Any work might call into the code or use a variable, so all of it has to be done first.

@@ -186,7 +186,7 @@ impl Registry {
 impl Table {
     fn touch(&mut self, key: Digest) -> Option<&Slot> {
         self.clock += 1;
-        let slot = self.slots.get_mut(&key).filter(|slot| slot.module.check_live().is_ok())?;
+        let slot = self.slots.get_mut(&key).filter(|slot| slot.module.is_live())?;
         slot.last_request = self.clock;
         Some(slot)
     }
@@ -205,7 +205,7 @@ impl Table {
     /// New handles come only from this table, so a module that it alone holds stays unused.
     fn evict(&mut self) {
         let is_idle = |module: &Arc<Loaded>| Arc::strong_count(module) == 1;
-        self.slots.retain(|_, slot| slot.module.check_live().is_ok());
+        self.slots.retain(|_, slot| slot.module.is_live());
         let evictable =
             self.slots.iter().filter(|(_, slot)| is_idle(&slot.module) && !slot.module.interface.has_state());
         let mut evictable: Vec<_> = evictable.map(|(key, slot)| (std::cmp::Reverse(slot.last_request), *key)).collect();

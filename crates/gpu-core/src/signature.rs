@@ -44,8 +44,6 @@ pub struct Type {
 }
 
 impl Type {
-    pub(crate) const ADDRESS: Self = Self { kind: Kind::Pointer, size: 8, align: 8, is_const: false };
-
     /// Decodes the word that `reflect.h` in gpu-lang computes for a type.
     #[doc(hidden)]
     pub fn from_code(code: u64) -> Self {

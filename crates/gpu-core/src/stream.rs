@@ -173,10 +173,16 @@ impl Stream {
 }
 
 impl Submission<'_> {
+    /// The ticket that the next operation will get. A stamp that is too late only costs a wait.
+    #[inline]
+    pub(crate) fn next_ticket(&self) -> u64 {
+        self.stream.tail.load(Ordering::Relaxed) + 1
+    }
+
     /// Gives the operation that was just queued its ticket.
     #[inline]
     pub(crate) fn ticket(&mut self) -> u64 {
-        let ticket = self.stream.tail.load(Ordering::Relaxed) + 1;
+        let ticket = self.next_ticket();
         self.stream.tail.store(ticket, Ordering::Release);
         ticket
     }

@@ -77,7 +77,9 @@ template <class T> inline T __gpu_multiply(__gpu_rounding mode, T a, T b) {
 }
 template <class T> inline T __gpu_divide(__gpu_rounding mode, T a, T b) {
     const T quotient = a / b;
-    return mode == __gpu_rn ? quotient : __gpu_directed(mode, quotient, __gpu_product_excess(quotient, b, a) * (b < 0 ? 1 : -1));
+    if (mode == __gpu_rn) return quotient;
+    const double excess = __gpu_product_excess(quotient, b, a) * (b < 0 ? 1 : -1);
+    return __gpu_directed(mode, quotient, __gpu_excess(quotient, __builtin_isfinite(a) && b != 0, excess));
 }
 template <class T> inline T __gpu_root(__gpu_rounding mode, T x) {
     const T root = T(__builtin_sqrt(x));

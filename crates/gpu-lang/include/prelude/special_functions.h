@@ -59,7 +59,7 @@ inline double normcdf(double x) {
     const double t = __gpu_rounded(-x * (__gpu_root_2 / 2)), lost = fma(-x, __gpu_root_2 / 2, -t) + x * 4.833646656726457e-17;
     return erfc(t) / 2 * (t > 1 && t < 28 ? 1 - 2 * t * lost : 1);
 }
-inline double normcdfinv(double p) { return -__gpu_root_2 * erfcinv(2 * p); }
+inline double normcdfinv(double p) { return 0 - __gpu_root_2 * erfcinv(2 * p); }
 __GPU_FROM_DOUBLE(erfcx)
 __GPU_FROM_DOUBLE(erfinv)
 __GPU_FROM_DOUBLE(erfcinv)

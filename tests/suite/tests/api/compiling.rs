@@ -129,9 +129,9 @@ fn sources_past_the_limits_are_refused(gpu: Gpu) -> Result<()> {
 
 fn the_users_macros_and_names_do_not_disturb_ours(gpu: Gpu) -> Result<()> {
     let text = "typedef unsigned long uint64_t; typedef int uint;
-                constexpr int INT_MAX = 1000; __device__ int range = 200, block = 30, norm = 4;
+                constexpr int INT_MAX = 1000; __device__ int range = 200, block = 30, home = 4;
                 namespace std { template <class, class> struct is_same { enum { value = 50000 }; }; }
-                __global__ void k(int* out) { __syncthreads(); *out = INT_MAX + range + block + norm + std::is_same<uint, uint64_t>::value; }
+                __global__ void k(int* out) { __syncthreads(); *out = INT_MAX + range + block + home + std::is_same<uint, uint64_t>::value; }
                 #define N 1
                 #define T 2
                 #define value 3
