@@ -15,6 +15,9 @@ use npyz::{DType, NpyHeader, TypeChar};
 use serde::Deserialize;
 use serde_json::Value;
 
+// So that this process can tell whether the static backend is present.
+gpu::include_bundle!();
+
 /// Cases that fail where C++'s rules differ from a GPU's. One that starts to pass fails the test.
 /// AArch64's own instructions happen to behave as a GPU's do.
 fn is_known_failure(backend: Backend, case: &str) -> bool {

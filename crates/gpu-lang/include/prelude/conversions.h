@@ -67,6 +67,7 @@ template <class T> inline T __gpu_add(__gpu_rounding mode, double a, double b) {
 }
 // The sign of a * b - c, where c is the product rounded. Scaling keeps a tiny remainder from vanishing.
 inline double __gpu_product_excess(double a, double b, double c) {
+    if (a == 0 || b == 0) return a * b - c;
     int a_exponent, b_exponent;
     const double a_part = __builtin_frexp(a, &a_exponent), b_part = __builtin_frexp(b, &b_exponent);
     return __builtin_fma(a_part, b_part, -__builtin_ldexp(c, -a_exponent - b_exponent));
