@@ -114,13 +114,18 @@ template <class T> __gpu_always_inline T __gpu_rounded(T x) {
 }
 
 #if defined(__aarch64__) || (defined(__F16C__) && defined(__FLT16_MAX__))
+#ifdef __aarch64__
+using __gpu_float16 = __fp16;
+#else
+using __gpu_float16 = _Float16;
+#endif
 inline float __gpu_half_to_float(unsigned short bits) {
-    _Float16 half;
+    __gpu_float16 half;
     __builtin_memcpy(&half, &bits, 2);
     return half;
 }
 inline unsigned short __gpu_float_to_half(float x) {
-    const _Float16 half = x;
+    const __gpu_float16 half = x;
     unsigned short bits;
     __builtin_memcpy(&bits, &half, 2);
     return bits;
