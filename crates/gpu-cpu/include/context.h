@@ -47,6 +47,8 @@ constexpr u64 entry_offset = 8;
 #define __GPU_TEN(prefix) prefix "0", prefix "1", prefix "2", prefix "3", prefix "4", prefix "5", prefix "6", prefix "7", prefix "8", prefix "9"
 
 __gpu_always_inline void switch_context(Context* from, const Context* to) {
+    // Finding a thread-local's address uses x0, so both must be known before the registers are set.
+    __asm__ volatile("" : "+r"(from), "+r"(to));
     register Context* saved __asm__("x0") = from;
     register const Context* next __asm__("x1") = to;
     __asm__ volatile(
