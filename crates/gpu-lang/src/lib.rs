@@ -8,6 +8,7 @@
 mod brackets;
 mod diagnose;
 mod entry;
+pub mod ir;
 mod lex;
 pub mod library;
 mod outline;
@@ -21,7 +22,7 @@ mod unit;
 pub use brackets::Brackets;
 pub use entry::{KernelInfo, SlicedEntry, check_entry};
 pub use lex::decode;
-pub use preprocess::{Dialect, define_lines, read_every_include};
+pub use preprocess::{Dialect, Doubles, Target, define_lines, read_every_include};
 pub use print::quote;
 pub use slice::{Body, Slice, Variables};
 pub use token::{Place, Token, TokenKind};

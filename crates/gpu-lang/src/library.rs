@@ -87,8 +87,8 @@ pub fn texts() -> impl Iterator<Item = &'static str> {
 
 pub(crate) fn find(name: &str, dialect: &Dialect) -> Option<Header> {
     let (name, prelude) = match dialect {
-        Dialect::Portable if name == "cuda.h" => ("cuda_runtime.h", PRELUDE),
-        Dialect::Portable => (name.strip_prefix("cuda/std/").unwrap_or(name), PRELUDE),
+        Dialect::Portable | Dialect::Lowered(_) if name == "cuda.h" => ("cuda_runtime.h", PRELUDE),
+        Dialect::Portable | Dialect::Lowered(_) => (name.strip_prefix("cuda/std/").unwrap_or(name), PRELUDE),
         Dialect::Nvrtc { .. } => (name, &[][..]),
     };
     [STAND_INS, INTERNAL, prelude].into_iter().flatten().find(|header| header.names.contains(&name)).copied()

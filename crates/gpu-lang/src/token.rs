@@ -22,7 +22,7 @@ pub enum TokenKind {
 }
 
 /// A line of a file. Tokens from a macro's body take the line where the macro was used.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Default, serde::Serialize, serde::Deserialize)]
 pub struct Place {
     pub(crate) file: u32,
     pub(crate) line: u32,
@@ -108,13 +108,8 @@ impl<'a> Files<'a> {
     }
 
     pub(crate) fn diagnostic(&self, place: Place, message: impl Into<String>) -> Diagnostic {
-        const LONGEST_EXCERPT: usize = 200;
         let file = self.get(place);
-        let mut diagnostic = Diagnostic::new(&file.name, place.line, message);
-        let line = place.line.checked_sub(1).and_then(|index| file.text.lines().nth(index as usize));
-        let printable = |c: char| if c.is_control() { ' ' } else { c };
-        diagnostic.excerpt = line.map(|line| line.trim_end().chars().take(LONGEST_EXCERPT).map(printable).collect());
-        diagnostic
+        diagnostic(&file.name, file.text, place.line, message.into())
     }
 
     pub(crate) fn error(&self, place: Place, message: impl AsRef<str>) -> Error {
@@ -124,4 +119,14 @@ impl<'a> Files<'a> {
     pub(crate) fn limit(&self, place: Place, what: &str, limit: usize) -> Error {
         Error::SourceLimit(self.diagnostic(place, format!("error: {what} past the limit of {limit}")))
     }
+}
+
+/// A message that quotes its line of a file's `text`.
+pub(crate) fn diagnostic(name: &str, text: &str, line: u32, message: String) -> Diagnostic {
+    const LONGEST_EXCERPT: usize = 200;
+    let mut diagnostic = Diagnostic::new(name, line, message);
+    let line = line.checked_sub(1).and_then(|index| text.lines().nth(index as usize));
+    let printable = |c: char| if c.is_control() { ' ' } else { c };
+    diagnostic.excerpt = line.map(|line| line.trim_end().chars().take(LONGEST_EXCERPT).map(printable).collect());
+    diagnostic
 }

@@ -14,6 +14,8 @@ use crate::{Token, TokenKind};
 pub enum Dialect {
     /// The prelude does, as an LP64 device with `__CUDA_ARCH__` 800. Every name is then in the unit.
     Portable,
+    /// As `Portable`, with the parts of the prelude that our own front end needs in place of a host's library.
+    Lowered(Target),
     /// NVRTC and NVIDIA's headers do. Their `#include` lines are handed on, never expanded.
     Nvrtc {
         /// The compute capability, such as 90.
@@ -25,9 +27,29 @@ pub enum Dialect {
     },
 }
 
+/// What the IR is made for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Target {
+    /// Whether it has a GPU's own `exp2`, `log2`, sine and cosine, and only WGSL's promises for floats.
+    pub is_gpu: bool,
+    /// What becomes of `double`.
+    pub doubles: Doubles,
+}
+
+/// What a [`Target`] does with `double`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Doubles {
+    /// It has them.
+    Native,
+    /// It computes `F64` values as floats, and a kernel that declares a `double` is refused.
+    Refused,
+    /// It computes `F64` values as floats, at the caller's wish.
+    AsFloat,
+}
+
 impl Dialect {
     pub(crate) fn is_portable(&self) -> bool {
-        *self == Self::Portable
+        matches!(self, Self::Portable | Self::Lowered(_))
     }
 
     /// Read after the user's defines and before the source.
@@ -37,15 +59,20 @@ impl Dialect {
 
     pub(super) fn target_macros(&self) -> String {
         let (marker, architecture, (major, minor)) = match self {
-            Self::Portable => ("__GPU_PORTABLE__", 80, (12, 8)),
+            Self::Portable | Self::Lowered(_) => ("__GPU_PORTABLE__", 80, (12, 8)),
             Self::Nvrtc { architecture, version, .. } => ("__CUDACC_RTC__", *architecture, *version),
         };
-        let macros = [
+        let mut macros = vec![
             (marker, 1),
             ("__CUDA_ARCH__", architecture * 10),
             ("__CUDACC_VER_MAJOR__", major),
             ("__CUDACC_VER_MINOR__", minor),
         ];
+        if let Self::Lowered(target) = self {
+            macros.push(("__GPU_LOWERED__", 1));
+            macros.push(("__GPU_ON_GPU__", target.is_gpu.into()));
+            macros.push(("__GPU_HAS_DOUBLE__", (target.doubles == Doubles::Native).into()));
+        }
         macros.iter().map(|(name, value)| format!("#define {name} {value}\n")).collect()
     }
 }

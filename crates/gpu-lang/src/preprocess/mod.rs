@@ -13,7 +13,7 @@ use gpu_core::Result;
 use gpu_core::backend::{Includes, SourceFile};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use self::dialect::{Dialect, define_lines};
+pub use self::dialect::{Dialect, Doubles, Target, define_lines};
 use self::expand::Expansion;
 pub(crate) use self::include::MissingHeader;
 pub use self::include::read_every_include;

@@ -1,0 +1,1 @@
+//! The WebGPU backend of the `gpu` compute runtime.
