@@ -5,6 +5,7 @@
 //!
 //! This crate serves the project's backends, and is not part of the stable API.
 
+pub mod analysis;
 mod brackets;
 mod diagnose;
 mod entry;
@@ -12,6 +13,7 @@ pub mod ir;
 mod lex;
 pub mod library;
 mod outline;
+pub mod passes;
 mod preprocess;
 mod print;
 mod reach;
