@@ -1,1 +1,16 @@
 //! The WebGPU backend of the `gpu` compute runtime.
+//!
+//! A [`Program`] holds a source's kernels. Its [`Summary`] of one says which pointers a launch has to
+//! place, a [`Variant`] says how they lie, and the [`Shader`] for that is WGSL with its bindings.
+//!
+//! This crate serves the `gpu` library, and is not part of the stable API.
+
+mod capabilities;
+mod program;
+mod shader;
+mod variant;
+
+pub use capabilities::{Capabilities, Flavour};
+pub use program::{Program, Report};
+pub use shader::{Binding, Dispatch, ENTRY_POINT, MAX_WORKGROUPS, Shader, Word};
+pub use variant::{Origin, Pointer, Segment, Start, Summary, Variant, View};

@@ -1,0 +1,87 @@
+//! What an adapter offers to a shader.
+
+use gpu_lang::{Doubles, Target};
+
+/// Which compiler reads the WGSL. They spell optional features differently.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Flavour {
+    /// wgpu's own, on Vulkan, Metal and DX12.
+    Naga,
+    /// A browser's, which holds to the standard.
+    Browser,
+}
+
+/// The features and limits that a shader may rely on. Start from [`Capabilities::BASELINE`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Capabilities {
+    /// Who reads the text.
+    pub flavour: Flavour,
+    /// The type `f16`, in storage buffers too.
+    pub f16: bool,
+    /// The type `f64`. It is used only together with `i64`, which gives a double's bits.
+    pub f64: bool,
+    /// The types `i64` and `u64`.
+    pub i64: bool,
+    /// Every operation on `atomic<u64>`.
+    pub i64_atomics: bool,
+    /// `atomicAdd` on `atomic<f32>` in storage buffers.
+    pub float_atomics: bool,
+    /// Subgroups and their barrier, each verified to be 32 invocations of consecutive local index.
+    pub warps: bool,
+    /// Bytes of immediate data; 0 if there is none.
+    pub immediate_bytes: u32,
+    /// Storage buffers that a shader may bind.
+    pub storage_buffers: u32,
+    /// Invocations in a workgroup.
+    pub invocations: u32,
+    /// A workgroup's extent along each axis.
+    pub workgroup_size: [u32; 3],
+    /// Bytes of workgroup memory.
+    pub workgroup_bytes: u32,
+}
+
+impl Capabilities {
+    /// WebGPU's default limits, and no optional feature. Either flavour reads such a shader.
+    pub const BASELINE: Self = Self {
+        flavour: Flavour::Naga,
+        f16: false,
+        f64: false,
+        i64: false,
+        i64_atomics: false,
+        float_atomics: false,
+        warps: false,
+        immediate_bytes: 0,
+        storage_buffers: 8,
+        invocations: 256,
+        workgroup_size: [256, 256, 64],
+        workgroup_bytes: 16 << 10,
+    };
+
+    /// What a recent NVIDIA GPU has through Vulkan.
+    pub const FULL: Self = Self {
+        flavour: Flavour::Naga,
+        f16: true,
+        f64: true,
+        i64: true,
+        i64_atomics: true,
+        float_atomics: true,
+        warps: true,
+        immediate_bytes: 256,
+        storage_buffers: 64,
+        invocations: 1024,
+        workgroup_size: [1024, 1024, 64],
+        workgroup_bytes: 48 << 10,
+    };
+
+    /// What to compile a [`Program`](crate::Program) for. Where there are no doubles, a kernel that
+    /// declares one is refused unless `doubles_as_floats`.
+    pub fn target(&self, doubles_as_floats: bool) -> Target {
+        let doubles = match (self.f64 && self.i64, doubles_as_floats) {
+            (true, _) => Doubles::Native,
+            (false, true) => Doubles::AsFloat,
+            (false, false) => Doubles::Refused,
+        };
+        Target { is_gpu: true, doubles }
+    }
+}
