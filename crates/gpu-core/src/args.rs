@@ -46,7 +46,7 @@ pub struct ByValue<'a>(pub &'a [u8]);
 
 pub(crate) enum Value<'a> {
     Bytes { bytes: &'a [u8], ty: Type },
-    Buffer { allocation: &'a Allocation, address: u64, element: Type },
+    Buffer { allocation: &'a Allocation, address: u64, bytes: usize, element: Type },
     Address(u64),
 }
 
@@ -68,7 +68,12 @@ impl<T: NoUninit> Describe for T {
 
 impl<T: Pod> Describe for GpuBuffer<T> {
     fn describe(&self) -> Described<'_> {
-        Described(Value::Buffer { allocation: &self.allocation, address: self.address, element: Type::of::<T>() })
+        Described(Value::Buffer {
+            allocation: &self.allocation,
+            address: self.address,
+            bytes: self.byte_len(),
+            element: Type::of::<T>(),
+        })
     }
 }
 

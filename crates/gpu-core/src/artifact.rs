@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 pub struct Artifact {
     /// What the code exports.
     pub interface: Interface,
-    /// A cubin, PTX or a shared object.
+    /// A cubin, PTX, a shared object or IR.
     pub code: Vec<u8>,
 }
 

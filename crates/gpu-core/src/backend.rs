@@ -14,12 +14,13 @@
 
 use std::ffi::c_void;
 use std::ptr::NonNull;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 pub use crate::artifact::{Artifact, EntryInterface, Interface, VariableInterface, canonical_name};
 pub use crate::bundle::{SealedCode, SealedImage, SealedModule, SealedRecord};
 pub use crate::digest::Digest;
+pub use crate::faults::Faults;
 pub use crate::includes::{Includes, SourceFile};
 use crate::{Cache, DeviceInfo, Launch, MemoryInfo, Result, Signature};
 #[cfg(not(target_family = "wasm"))]
@@ -91,6 +92,11 @@ pub trait Device: Send + Sync {
     /// Calls `callback` once, on any thread, when all work queued before the call is done or has
     /// failed. Does not block.
     fn when_done(&self, callback: Callback);
+
+    /// Where it puts a fault that spares the device, before the kernel's work counts as done. Called once.
+    fn faults(&self) -> Arc<Faults> {
+        Arc::default()
+    }
 
     /// Marks the present end of the queue on the device's clock.
     fn start_timer(&self) -> Result<Box<dyn Timer>>;
@@ -167,14 +173,25 @@ pub trait Function: Send + Sync {
     /// Its parameters and limits. Called once.
     fn traits(&self) -> FunctionTraits;
 
-    /// Queues a launch, without allocating. A backend that runs it at once returns a fault as a
-    /// non-sticky [`Error::Fault`](crate::Error::Fault), and the runtime keeps that for the next wait.
+    /// Queues a launch. A backend that runs it at once returns a fault as a non-sticky
+    /// [`Error::Fault`](crate::Error::Fault), and the runtime keeps that for the next wait.
+    ///
+    /// `lengths` has the bytes of each argument that is a buffer, and `usize::MAX` for the others.
+    /// It is empty for a raw launch.
     ///
     /// # Safety
     /// The module is loaded, the grid is not empty and within the limits, and `args` points at one
     /// readable cell per parameter. Cells are copied before the call returns, and a struct's cell
     /// may be less aligned than the struct.
-    unsafe fn launch(&self, launch: &Launch, args: *const *mut c_void) -> Result<()>;
+    unsafe fn launch(&self, launch: &Launch, args: *const *mut c_void, lengths: &[usize]) -> Result<()>;
+
+    /// Compiles whatever that launch would have to compile first.
+    ///
+    /// # Safety
+    /// As for [`Function::launch`].
+    unsafe fn prepare(&self, _launch: &Launch, _args: *const *mut c_void, _lengths: &[usize]) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// What launches of one kernel are checked against.

@@ -86,7 +86,7 @@ pub(crate) fn argument(param: &Param, value: &Value<'_>, gpu: &Gpu) -> Result<()
             return require(!flips_sign || bytes.last() < Some(&0x80), BadArgument::OutOfRange);
         }
         Value::Address(address) => address,
-        Value::Buffer { allocation, address, element } => {
+        Value::Buffer { allocation, address, element, .. } => {
             require(allocation.gpu == *gpu, BadArgument::OtherDevice)?;
             require(allocation.is_live(), BadArgument::Released)?;
             if let Some(pointee) = param.pointee {

@@ -49,7 +49,7 @@ impl Gpu {
         &self.0.info
     }
 
-    /// The device's free and total memory now.
+    /// The device's free and total memory now. WebGPU does not say, so there this is an error.
     pub fn memory(&self) -> Result<MemoryInfo> {
         self.stream().device.memory_info()
     }

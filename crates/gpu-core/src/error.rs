@@ -8,7 +8,8 @@ use crate::Backend;
 /// A result whose error is the runtime's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a call failed. The device stays usable after every error but a sticky [`Error::Fault`].
+/// Why a call failed. The device stays usable after every error but a sticky [`Error::Fault`]
+/// and [`Error::DeviceLost`].
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant's text describes its fields")]
@@ -77,6 +78,10 @@ pub enum Error {
     #[error("out of memory: could not allocate {bytes} bytes")]
     OutOfMemory { bytes: usize },
 
+    /// A buffer of `bytes` bytes is over the device's `limit` for one buffer, however much is free.
+    #[error("a buffer of {bytes} bytes is over the device's limit of {limit}")]
+    BufferTooLarge { bytes: usize, limit: u64 },
+
     /// The named kind of resource was released early and then used.
     #[error("the {0} was released")]
     Released(&'static str),
@@ -92,6 +97,10 @@ pub enum Error {
     /// A kernel failed while it ran. After a `sticky` fault the device refuses all further work.
     #[error("kernel fault: {message}{}", if *sticky { "; the fault is sticky: the device is unusable until the process restarts" } else { "" })]
     Fault { message: String, sticky: bool },
+
+    /// The device stopped working, and its buffers are gone. Opening it again gives a new one.
+    #[error("the device is lost, and has to be opened again: {0}")]
+    DeviceLost(String),
 
     /// A file could not be read or written.
     #[error("{}: {message}", path.display())]

@@ -15,11 +15,13 @@ pub enum Backend {
     Cpu,
     /// The host's cores, running only kernels that were sealed into the program.
     Static,
+    /// A WebGPU device: Vulkan, Metal or DX12, or the browser's.
+    Wgsl,
 }
 
 impl Backend {
-    /// Every backend, in the order of preference.
-    pub const ALL: &[Self] = &[Self::Cuda, Self::Cpu, Self::Static];
+    /// Every backend.
+    pub const ALL: &[Self] = &[Self::Cuda, Self::Cpu, Self::Static, Self::Wgsl];
 
     /// The name that `GPU_BACKEND` and the command line use.
     pub fn name(self) -> &'static str {
@@ -27,6 +29,7 @@ impl Backend {
             Self::Cuda => "cuda",
             Self::Cpu => "cpu",
             Self::Static => "static",
+            Self::Wgsl => "wgsl",
         }
     }
 }
@@ -59,9 +62,9 @@ pub struct DeviceInfo {
     pub ordinal: usize,
     /// The maker's name for it.
     pub name: String,
-    /// Its instruction set, such as `sm_90` or `x86_64`.
+    /// Its instruction set, such as `sm_90` or `x86_64`; on WebGPU, the API beneath.
     pub architecture: String,
-    /// Multiprocessors on a GPU, worker threads on a CPU.
+    /// Multiprocessors on a GPU, worker threads on a CPU, and 0 on WebGPU, which does not say.
     pub compute_units: u32,
     /// What a launch may ask of it.
     pub limits: Limits,

@@ -26,6 +26,12 @@ pub(crate) struct Entry {
     follows_pointers: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Action {
+    Run,
+    Prepare,
+}
+
 impl Entry {
     pub(crate) fn new(name: String, function: Box<dyn Function>) -> Self {
         let traits = function.traits();
@@ -71,24 +77,43 @@ impl GpuKernel {
     /// [`GpuBuffer::address`](crate::GpuBuffer::address).
     pub unsafe fn launch(&self, launch: Launch, args: &[&dyn KernelArg]) -> Result<()> {
         // SAFETY: the caller vouches for the kernel.
-        let with = |cells: &mut [u64], pointers: &mut [*mut c_void]| unsafe {
-            self.launch_with(&launch, args, cells, pointers)
+        unsafe { self.request(Action::Run, &launch, args) }
+    }
+
+    /// Does all that [`GpuKernel::launch`] would, short of running the kernel.
+    ///
+    /// Code that is specialised on the block's shape, or on which buffers overlap, is otherwise
+    /// compiled by the first launch that needs it.
+    pub fn prepare(&self, launch: Launch, args: &[&dyn KernelArg]) -> Result<()> {
+        // SAFETY: nothing runs.
+        unsafe { self.request(Action::Prepare, &launch, args) }
+    }
+
+    /// # Safety
+    /// As for [`GpuKernel::launch`], if the action is to run.
+    #[inline]
+    unsafe fn request(&self, action: Action, launch: &Launch, args: &[&dyn KernelArg]) -> Result<()> {
+        // SAFETY: the caller vouches for the kernel.
+        let with = |cells: &mut [u64], pointers: &mut [*mut c_void], lengths: &mut [usize]| unsafe {
+            self.request_with(action, launch, args, cells, pointers, &mut lengths[..args.len()])
         };
         match args.len() {
-            ..=16 => with(&mut [0; 16], &mut [null_mut(); 16]),
-            17..=128 => with(&mut [0; 128], &mut [null_mut(); 128]),
-            count => with(&mut vec![0; count], &mut vec![null_mut(); count]),
+            ..=16 => with(&mut [0; 16], &mut [null_mut(); 16], &mut [usize::MAX; 16]),
+            17..=128 => with(&mut [0; 128], &mut [null_mut(); 128], &mut [usize::MAX; 128]),
+            count => with(&mut vec![0; count], &mut vec![null_mut(); count], &mut vec![usize::MAX; count]),
         }
     }
 
     /// # Safety
-    /// As for [`GpuKernel::launch`]; `cells` and `pointers` have room for every argument.
-    unsafe fn launch_with(
+    /// As for [`GpuKernel::request`]; the three arrays have room for every argument.
+    unsafe fn request_with(
         &self,
+        action: Action,
         launch: &Launch,
         args: &[&dyn KernelArg],
         cells: &mut [u64],
         pointers: &mut [*mut c_void],
+        lengths: &mut [usize],
     ) -> Result<()> {
         let (gpu, signature) = (self.module.gpu(), self.signature()?);
         if args.len() != signature.params().len() {
@@ -96,7 +121,8 @@ impl GpuKernel {
         }
         let mut submission = gpu.stream().begin()?;
         let (ticket, mut reaches_all) = (submission.next_ticket(), self.entry.follows_pointers);
-        for (((param, arg), cell), pointer) in signature.params().iter().zip(args).zip(cells).zip(&mut *pointers) {
+        let slots = cells.iter_mut().zip(&mut *pointers).zip(&mut *lengths);
+        for ((param, arg), ((cell, pointer), length)) in signature.params().iter().zip(args).zip(slots) {
             let value = arg.describe().0;
             if let Err(problem) = check::argument(param, &value, gpu) {
                 return Err(self.wrong_argument(param, &value, problem));
@@ -111,16 +137,19 @@ impl GpuKernel {
                     reaches_all |= address != 0;
                     address
                 }
-                Value::Buffer { allocation, address, .. } => {
+                Value::Buffer { allocation, address, bytes, .. } => {
+                    *length = bytes;
                     reaches_all |= allocation.is_unowned();
-                    allocation.stamp(ticket);
+                    if action == Action::Run {
+                        allocation.stamp(ticket);
+                    }
                     address
                 }
             };
             *pointer = std::ptr::from_mut(cell).cast();
         }
         // SAFETY: there is one cell of the right size per parameter; the caller vouches for the rest.
-        unsafe { self.submit(&mut submission, launch, pointers.as_ptr(), reaches_all) }
+        unsafe { self.submit(action, &mut submission, launch, pointers.as_ptr(), lengths, reaches_all) }
     }
 
     /// Queues the kernel on the `void**` that `cuLaunchKernel` takes, on any backend.
@@ -137,7 +166,7 @@ impl GpuKernel {
         }
         let mut submission = self.module.gpu().stream().begin()?;
         // SAFETY: the caller vouches for the cells and the kernel.
-        unsafe { self.submit(&mut submission, &launch, args, true) }
+        unsafe { self.submit(Action::Run, &mut submission, &launch, args, &[], true) }
     }
 
     /// # Safety
@@ -145,9 +174,11 @@ impl GpuKernel {
     #[inline]
     unsafe fn submit(
         &self,
+        action: Action,
         submission: &mut Submission<'_>,
         launch: &Launch,
         args: *const *mut c_void,
+        lengths: &[usize],
         reaches_all: bool,
     ) -> Result<()> {
         let (limits, traits) = (&self.module.gpu().info().limits, &self.entry.traits);
@@ -159,10 +190,16 @@ impl GpuKernel {
         if launch.grid.volume() == 0 {
             return Ok(());
         }
+        if action == Action::Prepare {
+            // SAFETY: as for the launch below.
+            return unsafe { self.entry.function.prepare(launch, args, lengths) };
+        }
         // SAFETY: the module is live while the submission is held, and the shape was just checked.
-        match unsafe { self.entry.function.launch(launch, args) } {
+        match unsafe { self.entry.function.launch(launch, args, lengths) } {
             Ok(()) => {}
-            Err(fault @ Error::Fault { sticky: false, .. }) => submission.defer_fault(fault),
+            Err(fault @ Error::Fault { sticky: false, .. }) => {
+                self.module.gpu().stream().faults.add(fault, std::thread::current().id())
+            }
             Err(error) => return Err(error),
         }
         let ticket = submission.ticket();

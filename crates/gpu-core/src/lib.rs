@@ -15,6 +15,7 @@ mod check;
 mod device;
 mod digest;
 mod error;
+mod faults;
 mod host;
 mod includes;
 mod info;

@@ -7,6 +7,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::artifact::canonical_name;
 use crate::digest::Digest;
 use crate::includes::normalize;
 use crate::{Diagnostic, Error, Result};
@@ -32,6 +33,9 @@ pub struct Source {
     pub(crate) include_dirs: Vec<PathBuf>,
     pub(crate) headers: BTreeMap<String, Arc<[u8]>>,
     pub(crate) fast_math: bool,
+    doubles_as_floats: bool,
+    /// A parameter list and a shader for each entry.
+    shaders: BTreeMap<String, [Arc<str>; 2]>,
 }
 
 impl Source {
@@ -48,6 +52,8 @@ impl Source {
             include_dirs: Vec::new(),
             headers: BTreeMap::new(),
             fast_math: false,
+            doubles_as_floats: false,
+            shaders: BTreeMap::new(),
         }
     }
 
@@ -93,6 +99,36 @@ impl Source {
         self
     }
 
+    /// Lets a WebGPU device that has no `double` compute with `float` in its place. Such a device
+    /// otherwise refuses a kernel that declares one. Doubles in memory keep their eight bytes.
+    #[must_use]
+    pub fn doubles_as_floats(mut self, enabled: bool) -> Self {
+        self.doubles_as_floats = enabled;
+        self
+    }
+
+    /// Registers hand-written WGSL as the kernel `entry`, whose C parameter list is `params`.
+    ///
+    /// The `wgsl` backend runs it in place of any CUDA kernel of that name, and the others ignore it.
+    /// Each pointer is declared for it as a storage array, the other parameters as fields of
+    /// `args()`, and the block's shape as `BLOCK_X`, `BLOCK_Y` and `BLOCK_Z`.
+    ///
+    /// ```
+    /// # use gpu_core::Source;
+    /// let source = Source::new("").wgsl(
+    ///     "scale",
+    ///     "float* x, float factor, unsigned n",
+    ///     "@compute @workgroup_size(BLOCK_X) fn scale(@builtin(global_invocation_id) id: vec3u) {
+    ///          if id.x < args().n { x[id.x] *= args().factor; }
+    ///      }",
+    /// );
+    /// ```
+    #[must_use]
+    pub fn wgsl(mut self, entry: &str, params: &str, text: &str) -> Self {
+        self.shaders.insert(canonical_name(entry), [params.into(), text.into()]);
+        self
+    }
+
     /// The file name that errors show.
     pub fn name(&self) -> &str {
         &self.name
@@ -118,6 +154,16 @@ impl Source {
         self.fast_math
     }
 
+    /// Whether `float` may stand in for `double`.
+    pub fn allows_doubles_as_floats(&self) -> bool {
+        self.doubles_as_floats
+    }
+
+    /// The parameter list and the text of the WGSL that is registered as `entry`.
+    pub fn registered_wgsl(&self, entry: &str) -> Option<(&str, &str)> {
+        self.shaders.get(&canonical_name(entry)).map(|[params, text]| (&**params, &**text))
+    }
+
     /// Covers all that a compile depends on but the contents of files on disk.
     pub(crate) fn digest(&self) -> Digest {
         // A relative path means something else once the working directory changes.
@@ -126,11 +172,16 @@ impl Source {
             absolute.into_os_string().into_encoded_bytes()
         };
         Digest::of_parts([
-            Digest::of_parts([self.name.as_bytes(), &self.text, &[u8::from(self.fast_math)]]),
+            Digest::of_parts([
+                self.name.as_bytes(),
+                &self.text,
+                &[self.fast_math, self.doubles_as_floats].map(u8::from),
+            ]),
             Digest::of_parts(self.path.iter().map(locate)),
             Digest::of_parts(self.include_dirs.iter().map(locate)),
             Digest::of_parts(self.defines().flat_map(|(name, value)| [name, value])),
             Digest::of_parts(self.headers().flat_map(|(name, text)| [name.as_bytes(), text])),
+            Digest::of_parts(self.shaders.iter().flat_map(|(entry, [params, text])| [&**entry, params, text])),
         ])
     }
 }

@@ -4,17 +4,13 @@
 //! done. A resource is stamped with the ticket of its last use, so it is idle once the frontier has
 //! reached its stamp. No event is recorded unless somebody waits.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
-use std::thread::{self, ThreadId};
 
 use futures_channel::oneshot;
 
-use crate::backend::{Device, lock};
+use crate::backend::{Device, Faults, lock};
 use crate::{Error, Result};
-
-/// Faults whose launching threads never wait must not pile up.
-const MAX_PENDING_FAULTS: usize = 256;
 
 pub(crate) struct Stream {
     pub(crate) device: Box<dyn Device>,
@@ -23,22 +19,10 @@ pub(crate) struct Stream {
     tail: AtomicU64,
     /// The last launch that could reach any allocation.
     raw_use: AtomicU64,
-    progress: Arc<Progress>,
+    frontier: Arc<AtomicU64>,
+    pub(crate) faults: Arc<Faults>,
     #[cfg(unix)]
     process: u32,
-}
-
-#[derive(Default)]
-struct Progress {
-    frontier: AtomicU64,
-    has_faults: AtomicBool,
-    faults: Mutex<Vec<PendingFault>>,
-}
-
-struct PendingFault {
-    error: Error,
-    launcher: ThreadId,
-    reported: bool,
 }
 
 /// The right to add to the queue.
@@ -50,11 +34,12 @@ pub(crate) struct Submission<'a> {
 impl Stream {
     pub(crate) fn new(device: Box<dyn Device>) -> Self {
         Self {
+            faults: device.faults(),
             device,
             queue: Mutex::new(()),
             tail: AtomicU64::new(0),
             raw_use: AtomicU64::new(0),
-            progress: Arc::default(),
+            frontier: Arc::default(),
             #[cfg(unix)]
             process: std::process::id(),
         }
@@ -90,20 +75,20 @@ impl Stream {
     }
 
     pub(crate) fn is_done(&self, ticket: u64) -> bool {
-        self.progress.frontier.load(Ordering::Acquire) >= ticket
+        self.frontier.load(Ordering::Acquire) >= ticket
     }
 
     /// Blocks until `ticket` is done, and reports a fault of any work before it.
     #[cfg(not(target_family = "wasm"))]
     pub(crate) fn wait_for(&self, ticket: u64) -> Result<()> {
-        if self.is_done(ticket) { self.take_fault() } else { self.wait() }
+        if self.is_done(ticket) { self.faults.take() } else { self.wait() }
     }
 
     /// Asks the device even when no ticket is open, so that a sticky fault shows.
     #[cfg(not(target_family = "wasm"))]
     pub(crate) fn wait(&self) -> Result<()> {
         self.drain()?;
-        self.take_fault()
+        self.faults.take()
     }
 
     /// Like `wait`, but leaves deferred faults for the caller's own next wait.
@@ -111,7 +96,7 @@ impl Stream {
     pub(crate) fn drain(&self) -> Result<()> {
         let tail = self.tail();
         self.device.wait()?;
-        self.progress.frontier.fetch_max(tail, Ordering::AcqRel);
+        self.frontier.fetch_max(tail, Ordering::AcqRel);
         Ok(())
     }
 
@@ -125,14 +110,14 @@ impl Stream {
     }
 
     pub(crate) async fn wait_for_async(&self, ticket: u64) -> Result<()> {
-        if self.is_done(ticket) { self.take_fault() } else { self.wait_async().await }
+        if self.is_done(ticket) { self.faults.take() } else { self.wait_async().await }
     }
 
     pub(crate) async fn wait_async(&self) -> Result<()> {
         let (sender, receiver) = oneshot::channel();
         self.notify(move |result| drop(sender.send(result)));
         receiver.await.map_err(|_| Error::System("the device closed before its work was done".to_owned()))??;
-        self.take_fault()
+        self.faults.take()
     }
 
     /// Drops `resource` once `ticket` is done, without waiting for that.
@@ -143,32 +128,13 @@ impl Stream {
     }
 
     fn notify(&self, callback: impl FnOnce(Result<()>) + Send + 'static) {
-        let (tail, progress) = (self.tail(), self.progress.clone());
+        let (tail, frontier) = (self.tail(), self.frontier.clone());
         self.device.when_done(Box::new(move |result| {
             if result.is_ok() {
-                progress.frontier.fetch_max(tail, Ordering::AcqRel);
+                frontier.fetch_max(tail, Ordering::AcqRel);
             }
             callback(result);
         }));
-    }
-
-    /// A fault goes to the next wait of any thread, and to that of the thread that launched the
-    /// kernel, which would otherwise read a half-written result as if it were whole.
-    pub(crate) fn take_fault(&self) -> Result<()> {
-        if !self.progress.has_faults.load(Ordering::Acquire) {
-            return Ok(());
-        }
-        let mut faults = lock(&self.progress.faults);
-        let me = thread::current().id();
-        let error = match faults.iter().position(|fault| fault.launcher == me) {
-            Some(index) => Some(faults.remove(index).error),
-            None => faults.iter_mut().find(|fault| !fault.reported).map(|fault| {
-                fault.reported = true;
-                fault.error.clone()
-            }),
-        };
-        self.progress.has_faults.store(!faults.is_empty(), Ordering::Release);
-        error.map_or(Ok(()), Err)
     }
 }
 
@@ -189,21 +155,5 @@ impl Submission<'_> {
 
     pub(crate) fn uses_every_allocation(&mut self, ticket: u64) {
         self.stream.raw_use.store(ticket, Ordering::Release);
-    }
-
-    /// Keeps the first fault of this thread until a wait reports it.
-    #[cold]
-    pub(crate) fn defer_fault(&mut self, error: Error) {
-        let progress = &self.stream.progress;
-        let mut faults = lock(&progress.faults);
-        let launcher = thread::current().id();
-        faults.retain(|fault| fault.launcher != launcher || !fault.reported);
-        if faults.iter().all(|fault| fault.launcher != launcher) {
-            if faults.len() == MAX_PENDING_FAULTS {
-                faults.remove(0);
-            }
-            faults.push(PendingFault { error, launcher, reported: false });
-        }
-        progress.has_faults.store(true, Ordering::Release);
     }
 }

@@ -131,7 +131,7 @@ impl Function for CpuFunction {
         FunctionTraits { signature: Some(self.signature.clone()), max_threads: 1024, static_shared: 0 }
     }
 
-    unsafe fn launch(&self, launch: &Launch, args: *const *mut c_void) -> Result<()> {
+    unsafe fn launch(&self, launch: &Launch, args: *const *mut c_void, _: &[usize]) -> Result<()> {
         // SAFETY: the caller keeps the module loaded, and vouches for the launch.
         unsafe { grid::run(&self.name, &*self.entry, launch, args, &self.cost) }
     }

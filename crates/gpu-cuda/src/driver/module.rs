@@ -170,7 +170,7 @@ impl Function for CudaFunction {
         self.traits.clone()
     }
 
-    unsafe fn launch(&self, launch: &Launch, args: *const *mut c_void) -> Result<()> {
+    unsafe fn launch(&self, launch: &Launch, args: *const *mut c_void, _: &[usize]) -> Result<()> {
         let (Launch { grid, block, shared_bytes, .. }, handle) = (*launch, self.handle.0);
         let _bound = self.context.bind()?;
         // SAFETY: the caller keeps the module loaded, and vouches for the cells.

@@ -1,0 +1,59 @@
+//! Faults of kernels, kept until a wait reports them.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::{self, ThreadId};
+
+use crate::backend::lock;
+use crate::{Error, Result};
+
+/// Faults whose launching threads never wait must not pile up.
+const MAX_PENDING: usize = 256;
+
+/// The faults of one device that have yet to be reported.
+#[derive(Default)]
+pub struct Faults {
+    is_any: AtomicBool,
+    pending: Mutex<Vec<Pending>>,
+}
+
+struct Pending {
+    error: Error,
+    launcher: ThreadId,
+    reported: bool,
+}
+
+impl Faults {
+    /// Keeps the first fault among the launches of a thread.
+    #[cold]
+    pub fn add(&self, error: Error, launcher: ThreadId) {
+        let mut faults = lock(&self.pending);
+        faults.retain(|fault| fault.launcher != launcher || !fault.reported);
+        if faults.iter().all(|fault| fault.launcher != launcher) {
+            if faults.len() == MAX_PENDING {
+                faults.remove(0);
+            }
+            faults.push(Pending { error, launcher, reported: false });
+        }
+        self.is_any.store(true, Ordering::Release);
+    }
+
+    /// A fault goes to the next wait of any thread, and to that of the thread that launched the
+    /// kernel, which would otherwise read a half-written result as if it were whole.
+    pub(crate) fn take(&self) -> Result<()> {
+        if !self.is_any.load(Ordering::Acquire) {
+            return Ok(());
+        }
+        let mut faults = lock(&self.pending);
+        let me = thread::current().id();
+        let error = match faults.iter().position(|fault| fault.launcher == me) {
+            Some(index) => Some(faults.remove(index).error),
+            None => faults.iter_mut().find(|fault| !fault.reported).map(|fault| {
+                fault.reported = true;
+                fault.error.clone()
+            }),
+        };
+        self.is_any.store(!faults.is_empty(), Ordering::Release);
+        error.map_or(Ok(()), Err)
+    }
+}
