@@ -33,9 +33,9 @@ pub struct Source {
     pub(crate) include_dirs: Vec<PathBuf>,
     pub(crate) headers: BTreeMap<String, Arc<[u8]>>,
     pub(crate) fast_math: bool,
-    doubles_as_floats: bool,
+    pub(crate) doubles_as_floats: bool,
     /// A parameter list and a shader for each entry.
-    shaders: BTreeMap<String, [Arc<str>; 2]>,
+    pub(crate) shaders: BTreeMap<String, [Arc<str>; 2]>,
 }
 
 impl Source {
