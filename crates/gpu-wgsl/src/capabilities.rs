@@ -17,8 +17,8 @@ pub enum Flavour {
 pub struct Capabilities {
     /// Who reads the text.
     pub flavour: Flavour,
-    /// The type `f16`, in storage buffers too.
-    pub f16: bool,
+    /// The type `u16`, in storage buffers too. It spares stores of halves an atomic update.
+    pub i16: bool,
     /// The type `f64`. It is used only together with `i64`, which gives a double's bits.
     pub f64: bool,
     /// The types `i64` and `u64`.
@@ -27,6 +27,9 @@ pub struct Capabilities {
     pub i64_atomics: bool,
     /// `atomicAdd` on `atomic<f32>` in storage buffers.
     pub float_atomics: bool,
+    /// Whether `fma` rounds once, as on GPUs but not on software adapters. A GPU's quotients and
+    /// roots are approximate, and this lets them be corrected.
+    pub fused_fma: bool,
     /// Subgroups and their barrier, each verified to be 32 invocations of consecutive local index.
     pub warps: bool,
     /// Bytes of immediate data; 0 if there is none.
@@ -45,11 +48,12 @@ impl Capabilities {
     /// WebGPU's default limits, and no optional feature. Either flavour reads such a shader.
     pub const BASELINE: Self = Self {
         flavour: Flavour::Naga,
-        f16: false,
+        i16: false,
         f64: false,
         i64: false,
         i64_atomics: false,
         float_atomics: false,
+        fused_fma: false,
         warps: false,
         immediate_bytes: 0,
         storage_buffers: 8,
@@ -61,11 +65,12 @@ impl Capabilities {
     /// What a recent NVIDIA GPU has through Vulkan.
     pub const FULL: Self = Self {
         flavour: Flavour::Naga,
-        f16: true,
+        i16: true,
         f64: true,
         i64: true,
         i64_atomics: true,
         float_atomics: true,
+        fused_fma: true,
         warps: true,
         immediate_bytes: 256,
         storage_buffers: 64,

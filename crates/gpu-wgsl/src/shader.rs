@@ -55,8 +55,8 @@ pub enum Word {
     FirstBlock(u8),
     /// The `x` of [`Dispatch::size`].
     DispatchWidth,
-    /// Anything.
-    Padding,
+    /// Zero, which the shader's compiler cannot know.
+    Zero,
 }
 
 /// A part of a grid.
@@ -106,7 +106,7 @@ impl Shader {
                 Word::GridDim(axis) => grid[usize::from(axis)],
                 Word::FirstBlock(axis) => dispatch.first[usize::from(axis)],
                 Word::DispatchWidth => dispatch.size[0],
-                Word::Padding => 0,
+                Word::Zero => 0,
             };
             block.extend(value.to_le_bytes());
         }

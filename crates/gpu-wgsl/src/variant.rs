@@ -93,7 +93,7 @@ impl Variant {
 /// Where a pointer points.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct View {
-    /// Names a range of a buffer, of under 4 GiB, that starts at a multiple of 256 bytes and is a
+    /// Names a range of a buffer, of at most 3 GiB, that starts at a multiple of 256 bytes and is a
     /// multiple of 16 long. Views that overlap have to share a window, and any others may.
     pub window: u32,
     /// What is known of its offset in the window.
