@@ -6,6 +6,12 @@ inline unsigned short __gpu_float_to_bfloat(float x) {
     const unsigned bits = __gpu_bits<unsigned>(x);
     return (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
 }
+// The integer as a float that rounds to the same bfloat16.
+template <class Int> inline float __gpu_odd_from_integer(Int x) {
+    if (sizeof(Int) == 8) return __gpu_from_integer<float>(__gpu_odd, x);
+    const Int odd = (x | ((x & 0xff) + 0xff)) & ~Int(0xff);
+    return float((x >> 24) + (x < 0) == 0 ? x : odd);
+}
 
 #define __CUDA_BF16_TYPES_EXIST__
 #define __GPU_SCALAR __nv_bfloat16
@@ -16,6 +22,8 @@ inline unsigned short __gpu_float_to_bfloat(float x) {
 #define __GPU_NAME_TWICE(before, between, after) before##bfloat16##between##bfloat16##after
 #define __GPU_WIDEN __gpu_bfloat_to_float
 #define __GPU_NARROW __gpu_float_to_bfloat
+#define __GPU_FROM_INTEGER __gpu_odd_from_integer
+#define __GPU_INFINITY_BITS 0x7f80
 #ifndef __CUDA_NO_BFLOAT16_OPERATORS__
 #define __GPU_SCALAR_OPERATORS
 #endif

@@ -1,4 +1,17 @@
 #pragma once
+
+// a * b + c rounded to odd, for operands so short that their product is exact.
+inline float __gpu_odd_fma(float a, float b, float c) {
+    const float product = a * b, sum = __gpu_rounded(__gpu_fma(a, b, c)), c_part = __gpu_rounded(sum - product);
+    const float lost = __gpu_rounded(product - __gpu_rounded(sum - c_part)) + __gpu_rounded(c - c_part);
+    const unsigned word = __gpu_word(sum), odd = (word - ((word ^ __gpu_word(lost)) >> 31)) | 1;
+    return __gpu_float(__gpu_has_digits(lost) ? odd : word);
+}
+// What to add to the bits of the nearest value to round it in `mode`, given where the exact one lies.
+inline int __gpu_correction(__gpu_rounding mode, bool is_negative, bool exact_is_further, bool exact_is_nearer) {
+    return mode == __gpu_rn ? 0 : mode == (is_negative ? __gpu_rd : __gpu_ru) ? int(exact_is_further) : -int(exact_is_nearer);
+}
+
 #define __CUDA_FP16_TYPES_EXIST__
 #define __GPU_SCALAR __half
 #define __GPU_PAIR __half2
@@ -8,6 +21,9 @@
 #define __GPU_NAME_TWICE(before, between, after) before##half##between##half##after
 #define __GPU_WIDEN __gpu_half_to_float
 #define __GPU_NARROW __gpu_float_to_half
+// An integer that a float would round is too large for a half anyway.
+#define __GPU_FROM_INTEGER float
+#define __GPU_INFINITY_BITS 0x7c00
 #ifndef __CUDA_NO_HALF_OPERATORS__
 #define __GPU_SCALAR_OPERATORS
 #endif

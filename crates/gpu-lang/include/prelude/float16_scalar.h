@@ -6,10 +6,10 @@ struct alignas(2) __GPU_SCALAR {
     unsigned short __x;
     __GPU_SCALAR() = default;
     constexpr __GPU_SCALAR(__GPU_SCALAR_RAW raw) : __x(raw.x) {}
-    __GPU_SCALAR(float x) : __x(x != x ? 0x7fff : __GPU_NARROW(x)) {}
-    __GPU_SCALAR(double x) : __GPU_SCALAR(__gpu_round_to_odd(x)) {}
+    __GPU_SCALAR(float x) : __x(__gpu_isnan(x) ? 0x7fff : __GPU_NARROW(x)) {}
+    __GPU_SCALAR(double x) : __GPU_SCALAR(__gpu_to_float(__gpu_odd, __gpu_real(x))) {}
     template <class Int, std::enable_if_t<std::is_integral_v<Int> || std::is_enum_v<Int>, int> = 0>
-    __GPU_SCALAR(Int x) : __GPU_SCALAR(__gpu_round_to_odd(double(x), sizeof(Int) < 8 ? 0 : double(__int128(x) - __int128(double(x))))) {}
+    __GPU_SCALAR(Int x) : __GPU_SCALAR(__GPU_FROM_INTEGER(+x)) {}
     // The other 16-bit format.
     template <class Other, class = decltype(Other::__x), std::enable_if_t<!std::is_same_v<Other, __GPU_SCALAR>, int> = 0>
     explicit __GPU_SCALAR(const Other& other) : __GPU_SCALAR(float(other)) {}
@@ -39,7 +39,8 @@ inline __GPU_SCALAR __GPU_NAME(__double2, )(double x) { return x; }
 #define __GPU_16_ROUNDING(mode, ...)                                                                      \
     inline __GPU_SCALAR __GPU_NAME(__float2, _##mode)(float x) {                                          \
         __GPU_SCALAR nearest = x;                                                                         \
-        nearest.__x += __gpu_correction(__gpu_##mode, nearest.__x >> 15, x > float(nearest), x < float(nearest)); \
+        const unsigned exact = __gpu_magnitude(x), rounded = __gpu_magnitude(float(nearest));             \
+        if (!isnan(x)) nearest.__x += __gpu_correction(__gpu_##mode, signbit(x), exact > rounded, exact < rounded); \
         return nearest;                                                                                   \
     }                                                                                                     \
     __GPU_16_INTEGER(mode, short, short) __GPU_16_INTEGER(mode, ushort, unsigned short)                   \
@@ -58,12 +59,9 @@ __GPU_16_ARITHMETIC(mul, *)
 __GPU_16_BINARY(__hdiv, a / b)
 __GPU_16_BINARY(__hmin, fminf(a, b))
 __GPU_16_BINARY(__hmax, fmaxf(a, b))
-__GPU_16_BINARY(__hmin_nan, a != a ? a : b != b ? b : fminf(a, b))
-__GPU_16_BINARY(__hmax_nan, a != a ? a : b != b ? b : fmaxf(a, b))
-inline __GPU_SCALAR __hfma(__GPU_SCALAR a, __GPU_SCALAR b, __GPU_SCALAR c) {
-    const double product = double(float(a)) * float(b), sum = product + float(c);
-    return __gpu_round_to_odd(sum, __gpu_sum_error(product, float(c), sum));
-}
+__GPU_16_BINARY(__hmin_nan, isnan(a) ? a : isnan(b) ? b : fminf(a, b))
+__GPU_16_BINARY(__hmax_nan, isnan(a) ? a : isnan(b) ? b : fmaxf(a, b))
+inline __GPU_SCALAR __hfma(__GPU_SCALAR a, __GPU_SCALAR b, __GPU_SCALAR c) { return __gpu_odd_fma(a, b, c); }
 inline __GPU_SCALAR __hfma_sat(__GPU_SCALAR a, __GPU_SCALAR b, __GPU_SCALAR c) { return __saturatef(__hfma(a, b, c)); }
 inline __GPU_SCALAR __hfma_relu(__GPU_SCALAR a, __GPU_SCALAR b, __GPU_SCALAR c) { return __hmax_nan(__hfma(a, b, c), __GPU_SCALAR(0.0f)); }
 
@@ -77,8 +75,8 @@ __GPU_16_UNARY(hrcp, 1 / x)
 __GPU_16_UNARY(htanh_approx, tanhf(x))
 __GPU_16_UNARY(__hneg, -x)
 __GPU_16_UNARY(__habs, fabsf(x))
-inline bool __hisnan(__GPU_SCALAR x) { return isnan(float(x)); }
-inline int __hisinf(__GPU_SCALAR x) { return !isinf(float(x)) ? 0 : x.__x >> 15 ? -1 : 1; }
+inline bool __hisnan(__GPU_SCALAR x) { return (x.__x & 0x7fff) > __GPU_INFINITY_BITS; }
+inline int __hisinf(__GPU_SCALAR x) { return (x.__x & 0x7fff) != __GPU_INFINITY_BITS ? 0 : x.__x >> 15 ? -1 : 1; }
 
 // The plain comparisons are false for NaN, even __hne, and those ending in u are true.
 #define __GPU_16_EACH_COMPARISON(define) define(eq, ==) define(ne, !=) define(lt, <) define(le, <=) define(gt, >) define(ge, >=)

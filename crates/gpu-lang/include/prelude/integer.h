@@ -1,8 +1,15 @@
 // Integer intrinsics, and the ones that treat a word as packed bytes or halves.
+#ifdef __GPU_LOWERED__
+inline int __popc(unsigned x) { return __ir_count_ones(x); }
+inline int __popcll(unsigned long long x) { return __popc(x) + __popc(x >> 32); }
+inline int __ffs(int x) { return 32 - __ir_leading_zeros(x & (0u - x)); }
+inline int __ffsll(long long x) { return 64 - __gpu_leading_zeros(x & (0ull - x)); }
+inline unsigned __brev(unsigned x) { return __ir_reverse_bits(x); }
+#define __GPU_MIN __ir_min
+#define __GPU_MAX __ir_max
+#else
 inline int __popc(unsigned x) { return __builtin_popcount(x); }
 inline int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
-inline int __clz(int x) { return x ? __builtin_clz(x) : 32; }
-inline int __clzll(long long x) { return x ? __builtin_clzll(x) : 64; }
 inline int __ffs(int x) { return __builtin_ffs(x); }
 inline int __ffsll(long long x) { return __builtin_ffsll(x); }
 inline unsigned __brev(unsigned x) {
@@ -10,6 +17,11 @@ inline unsigned __brev(unsigned x) {
     x = (x & 0x33333333) << 2 | (x >> 2 & 0x33333333);
     return __builtin_bswap32((x & 0x0f0f0f0f) << 4 | (x >> 4 & 0x0f0f0f0f));
 }
+#define __GPU_MIN(a, b) (a < b ? a : b)
+#define __GPU_MAX(a, b) (a > b ? a : b)
+#endif
+inline int __clz(int x) { return __gpu_leading_zeros(unsigned(x)); }
+inline int __clzll(long long x) { return __gpu_leading_zeros((unsigned long long)x); }
 inline unsigned long long __brevll(unsigned long long x) { return (unsigned long long)__brev(x) << 32 | __brev(x >> 32); }
 inline unsigned __fns(unsigned mask, unsigned base, int offset) {
     if (offset == 0) return mask >> base & 1 ? base : ~0u;
@@ -19,39 +31,38 @@ inline unsigned __fns(unsigned mask, unsigned base, int offset) {
     return ~0u;
 }
 
-inline int __mulhi(int a, int b) { return (long long)a * b >> 32; }
-inline unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
-inline long long __mul64hi(long long a, long long b) { return (__int128)a * b >> 64; }
-inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) { return (unsigned __int128)a * b >> 64; }
+inline unsigned __umulhi(unsigned a, unsigned b) { return __gpu_mul_high(a, b); }
+inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) { return __gpu_mul_high(a, b); }
+inline int __mulhi(int a, int b) { return __umulhi(a, b) - (a >> 31 & b) - (b >> 31 & a); }
+inline long long __mul64hi(long long a, long long b) { return __umul64hi(a, b) - (a >> 63 & b) - (b >> 63 & a); }
 inline int __mul24(int a, int b) { return unsigned(int(unsigned(a) << 8) >> 8) * (int(unsigned(b) << 8) >> 8); }
 inline unsigned __umul24(unsigned a, unsigned b) { return (a & 0xffffff) * (b & 0xffffff); }
-inline int __hadd(int a, int b) { return ((long long)a + b) >> 1; }
-inline int __rhadd(int a, int b) { return ((long long)a + b + 1) >> 1; }
-inline unsigned __uhadd(unsigned a, unsigned b) { return ((long long)a + b) >> 1; }
-inline unsigned __urhadd(unsigned a, unsigned b) { return ((long long)a + b + 1) >> 1; }
+inline int __hadd(int a, int b) { return (a & b) + ((a ^ b) >> 1); }
+inline int __rhadd(int a, int b) { return (a | b) - ((a ^ b) >> 1); }
+inline unsigned __uhadd(unsigned a, unsigned b) { return (a & b) + ((a ^ b) >> 1); }
+inline unsigned __urhadd(unsigned a, unsigned b) { return (a | b) - ((a ^ b) >> 1); }
 inline unsigned __sad(int a, int b, unsigned sum) { return sum + (a > b ? unsigned(a) - b : unsigned(b) - a); }
 inline unsigned __usad(unsigned a, unsigned b, unsigned sum) { return sum + (a > b ? a - b : b - a); }
 
-inline unsigned long long __gpu_join(unsigned low, unsigned high) { return (unsigned long long)high << 32 | low; }
-inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned by) { return __gpu_join(low, high) << by % 32 >> 32; }
-inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned by) { return __gpu_join(low, high) >> by % 32; }
+inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned by) { return high << (by & 31) | low >> 1 >> (~by & 31); }
+inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned by) { return low >> (by & 31) | high << 1 << (~by & 31); }
 inline unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned by) { return by < 32 ? __funnelshift_l(low, high, by) : low; }
 inline unsigned __funnelshift_rc(unsigned low, unsigned high, unsigned by) { return by < 32 ? __funnelshift_r(low, high, by) : high; }
+inline unsigned __gpu_byte(unsigned low, unsigned high, unsigned selector) { return (selector & 4 ? high : low) >> 8 * (selector & 3) & 0xff; }
 inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selectors) {
-    unsigned result = 0;
-    for (int i = 0; i < 4; i++) result |= unsigned(__gpu_join(low, high) >> 8 * (selectors >> 4 * i & 7) & 0xff) << 8 * i;
-    return result;
+    return __gpu_byte(low, high, selectors) | __gpu_byte(low, high, selectors >> 4) << 8 |
+           __gpu_byte(low, high, selectors >> 8) << 16 | __gpu_byte(low, high, selectors >> 12) << 24;
 }
 
-inline int abs(int x) { return x < 0 ? 0u - x : x; }
+inline int abs(int x) { return __GPU_MAX(x, int(0u - x)); }
 inline long abs(long x) { return x < 0 ? 0ul - x : x; }
 inline long long abs(long long x) { return x < 0 ? 0ull - x : x; }
 inline long labs(long x) { return abs(x); }
 inline long long llabs(long long x) { return abs(x); }
 
 #define __GPU_MIN_MAX(prefix, Result, A, B)                                         \
-    inline Result prefix##min(A a, B b) { return (Result)a < (Result)b ? a : b; }   \
-    inline Result prefix##max(A a, B b) { return (Result)a > (Result)b ? a : b; }
+    inline Result prefix##min(A a, B b) { return __GPU_MIN((Result)a, (Result)b); } \
+    inline Result prefix##max(A a, B b) { return __GPU_MAX((Result)a, (Result)b); }
 #define __GPU_MIN_MAX_FAMILY(T)                                                     \
     __GPU_MIN_MAX(, T, T, T) __GPU_MIN_MAX(, unsigned T, unsigned T, unsigned T)    \
     __GPU_MIN_MAX(, unsigned T, T, unsigned T) __GPU_MIN_MAX(, unsigned T, unsigned T, T)
