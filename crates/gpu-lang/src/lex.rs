@@ -143,6 +143,10 @@ fn number_len(bytes: &[u8]) -> usize {
 /// literal and no error, since prose in a skipped block has apostrophes.
 fn literal(text: &str, prefix: usize, may_close: bool) -> Result<Option<(TokenKind, usize)>, &'static str> {
     let bytes = text.as_bytes();
+    // Most tokens leave here, before any text is compared.
+    if !matches!(bytes.get(prefix), Some(b'"' | b'\'')) {
+        return Ok(None);
+    }
     let (kind, len) = match (&text[..prefix], bytes.get(prefix)) {
         ("R" | "LR" | "uR" | "UR" | "u8R", Some(b'"')) => {
             let body = &text[prefix + 1..];
