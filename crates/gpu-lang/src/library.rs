@@ -71,6 +71,7 @@ const PRELUDE: &[Header] = headers! {
     "prelude/libm/exponential.h" => ["gpu/libm/exponential.h"],
     "prelude/libm/gamma.h" => ["gpu/libm/gamma.h"],
     "prelude/libm/logarithm.h" => ["gpu/libm/logarithm.h"],
+    "prelude/libm/native.h" => ["gpu/libm/native.h"],
     "prelude/libm/nearest.h" => ["gpu/libm/nearest.h"],
     "prelude/libm/polynomials.h" => ["gpu/libm/polynomials.h"],
     "prelude/libm/roots.h" => ["gpu/libm/roots.h"],

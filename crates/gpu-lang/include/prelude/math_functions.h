@@ -9,6 +9,9 @@
 #include <gpu/libm/roots.h>
 #include <gpu/libm/error_function.h>
 #include <gpu/libm/gamma.h>
+#if __GPU_ON_GPU__
+#include <gpu/libm/native.h>
+#endif
 #define __GPU_LIBM(name, suffix) __gpu_##name
 #else
 #define __GPU_LIBM(name, suffix) __builtin_##name##suffix
@@ -30,10 +33,19 @@ template <class... T> using __gpu_promoted = std::enable_if_t<(std::is_arithmeti
 #define __GPU_OVERLOAD_2(name)                                    \
     inline float name(float x, float y) { return name##f(x, y); } \
     template <class T, class U> inline __gpu_promoted<T, U> name(T x, U y) { return name(double(x), double(y)); }
-#define __GPU_LIBM_1(name)                                                      \
-    inline float name##f(float x) { return __GPU_LIBM(name, f)(x); }            \
+#define __GPU_LIBM_USING(name, for_float)                                       \
+    inline float name##f(float x) { return for_float(x); }                      \
     inline double name(double x) { return __GPU_LIBM(name, )(__gpu_real(x)); }  \
     __GPU_OVERLOAD_1(float, name)
+#define __GPU_LIBM_1(name) __GPU_LIBM_USING(name, __GPU_LIBM(name, f))
+// Fast math lets a GPU's intrinsic stand in. `powf` stays exact, since `__powf` takes no negative base.
+#if __GPU_ON_GPU__ && __GPU_FAST_MATH__
+#define __GPU_LIBM_OR_FAST(name) __GPU_LIBM_USING(name, __##name##f)
+#define __GPU_FLOAT_SINCOS __sincosf
+#else
+#define __GPU_LIBM_OR_FAST __GPU_LIBM_1
+#define __GPU_FLOAT_SINCOS __gpu_sincos
+#endif
 #define __GPU_LIBM_2(name)                                                                               \
     inline float name##f(float x, float y) { return __GPU_LIBM(name, f)(x, y); }                         \
     inline double name(double x, double y) { return __GPU_LIBM(name, )(__gpu_real(x), __gpu_real(y)); }  \
@@ -45,11 +57,12 @@ template <class... T> using __gpu_promoted = std::enable_if_t<(std::is_arithmeti
     inline double name(double x, ForDouble y) { return __GPU_LIBM(name, )(__gpu_real(x), y); }
 
 __GPU_LIBM_1(acos) __GPU_LIBM_1(acosh) __GPU_LIBM_1(asin) __GPU_LIBM_1(asinh) __GPU_LIBM_1(atan) __GPU_LIBM_1(atanh)
-__GPU_LIBM_1(cbrt) __GPU_LIBM_1(ceil) __GPU_LIBM_1(cos) __GPU_LIBM_1(cosh) __GPU_LIBM_1(erf) __GPU_LIBM_1(erfc)
-__GPU_LIBM_1(exp) __GPU_LIBM_1(exp2) __GPU_LIBM_1(expm1) __GPU_LIBM_1(fabs) __GPU_LIBM_1(floor) __GPU_LIBM_1(lgamma)
-__GPU_LIBM_1(log) __GPU_LIBM_1(log10) __GPU_LIBM_1(log1p) __GPU_LIBM_1(log2) __GPU_LIBM_1(logb) __GPU_LIBM_1(rint)
-__GPU_LIBM_1(round) __GPU_LIBM_1(sin) __GPU_LIBM_1(sinh) __GPU_LIBM_1(sqrt) __GPU_LIBM_1(tan) __GPU_LIBM_1(tanh)
-__GPU_LIBM_1(tgamma) __GPU_LIBM_1(trunc) __GPU_LIBM_1(nearbyint)
+__GPU_LIBM_1(cbrt) __GPU_LIBM_1(ceil) __GPU_LIBM_1(cosh) __GPU_LIBM_1(erf) __GPU_LIBM_1(erfc) __GPU_LIBM_1(exp2)
+__GPU_LIBM_1(expm1) __GPU_LIBM_1(fabs) __GPU_LIBM_1(floor) __GPU_LIBM_1(lgamma) __GPU_LIBM_1(log1p) __GPU_LIBM_1(logb)
+__GPU_LIBM_1(nearbyint) __GPU_LIBM_1(rint) __GPU_LIBM_1(round) __GPU_LIBM_1(sinh) __GPU_LIBM_1(sqrt) __GPU_LIBM_1(tanh)
+__GPU_LIBM_1(tgamma) __GPU_LIBM_1(trunc)
+__GPU_LIBM_OR_FAST(cos) __GPU_LIBM_OR_FAST(exp) __GPU_LIBM_OR_FAST(log) __GPU_LIBM_OR_FAST(log10) __GPU_LIBM_OR_FAST(log2)
+__GPU_LIBM_OR_FAST(sin) __GPU_LIBM_OR_FAST(tan)
 __GPU_LIBM_2(atan2) __GPU_LIBM_2(copysign) __GPU_LIBM_2(fdim) __GPU_LIBM_2(fmod) __GPU_LIBM_2(hypot)
 __GPU_LIBM_2(nextafter) __GPU_LIBM_2(pow) __GPU_LIBM_2(remainder)
 __GPU_LIBM_WITH(frexp, int*, int*) __GPU_LIBM_WITH(ldexp, int, int) __GPU_LIBM_WITH(modf, float*, double*)
@@ -66,8 +79,8 @@ inline float nanf(const char*) { return __gpu_nan<float>(); }
 inline double nan(const char*) { return __gpu_nan<__gpu_real>(); }
 inline float abs(float x) { return fabsf(x); }
 inline double abs(double x) { return fabs(x); }
-inline void sincosf(float x, float* sine, float* cosine) { __gpu_sincos(x, sine, cosine); }
-inline void sincos(float x, float* sine, float* cosine) { __gpu_sincos(x, sine, cosine); }
+inline void sincosf(float x, float* sine, float* cosine) { __GPU_FLOAT_SINCOS(x, sine, cosine); }
+inline void sincos(float x, float* sine, float* cosine) { sincosf(x, sine, cosine); }
 inline void sincos(double x, double* sine, double* cosine) {
     __gpu_real s, c;
     __gpu_sincos(__gpu_real(x), &s, &c);
@@ -108,26 +121,14 @@ inline double min(double a, float b) { return fmin(a, double(b)); }
 inline double max(float a, double b) { return fmax(double(a), b); }
 inline double max(double a, float b) { return fmax(a, double(b)); }
 
-#if __GPU_ON_GPU__
-// WGSL promises nothing of a sine more than half a turn from zero.
-inline float __gpu_within_half_turn(float x) { return x - __ir_rint(x * 0.159154943f) * 6.28318531f; }
-inline float __sinf(float x) { return __ir_native_sin(__gpu_within_half_turn(x)); }
-inline float __cosf(float x) { return __ir_native_cos(__gpu_within_half_turn(x)); }
-inline float __tanf(float x) { return __sinf(x) / __cosf(x); }
-inline void __sincosf(float x, float* sine, float* cosine) { *sine = __sinf(x), *cosine = __cosf(x); }
-inline float __expf(float x) { return __ir_native_exp2(x * 1.44269504f); }
-inline float __exp10f(float x) { return __ir_native_exp2(x * 3.32192809f); }
-inline float __log2f(float x) { return __ir_native_log2(x); }
-inline float __logf(float x) { return __ir_native_log2(x) * 0.693147181f; }
-inline float __log10f(float x) { return __ir_native_log2(x) * 0.301029996f; }
-#else
+#if !__GPU_ON_GPU__
 #define __GPU_FAST(name) inline float __##name##f(float x) { return name##f(x); }
 __GPU_FAST(exp) __GPU_FAST(log) __GPU_FAST(log2) __GPU_FAST(log10) __GPU_FAST(sin) __GPU_FAST(cos) __GPU_FAST(tan)
 inline float __exp10f(float x) { return powf(10, x); }
+inline float __powf(float x, float y) { return exp2f(y * log2f(x)); }
 inline void __sincosf(float x, float* sine, float* cosine) { sincosf(x, sine, cosine); }
 #endif
 inline float __tanhf(float x) { return tanhf(x); }
-inline float __powf(float x, float y) { return exp2f(y * __log2f(x)); }
 inline float __fdividef(float a, float b) { return a / b; }
 inline float fdividef(float a, float b) { return a / b; }
 inline float __saturatef(float x) {

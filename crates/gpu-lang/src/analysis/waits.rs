@@ -14,6 +14,11 @@ pub struct Wait {
 }
 
 /// The first wait on another thread through memory, or pair of `_sync` calls across branches.
-pub fn find_wait(_module: &Module, _function: &Function, _pointers: &PointsTo, _block: Option<[u32; 3]>) -> Option<Wait> {
+pub fn find_wait(
+    _module: &Module,
+    _function: &Function,
+    _pointers: &PointsTo,
+    _block: Option<[u32; 3]>,
+) -> Option<Wait> {
     None
 }

@@ -57,7 +57,7 @@ impl Dialect {
         "#include <gpu/implicit.h>\n"
     }
 
-    pub(super) fn target_macros(&self) -> String {
+    pub(super) fn target_macros(&self, source: &Source) -> String {
         let (marker, architecture, (major, minor)) = match self {
             Self::Portable | Self::Lowered(_) => ("__GPU_PORTABLE__", 80, (12, 8)),
             Self::Nvrtc { architecture, version, .. } => ("__CUDACC_RTC__", *architecture, *version),
@@ -71,6 +71,7 @@ impl Dialect {
         if let Self::Lowered(target) = self {
             macros.push(("__GPU_LOWERED__", 1));
             macros.push(("__GPU_ON_GPU__", target.is_gpu.into()));
+            macros.push(("__GPU_FAST_MATH__", source.uses_fast_math().into()));
             macros.push(("__GPU_HAS_DOUBLE__", (target.doubles == Doubles::Native).into()));
         }
         macros.iter().map(|(name, value)| format!("#define {name} {value}\n")).collect()

@@ -39,6 +39,7 @@ pub(crate) fn preprocess<'a>(
 ) -> Result<Preprocessed<'a>> {
     entries.iter().try_for_each(|entry| check_entry(entry))?;
     let (main, defines) = (includes.main()?, define_lines(includes.source())?);
+    let target = dialect.target_macros(includes.source());
     let mut this = Preprocessor {
         arena,
         includes,
@@ -57,9 +58,7 @@ pub(crate) fn preprocess<'a>(
     // The main file is loaded first, to be file 0, and read last.
     let main_tokens = this.load(&main.display, arena.alloc_str(&decode(&main.text)), false)?;
     this.enter(main_tokens, Some(main), Place::default())?;
-    for (name, text) in
-        [("<gpu>/start", dialect.preamble()), ("<command line>", &defines), ("<gpu>/target", &dialect.target_macros())]
-    {
+    for (name, text) in [("<gpu>/start", dialect.preamble()), ("<command line>", &defines), ("<gpu>/target", &target)] {
         let tokens = this.load(name, arena.alloc_str(text), name != "<command line>")?;
         this.enter(tokens, None, Place::default())?;
     }
