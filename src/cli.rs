@@ -7,7 +7,7 @@ use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use gpu::{Backend, Dim3, Gpu, Source};
 
-/// Runs CUDA kernels on an NVIDIA GPU or on the CPU.
+/// Runs CUDA kernels on an NVIDIA GPU, on the CPU or on WebGPU.
 ///
 /// With no command, lists the devices and checks vadd and saxpy on one of them.
 #[derive(Parser)]
@@ -53,7 +53,7 @@ pub enum CacheAction {
 
 #[derive(Args)]
 pub struct BackendOption {
-    /// auto, cuda, cpu or static [default: $GPU_BACKEND, or auto]
+    /// auto, cuda, cpu, static or wgsl [default: $GPU_BACKEND, or auto]
     #[arg(long, value_name = "B", value_parser = parse_backend)]
     pub backend: Option<Choice>,
 }
@@ -85,13 +85,17 @@ pub struct SourceOptions {
     /// Allow the approximations of NVRTC's --use_fast_math
     #[arg(long)]
     pub fast_math: bool,
+    /// On a WebGPU device with no doubles, compute with floats where they would be refused
+    #[arg(long)]
+    pub doubles_as_floats: bool,
 }
 
 impl SourceOptions {
     pub fn load(&self) -> gpu::Result<Source> {
         let source = self.include_dirs.iter().fold(Source::from_file(&self.file)?, Source::include_dir);
         let defines = self.defines.iter().map(|define| define.split_once('=').unwrap_or((define, "1")));
-        Ok(defines.fold(source, |source, (name, value)| source.define(name, value)).fast_math(self.fast_math))
+        let source = defines.fold(source, |source, (name, value)| source.define(name, value));
+        Ok(source.fast_math(self.fast_math).doubles_as_floats(self.doubles_as_floats))
     }
 }
 
@@ -142,9 +146,18 @@ pub struct Emit {
     /// The stage to print
     #[arg(long, value_enum)]
     pub to: Option<Stage>,
-    /// The block's shape, on which none of these stages depends
+    /// The block's shape, which code is specialised on [default: 256]
     #[arg(long, value_name = "X[,Y[,Z]]", value_parser = parse_extent)]
     pub block: Option<Dim3>,
+    /// The grid's shape; WGSL differs for one that is over 65,535 wide
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = parse_extent, default_value = "1")]
+    pub grid: Dim3,
+    /// Dynamic shared memory for each block
+    #[arg(long, value_name = "BYTES", default_value_t = 0)]
+    pub shared: u32,
+    /// What WGSL may rely on [default: baseline, or full if the kernel needs it and GPU_WGSL_BASELINE is not 1]
+    #[arg(long, value_enum)]
+    pub profile: Option<Profile>,
     /// The compute capability that PTX is written for
     #[arg(long, value_name = "NN", default_value_t = 80)]
     pub arch: u32,
@@ -154,10 +167,22 @@ pub struct Emit {
 pub enum Stage {
     /// The parameters' names and types
     Signature,
+    /// The optimised intermediate representation
+    Ir,
+    /// The shader that runs on WebGPU
+    Wgsl,
     /// The C++ that runs on the CPU
     Cpp,
     /// What NVRTC makes of it
     Ptx,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Profile {
+    /// WebGPU's default limits and no optional feature
+    Baseline,
+    /// What a recent NVIDIA GPU has through Vulkan
+    Full,
 }
 
 /// `NAME=VALUE`, where the value may be a path in any encoding.

@@ -55,11 +55,16 @@ pub fn devices(out: &mut impl Write, as_json: bool) -> Result<()> {
 
 fn write_device(out: &mut impl Write, label: &str, Found { info, memory, no_compiler }: &Found) -> Result<()> {
     let gib = |bytes: u64| bytes as f64 / f64::from(1 << 30);
-    let units = if info.backend == Backend::Cuda { "multiprocessors" } else { "threads" };
+    let size = match info.backend {
+        Backend::Cuda => format!("{} multiprocessors", info.compute_units),
+        Backend::Wgsl if info.features.is_empty() => "no optional feature".to_owned(),
+        Backend::Wgsl => format!("with {}", info.features.join(" ")),
+        _ => format!("{} threads", info.compute_units),
+    };
     let memory = memory
         .map(|memory| format!(", {:.1} of {:.1} GiB free", gib(memory.free), gib(memory.total)))
         .unwrap_or_default();
-    writeln!(out, "{label:<8} {} ({}), {} {units}{memory}", info.name, info.architecture, info.compute_units)?;
+    writeln!(out, "{label:<8} {} ({}), {size}{memory}", info.name, info.architecture)?;
     let (limits, indent) = (info.limits, " ".repeat(9));
     let (block, grid) = (gpu::Dim3::from(limits.block), gpu::Dim3::from(limits.grid));
     writeln!(
@@ -85,6 +90,7 @@ fn backend_json(backend: Backend) -> Value {
             "name": info.name,
             "architecture": info.architecture,
             "compute_units": info.compute_units,
+            "features": info.features,
             "free_bytes": memory.map(|memory| memory.free),
             "total_bytes": memory.map(|memory| memory.total),
             "cannot_compile": no_compiler,

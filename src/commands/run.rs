@@ -33,6 +33,9 @@ pub fn run(out: &mut impl Write, options: &Run) -> Result<()> {
     }
 
     let launch = Launch::new(options.grid, options.block).shared(options.shared);
+    let start = Instant::now();
+    bindings.with_args(|args| kernel.prepare(launch, args))?;
+    let compile_time = compile_time + start.elapsed();
     let times = bindings.with_args(|args| {
         // SAFETY: as above; whether the kernel stays inside these buffers is the user's to know.
         let once = || gpu.time(|| unsafe { kernel.launch(launch, args) });

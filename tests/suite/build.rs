@@ -1,4 +1,4 @@
-//! Seals the conformance cases and the API tests' kernels.
+//! Seals the API tests' kernels, and the conformance cases whose names start as `GPU_TEST_CASES` lists.
 
 use std::error::Error;
 use std::fs;
@@ -11,10 +11,13 @@ const CASES: &str = "../conformance/cases";
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed={CASES}");
+    println!("cargo::rerun-if-env-changed=GPU_TEST_CASES");
+    let wanted = std::env::var("GPU_TEST_CASES").unwrap_or_default();
     let mut manifest = Manifest::new();
     for item in fs::read_dir(CASES)? {
         let path = item?.path();
-        if path.extension().is_some_and(|extension| extension == "json") {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        if name.ends_with(".json") && wanted.split(',').any(|start| name.starts_with(start)) {
             let case: Value = serde_json::from_slice(&fs::read(&path)?)?;
             let defines = case["defines"].as_object().into_iter().flatten();
             let text =

@@ -68,6 +68,8 @@ pub struct DeviceInfo {
     pub compute_units: u32,
     /// What a launch may ask of it.
     pub limits: Limits,
+    /// The optional features of WebGPU that kernels use on it, such as `f64` and `warps`.
+    pub features: Vec<&'static str>,
 }
 
 impl DeviceInfo {
@@ -79,7 +81,7 @@ impl DeviceInfo {
             grid: [i32::MAX as u32, 65535, 65535],
             shared_bytes: 48 << 10,
         };
-        Self { backend, ordinal, name, architecture, compute_units, limits }
+        Self { backend, ordinal, name, architecture, compute_units, limits, features: Vec::new() }
     }
 }
 

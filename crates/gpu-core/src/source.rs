@@ -164,6 +164,12 @@ impl Source {
         self.shaders.get(&canonical_name(entry)).map(|[params, text]| (&**params, &**text))
     }
 
+    /// The same options and folder around another text.
+    #[doc(hidden)]
+    pub fn with_text(&self, text: impl AsRef<[u8]>) -> Self {
+        Self { text: text.as_ref().into(), ..self.clone() }
+    }
+
     /// Covers all that a compile depends on but the contents of files on disk.
     pub(crate) fn digest(&self) -> Digest {
         // A relative path means something else once the working directory changes.

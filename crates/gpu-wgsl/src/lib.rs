@@ -7,6 +7,8 @@
 
 mod capabilities;
 mod program;
+#[cfg(feature = "runtime")]
+pub mod runtime;
 mod shader;
 mod variant;
 

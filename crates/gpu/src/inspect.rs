@@ -1,8 +1,8 @@
 //! What a source holds and what it compiles to. None of this needs a device.
 
-use gpu_core::backend::{Includes, canonical_name};
-use gpu_core::{Result, Signature, Source};
-use gpu_lang::{Arena, Dialect, Unit};
+use gpu_core::backend::{Includes, Interface, canonical_name};
+use gpu_core::{Dim3, Result, Signature, Source};
+use gpu_lang::{Arena, Dialect, Doubles, Target, Unit};
 
 /// A `__global__` function, as it is written.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -21,30 +21,71 @@ pub fn entries(source: &Source) -> Result<Vec<Entry>> {
     Ok(kernels.into_iter().map(|kernel| Entry { name: kernel.pattern(), params: kernel.params }).collect())
 }
 
-/// A kernel's parameters, according to the host's C++ compiler or, where that cannot say, to NVRTC.
+/// A kernel's parameters, according to our own front end or, for C++ that is beyond it, to the
+/// host's compiler or NVRTC.
 ///
 /// # Safety
 /// The source is trusted: loading it may run its initialisers.
 pub unsafe fn signature(source: &Source, entry: &str) -> Result<Signature> {
+    let of = |interface: Interface| {
+        let entry = &interface.entries[0];
+        Signature::from_codes(&entry.param_names, entry.type_codes.as_deref().unwrap_or_default())
+    };
+    let error = match lower(source, entry) {
+        Ok((_, interface)) => return Ok(of(interface)),
+        Err(error) => error,
+    };
+    #[cfg(not(target_family = "wasm"))]
     // SAFETY: the caller vouches for the source.
-    let on_host = crate::open_on(crate::Backend::Cpu, 0)
-        .and_then(|gpu| unsafe { gpu.compile(source, entry) }?.signature().cloned());
+    let error = match crate::open_on(crate::Backend::Cpu, 0).and_then(|gpu| unsafe { gpu.compile(source, entry) }) {
+        Ok(kernel) => return kernel.signature().cloned(),
+        Err(gpu_core::Error::Unavailable { .. }) => error,
+        Err(on_host) => on_host,
+    };
     #[cfg(feature = "cuda")]
-    if let Err(host_error) = on_host {
-        return match compile_with_nvrtc(source, entry, "compute_80") {
-            Ok(artifact) => {
-                let entry = &artifact.interface.entries[0];
-                Ok(Signature::from_codes(&entry.param_names, entry.type_codes.as_deref().unwrap_or_default()))
-            }
-            Err(error @ gpu_core::Error::Compile { .. })
-                if matches!(host_error, gpu_core::Error::Unavailable { .. }) =>
-            {
-                Err(error)
-            }
-            Err(_) => Err(host_error),
-        };
+    if let Ok(artifact) = compile_with_nvrtc(source, entry, "compute_80") {
+        return Ok(of(artifact.interface));
     }
-    on_host
+    Err(error)
+}
+
+fn lower(source: &Source, entry: &str) -> Result<(gpu_lang::ir::Module, Interface)> {
+    let target = Target { is_gpu: true, doubles: Doubles::Native };
+    gpu_lang::lower(&mut Includes::new(source), &[canonical_name(entry)], target)
+}
+
+/// A kernel's optimised intermediate representation for a GPU, for blocks of one shape or of any.
+/// The text is for reading, and its form may change.
+pub fn ir(source: &Source, entry: &str, block: Option<Dim3>) -> Result<String> {
+    let (mut module, _) = lower(source, entry)?;
+    let kernel = gpu_lang::passes::optimise(&module, 0, block.map(Into::into), &Default::default())?;
+    module.functions = Default::default();
+    module.kernels[0].function = module.functions.push(kernel);
+    Ok(format!("{module:#?}"))
+}
+
+/// What a shader may rely on.
+#[cfg(feature = "wgsl")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Profile {
+    /// WebGPU's default limits and no optional feature. Every browser reads such a shader.
+    Baseline,
+    /// The limits and features of a recent NVIDIA GPU under wgpu, doubles and warps among them.
+    Full,
+}
+
+/// The WGSL that runs a kernel in the shape of `launch`, when no two of its pointers share a buffer.
+///
+/// For WGSL that was registered by hand, this checks it against its parameter list, and returns it
+/// with its declarations.
+#[cfg(feature = "wgsl")]
+pub fn wgsl(source: &Source, entry: &str, launch: crate::Launch, profile: Profile) -> Result<String> {
+    let capabilities = match profile {
+        Profile::Baseline => gpu_wgsl::Capabilities::BASELINE,
+        Profile::Full => gpu_wgsl::Capabilities::FULL,
+    };
+    gpu_wgsl::runtime::translate(source, entry, &launch, &capabilities)
 }
 
 /// The C++ that the CPU and static backends compile for a kernel.

@@ -1,4 +1,4 @@
-//! Write a CUDA kernel once, and run it unmodified on an NVIDIA GPU, on any CPU or in a sealed binary.
+//! Write a CUDA kernel once, and run it unmodified on an NVIDIA GPU, on any CPU, on WebGPU or in a sealed binary.
 //!
 //! ```
 //! use gpu::{Launch, args};
@@ -20,9 +20,10 @@
 //! # Ok::<(), gpu::Error>(())
 //! ```
 //!
-//! Each backend is a cargo feature: `cuda`, `cpu` and `static`, all on by default.
+//! Each backend is a cargo feature: `cuda`, `cpu`, `static` and `wgsl`, all on by default. For a
+//! browser, build with `wgsl` alone.
 
-#[cfg(any(feature = "cuda", feature = "cpu"))]
+#[cfg(any(feature = "cuda", feature = "cpu", feature = "wgsl"))]
 pub mod inspect;
 mod select;
 
@@ -31,6 +32,8 @@ pub use gpu_core::{
     HostBuffer, KernelArg, Kind, Launch, Limits, Manifest, MemoryInfo, Null, Origin, Param, RawAddress, Rejected,
     Result, Signature, Source, Transfer, Type, args,
 };
+#[cfg(feature = "wgsl")]
+pub use gpu_wgsl::runtime::Options as WgslOptions;
 pub use select::*;
 pub use {bytemuck, half};
 

@@ -6,14 +6,18 @@ use gpu_core::{Backend, Bundle, Error, Gpu, Result};
 /// Opens device `ordinal` of the backend that `GPU_BACKEND` names or, if that is unset or `auto`, of
 /// the first that can run kernels: CUDA, then the CPU, then sealed kernels.
 ///
-/// CUDA counts if it has NVRTC, or if every sealed kernel has code for the GPU.
+/// CUDA counts if it has NVRTC, or if every sealed kernel has code for the GPU. WebGPU is opened only
+/// when it is named.
 #[cfg(not(target_family = "wasm"))]
 pub fn open(ordinal: usize) -> Result<Gpu> {
     open_default(ordinal)
 }
 
-/// Does what `open` does, without blocking the calling thread.
+/// Does what `open` does, without blocking the calling thread. In a browser it opens WebGPU.
 pub async fn open_async(ordinal: usize) -> Result<Gpu> {
+    if cfg!(target_family = "wasm") {
+        return open_on_async(Backend::Wgsl, ordinal).await;
+    }
     Gpu::in_background(move || open_default(ordinal)).await
 }
 
@@ -25,14 +29,21 @@ pub fn open_on(backend: Backend, ordinal: usize) -> Result<Gpu> {
 
 /// Does what `open_on` does, without blocking the calling thread.
 pub async fn open_on_async(backend: Backend, ordinal: usize) -> Result<Gpu> {
+    #[cfg(feature = "wgsl")]
+    if backend == Backend::Wgsl {
+        return crate::WgslOptions::from_env()?.open_async(ordinal).await;
+    }
     Gpu::in_background(move || open_device(backend, ordinal)).await
 }
 
 /// How many devices a backend has. For an absent backend the error says why, and how to get it.
+#[cfg(not(target_family = "wasm"))]
 pub fn device_count(backend: Backend) -> Result<usize> {
     match backend {
         #[cfg(feature = "cuda")]
         Backend::Cuda => gpu_cuda::device_count(),
+        #[cfg(feature = "wgsl")]
+        Backend::Wgsl => gpu_wgsl::runtime::device_count(),
         _ => open_device(backend, 0).map(|_| 1),
     }
 }
@@ -43,13 +54,16 @@ fn open_default(ordinal: usize) -> Result<Gpu> {
         return open_device(backend, ordinal);
     }
     let mut reasons = Vec::new();
-    for &backend in Backend::ALL {
+    for backend in [Backend::Cuda, Backend::Cpu, Backend::Static] {
         let usable =
             |gpu: Gpu| if Bundle::linked().runs_on(&gpu) { Ok(gpu) } else { gpu.check_compiler().map(|()| gpu) };
         match open_device(backend, ordinal).and_then(usable) {
             Err(error @ (Error::Unavailable { .. } | Error::System(_))) => reasons.push(format!("\n  {error}")),
             result => return result,
         }
+    }
+    if cfg!(feature = "wgsl") {
+        reasons.push("\n  the wgsl backend is tried only when it is named, as by GPU_BACKEND=wgsl".to_owned());
     }
     Err(Error::System(format!("no backend can run kernels here:{}", reasons.concat())))
 }
@@ -62,6 +76,8 @@ fn open_device(backend: Backend, ordinal: usize) -> Result<Gpu> {
         Backend::Cpu => gpu_cpu::open(),
         #[cfg(feature = "static")]
         Backend::Static => gpu_static::open(),
+        #[cfg(all(feature = "wgsl", not(target_family = "wasm")))]
+        Backend::Wgsl => return crate::WgslOptions::from_env()?.open(ordinal),
         _ => Err(Error::Unavailable {
             backend,
             reason: format!("this program was built without the `{backend}` feature of gpu-rt"),

@@ -30,16 +30,21 @@ __global__ void reverse(int* values, int n) {
     for (int i = threadIdx.x; i < n; i += blockDim.x) values[i] = staged[n - 1 - i];
 }
 
+// Zero, since a xorshift generator never reaches it, but no compiler knows that.
+__device__ int slow_zero(long long rounds) {
+    unsigned noise = 1;
+    for (; rounds > 0; --rounds) noise ^= noise << 13, noise ^= noise >> 17, noise ^= noise << 5;
+    return noise == 0;
+}
+
 // Stays in flight for long enough that a missing wait shows.
-__global__ void slow_fill(int* out, int value, long long ticks) {
-    for (const long long start = clock64(); clock64() - start < ticks;) {}
-    out[threadIdx.x] = value;
+__global__ void slow_fill(int* out, int value, long long rounds) {
+    out[threadIdx.x] = value + slow_zero(rounds);
 }
 
 struct Target { int* at; };
-__global__ void store_through(Target target, int value, long long ticks) {
-    for (const long long start = clock64(); clock64() - start < ticks;) {}
-    *target.at = value;
+__global__ void store_through(Target target, int value, long long rounds) {
+    *target.at = value + slow_zero(rounds);
 }
 
 __global__ void nothing() {}

@@ -3,10 +3,22 @@
 use gpu::{Backend, Gpu};
 use libtest_mimic::{Completion, Failed, Trial};
 
-/// Whether `GPU_TEST_REQUIRE`, a comma-separated list, names `what`: a backend or `nvrtc`.
+/// Whether `GPU_TEST_REQUIRE`, a comma-separated list, names `what`: an engine, `nvrtc` or `chromium`.
 fn is_required(what: &str) -> bool {
     std::env::var("GPU_TEST_REQUIRE").is_ok_and(|list| list.split(',').any(|name| name.trim() == what))
 }
+
+/// Ends a test whose kernel was refused where that is allowed. It is reported as ignored, with this reason.
+#[derive(Debug)]
+pub struct Excused(pub String);
+
+impl std::fmt::Display for Excused {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl std::error::Error for Excused {}
 
 /// A test that needs something which may be absent. It is then reported as ignored, with the reason,
 /// or fails if that thing is required.
@@ -17,7 +29,11 @@ pub fn trial_needing<T>(
     test: impl FnOnce(T) -> anyhow::Result<()> + Send + 'static,
 ) -> Trial {
     Trial::ignorable_test(format!("{what}::{name}"), move || match find() {
-        Ok(found) => test(found).map(|()| Completion::Completed).map_err(|error| Failed::from(format!("{error:#}"))),
+        Ok(found) => match test(found) {
+            Ok(()) => Ok(Completion::Completed),
+            Err(error) if error.is::<Excused>() => Ok(Completion::ignored_with(error.to_string())),
+            Err(error) => Err(Failed::from(format!("{error:#}"))),
+        },
         Err(error @ gpu::Error::Unavailable { .. }) if !is_required(what) => {
             Ok(Completion::ignored_with(error.to_string().split(';').next().unwrap_or_default()))
         }
@@ -25,14 +41,45 @@ pub fn trial_needing<T>(
     })
 }
 
-/// Opens a backend so that it compiles for itself, and leaves the user's cache alone.
-pub fn open(backend: Backend) -> gpu::Result<Gpu> {
-    let gpu = gpu::open_on(backend, 0)?;
-    gpu.set_cache(gpu::Cache::off());
-    if backend != Backend::Static {
-        gpu.check_compiler()?;
+/// A backend, set up one way.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Engine {
+    /// The backend.
+    pub backend: Backend,
+    /// Whether WebGPU is held to its baseline.
+    pub baseline: bool,
+}
+
+impl Engine {
+    /// Each way in which these backends are tested.
+    pub fn all_of(backends: &[Backend]) -> impl Iterator<Item = Self> {
+        let ways = backends.iter().flat_map(|&backend| [false, true].map(|baseline| Self { backend, baseline }));
+        ways.filter(|engine| !engine.baseline || engine.backend == Backend::Wgsl)
     }
-    Ok(gpu)
+
+    /// What its tests' names start with.
+    pub fn name(self) -> &'static str {
+        if self.baseline { "baseline" } else { self.backend.name() }
+    }
+
+    /// Opens it so that it compiles for itself, and leaves the user's cache alone.
+    pub fn open(self) -> gpu::Result<Gpu> {
+        let gpu = match self.backend {
+            #[cfg(feature = "wgsl")]
+            Backend::Wgsl => gpu::WgslOptions::default().baseline(self.baseline).open(0)?,
+            backend => gpu::open_on(backend, 0)?,
+        };
+        gpu.set_cache(gpu::Cache::off());
+        if self.backend != Backend::Static {
+            gpu.check_compiler()?;
+        }
+        Ok(gpu)
+    }
+}
+
+/// Opens a backend as [`Engine::open`] does, with all its features.
+pub fn open(backend: Backend) -> gpu::Result<Gpu> {
+    Engine { backend, baseline: false }.open()
 }
 
 /// Succeeds if NVRTC is installed, which needs no GPU.

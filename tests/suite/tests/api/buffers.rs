@@ -9,6 +9,8 @@ tests! {
     ALL => views_share_memory_and_are_checked;
     ALL => copies_refuse_a_wrong_size_or_an_overlap;
     ALL => fill_takes_any_element_at_any_offset;
+    ALL => transfers_take_any_length_at_any_offset;
+    ALL => long_transfers_arrive_whole;
     ALL => empty_buffers_do_nothing;
     ALL => impossible_sizes_are_refused_and_the_device_goes_on;
     ALL => staging_buffers_are_zeroed_and_come_back;
@@ -19,9 +21,14 @@ tests! {
 }
 
 fn devices_describe_themselves(gpu: Gpu) -> Result<()> {
-    let (info, memory) = (gpu.info(), gpu.memory()?);
-    assert!(!info.name.is_empty() && info.compute_units > 0 && info.limits.shared_bytes >= 48 << 10);
-    assert!(0 < memory.free && memory.free <= memory.total);
+    let info = gpu.info();
+    assert!(!info.name.is_empty() && info.limits.shared_bytes >= 48 << 10);
+    if info.backend == Backend::Wgsl {
+        assert_error!(gpu.memory(), Error::System(_), "does not say");
+    } else {
+        let memory = gpu.memory()?;
+        assert!(info.compute_units > 0 && 0 < memory.free && memory.free <= memory.total);
+    }
     let count = gpu::device_count(info.backend)?;
     assert_error!(gpu::open_on(info.backend, count), Error::NoSuchDevice { .. });
     Ok(())
@@ -82,6 +89,39 @@ fn fill_takes_any_element_at_any_offset(gpu: Gpu) -> Result<()> {
     check(&gpu, [9u32; 5], 4)
 }
 
+fn transfers_take_any_length_at_any_offset(gpu: Gpu) -> Result<()> {
+    let mut model: [Vec<u8>; 2] = [(0..=254).cycle().take(1101).collect(), vec![0xa5; 1101]];
+    let buffers = [gpu.upload(&model[0])?, gpu.upload(&model[1])?];
+    let mut step = 0u8;
+    for len in [1, 2, 3, 4, 7, 8, 514] {
+        for (from, to) in (0..4).flat_map(|from| (0..4).map(move |to| (from, 1101 - len - to))) {
+            step = step.wrapping_add(1);
+            let (target, fresh) = (usize::from(step % 2), vec![step; len]);
+            buffers[target].slice(to..to + len)?.copy_from(&buffers[0].slice(from..from + len)?)?;
+            let copied = model[0][from..from + len].to_vec();
+            model[target][to..to + len].copy_from_slice(&copied);
+            assert_eq!(buffers[target].slice(to - 5..)?.to_vec()?, model[target][to - 5..]);
+            buffers[1].slice(from..from + len)?.write(&fresh)?;
+            model[1][from..from + len].copy_from_slice(&fresh);
+            buffers[1].slice(to + len / 2..to + len)?.fill(step / 4)?;
+            model[1][to + len / 2..to + len].fill(step / 4);
+        }
+        assert_eq!([buffers[0].to_vec()?, buffers[1].to_vec()?], model);
+    }
+    Ok(())
+}
+
+/// Longer than any backend stages at once.
+fn long_transfers_arrive_whole(gpu: Gpu) -> Result<()> {
+    let data = (0..=250).collect::<Vec<u8>>().repeat(70_000);
+    let (len, buffer) = (data.len(), gpu.zeros::<u8>(2 * data.len() + 4)?);
+    buffer.slice(1..=len)?.write(&data)?;
+    buffer.slice(len + 3..2 * len + 3)?.copy_from(&buffer.slice(1..=len)?)?;
+    assert!(buffer.to_vec()? == [&[0][..], &data, &[0, 0], &data, &[0]].concat());
+    assert!(gpu.upload(&data[1..])?.to_vec()? == data[1..]);
+    Ok(())
+}
+
 fn empty_buffers_do_nothing(gpu: Gpu) -> Result<()> {
     let (empty, tail) = (gpu.upload::<f32>(&[])?, gpu.zeros::<f32>(2)?.slice(2..)?);
     empty.fill(1.0)?;
@@ -94,8 +134,12 @@ fn empty_buffers_do_nothing(gpu: Gpu) -> Result<()> {
 
 fn impossible_sizes_are_refused_and_the_device_goes_on(gpu: Gpu) -> Result<()> {
     assert_error!(gpu.zeros::<u64>(usize::MAX / 4), Error::SizeOverflow { element_size: 8, .. });
-    assert_error!(gpu.zeros::<u8>(gpu.memory()?.total as usize + 1), Error::OutOfMemory { .. });
-    assert_error!(gpu.zeros::<u8>(isize::MAX as usize), Error::OutOfMemory { .. });
+    if gpu.info().backend == Backend::Wgsl {
+        assert_error!(gpu.zeros::<u8>(1 << 32), Error::BufferTooLarge { .. }, "4294967296 bytes", "limit");
+    } else {
+        assert_error!(gpu.zeros::<u8>(gpu.memory()?.total as usize + 1), Error::OutOfMemory { .. });
+    }
+    assert_error!(gpu.zeros::<u8>(isize::MAX as usize), Error::OutOfMemory { .. } | Error::BufferTooLarge { .. });
     assert_error!(gpu.host_buffer::<u8>(1 << 60), Error::OutOfMemory { .. });
     assert_eq!(gpu.upload(&[5])?.to_vec()?, [5]);
     Ok(())

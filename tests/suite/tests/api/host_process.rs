@@ -7,10 +7,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::Result;
 use gpu::{Backend, Gpu, Launch, args};
 
-use crate::{ALL, HOST, kernel, launch, tests};
+use crate::{HOST, kernel, launch, tests};
 
 tests! {
-    ALL => a_warm_launch_does_not_allocate in [];
+    &[Backend::Cuda, Backend::Cpu, Backend::Static] => a_warm_launch_does_not_allocate in [];
     HOST => full_blocks_on_128_workers_fit_the_mapping_limit in [("GPU_CPU_THREADS", "128")];
     HOST => a_forked_child_can_launch in [("GPU_CPU_THREADS", "4")];
     HOST => other_signals_reach_the_earlier_handler in [];

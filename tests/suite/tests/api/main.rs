@@ -8,18 +8,21 @@ mod host_process;
 mod launches;
 mod ordering;
 mod sealed;
+#[cfg(feature = "wgsl")]
+mod webgpu;
 
 use std::process::Command;
 use std::sync::Mutex;
 
 use anyhow::{Result, ensure};
 use gpu::{Backend, Gpu, GpuKernel, Source};
+use gpu_suite::Engine;
 use libtest_mimic::{Arguments, Trial};
 
 gpu::include_bundle!();
 
 const ALL: &[Backend] = Backend::ALL;
-const COMPILING: &[Backend] = &[Backend::Cuda, Backend::Cpu];
+const COMPILING: &[Backend] = &[Backend::Cuda, Backend::Cpu, Backend::Wgsl];
 const HOST: &[Backend] = &[Backend::Cpu, Backend::Static];
 
 /// Set in the process that runs one isolated test.
@@ -87,19 +90,19 @@ fn run_in_child(name: &str, variables: &[(&str, &str)]) -> Result<()> {
     Ok(())
 }
 
-fn trial(test: &'static Test, backend: Backend) -> Trial {
+fn trial(test: &'static Test, engine: Engine) -> Trial {
     // Every test on the static backend has the same device, and so would see the others' faults.
     static SHARED_DEVICE: Mutex<()> = Mutex::new(());
     let name = test.name.trim_start_matches("api::");
     gpu_suite::trial_needing(
-        backend.name(),
+        engine.name(),
         name,
-        move || gpu_suite::open(backend),
+        move || engine.open(),
         move |gpu| {
             if let Some(variables) = test.isolation.filter(|_| std::env::var_os(CHILD).is_none()) {
-                return run_in_child(&format!("{backend}::{name}"), variables);
+                return run_in_child(&format!("{}::{name}", engine.name()), variables);
             }
-            let _turn = (backend == Backend::Static).then(|| SHARED_DEVICE.lock());
+            let _turn = (engine.backend == Backend::Static).then(|| SHARED_DEVICE.lock());
             (test.run)(gpu)
         },
     )
@@ -115,8 +118,12 @@ fn main() {
         launches::TESTS,
         ordering::TESTS,
         sealed::TESTS,
+        #[cfg(feature = "wgsl")]
+        webgpu::handwritten::TESTS,
+        #[cfg(feature = "wgsl")]
+        webgpu::launches::TESTS,
     ];
     let trials =
-        modules.into_iter().flatten().flat_map(|test| test.backends.iter().map(|&backend| trial(test, backend)));
+        modules.into_iter().flatten().flat_map(|test| Engine::all_of(test.backends).map(|engine| trial(test, engine)));
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit()
 }

@@ -16,8 +16,8 @@ tests! {
     ALL => launches_from_rayon_workers_do_not_deadlock in [("RAYON_NUM_THREADS", "8"), ("GPU_CPU_THREADS", "4")];
 }
 
-/// Some milliseconds of a GPU's or a CPU's clock.
-pub const SLOW: i64 = if cfg!(target_arch = "x86_64") { 20_000_000 } else { 200_000 };
+/// Rounds that take a GPU or a CPU some milliseconds.
+pub const SLOW: i64 = 2_000_000;
 
 fn host_access_waits_for_the_buffers_last_use(gpu: Gpu) -> Result<()> {
     let (fill, out) = (kernel(&gpu, "slow_fill")?, gpu.zeros::<i32>(4)?);

@@ -1,4 +1,7 @@
-//! Runs every conformance case on every backend, through the command line.
+//! Runs every conformance case on every backend, through the command line, and in Chromium.
+
+mod array;
+mod browser;
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -7,13 +10,14 @@ use std::process::Command;
 use std::sync::{Arc, LazyLock};
 
 use anyhow::{Context, Result, bail, ensure};
-use gpu::half::{bf16, f16};
 use gpu::{Backend, Source};
-use gpu_suite::trial_needing;
+use gpu_suite::{Engine, Excused, trial_needing};
 use libtest_mimic::Arguments;
-use npyz::{DType, NpyHeader, TypeChar};
 use serde::Deserialize;
 use serde_json::Value;
+
+use self::array::{Array, Rule};
+use self::browser::Browser;
 
 // So that this process can tell whether the static backend is present.
 gpu::include_bundle!();
@@ -21,7 +25,7 @@ gpu::include_bundle!();
 /// Cases that fail where C++'s rules differ from a GPU's. One that starts to pass fails the test.
 /// AArch64's own instructions happen to behave as a GPU's do.
 fn is_known_failure(backend: Backend, case: &str) -> bool {
-    backend != Backend::Cuda
+    matches!(backend, Backend::Cpu | Backend::Static)
         && cfg!(target_arch = "x86_64")
         && ["language_saturating_casts", "language_divide_in_padding"].contains(&case)
 }
@@ -30,6 +34,7 @@ fn is_known_failure(backend: Backend, case: &str) -> bool {
 struct Case {
     #[serde(skip)]
     path: PathBuf,
+    level: String,
     entry: String,
     grid: Vec<u32>,
     block: Vec<u32>,
@@ -52,15 +57,11 @@ struct Arg {
     offset: usize,
 }
 
-/// With no tolerance given, values must be equal.
-#[derive(Deserialize, Default)]
-#[serde(default)]
-struct Rule {
-    atol: f64,
-    rtol: f64,
-    sorted: bool,
-    #[serde(rename = "as")]
-    read_as: Option<String>,
+/// What came of a run that did not crash.
+enum Outcome {
+    Refused(String),
+    /// Each buffer by its parameter's name, and what was printed.
+    Ran(BTreeMap<String, Array>, String),
 }
 
 impl Case {
@@ -70,7 +71,7 @@ impl Case {
         })
     }
 
-    fn command(&self, backend: Backend, folder: &Path) -> Command {
+    fn command(&self, engine: Engine, folder: &Path) -> Command {
         // Set to run a foreign build under an emulator.
         let runner = std::env::var("GPU_TEST_RUNNER").ok();
         let mut words =
@@ -80,6 +81,7 @@ impl Case {
             .args(words)
             .current_dir(folder)
             .env("GPU_CACHE", "off")
+            .env("GPU_WGSL_BASELINE", if engine.baseline { "1" } else { "0" })
             .arg("run")
             .arg(self.path.with_extension("cu"))
             .arg(&self.entry);
@@ -102,28 +104,54 @@ impl Case {
             "--shared",
             &self.shared.to_string(),
             "--backend",
-            backend.name(),
+            engine.backend.name(),
         ]);
         command.args(self.defines().map(|(name, value)| format!("-D{name}={value}")));
         command.args(self.symbols.iter().map(|(symbol, key)| format!("--set={symbol}={key}.npy")));
         command
     }
 
-    fn run(&self, backend: Backend) -> Result<()> {
+    fn buffers(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.args.iter().filter_map(|arg| Some((&arg.name, arg.buffer.as_ref()?)))
+    }
+
+    fn run_command(&self, engine: Engine, folder: &Path) -> Result<Outcome> {
+        let output = self.command(engine, folder).output()?;
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(matches!(output.status.code(), Some(0 | 1)), "crashed with {}: {message}", output.status);
+        if !output.status.success() {
+            return Ok(Outcome::Refused(message.into_owned()));
+        }
+        let saved = self.buffers().map(|(name, _)| Ok((name.clone(), Array::load(folder, &format!("got_{name}"))?)));
+        Ok(Outcome::Ran(saved.collect::<Result<_>>()?, String::from_utf8(output.stdout)?))
+    }
+
+    /// WebGPU may refuse what only CUDA promises, and doubles where it has none, at the line that needs them.
+    fn excuse(&self, refusal: &str, has_doubles: bool) -> Option<Excused> {
+        let (_, reason) = refusal.lines().next()?.split_once(".cu:")?.1.split_once(": error: ")?;
+        let is_allowed = self.level == "native" || (self.level == "wide" && !has_doubles && reason.contains("double"));
+        is_allowed.then(|| Excused(format!("refused: {reason}")))
+    }
+
+    /// Runs the case in a folder that holds its arrays. `webgpu` says, for such a device, whether it has doubles.
+    fn check(&self, webgpu: Option<bool>, run: impl FnOnce(&Path) -> Result<Outcome>) -> Result<()> {
         let folder = tempfile::tempdir()?;
         let folder = folder.path();
         zip::ZipArchive::new(File::open(self.path.with_extension("npz"))?)?.extract(folder)?;
-        let output = self.command(backend, folder).output()?;
-        assert!(matches!(output.status.code(), Some(0 | 1)), "crashed with {}", output.status);
-        ensure!(output.status.success(), "refused: {}", String::from_utf8_lossy(&output.stderr));
-        for (name, input) in self.args.iter().filter_map(|arg| Some((&arg.name, arg.buffer.as_ref()?))) {
-            let (load, rule) =
-                (|key: &str| Array::load(&folder.join(key).with_extension("npy")), self.expect.get(name));
-            let want = if rule.is_some() { load(&format!("out_{name}")) } else { load(input) }?;
-            load(&format!("got_{name}"))?.compare(&want, rule).with_context(|| format!("buffer `{name}`"))?;
+        let (buffers, printed) = match run(folder)? {
+            Outcome::Ran(buffers, printed) => (buffers, printed),
+            Outcome::Refused(message) => match webgpu.and_then(|has_doubles| self.excuse(&message, has_doubles)) {
+                Some(excused) => return Err(excused.into()),
+                None => bail!("refused: {message}"),
+            },
+        };
+        for (name, input) in self.buffers() {
+            let rule = self.expect.get(name);
+            let want = Array::load(folder, &if rule.is_some() { format!("out_{name}") } else { input.clone() })?;
+            buffers[name].compare(&want, rule).with_context(|| format!("buffer `{name}`"))?;
         }
         if let Some(mut want) = self.stdout.clone() {
-            let mut got: Vec<_> = String::from_utf8(output.stdout)?.lines().map(String::from).collect();
+            let mut got: Vec<_> = printed.lines().map(String::from).collect();
             got.sort();
             want.sort();
             ensure!(got == want, "printed {got:?}, expected {want:?}");
@@ -144,106 +172,44 @@ impl Case {
     }
 }
 
-struct Array {
-    dtype: DType,
-    shape: Vec<u64>,
-    bytes: Vec<u8>,
-}
-
-impl Array {
-    fn load(path: &Path) -> Result<Self> {
-        let file = fs::read(path).with_context(|| path.display().to_string())?;
-        let mut rest = &file[..];
-        let header = NpyHeader::from_reader(&mut rest)?;
-        Ok(Self { dtype: header.dtype(), shape: header.shape().to_vec(), bytes: rest.to_vec() })
-    }
-
-    /// The elements as floats, unless they are integers.
-    fn floats(&self, rule: &Rule) -> Option<Vec<f64>> {
-        let DType::Plain(plain) = &self.dtype else { return None };
-        fn decode<const N: usize>(bytes: &[u8], convert: impl Fn([u8; N]) -> f64) -> Option<Vec<f64>> {
-            Some(bytes.as_chunks().0.iter().copied().map(convert).collect())
-        }
-        match (plain.type_char(), plain.size_field()) {
-            _ if rule.read_as.as_deref() == Some("bf16") => {
-                decode(&self.bytes, |bits| bf16::from_le_bytes(bits).into())
-            }
-            (TypeChar::Float, 2) => decode(&self.bytes, |bits| f16::from_le_bytes(bits).into()),
-            (TypeChar::Float, 4) => decode(&self.bytes, |bits| f32::from_le_bytes(bits).into()),
-            (TypeChar::Float, _) => decode(&self.bytes, f64::from_le_bytes),
-            _ => None,
-        }
-    }
-
-    fn compare(&self, want: &Self, rule: Option<&Rule>) -> Result<()> {
-        ensure!((&self.dtype, &self.shape) == (&want.dtype, &want.shape), "it was saved with another dtype or shape");
-        let Some(rule) = rule else {
-            ensure!(self.bytes == want.bytes, "a read-only buffer changed");
-            return Ok(());
-        };
-        if let Some((got, want)) = self.floats(rule).zip(want.floats(rule)) {
-            let is_close = |got: &f64, want: &f64| {
-                got == want
-                    || (got.is_nan() && want.is_nan())
-                    || (want.is_finite() && (got - want).abs() <= rule.atol + rule.rtol * want.abs())
-            };
-            return first_difference(got, want, rule.sorted.then_some(f64::total_cmp), is_close);
-        }
-        let size = self.dtype.num_bytes().context("the dtype has no size")?;
-        first_difference(
-            self.bytes.chunks(size).collect(),
-            want.bytes.chunks(size).collect(),
-            rule.sorted.then_some(Ord::cmp),
-            PartialEq::eq,
-        )
-    }
-}
-
-fn first_difference<T: std::fmt::Debug>(
-    mut got: Vec<T>,
-    mut want: Vec<T>,
-    order: Option<fn(&T, &T) -> std::cmp::Ordering>,
-    agree: impl Fn(&T, &T) -> bool,
-) -> Result<()> {
-    ensure!(got.len() == want.len(), "it has {} elements, not {}", got.len(), want.len());
-    if let Some(order) = order {
-        got.sort_by(order);
-        want.sort_by(order);
-    }
-    match got.iter().zip(&want).position(|(got, want)| !agree(got, want)) {
-        Some(index) => bail!("element {index} is {:?}, not {:?}", got[index], want[index]),
-        None => Ok(()),
-    }
-}
-
 fn main() -> Result<()> {
     static NVRTC: LazyLock<gpu::Result<()>> = LazyLock::new(gpu_suite::find_nvrtc);
     let mut paths: Vec<_> = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../conformance/cases"))?
         .map(|item| Ok(item?.path()))
         .collect::<Result<_>>()?;
-    paths.retain(|path| path.extension().is_some_and(|extension| extension == "json"));
+    // The same cases as the build script sealed.
+    let wanted = option_env!("GPU_TEST_CASES").unwrap_or_default();
+    paths.retain(|path| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        name.ends_with(".json") && wanted.split(',').any(|start| name.starts_with(start))
+    });
     paths.sort();
     ensure!(!paths.is_empty(), "there are no cases");
-    let backends: Vec<_> = Backend::ALL.iter().map(|&backend| (backend, gpu_suite::open(backend).map(drop))).collect();
+    let webgpu = |gpu: gpu::Gpu| (gpu.info().backend == Backend::Wgsl).then(|| gpu.info().features.contains(&"f64"));
+    let engines: Vec<_> = Engine::all_of(Backend::ALL).map(|engine| (engine, engine.open().map(webgpu))).collect();
 
     let mut trials = Vec::new();
     for path in paths {
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let case = Arc::new(Case { path: path.clone(), ..serde_json::from_slice(&fs::read(&path)?)? });
-        for (backend, presence) in backends.clone() {
-            let (case, must_fail) = (case.clone(), is_known_failure(backend, &name));
+        for (engine, presence) in engines.clone() {
+            let (case, must_fail) = (case.clone(), is_known_failure(engine.backend, &name));
             let label = if must_fail { format!("{name} (known failure)") } else { name.clone() };
             trials.push(trial_needing(
-                backend.name(),
+                engine.name(),
                 &label,
                 || presence,
-                move |()| match (case.run(backend), must_fail) {
+                move |webgpu| match (case.check(webgpu, |folder| case.run_command(engine, folder)), must_fail) {
                     (Ok(()), true) => bail!("it passes now, so take it off the list of known failures"),
                     (Err(_), true) => Ok(()),
                     (result, false) => result,
                 },
             ));
         }
+        let in_browser = case.clone();
+        trials.push(trial_needing("chromium", &name, Browser::shared, move |browser| {
+            in_browser.check(Some(false), |folder| browser.run(&in_browser, folder))
+        }));
         trials.push(trial_needing("nvrtc", &name, || NVRTC.clone(), move |()| case.compile_with_nvrtc()));
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit()

@@ -1,0 +1,71 @@
+//! Finds adapters, and asks them for all that shaders can use.
+
+use gpu_core::Result;
+use wgpu::{Adapter, DeviceType, Features, Limits};
+
+use super::{platform, unavailable};
+use crate::{Capabilities, Flavour};
+
+/// More bindings than this are no faster than packing, and slow every launch.
+const MAX_STORAGE_BUFFERS: u32 = 64;
+
+const WANTED: Features = Features::SHADER_I16
+    .union(Features::SHADER_F64)
+    .union(Features::SHADER_INT64)
+    .union(Features::SHADER_INT64_ATOMIC_ALL_OPS)
+    .union(Features::SHADER_INT64_ATOMIC_MIN_MAX)
+    .union(Features::SHADER_FLOAT32_ATOMIC)
+    .union(Features::SUBGROUP)
+    .union(Features::SUBGROUP_BARRIER)
+    .union(Features::MEMORY_DECORATION_COHERENT)
+    .union(Features::MEMORY_DECORATION_VOLATILE)
+    .union(Features::IMMEDIATES)
+    .union(Features::TIMESTAMP_QUERY);
+
+/// Every adapter, the likeliest to be fast first. There is at least one.
+pub(super) async fn list() -> Result<Vec<Adapter>> {
+    let mut adapters = platform::adapters().await?;
+    adapters.sort_by_key(|adapter| match adapter.get_info().device_type {
+        DeviceType::DiscreteGpu => 0,
+        DeviceType::IntegratedGpu => 1,
+        DeviceType::VirtualGpu | DeviceType::Other => 2,
+        DeviceType::Cpu => 3,
+    });
+    Ok(adapters)
+}
+
+pub(super) async fn open(adapter: &Adapter, baseline: bool) -> Result<(wgpu::Device, wgpu::Queue)> {
+    let (required_features, required_limits) = match baseline {
+        true => (Features::empty(), Limits::defaults().or_worse_values_from(&adapter.limits())),
+        false => (adapter.features() & WANTED, adapter.limits()),
+    };
+    let wishes = wgpu::DeviceDescriptor { required_features, required_limits, ..Default::default() };
+    let refused = |cause| unavailable(format!("{} did not open: {cause}", adapter.get_info().name));
+    adapter.request_device(&wishes).await.map_err(refused)
+}
+
+/// All but warps, which only a probe can vouch for.
+pub(super) fn capabilities(device: &wgpu::Device, about: &wgpu::AdapterInfo) -> Capabilities {
+    let (has, limits) = (|feature| device.features().contains(feature), device.limits());
+    let (flavour, buffers) = match cfg!(target_family = "wasm") {
+        true => (Flavour::Browser, u32::MAX),
+        false => (Flavour::Naga, limits.max_buffers_and_acceleration_structures_per_shader_stage),
+    };
+    let mut capabilities = Capabilities::BASELINE;
+    capabilities.flavour = flavour;
+    capabilities.fused_fma = about.device_type != DeviceType::Cpu;
+    capabilities.i16 = has(Features::SHADER_I16);
+    capabilities.f64 = has(Features::SHADER_F64);
+    capabilities.i64 = has(Features::SHADER_INT64);
+    capabilities.i64_atomics = has(Features::SHADER_INT64 | Features::SHADER_INT64_ATOMIC_ALL_OPS);
+    capabilities.float_atomics = has(Features::SHADER_FLOAT32_ATOMIC);
+    capabilities.immediate_bytes = if has(Features::IMMEDIATES) { limits.max_immediate_size } else { 0 };
+    // On Metal the parameters take one of the same slots.
+    capabilities.storage_buffers =
+        limits.max_storage_buffers_per_shader_stage.min(buffers.saturating_sub(1)).min(MAX_STORAGE_BUFFERS);
+    capabilities.invocations = limits.max_compute_invocations_per_workgroup;
+    capabilities.workgroup_size =
+        [limits.max_compute_workgroup_size_x, limits.max_compute_workgroup_size_y, limits.max_compute_workgroup_size_z];
+    capabilities.workgroup_bytes = limits.max_compute_workgroup_storage_size;
+    capabilities
+}

@@ -1,0 +1,189 @@
+//! Launches a translated kernel, through the shader that suits its block and its buffers.
+
+use std::ffi::c_void;
+use std::sync::{Arc, Mutex};
+
+use gpu_core::backend::{EntryInterface, Function, FunctionTraits, lock};
+use gpu_core::{Launch, Result, Signature};
+use rustc_hash::FxHashMap;
+
+use super::arguments::Arguments;
+use super::batch::Recorder;
+use super::context::Context;
+use super::pipeline::{Blueprint, Parameters, Pipeline};
+use super::report::Log;
+use super::transfer::TRANSIT;
+use super::windows::{Target, Windows};
+use crate::{Binding, Capabilities, MAX_WORKGROUPS, Origin, Program, Segment, Shader, Variant};
+
+/// The scratch slot that stands in for shared memory. Packed windows take those after it.
+const SPILL: usize = TRANSIT + 1;
+/// A kernel that is launched in ever new shapes must not keep them all.
+const MAX_VARIANTS: usize = 256;
+
+/// A program and the addresses of its segments.
+#[derive(Clone)]
+pub(super) struct Loaded {
+    pub(super) program: Arc<Program>,
+    pub(super) variables: u64,
+    pub(super) constants: u64,
+}
+
+impl Loaded {
+    pub(super) fn address_of(&self, segment: Segment) -> u64 {
+        match segment {
+            Segment::Variables => self.variables,
+            Segment::Constants => self.constants,
+        }
+    }
+}
+
+pub(super) struct TranslatedKernel {
+    context: Arc<Context>,
+    capabilities: Capabilities,
+    loaded: Loaded,
+    index: usize,
+    name: String,
+    signature: Signature,
+    variants: Mutex<FxHashMap<Variant, Arc<Compiled>>>,
+}
+
+struct Compiled {
+    shader: Shader,
+    pipeline: Pipeline,
+    log: Option<Log>,
+}
+
+impl TranslatedKernel {
+    pub(super) fn new(
+        context: &Arc<Context>,
+        capabilities: Capabilities,
+        loaded: Loaded,
+        index: usize,
+        entry: &EntryInterface,
+    ) -> Self {
+        let signature = Signature::from_codes(&entry.param_names, entry.type_codes.as_deref().unwrap_or_default());
+        let name = entry.name.clone();
+        Self { context: context.clone(), capabilities, loaded, index, name, signature, variants: Mutex::default() }
+    }
+
+    fn plan(&self, launch: &Launch, arguments: &Arguments<'_>) -> Result<(Windows, Arc<Compiled>)> {
+        let (summary, limit) = (self.loaded.program.summary(self.index), self.context.binding_limit());
+        let mut targets = Vec::with_capacity(summary.pointers.len());
+        for pointer in &summary.pointers {
+            let (view, param) = match pointer.origin {
+                Origin::Argument { param, offset } => {
+                    (arguments.view(&self.context, param as usize, offset as usize)?, Some(param as usize))
+                }
+                Origin::Module(segment) => (self.context.rest_at(self.loaded.address_of(segment)), None),
+            };
+            let (used, written) = (pointer.read || pointer.written, pointer.written);
+            if let (Some(view), Some(param), true) = (&view, param, used) {
+                arguments.check_bindable(param, view.bytes, limit)?;
+            }
+            targets.push(view.map(|view| Target { view, used, written }));
+        }
+        let dynamic_shared = if summary.dynamic_shared { launch.shared_bytes } else { 0 };
+        let bindings = summary.view_bindings(&self.capabilities, dynamic_shared);
+        let windows = Windows::new(&targets, bindings as usize, limit).map_err(|problem| arguments.invalid(problem))?;
+        let wide_grid = launch.grid.x > MAX_WORKGROUPS;
+        let compiled =
+            self.compiled(Variant { block: launch.block.into(), dynamic_shared, wide_grid, views: windows.views() })?;
+        Ok((windows, compiled))
+    }
+
+    fn compiled(&self, variant: Variant) -> Result<Arc<Compiled>> {
+        let mut variants = lock(&self.variants);
+        if let Some(compiled) = variants.get(&variant) {
+            return Ok(compiled.clone());
+        }
+        let program = &self.loaded.program;
+        let shader = program.translate(self.index, &variant, &self.capabilities)?;
+        let bytes = shader.parameters.len() as u32 * 4;
+        let parameters = match shader.bindings.iter().position(|binding| *binding == Binding::Parameters) {
+            Some(binding) => Parameters::Uniform { binding: binding as u32, bytes },
+            None => Parameters::Immediate { bytes },
+        };
+        let storage = shader.bindings.iter().filter_map(|binding| match binding {
+            Binding::Parameters => None,
+            Binding::Window { writable, .. } => Some(*writable),
+            Binding::Report | Binding::Scratch { .. } => Some(true),
+        });
+        let blueprint =
+            Blueprint { name: &self.name, text: &shader.text, storage: &storage.collect::<Vec<_>>(), parameters };
+        // SAFETY: only `launch` dispatches it, whose caller vouches that the kernel stays inside its
+        // memory. The translation guards its own divisions, and CUDA never zeroes shared memory.
+        let pipeline = unsafe { Pipeline::new(&self.context, &blueprint, false) }?;
+        let log = match variants.values().find_map(|other| other.log.clone()) {
+            _ if !shader.bindings.contains(&Binding::Report) => None,
+            Some(log) => Some(log),
+            None => Some(Log::new(&self.context, program, program.summary(self.index).prints)?),
+        };
+        if variants.len() == MAX_VARIANTS {
+            variants.clear();
+        }
+        Ok(variants.entry(variant).or_insert(Arc::new(Compiled { shader, pipeline, log })).clone())
+    }
+}
+
+impl Compiled {
+    fn run(
+        &self,
+        recorder: &mut Recorder<'_>,
+        grid: [u32; 3],
+        windows: &Windows,
+        arguments: &Arguments<'_>,
+    ) -> Result<()> {
+        let bound = windows.gather(recorder, SPILL + 1)?;
+        let mut ranges = Vec::with_capacity(self.shader.bindings.len());
+        for binding in &self.shader.bindings {
+            ranges.extend(match *binding {
+                Binding::Parameters => None,
+                Binding::Window { window, .. } => Some(bound[window as usize].clone()),
+                Binding::Report => self.log.as_ref().map(|log| log.range.clone()),
+                Binding::Scratch { bytes } => Some(recorder.scratch(SPILL, bytes.into())?),
+            });
+        }
+        let mut block = Vec::with_capacity(self.shader.parameters.len() * 4);
+        for dispatch in self.shader.dispatches(grid) {
+            block.clear();
+            self.shader.write_parameters(
+                grid,
+                &dispatch,
+                |param| arguments.cell(param),
+                |view| windows.offset(view),
+                &mut block,
+            );
+            recorder.dispatch(&self.pipeline, &ranges, &block, dispatch.size)?;
+        }
+        windows.scatter(recorder, &bound);
+        Ok(())
+    }
+}
+
+impl Function for TranslatedKernel {
+    fn traits(&self) -> FunctionTraits {
+        let summary = self.loaded.program.summary(self.index);
+        FunctionTraits {
+            signature: Some(self.signature.clone()),
+            max_threads: summary.max_threads.map_or(1024, |bound| bound.min(1024)),
+            static_shared: summary.static_shared,
+        }
+    }
+
+    unsafe fn launch(&self, launch: &Launch, args: *const *mut c_void, lengths: &[usize]) -> Result<()> {
+        // SAFETY: the caller vouches for the cells during this call.
+        let arguments = unsafe { Arguments::new(&self.name, &self.signature, args, lengths) };
+        let (windows, compiled) = self.plan(launch, &arguments)?;
+        let run = |recorder: &mut Recorder<'_>| compiled.run(recorder, launch.grid.into(), &windows, &arguments);
+        self.context.record(|recorder| match &compiled.log {
+            Some(log) => recorder.reporting(log, run),
+            None => run(recorder),
+        })
+    }
+
+    unsafe fn prepare(&self, launch: &Launch, args: *const *mut c_void, lengths: &[usize]) -> Result<()> {
+        // SAFETY: the caller vouches for the cells during this call.
+        self.plan(launch, &unsafe { Arguments::new(&self.name, &self.signature, args, lengths) }).map(drop)
+    }
+}

@@ -1,0 +1,141 @@
+//! Buffers and their addresses. An address is a buffer's number times 2^32, plus an offset.
+
+use std::sync::Arc;
+
+use gpu_core::backend::{Memory, lock};
+use gpu_core::{Error, Result};
+use rustc_hash::FxHashMap;
+
+use super::context::Context;
+use super::platform;
+
+/// Shaders read buffers as arrays of vectors this long.
+pub(super) const GRAIN: u64 = 16;
+
+/// Shaders keep the offsets past this for pointers just before a window.
+const MAX_WINDOW_BYTES: u64 = 3 << 30;
+
+/// The live buffers, by number.
+#[derive(Default)]
+pub(super) struct Addresses {
+    buffers: FxHashMap<u32, Range>,
+    last: u32,
+}
+
+/// Bytes of a buffer.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(super) struct Range {
+    pub(super) buffer: wgpu::Buffer,
+    pub(super) start: u64,
+    pub(super) bytes: u64,
+}
+
+impl Range {
+    pub(super) fn all_of(buffer: wgpu::Buffer) -> Self {
+        Self { start: 0, bytes: buffer.size(), buffer }
+    }
+
+    pub(super) fn end(&self) -> u64 {
+        self.start + self.bytes
+    }
+
+    pub(super) fn part(&self, skipped: u64, bytes: u64) -> Self {
+        Self { buffer: self.buffer.clone(), start: self.start + skipped, bytes }
+    }
+
+    /// Moves its start back and its end on, each to a multiple of a number.
+    pub(super) fn widened(&self, start: u64, end: u64) -> Self {
+        let start = self.start - self.start % start;
+        Self { buffer: self.buffer.clone(), start, bytes: self.end().next_multiple_of(end) - start }
+    }
+
+    pub(super) fn whole_words(&self) -> Self {
+        self.widened(4, 4)
+    }
+
+    pub(super) fn is_whole_words(&self) -> bool {
+        (self.start | self.bytes).is_multiple_of(4)
+    }
+
+    pub(super) fn overlaps(&self, other: &Self) -> bool {
+        self.buffer == other.buffer && self.start < other.end() && other.start < self.end()
+    }
+
+    pub(super) fn binding(&self) -> wgpu::BufferBinding<'_> {
+        wgpu::BufferBinding { buffer: &self.buffer, offset: self.start, size: wgpu::BufferSize::new(self.bytes) }
+    }
+}
+
+impl Context {
+    /// What lies from `address` to the end of its allocation, or `None` if it is in none.
+    pub(super) fn rest_at(&self, address: u64) -> Option<Range> {
+        let (addresses, offset) = (lock(&self.addresses), address & u64::from(u32::MAX));
+        let whole = addresses.buffers.get(&((address >> 32) as u32))?;
+        Some(whole.part(offset, whole.bytes.checked_sub(offset)?))
+    }
+
+    pub(super) fn range_at(&self, address: u64, bytes: usize) -> Result<Range> {
+        let range = self.rest_at(address).filter(|rest| rest.bytes >= bytes as u64);
+        range.map(|rest| rest.part(0, bytes as u64)).ok_or_else(|| {
+            Error::InvalidView(format!("{bytes} bytes at {address:#x} are not inside a buffer of this device"))
+        })
+    }
+
+    /// Frees a buffer once the work so far is done. An upload counts as work here, though not to the runtime.
+    pub(super) fn free(self: &Arc<Self>, buffer: wgpu::Buffer) {
+        lock(&self.batch).forget(&buffer);
+        // Natively wgpu itself keeps it for the work that uses it.
+        if cfg!(target_family = "wasm") {
+            self.when_done(Box::new(move |_| platform::free(buffer)));
+        }
+    }
+
+    /// The most bytes that one binding holds.
+    pub(super) fn binding_limit(&self) -> u64 {
+        self.limits.max_storage_buffer_binding_size.min(self.buffer_limit()).min(MAX_WINDOW_BYTES) / GRAIN * GRAIN
+    }
+
+    fn buffer_limit(&self) -> u64 {
+        self.limits.max_buffer_size.min(u32::MAX.into()) / GRAIN * GRAIN
+    }
+}
+
+/// A buffer that has an address.
+pub(super) struct Allocation {
+    context: Arc<Context>,
+    number: u32,
+}
+
+impl Allocation {
+    pub(super) fn zeroed(context: &Arc<Context>, bytes: usize) -> Result<Self> {
+        let limit = context.buffer_limit();
+        if bytes as u64 > limit {
+            return Err(Error::BufferTooLarge { bytes, limit });
+        }
+        let buffer = context.storage((bytes as u64).next_multiple_of(GRAIN))?;
+        let mut addresses = lock(&context.addresses);
+        // Numbers are reused as late as can be, so that a stale address is found out.
+        let mut number = addresses.last;
+        while number == addresses.last || number == 0 || addresses.buffers.contains_key(&number) {
+            number = number.wrapping_add(1);
+        }
+        addresses.last = number;
+        addresses.buffers.insert(number, Range { buffer, start: 0, bytes: bytes as u64 });
+        Ok(Self { context: context.clone(), number })
+    }
+}
+
+impl Memory for Allocation {
+    fn address(&self) -> u64 {
+        u64::from(self.number) << 32
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        let removed = lock(&self.context.addresses).buffers.remove(&self.number);
+        if let Some(Range { buffer, .. }) = removed {
+            self.context.free(buffer);
+        }
+    }
+}
