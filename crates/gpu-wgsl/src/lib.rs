@@ -6,13 +6,21 @@
 //! This crate serves the `gpu` library, and is not part of the stable API.
 
 mod capabilities;
+mod code;
+mod lower;
+mod memory;
 mod program;
+mod report;
 #[cfg(feature = "runtime")]
 pub mod runtime;
+mod segments;
 mod shader;
+mod survey;
 mod variant;
+mod write;
 
 pub use capabilities::{Capabilities, Flavour};
-pub use program::{Program, Report};
+pub use program::Program;
+pub use report::Report;
 pub use shader::{Binding, Dispatch, ENTRY_POINT, MAX_WORKGROUPS, Shader, Word};
 pub use variant::{Origin, Pointer, Segment, Start, Summary, Variant, View};

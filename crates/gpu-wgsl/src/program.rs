@@ -2,34 +2,74 @@
 
 use gpu_core::backend::{Includes, Interface};
 use gpu_core::{Error, Result};
-use gpu_lang::{Target, ir};
+use gpu_lang::analysis::{PointsTo, find_wait};
+use gpu_lang::ir::{self, Function, GlobalId, KernelParam, List, Op};
+use gpu_lang::passes::{Options, optimise};
+use gpu_lang::{Doubles, Target};
 use serde::{Deserialize, Serialize};
 
-use crate::{Capabilities, Segment, Shader, Summary, Variant};
+use crate::code::{prune, structure};
+use crate::memory::Memory;
+use crate::segments::{Segments, segment_of};
+use crate::survey::{check, evaluated, summarise};
+use crate::write::{Structured, Written, write};
+use crate::{Capabilities, Report, Segment, Shader, Summary, Variant, lower, report};
 
 /// The optimised kernels of a source. They are named by their position among its entries.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Program {
     module: ir::Module,
     summaries: Vec<Summary>,
+    segments: Segments,
+    /// Every message that a kernel can fail with, sorted.
+    failures: Vec<String>,
+    has_doubles: bool,
 }
 
-/// What kernels said through a [`Binding::Report`](crate::Binding::Report).
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Report {
-    /// What they printed.
-    pub output: Vec<u8>,
-    /// Whether they printed more than the buffer holds.
-    pub overflowed: bool,
-    /// The message of the first failure.
-    pub failure: Option<String>,
+/// A kernel for one variant, as one invocation runs it.
+pub(crate) struct Specialised<'a> {
+    pub name: &'a str,
+    pub params: &'a [KernelParam],
+    /// The program's globals, then any that the threads exchange values through.
+    pub module: ir::Module,
+    pub function: Function,
+    pub roots: PointsTo,
+    pub summary: &'a Summary,
+    pub variant: &'a Variant,
+    pub segments: &'a Segments,
+    pub failures: &'a [String],
+    pub has_doubles: bool,
 }
 
 impl Program {
     /// Compiles `entries` for a [`Capabilities::target`].
-    pub fn compile(_includes: &mut Includes<'_>, _entries: &[String], _target: Target) -> Result<(Self, Interface)> {
-        Err(Error::System("the WGSL translator is incomplete".into()))
+    pub fn compile(includes: &mut Includes<'_>, entries: &[String], target: Target) -> Result<(Self, Interface)> {
+        let (module, mut interface) = gpu_lang::lower(includes, entries, target)?;
+        interface.route = "wgsl".into();
+        Ok((Self::new(module, target)?, interface))
+    }
+
+    /// Optimises the kernels of a module that was lowered for `target`.
+    pub fn new(mut module: ir::Module, target: Target) -> Result<Self> {
+        let (mut functions, mut summaries, mut failures) = (List::default(), Vec::new(), Vec::new());
+        let mut kernels = module.kernels.clone();
+        for (index, kernel) in kernels.iter_mut().enumerate() {
+            let function = optimise(&module, index, None, &Options::default())?;
+            let roots = PointsTo::new(&module, kernel, &function);
+            check(&module, &function, &roots)?;
+            summaries.push(summarise(&module, kernel, &function, &roots));
+            for value in evaluated(&function) {
+                if let Op::Fail(message) = function.op(value) {
+                    failures.push(message.clone());
+                }
+            }
+            kernel.function = functions.push(function);
+        }
+        failures.sort_unstable();
+        failures.dedup();
+        (module.kernels, module.functions) = (kernels, functions);
+        let segments = Segments::new(&module)?;
+        Ok(Self { module, summaries, segments, failures, has_doubles: target.doubles == Doubles::Native })
     }
 
     /// The program as an artifact's code.
@@ -53,22 +93,76 @@ impl Program {
     }
 
     /// What one of its buffers holds at the start: a multiple of 16 bytes, and perhaps none.
-    pub fn image(&self, _segment: Segment) -> Vec<u8> {
-        Vec::new()
+    pub fn image(&self, segment: Segment) -> Vec<u8> {
+        self.segments.image(&self.module, segment)
     }
 
     /// The buffer, offset and size of the variable with this symbol in the [`Interface`].
-    pub fn variable(&self, _symbol: &str) -> Option<(Segment, u32, u32)> {
-        None
+    pub fn variable(&self, symbol: &str) -> Option<(Segment, u32, u32)> {
+        let id = GlobalId(symbol.parse().ok()?);
+        let global = self.module.globals.get(id)?;
+        Some((segment_of(global)?, self.segments.offsets[id], global.size))
     }
 
     /// Makes the shader for a variant of a kernel.
-    pub fn translate(&self, _kernel: usize, _variant: &Variant, _capabilities: &Capabilities) -> Result<Shader> {
-        Err(Error::System("the WGSL translator is incomplete".into()))
+    pub fn translate(&self, kernel: usize, variant: &Variant, capabilities: &Capabilities) -> Result<Shader> {
+        let (kernel, workgroup_size) = self.specialise(kernel, variant, capabilities)?;
+        let memory = Memory::plan(&kernel, capabilities)?;
+        let blocks_at_once = memory.layout.blocks_in_scratch();
+        let folded = variant.wide_grid || blocks_at_once.is_some();
+        let mut code = lower::lower(&kernel, &memory, capabilities, folded)?;
+        let (uses, steps) = (prune(&mut code), structure(&mut code));
+        let Written { text, bindings, parameters } =
+            write(&kernel, &memory, &Structured { code, uses, steps }, workgroup_size, capabilities)?;
+        let blocks_at_once = blocks_at_once.unwrap_or(u32::MAX);
+        Ok(Shader { text, workgroup_size, bindings, parameters, folded, blocks_at_once })
+    }
+
+    /// The kernel as one invocation runs it, and the size of their workgroup.
+    fn specialise<'a>(
+        &'a self,
+        index: usize,
+        variant: &'a Variant,
+        capabilities: &Capabilities,
+    ) -> Result<(Specialised<'a>, [u32; 3])> {
+        let (kernel, summary, block) = (&self.module.kernels[index], &self.summaries[index], variant.block);
+        let threads = block.iter().map(|&extent| u128::from(extent)).product::<u128>();
+        let problem = match () {
+            () if !(1..=1024).contains(&threads) => Some("a block has 1 to 1024 threads"),
+            () if variant.views.len() != summary.pointers.len() => Some("it needs a view for each of its pointers"),
+            () if self.has_doubles && !(capabilities.f64 && capabilities.i64) => Some("it was compiled for doubles"),
+            () => None,
+        };
+        if let Some(problem) = problem {
+            return Err(Error::InvalidLaunch { kernel: kernel.name.clone(), problem: problem.into() });
+        }
+        let mut function = optimise(&self.module, index, Some(block), &Options::default())?;
+        let files = self.module.files.clone();
+        let mut module = ir::Module { globals: self.module.globals.clone(), files, ..ir::Module::default() };
+        if let Some(wait) = find_wait(&module, &function, &PointsTo::new(&module, kernel, &function), Some(block)) {
+            return Err(module.error(wait.place, format!("WebGPU cannot run this, since {}", wait.reason)));
+        }
+        let workgroup_size = block; // THREADS
+        let _ = (&mut module, &mut function);
+        let roots = PointsTo::new(&module, kernel, &function);
+        check(&module, &function, &roots)?;
+        let specialised = Specialised {
+            name: &kernel.name,
+            params: &kernel.params,
+            module,
+            function,
+            roots,
+            summary,
+            variant,
+            segments: &self.segments,
+            failures: &self.failures,
+            has_doubles: self.has_doubles,
+        };
+        Ok((specialised, workgroup_size))
     }
 
     /// Decodes a report buffer. If its first 8 bytes are zero there is nothing in it, and zeroing them empties it.
-    pub fn read_report(&self, _buffer: &[u8]) -> Report {
-        Report::default()
+    pub fn read_report(&self, buffer: &[u8]) -> Report {
+        report::read(buffer, &self.failures, |address| self.segments.string(&self.module, address))
     }
 }

@@ -59,6 +59,16 @@ pub enum Word {
     Zero,
 }
 
+impl Word {
+    /// The word at `offset` in a parameter of `size` bytes, which is zero past its end.
+    pub(crate) fn of_argument(param: u32, size: u32, offset: u32) -> Self {
+        match size.saturating_sub(offset) {
+            0 => Self::Zero,
+            left => Self::Argument { param, offset, bytes: left.min(4) },
+        }
+    }
+}
+
 /// A part of a grid.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Dispatch {

@@ -1,0 +1,227 @@
+//! Gives each root a place in an array.
+
+use gpu_core::{Error, Result};
+use gpu_lang::analysis::Root;
+use gpu_lang::ir::{GlobalId, Id, List, Object, Op, Space, Value};
+use rustc_hash::FxHashMap;
+
+use super::{IMMUTABLE_TAG, RegionId};
+use crate::program::Specialised;
+use crate::survey::{evaluated, origin};
+use crate::{Capabilities, Origin};
+
+/// Browsers allow no longer array outside a buffer.
+const MAX_LOCAL_BYTES: u32 = 4 * 65_535;
+/// The size of the buffer that stands in for shared memory, unless one block needs more.
+const SCRATCH_BYTES: u32 = 32 << 20;
+const MAX_BLOCKS_IN_SCRATCH: u32 = 2048;
+
+/// An array of the shader.
+#[derive(Debug, Clone)]
+pub(crate) struct Region {
+    /// What the source calls it, which may be any text.
+    pub name: String,
+    pub home: Home,
+    /// Its size, unless it is a buffer.
+    pub bytes: u32,
+    pub written: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Home {
+    Window(u32),
+    /// The buffer with the shared memory that the workgroup has no room for.
+    Scratch,
+    Workgroup,
+    Function,
+    /// The bytes of a parameter, for loads at offsets that vary.
+    Argument(u32),
+}
+
+impl Home {
+    pub fn is_buffer(self) -> bool {
+        matches!(self, Self::Window(_) | Self::Scratch)
+    }
+}
+
+/// What a root's offset counts from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Base {
+    Zero,
+    /// The offset of the view with this index.
+    View(u32),
+    /// The block's share of the scratch buffer.
+    Block,
+}
+
+/// Where a root starts.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Site {
+    pub tag: u32,
+    pub base: Base,
+    pub offset: u32,
+    /// Absent for a string that is only printed.
+    target: Option<Target>,
+}
+
+/// What an access through a pointer with some tag touches.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Target {
+    pub tag: u32,
+    pub region: RegionId,
+    /// What has still to be added to the pointer's offset.
+    pub base: Base,
+}
+
+#[derive(Default)]
+pub(crate) struct Layout {
+    pub regions: List<RegionId, Region>,
+    /// Each block's bytes of the scratch buffer.
+    pub scratch_stride: u32,
+    /// A root that is missing is null.
+    sites: FxHashMap<Root, Site>,
+    /// What each access may touch.
+    targets: FxHashMap<Value, Vec<Target>>,
+}
+
+impl Layout {
+    pub fn new(kernel: &Specialised<'_>, capabilities: &Capabilities) -> Result<Self> {
+        let (module, function) = (&kernel.module, &kernel.function);
+        let values = evaluated(function);
+        let sources = values.iter().filter(|value| matches!(function.op(**value), Op::AddressOf(_) | Op::Load { .. }));
+        let mut roots: Vec<Root> = sources.flat_map(|value| kernel.roots.roots(*value)).copied().collect();
+        roots.extend(kernel.roots.used().map(|(root, _)| root));
+        roots.sort_unstable();
+        roots.dedup();
+
+        let mut layout = Self::default();
+        let mut shared = Vec::new();
+        let mut windows = FxHashMap::default();
+        for &root in &roots {
+            match (origin(module, root), root) {
+                (Some(origin), _) => layout.place_in_window(kernel, root, origin, &mut windows),
+                (None, Root::Object(Object::Global(id))) => shared.push(id),
+                (None, Root::Object(Object::Local(id))) => {
+                    let local = &function.locals[id];
+                    if local.size > MAX_LOCAL_BYTES {
+                        let (name, size) = (&local.name, local.size);
+                        let problem =
+                            format!("`{name}` takes {size} bytes, and WebGPU allows a local {MAX_LOCAL_BYTES}");
+                        return Err(module.error(function.place, problem));
+                    }
+                    layout.place_alone(root, &local.name, Home::Function, local.size);
+                }
+                (None, Root::Object(Object::Argument(index))) => {
+                    let param = &kernel.params[index as usize];
+                    layout.place_alone(root, &param.name, Home::Argument(index), param.size);
+                }
+                _ => {}
+            }
+        }
+        layout.place_shared(kernel, shared, capabilities)?;
+
+        for value in values {
+            let Some(address) = function.op(value).address() else { continue };
+            let sites = kernel.roots.roots(address).iter().filter_map(|root| layout.sites.get(root));
+            let mut targets: Vec<Target> = sites.filter_map(|site| site.target).collect();
+            targets.sort_unstable_by_key(|target| target.tag);
+            targets.dedup();
+            if writes(function.op(value)) {
+                targets.retain(|target| target.tag != IMMUTABLE_TAG);
+                targets.retain(|target| !matches!(layout.regions[target.region].home, Home::Argument(_)));
+                targets.iter().for_each(|target| layout.regions[target.region].written = true);
+            }
+            layout.targets.insert(value, targets);
+        }
+        Ok(layout)
+    }
+
+    /// Where `root` starts, unless it is null.
+    pub fn site(&self, root: Root) -> Option<Site> {
+        self.sites.get(&root).copied()
+    }
+
+    /// What the load, store or atomic operation `access` may touch.
+    pub fn targets(&self, access: Value) -> &[Target] {
+        self.targets.get(&access).map_or(&[], Vec::as_slice)
+    }
+
+    /// The most blocks that the scratch buffer serves at once, if there is one.
+    pub fn blocks_in_scratch(&self) -> Option<u32> {
+        Some(SCRATCH_BYTES.checked_div(self.scratch_stride)?.clamp(1, MAX_BLOCKS_IN_SCRATCH))
+    }
+
+    fn add(&mut self, name: &str, home: Home, bytes: u32) -> RegionId {
+        self.regions.push(Region { name: name.to_owned(), home, bytes, written: false })
+    }
+
+    fn place(&mut self, root: Root, region: RegionId, base: Base, offset: u32) {
+        let target = Target { tag: region.tag(), region, base: Base::Zero };
+        self.sites.insert(root, Site { tag: target.tag, base, offset, target: Some(target) });
+    }
+
+    fn place_alone(&mut self, root: Root, name: &str, home: Home, bytes: u32) {
+        let region = self.add(name, home, bytes);
+        self.place(root, region, Base::Zero, 0);
+    }
+
+    fn place_in_window(
+        &mut self,
+        kernel: &Specialised<'_>,
+        root: Root,
+        origin: Origin,
+        windows: &mut FxHashMap<u32, RegionId>,
+    ) {
+        let index = kernel.summary.pointers.binary_search_by_key(&origin, |pointer| pointer.origin).ok();
+        let bound = index.and_then(|index| {
+            let window = kernel.variant.views[index]?.window;
+            let name = match origin {
+                Origin::Argument { param, .. } => &kernel.params[param as usize].name,
+                Origin::Module(_) => "module",
+            };
+            let region = *windows.entry(window).or_insert_with(|| self.add(name, Home::Window(window), 0));
+            Some((region, Base::View(index as u32)))
+        });
+        let global = if let Root::Object(Object::Global(id)) = root { Some(id) } else { None };
+        let offset = global.map_or(0, |id| kernel.segments.offsets[id]);
+        if global.is_some_and(|id| kernel.module.globals[id].space == Space::Immutable) {
+            let target = bound.map(|(region, base)| Target { tag: IMMUTABLE_TAG, region, base });
+            self.sites.insert(root, Site { tag: IMMUTABLE_TAG, base: Base::Zero, offset, target });
+        } else if let Some((region, base)) = bound {
+            self.place(root, region, base, offset);
+        }
+    }
+
+    /// The threads' own exchanges stay in the workgroup, and then the smallest variables.
+    fn place_shared(&mut self, kernel: &Specialised<'_>, mut ids: Vec<GlobalId>, limits: &Capabilities) -> Result<()> {
+        let globals = &kernel.module.globals;
+        let size = |id: GlobalId| {
+            let is_dynamic = globals[id].space == Space::DynamicShared;
+            u64::from(if is_dynamic { kernel.variant.dynamic_shared } else { globals[id].size }).max(1)
+        };
+        ids.sort_by_key(|&id| (id.index() < kernel.segments.offsets.len(), size(id)));
+        let (mut room, mut scratch) = (u64::from(limits.workgroup_bytes), None);
+        for id in ids {
+            let (root, padded) = (Root::Object(Object::Global(id)), size(id).next_multiple_of(16));
+            if padded <= room {
+                room -= padded;
+                self.place_alone(root, &globals[id].name, Home::Workgroup, size(id) as u32);
+                continue;
+            }
+            let end = u64::from(self.scratch_stride) + padded.next_multiple_of(256);
+            if end > SCRATCH_BYTES.into() {
+                let problem = format!("its shared memory is past {SCRATCH_BYTES} bytes");
+                return Err(Error::InvalidLaunch { kernel: kernel.name.to_owned(), problem });
+            }
+            let region = *scratch.get_or_insert_with(|| self.add("shared", Home::Scratch, 0));
+            self.place(root, region, Base::Block, self.scratch_stride);
+            self.scratch_stride = end as u32;
+        }
+        Ok(())
+    }
+}
+
+/// Whether `op` writes at its address.
+pub(super) fn writes(op: &Op) -> bool {
+    matches!(op, Op::Store { .. } | Op::Atomic { .. } | Op::CompareExchange { .. })
+}

@@ -1,0 +1,128 @@
+//! What a kernel needs of a launch, and whether WebGPU can run it at all.
+
+use std::collections::BTreeMap;
+
+use gpu_core::Result;
+use gpu_lang::analysis::{PointsTo, Root};
+use gpu_lang::ir::{Function, Kernel, Module, Object, Op, Space, Statement, Type, Value, walk};
+
+use crate::report::string_arguments;
+use crate::segments::segment_of;
+use crate::{Origin, Pointer, Summary};
+
+/// The values that `function` computes, in order.
+pub(crate) fn evaluated(function: &Function) -> Vec<Value> {
+    let mut values = Vec::new();
+    walk(&function.body, &mut |statement| {
+        if let Statement::Eval(value) = statement {
+            values.push(*value);
+        }
+    });
+    values
+}
+
+/// Where a launch finds the memory of `root`, if that is in a buffer.
+pub(crate) fn origin(module: &Module, root: Root) -> Option<Origin> {
+    match root {
+        Root::Buffer { argument, offset } => Some(Origin::Argument { param: argument, offset }),
+        Root::Object(Object::Global(id)) => segment_of(&module.globals[id]).map(Origin::Module),
+        _ => None,
+    }
+}
+
+fn is_immutable(module: &Module, root: Root) -> bool {
+    matches!(root, Root::Object(Object::Global(id)) if module.globals[id].space == Space::Immutable)
+}
+
+pub(crate) fn summarise(module: &Module, kernel: &Kernel, function: &Function, roots: &PointsTo) -> Summary {
+    let mut summary = Summary { max_threads: kernel.max_threads, ..Summary::default() };
+    let mut named = Vec::new();
+    for value in evaluated(function) {
+        match function.op(value) {
+            Op::Print(_) => summary.prints = true,
+            Op::Fail(_) => summary.fails = true,
+            Op::Barrier | Op::BarrierCount(_) | Op::TileBarrier(_) | Op::WarpBarrier(_) => summary.cooperates = true,
+            Op::Shuffle { .. } | Op::Ballot { .. } | Op::Match { .. } | Op::ActiveMask => summary.cooperates = true,
+            Op::AddressOf(_) | Op::Load { .. } => named.extend(roots.roots(value)),
+            _ => {}
+        }
+    }
+    named.extend(roots.used().map(|(root, _)| root));
+    named.sort_unstable();
+    named.dedup();
+    let mut pointers = BTreeMap::new();
+    for root in named {
+        let usage = roots.usage(root);
+        summary.cooperates |= usage.volatile;
+        match (origin(module, root), root) {
+            // A string that is only printed never leaves the host.
+            (Some(_), _) if is_immutable(module, root) && !usage.read => {}
+            (Some(origin), _) => {
+                let pointer = pointers.entry(origin).or_insert(Pointer { origin, read: false, written: false });
+                pointer.read |= usage.read;
+                pointer.written |= usage.written;
+            }
+            (None, Root::Object(Object::Global(id))) => {
+                let global = &module.globals[id];
+                summary.dynamic_shared |= global.space == Space::DynamicShared;
+                summary.static_shared = summary.static_shared.saturating_add(global.size);
+            }
+            _ => {}
+        }
+    }
+    summary.pointers = pointers.into_values().collect();
+    summary
+}
+
+/// Refuses what no variant of the kernel could do.
+pub(crate) fn check(module: &Module, function: &Function, roots: &PointsTo) -> Result<()> {
+    for value in evaluated(function) {
+        if let Some(problem) = problem(module, function, roots, function.op(value)) {
+            return Err(module.error(function.values[value].place, problem));
+        }
+    }
+    Ok(())
+}
+
+fn problem(module: &Module, function: &Function, roots: &PointsTo, op: &Op) -> Option<&'static str> {
+    let targets = op.address().map_or(&[][..], |address| roots.roots(address));
+    let holds_address = |root: &Root| {
+        let Root::Object(Object::Global(id)) = *root else { return false };
+        module.globals[id].pointers.iter().any(|to| module.globals[to.target].space != Space::Immutable)
+    };
+    if targets.contains(&Root::Unknown) {
+        return Some(
+            "WebGPU has no addresses, so it cannot follow a pointer that was read from device memory or made of a \
+             number; pass the buffer as an argument and store indices",
+        );
+    }
+    if targets.iter().any(holds_address) {
+        return Some("WebGPU has no addresses, so a variable cannot start with a pointer to another; store indices");
+    }
+    let in_buffer = |root: &Root| origin(module, *root).is_some();
+    match op {
+        Op::Store { value, .. } if function.type_of(*value) == Type::Ptr && targets.iter().any(in_buffer) => {
+            let is_address = |root: &Root| !matches!(root, Root::Null | Root::Unknown);
+            let problem = "WebGPU has no addresses, so a pointer cannot be stored in device memory; store an index";
+            roots.roots(*value).iter().any(is_address).then_some(problem)
+        }
+        Op::Fence => {
+            let exchanges = roots.used().any(|(root, usage)| in_buffer(&root) && usage.read && usage.written);
+            exchanges.then_some("WebGPU has no memory fence between blocks; finish the work in a second kernel")
+        }
+        Op::Clock => Some("a WebGPU shader has no clock"),
+        Op::Print(arguments) => {
+            let is_literal = |value: &Value| {
+                roots.roots(*value).iter().all(|&root| root == Root::Null || is_immutable(module, root))
+            };
+            let (format, arguments) = arguments.split_first()?;
+            let mut strings = roots.roots(*format).iter().flat_map(|root| match *root {
+                Root::Object(Object::Global(id)) => string_arguments(&module.globals[id].initial),
+                _ => Vec::new(),
+            });
+            let printable = is_literal(format) && strings.all(|index| arguments.get(index).is_none_or(is_literal));
+            (!printable).then_some("on WebGPU, the format of `printf` and what `%s` prints have to be string literals")
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,46 @@
+//! The functions that shaders call. In the files, an empty line ends each.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
+
+const COMMON: [&str; 5] = [
+    include_str!("library/integers.wgsl"),
+    include_str!("library/floats.wgsl"),
+    include_str!("library/doubles.wgsl"),
+    include_str!("library/wide.wgsl"),
+    include_str!("library/report.wgsl"),
+];
+
+/// Each function's text and the names that it calls, by its name.
+type Index = BTreeMap<&'static str, (&'static str, Vec<&'static str>)>;
+
+static WITH_PAIRS: LazyLock<Index> = LazyLock::new(|| index(include_str!("library/wide_pairs.wgsl")));
+static WITH_I64: LazyLock<Index> = LazyLock::new(|| index(include_str!("library/wide_native.wgsl")));
+
+fn index(wide: &'static str) -> Index {
+    let mut index = Index::new();
+    for file in COMMON.into_iter().chain([wide]) {
+        for paragraph in file.split("\n\n").flat_map(|part| part.split("\r\n\r\n")).map(str::trim_end) {
+            let Some(start) = paragraph.find("fn ").or(paragraph.find("alias ")) else { continue };
+            let mut words = paragraph[start..].split(|c: char| !c.is_ascii_alphanumeric() && c != '_').skip(1);
+            if let Some(name) = words.next() {
+                index.insert(name, (paragraph, words.filter(|word| !word.is_empty()).collect()));
+            }
+        }
+    }
+    index
+}
+
+/// The text of the functions that `calls` reach. A name that is not in the library is WGSL's own.
+pub(super) fn definitions(calls: &BTreeSet<&'static str>, has_i64: bool) -> impl Iterator<Item = &'static str> {
+    let index: &Index = if has_i64 { &WITH_I64 } else { &WITH_PAIRS };
+    let (mut reached, mut pending) = (BTreeMap::new(), Vec::from_iter(calls.iter().copied()));
+    while let Some(name) = pending.pop() {
+        if let Some((text, callees)) = index.get(name)
+            && reached.insert(name, *text).is_none()
+        {
+            pending.extend(callees);
+        }
+    }
+    reached.into_values()
+}

@@ -1,0 +1,76 @@
+// Floats with CUDA's meaning. A compiler may assume that no value is NaN, so those are found by their bits.
+
+fn float_of_bits(bits: u32) -> f32 {
+    return bitcast<f32>(bits);
+}
+
+fn is_nan(x: f32) -> bool {
+    return (bitcast<u32>(x) & 0x7fffffffu) > 0x7f800000u;
+}
+
+fn min_number(a: f32, b: f32) -> f32 {
+    return select(select(min(a, b), a, is_nan(b)), b, is_nan(a));
+}
+
+fn max_number(a: f32, b: f32) -> f32 {
+    return select(select(max(a, b), a, is_nan(b)), b, is_nan(a));
+}
+
+// A GPU divides by a reciprocal, so that even 21 / 7 may miss 3. One exact residual mends that. The
+// test fails for a zero, an infinity or a NaN, which need no mending.
+fn corrected_div(a: f32, b: f32) -> f32 {
+    let rough = a / b;
+    let correction = fma(-b, rough, a) * (1.0 / b);
+    return select(rough, rough + correction, abs(correction) < abs(rough));
+}
+
+fn corrected_sqrt(x: f32) -> f32 {
+    let rough = sqrt(x);
+    let correction = fma(-rough, rough, x) * (0.5 * inverseSqrt(x));
+    return select(rough, rough + correction, abs(correction) < rough);
+}
+
+// WGSL clamps to the last float within the range, and CUDA to the last integer.
+fn float_to_signed(x: f32) -> u32 {
+    return select(select(u32(i32(x)), 0x7fffffffu, x >= 2147483648.0), 0u, is_nan(x));
+}
+
+fn float_to_unsigned(x: f32) -> u32 {
+    return select(select(u32(x), 0xffffffffu, x >= 4294967296.0), 0u, is_nan(x));
+}
+
+fn half_to_float(bits: u32) -> f32 {
+    return unpack2x16float(bits).x;
+}
+
+// `pack2x16float` may round either way, and Direct3D's truncates.
+fn float_to_half(x: f32) -> u32 {
+    let size = bitcast<u32>(x) & 0x7fffffffu;
+    let normal = min((size - 0x37fff001u + ((size >> 13u) & 1u)) >> 13u, 0x7c00u);
+    let subnormal = u32(round(abs(x) * 16777216.0));
+    return select(normal, subnormal, size < 0x38800000u) | ((bitcast<u32>(x) >> 16u) & 0x8000u);
+}
+
+// The float nearest a double, for adapters that have none.
+fn float_of_double_bits(bits: Wide) -> f32 {
+    let high = high64(bits);
+    let exponent = i32((high >> 20u) & 0x7ffu) - 896;
+    // The significand's top 30 bits, then one that says whether any other is set.
+    let rest = u32((low64(bits) & 0x7fffffu) != 0u);
+    let significand = 0x40000000u | ((high & 0xfffffu) << 10u) | (low64(bits) >> 22u) | rest;
+    let dropped = u32(clamp(8 - exponent, 7, 31));
+    let rounded = (significand + (1u << (dropped - 1u)) - 1u + ((significand >> dropped) & 1u)) >> dropped;
+    var size = min(rounded + (u32(clamp(exponent, 1, 255) - 1) << 23u), 0x7f800000u);
+    size = select(size, 0u, exponent < -23);
+    size = select(size, 0x7fc00000u, (exponent == 1151) & (significand != 0x40000000u));
+    return bitcast<f32>(size | (high & 0x80000000u));
+}
+
+fn double_bits_of_float(x: f32) -> Wide {
+    let size = bitcast<u32>(x) & 0x7fffffffu;
+    let sign = bitcast<u32>(x) & 0x80000000u;
+    let raised = max(countLeadingZeros(size), 8u) - 8u;
+    let normal = size << raised;
+    let bias = select(896u - raised, 1792u, size >= 0x7f800000u);
+    return join64(normal << 29u, sign | select((normal >> 3u) + (bias << 20u), 0u, size == 0u));
+}
