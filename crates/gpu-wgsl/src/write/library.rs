@@ -44,3 +44,24 @@ pub(super) fn definitions(calls: &BTreeSet<&'static str>, has_i64: bool) -> impl
     }
     reached.into_values()
 }
+
+#[cfg(test)]
+mod tests {
+    use naga::valid::{Capabilities, ValidationFlags, Validator};
+
+    use super::*;
+
+    #[test]
+    fn every_function_is_valid() {
+        let report = "@group(0) @binding(0) var<storage, read_write> report: array<atomic<u32>>;\n";
+        for (index, has_i64) in [(&WITH_PAIRS, false), (&WITH_I64, true)] {
+            let names = index.iter().filter(|(_, (text, _))| has_i64 || !text.contains("f64")).map(|(name, _)| *name);
+            let functions: Vec<_> = definitions(&names.collect(), has_i64).collect();
+            let text = format!("{}{report}{}", if has_i64 { "enable wgpu_f64;\n" } else { "" }, functions.join("\n"));
+            let module =
+                naga::front::wgsl::parse_str(&text).unwrap_or_else(|error| panic!("{}", error.emit_to_string(&text)));
+            let capabilities = if has_i64 { Capabilities::all() } else { Capabilities::default() };
+            Validator::new(ValidationFlags::all(), capabilities).validate(&module).unwrap();
+        }
+    }
+}
