@@ -71,6 +71,7 @@ impl Dialect {
         if let Self::Lowered(target) = self {
             macros.push(("__GPU_LOWERED__", 1));
             macros.push(("__GPU_ON_GPU__", target.is_gpu.into()));
+            macros.push(("__GPU_FUSES__", (!target.is_gpu).into()));
             macros.push(("__GPU_FAST_MATH__", source.uses_fast_math().into()));
             macros.push(("__GPU_HAS_DOUBLE__", (target.doubles == Doubles::Native).into()));
         }

@@ -70,16 +70,30 @@ template <class T> inline __gpu_angle<T> __gpu_reduce_half_turns(T size) {
 template <class T, class Word> inline T __gpu_in_quadrant(Word quadrant, T sine, T cosine) {
     return __gpu_float(__gpu_word(quadrant & 1 ? cosine : sine) ^ (quadrant << (__gpu_format<T>::width - 2) & __gpu_format<T>::sign));
 }
-template <class T> inline T __gpu_sine_of(__gpu_angle<T> angle, int more_quadrants) {
-    const T r = __GPU_PINNED(__gpu_collapse(angle.rest)), z = r * r;
-    return __gpu_in_quadrant(angle.quadrant + more_quadrants, r + r * z * __gpu_sin_polynomial(z), 1 + z * __gpu_cos_polynomial(z));
-}
-template <class T> inline T __gpu_sin(T x) { return __gpu_times_sign(__gpu_sine_of(__gpu_reduce_angle(__ir_abs(x)), 0), x); }
-template <class T> inline T __gpu_cos(T x) { return __gpu_sine_of(__gpu_reduce_angle(__ir_abs(x)), 1); }
 template <class T> inline void __gpu_sincos(T x, T* sine, T* cosine) {
-    const __gpu_angle<T> angle = __gpu_reduce_angle(__ir_abs(x));
-    *sine = __gpu_times_sign(__gpu_sine_of(angle, 0), x), *cosine = __gpu_sine_of(angle, 1);
+    const T size = __ir_abs(x);
+#if __GPU_FUSES__
+    // Fused steps need no short pieces, and reach further.
+    const __gpu_whole<T> turns = __gpu_nearest_whole<0>(size * T(0.6366197723675814));
+    const __gpu_wide<T> quarter = __GPU_HALF_PI;
+    const T nearly = __ir_fma(turns.value, -quarter.low, __ir_fma(turns.value, -quarter.high, size));
+    T r = __ir_fma(turns.value, __GPU_BY_TYPE(1.71512451e-15f, 1.4973849048591698e-33), nearly);
+    auto quadrant = turns.word;
+    if (size > __GPU_BY_TYPE(1e5f, 1e9)) {
+        const __gpu_angle<T> angle = __gpu_reduce_far_angle(size);
+        r = __gpu_collapse(angle.rest), quadrant = angle.quadrant;
+    }
+#else
+    const __gpu_angle<T> angle = __gpu_reduce_angle(size);
+    const T r = __GPU_PINNED(__gpu_collapse(angle.rest));
+    const auto quadrant = angle.quadrant;
+#endif
+    const T z = r * r, small_sine = r + r * z * __gpu_sin_polynomial(z), small_cosine = 1 + z * __gpu_cos_polynomial(z);
+    *sine = __gpu_times_sign(__gpu_in_quadrant(quadrant, small_sine, small_cosine), x);
+    *cosine = __gpu_in_quadrant(quadrant + 1, small_sine, small_cosine);
 }
+template <class T> inline T __gpu_sin(T x) { T sine, cosine; __gpu_sincos(x, &sine, &cosine); return sine; }
+template <class T> inline T __gpu_cos(T x) { T sine, cosine; __gpu_sincos(x, &sine, &cosine); return cosine; }
 
 template <class T> inline __gpu_wide<T> __gpu_wide_sine(__gpu_wide<T> r) {
     const T z = r.high * r.high;

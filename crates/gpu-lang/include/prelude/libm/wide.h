@@ -22,13 +22,13 @@ template <class T> inline __gpu_wide<T> __gpu_sum(T a, T b) {
     const T sum = __GPU_PINNED(a + b), b_part = __GPU_PINNED(sum - a);
     return {sum, __GPU_PINNED(a - __GPU_PINNED(sum - b_part)) + __GPU_PINNED(b - b_part)};
 }
-// c - a * b, where the two nearly cancel. WGSL's fma may round twice, so there the factors are split.
+// c - a * b, where the two nearly cancel. Where fma rounds twice, the factors are split instead.
 template <class T> inline T __gpu_residual(T c, T a, T b) {
-#if __GPU_ON_GPU__
+#if __GPU_FUSES__
+    return __ir_fma(-a, b, c);
+#else
     const T a_high = __gpu_first_half(a), a_low = __ir_rounded(a - a_high), b_high = __gpu_first_half(b), b_low = __ir_rounded(b - b_high);
     return __ir_rounded(__ir_rounded(__ir_rounded(c - a_high * b_high) - a_high * b_low) - a_low * b_high) - a_low * b_low;
-#else
-    return __ir_fma(-a, b, c);
 #endif
 }
 template <class T> inline __gpu_wide<T> __gpu_product(T a, T b) {
