@@ -92,4 +92,22 @@ inline Context fresh_context(char* top, void (*function)()) {
     return {(void*)(((u64)top & ~15ull) - entry_offset), nullptr, (void*)function};
 }
 
+// Where a range was entered from, and where a fault returns to.
+thread_local Context home;
+
+[[noreturn]] void escape() {
+    Context abandoned;
+    switch_context(&abandoned, &home);
+    __builtin_unreachable();
+}
+
+// Runs a range through `function`, which ends by escaping.
+__gpu_always_inline void enter(Range* blocks, void (*function)()) {
+    range = blocks;
+    blocks->escape = escape;
+    // It runs on this same stack, past the bytes that a leaf function may use below the pointer.
+    const Context body = fresh_context(stack_pointer() - 512, function);
+    switch_context(&home, &body);
+}
+
 }  // namespace __gpu

@@ -66,7 +66,7 @@ using u32 = unsigned;
 using u64 = unsigned long long;
 
 // Mirrors `Fault` in abi.rs.
-enum class Fault : u32 { none, signal, assertion, trap, deadlock, cancelled };
+enum class Fault : u32 { none, signal, assertion, trap, deadlock, cancelled, message };
 // Mirrors `Waiting` in abi.rs.
 enum class Waiting : u32 { busy, newly_idle, still_idle };
 
@@ -76,6 +76,7 @@ struct Range {
     u32 grid[3], block[3];
     u64 first, last;
     char* dynamic_shared;
+    char *scratch, *variables;
     char* stacks;
     u64 stack_stride;
     void (*print)(const char* text, u64 bytes);

@@ -1,15 +1,6 @@
 // Comes after a kernel: runs ranges of its blocks, and describes it to the runtime.
 namespace __gpu {
 
-// Where a range was entered from, and where a fault returns to.
-thread_local Context home;
-
-[[noreturn]] void escape() {
-    Context abandoned;
-    switch_context(&abandoned, &home);
-    __builtin_unreachable();
-}
-
 [[noreturn]] void fail(Fault fault, const char* text, const char* file, u64 detail) {
     range->fault = fault, range->text = text, range->file = file, range->detail = detail;
     range->thread[0] = threadIdx.x, range->thread[1] = threadIdx.y, range->thread[2] = threadIdx.z;
@@ -74,13 +65,9 @@ template <auto Kernel> struct Looped {
 };
 
 template <class Runner> void run_range(Range* blocks) {
-    range = blocks;
     gridDim = {blocks->grid[0], blocks->grid[1], blocks->grid[2]};
     blockDim = {blocks->block[0], blocks->block[1], blocks->block[2]};
-    blocks->escape = escape;
-    // It runs on this same stack, past the bytes that a leaf function may use below the pointer.
-    const Context body = fresh_context(stack_pointer() - 512, Runner::run);
-    switch_context(&home, &body);
+    enter(blocks, Runner::run);
 }
 
 // These three mirror their namesakes in abi.rs.

@@ -1,0 +1,107 @@
+// Runs ranges of blocks, and describes compiled variants to the runtime.
+namespace {
+namespace __gpu {
+
+// Steps through the blocks of a range.
+struct Blocks {
+    Range* const range;
+    const u32 width = range->grid[0], height = range->grid[1];
+    const u64 last = range->last;
+    u64 rank = range->first;
+    u32 x = rank % width, y = rank / width % height, z = rank / width / height;
+
+    __GPU_INLINE bool remain() { return rank < last && (range->running = rank, true); }
+    __GPU_INLINE void advance() {
+        rank++;
+        if (__builtin_expect(++x < width, 1)) return;
+        x = 0;
+        if (++y == height) y = 0, z++;
+    }
+};
+
+// Lists the coordinates of every `step`th thread, by rank, in three tables of 1024.
+inline void list_threads(u64 tables, const u32* block, u32 step) {
+    u32 rank = 0;
+    for (u32 z = 0; z < block[2]; z++)
+        for (u32 y = 0; y < block[1]; y++)
+            for (u32 x = 0; x < block[0]; x += step, rank += step) {
+                u32* const at = (u32*)tables + rank;
+                at[0] = x, at[1024] = y, at[2048] = z;
+            }
+}
+
+// A value in all the lanes of a warp.
+struct Warp {
+    I parts[32 / lanes];
+
+    __GPU_INLINE u32 operator[](u32 lane) const { return load<u32>(u64(parts) + lane % 32 * 4); }
+
+    __GPU_INLINE I permuted(I from) const {
+#if __GPU_LANES == 16
+        return permute(parts[0], parts[1], from);
+#elif __GPU_LANES == 8
+        return select(eq(from & 16, I{}), permute(parts[0], parts[1], from), permute(parts[2], parts[3], from));
+#else
+        return I{(*this)[from[0]], (*this)[from[1]], (*this)[from[2]], (*this)[from[3]]};
+#endif
+    }
+
+    // For each of `values`, the lanes of `present` that hold the same.
+    I matches(I values, u32 present) const {
+        I same = {};
+        for_each_lane(present) same |= select(eq(values, splat((*this)[lane])), splat(1u << lane), I{});
+        return same;
+    }
+};
+
+template <class... Arguments> __attribute__((noinline)) u32 print(u64 format, Arguments... arguments) {
+    return printf((const char*)format, arguments...);
+}
+
+[[noreturn]] inline void fail_thread(u32 rank, const char* message) {
+    const u32 width = range->block[0], height = range->block[1];
+    range->fault = Fault::message, range->text = message;
+    range->thread[0] = rank % width, range->thread[1] = rank / width % height, range->thread[2] = rank / width / height;
+    escape();
+}
+
+template <void (*kernel)(Range*)> void run_variant(Range* blocks) {
+    enter(blocks, [] {
+        kernel(range);
+        escape();
+    });
+}
+
+// These two mirror their namesakes in abi.rs.
+struct Variant {
+    void (*run)(Range*);
+    u64 scratch_bytes, buffer_limit, thread_limit;
+    u32 entry, block[3];
+};
+struct Variants {
+    const Variant* first;
+    u64 count;
+    const char* storage;
+    u64 storage_bytes;
+};
+
+}  // namespace __gpu
+}  // namespace
+
+// Each gang has a record of `bytes` bytes in scratch memory, from `start` on, for what it keeps across barriers.
+#define __GPU_BEGIN_KERNEL(size, start, bytes)                                                          \
+    const u32 threads = range->block[0] * range->block[1] * range->block[2], gangs = (threads + size - 1) / size; \
+    const u64 scratch = u64(range->scratch), records = scratch + start, record_bytes = bytes;
+#define for_each_gang(count) _Pragma("GCC unroll 1") for (u64 gang = 0, record = records; gang < count; gang++, record += record_bytes)
+
+// Sealed modules are each given a name of their own.
+#ifndef __GPU_EXPORT
+#define __GPU_EXPORT gpu_module
+#endif
+#define __GPU_EXPORT_VARIANTS(storage, ...)                                                              \
+    extern "C" __attribute__((visibility("default"))) const void* __GPU_EXPORT() {                       \
+        using namespace __gpu;                                                                           \
+        static constexpr Variant list[] = {__VA_ARGS__};                                                 \
+        static constexpr Variants all = {list, sizeof list / sizeof *list, storage, sizeof storage - 1}; \
+        return &all;                                                                                     \
+    }

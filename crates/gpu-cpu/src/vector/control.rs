@@ -1,0 +1,391 @@
+//! Branches, loops and exits within a gang, as jumps where its lanes agree and as masks where not.
+//!
+//! Wherever code runs, at least one lane is on, so that a scalar load needs no test.
+
+use gpu_lang::ir::{Binary, Label, Op, Statement, Type, Unary, Value, Variable, walk};
+
+use super::code::Name;
+use super::emitter::{Emitter, Mask};
+use super::lanes::{Facts, Part};
+use super::liveness::{Site, Variables};
+use super::variables::Shape;
+
+/// An arm with no more operations than this runs without a test for lanes that are on.
+const CHEAP_ARM: usize = 8;
+/// Past this many lines a pass stops, since its gang is too wide to be used.
+const MAX_LINES: usize = 400_000;
+
+/// The largest groups of threads that may go different ways.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
+pub(super) enum Level {
+    /// None: the whole block agrees.
+    #[default]
+    Block,
+    Gang,
+    Lane,
+}
+
+/// A construct that is being emitted.
+#[derive(Default)]
+pub(super) struct Frame<'a> {
+    pub(super) label: Option<Label>,
+    pub(super) level: Level,
+    /// What the threads that wait at its end will read.
+    pub(super) waiting: Option<&'a Variables>,
+    /// The C++ label of its end, and whether anything jumps there.
+    pub(super) end: String,
+    pub(super) is_target: bool,
+    /// For each part, the lanes that have reached its end.
+    pub(super) arrived: Vec<Name>,
+    pub(super) is_reached: bool,
+    /// Whether some lanes, but maybe not all, have left it for a scope further out.
+    pub(super) has_leaked: bool,
+}
+
+impl Frame<'_> {
+    pub(super) fn needs(&self, variable: Variable) -> bool {
+        self.waiting.is_some_and(|waiting| waiting.contains(variable))
+    }
+}
+
+pub(super) fn is_constant(mask: &Mask) -> bool {
+    mask.iter().all(|part| part.known().is_some() || matches!(part, Part::Lanes(_)))
+}
+
+impl<'a> Emitter<'a> {
+    pub(super) fn block(&mut self, mut block: &'a [Statement]) {
+        while let Some(statement) = block.first().filter(|_| self.mask.is_some() && !self.is_too_long()) {
+            let length = self.straight_length(block).max(1);
+            match statement {
+                Statement::Eval(_) | Statement::Set(..) => self.straight(&block[..length]),
+                Statement::If { condition, then, otherwise } => self.branch(statement, *condition, [then, otherwise]),
+                Statement::Loop { body, .. } => self.repeat(statement, body),
+                Statement::Scope { label, body } => self.scope(*label, body),
+                Statement::Exit(label) => self.exit(*label),
+            }
+            block = &block[length..];
+        }
+    }
+
+    pub(super) fn is_too_long(&self) -> bool {
+        self.code.len() > MAX_LINES
+    }
+
+    /// The lanes that run and whose `condition` is `wanted`.
+    fn narrowed(&mut self, condition: Value, wanted: bool) -> Mask {
+        let narrow = |part| {
+            let holds = self.part(condition, part);
+            let holds = if wanted { holds } else { self.unary(Unary::Not, Type::Bool, Type::Bool, &holds) };
+            self.binary(Binary::And, Type::Bool, &self.active(part), &holds)
+        };
+        (0..self.plan.gang as usize / self.plan.isa.lanes()).map(narrow).collect()
+    }
+
+    /// Whether any lane is on: the answer, or C++ that gives it.
+    pub(super) fn any_on(&mut self, mask: &[Part]) -> Result<bool, String> {
+        if mask.iter().any(|part| part.known() == Some(1) || matches!(part, Part::Lanes(_))) {
+            return Ok(true);
+        }
+        match self.combine(Binary::Or, mask) {
+            Part::Same(lane) => lane.known().map(|on| on == 1).ok_or_else(|| lane.text(Type::Bool)),
+            union => Err(format!("any({})", self.vector(Type::Bool, &union))),
+        }
+    }
+
+    pub(super) fn combine(&mut self, op: Binary, masks: &[Part]) -> Part {
+        let [only] = masks else {
+            let (left, right) = masks.split_at(masks.len() / 2);
+            let (left, right) = (self.combine(op, left), self.combine(op, right));
+            return if left == right { left } else { self.binary(op, Type::Bool, &left, &right) };
+        };
+        only.clone()
+    }
+
+    /// Opens a frame at whose end lanes gather.
+    pub(super) fn push_join(&mut self, frame: Frame<'a>) {
+        let arrived = (0..self.parts).map(|_| self.code.variable("M", "{}")).collect();
+        self.frames.push(Frame { arrived, end: self.code.label(), ..frame });
+    }
+
+    /// Has the lanes that run wait at the end of a frame.
+    pub(super) fn arrive(&mut self, frame: usize) {
+        let Some(mask) = self.mask.take() else { return };
+        self.frames[frame].is_reached = true;
+        for (part, arrived) in mask.iter().zip(self.frames[frame].arrived.clone()).filter(|(part, _)| part.known() != Some(0)) {
+            let part = self.vector(Type::Bool, part);
+            self.code.line_for(arrived, format!("{arrived} |= {part};"));
+        }
+    }
+
+    pub(super) fn pop_frame(&mut self) -> Frame<'a> {
+        let frame = self.frames.pop().unwrap_or_default();
+        if frame.is_target {
+            self.code.line(format!("{}:;", frame.end));
+        }
+        frame
+    }
+
+    /// Goes on after a join that was entered with the mask `entry`.
+    fn pop_join(&mut self, entry: Mask) {
+        let frame = self.pop_frame();
+        match (frame.is_reached, frame.has_leaked) {
+            (true, false) => self.mask = Some(entry),
+            (true, true) => {
+                let mask = self.snapshot(&frame.arrived);
+                self.go_on_with(mask);
+            }
+            (false, true) => self.go_on_with(vec![Part::constant(0)]),
+            (false, false) => {}
+        }
+    }
+
+    pub(super) fn snapshot(&mut self, variables: &[Name]) -> Mask {
+        variables.iter().map(|name| Part::Vector(self.code.fresh("M", &name.to_string(), Facts::UNKNOWN))).collect()
+    }
+
+    /// Goes on with these lanes or, if there are none, with the next that are waiting.
+    fn go_on_with(&mut self, mask: Mask) {
+        match self.any_on(&mask) {
+            Ok(true) => {}
+            Ok(false) => {
+                self.mask = None;
+                return self.jump(self.next_waiting(), "");
+            }
+            Err(test) => self.jump(self.next_waiting(), &format!("if (!{test}) ")),
+        }
+        self.mask = Some(mask);
+    }
+
+    /// The innermost frame where lanes of this gang may be waiting, or else its region's.
+    fn next_waiting(&self) -> usize {
+        self.frames.iter().rposition(|frame| frame.level == Level::Lane).unwrap_or(0).max(self.regions.frame)
+    }
+
+    pub(super) fn jump(&mut self, frame: usize, condition: &str) {
+        self.frames[frame].is_target = true;
+        self.code.line(format!("{condition}goto {};", self.frames[frame].end));
+    }
+
+    fn exit(&mut self, label: Label) {
+        let Some(target) = self.frames.iter().rposition(|frame| frame.label == Some(label)) else { return };
+        let crossed = self.frames[target + 1..].iter().map(|frame| frame.level).max().unwrap_or_default();
+        if crossed > self.frames[target].level {
+            self.frames[target].level = crossed;
+            self.assumed.levels.insert(label, crossed);
+            self.assumed.were_wrong = true;
+        }
+        let is_outer = target < self.regions.frame;
+        if crossed == Level::Lane || (is_outer && crossed == Level::Gang) {
+            self.frames[target + 1..].iter_mut().for_each(|frame| frame.has_leaked = true);
+        }
+        if is_outer && crossed == Level::Block {
+            return self.leave_region(target);
+        }
+        if is_outer { self.wait_outside(target) } else { self.arrive(target) }
+        self.jump(self.next_waiting().max(target), "");
+    }
+
+    pub(super) fn scope_frame(&self, label: Label) -> Frame<'a> {
+        let level = self.assumed.levels.get(&label).copied().unwrap_or_default();
+        Frame { label: Some(label), level, waiting: self.kernel.liveness.after_scope.get(&label), ..Frame::default() }
+    }
+
+    fn scope(&mut self, label: Label, body: &'a [Statement]) {
+        let entry = self.mask.clone().unwrap_or_default();
+        self.push_join(self.scope_frame(label));
+        self.code.open("");
+        self.block(body);
+        self.arrive(self.frames.len() - 1);
+        self.code.close();
+        self.pop_join(entry);
+    }
+
+    /// Emits `fast` and `slow`, which do the same, to be chosen between by `test`.
+    pub(super) fn fork(&mut self, test: &str, fast: impl FnOnce(&mut Self), slow: impl FnOnce(&mut Self)) {
+        let (entry, join) = (self.mask.clone(), self.frames.len());
+        self.push_join(Frame::default());
+        self.code.open(format!("if (__builtin_expect({test}, 1))"));
+        fast(self);
+        self.arrive(join);
+        self.code.close();
+        self.mask.clone_from(&entry);
+        self.code.open("else");
+        slow(self);
+        self.arrive(join);
+        self.code.close();
+        self.pop_join(entry.unwrap_or_default());
+    }
+
+    fn may_fork_on(&self, condition: Value) -> bool {
+        let parts = self.all_parts(condition);
+        self.plan.forks && self.mask.as_ref().is_some_and(is_constant) && parts.iter().all(|part| self.is_edge(part))
+    }
+
+    fn branch(&mut self, statement: &'a Statement, condition: Value, arms: [&'a [Statement]; 2]) {
+        let site: Site = statement;
+        let waiting = &self.kernel.liveness.around_if[&site];
+        if let Some(lane) = self.uniform(condition) {
+            if let Some(holds) = lane.known() {
+                return self.block(arms[usize::from(holds == 0)]);
+            }
+            let (entry, join) = (self.mask.clone(), self.frames.len());
+            let level = if self.facts(Type::Bool, lane).per_gang { Level::Gang } else { Level::Block };
+            self.push_join(Frame::default());
+            for (index, head) in [format!("if ({})", lane.text(Type::Bool)), "else".to_owned()].into_iter().enumerate() {
+                self.mask.clone_from(&entry);
+                self.code.open(head);
+                self.frames.push(Frame { level, waiting: Some(&waiting[index]), ..Frame::default() });
+                self.block(arms[index]);
+                self.frames.pop();
+                self.arrive(join);
+                self.code.close();
+            }
+            return self.pop_join(entry.unwrap_or_default());
+        }
+
+        // Masks slow down memory, so the arm that uses it gets a copy for when all the lanes take it.
+        let accesses = arms.map(|arm| {
+            let mut count = 0;
+            walk(arm, &mut |inner| count += usize::from(matches!(inner, Statement::Eval(value) if self.function.op(*value).address().is_some())));
+            count
+        });
+        let (masks, likely) = ([self.narrowed(condition, true), self.narrowed(condition, false)], usize::from(accesses[1] > accesses[0]));
+        let can_be_whole = masks[likely].iter().zip(self.mask.iter().flatten()).all(|(arm, all)| arm.known() != Some(0) || all.known() == Some(0));
+        match self.any_on(&masks[1 - likely]) {
+            Err(test) if accesses[likely] > 0 && can_be_whole && self.may_fork_on(condition) => {
+                self.fork(&format!("!{test}"), |this| this.block(arms[likely]), |this| this.masked(arms, masks, waiting));
+            }
+            _ => self.masked(arms, masks, waiting),
+        }
+    }
+
+    fn masked(&mut self, arms: [&'a [Statement]; 2], masks: [Mask; 2], waiting: &'a [Variables; 2]) {
+        let (entry, join) = (self.mask.clone().unwrap_or_default(), self.frames.len());
+        self.push_join(Frame::default());
+        let mut is_finished = [false; 2];
+        for (index, (arm, mask)) in arms.into_iter().zip(&masks).enumerate() {
+            let head = match self.any_on(mask) {
+                Ok(false) => continue,
+                Err(test) if !self.is_cheap(arm) => format!("if ({test})"),
+                _ => String::new(),
+            };
+            self.mask = Some(mask.clone());
+            let end = self.code.label();
+            self.frames.push(Frame { level: Level::Lane, waiting: Some(&waiting[index]), end, ..Frame::default() });
+            self.code.open(head);
+            self.block(arm);
+            is_finished[index] = self.mask.is_some();
+            self.arrive(join);
+            self.code.close();
+            self.pop_frame();
+        }
+        self.mask = None;
+        match (0..2).find(|&index| arms[index].is_empty() && !is_finished[1 - index]) {
+            // What is left after a guard is known, and may be constant.
+            Some(rest) if self.frames[join].has_leaked => {
+                self.pop_frame();
+                self.go_on_with(masks[rest].clone());
+            }
+            _ => self.pop_join(entry),
+        }
+    }
+
+    fn is_cheap(&self, arm: &[Statement]) -> bool {
+        arm.len() <= CHEAP_ARM
+            && arm.iter().all(|statement| match statement {
+                Statement::Eval(value) => self.function.op(*value).is_pure() || matches!(self.function.op(*value), Op::Get(_)),
+                statement => matches!(statement, Statement::Set(..) | Statement::Exit(_)),
+            })
+    }
+
+    fn repeat(&mut self, statement: &'a Statement, body: &'a [Statement]) {
+        let is_whole = self.mask.as_ref().is_some_and(is_constant) && !self.assumed.leaky_loops.contains(&(statement, true));
+        if !is_whole || self.repeat_whole(statement, body) {
+            self.repeat_masked(statement, body);
+        }
+        self.mask = None;
+        self.measure_loop(body);
+    }
+
+    /// Emits a loop that runs while no lane leaves it, and says whether a masked one has to finish the job.
+    fn repeat_whole(&mut self, site: Site, body: &'a [Statement]) -> bool {
+        let entry = self.mask.clone();
+        self.open_loop();
+        let is_repeatable = |statement: &&Statement| matches!(statement, Statement::Eval(value) if !self.function.op(*value).has_effect());
+        let (test, mut rest) = body.split_at(body.iter().take_while(is_repeatable).count());
+        self.block(test);
+        let mut hands_over = false;
+        if let [Statement::If { condition, then, otherwise }, after @ ..] = rest
+            && let Some(leaving) = [then, otherwise].iter().position(|arm| matches!(arm.last(), Some(Statement::Exit(_))))
+            && self.uniform(*condition).is_none()
+            && self.may_fork_on(*condition)
+            && let leavers = self.narrowed(*condition, leaving == 0)
+            && let Err(test) = self.any_on(&leavers)
+        {
+            self.code.line(format!("if ({test}) break;"));
+            self.block(if leaving == 0 { otherwise } else { then });
+            (rest, hands_over) = (after, true);
+        }
+        self.block(rest);
+        self.close_loop(site, true);
+        self.mask = entry;
+        hands_over
+    }
+
+    fn repeat_masked(&mut self, site: Site, body: &'a [Statement]) {
+        if !self.assumed.leaky_loops.contains(&(site, false)) {
+            self.open_loop();
+            self.block(body);
+            return self.close_loop(site, false);
+        }
+        let mut carried = Vec::new();
+        for part in 0..self.parts {
+            let entry = self.vector(Type::Bool, &self.active(part));
+            carried.push(self.code.variable("M", entry));
+        }
+        self.open_loop();
+        self.mask = Some(self.snapshot(&carried));
+        self.block(body);
+        for (variable, part) in carried.into_iter().zip(self.mask.clone().unwrap_or_default()) {
+            let part = self.vector(Type::Bool, &part);
+            self.code.assign(variable, part);
+        }
+        self.close_loop(site, false);
+    }
+
+    fn open_loop(&mut self) {
+        self.epoch += 1;
+        self.frames.push(Frame::default());
+        self.code.open("for (;;)");
+    }
+
+    fn close_loop(&mut self, site: Site, is_whole: bool) {
+        self.code.close();
+        if self.pop_frame().has_leaked && self.assumed.leaky_loops.insert((site, is_whole)) {
+            self.assumed.were_wrong = true;
+            // The masked loop that takes over is bound to leak too.
+            self.assumed.leaky_loops.insert((site, false));
+        }
+    }
+
+    /// Notes what the choice of a gang's width needs to know of a loop.
+    fn measure_loop(&mut self, body: &[Statement]) {
+        let (mut vectors, mut is_innermost, mut is_ragged) = (Vec::new(), true, false);
+        walk(body, &mut |statement| match statement {
+            Statement::Loop { .. } => is_innermost = false,
+            Statement::Set(variable, _) if self.assumed.shapes.get(variable) == Some(&Shape::Vectors) && !vectors.contains(variable) => {
+                vectors.push(*variable);
+            }
+            Statement::If { condition, then, otherwise } => {
+                let leaves = [then, otherwise].iter().any(|arm| matches!(arm.last(), Some(Statement::Exit(_))));
+                is_ragged |= leaves && !self.all_parts(*condition).iter().all(|part| self.is_edge(part));
+            }
+            _ => {}
+        });
+        self.has_ragged_loop |= is_ragged;
+        if is_innermost {
+            let registers = vectors.iter().map(|&variable| self.function.variables[variable].size() as usize / 4).sum();
+            self.carried = self.carried.max(registers);
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! What is done one lane at a time: atomics, printing and faults.
+
+use gpu_lang::ir::{Atomic, Op, Type, Value};
+use gpu_lang::quote;
+
+use super::emitter::Emitter;
+use super::lanes::{Facts, Indexed, Part, scalar_type, vector_type};
+use super::loads::{HEAVY, element_type};
+
+impl Emitter<'_> {
+    pub(super) fn effect(&mut self, op: &Op, ty: Type, part: usize) -> Part {
+        self.epoch += 1;
+        let is_private = op.address().is_some_and(|address| self.memory(address).is_private);
+        let typed = |value: Value| (self.function.type_of(value), self.part(value, part));
+        let mut operands = Vec::new();
+        op.for_each_operand(|operand| operands.push(typed(operand)));
+        let call = match op {
+            Op::Atomic { op, .. } => {
+                let arguments = format!("{}, {is_private}, {}", update(*op), scalar_type(ty));
+                if let Some(address) = operands[0].1.same() {
+                    let (values, mask) = (self.vector(ty, &operands[1].1), self.vector(Type::Bool, &self.active(part)));
+                    let text = format!("atomic_together<{arguments}>({}, {values}, {mask})", address.text(Type::I64));
+                    let old = self.code.name(Facts::UNKNOWN);
+                    self.code.line(format!("const {} {old} = {text};", vector_type(ty)));
+                    self.code.weigh(2 * HEAVY);
+                    return Part::Vector(old);
+                }
+                format!("atomic<{arguments}>")
+            }
+            Op::AtomicLoad { bytes, .. } => format!("atomic_load<{}>", element_type(*bytes)),
+            Op::CompareExchange { bytes, .. } => format!("compare_exchange<{}, {is_private}>", element_type(*bytes)),
+            Op::Print(_) => "print".to_owned(),
+            Op::Fail(message) => {
+                operands.push((Type::I32, self.ranks(part)));
+                return self.lane_by_lane(Type::Void, &operands, part, |rank| format!("fail_thread({rank}, {})", quote(message)));
+            }
+            _ => unreachable!("an optimised kernel has no {op:?}"),
+        };
+        self.remark(match op {
+            Op::Print(_) => "printf goes lane by lane",
+            _ if is_private => "an atomic operation goes lane by lane, with no lock",
+            _ => "an atomic operation goes lane by lane, each under a lock",
+        });
+        self.lane_by_lane(ty, &operands, part, |arguments| format!("{call}({arguments})"))
+    }
+
+    /// Evaluates a `call` of the operands in each lane that runs, in order.
+    fn lane_by_lane(&mut self, ty: Type, operands: &[(Type, Part)], part: usize, call: impl Fn(&str) -> String) -> Part {
+        let mut arguments = Vec::new();
+        for (ty, operand) in operands {
+            let mut cells = |ty: Type, part: &Part| {
+                let vector = self.vector(ty, part);
+                self.code.variable(&format!("Cells<{}>", scalar_type(ty)), vector)
+            };
+            arguments.push(match *operand {
+                Part::Same(lane) => lane.text(*ty),
+                Part::Indexed(Indexed { base, index, scale, signed }) => {
+                    let (index, sign) = (cells(Type::I32, &Part::Vector(index)), if signed { "sig" } else { "" });
+                    format!("{} + {sign}({index}[lane]) * {}ull", base.text(Type::I64), scale as u64)
+                }
+                _ => format!("{}[lane]", cells(*ty, operand)),
+            });
+        }
+        let head = match self.active(part) {
+            active if active.known() == Some(1) => "for_every_lane".to_owned(),
+            active => format!("for_each_lane(bits_of({}))", self.vector(Type::Bool, &active)),
+        };
+        let results = (ty != Type::Void).then(|| self.code.variable(&format!("Cells<{}>", scalar_type(ty)), "{}"));
+        let assignment = results.map_or(String::new(), |results| format!("{results}[lane] = "));
+        self.code.line(format!("{head} {assignment}{};", call(&arguments.join(", "))));
+        self.code.weigh(2 * HEAVY);
+        let vector = |results| Part::Vector(self.code.fresh(vector_type(ty), &format!("{results}.vector()"), Facts::UNKNOWN));
+        results.map_or(Part::constant(0), vector)
+    }
+}
+
+/// Its name in `access.h`.
+fn update(op: Atomic) -> &'static str {
+    match op {
+        Atomic::Add => "add",
+        Atomic::And => "bit_and",
+        Atomic::Or => "bit_or",
+        Atomic::Xor => "bit_xor",
+        Atomic::Min => "least",
+        Atomic::Max => "most",
+        Atomic::UnsignedMin => "unsigned_least",
+        Atomic::UnsignedMax => "unsigned_most",
+        Atomic::Exchange => "exchange",
+    }
+}

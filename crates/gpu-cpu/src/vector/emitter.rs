@@ -1,0 +1,371 @@
+//! One pass over a kernel, which runs its straight-line code on a gang.
+//!
+//! A pass assumes the best of variables, scopes and loops. Where it finds itself wrong it corrects
+//! the [`Assumptions`], and its code is thrown away for that of another pass.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use gpu_lang::Place;
+use gpu_lang::ir::{Binary, Compare, Function, Id, Label, Module, Object, Op, Position, Space, Statement, Type, Value, Variable};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::code::{Code, Name};
+use super::control::{Frame, Level};
+use super::gang::{Kernel, Plan};
+use super::lanes::{Facts, Lane, Part};
+use super::liveness::Site;
+use super::objects::Memory;
+use super::regions::Regions;
+use super::scalar::{FIRST, Operation, SECOND, THIRD};
+use super::stores::Delayed;
+use super::variables::Shape;
+use super::{Blocks, MAX_THREADS};
+
+/// Which lanes run, a part at a time.
+pub(super) type Mask = Vec<Part>;
+
+/// The bytes of the three tables that `list_threads` fills, at the start of scratch memory.
+const THREAD_TABLES: u64 = 3 * 4 * MAX_THREADS as u64;
+
+#[derive(Default)]
+pub(super) struct Assumptions {
+    pub(super) shapes: FxHashMap<Variable, Shape>,
+    /// How far the threads in a scope disagree on when to leave it.
+    pub(super) levels: FxHashMap<Label, Level>,
+    /// The loops that lanes leave one by one, and whether that is so when they enter with a constant mask.
+    pub(super) leaky_loops: FxHashSet<(Site, bool)>,
+    pub(super) were_wrong: bool,
+}
+
+#[derive(Clone)]
+enum Computed {
+    /// The same in the whole gang.
+    Uniform(Lane),
+    Parts(Vec<Part>),
+}
+
+pub(super) struct Emitter<'a> {
+    pub(super) module: &'a Module,
+    pub(super) kernel: &'a Kernel<'a>,
+    pub(super) function: &'a Function,
+    pub(super) plan: Plan,
+    /// The lanes of a part, and the parts of a gang.
+    pub(super) lanes: usize,
+    pub(super) parts: usize,
+    pub(super) code: Code,
+    pub(super) assumed: &'a mut Assumptions,
+    values: Vec<Computed>,
+    /// `None` where no thread can be.
+    pub(super) mask: Option<Mask>,
+    pub(super) frames: Vec<Frame<'a>>,
+    /// The C++ variables of each of the IR's, in this region.
+    pub(super) slots: FxHashMap<Variable, Vec<Name>>,
+    pub(super) regions: Regions,
+    /// Rises at whatever may change memory, so that only loads between two such points are merged.
+    pub(super) epoch: u32,
+    pub(super) delayed: Vec<Vec<Delayed>>,
+    /// The size of buffer from which the code may be wrong.
+    pub(super) buffer_limit: u64,
+    pub(super) lists_threads: bool,
+    /// The most vectors that an innermost loop carries round, and whether lanes leave one at data's whim.
+    pub(super) carried: usize,
+    pub(super) has_ragged_loop: bool,
+    pub(super) place: Place,
+    pub(super) remarks: BTreeSet<(Place, &'static str)>,
+}
+
+impl<'a> Emitter<'a> {
+    pub(super) fn new(kernel: &'a Kernel<'a>, plan: Plan, assumed: &'a mut Assumptions) -> Self {
+        let (function, lanes) = (&kernel.function, plan.isa.lanes());
+        let parts = plan.gang as usize / lanes;
+        Self {
+            module: kernel.module,
+            kernel,
+            function,
+            plan,
+            lanes,
+            parts,
+            code: Code::default(),
+            assumed,
+            values: vec![Computed::Uniform(Lane::ZERO); function.values.len()],
+            mask: None,
+            frames: Vec::new(),
+            slots: FxHashMap::default(),
+            regions: Regions::default(),
+            epoch: 0,
+            delayed: vec![Vec::new(); parts],
+            buffer_limit: u64::MAX,
+            lists_threads: false,
+            carried: 0,
+            has_ragged_loop: false,
+            place: function.place,
+            remarks: BTreeSet::new(),
+        }
+    }
+
+    pub(super) fn part(&self, value: Value, part: usize) -> Part {
+        match &self.values[value.index()] {
+            Computed::Uniform(lane) => Part::Same(*lane),
+            Computed::Parts(parts) => parts[part].clone(),
+        }
+    }
+
+    pub(super) fn all_parts(&self, value: Value) -> Vec<Part> {
+        (0..self.parts).map(|part| self.part(value, part)).collect()
+    }
+
+    pub(super) fn uniform(&self, value: Value) -> Option<Lane> {
+        if let Computed::Uniform(lane) = self.values[value.index()] { Some(lane) } else { None }
+    }
+
+    /// The lanes of one part that run.
+    pub(super) fn active(&self, part: usize) -> Part {
+        self.mask.as_ref().map_or(Part::constant(0), |mask| mask[part].clone())
+    }
+
+    pub(super) fn memory(&self, address: Value) -> Memory {
+        self.kernel.memory(address)
+    }
+
+    pub(super) fn remark(&mut self, text: &'static str) {
+        self.remarks.insert((self.place, text));
+    }
+
+    /// How many of these statements can run a few parts at a time, each few from first to last.
+    /// Their loads all come before their stores, and their variables are read before any is set.
+    pub(super) fn straight_length(&self, block: &[Statement]) -> usize {
+        let (mut has_stored, mut set) = (false, Vec::new());
+        let mut fits = |statement: &Statement| match *statement {
+            Statement::Set(variable, _) => {
+                set.push(variable);
+                true
+            }
+            Statement::Eval(value) => match self.function.op(value) {
+                Op::Get(variable) => !set.contains(variable),
+                Op::Load { access, .. } => !has_stored && !access.volatile,
+                Op::Store { access, .. } => {
+                    has_stored = true;
+                    !access.volatile
+                }
+                Op::WarpBarrier(_) => false,
+                op => !op.has_effect(),
+            },
+            _ => false,
+        };
+        block.iter().take_while(|statement| fits(statement)).count()
+    }
+
+    /// Runs such statements. A few parts at once hide latency, and more would not fit in registers.
+    pub(super) fn straight(&mut self, block: &[Statement]) {
+        let together = if block.len() == 1 { self.parts } else { self.plan.interleave() };
+        for start in (0..self.parts).step_by(together) {
+            let parts = start..self.parts.min(start + together);
+            for statement in block {
+                if let Statement::Eval(value) = statement {
+                    self.evaluate(*value, parts.clone());
+                }
+            }
+            parts.for_each(|part| self.flush_stores(part));
+        }
+        for statement in block {
+            if let Statement::Set(variable, value) = statement {
+                self.set(*variable, *value);
+            }
+        }
+    }
+
+    fn evaluate(&mut self, value: Value, parts: Range<usize>) {
+        let instruction = &self.function.values[value];
+        let (op, ty) = (&instruction.op, instruction.ty);
+        self.place = instruction.place;
+        if parts.start == 0 {
+            let computed = self.evaluate_once(value, op, ty);
+            self.values[value.index()] = computed.unwrap_or_else(|| Computed::Parts(Vec::new()));
+        }
+        if !matches!(&self.values[value.index()], Computed::Parts(done) if done.len() == parts.start) {
+            return;
+        }
+        let results: Vec<_> = parts.map(|part| self.evaluate_part(value, op, ty, part)).collect();
+        let Computed::Parts(done) = &mut self.values[value.index()] else { return };
+        done.extend(results);
+        if let Some(lane) = done[0].same().filter(|_| done.len() == self.parts && done.iter().all(|part| *part == done[0])) {
+            self.values[value.index()] = Computed::Uniform(lane);
+        }
+    }
+
+    /// Evaluates the operations that are done for the whole gang at once.
+    fn evaluate_once(&mut self, value: Value, op: &Op, ty: Type) -> Option<Computed> {
+        let mut is_uniform = true;
+        op.for_each_operand(|operand| is_uniform &= self.uniform(operand).is_some());
+        Some(Computed::Uniform(match *op {
+            Op::Position(Position::ThreadIdx, _) | Op::AddressOf(Object::Local(_)) => return None,
+            Op::Get(variable) => {
+                let parts = self.get(variable);
+                let uniform = parts[0].same().filter(|_| parts.iter().all(|part| *part == parts[0]));
+                return Some(uniform.map_or(Computed::Parts(parts), Computed::Uniform));
+            }
+            Op::Load { address, access } if is_uniform => self.load_uniform(ty, address, access),
+            Op::Barrier | Op::TileBarrier(_) | Op::WarpBarrier(_) => Lane::ZERO,
+            Op::BarrierCount(vote) => self.count_votes(vote),
+            Op::Fence => {
+                self.epoch += 1;
+                self.code.line("__gpu_fence();");
+                Lane::ZERO
+            }
+            Op::Clock => Lane::named(self.code.fresh("u64", "__gpu_clock()", Facts::UNKNOWN)),
+            _ if is_uniform && op.is_pure() => self.evaluate_part(value, op, ty, 0).same()?,
+            _ => return None,
+        }))
+    }
+
+    fn evaluate_part(&mut self, value: Value, op: &Op, ty: Type, part: usize) -> Part {
+        // The lanes' copies of an interleaved local take turns, so every step is longer.
+        let spread = if self.kernel.objects.is_interleaved(value) { self.lanes as i64 } else { 1 };
+        let renamed = match *op {
+            Op::Const(bits) => return Part::constant(bits),
+            Op::Copy(operand) => return self.part(operand, part),
+            Op::Position(position, axis) => return self.position(position, axis.into(), part),
+            Op::AddressOf(object) => return self.address_of(object, part),
+            Op::Offset(base, bytes) => {
+                return self.binary(Binary::Add, Type::I64, &self.part(base, part), &Part::constant(bytes.wrapping_mul(spread) as u64));
+            }
+            Op::Element { base, index, stride, signed } => {
+                let (is_wide, is_small) = (self.function.type_of(index) == Type::I64, self.memory(value).is_small);
+                let (base, index, stride) = (self.part(base, part), self.part(index, part), stride.wrapping_mul(spread));
+                if !is_wide {
+                    return self.element(&base, &index, stride, signed, is_small);
+                }
+                let bytes = self.binary(Binary::Mul, Type::I64, &index, &Part::constant(stride as u64));
+                return self.advance(&base, &bytes, is_small);
+            }
+            Op::Select(condition, then, otherwise) if ty.is_float() => match self.extremum(condition, [then, otherwise], part) {
+                Some(extremum) => return extremum,
+                None => Op::Select(FIRST, SECOND, THIRD),
+            },
+            Op::Select(..) => Op::Select(FIRST, SECOND, THIRD),
+            Op::Unary(op, _) => Op::Unary(op, FIRST),
+            Op::Binary(op, ..) => Op::Binary(op, FIRST, SECOND),
+            Op::Compare(op, ..) => Op::Compare(op, FIRST, SECOND),
+            Op::MulAdd(..) => Op::MulAdd(FIRST, SECOND, THIRD),
+            _ if self.active(part).known() == Some(0) => return Part::constant(0),
+            Op::Load { address, access } => return self.load(ty, address, access, part),
+            Op::Store { address, value, access } => {
+                self.store(address, value, access, part);
+                return Part::constant(0);
+            }
+            Op::Shuffle { value, lane, .. } => return self.shuffle(value, lane, part),
+            Op::Ballot { .. } | Op::Match { .. } | Op::ActiveMask => return self.vote(op, part),
+            _ => return self.effect(op, ty, part),
+        };
+        let (mut operands, mut from) = (Vec::new(), None);
+        op.for_each_operand(|operand| {
+            from.get_or_insert(self.function.type_of(operand));
+            operands.push(self.part(operand, part));
+        });
+        self.apply(&Operation { op: renamed, ty, from: from.unwrap_or(ty) }, &operands.iter().collect::<Vec<_>>())
+    }
+
+    /// `a < b ? a : b` and its mirror image, which x86 does in one instruction.
+    fn extremum(&mut self, condition: Value, arms: [Value; 2], part: usize) -> Option<Part> {
+        let Op::Compare(Compare::Less, a, b) = *self.function.op(condition) else { return None };
+        let name = [([a, b], "lesser"), ([b, a], "greater")].into_iter().find(|(order, _)| *order == arms)?.1;
+        let ty = self.function.type_of(a);
+        matches!(self.part(condition, part), Part::Vector(_)).then(|| {
+            let [then, otherwise] = arms.map(|arm| self.vector(ty, &self.part(arm, part)));
+            Part::Vector(self.define_vector(ty, format!("{name}({then}, {otherwise})")))
+        })
+    }
+
+    /// The gang's number in its block.
+    pub(super) fn gang_index(&mut self) -> Lane {
+        match self.plan.gangs() {
+            1 => Lane::ZERO,
+            most => Lane::named(self.code.define("u32", "gang".to_owned(), Facts { max: u64::from(most) - 1, ..Facts::UNKNOWN })),
+        }
+    }
+
+    /// The rank of each thread of a part in its block.
+    pub(super) fn ranks(&mut self, part: usize) -> Part {
+        let gang = self.gang_index();
+        let first = self.lane_binary(Binary::Mul, Type::I32, gang, Lane::constant(self.plan.gang.into()));
+        Part::of((0..self.lanes).map(|lane| first.plus(Type::I32, (part * self.lanes + lane) as u64)).collect())
+    }
+
+    fn position(&mut self, position: Position, axis: usize, part: usize) -> Part {
+        let most_blocks = if axis == 0 { i32::MAX as u64 } else { u16::MAX.into() };
+        let bounded = |factor: u32, max: u64| Facts { factor: factor.into(), max, ..Facts::UNIFORM };
+        let row_factor = if self.plan.blocks == Blocks::WholeWarps && axis == 0 { self.plan.gang } else { 1 };
+        Part::Same(Lane::named(match (position, self.plan.blocks) {
+            (Position::GridDim, _) => self.code.define_early("u32", format!("range->grid[{axis}]"), bounded(1, most_blocks)),
+            (Position::BlockIdx, blocks) => {
+                let most = match blocks {
+                    Blocks::Exactly([width, ..]) if axis == 0 && self.plan.assumes_modest => (1 << 31) / u64::from(width),
+                    _ => most_blocks,
+                };
+                self.code.define("u32", format!("block.{}", ["x", "y", "z"][axis]), bounded(1, most - 1))
+            }
+            (Position::BlockDim, Blocks::Exactly(shape)) => return Part::constant(shape[axis].into()),
+            (Position::BlockDim, _) => self.code.define_early("u32", format!("range->block[{axis}]"), bounded(row_factor, MAX_THREADS.into())),
+            (Position::ThreadIdx, Blocks::Exactly(shape)) => {
+                let (ranks, stride) = (self.ranks(part), shape[..axis].iter().product::<u32>());
+                let row = self.binary(Binary::UnsignedDiv, Type::I32, &ranks, &Part::constant(stride.into()));
+                // Only lanes past the end of the block would be out of range along the last axis.
+                return match shape[axis + 1..].iter().product() {
+                    _ if shape[axis] == 1 => Part::constant(0),
+                    1u32 => row,
+                    _ => self.binary(Binary::UnsignedRem, Type::I32, &row, &Part::constant(shape[axis].into())),
+                };
+            }
+            (Position::ThreadIdx, blocks) => {
+                self.lists_threads = true;
+                let entry = format!("scratch + {} + {} * gang", 4 * MAX_THREADS as usize * axis, 4 * self.plan.gang);
+                if blocks == Blocks::Any {
+                    return Part::Vector(self.define_vector(Type::I32, format!("load<I>({entry} + {})", 4 * part * self.lanes)));
+                }
+                let facts = Facts { per_gang: true, ..bounded(row_factor, (MAX_THREADS - row_factor).into()) };
+                let first = Lane::named(self.code.define("u32", format!("load<u32>({entry})"), facts));
+                let step = |lane: usize| if axis == 0 { (part * self.lanes + lane) as u64 } else { 0 };
+                return Part::of((0..self.lanes).map(|lane| first.plus(Type::I32, step(lane))).collect());
+            }
+        }))
+    }
+
+    fn shared_start(&self) -> u64 {
+        if matches!(self.plan.blocks, Blocks::Exactly(_)) { 0 } else { THREAD_TABLES }
+    }
+
+    fn locals_start(&self) -> u64 {
+        (self.shared_start() + self.kernel.objects.shared_bytes).next_multiple_of(256)
+    }
+
+    /// Where in scratch memory the variables that cross regions start. Without regions, gangs reuse one set of locals.
+    pub(super) fn saved_start(&self) -> u64 {
+        let gangs = if self.kernel.is_cut { self.plan.gangs() } else { 1 };
+        self.locals_start() + u64::from(gangs * self.plan.gang) * self.kernel.objects.local_bytes
+    }
+
+    fn address_of(&mut self, object: Object, part: usize) -> Part {
+        let objects = &self.kernel.objects;
+        let (base, offset) = match object {
+            Object::Argument(index) => (format!("u64(range->args[{index}])"), 0),
+            Object::Local(_) => ("scratch".to_owned(), self.locals_start()),
+            Object::Global(id) => match self.module.globals[id].space {
+                Space::Shared => ("scratch".to_owned(), self.shared_start() + objects.shared[&id]),
+                Space::DynamicShared => ("u64(range->dynamic_shared)".to_owned(), 0),
+                _ => ("u64(range->variables)".to_owned(), self.kernel.variable_offsets[id.index()]),
+            },
+        };
+        let start = Lane::named(self.code.define_early("u64", base, Facts::UNIFORM)).plus(Type::I64, offset);
+        let Object::Local(id) = object else { return Part::Same(start) };
+
+        let (threads, local) = (u64::from(self.plan.gang), &self.function.locals[id]);
+        let gang = if self.kernel.is_cut { self.gang_index() } else { Lane::ZERO };
+        let gang = self.element(&Part::Same(start), &Part::Same(gang), (threads * objects.local_bytes) as i64, true, true);
+        let size = u64::from(local.size).next_multiple_of(local.align.max(4).into());
+        let first = threads * objects.locals[&id] + (part * self.lanes) as u64 * size;
+        let step = objects.interleaved.get(&id).map_or(size, |&bytes| bytes.into());
+        let offsets = Part::of((0..self.lanes as u64).map(|lane| Lane::constant(first + lane * step)).collect());
+        self.binary(Binary::Add, Type::I64, &gang, &offsets)
+    }
+}

@@ -1,0 +1,195 @@
+//! Chooses how many threads run in lockstep, and emits a kernel as one C++ function.
+//!
+//! A wider gang shares more scalar work and loads and hides more latency, and one that is the whole
+//! block needs no barriers. But it takes more registers, wastes more lanes and compiles for longer.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use gpu_core::Result;
+use gpu_lang::Place;
+use gpu_lang::analysis::PointsTo;
+use gpu_lang::ir::{self, Function, KernelParam, Module, Op, Value, Variable};
+use rustc_hash::FxHashMap;
+
+use super::cut::{Cut, any_op, cut, holds_barrier, is_warp_operation};
+use super::emitter::{Assumptions, Emitter};
+use super::liveness::Liveness;
+use super::objects::{Memory, Objects};
+use super::variables::Shape;
+use super::warp::WARP;
+use super::{Blocks, Isa, MAX_THREADS, Request};
+
+/// The weight of code that is worth its time to compile, which is then about half a second.
+const BUDGET: usize = 2400;
+/// After this many passes every variable is taken for a vector.
+const PATIENCE: usize = 24;
+
+/// A kernel's body, and what is known of it whatever its gang.
+pub(super) struct Kernel<'m> {
+    pub(super) module: &'m Module,
+    pub(super) params: &'m [KernelParam],
+    pub(super) variable_offsets: &'m [u64],
+    pub(super) function: Function,
+    /// Whether it runs a region at a time.
+    pub(super) is_cut: bool,
+    pub(super) counts: FxHashMap<Value, Variable>,
+    pub(super) liveness: Liveness,
+    pub(super) objects: Objects,
+    pointers: PointsTo,
+}
+
+impl<'m> Kernel<'m> {
+    fn new(module: &'m Module, kernel: &'m ir::Kernel, variable_offsets: &'m [u64], body: Cut, is_cut: bool) -> Self {
+        let Cut { function, counts } = body;
+        let (liveness, objects) = (Liveness::new(&function), Objects::new(module, &function));
+        let pointers = PointsTo::new(module, kernel, &function);
+        Self { module, params: &kernel.params, variable_offsets, function, is_cut, counts, liveness, objects, pointers }
+    }
+
+    pub(super) fn memory(&self, address: Value) -> Memory {
+        Memory::of(self.module, &self.pointers, address)
+    }
+}
+
+/// The choices that one emission is made under.
+#[derive(Clone, Copy)]
+pub(super) struct Plan {
+    pub(super) isa: Isa,
+    pub(super) blocks: Blocks,
+    pub(super) assumes_modest: bool,
+    /// The threads of a gang.
+    pub(super) gang: u32,
+    /// Whether code under a mask gets a second copy for when all its lanes are on.
+    pub(super) forks: bool,
+}
+
+impl Plan {
+    /// The most gangs that a block has.
+    pub(super) fn gangs(self) -> u32 {
+        match self.blocks {
+            Blocks::Exactly(shape) => shape.iter().product::<u32>().div_ceil(self.gang),
+            _ => MAX_THREADS / self.gang,
+        }
+    }
+
+    /// How many parts take turns operation by operation. They are whole warps.
+    pub(super) fn interleave(self) -> usize {
+        (WARP / self.isa.lanes()).max(4)
+    }
+}
+
+/// A kernel as C++.
+pub(super) struct Emitted {
+    /// The body of a function of a `Range* range`.
+    pub(super) text: String,
+    pub(super) gang: u32,
+    pub(super) scratch_bytes: u64,
+    pub(super) buffer_limit: u64,
+    pub(super) remarks: BTreeSet<(Place, &'static str)>,
+    weight: usize,
+    carried: usize,
+    has_ragged_loop: bool,
+}
+
+pub(super) fn emit(module: &Module, variable_offsets: &[u64], function: Function, request: Request, isa: Isa) -> Result<Emitted> {
+    let entry = &module.kernels[request.entry];
+    let has = |test: fn(&Op) -> bool| any_op(&function, &function.body, test);
+    let is_volatile = |op: &Op| matches!(op, Op::Load { access, .. } | Op::Store { access, .. } if access.volatile);
+    let least = if has(is_warp_operation) || has(is_volatile) { WARP } else { isa.lanes() } as u32;
+    // A retry loop lets one lane through in each round.
+    let retries = has(|op| matches!(op, Op::CompareExchange { .. }));
+    let has_barriers = function.body.iter().any(|statement| holds_barrier(&function, statement));
+
+    let whole = Kernel::new(module, entry, variable_offsets, Cut { function, counts: FxHashMap::default() }, false);
+    let in_regions = has_barriers.then(|| {
+        let body = cut(&whole.function, &|address| whole.memory(address).may_be_shared);
+        Kernel::new(module, entry, variable_offsets, body, true)
+    });
+    let attempt = |gang: u32, forks: bool| {
+        let plan = Plan { isa, blocks: request.blocks, assumes_modest: request.assumes_modest, gang, forks };
+        emit_with(in_regions.as_ref().filter(|_| plan.gangs() > 1).unwrap_or(&whole), plan)
+    };
+
+    let widths = widths(request.blocks, least, isa);
+    let Some(narrow) = attempt(widths[0], request.blocks != Blocks::Any).filter(|narrow| narrow.weight <= 2 * BUDGET).or_else(|| attempt(widths[0], false)) else {
+        return Err(module.error(whole.function.place, "the kernel is too long for the vector route"));
+    };
+    if retries {
+        return Ok(narrow);
+    }
+    let fits = |gang: &&u32| {
+        let parts = **gang as usize / isa.lanes();
+        parts * narrow.carried <= isa.registers() / 2 && (parts <= 4 || !narrow.has_ragged_loop)
+    };
+    let mut weight_per_thread = narrow.weight as f32 / narrow.gang as f32;
+    for &gang in widths[1..].iter().rev().filter(fits) {
+        // Scalar work is shared, and in a whole block constant masks remove code, so the estimate is high.
+        if weight_per_thread * gang as f32 > BUDGET as f32 * if Some(&gang) == widths.last() { 12.0 } else { 3.0 } {
+            continue;
+        }
+        match attempt(gang, request.blocks != Blocks::Any) {
+            Some(wide) if wide.weight <= BUDGET => return Ok(wide),
+            Some(wide) => weight_per_thread = weight_per_thread.max(2.5 * wide.weight as f32 / gang as f32),
+            None => {}
+        }
+    }
+    Ok(narrow)
+}
+
+/// The sizes that a gang may have, from the least.
+fn widths(blocks: Blocks, least: u32, isa: Isa) -> Vec<u32> {
+    let shape = match blocks {
+        Blocks::Exactly(shape) => shape,
+        Blocks::WholeWarps => return vec![(WARP as u32).min(4 * isa.lanes() as u32).max(least)],
+        Blocks::Any => return vec![least],
+    };
+    let (threads, most) = (shape.iter().product::<u32>().next_multiple_of(least), 32 * isa.lanes() as u32);
+    // Positions stay simple if gangs do not cut rows at changing places.
+    let suits_rows = |gang: u32| shape[1] * shape[2] == 1 || gang.is_multiple_of(shape[0]) || shape[0].is_multiple_of(gang);
+    let is_useful = |&gang: &u32| gang == least || gang == threads || (threads.is_multiple_of(gang) && suits_rows(gang) && gang <= most / 2);
+    (least..=threads.min(most)).step_by(least as usize).filter(is_useful).collect()
+}
+
+/// Makes passes until one finds its assumptions right. `None` if the code is far too long.
+fn emit_with(kernel: &Kernel<'_>, plan: Plan) -> Option<Emitted> {
+    let mut assumed = Assumptions::default();
+    for pass in 0.. {
+        if pass == PATIENCE {
+            let counts: Vec<_> = kernel.counts.values().collect();
+            let variables = kernel.function.variables.iter().map(|(variable, _)| variable);
+            assumed.shapes.extend(variables.filter(|variable| !counts.contains(&variable)).map(|variable| (variable, Shape::Vectors)));
+        }
+        assumed.were_wrong = false;
+        let mut emitter = Emitter::new(kernel, plan, &mut assumed);
+        emitter.code.open("for (Blocks block{range}; block.remain(); block.advance())");
+        emitter.kernel_body();
+        emitter.code.close();
+        if emitter.is_too_long() {
+            break;
+        }
+        if !emitter.assumed.were_wrong {
+            return Some(finish(emitter));
+        }
+    }
+    None
+}
+
+fn finish(emitter: Emitter<'_>) -> Emitted {
+    let (plan, saved, record) = (emitter.plan, emitter.saved_start(), emitter.regions.record_bytes.next_multiple_of(64));
+    let mut text = format!("  __GPU_BEGIN_KERNEL({}, {saved}, {record})\n", plan.gang);
+    if emitter.lists_threads {
+        let _ = writeln!(text, "  list_threads(scratch, range->block, {});", if plan.blocks == Blocks::Any { 1 } else { plan.gang });
+    }
+    let (body, weight) = emitter.code.finish();
+    Emitted {
+        text: text + &body,
+        gang: plan.gang,
+        scratch_bytes: saved + record * u64::from(plan.gangs()),
+        buffer_limit: emitter.buffer_limit,
+        remarks: emitter.remarks,
+        weight,
+        carried: emitter.carried,
+        has_ragged_loop: emitter.has_ragged_loop,
+    }
+}

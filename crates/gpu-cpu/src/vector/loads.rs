@@ -1,0 +1,198 @@
+//! Loads, by the cheapest means that the lanes' addresses allow.
+
+use gpu_lang::ir::{Access, Binary, Type, Value};
+
+use super::code::{Key, Name};
+use super::cut::argument_field;
+use super::emitter::Emitter;
+use super::lanes::{Facts, Lane, Part, bits_type, distinct, lanes_where, scalar_type, vector_type};
+
+/// What a helper with branches in it compiles like.
+pub(super) const HEAVY: u32 = 16;
+
+/// The C++ type of what an access moves for one lane.
+pub(super) fn element_type(bytes: u8) -> String {
+    format!("u{}", u32::from(bytes) * 8)
+}
+
+/// The C++ type that a scalar of type `ty` has in memory.
+pub(super) fn memory_type(ty: Type, bytes: u8) -> String {
+    if bytes < 4 { element_type(bytes) } else { scalar_type(ty).to_owned() }
+}
+
+/// The lanes that are on, if that is known.
+pub(super) fn known_lanes(mask: &Part, count: usize) -> Option<u32> {
+    mask.lane(0)?.known()?;
+    Some(lanes_where(count, |lane| mask.lane(lane).and_then(Lane::known) == Some(1)))
+}
+
+/// The runs of consecutive elements among the lanes in `on`: where lane 0 of each would be, and its lanes.
+pub(super) fn runs(lanes: &[Lane], on: u32, bytes: u8) -> Vec<(Lane, u32)> {
+    let start = |lane: usize| lanes[lane].plus(Type::I64, (lane as u64 * u64::from(bytes)).wrapping_neg());
+    group_lanes(lanes.len(), on, start)
+}
+
+/// The distinct keys of the lanes in `on`, each with the lanes that have it.
+pub(super) fn group_lanes<K: PartialEq>(count: usize, on: u32, key: impl Fn(usize) -> K) -> Vec<(K, u32)> {
+    let is_on = |lane: &usize| on >> lane & 1 == 1;
+    let keys = distinct((0..count).filter(is_on).map(&key));
+    keys.into_iter().map(|own| (lanes_where(count, |lane| is_on(&lane) && key(lane) == own), own)).map(|(bits, own)| (own, bits)).collect()
+}
+
+pub(super) fn mask_of(bits: u32, count: usize) -> Part {
+    Part::of((0..count).map(|lane| Lane::constant((bits >> lane & 1).into())).collect())
+}
+
+impl Emitter<'_> {
+    /// Names a load, which is shared with an equal one if nothing was stored since.
+    fn read(&mut self, ty: &str, text: String, facts: Facts, weight: u32) -> Name {
+        let key = Key::Load(format!("{ty} {text}"), self.epoch);
+        self.code.find(&key).unwrap_or_else(|| {
+            let name = self.code.insert(key, ty, &text, facts);
+            self.code.weigh(weight);
+            name
+        })
+    }
+
+    /// Keeps the compiler from merging or moving a volatile access.
+    pub(super) fn pin(&mut self, access: Access) {
+        if access.volatile {
+            self.epoch += 1;
+            self.code.line("__gpu_reload();");
+        }
+    }
+
+    /// A load from the same address in the whole gang.
+    pub(super) fn load_uniform(&mut self, ty: Type, address: Value, access: Access) -> Lane {
+        let at = self.uniform(address).unwrap_or(Lane::ZERO);
+        let is_inside = |(index, offset): (u32, i64)| {
+            (0..=i64::from(self.kernel.params[index as usize].size) - i64::from(access.bytes)).contains(&offset)
+        };
+        if argument_field(self.function, address).is_some_and(is_inside) {
+            let text = format!("load<{}>({})", memory_type(ty, access.bytes), at.text(Type::I64));
+            return Lane::named(self.code.define_early(scalar_type(ty), text, Facts::UNIFORM));
+        }
+        self.pin(access);
+        self.load_scalar(ty, access, at, &Part::constant(1))
+    }
+
+    /// One element, unless `wanted_by` has no lane on.
+    fn load_scalar(&mut self, ty: Type, access: Access, at: Lane, wanted_by: &Part) -> Lane {
+        let mut facts = Facts { per_gang: access.volatile || self.facts(Type::I64, at).per_gang, ..Facts::UNKNOWN };
+        facts.max >>= 64 - 8 * u32::from(access.bytes);
+        let mut at = at.text(Type::I64);
+        if let Err(test) = self.any_on(std::slice::from_ref(wanted_by)) {
+            (at, facts.per_gang) = (format!("{test} ? {at} : u64(&nothing)"), true);
+        }
+        Lane::named(self.read(scalar_type(ty), format!("load<{}>({at})", memory_type(ty, access.bytes)), facts, 1))
+    }
+
+    pub(super) fn load(&mut self, ty: Type, address: Value, access: Access, part: usize) -> Part {
+        let (at, active, is_small) = (self.part(address, part), self.active(part), self.memory(address).is_small);
+        self.pin(access);
+        let lanes = match &at {
+            Part::Same(lane) => return Part::Same(self.load_scalar(ty, access, *lane, &active)),
+            Part::Lanes(lanes) => Some(lanes.clone()),
+            _ => None,
+        };
+        let known = known_lanes(&active, self.lanes);
+        let on = known.unwrap_or(u32::MAX);
+        if let Some(lanes) = &lanes
+            && let places = group_lanes(self.lanes, on, |lane| lanes[lane])
+            && places.len() <= self.scalar_limit()
+            && (places.len() == 1 || runs(lanes, on, access.bytes).len() > 1)
+        {
+            let mut results = vec![None; self.lanes];
+            for (at, bits) in places {
+                let wanted_by = self.restrict(&active, bits);
+                let loaded = self.load_scalar(ty, access, at, &wanted_by);
+                results.iter_mut().enumerate().filter(|(lane, _)| bits >> lane & 1 == 1).for_each(|(_, result)| *result = Some(loaded));
+            }
+            let any = results.iter().flatten().next().copied().unwrap_or(Lane::ZERO);
+            return Part::of(results.into_iter().map(|result| result.unwrap_or(any)).collect());
+        }
+        let loaded = lanes.and_then(|lanes| self.load_known(&lanes, &active, known, access.bytes));
+        let loaded = loaded.unwrap_or_else(|| self.gather(&at, &active, access.bytes, is_small));
+        Part::Vector(self.reinterpret(loaded, bits_type(ty), ty))
+    }
+
+    /// The lanes of `mask` that are among `bits`.
+    pub(super) fn restrict(&mut self, mask: &Part, bits: u32) -> Part {
+        self.binary(Binary::And, Type::Bool, mask, &mask_of(bits, self.lanes))
+    }
+
+    /// Consecutive elements, as integers.
+    fn load_run(&mut self, start: Lane, mask: &Part, bytes: u8) -> Name {
+        let (ty, mut text) = (if bytes == 8 { Type::I64 } else { Type::I32 }, start.text(Type::I64));
+        let is_masked = mask.known() != Some(1);
+        if is_masked {
+            text += &format!(", {}", self.vector(Type::Bool, mask));
+        }
+        let weight = if is_masked && !self.plan.isa.has_masked_load(bytes) { HEAVY } else { 2 };
+        self.read(vector_type(ty), format!("read<{}>({text})", element_type(bytes)), Facts::UNKNOWN, weight)
+    }
+
+    /// A few plain loads that are blended or shuffled together, if that will do.
+    fn load_known(&mut self, lanes: &[Lane], active: &Part, known: Option<u32>, bytes: u8) -> Option<Name> {
+        let runs = runs(lanes, known.unwrap_or(u32::MAX), bytes);
+        let windows = known.filter(|_| bytes == 4 && runs.len() > 1).map(|on| self.windows(lanes, on));
+        if let Some(windows) = windows.filter(|windows| windows.len() < runs.len() && windows.len() <= (self.lanes / 2).max(3)) {
+            let mut picks = vec![None; self.lanes];
+            for (start, length) in windows {
+                let loaded = self.load_run(start, &mask_of((1 << length) - 1, self.lanes), 4);
+                for (pick, lane) in picks.iter_mut().zip(lanes).filter(|(_, lane)| lane.base == start.base) {
+                    let word = lane.offset.wrapping_sub(start.offset) / 4;
+                    *pick = pick.or((word < length).then_some((loaded, word as usize)));
+                }
+            }
+            return Some(self.assemble(&picks));
+        }
+        if runs.len() > self.scalar_limit() {
+            return None;
+        }
+        let (ty, mut merged) = (if bytes == 8 { Type::I64 } else { Type::I32 }, None);
+        for (start, bits) in runs {
+            let mask = self.restrict(active, bits);
+            let loaded = self.load_run(start, &mask, bytes);
+            merged = Some(merged.map_or(loaded, |rest| self.define_vector(ty, format!("select(mask_of({bits:#x}), {loaded}, {rest})"))));
+        }
+        merged
+    }
+
+    /// Spans of at most a vector that cover the words that the lanes in `on` read, as their starts and
+    /// lengths. None reaches past the first or last of those words. The ones between lie on a grid,
+    /// so that the loads of a struct's fields share them.
+    fn windows(&self, lanes: &[Lane], on: u32) -> Vec<(Lane, u64)> {
+        let (size, mut windows) = (4 * self.lanes as i64, Vec::new());
+        for (base, bits) in group_lanes(lanes.len(), on, |lane| lanes[lane].base) {
+            let mut offsets: Vec<_> = (0..lanes.len()).filter(|lane| bits >> lane & 1 == 1).map(|lane| lanes[lane].offset as i64).collect();
+            offsets.sort_unstable();
+            let (first, last) = (offsets[0], offsets[offsets.len() - 1]);
+            if offsets.iter().any(|offset| offset % 4 != 0 || offset.unsigned_abs() > 1 << 60) {
+                return vec![(Lane::ZERO, 0); lanes.len()];
+            }
+            let mut covered = i64::MIN;
+            for offset in offsets {
+                if offset >= covered {
+                    let start = (offset - offset.rem_euclid(size)).min(last + 4 - size).max(first);
+                    covered = start + size;
+                    windows.push((Lane { base, offset: start as u64 }, (last + 4 - start).min(size) as u64 / 4));
+                }
+            }
+        }
+        windows
+    }
+
+    fn gather(&mut self, at: &Part, active: &Part, bytes: u8, is_small: bool) -> Name {
+        let (ty, element) = (if bytes == 8 { Type::I64 } else { Type::I32 }, element_type(bytes));
+        let (mask, is_known) = (self.vector(Type::Bool, active), matches!(at, Part::Lanes(_)));
+        self.remark(if is_known { "a strided load is a gather" } else { "a load is a gather, unless its lanes turn out adjacent or equal" });
+        let name = if is_known { "gather" } else { "fetch" };
+        let text = match self.as_indices(at, is_small) {
+            Some((base, index, scale)) => format!("{name}<{element}, {scale}>({}, {index}, {mask})", base.text(Type::I64)),
+            None => format!("{name}<{element}>({}, {mask})", self.vector(Type::I64, at)),
+        };
+        let by_lane = if self.lanes == 16 && bytes >= 4 { 3 } else { 3 * self.lanes as u32 };
+        self.read(vector_type(ty), text, Facts::UNKNOWN, by_lane + if is_known { 0 } else { 2 * HEAVY })
+    }
+}
