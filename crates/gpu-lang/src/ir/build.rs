@@ -129,9 +129,43 @@ impl Builder {
         Label(self.function.labels - 1)
     }
 
+    /// Appends the statements of `block`. `replace` is offered each that holds no other, and returns
+    /// whether it has appended something in its stead.
+    pub fn rewrite(&mut self, block: Block, replace: &mut impl FnMut(&mut Self, &Statement) -> bool) {
+        for mut statement in block {
+            if let Statement::Eval(value) = statement {
+                self.place = self.function.values[value].place;
+            }
+            if statement.blocks().next().is_none() && replace(self, &statement) {
+                continue;
+            }
+            for nested in statement.blocks_mut() {
+                *nested = self.block(|builder| builder.rewrite(std::mem::take(nested), replace));
+            }
+            self.push(statement);
+        }
+    }
+
+    /// Makes `value`, whose old statement is dropped, a copy of `source` from here on.
+    pub fn redefine(&mut self, value: Value, source: Value) {
+        self.function.values[value].op = Op::Copy(source);
+        self.push(Statement::Eval(value));
+    }
+
     /// Appends an `if` with no `else`.
     pub fn when(&mut self, condition: Value, then: impl FnOnce(&mut Self)) {
         let then = self.block(then);
         self.push(Statement::If { condition, then, otherwise: Vec::new() });
+    }
+}
+
+impl Function {
+    /// Rebuilds the body: `rebuild` is given a builder with an empty one, and the old one.
+    pub fn rebuild<T>(&mut self, rebuild: impl FnOnce(&mut Builder, Block) -> T) -> T {
+        let body = std::mem::take(&mut self.body);
+        let mut builder = Builder::new(std::mem::take(self));
+        let result = rebuild(&mut builder, body);
+        *self = builder.function;
+        result
     }
 }

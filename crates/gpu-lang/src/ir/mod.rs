@@ -14,6 +14,8 @@ mod arena;
 mod build;
 mod fold;
 mod op;
+mod print;
+mod validate;
 
 use gpu_core::{Diagnostic, Error};
 use serde::{Deserialize, Serialize};
@@ -23,6 +25,7 @@ pub use self::arena::{Id, List};
 pub use self::build::Builder;
 pub use self::fold::fold;
 pub use self::op::{Access, Atomic, Binary, Compare, Op, Position, Type, Unary};
+pub use self::validate::validate;
 use crate::Place;
 
 ids! {
@@ -214,6 +217,21 @@ impl Function {
     pub fn constant(&self, value: Value) -> Option<u64> {
         if let Op::Const(bits) = self.op(value) { Some(*bits) } else { None }
     }
+
+    /// What is left of a pointer without its constant offsets, and their sum.
+    pub fn split_offset(&self, mut pointer: Value) -> (Value, i64) {
+        let mut sum = 0i64;
+        while let Op::Offset(base, bytes) = *self.op(pointer) {
+            (pointer, sum) = (base, sum.wrapping_add(bytes));
+        }
+        (pointer, sum)
+    }
+
+    /// The object and the offset, if a pointer is plainly a fixed place in one.
+    pub fn fixed_address(&self, pointer: Value) -> Option<(Object, i64)> {
+        let (base, offset) = self.split_offset(pointer);
+        if let Op::AddressOf(object) = *self.op(base) { Some((object, offset)) } else { None }
+    }
 }
 
 /// An operation with its type and its line.
@@ -248,6 +266,28 @@ pub enum Statement {
     Exit(Label),
 }
 
+impl Statement {
+    /// The blocks directly inside it.
+    pub fn blocks(&self) -> impl Iterator<Item = &Block> {
+        let blocks = match self {
+            Self::If { then, otherwise, .. } => [Some(then), Some(otherwise)],
+            Self::Loop { body, .. } | Self::Scope { body, .. } => [Some(body), None],
+            Self::Eval(_) | Self::Set(..) | Self::Exit(_) => [None, None],
+        };
+        blocks.into_iter().flatten()
+    }
+
+    /// The same, to be changed.
+    pub fn blocks_mut(&mut self) -> impl Iterator<Item = &mut Block> {
+        let blocks = match self {
+            Self::If { then, otherwise, .. } => [Some(then), Some(otherwise)],
+            Self::Loop { body, .. } | Self::Scope { body, .. } => [Some(body), None],
+            Self::Eval(_) | Self::Set(..) | Self::Exit(_) => [None, None],
+        };
+        blocks.into_iter().flatten()
+    }
+}
+
 /// What `#pragma unroll` said of a loop.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
 pub enum Unroll {
@@ -270,4 +310,9 @@ pub fn walk<'b>(block: &'b [Statement], visit: &mut impl FnMut(&'b Statement)) {
             Statement::Eval(_) | Statement::Set(..) | Statement::Exit(_) => {}
         }
     }
+}
+
+/// Whether the last statement of `block` is an exit.
+pub fn ends_in_exit(block: &[Statement]) -> bool {
+    matches!(block.last(), Some(Statement::Exit(_)))
 }

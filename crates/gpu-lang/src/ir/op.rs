@@ -297,7 +297,7 @@ pub enum Op {
     /// `printf`: a pointer to the format, then the arguments. Floats are not widened.
     Print(Vec<Value>),
     /// Makes the launch fault with this message, such as a failed assertion's. In an optimised
-    /// kernel an exit that ends the thread follows it.
+    /// kernel the thread does nothing after it.
     Fail(String),
     /// A rising `I64` count of ticks.
     Clock,
@@ -366,6 +366,17 @@ impl Op {
             Get(_) | Shuffle { .. } | Ballot { .. } | Match { .. } | ActiveMask | Clock => false,
             _ => !self.is_pure(),
         }
+    }
+
+    /// Whether the lanes of a warp do it together.
+    pub fn is_warp_wide(&self) -> bool {
+        use Op::*;
+        matches!(self, WarpBarrier(_) | Shuffle { .. } | Ballot { .. } | Match { .. } | ActiveMask)
+    }
+
+    /// Whether it waits for other warps.
+    pub fn is_barrier(&self) -> bool {
+        matches!(self, Op::Barrier | Op::BarrierCount(_) | Op::TileBarrier(_) | Op::UniformLoad(_))
     }
 
     /// The address that it reads or writes.
