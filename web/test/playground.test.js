@@ -1,0 +1,98 @@
+import assert from "node:assert/strict";
+import { after, beforeEach, test } from "node:test";
+import { EXAMPLES } from "../site/examples.js";
+import { openChromium } from "../tools/chromium.js";
+
+const { page, url, close } = await openChromium();
+page.setDefaultTimeout(120_000);
+after(close);
+
+const settled = () => page.locator("body[data-state=ready]").waitFor();
+const text = (/** @type {string} */ selector) => page.locator(selector).innerText();
+
+async function run() {
+  await page.click("#run");
+  await settled();
+}
+
+/** @param {string} example */
+async function open(example) {
+  await page.selectOption("#example", example);
+  await settled();
+}
+
+/**
+ * @param {string} source
+ * @param {Record<string, string>} fields
+ */
+async function edit(source, fields = {}) {
+  await page.fill("#source", source);
+  await settled();
+  for (const [name, value] of Object.entries(fields)) await page.getByLabel(name, { exact: true }).fill(value);
+  await settled();
+}
+
+beforeEach(async () => {
+  await page.goto(`${url}#saxpy`);
+  await page.reload();
+  await settled();
+});
+
+test("every example runs", async () => {
+  for (const { id } of EXAMPLES) {
+    await open(id);
+    assert.equal(await text("#problem"), "", id);
+    assert.match(await text("#timing"), /ran in \d/, id);
+    assert.match((await page.textContent("#wgsl")) ?? "", /@compute/, id);
+  }
+});
+
+test("results are right", async () => {
+  assert.match(await text("#outputs .values"), /^0\s+3\.5\s+7\s+10\.5/);
+  await open("reduce");
+  assert.equal(await text("#outputs .values"), String((65536 * 65535) / 2));
+  await open("hello");
+  assert.match(await text("#outputs pre"), /block 1, thread 3/);
+});
+
+test("the image is drawn", async () => {
+  await open("mandelbrot");
+  const pixels = await page.locator("#outputs canvas.image").evaluate((/** @type {HTMLCanvasElement} */ canvas) => {
+    const at = (/** @type {number} */ x, /** @type {number} */ y) => canvas.getContext("2d")?.getImageData(x, y, 1, 1);
+    return [at(canvas.width * 0.6, canvas.height / 2), at(0, 0)].map((pixel) => [...(pixel?.data ?? [])]);
+  });
+  assert.deepEqual(pixels[0], [0, 0, 0, 255]);
+  assert.notDeepEqual(pixels[1], pixels[0]);
+});
+
+test("an error is shown at its line, and its text stays text", async () => {
+  await edit('__global__ void k(int* p) {\n  *p = 1;\n  static_assert(false, "<b>bold</b>");\n}');
+  assert.equal(await page.getAttribute("#listing .failed", "data-line"), "3");
+  assert.match(await text("#problem"), /kernel\.cu:3.*<b>bold<\/b>/);
+  assert.equal(await page.locator("b").count(), 0);
+});
+
+test("bad arguments and failed assertions are explained", async () => {
+  const source = "#include <assert.h>\n__global__ void k(int* p, int v) {\n  assert(v != 5);\n  *p = v;\n}";
+  for (const [fields, cause] of /** @type {[Record<string, string>, RegExp][]} */ ([
+    [{ grid: "1", block: "1", p: "zeros:1", v: "1.5" }, /`v`.*not an integer/],
+    [{ v: "5" }, /v != 5/],
+    [{ v: "6", block: "2000" }, /1024 threads/],
+    [{ block: "1", p: "zeros:9999999999" }, /`p`.*at most/],
+  ])) {
+    await edit(source, fields);
+    await run();
+    assert.match(await text("#problem"), cause);
+  }
+  await edit(source, { p: "zeros:1" });
+  await run();
+  assert.equal(await text("#outputs .values"), "6");
+});
+
+test("without WebGPU it says so, and still translates", async () => {
+  await page.addInitScript(() => Reflect.deleteProperty(Navigator.prototype, "gpu"));
+  await page.reload();
+  await settled();
+  assert.match(await text("#problem"), /no WebGPU adapter/);
+  assert.match((await page.textContent("#wgsl")) ?? "", /@compute/);
+});
