@@ -177,8 +177,7 @@ fn main() -> Result<()> {
     let mut paths: Vec<_> = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../conformance/cases"))?
         .map(|item| Ok(item?.path()))
         .collect::<Result<_>>()?;
-    // The same cases as the build script sealed.
-    let wanted = option_env!("GPU_TEST_CASES").unwrap_or_default();
+    let wanted = std::env::var("GPU_TEST_CASES").unwrap_or_default();
     paths.retain(|path| {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         name.ends_with(".json") && wanted.split(',').any(|start| name.starts_with(start))
