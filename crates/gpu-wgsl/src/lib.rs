@@ -16,6 +16,7 @@ pub mod runtime;
 mod segments;
 mod shader;
 mod survey;
+mod threads;
 mod variant;
 mod write;
 

@@ -13,7 +13,7 @@ use crate::memory::Memory;
 use crate::segments::{Segments, segment_of};
 use crate::survey::{check, evaluated, summarise};
 use crate::write::{Structured, Written, write};
-use crate::{Capabilities, Report, Segment, Shader, Summary, Variant, lower, report};
+use crate::{Capabilities, Report, Segment, Shader, Summary, Variant, lower, report, threads};
 
 /// The optimised kernels of a source. They are named by their position among its entries.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -65,6 +65,7 @@ impl Program {
             }
             kernel.function = functions.push(function);
         }
+        failures.push(threads::DIVERGENT_BARRIERS.into());
         failures.sort_unstable();
         failures.dedup();
         (module.kernels, module.functions) = (kernels, functions);
@@ -142,8 +143,7 @@ impl Program {
         if let Some(wait) = find_wait(&module, &function, &PointsTo::new(&module, kernel, &function), Some(block)) {
             return Err(module.error(wait.place, format!("WebGPU cannot run this, since {}", wait.reason)));
         }
-        let workgroup_size = block; // THREADS
-        let _ = (&mut module, &mut function);
+        let workgroup_size = threads::lower(&mut module, kernel, &mut function, block, capabilities);
         let roots = PointsTo::new(&module, kernel, &function);
         check(&module, &function, &roots)?;
         let specialised = Specialised {

@@ -1,8 +1,8 @@
 //! Warp operations and votes as exchanges through workgroup memory. Every invocation runs them.
 
 use gpu_lang::ir::{
-    Access, Atomic, Binary, Block, Builder, Compare, Function, Global, GlobalId, Module, Object, Op, Space, Statement, Type, Unary,
-    Value,
+    Access, Atomic, Binary, Block, Builder, Compare, Function, Global, GlobalId, Module, Object, Op, Space, Statement,
+    Type, Unary, Value,
 };
 
 use super::WARP;
@@ -116,7 +116,15 @@ impl<'m> Exchange<'m> {
         let size = 4 * copies * self.words(table);
         let id = *self.tables[table as usize].get_or_insert_with(|| {
             let (initial, pointers) = (Vec::new(), Vec::new());
-            self.module.globals.push(Global { name: name.into(), space: Space::Shared, size, align: 4, initial, pointers, exported: None })
+            self.module.globals.push(Global {
+                name: name.into(),
+                space: Space::Shared,
+                size,
+                align: 4,
+                initial,
+                pointers,
+                exported: None,
+            })
         });
         builder.emit(Type::Ptr, Op::AddressOf(Object::Global(id)))
     }
@@ -147,7 +155,10 @@ impl<'m> Exchange<'m> {
 
     /// Each lane sets or clears its own bit, so that the word never has to be reset.
     fn ballot(&mut self, builder: &mut Builder, vote: Value) -> Value {
-        let (warp, lane) = (with_word(builder, Binary::UnsignedDiv, self.rank, WARP), with_word(builder, Binary::UnsignedRem, self.rank, WARP));
+        let (warp, lane) = (
+            with_word(builder, Binary::UnsignedDiv, self.rank, WARP),
+            with_word(builder, Binary::UnsignedRem, self.rank, WARP),
+        );
         let votes = self.share(builder, Table::Votes, |builder, votes| {
             let (address, one) = (word_at(builder, votes, warp), builder.word(1));
             let bit = builder.binary(Binary::ShiftLeft, one, lane);
@@ -162,7 +173,8 @@ impl<'m> Exchange<'m> {
         let address = word_at(builder, votes, warp);
         let votes = builder.emit(Type::I32, Op::AtomicLoad { address, bytes: 4 });
         let (whole_warps, last_lanes) = (builder.word(self.threads / WARP), (1 << (self.threads % WARP)) - 1);
-        let (is_whole, of_last) = (builder.compare(Compare::Less, warp, whole_warps), with_word(builder, Binary::And, votes, last_lanes));
+        let (is_whole, of_last) =
+            (builder.compare(Compare::Less, warp, whole_warps), with_word(builder, Binary::And, votes, last_lanes));
         builder.select(is_whole, votes, of_last)
     }
 
@@ -209,7 +221,9 @@ pub(super) fn drop_idle_barriers(function: &mut Function) {
                     Op::Barrier => return !std::mem::replace(&mut is_idle, true),
                     op => is_idle &= op.address().is_none(),
                 },
-                Statement::If { then, otherwise, .. } => is_idle = visit(function, then, is_idle) & visit(function, otherwise, is_idle),
+                Statement::If { then, otherwise, .. } => {
+                    is_idle = visit(function, then, is_idle) & visit(function, otherwise, is_idle)
+                }
                 Statement::Loop { body, .. } | Statement::Scope { body, .. } => {
                     visit(function, body, false);
                     is_idle = false;

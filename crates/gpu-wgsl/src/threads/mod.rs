@@ -31,14 +31,13 @@ pub(crate) fn lower(
     capabilities: &Capabilities,
 ) -> [u32; 3] {
     let has_warps = capabilities.warps;
-    prepare::order_volatile_accesses(module, kernel, function);
-    if has_warps {
-        prepare::expand_matches(function);
-    }
+    let is_rewritten =
+        prepare::order_volatile_accesses(module, kernel, function) | (has_warps && prepare::expand_matches(function));
 
     // A block that does not fit becomes one row, and each invocation runs several of its threads.
     let threads = block.iter().product::<u32>();
-    let fits = threads <= capabilities.invocations && (0..3).all(|axis| block[axis] <= capabilities.workgroup_size[axis]);
+    let fits =
+        threads <= capabilities.invocations && (0..3).all(|axis| block[axis] <= capabilities.workgroup_size[axis]);
     let (mut shape, mut workgroup, mut copies) = (block, block, 1);
     if !fits {
         let widest = (capabilities.invocations.min(capabilities.workgroup_size[0]) / WARP).max(1) * WARP;
@@ -52,7 +51,7 @@ pub(crate) fn lower(
     if is_synchronised && (copies > 1 || !is_ready(module, function, shape, has_warps)) {
         simplify(module, function, Some(shape));
         predicate::run(module, function, shape, has_warps);
-    } else if fits {
+    } else if fits && !is_rewritten {
         return workgroup;
     }
     if copies > 1 {

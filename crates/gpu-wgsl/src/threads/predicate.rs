@@ -6,7 +6,8 @@
 
 use gpu_lang::analysis::{Rules, Run, Uniformity};
 use gpu_lang::ir::{
-    Binary, Block, Builder, Function, Id, Label, List, Module, Object, Op, Statement, Type, Unary, Unroll, Value, Variable, walk,
+    Binary, Block, Builder, Function, Id, Label, List, Module, Object, Op, Statement, Type, Unary, Unroll, Value,
+    Variable, walk,
 };
 
 use super::exchange::Exchange;
@@ -27,7 +28,8 @@ pub(super) fn run(module: &mut Module, function: &mut Function, shape: [u32; 3],
         let mut predicator =
             Predicator { builder, exchange, spine, contested, active, presence: Presence::All, arrived, uses, renamed };
         predicator.block(body);
-        let (exchange, body) = (predicator.exchange, builder.close());
+        let Predicator { builder, exchange, .. } = predicator;
+        let body = builder.close();
         exchange.initialise(builder);
         builder.function.body.extend(body);
     });
@@ -37,7 +39,9 @@ pub(super) fn run(module: &mut Module, function: &mut Function, shape: [u32; 3],
 fn contested_conditions(module: &Module, function: &Function, shape: [u32; 3]) -> Vec<Value> {
     let mut conditions = Vec::new();
     walk(&function.body, &mut |statement| match statement {
-        Statement::If { condition, .. } if statement.blocks().all(|arm| has_barrier(function, arm)) => conditions.push(*condition),
+        Statement::If { condition, .. } if statement.blocks().all(|arm| has_barrier(function, arm)) => {
+            conditions.push(*condition)
+        }
         _ => {}
     });
     if !conditions.is_empty() {
@@ -48,9 +52,10 @@ fn contested_conditions(module: &Module, function: &Function, shape: [u32; 3]) -
 }
 
 fn has_barrier(function: &Function, block: &[Statement]) -> bool {
-    contains(block, &|statement| {
-        matches!(statement, Statement::Eval(value) if matches!(function.op(*value), Op::Barrier | Op::BarrierCount(_)))
-    })
+    contains(
+        block,
+        &|statement| matches!(statement, Statement::Eval(value) if matches!(function.op(*value), Op::Barrier | Op::BarrierCount(_))),
+    )
 }
 
 fn each_use(function: &Function, block: &[Statement], mut visit: impl FnMut(Value)) {
@@ -95,12 +100,19 @@ struct Predicator<'p> {
 
 impl Predicator<'_> {
     fn active(&mut self) -> Value {
-        if self.presence == Presence::All { self.builder.constant(Type::Bool, 1) } else { self.builder.get(self.active) }
+        if self.presence == Presence::All {
+            self.builder.constant(Type::Bool, 1)
+        } else {
+            self.builder.get(self.active)
+        }
     }
 
     /// Whether a thread may park in `block` for a scope that is open here.
     fn parks(&self, block: &[Statement]) -> bool {
-        contains(block, &|statement| matches!(statement, Statement::Exit(label) if self.arrived[label.index()].is_some()))
+        contains(
+            block,
+            &|statement| matches!(statement, Statement::Exit(label) if self.arrived[label.index()].is_some()),
+        )
     }
 
     fn block(&mut self, block: Block) {
@@ -191,11 +203,13 @@ impl Predicator<'_> {
         }
         let then = builder.block(|builder| {
             builder.rewrite(stretch.statements, &mut |builder, statement| match *statement {
-                Statement::Eval(value) => carried.binary_search_by_key(&value, |(value, _)| *value).is_ok_and(|index| {
-                    builder.push(Statement::Eval(value));
-                    builder.set(carried[index].1, value);
-                    true
-                }),
+                Statement::Eval(value) => {
+                    carried.binary_search_by_key(&value, |(value, _)| *value).is_ok_and(|index| {
+                        builder.push(Statement::Eval(value));
+                        builder.set(carried[index].1, value);
+                        true
+                    })
+                }
                 Statement::Exit(target) => self.arrived[target.index()].is_some_and(|arrived| {
                     let [no, yes] = [0, 1].map(|bit| builder.constant(Type::Bool, bit));
                     builder.set(arrived, yes);
@@ -262,7 +276,8 @@ impl Predicator<'_> {
     fn both_sides(&mut self, condition: Value, entered: Value, [then, otherwise]: [Block; 2]) {
         let holds = self.rename(condition);
         let fails = self.builder.unary(Unary::Not, Type::Bool, holds);
-        let mut sides = [(holds, then), (fails, otherwise)].map(|(test, arm)| (self.builder.binary(Binary::And, entered, test), arm));
+        let mut sides = [(holds, then), (fails, otherwise)]
+            .map(|(test, arm)| (self.builder.binary(Binary::And, entered, test), arm));
         if self.contested.contains(&condition) {
             let [first, second] = [0, 1].map(|side| self.exchange.any(self.builder, sides[side].0));
             let both = self.builder.binary(Binary::And, first, second);

@@ -2,25 +2,24 @@
 
 use gpu_lang::analysis::{PointsTo, Root};
 use gpu_lang::ir::{
-    Binary, Builder, Compare, Function, Kernel, Module, Object, Op, Position, Space, Statement, Type, Unary, Unroll, Value,
+    Binary, Builder, Compare, Function, Kernel, Module, Object, Op, Position, Space, Statement, Type, Unary, Unroll,
+    Value,
 };
 
 use super::{WARP, has_op};
 
 /// Keeps a warp in lockstep through volatile shared memory: all its lanes read before any writes,
-/// and all write before any reads again.
-pub(super) fn order_volatile_accesses(module: &Module, kernel: &Kernel, function: &mut Function) {
+/// and all write before any reads again. Returns whether there may have been any.
+pub(super) fn order_volatile_accesses(module: &Module, kernel: &Kernel, function: &mut Function) -> bool {
     let volatile_store = |op: &Op| match *op {
         Op::Store { address, access, .. } if access.volatile => Some(address),
         _ => None,
     };
     if !has_op(function, |op| volatile_store(op).is_some()) {
-        return;
+        return false;
     }
     let pointers = PointsTo::new(module, kernel, function);
-    let is_shared = |root: &Root| {
-        matches!(root, Root::Object(Object::Global(id)) if matches!(module.globals[*id].space, Space::Shared | Space::DynamicShared))
-    };
+    let is_shared = |root: &Root| matches!(root, Root::Object(Object::Global(id)) if matches!(module.globals[*id].space, Space::Shared | Space::DynamicShared));
     function.rebuild(|builder, body| {
         builder.rewrite(body, &mut |builder, statement| {
             let Statement::Eval(value) = *statement else { return false };
@@ -35,6 +34,7 @@ pub(super) fn order_volatile_accesses(module: &Module, kernel: &Kernel, function
             true
         });
     });
+    true
 }
 
 /// The thread's rank in a block of this shape.
@@ -89,10 +89,10 @@ pub(super) fn matching_lanes(
     builder.binary(Binary::And, found, present)
 }
 
-/// WGSL has no subgroup match, so each lane asks every other.
-pub(super) fn expand_matches(function: &mut Function) {
+/// WGSL has no subgroup match, so each lane asks every other. Returns whether there was any.
+pub(super) fn expand_matches(function: &mut Function) -> bool {
     if !has_op(function, |op| matches!(op, Op::Match { .. })) {
-        return;
+        return false;
     }
     function.rebuild(|builder, body| {
         builder.rewrite(body, &mut |builder, statement| {
@@ -106,6 +106,7 @@ pub(super) fn expand_matches(function: &mut Function) {
             true
         });
     });
+    true
 }
 
 /// Makes a kernel for `block` run as one row of `width` threads, of which any spare ones end at once.

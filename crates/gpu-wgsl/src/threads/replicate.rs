@@ -28,7 +28,12 @@ pub(super) fn run(function: &mut Function, copies: u32, width: u32) {
         });
     }
     let source = std::mem::take(function);
-    let mut builder = Builder::new(Function { name: source.name.clone(), place: source.place, labels: source.labels, ..Function::default() });
+    let mut builder = Builder::new(Function {
+        name: source.name.clone(),
+        place: source.place,
+        labels: source.labels,
+        ..Function::default()
+    });
     for _ in 0..copies {
         for (_, ty) in source.variables.iter() {
             builder.variable(*ty);
@@ -81,7 +86,8 @@ impl Replicator<'_> {
     /// Conditions here are uniform, so the first copy's stand for all.
     fn shared(&mut self, mut block: &[Statement]) {
         loop {
-            let (own, rest) = block.split_at(block.iter().position(|statement| self.is_shared(statement)).unwrap_or(block.len()));
+            let (own, rest) =
+                block.split_at(block.iter().position(|statement| self.is_shared(statement)).unwrap_or(block.len()));
             (0..self.values.len()).for_each(|copy| self.own(own, copy));
             let Some((statement, rest)) = rest.split_first() else { return };
             if let Statement::Scope { label, .. } = statement {
@@ -113,12 +119,18 @@ impl Replicator<'_> {
         };
         let copied = match statement {
             Statement::Eval(value) => return self.eval(*value, copy),
-            Statement::Set(variable, value) => Statement::Set(self.variable(*variable, copy), self.values[copy][*value]),
-            Statement::If { condition, then, otherwise } => {
-                Statement::If { then: nested(then), otherwise: nested(otherwise), condition: self.values[copy][*condition] }
+            Statement::Set(variable, value) => {
+                Statement::Set(self.variable(*variable, copy), self.values[copy][*value])
             }
+            Statement::If { condition, then, otherwise } => Statement::If {
+                then: nested(then),
+                otherwise: nested(otherwise),
+                condition: self.values[copy][*condition],
+            },
             Statement::Loop { body, unroll } => Statement::Loop { body: nested(body), unroll: *unroll },
-            Statement::Scope { label, body } => Statement::Scope { body: nested(body), label: self.labels[label.index()] },
+            Statement::Scope { label, body } => {
+                Statement::Scope { body: nested(body), label: self.labels[label.index()] }
+            }
             Statement::Exit(label) => Statement::Exit(self.labels[label.index()]),
         };
         self.builder.push(copied);

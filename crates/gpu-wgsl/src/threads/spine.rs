@@ -37,15 +37,23 @@ impl Spine {
     fn grow(&mut self, function: &Function, block: &[Statement]) -> bool {
         let mut has_any = false;
         for statement in block.iter().rev() {
-            let is_in = statement.blocks().fold(self.is_anchor(function, statement), |is_in, nested| self.grow(function, nested) | is_in);
+            let is_in = statement
+                .blocks()
+                .fold(self.is_anchor(function, statement), |is_in, nested| self.grow(function, nested) | is_in);
             match *statement {
                 Statement::Eval(value) if self.steering_values[value] && !is_in => match *function.op(value) {
-                    Op::Get(variable) => self.has_grown |= !std::mem::replace(&mut self.steering_variables[variable], true),
+                    Op::Get(variable) => {
+                        self.has_grown |= !std::mem::replace(&mut self.steering_variables[variable], true)
+                    }
                     ref op => op.for_each_operand(|operand| self.steering_values[operand] = true),
                 },
                 Statement::Set(_, value) if is_in => self.steering_values[value] = true,
-                Statement::If { condition, .. } if is_in && self.is_uniform(condition) => self.steering_values[condition] = true,
-                Statement::Scope { label, .. } if is_in => self.has_grown |= !std::mem::replace(&mut self.labels[label.index()], true),
+                Statement::If { condition, .. } if is_in && self.is_uniform(condition) => {
+                    self.steering_values[condition] = true
+                }
+                Statement::Scope { label, .. } if is_in => {
+                    self.has_grown |= !std::mem::replace(&mut self.labels[label.index()], true)
+                }
                 _ => {}
             }
             has_any |= is_in;

@@ -1,0 +1,93 @@
+//! Runs one thread of a kernel whose only parameter is a buffer.
+
+use std::collections::HashMap;
+
+use gpu_lang::ir::{Function, Label, Module, Object, Op, Position, Statement, Value, fold};
+
+const ARGUMENT: u64 = 1 << 32;
+const BUFFER: u64 = 2 << 32;
+
+pub struct Thread<'m> {
+    module: &'m Module,
+    index: [u32; 3],
+    memory: HashMap<u64, u8>,
+    last_object: u64,
+    /// Each value that the kernel's own function computed, in order.
+    pub trace: Vec<(Value, u64)>,
+}
+
+struct Frame<'f> {
+    function: &'f Function,
+    arguments: Vec<u64>,
+    values: Vec<u64>,
+    variables: Vec<u64>,
+    first_local: u64,
+}
+
+impl<'m> Thread<'m> {
+    pub fn run(module: &'m Module, function: &Function, index: [u32; 3], buffer: &[u8]) -> Self {
+        let memory = (BUFFER..).zip(buffer.iter().copied()).chain((ARGUMENT..).zip(BUFFER.to_le_bytes())).collect();
+        let mut thread = Self { module, index, memory, last_object: 2, trace: Vec::new() };
+        thread.call(function, Vec::new());
+        thread
+    }
+
+    pub fn buffer(&self) -> Vec<u8> {
+        (BUFFER..).map_while(|address| self.memory.get(&address).copied()).collect()
+    }
+
+    fn call(&mut self, function: &Function, arguments: Vec<u64>) -> u64 {
+        // A variable that nothing has set holds something awkward.
+        let variables = function.variables.iter().map(|(_, ty)| 0xdead_beef_dead_beef & ty.mask()).collect();
+        let values = vec![0; function.values.len()];
+        let mut frame = Frame { function, arguments, values, variables, first_local: self.last_object + 1 };
+        self.last_object += function.locals.len() as u64;
+        self.block(&mut frame, &function.body);
+        function.result.map_or(0, |result| frame.variables[result.0 as usize])
+    }
+
+    fn block(&mut self, frame: &mut Frame<'_>, block: &[Statement]) -> Option<Label> {
+        block.iter().find_map(|statement| match statement {
+            Statement::Eval(value) => {
+                frame.values[value.0 as usize] = self.eval(frame, *value);
+                self.trace.push((*value, frame.values[value.0 as usize]));
+                None
+            }
+            Statement::Set(variable, value) => {
+                frame.variables[variable.0 as usize] = frame.values[value.0 as usize];
+                None
+            }
+            Statement::If { condition, then, otherwise } => {
+                self.block(frame, if frame.values[condition.0 as usize] != 0 { then } else { otherwise })
+            }
+            Statement::Loop { body, .. } => {
+                Some((0..1000).find_map(|_| self.block(frame, body)).expect("the loop should end"))
+            }
+            Statement::Scope { label, body } => self.block(frame, body).filter(|exit| exit != label),
+            Statement::Exit(label) => Some(*label),
+        })
+    }
+
+    fn eval(&mut self, frame: &Frame<'_>, value: Value) -> u64 {
+        let (function, of) = (frame.function, |value: Value| frame.values[value.0 as usize]);
+        match *function.op(value) {
+            Op::Param(index) => frame.arguments[index as usize],
+            Op::Position(Position::ThreadIdx, axis) => self.index[usize::from(axis)].into(),
+            Op::AddressOf(Object::Argument(_)) => ARGUMENT,
+            Op::AddressOf(Object::Local(id)) => (frame.first_local + u64::from(id.0)) << 32,
+            Op::Get(variable) => frame.variables[variable.0 as usize],
+            Op::Load { address, access } => (0..access.bytes.into())
+                .rev()
+                .fold(0, |bits, at: u64| bits << 8 | u64::from(self.memory[&(of(address) + at)])),
+            Op::Store { address, value, access } => {
+                self.memory.extend((of(address)..).zip(of(value).to_le_bytes()).take(access.bytes.into()));
+                0
+            }
+            Op::Call(callee, ref arguments) => {
+                self.call(&self.module.functions[callee], arguments.iter().copied().map(of).collect())
+            }
+            ref op => fold(op, function.type_of(value), |operand| Some((function.type_of(operand), of(operand))))
+                .unwrap_or_else(|| panic!("cannot run {op:?}")),
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! The optimiser and the analyses.
+
+mod interpret;
+mod random;
