@@ -51,7 +51,7 @@ template <class T> inline T __gpu_exp2(T x) {
 #if __GPU_ON_GPU__
 // The device's exp2 is at its best near zero, and takes over whatever a normal power cannot hold.
 template <> inline float __gpu_exp<float>(float x) {
-    const __gpu_whole<float> n = __gpu_nearest_whole<127>(__gpu_clamped(x * 1.44269504f, -126.0f, 127.0f));
+    const __gpu_whole<float> n = __gpu_nearest_whole<127>(__ir_min(__ir_max(x * 1.44269504f, -126.0f), 127.0f));
     return __ir_native_exp2(__ir_rounded(x - n.value * 0.693145752f) * 1.44269504f - n.value * 2.06104397e-6f) * __gpu_float(n.word << 23);
 }
 template <> inline float __gpu_exp2<float>(float x) { return __ir_native_exp2(x); }
