@@ -115,6 +115,7 @@ impl Unroller<'_> {
             (*unroll != Unroll::Never).then(|| self.count(body, (limit / self.measure(body).0).max(1))).flatten();
         self.forget(body);
         has_changed |= self.block(body);
+        self.forget(body);
         let Some((passes, last)) = counted else { return has_changed };
 
         let (size, has_loop) = self.measure(body);

@@ -12,6 +12,8 @@ pub struct Thread<'m> {
     index: [u32; 3],
     memory: HashMap<u64, u8>,
     last_object: u64,
+    /// Whether it read nothing that was unset, and its loops ended.
+    pub is_defined: bool,
     /// Each value that the kernel's own function computed, in order.
     pub trace: Vec<(Value, u64)>,
 }
@@ -20,14 +22,14 @@ struct Frame<'f> {
     function: &'f Function,
     arguments: Vec<u64>,
     values: Vec<u64>,
-    variables: Vec<u64>,
+    variables: Vec<Option<u64>>,
     first_local: u64,
 }
 
 impl<'m> Thread<'m> {
     pub fn run(module: &'m Module, function: &Function, index: [u32; 3], buffer: &[u8]) -> Self {
         let memory = (BUFFER..).zip(buffer.iter().copied()).chain((ARGUMENT..).zip(BUFFER.to_le_bytes())).collect();
-        let mut thread = Self { module, index, memory, last_object: 2, trace: Vec::new() };
+        let mut thread = Self { module, index, memory, last_object: 2, is_defined: true, trace: Vec::new() };
         thread.call(function, Vec::new());
         thread
     }
@@ -36,14 +38,18 @@ impl<'m> Thread<'m> {
         (BUFFER..).map_while(|address| self.memory.get(&address).copied()).collect()
     }
 
+    fn defined(&mut self, bits: Option<u64>) -> u64 {
+        self.is_defined &= bits.is_some();
+        bits.unwrap_or(0)
+    }
+
     fn call(&mut self, function: &Function, arguments: Vec<u64>) -> u64 {
-        // A variable that nothing has set holds something awkward.
-        let variables = function.variables.iter().map(|(_, ty)| 0xdead_beef_dead_beef & ty.mask()).collect();
+        let variables = vec![None; function.variables.len()];
         let values = vec![0; function.values.len()];
         let mut frame = Frame { function, arguments, values, variables, first_local: self.last_object + 1 };
         self.last_object += function.locals.len() as u64;
         self.block(&mut frame, &function.body);
-        function.result.map_or(0, |result| frame.variables[result.0 as usize])
+        function.result.map_or(0, |result| self.defined(frame.variables[result.0 as usize]))
     }
 
     fn block(&mut self, frame: &mut Frame<'_>, block: &[Statement]) -> Option<Label> {
@@ -54,14 +60,16 @@ impl<'m> Thread<'m> {
                 None
             }
             Statement::Set(variable, value) => {
-                frame.variables[variable.0 as usize] = frame.values[value.0 as usize];
+                frame.variables[variable.0 as usize] = Some(frame.values[value.0 as usize]);
                 None
             }
             Statement::If { condition, then, otherwise } => {
                 self.block(frame, if frame.values[condition.0 as usize] != 0 { then } else { otherwise })
             }
             Statement::Loop { body, .. } => {
-                Some((0..1000).find_map(|_| self.block(frame, body)).expect("the loop should end"))
+                let exit = (0..20).find_map(|_| self.block(frame, body));
+                self.is_defined &= exit.is_some();
+                exit
             }
             Statement::Scope { label, body } => self.block(frame, body).filter(|exit| exit != label),
             Statement::Exit(label) => Some(*label),
@@ -75,10 +83,10 @@ impl<'m> Thread<'m> {
             Op::Position(Position::ThreadIdx, axis) => self.index[usize::from(axis)].into(),
             Op::AddressOf(Object::Argument(_)) => ARGUMENT,
             Op::AddressOf(Object::Local(id)) => (frame.first_local + u64::from(id.0)) << 32,
-            Op::Get(variable) => frame.variables[variable.0 as usize],
-            Op::Load { address, access } => (0..access.bytes.into())
-                .rev()
-                .fold(0, |bits, at: u64| bits << 8 | u64::from(self.memory[&(of(address) + at)])),
+            Op::Get(variable) => self.defined(frame.variables[variable.0 as usize]),
+            Op::Load { address, access } => (0..access.bytes.into()).rev().fold(0, |bits, at: u64| {
+                bits << 8 | self.defined(self.memory.get(&(of(address) + at)).copied().map(u64::from))
+            }),
             Op::Store { address, value, access } => {
                 self.memory.extend((of(address)..).zip(of(value).to_le_bytes()).take(access.bytes.into()));
                 0

@@ -1,6 +1,6 @@
 //! Random programs compute the same once optimised, and what the analyses say of them is true.
 
-use gpu_lang::analysis::Ranges;
+use gpu_lang::analysis::{Range, Ranges};
 use gpu_lang::ir::Type::{Bool, F32, F64, I32, I64, Ptr};
 use gpu_lang::ir::{
     Access, Binary, Builder, Compare, Function, FunctionId, Kernel, KernelParam, Label, Local, Module, Object, Op,
@@ -9,6 +9,7 @@ use gpu_lang::ir::{
 use gpu_lang::passes::{Options, optimise};
 
 use crate::interpret::Thread;
+use crate::shrink::shrink;
 
 /// The size of each local, and of the part of the buffer that is read back.
 const BYTES: u32 = 32;
@@ -330,28 +331,37 @@ fn seeds(usual: u64) -> std::ops::Range<u64> {
     0..std::env::var("GPU_TEST_SEEDS").map_or(usual, |count| count.parse().expect("GPU_TEST_SEEDS is a number"))
 }
 
+/// What is wrong with the optimised kernel, if anything.
+fn fault(module: &Module, block: Option<[u32; 3]>, buffer: &[u8]) -> Option<String> {
+    let optimised = optimise(module, 0, block, &Options::default()).unwrap();
+    let ranges = Ranges::new(module, &optimised, block);
+    let fault = [[0, 0, 0], [1, 3, 0], [16, 1, 0], [47, 2, 0]].into_iter().find_map(|index| {
+        let [before, after] =
+            [&module.functions[FunctionId(2)], &optimised].map(|function| Thread::run(module, function, index, buffer));
+        if !before.is_defined {
+            return None;
+        }
+        if let Some(at) = before.buffer().into_iter().zip(after.buffer()).position(|(a, b)| a != b) {
+            return Some(format!("thread {index:?} leaves another byte at {at}"));
+        }
+        after.trace.iter().find_map(|&(value, bits)| {
+            let (range, number) = (ranges.of(value), Range::exactly(optimised.type_of(value), bits));
+            let holds = number.within(range.min, range.max) && number.zeros >= range.zeros.min(32);
+            (!holds).then(|| format!("%{} is {} in thread {index:?}, outside {range:?}", value.0, number.min))
+        })
+    })?;
+    Some(format!("{fault}\n{}", optimised.display(module)))
+}
+
 #[test]
 fn optimised_programs_compute_the_same_within_their_bounds() {
-    for seed in seeds(150) {
+    for seed in seeds(200) {
         let (module, buffer) = generate(seed);
-        let (original, block) = (&module.functions[FunctionId(2)], (seed % 2 == 0).then_some([48, 4, 1]));
-        let optimised = optimise(&module, 0, block, &Options::default()).unwrap();
-        let ranges = Ranges::new(&module, &optimised, block);
-        for index in [[0, 0, 0], [1, 3, 0], [16, 1, 0], [47, 2, 0]] {
-            let [before, after] = [original, &optimised].map(|function| Thread::run(&module, function, index, &buffer));
-            assert!(
-                before.buffer() == after.buffer(),
-                "seed {seed}, thread {index:?}\n{module}\n{}",
-                optimised.display(&module)
-            );
-            for &(value, bits) in &after.trace {
-                let (range, number) = (
-                    ranges.of(value),
-                    if optimised.type_of(value) == I32 { (bits as i32).into() } else { bits as i64 },
-                );
-                let holds = (range.min..=range.max).contains(&number) && number.trailing_zeros() >= range.zeros.min(32);
-                assert!(holds, "seed {seed}: %{} is {number}, not {range:?}\n{}", value.0, optimised.display(&module));
-            }
+        assert!(Thread::run(&module, &module.functions[FunctionId(2)], [0; 3], &buffer).is_defined);
+        let block = (seed % 2 == 0).then_some([48, 4, 1]);
+        if fault(&module, block, &buffer).is_some() {
+            let module = shrink(module, |module| fault(module, block, &buffer).is_some());
+            panic!("seed {seed}: {}\nfrom {module}", fault(&module, block, &buffer).unwrap_or_default());
         }
     }
 }
