@@ -19,6 +19,8 @@ mod platform;
 #[cfg(not(target_family = "wasm"))]
 mod probe;
 mod report;
+#[cfg(all(test, not(target_family = "wasm")))]
+mod tests;
 #[cfg(not(target_family = "wasm"))]
 mod timer;
 mod transfer;

@@ -7,6 +7,7 @@ use gpu_core::{Error, Result};
 use wgpu::BufferBindingType;
 
 use super::context::Context;
+use super::platform;
 
 pub(super) struct Pipeline {
     pub(super) raw: wgpu::ComputePipeline,
@@ -56,10 +57,12 @@ impl Pipeline {
         };
         let entries: Vec<_> = (0..).zip(types).map(|(binding, ty)| layout_entry(binding, ty)).collect();
         let (device, label) = (&context.device, Some(name));
+        let mut complaints = String::new();
         let pipeline = context.guarded(|| {
             let source = wgpu::ShaderModuleDescriptor { label, source: wgpu::ShaderSource::Wgsl(text.into()) };
             // SAFETY: the caller vouches for what the checks would ensure.
             let module = unsafe { device.create_shader_module_trusted(source, wgpu::ShaderRuntimeChecks::all(checks)) };
+            complaints = platform::complaints(&module);
             let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &entries });
             let groups = wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: &[Some(&layout)], immediate_size };
             let raw = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
@@ -76,7 +79,8 @@ impl Pipeline {
             Self { raw, layout, parameters }
         });
         context.loss.check()?;
-        pipeline.map_err(|cause| Error::System(format!("the device refused the shader of `{name}`: {cause}")))
+        pipeline
+            .map_err(|cause| Error::System(format!("the device refused the shader of `{name}`: {cause}{complaints}")))
     }
 }
 

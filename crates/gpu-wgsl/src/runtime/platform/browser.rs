@@ -59,6 +59,11 @@ pub fn hold(context: &Arc<Context>) -> Arc<Hold> {
     hold
 }
 
+/// A browser's error holds its complaints about a shader.
+pub fn complaints(_: &wgpu::ShaderModule) -> String {
+    String::new()
+}
+
 /// The garbage collector does not see what a buffer holds, and would be in no hurry.
 pub fn free(buffer: wgpu::Buffer) {
     buffer.destroy();

@@ -115,6 +115,11 @@ pub fn hold(_: &Arc<Context>) -> Arc<Hold> {
     Arc::new(Hold)
 }
 
+/// What is wrong with a shader, which wgpu's error does not say.
+pub fn complaints(module: &wgpu::ShaderModule) -> String {
+    pollster::block_on(module.get_compilation_info()).messages.into_iter().map(|said| said.message).collect()
+}
+
 pub fn free(buffer: wgpu::Buffer) {
     drop(buffer);
 }
