@@ -148,6 +148,7 @@ impl Manifest {
         let path = path.as_ref();
         let write = || -> std::io::Result<()> {
             let document = Document { format: FORMAT, modules: self.modules.clone(), names: self.names.clone() };
+            #[cfg_attr(not(unix), allow(unused_mut))]
             let mut builder = tempfile::Builder::new();
             #[cfg(unix)]
             builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
