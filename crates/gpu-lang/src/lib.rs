@@ -18,7 +18,9 @@ pub mod passes;
 mod preprocess;
 mod print;
 mod reach;
+mod sema;
 mod slice;
+mod syntax;
 mod token;
 mod unit;
 
@@ -51,4 +53,8 @@ pub mod limits {
     pub const MACRO_DEPTH: usize = 100;
     /// Brackets, statements or `#if` operators inside one another.
     pub const NESTING: usize = 256;
+    /// Expressions, statements, types, instances of templates and constant calls inside one another.
+    pub const RECURSION: usize = if cfg!(target_family = "wasm") { 320 } else { 2048 };
+    /// The type checker's steps, of which an expression takes about one.
+    pub const TRANSLATION_STEPS: usize = 2 << 20;
 }

@@ -77,6 +77,7 @@ const PRELUDE: &[Header] = headers! {
     "prelude/libm/roots.h" => ["gpu/libm/roots.h"],
     "prelude/libm/trigonometry.h" => ["gpu/libm/trigonometry.h"],
     "prelude/libm/wide.h" => ["gpu/libm/wide.h"],
+    "prelude/lowered.h" => ["gpu/lowered.h"],
     "prelude/math_constants.h" => ["math_constants.h"],
     "prelude/math_functions.h" => ["gpu/math_functions.h"],
     "prelude/number_formats.h" => ["gpu/number_formats.h"],

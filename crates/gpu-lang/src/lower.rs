@@ -1,15 +1,73 @@
 //! From a source to the IR.
 
-use gpu_core::Result;
 use gpu_core::backend::{Includes, Interface};
+use gpu_core::{Error, Result};
 
-use crate::{Arena, Dialect, Target, Unit, ir};
+use crate::ir::{Id, Module, SourceFile};
+use crate::sema::Sema;
+use crate::token::Files;
+use crate::{Arena, Dialect, Place, Slice, Target, Token, Unit};
 
 /// Translates the kernels named `entries`, and all that they use, to unoptimised IR.
 ///
 /// In the interface, a kernel's symbol is its index and a variable's is that of its global. The route is empty.
-pub fn lower(includes: &mut Includes<'_>, entries: &[String], target: Target) -> Result<(ir::Module, Interface)> {
+pub fn lower(includes: &mut Includes<'_>, entries: &[String], target: Target) -> Result<(Module, Interface)> {
     let arena = Arena::default();
-    Unit::new(&arena, includes, &Dialect::Lowered(target), entries)?
-        .compile_slice(|_| Err(gpu_core::Diagnostic::new("?", 0, "error: the front end is not finished").into()))
+    let unit = Unit::new(&arena, includes, &Dialect::Lowered(target), entries)?;
+    with_deep_stack(|| unit.compile_slice(|slice| lower_slice(slice, &unit.files, target)))
+}
+
+/// The front end recurses as deep as [`crate::limits::RECURSION`], which the caller's stack may not hold.
+#[cfg(not(target_family = "wasm"))]
+fn with_deep_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    const BYTES_PER_LEVEL: usize = if cfg!(debug_assertions) { 64 << 10 } else { 16 << 10 };
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(BYTES_PER_LEVEL * crate::limits::RECURSION);
+        let running = thread
+            .spawn_scoped(scope, work)
+            .map_err(|error| Error::System(format!("cannot start the compiler's thread: {error}")))?;
+        running.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+#[cfg(target_family = "wasm")]
+fn with_deep_stack<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    work()
+}
+
+fn lower_slice(slice: &Slice<'_, '_>, files: &Files<'_>, target: Target) -> Result<(Module, Interface)> {
+    let arena = bumpalo::Bump::new();
+    let tokens_of = |name: &str, place: Place| {
+        let tokens =
+            crate::lex::lex(&arena, arena.alloc_str(name), 0).map_err(|(_, problem)| files.error(place, problem))?;
+        Ok(tokens.into_iter().map(|token| Token { place, ..token }).collect::<Vec<_>>())
+    };
+    let entries = slice.entries.iter().map(|entry| Ok((entry, tokens_of(&entry.expression, entry.place)?)));
+    let entries: Vec<_> = entries.collect::<Result<_>>()?;
+    let first = slice.entries.first().map(|entry| entry.place).unwrap_or_default();
+    let variables: Vec<_> =
+        slice.variables.iter().map(|variable| tokens_of(&variable.name, first)).collect::<Result<_>>()?;
+
+    let mut sema = Sema::new(&arena, files, target);
+    let (mut module, exported) = sema.module(slice.tokens.tokens(), &entries, &variables).map_err(|failure| {
+        let diagnostic =
+            files.diagnostic(sema.parser.lexemes[failure.at as usize].place, format!("error: {}", failure.message));
+        if failure.is_limit { Error::SourceLimit(diagnostic) } else { slice.annotate(vec![diagnostic]) }
+    })?;
+    let source_file = |file: &crate::token::File<'_>| SourceFile {
+        name: file.name.clone(),
+        text: if file.is_library { String::new() } else { file.text.to_owned() },
+    };
+    module.files = files.0.iter().map(source_file).collect();
+
+    let mut interface = slice.interface("");
+    for (index, (entry, kernel)) in interface.entries.iter_mut().zip(&module.kernels).enumerate() {
+        entry.symbol = index.to_string();
+        entry.type_codes = Some(kernel.params.iter().flat_map(|param| param.type_codes).collect());
+    }
+    for (variable, global) in interface.variables.iter_mut().zip(exported) {
+        (variable.symbol, variable.type_code) = (global.index().to_string(), module.globals[global].exported);
+        module.globals[global].name.clone_from(&variable.name);
+    }
+    Ok((module, interface))
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use gpu_core::backend::{EntryInterface, Interface, VariableInterface};
-use gpu_core::{Error, Result};
+use gpu_core::{Diagnostic, Error, Result};
 
 use crate::outline::{Item, ItemKind};
 use crate::print::{line_mark, print};
@@ -183,7 +183,11 @@ impl<'a> Slice<'_, 'a> {
     /// Turns the output of a compiler that failed on this slice into an error at the user's lines.
     pub fn explain(&self, log: &str) -> Error {
         let fallback = self.entries.first().map(|entry| entry.place).unwrap_or_default();
-        let diagnostics = diagnose::parse_log(log, &self.unit.files, fallback);
+        self.annotate(diagnose::parse_log(log, &self.unit.files, fallback))
+    }
+
+    /// An error with notes on what was left out of the slice, where that may be the cause.
+    pub(crate) fn annotate(&self, diagnostics: Vec<Diagnostic>) -> Error {
         let is_blamed = |name: &str| diagnostics.iter().any(|diagnostic| diagnose::quotes(&diagnostic.message, name));
         let mut notes: Vec<_> =
             self.refused.iter().filter(|(name, _)| is_blamed(name)).map(|(_, note)| note.clone()).collect();

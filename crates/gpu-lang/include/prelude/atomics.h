@@ -20,9 +20,15 @@ template <class T, class Update> inline T __gpu_atomic_update(T* address, Update
     __GPU_ATOMIC(name, T, __gpu_atomic_update(address, [value](T old) { return __VA_ARGS__; }))
 #define __GPU_ATOMIC_CAS(name, T) \
     inline T name(T* address, T expected, T value) { return __gpu_atomic_cas(address, expected, value); }
-#define __GPU_ATOMIC_ORDER_AND_BITS(T)                              \
-    __GPU_ATOMIC_UPDATE(atomicMin, T, value < old ? value : old)    \
-    __GPU_ATOMIC_UPDATE(atomicMax, T, value > old ? value : old)    \
+// The IR has an operation for these, which a host's compiler lacks.
+#ifdef __GPU_LOWERED__
+#define __GPU_ATOMIC_OR_UPDATE(name, op, T, ...) __GPU_ATOMIC(name, T, __ir_atomic_##op(address, value))
+#else
+#define __GPU_ATOMIC_OR_UPDATE(name, op, T, ...) __GPU_ATOMIC_UPDATE(name, T, __VA_ARGS__)
+#endif
+#define __GPU_ATOMIC_ORDER_AND_BITS(T)                                      \
+    __GPU_ATOMIC_OR_UPDATE(atomicMin, min, T, value < old ? value : old)    \
+    __GPU_ATOMIC_OR_UPDATE(atomicMax, max, T, value > old ? value : old)    \
     __GPU_ATOMIC(atomicAnd, T, __gpu_atomic_and(address, value))    \
     __GPU_ATOMIC(atomicOr, T, __gpu_atomic_or(address, value))      \
     __GPU_ATOMIC(atomicXor, T, __gpu_atomic_xor(address, value))
@@ -41,6 +47,6 @@ __GPU_ATOMIC(atomicSub, int, __gpu_atomic_add(address, int(0u - value)))
 __GPU_ATOMIC(atomicSub, unsigned, __gpu_atomic_add(address, 0u - value))
 __GPU_ATOMIC_UPDATE(atomicInc, unsigned, old >= value ? 0 : old + 1)
 __GPU_ATOMIC_UPDATE(atomicDec, unsigned, old == 0 || old > value ? value : old - 1)
-__GPU_ATOMIC_UPDATE(atomicAdd, float, old + __gpu_rounded(value))
-__GPU_ATOMIC_UPDATE(atomicAdd, double, old + __gpu_rounded(value))
+__GPU_ATOMIC_OR_UPDATE(atomicAdd, add, float, old + __gpu_rounded(value))
+__GPU_ATOMIC_OR_UPDATE(atomicAdd, add, double, old + __gpu_rounded(value))
 __GPU_ATOMIC(atomicExch, float, __gpu_bits<float>(__gpu_atomic_exchange((unsigned*)address, __gpu_bits<unsigned>(value))))

@@ -17,6 +17,9 @@
 //   the C library's math, as __builtin_*
 #include <gpu/vector_types.h>
 #include <type_traits>
+#ifdef __GPU_LOWERED__
+#include <gpu/lowered.h>
+#endif
 
 __gpu_position uint3 threadIdx, blockIdx;
 __gpu_position dim3 blockDim, gridDim;
@@ -30,12 +33,18 @@ namespace std = ::__gpu_std;
 inline unsigned __gpu_rank() { return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z); }
 inline unsigned __gpu_lane() { return __gpu_rank() % 32; }
 
+#ifdef __GPU_LOWERED__
+inline void __syncthreads() { __ir_barrier(); }
+// One core or one workgroup runs a whole block, and sees its own accesses in order.
+inline void __threadfence_block() {}
+#else
 inline void __syncthreads() { __gpu_barrier(false); }
+inline void __threadfence_block() { __gpu_fence(); }
+#endif
 inline int __syncthreads_count(int vote) { return __gpu_barrier(vote != 0); }
 inline int __syncthreads_or(int vote) { return __gpu_barrier(vote != 0) != 0; }
 inline int __syncthreads_and(int vote) { return __gpu_barrier(vote == 0) == 0; }
 
-inline void __threadfence_block() { __gpu_fence(); }
 inline void __threadfence() { __gpu_fence(); }
 inline void __threadfence_system() { __gpu_fence(); }
 inline void __nanosleep(unsigned) { __gpu_reload(); }
@@ -46,7 +55,11 @@ inline clock_t clock() { return __gpu_clock(); }
 
 // Cache hints change nothing but speed. The uncached forms must still see another block's store.
 #define __GPU_CACHED_LOAD(name) template <class T> inline T name(const T* address) { return *address; }
+#ifdef __GPU_LOWERED__
+#define __GPU_FRESH_LOAD(name) template <class T> inline T name(const T* address) { return __gpu_fresh(address); }
+#else
 #define __GPU_FRESH_LOAD(name) template <class T> inline T name(const T* address) { __gpu_reload(); return *address; }
+#endif
 #define __GPU_STORE(name) \
     template <class T> inline void name(T* address, typename std::type_identity<T>::type value) { *address = value; }
 __GPU_CACHED_LOAD(__ldg) __GPU_CACHED_LOAD(__ldca) __GPU_CACHED_LOAD(__ldcs) __GPU_CACHED_LOAD(__ldlu)

@@ -6,6 +6,7 @@ inline int __any_sync(unsigned mask, int vote) { return __gpu_ballot(mask, vote 
 inline int __all_sync(unsigned mask, int vote) { return __gpu_ballot(mask, vote == 0) == 0; }
 inline int __uni_sync(unsigned mask, int vote) { return __all_sync(mask, vote) | !__any_sync(mask, vote); }
 
+#ifndef __GPU_LOWERED__
 // Moves a value of any size from `lane`, eight bytes at a time.
 template <class T> inline T __gpu_move(unsigned mask, T value, unsigned lane) {
     for (size_t at = 0; at < sizeof(T); at += 8) {
@@ -17,6 +18,7 @@ template <class T> inline T __gpu_move(unsigned mask, T value, unsigned lane) {
     }
     return value;
 }
+#endif
 
 // The source lanes of PTX's shfl.sync: only five bits of the operand count, and a lane whose source
 // is past its segment keeps its own value.

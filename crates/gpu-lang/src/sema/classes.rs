@@ -1,0 +1,400 @@
+//! Defines classes: their members, their layout by the Itanium ABI that CUDA uses, and what is trivial in them.
+
+use super::frame::BitField;
+use super::scopes::{Entity, Query, ScopeKind, Wanted};
+use super::templates::Arg;
+use super::types::{Kind, LARGEST_OBJECT, Ty};
+use super::{ClassId, ScopeId, Sema, TemplateId};
+use crate::syntax::ast::{self, Body, CONSTRUCTOR, ClassDecl, DESTRUCTOR, Decl, FunctionDecl, Init, VariableDecl};
+use crate::syntax::{Outcome, attempt, finally};
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Field<'a> {
+    pub name: &'a str,
+    pub ty: Ty,
+    pub offset: u32,
+    pub bits: Option<BitField>,
+    pub is_mutable: bool,
+    pub is_anonymous: bool,
+    pub init: Init<'a>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Ancestor {
+    pub class: ClassId,
+    pub offset: u32,
+    /// 1 for a direct base.
+    pub distance: u32,
+    /// Whether a template's parameter names it, so that unqualified names are not sought in it.
+    pub is_dependent: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Progress {
+    Declared,
+    Defining,
+    Defined,
+}
+
+/// Which of its special members do more than move bytes.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Special {
+    pub default: bool,
+    pub copy: bool,
+    pub assign: bool,
+    pub destroy: bool,
+}
+
+pub(super) struct Class<'a> {
+    pub name: &'a str,
+    pub ty: Ty,
+    pub decl: Option<&'a ClassDecl<'a>>,
+    pub origin: Option<(TemplateId, &'a [Arg<'a>])>,
+    progress: Progress,
+    pub scope: ScopeId,
+    /// Holds the friends that it defines, which only argument-dependent lookup finds.
+    pub friends: ScopeId,
+    /// Its bases and theirs, each before its own.
+    pub ancestors: Vec<Ancestor>,
+    /// The bases whose constructors it takes over.
+    pub inherited: Vec<ClassId>,
+    pub fields: Vec<&'a Field<'a>>,
+    pub size: u32,
+    pub align: u32,
+    /// The bits up to the end of its last member.
+    used_bits: u64,
+    pub is_union: bool,
+    pub is_closure: bool,
+    /// Whether its members overlap, so that it is copied as words.
+    pub is_raw: bool,
+    /// What it defines itself, and that together with what its parts define.
+    pub own: Special,
+    pub nontrivial: Special,
+    pub has_constructors: bool,
+    pub has_template_constructor: bool,
+    pub has_implicit_default: bool,
+}
+
+impl Class<'_> {
+    pub fn bases(&self) -> impl DoubleEndedIterator<Item = &Ancestor> {
+        self.ancestors.iter().filter(|base| base.distance == 1)
+    }
+
+    /// The type and offset of each base and field, in the order of construction.
+    pub fn parts(&self, sema: &Sema<'_>) -> Vec<(Ty, u32)> {
+        let bases = self.bases().map(|base| (sema.classes[base.class].ty, base.offset));
+        bases.chain(self.fields.iter().map(|field| (field.ty, field.offset))).collect()
+    }
+
+    pub fn is_aggregate(&self) -> bool {
+        !self.has_constructors && self.inherited.is_empty() && !self.is_closure
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.used_bits == 0
+    }
+
+    pub fn is_trivially_copyable(&self) -> bool {
+        !(self.nontrivial.copy || self.nontrivial.assign || self.nontrivial.destroy)
+    }
+}
+
+impl<'a> Sema<'a> {
+    pub(super) fn new_class(&mut self, name: &'a str, outer: ScopeId) -> ClassId {
+        let id = ClassId(self.classes.len() as u32);
+        let class = Class {
+            name,
+            ty: self.intern(Kind::Class(id)),
+            decl: None,
+            origin: None,
+            progress: Progress::Declared,
+            scope: self.new_scope(outer, ScopeKind::Class(id)),
+            friends: self.new_scope(outer, ScopeKind::Block),
+            ancestors: Vec::new(),
+            inherited: Vec::new(),
+            fields: Vec::new(),
+            size: 0,
+            align: 1,
+            used_bits: 0,
+            is_union: false,
+            is_closure: false,
+            is_raw: false,
+            own: Special::default(),
+            nontrivial: Special::default(),
+            has_constructors: false,
+            has_template_constructor: false,
+            has_implicit_default: false,
+        };
+        self.classes.push(class)
+    }
+
+    pub(super) fn require_complete(&mut self, class: ClassId) -> Outcome<()> {
+        self.complete(class)?;
+        match self.classes[class].progress {
+            Progress::Defined => Ok(()),
+            _ => self.fail(format!("`{}` is incomplete here", self.spell(self.classes[class].ty))),
+        }
+    }
+
+    /// Defines the class, if it has a definition and that has not begun.
+    pub(super) fn complete(&mut self, class: ClassId) -> Outcome<()> {
+        if self.classes[class].progress != Progress::Declared {
+            return Ok(());
+        }
+        if let Some((template, args)) = self.classes[class].origin {
+            let (Decl::Class(decl), bound) = self.specialisation(template, args)? else { return Ok(()) };
+            let scope = self.classes[class].scope;
+            self.scopes.all[scope].parent = Some(bound);
+            self.classes[class].decl = decl.members.map(|_| decl);
+        }
+        let Some(decl) = self.classes[class].decl else { return Ok(()) };
+        self.classes[class].progress = Progress::Defining;
+        // A failure leaves the class half made.
+        finally(self.located(decl.path.at, |sema| sema.define(class, decl)))
+    }
+
+    fn define(&mut self, class: ClassId, decl: &'a ClassDecl<'a>) -> Outcome<()> {
+        let scope = self.classes[class].scope;
+        self.classes[class].is_union = decl.is_union;
+        self.bind(scope, decl.path.last.name, 0, Entity::Type(self.classes[class].ty));
+        for base in decl.bases {
+            let scopes = if base.is_pack { self.expand(base.names, scope)? } else { vec![scope] };
+            scopes.into_iter().try_for_each(|scope| self.add_base(class, base, scope))?;
+        }
+        let members = decl.members.unwrap_or_default();
+        for &member in members {
+            match member {
+                Decl::Variable(field) if !field.specifiers.is_static => {
+                    self.located(field.path.at, |sema| sema.declare_field(class, field, decl.packing))?;
+                }
+                Decl::Function(function) => {
+                    self.located(function.path.at, |sema| sema.declare_method(class, function))?
+                }
+                Decl::Using(path) if path.parent().is_some_and(|parent| parent.last.name == path.last.name) => {
+                    let base = path.parent().map(|parent| self.resolve(&parent, scope, Wanted::Scope)).transpose()?;
+                    let base = if let Some(Entity::Type(ty)) = base { self.class_of(ty) } else { None };
+                    self.classes[class].inherited.extend(base);
+                }
+                Decl::StaticAssert(..) => {}
+                _ => self.declare(member, scope)?,
+            }
+        }
+        let align = self.requested_align(decl.align, scope)?;
+        self.finish_class(class, align)?;
+        let mut assertions = members.iter().filter(|member| matches!(member, Decl::StaticAssert(..)));
+        assertions.try_for_each(|&assertion| self.declare(assertion, scope))
+    }
+
+    pub(super) fn finish_class(&mut self, id: ClassId, align: u32) -> Outcome<()> {
+        let holds_address = self.classes[id].fields.iter().all(|field| self.pointee(field.ty).is_some());
+        let class = &mut self.classes[id];
+        class.align = class.align.max(align);
+        let size = class.used_bits.div_ceil(8).max(1).next_multiple_of(class.align.into());
+        class.size = size as u32;
+        class.is_raw |= class.is_union && !holds_address;
+        class.has_implicit_default |= !class.has_constructors;
+        class.progress = Progress::Defined;
+        let own = class.own;
+        self.add_special(id, own);
+        if size > LARGEST_OBJECT { self.fail("this class is larger than 2 GiB") } else { Ok(()) }
+    }
+
+    fn add_special(&mut self, class: ClassId, more: Special) {
+        let special = &mut self.classes[class].nontrivial;
+        special.default |= more.default;
+        special.copy |= more.copy;
+        special.assign |= more.assign;
+        special.destroy |= more.destroy;
+    }
+
+    pub(super) fn special_of(&self, ty: Ty) -> Special {
+        self.class_of(self.innermost(ty)).map(|class| self.classes[class].nontrivial).unwrap_or_default()
+    }
+
+    pub(super) fn has_destructor(&self, ty: Ty) -> bool {
+        self.special_of(ty).destroy
+    }
+
+    fn add_base(&mut self, class: ClassId, base: &ast::Base<'a>, scope: ScopeId) -> Outcome<()> {
+        const MOST_ANCESTORS: usize = 4096;
+        let ty = self.resolve_type(base.ty, scope)?;
+        let id = self.class_of(ty).ok_or_else(|| self.failure(format!("`{}` cannot be a base", self.spell(ty))))?;
+        let (size, align) = self.layout(ty)?;
+        let binds = |name: &&'a str| {
+            let mut templates =
+                self.enclosing(scope).filter(|&outer| self.scopes.all[outer].kind == ScopeKind::Template);
+            templates.any(|outer| self.own(outer, Query::anywhere(name)).is_some())
+        };
+        let is_dependent = base.names.iter().any(binds);
+        // A later member may lie in the tail padding of a base that C could not have declared.
+        let parent = &self.classes[id];
+        let is_plain = parent.is_aggregate()
+            && parent.ancestors.is_empty()
+            && parent.is_trivially_copyable()
+            && !parent.nontrivial.default;
+        let bits =
+            if is_plain && !parent.is_empty() { 8 * u64::from(size) } else { parent.used_bits.next_multiple_of(8) };
+        let offset = if bits == 0 { 0 } else { (self.place_bits(class, bits, align) / 8) as u32 };
+        self.classes[class].align = self.classes[class].align.max(align);
+
+        let own = Ancestor { class: id, offset: 0, distance: 0, is_dependent };
+        let further = |ancestor: &Ancestor| Ancestor {
+            class: ancestor.class,
+            offset: ancestor.offset.wrapping_add(offset),
+            distance: ancestor.distance + 1,
+            is_dependent,
+        };
+        let ancestors: Vec<_> = [own].iter().chain(&self.classes[id].ancestors).map(further).collect();
+        self.spend(ancestors.len() / 8)?;
+        self.classes[class].ancestors.extend(ancestors);
+        self.add_special(class, self.classes[id].nontrivial);
+        match self.classes[class].ancestors.len() > MOST_ANCESTORS {
+            true => self.fail(format!("this class has more than {MOST_ANCESTORS} bases")),
+            false => Ok(()),
+        }
+    }
+
+    /// Makes room for a member, and returns the bit where it starts.
+    fn place_bits(&mut self, class: ClassId, bits: u64, align: u32) -> u64 {
+        let class = &mut self.classes[class];
+        let start = if class.is_union { 0 } else { class.used_bits.next_multiple_of(8 * u64::from(align)) };
+        class.used_bits = class.used_bits.max(start + bits);
+        class.align = class.align.max(align);
+        start
+    }
+
+    /// Appends a field of a closure, and returns its offset.
+    pub(super) fn add_capture(&mut self, class: ClassId, ty: Ty) -> Outcome<u32> {
+        let (size, align) = self.layout(ty)?;
+        let offset = (self.place_bits(class, 8 * u64::from(size), align) / 8) as u32;
+        let field =
+            Field { name: "", ty, offset, bits: None, is_mutable: false, is_anonymous: false, init: Init::None };
+        let field = self.keep(field);
+        self.classes[class].fields.push(field);
+        self.add_special(class, self.special_of(ty));
+        Ok(offset)
+    }
+
+    fn declare_field(&mut self, class: ClassId, decl: &'a VariableDecl<'a>, packing: Option<u32>) -> Outcome<()> {
+        let (scope, name) = (self.classes[class].scope, decl.path.last.name);
+        let mut ty = self.resolve_type(decl.ty, scope)?;
+        if let Kind::Array(element, None) = self.kind(ty) {
+            ty = self.intern(Kind::Array(element, Some(0)));
+        }
+        let (size, natural) = self.layout(ty)?;
+        let packing = if decl.specifiers.is_packed { Some(1) } else { packing };
+        let align = natural.min(packing.unwrap_or(natural)).max(self.requested_align(decl.specifiers.align, scope)?);
+        let (offset, bits) = match decl.bit_width {
+            Some(width) => {
+                let width = self.constant_integer(width, scope)?;
+                let is_integer = self.number(ty).is_some_and(|number| number.is_integer());
+                if !is_integer
+                    || align != natural
+                    || !(i128::from(!name.is_empty())..=(8 * size).into()).contains(&width)
+                {
+                    return self.fail("a bit-field is an integer that is not packed, and no wider than its type");
+                }
+                self.place_bit_field(class, size, width as u32, !name.is_empty())
+            }
+            None => {
+                // Two objects of one class may not share an address.
+                let first = self.class_of(self.innermost(ty));
+                let current = &self.classes[class];
+                if current.is_empty() && current.ancestors.iter().any(|base| Some(base.class) == first) {
+                    self.place_bits(class, 8, 1);
+                }
+                ((self.place_bits(class, 8 * u64::from(size), align) / 8) as u32, None)
+            }
+        };
+        if name.is_empty() && !decl.is_anonymous {
+            return Ok(());
+        }
+        let (is_mutable, is_anonymous, init) = (decl.specifiers.is_mutable, decl.is_anonymous, decl.init);
+        let field = self.keep(Field { name, ty, offset, bits, is_mutable, is_anonymous, init });
+        self.classes[class].fields.push(field);
+        let special = self.special_of(ty);
+        self.add_special(class, Special { default: special.default || !matches!(init, Init::None), ..special });
+        for field in self.named_fields(field) {
+            self.bind(scope, field.name, 0, Entity::Field(class, field));
+        }
+        Ok(())
+    }
+
+    /// The field itself or, if it is an anonymous struct or union, those in it.
+    pub(super) fn named_fields(&self, field: &'a Field<'a>) -> Vec<&'a Field<'a>> {
+        let Some(inner) = self.class_of(field.ty).filter(|_| field.is_anonymous) else { return vec![field] };
+        let moved = |part: &&Field<'a>| self.keep(Field { offset: field.offset.wrapping_add(part.offset), ..**part });
+        self.classes[inner].fields.iter().map(moved).flat_map(|part| self.named_fields(part)).collect()
+    }
+
+    fn place_bit_field(&mut self, id: ClassId, size: u32, width: u32, is_named: bool) -> (u32, Option<BitField>) {
+        let (class, unit) = (&mut self.classes[id], 8 * u64::from(size));
+        let mut start = if class.is_union { 0 } else { class.used_bits };
+        if width == 0 || start % unit + u64::from(width) > unit {
+            start = start.next_multiple_of(unit);
+        }
+        class.used_bits = class.used_bits.max(start + u64::from(width));
+        class.align = class.align.max(if is_named { size } else { 1 });
+        ((start / unit) as u32 * size, Some(BitField { shift: (start % unit) as u32, width }))
+    }
+
+    fn declare_method(&mut self, id: ClassId, decl: &'a FunctionDecl<'a>) -> Outcome<()> {
+        let (scope, name) = (self.classes[id].scope, decl.path.last.name);
+        if decl.specifiers.is_virtual {
+            return self.fail("virtual functions are not supported here");
+        }
+        if decl.specifiers.is_friend {
+            if decl.body.has_code() {
+                self.add_overload(decl, self.classes[id].friends, scope, None);
+            }
+            return Ok(());
+        }
+        let is_copying = match decl.ty.params {
+            [first, rest @ ..]
+                if matches!(name, CONSTRUCTOR | "operator=")
+                    && decl.heads.is_empty()
+                    && rest.iter().all(|param| param.default.is_some()) =>
+            {
+                let ty = attempt(self.resolve_type(first.ty, scope))?;
+                let ty = ty.map(|ty| self.referent(ty).unwrap_or(ty));
+                ty.is_some_and(|ty| ty.is(self.classes[id].ty) && !ty.cv.is_volatile) && !decl.ty.cv.is_volatile
+            }
+            _ => false,
+        };
+        let class = &mut self.classes[id];
+        match (name, decl.body) {
+            (CONSTRUCTOR, Body::Default) => {
+                class.has_implicit_default |= decl.ty.params.is_empty();
+                return Ok(());
+            }
+            (_, Body::Default) => return Ok(()),
+            (_, Body::Delete) if is_copying => return Ok(()),
+            (CONSTRUCTOR, _) => {
+                class.has_constructors = true;
+                class.has_template_constructor |= !decl.heads.is_empty();
+                class.own.copy |= is_copying;
+                class.own.default |= decl.ty.params.iter().all(|param| param.default.is_some() || param.pack.is_some());
+            }
+            (DESTRUCTOR, _) => class.own.destroy = true,
+            _ => class.own.assign |= is_copying,
+        }
+        self.declare_function(decl, scope)
+    }
+
+    /// Where `base` lies in `derived`, which may be the class itself.
+    pub(super) fn ancestor(&mut self, derived: ClassId, base: ClassId) -> Outcome<Option<Ancestor>> {
+        if derived == base {
+            return Ok(Some(Ancestor { class: base, offset: 0, distance: 0, is_dependent: false }));
+        }
+        self.complete(derived)?;
+        Ok(self.classes[derived].ancestors.iter().find(|ancestor| ancestor.class == base).copied())
+    }
+
+    /// As `ancestor`, for types that need not be classes.
+    pub(super) fn base_within(&mut self, derived: Ty, base: Ty) -> Outcome<Option<Ancestor>> {
+        match (self.class_of(derived), self.class_of(base)) {
+            (Some(derived), Some(base)) => self.ancestor(derived, base),
+            _ => Ok(None),
+        }
+    }
+}
