@@ -76,7 +76,6 @@ struct Range {
     u32 grid[3], block[3];
     u64 first, last;
     char* dynamic_shared;
-    char *scratch, *variables;
     char* stacks;
     u64 stack_stride;
     void (*print)(const char* text, u64 bytes);
