@@ -119,6 +119,8 @@ fn main() {
         ordering::TESTS,
         sealed::TESTS,
         #[cfg(feature = "wgsl")]
+        webgpu::emulation::TESTS,
+        #[cfg(feature = "wgsl")]
         webgpu::handwritten::TESTS,
         #[cfg(feature = "wgsl")]
         webgpu::launches::TESTS,

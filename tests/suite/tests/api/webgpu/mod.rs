@@ -1,5 +1,6 @@
 //! What only the wgsl backend has to work at.
 
+pub mod emulation;
 pub mod handwritten;
 pub mod launches;
 

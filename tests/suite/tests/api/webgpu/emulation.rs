@@ -1,0 +1,139 @@
+//! The integers, conversions, narrow stores, atomics and pointers that WGSL lacks, against Rust's own.
+
+use anyhow::Result;
+use gpu::{Gpu, GpuKernel, Launch, args};
+
+use super::WGSL;
+use crate::{compile, launch, source};
+
+crate::tests! {
+    WGSL => wide_integers_are_exact;
+    WGSL => float_casts_saturate;
+    WGSL => every_half_converts_and_rounds_to_even;
+    WGSL => doubles_keep_their_layout;
+    WGSL => a_buffer_is_used_at_every_width;
+    WGSL => emulated_atomics_lose_no_update;
+    WGSL => pointers_pass_through_arguments_shared_memory_and_arrays;
+}
+
+fn kernel(gpu: &Gpu, entry: &str) -> gpu::Result<GpuKernel> {
+    compile(gpu, source("emulation.cu")?.doubles_as_floats(true), entry)
+}
+
+/// Bits with no pattern.
+fn scrambled(index: u64) -> u64 {
+    (index + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29).wrapping_mul(0xbf58_476d_1ce4_e5b9)
+}
+
+fn wide_integers_are_exact(gpu: Gpu) -> Result<()> {
+    let edges = [0, 5, 24, 31, 32, 33, 63].into_iter().flat_map(|bit| [(1u64 << bit) - 1, 1 << bit, !0 << bit]);
+    let ties = [0x100_0001 << 30, (0x100_0001 << 30) + 1, 0x100_0003 << 39];
+    let values: Vec<u64> = edges.chain(ties).chain((0..32).map(|index| scrambled(index) >> (2 * index))).collect();
+    let (input, count) = (gpu.upload(&values)?, values.len());
+    let out = gpu.zeros::<u64>(14 * count * count)?;
+    launch(
+        &kernel(&gpu, "wide_arithmetic")?,
+        Launch::new(count as u32, count as u32),
+        args![&input, count as i32, &out],
+    )?;
+    for (index, got) in out.to_vec()?.chunks(14).enumerate() {
+        let (a, b) = (values[index / count], values[index % count]);
+        let (x, y, divisor) = (a as i64, b as i64, b.max(1));
+        let signed_divisor = if y == -1 { 3 } else { divisor as i64 };
+        let expected = [
+            a.wrapping_add(b),
+            a.wrapping_sub(b),
+            a.wrapping_mul(b),
+            a / divisor,
+            a % divisor,
+            (x / signed_divisor) as u64,
+            (x % signed_divisor) as u64,
+            a << (b % 64),
+            a >> (b % 64),
+            (x >> (b % 64)) as u64,
+            ((u128::from(a) * u128::from(b)) >> 64) as u64,
+            u64::from(a < b) | u64::from(x < y) << 1 | u64::from(a == b) << 2 | u64::from(x >= y) << 3,
+            (a as f32).to_bits().into(),
+            (x as f32).to_bits().into(),
+        ];
+        assert_eq!(got, expected, "of {a:#x} and {b:#x}");
+    }
+    Ok(())
+}
+
+fn float_casts_saturate(gpu: Gpu) -> Result<()> {
+    let powers = (-2..70).map(|exponent| 2f32.powi(exponent)).flat_map(|x| [x.next_down(), x, x.next_up()]);
+    let values: Vec<f32> = powers.chain([0.0, f32::MAX, f32::INFINITY, f32::NAN]).flat_map(|x| [x, -x]).collect();
+    let (input, out) = (gpu.upload(&values)?, gpu.zeros::<u64>(4 * values.len())?);
+    launch(&kernel(&gpu, "float_casts")?, Launch::linear(values.len(), 64), args![&input, &out, values.len() as i32])?;
+    for (&x, got) in values.iter().zip(out.to_vec()?.chunks(4)) {
+        let wide = if x.is_nan() { [1 << 63; 2] } else { [x as i64 as u64, x as u64] };
+        assert_eq!(got, [(x as i32 as u32).into(), (x as u32).into(), wide[0], wide[1]], "of {x}");
+    }
+    Ok(())
+}
+
+fn every_half_converts_and_rounds_to_even(gpu: Gpu) -> Result<()> {
+    const FINITE: usize = 0x7c00;
+    let (values, nearest) = (gpu.zeros::<f32>(FINITE)?, gpu.zeros::<u16>(3 * FINITE)?);
+    launch(&kernel(&gpu, "half_casts")?, Launch::linear(FINITE, 256), args![&values, &nearest])?;
+    for ((bits, value), nearest) in (0u16..).zip(values.to_vec()?).zip(nearest.to_vec()?.chunks(3)) {
+        let (exponent, fraction) = (i32::from(bits >> 10), f32::from(bits & 0x3ff));
+        assert_eq!(value, (fraction + if exponent > 0 { 1024.0 } else { 0.0 }) * 2f32.powi(exponent.max(1) - 25));
+        assert_eq!(nearest, [bits, bits + bits % 2, bits + 1].map(|size| size | 0x8000));
+    }
+    Ok(())
+}
+
+fn doubles_keep_their_layout(gpu: Gpu) -> Result<()> {
+    let floats = (0..500).map(|index| f32::from_bits(scrambled(index) as u32)).filter(|x| x.is_normal());
+    let midpoints = floats.chain([1.0, f32::MAX.next_down()]).map(|x| f64::from(x).midpoint(x.next_up().into()));
+    let around = midpoints.flat_map(|x| [x.next_down(), x, x.next_up()]);
+    let values: Vec<f64> = around.chain([0.0, -0.0, 1e-300, -1e39, 1e300, f64::INFINITY]).collect();
+    let (input, count) = (gpu.upload(&values)?, values.len());
+    let (narrowed, widened, copied) = (gpu.zeros::<f32>(count)?, gpu.zeros::<f64>(count)?, gpu.zeros::<f64>(count)?);
+    let arguments = args![&input, &narrowed, &widened, &copied, count as i32];
+    launch(&kernel(&gpu, "double_casts")?, Launch::linear(count, 64), arguments)?;
+    assert_eq!(narrowed.to_vec()?, values.iter().map(|&x| x as f32).collect::<Vec<_>>());
+    assert_eq!(widened.to_vec()?, values.iter().map(|&x| f64::from(x as f32)).collect::<Vec<_>>());
+    assert_eq!(copied.to_vec()?, values);
+    Ok(())
+}
+
+fn a_buffer_is_used_at_every_width(gpu: Gpu) -> Result<()> {
+    const THREADS: usize = 48;
+    let before: Vec<u8> = (0..32 * THREADS as u64 + 64).map(|index| scrambled(index) as u8).collect();
+    let buffer = gpu.upload(&before)?;
+    let (records, marks) = (buffer.slice(..32 * THREADS)?, buffer.slice(32 * THREADS + 3..)?);
+    launch(&kernel(&gpu, "every_width")?, Launch::new(1, THREADS as u32), args![&records, &marks])?;
+    let mut expected = before.clone();
+    for t in 0..THREADS {
+        let (old, new) = (&before[32 * t..], &mut expected[32 * t..]);
+        new[16 + t % 4] = old[0];
+        new[20 + 2 * (t % 2)..][..2].copy_from_slice(&[old[t % 16], 1]);
+        let (wide, short) = (old.as_chunks().0[t % 2], old.as_chunks().0[t % 8]);
+        new[24..32]
+            .copy_from_slice(&u64::from_le_bytes(wide).wrapping_add(u16::from_le_bytes(short).into()).to_le_bytes());
+        new[..16].as_chunks_mut::<4>().0.reverse();
+        expected[32 * THREADS + 3 + t] = t as u8;
+    }
+    assert_eq!(buffer.to_vec()?, expected);
+    Ok(())
+}
+
+fn emulated_atomics_lose_no_update(gpu: Gpu) -> Result<()> {
+    let (total, halves, extremes) = (gpu.zeros::<u64>(1)?, gpu.zeros::<u16>(4)?, gpu.upload(&[7, i32::MIN])?);
+    launch(&kernel(&gpu, "contend")?, Launch::new(30, 100), args![&total, &halves, &extremes])?;
+    assert_eq!(total.to_vec()?, [(0..3000).map(|i| 0xffff_fff0 + i).sum::<u64>()]);
+    assert_eq!(halves.to_vec()?, [1000, 1000, 1000, 0]);
+    assert_eq!(extremes.to_vec()?, [100 - 2999, 2999 - 5000]);
+    Ok(())
+}
+
+fn pointers_pass_through_arguments_shared_memory_and_arrays(gpu: Gpu) -> Result<()> {
+    let (first, second, out) = (gpu.upload(&[10, 11])?, gpu.upload(&[20, 21, 22, 23])?, gpu.zeros::<i32>(3)?);
+    let columns = [3, first.address()?, 0, second.slice(2..)?.address()?];
+    launch(&kernel(&gpu, "follow")?, Launch::new(1, 3), args![gpu::ByValue(bytemuck::bytes_of(&columns)), &out])?;
+    assert_eq!(out.to_vec()?, [-1, 23 + 1200, 11 + 400]);
+    Ok(())
+}
