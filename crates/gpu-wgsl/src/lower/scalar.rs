@@ -109,7 +109,7 @@ impl Lowering<'_> {
         let integer = if ty == Type::F32 { Type::I32 } else { Type::I64 };
         let (bits, zero) = (self.out.bitcast(x, integer), self.parameter(Word::Zero));
         let zero = self.out.extend(zero, integer);
-        let bits = self.out.binary(Binary::Xor, bits, zero);
+        let bits = self.out.binary(Binary::Or, bits, zero);
         self.out.bitcast(bits, ty)
     }
 
