@@ -17,6 +17,7 @@ mod segments;
 mod shader;
 mod survey;
 mod threads;
+mod unroll;
 mod variant;
 mod write;
 

@@ -4,7 +4,7 @@ use gpu_core::backend::{Includes, Interface};
 use gpu_core::{Error, Result};
 use gpu_lang::analysis::{PointsTo, find_wait};
 use gpu_lang::ir::{self, Function, GlobalId, KernelParam, List, Op};
-use gpu_lang::passes::{Options, optimise};
+use gpu_lang::passes::{Options, optimise, simplify};
 use gpu_lang::{Doubles, Target};
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +13,7 @@ use crate::memory::Memory;
 use crate::segments::{Segments, segment_of};
 use crate::survey::{check, evaluated, summarise};
 use crate::write::{Structured, Written, write};
-use crate::{Capabilities, Report, Segment, Shader, Summary, Variant, lower, report, threads};
+use crate::{Capabilities, Report, Segment, Shader, Summary, Variant, lower, report, threads, unroll};
 
 /// The optimised kernels of a source. They are named by their position among its entries.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -142,6 +142,9 @@ impl Program {
         let mut module = ir::Module { globals: self.module.globals.clone(), files, ..ir::Module::default() };
         if let Some(wait) = find_wait(&module, &function, &PointsTo::new(&module, kernel, &function), Some(block)) {
             return Err(module.error(wait.place, format!("WebGPU cannot run this, since {}", wait.reason)));
+        }
+        if unroll::run(&mut function) {
+            simplify(&module, &mut function, Some(block));
         }
         let workgroup_size = threads::lower(&mut module, kernel, &mut function, block, capabilities);
         let roots = PointsTo::new(&module, kernel, &function);
