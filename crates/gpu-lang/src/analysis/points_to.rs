@@ -231,9 +231,10 @@ impl Solver<'_> {
 
     fn store(&mut self, address: Value, value: Value) {
         let (origin, ty) = (self.found.values[value], self.function.type_of(value));
-        // A wide number that is stored may be read back as a pointer.
-        let is_wide_number = ty == Type::I64 && origin.is_number && self.function.constant(value) != Some(0);
-        let roots = if is_wide_number { self.either_unknown(origin.roots) } else { origin.roots };
+        // Eight bytes that are copied out of a buffer may be a pointer.
+        let is_copied = matches!(*self.function.op(value), Op::Load { address, .. }
+            if self.found.roots(address).iter().any(|root| self.home(*root) == Root::Unknown));
+        let roots = if ty == Type::I64 && is_copied { self.either_unknown(origin.roots) } else { origin.roots };
         for index in 0..if roots == EMPTY { 0 } else { self.found.roots(address).len() } {
             let home = self.home(self.found.roots(address)[index]);
             let old = self.stored.get(&home).copied().unwrap_or(EMPTY);

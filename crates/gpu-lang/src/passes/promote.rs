@@ -68,11 +68,17 @@ pub(super) fn run(function: &mut Function) -> bool {
 fn survey(function: &Function) -> (List<Value, Target>, List<LocalId, Uses>) {
     let mut targets: List<Value, Target> = function.values.table(None);
     let mut uses = function.locals.table(Uses::default());
+    let mut is_read = function.variables.table(false);
+    let reads = function
+        .values
+        .iter()
+        .filter_map(|(_, found)| if let Op::Get(variable) = found.op { Some(variable) } else { None });
+    reads.chain(function.result).for_each(|variable| is_read[variable] = true);
     walk(&function.body, &mut |statement| {
         let mut escape = |target: Target| target.into_iter().for_each(|(local, _)| uses[local].has_escaped = true);
         let value = match *statement {
             Statement::Eval(value) => value,
-            Statement::Set(_, value) => return escape(targets[value]),
+            Statement::Set(variable, value) if is_read[variable] => return escape(targets[value]),
             _ => return,
         };
         let moved = |base: Value, bytes: Option<i64>| {

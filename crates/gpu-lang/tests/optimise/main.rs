@@ -1,5 +1,20 @@
 //! The optimiser and the analyses.
 
 mod interpret;
+mod kernels;
+mod limits;
 mod random;
 mod shrink;
+
+use gpu_core::backend::Includes;
+use gpu_core::{Result, Source};
+use gpu_lang::ir::{Function, Module};
+use gpu_lang::passes::{Options, optimise};
+use gpu_lang::{Doubles, Target, lower};
+
+fn compile(text: &str, entry: &str, block: Option<[u32; 3]>) -> Result<(Module, Function)> {
+    let target = Target { is_gpu: false, doubles: Doubles::Native };
+    let (module, _) = lower(&mut Includes::new(&Source::new(text)), &[entry.into()], target)?;
+    let function = optimise(&module, 0, block, &Options::default())?;
+    Ok((module, function))
+}
