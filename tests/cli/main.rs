@@ -5,6 +5,8 @@ mod cache;
 mod hosts;
 mod npy;
 mod run;
+#[cfg(feature = "wgsl")]
+mod webgpu;
 
 use std::fs;
 use std::path::PathBuf;
@@ -44,7 +46,7 @@ impl Sandbox {
     fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_gpu"));
         command.args(line.split_whitespace()).current_dir(self.0.path()).env("GPU_CACHE_DIR", self.path("cache"));
-        command.env_remove("GPU_BACKEND").env_remove("GPU_CACHE");
+        command.env_remove("GPU_BACKEND").env_remove("GPU_CACHE").env_remove("GPU_WGSL_BASELINE");
         command
     }
 

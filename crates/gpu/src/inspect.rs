@@ -61,7 +61,7 @@ pub fn ir(source: &Source, entry: &str, block: Option<Dim3>) -> Result<String> {
     let kernel = gpu_lang::passes::optimise(&module, 0, block.map(Into::into), &Default::default())?;
     module.functions = Default::default();
     module.kernels[0].function = module.functions.push(kernel);
-    Ok(format!("{module:#?}"))
+    Ok(module.to_string())
 }
 
 /// What a shader may rely on.

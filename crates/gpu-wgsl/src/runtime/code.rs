@@ -6,6 +6,7 @@ use gpu_core::backend::{Artifact, Compiler, Digest, Includes, Interface, canonic
 use gpu_core::{Cache, Error, Launch, Result, Source};
 use serde::{Deserialize, Serialize};
 
+use super::device::SHARED_BYTES;
 use super::handwritten::Handwritten;
 use super::pipeline::dump;
 use crate::{Capabilities, MAX_WORKGROUPS, Program, Variant};
@@ -69,13 +70,12 @@ impl Compiler for Translator {
 pub fn translate(source: &Source, entry: &str, launch: &Launch, capabilities: &Capabilities) -> Result<String> {
     let (code, _) = Code::compile(&mut Includes::new(source), &[canonical_name(entry)], capabilities)?;
     let block = <[u32; 3]>::from(launch.block);
-    if !block
-        .iter()
-        .try_fold(1u32, |threads, &extent| threads.checked_mul(extent))
-        .is_some_and(|n| (1..=1024).contains(&n))
-    {
-        let problem = format!("a block has from 1 to 1024 threads, and {} does not", launch.block);
-        return Err(Error::InvalidLaunch { kernel: entry.to_owned(), problem });
+    let invalid = |problem| Err(Error::InvalidLaunch { kernel: entry.to_owned(), problem });
+    if !(1..=1024).contains(&block.into_iter().fold(1, u32::saturating_mul)) {
+        return invalid(format!("a block has from 1 to 1024 threads, and {} does not", launch.block));
+    }
+    if launch.shared_bytes > SHARED_BYTES {
+        return invalid(format!("a block has at most {SHARED_BYTES} bytes of dynamic shared memory"));
     }
     let Some(program) = code.program else { return code.handwritten[0].text_for(block) };
     let summary = program.summary(0);

@@ -15,7 +15,7 @@ use super::module::WgslModule;
 use super::{Options, adapter, platform};
 
 /// More than any NVIDIA GPU offers. What a workgroup cannot hold goes into a buffer.
-const SHARED_BYTES: u32 = 256 << 10;
+pub(super) const SHARED_BYTES: u32 = 256 << 10;
 
 pub(super) struct WgslDevice {
     pub(super) context: Arc<Context>,
@@ -25,7 +25,7 @@ pub(super) struct WgslDevice {
 
 impl WgslDevice {
     pub(super) async fn open(adapter: &wgpu::Adapter, ordinal: usize, options: &Options) -> Result<Self> {
-        let (device, queue) = adapter::open(adapter, options.baseline).await?;
+        let (device, queue) = adapter::open(adapter, options).await?;
         let about = adapter.get_info();
         let capabilities = adapter::capabilities(&device, &about);
         let context = Context::new(device, queue, options)?;
