@@ -92,13 +92,13 @@ pub(crate) fn cuda_only_feature(message: &str) -> Option<&'static str> {
             "textures and surfaces",
             &["cudaTexture", "cudaSurface", "CUtex", "CUsurf", "'tex1D", "'tex2D", "'tex3D", "'surf2D"],
         ),
-        ("tensor cores", &["wmma", "nvcuda"]),
+        ("matrices of less than a byte", &["wmma", "nvcuda"]),
         (
             "launches and runtime calls from a kernel",
             &["cudaStream_t", "cudaMalloc", "cudaDeviceSynchronize", "before '<' token"],
         ),
-        ("cuRAND, CUB and Thrust", &["curand", "'cub'", "'thrust'"]),
-        ("the pipelines and atomics of libcu++", &["of 'cuda'", "namespace 'cuda'"]),
+        ("cuRAND, CUB and Thrust", &["curand", "'cub'", "'cub::", "'thrust'", "'thrust::"]),
+        ("the atomics and partitioned pipelines of libcu++", &["of 'cuda'", "namespace 'cuda'", "'cuda::"]),
     ];
     features.into_iter().find(|(_, signs)| signs.iter().any(|sign| message.contains(sign))).map(|(feature, _)| feature)
 }

@@ -185,9 +185,11 @@ template <class Group, class F, class... Args> inline auto invoke_one_broadcast(
 }
 
 // The copy is done at once, so waiting for it is only a barrier.
-template <class Group> inline void memcpy_async(const Group& group, void* to, const void* from, size_t bytes) {
-    const size_t share = (bytes + group.size() - 1) / group.size(), start = share * group.thread_rank();
-    if (start < bytes) memcpy((char*)to + start, (const char*)from + start, bytes - start < share ? bytes - start : share);
+template <class Group, class To, class From> inline void memcpy_async(const Group& group, To* to, const From* from, size_t bytes) {
+    using Unit = std::conditional_t<std::is_same_v<To, From> && !std::is_void_v<To>, To, char>;
+    const unsigned units = bytes / sizeof(Unit);
+    for (unsigned at = group.thread_rank(); at < units; at += group.size()) memcpy((Unit*)to + at, (const Unit*)from + at, sizeof(Unit));
+    if (bytes % sizeof(Unit) && group.thread_rank() == 0) memcpy((Unit*)to + units, (const Unit*)from + units, bytes % sizeof(Unit));
 }
 template <class Group, class T> inline void memcpy_async(const Group& group, T* to, size_t room, const T* from, size_t count) {
     memcpy_async(group, to, from, (room < count ? room : count) * sizeof(T));

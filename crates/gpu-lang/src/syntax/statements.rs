@@ -105,7 +105,7 @@ impl<'a> Parser<'a> {
                 Some(path) => {
                     let is_known = path.is_qualified() || self.names.visible(path.last.name).is_some();
                     // A template that no header supplied: reading it as a type gives the better message.
-                    if !is_known && self.peek() == "<" {
+                    if (!is_known || path.is_qualified()) && self.peek() == "<" {
                         self.position = start;
                         self.tentative(|parser| parser.path(Context::Type))?.is_some() && self.is_name_ahead(0)
                     } else {
