@@ -30,6 +30,8 @@ pub struct Capabilities {
     /// Whether `fma` rounds once, as on GPUs but not on software adapters. A GPU's quotients and
     /// roots are approximate, and this lets them be corrected.
     pub fused_fma: bool,
+    /// Whether `min` and `max` prefer a number to a NaN, as GPUs' instructions do and x86's do not.
+    pub min_ignores_nan: bool,
     /// Subgroups and their barrier, each verified to be 32 invocations of consecutive local index.
     pub warps: bool,
     /// Bytes of immediate data; 0 if there is none.
@@ -54,6 +56,7 @@ impl Capabilities {
         i64_atomics: false,
         float_atomics: false,
         fused_fma: false,
+        min_ignores_nan: false,
         warps: false,
         immediate_bytes: 0,
         storage_buffers: 8,
@@ -71,6 +74,7 @@ impl Capabilities {
         i64_atomics: true,
         float_atomics: true,
         fused_fma: true,
+        min_ignores_nan: true,
         warps: true,
         immediate_bytes: 256,
         storage_buffers: 64,

@@ -8,7 +8,7 @@ use gpu_lang::passes::{Options, optimise, simplify};
 use gpu_lang::{Doubles, Target};
 use serde::{Deserialize, Serialize};
 
-use crate::code::{prune, structure};
+use crate::code::{hoist_loads, prune, structure};
 use crate::memory::Memory;
 use crate::segments::{Segments, segment_of};
 use crate::survey::{check, evaluated, summarise};
@@ -60,7 +60,7 @@ impl Program {
             summaries.push(summarise(&module, kernel, &function, &roots));
             for value in evaluated(&function) {
                 if let Op::Fail(message) = function.op(value) {
-                    failures.push(message.clone());
+                    failures.push(report::failure(&module, function.values[value].place, message));
                 }
             }
             kernel.function = functions.push(function);
@@ -112,7 +112,9 @@ impl Program {
         let blocks_at_once = memory.layout.blocks_in_scratch();
         let folded = variant.wide_grid || blocks_at_once.is_some();
         let mut code = lower::lower(&kernel, &memory, capabilities, folded)?;
-        let (uses, steps) = (prune(&mut code), structure(&mut code));
+        let (uses, regions) = (prune(&mut code), &memory.layout.regions);
+        hoist_loads(&mut code, |id| regions[id].home.is_buffer() && !regions[id].written);
+        let steps = structure(&mut code);
         let Written { text, bindings, parameters } =
             write(&kernel, &memory, &Structured { code, uses, steps }, workgroup_size, capabilities)?;
         let blocks_at_once = blocks_at_once.unwrap_or(u32::MAX);

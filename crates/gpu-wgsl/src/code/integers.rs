@@ -29,6 +29,7 @@ impl Builder {
         use Binary::*;
         let fixed = self.known(right).map(|bits| bits as u32);
         let form = match (op, fixed) {
+            (Add, Some(bits @ 0xffff_0001..)) => return self.with(left, Sub, bits.wrapping_neg()),
             (Add, _) => Form::Infix("+"),
             (Sub, _) => Form::Infix("-"),
             (Mul, _) => Form::Infix("*"),

@@ -1,9 +1,10 @@
 //! A shader's body as WGSL's own expressions, inside the IR's statements.
 //!
-//! Lowering [builds](Builder) it, [`prune`] drops what nothing needs, and [`structure`] turns its
-//! exits into `break` and `return`.
+//! Lowering [builds](Builder) it, [`prune`] drops what nothing needs, [`hoist_loads`] reorders it, and
+//! [`structure`] turns its exits into `break` and `return`.
 
 mod build;
+mod hoist;
 mod integers;
 mod prune;
 mod structure;
@@ -11,6 +12,7 @@ mod structure;
 use gpu_lang::ir::{Block, List, Type, Value, Variable};
 
 pub(crate) use self::build::Builder;
+pub(crate) use self::hoist::hoist_loads;
 pub(crate) use self::prune::prune;
 pub(crate) use self::structure::{Step, structure};
 use crate::Word;

@@ -256,7 +256,7 @@ impl Lowering<'_> {
             // Nothing that it could order is read in this launch, or the kernel has been refused.
             Op::Fence => return Ok(Lowered::Nothing),
             Op::Print(ref arguments) => self.print(arguments),
-            Op::Fail(ref message) => self.fail(message),
+            Op::Fail(ref message) => self.fail(instruction.place, message),
             _ => return self.refuse(instruction.place, "WebGPU has nothing to carry out this operation with"),
         }))
     }

@@ -187,11 +187,7 @@ impl Lowering<'_> {
         let fixed = (offset.bytes >> shift) as u32;
         let Some(units) = offset.units else { return self.out.word(fixed) };
         let units = self.out.with(units, Binary::Mul, 1 << (offset.shift - shift));
-        if (fixed as i32) < 0 {
-            self.out.with(units, Binary::Sub, fixed.wrapping_neg())
-        } else {
-            self.out.with(units, Binary::Add, fixed)
-        }
+        self.out.with(units, Binary::Add, fixed)
     }
 
     /// `offset >> shift`, for an offset that is not below zero.

@@ -1,10 +1,11 @@
 //! `printf` and failures, as records in the report buffer.
 
+use gpu_lang::Place;
 use gpu_lang::ir::{Binary, Compare, Statement, Type, Value};
 
 use super::Lowering;
 use crate::code::Form;
-use crate::report::{Kind, MAX_VALUES};
+use crate::report::{Kind, MAX_VALUES, failure};
 
 impl Lowering<'_> {
     /// Appends a record, and gives the number of arguments as `printf` does.
@@ -40,8 +41,9 @@ impl Lowering<'_> {
         self.out.word(arguments.len().saturating_sub(1) as u32)
     }
 
-    pub(super) fn fail(&mut self, message: &str) -> Value {
-        let index = self.kernel.failures.partition_point(|known| known.as_str() < message);
+    pub(super) fn fail(&mut self, place: Place, message: &str) -> Value {
+        let message = failure(&self.kernel.module, place, message);
+        let index = self.kernel.failures.binary_search(&message).unwrap_or(self.kernel.failures.len());
         let number = self.out.word(index as u32 + 1);
         self.out.effect(Type::Void, Form::Call("report_failure"), &[number])
     }

@@ -3,8 +3,8 @@
 use gpu_lang::ir::{Binary, Compare, Op, Type, Unary, Value};
 
 use super::{Lowered, Lowering};
+use crate::Word;
 use crate::code::Form;
-use crate::{Flavour, Word};
 
 impl Lowering<'_> {
     pub(super) fn constant(&mut self, ty: Type, bits: u64) -> Value {
@@ -122,17 +122,33 @@ impl Lowering<'_> {
         if let Some(folded) = self.out.fold(ty, Op::Binary(op, left, right)) {
             return folded;
         }
-        // Only the native compilers are known to let a number win over a NaN.
-        let tests_for_nan = self.capabilities.flavour == Flavour::Browser && ty == Type::F32;
-        let form = match op {
-            Binary::Add => Form::Infix("+"),
-            Binary::Sub => Form::Infix("-"),
-            Binary::Mul => Form::Infix("*"),
-            Binary::Min => Form::Call(if tests_for_nan { "min_number" } else { "min" }),
-            Binary::Max => Form::Call(if tests_for_nan { "max_number" } else { "max" }),
+        let operator = match op {
+            Binary::Add => "+",
+            Binary::Sub => "-",
+            Binary::Mul => "*",
+            Binary::Min => return self.extreme("min", left, right),
+            Binary::Max => return self.extreme("max", left, right),
             _ => return self.divide(left, right),
         };
-        self.out.pure(ty, form, &[left, right])
+        self.out.infix(ty, left, operator, right)
+    }
+
+    /// The lesser or the greater of two floats, of which a NaN loses.
+    fn extreme(&mut self, function: &'static str, left: Value, right: Value) -> Value {
+        let mut result = self.out.call(self.out.type_of(left), function, &[left, right]);
+        if !self.capabilities.min_ignores_nan {
+            for (operand, other) in [(left, right), (right, left)] {
+                let is_nan = self.is_nan(operand);
+                result = self.out.select(is_nan, other, result);
+            }
+        }
+        result
+    }
+
+    fn is_nan(&mut self, x: Value) -> Value {
+        let function = if self.out.type_of(x) == Type::F32 { "is_nan" } else { "double_is_nan" };
+        let folded = self.out.fold(Type::Bool, Op::Compare(Compare::NotEqual, x, x));
+        folded.unwrap_or_else(|| self.out.call(Type::Bool, function, &[x]))
     }
 
     fn divide(&mut self, left: Value, right: Value) -> Value {
@@ -173,8 +189,7 @@ impl Lowering<'_> {
         let holds = match op {
             Compare::Less | Compare::UnsignedLess => self.out.infix(Type::Bool, left, "<", right),
             _ if left == right => {
-                let is_nan =
-                    self.out.call(Type::Bool, if ty == Type::F32 { "is_nan" } else { "double_is_nan" }, &[left]);
+                let is_nan = self.is_nan(left);
                 self.out.not(is_nan)
             }
             Compare::Equal | Compare::NotEqual => self.out.infix(Type::Bool, left, "==", right),

@@ -6,8 +6,12 @@
 
 mod format;
 
+use gpu_lang::Place;
+use gpu_lang::ir::Module;
+
 pub(crate) use self::format::string_arguments;
 use self::format::{Argument, format};
+use crate::threads::DIVERGENT_BARRIERS;
 
 /// The format, and the 32 arguments that CUDA allows.
 pub(crate) const MAX_VALUES: usize = 33;
@@ -39,6 +43,14 @@ impl Kind {
     pub fn header(kinds: &[Self]) -> Vec<u32> {
         let pack = |kinds: &[Self]| kinds.iter().rev().fold(0, |word, kind| word << 2 | *kind as u32);
         std::iter::once(kinds.len() as u32).chain(kinds.chunks(16).map(pack)).collect()
+    }
+}
+
+/// What a launch fails with if a thread reaches a `Fail` with `message` at `place`.
+pub(crate) fn failure(module: &Module, place: Place, message: &str) -> String {
+    match message {
+        DIVERGENT_BARRIERS => message.to_owned(),
+        _ => format!("a thread {message} at {}", module.describe(place)),
     }
 }
 

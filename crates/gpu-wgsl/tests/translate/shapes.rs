@@ -24,7 +24,7 @@ fn vectors_move_whole() {
     let wgsl =
         text("__global__ void k(const float4* x, float* y) { int i = threadIdx.x; *(float4*)&y[4 * i] = x[i]; }");
     assert_eq!(wgsl.matches("array<vec4<f32>>").count(), 2, "{wgsl}");
-    assert_eq!((wgsl.matches("x_0[").count(), wgsl.matches("y_1[").count()), (1, 1), "{wgsl}");
+    assert_eq!(wgsl.matches('[').count(), 2, "{wgsl}");
 }
 
 #[test]

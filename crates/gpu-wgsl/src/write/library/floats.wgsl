@@ -8,14 +8,6 @@ fn is_nan(x: f32) -> bool {
     return (bitcast<u32>(x) & 0x7fffffffu) > 0x7f800000u;
 }
 
-fn min_number(a: f32, b: f32) -> f32 {
-    return select(select(min(a, b), a, is_nan(b)), b, is_nan(a));
-}
-
-fn max_number(a: f32, b: f32) -> f32 {
-    return select(select(max(a, b), a, is_nan(b)), b, is_nan(a));
-}
-
 // A GPU divides by a reciprocal, so that even 21 / 7 may miss 3. One exact residual mends that. The
 // test fails for a zero, an infinity or a NaN, which need no mending.
 fn corrected_div(a: f32, b: f32) -> f32 {

@@ -1,0 +1,71 @@
+//! Starts a loop's loads from read-only buffers before its stores and atomics, which a compiler may
+//! not move them past. A thread then waits for all of them at once.
+
+use gpu_lang::ir::{Block, List, Statement, Value};
+
+use super::{Class, Code, Form, Node};
+use crate::memory::RegionId;
+
+/// More loads than this would take too many registers.
+const MAX_LOADS: usize = 8;
+
+pub(crate) fn hoist_loads(code: &mut Code, is_read_only: impl Fn(RegionId) -> bool) {
+    let mut hoister = Hoister { nodes: &code.nodes, is_read_only, states: code.nodes.table(State::Earlier) };
+    hoister.block(&mut code.body, false);
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    /// It is computed before the stretch, or is to be at its start.
+    Earlier,
+    Movable,
+    Fixed,
+}
+
+struct Hoister<'a, F> {
+    nodes: &'a List<Value, Node>,
+    is_read_only: F,
+    states: List<Value, State>,
+}
+
+fn evaluated(statement: &Statement) -> Option<Value> {
+    if let Statement::Eval(value) = statement { Some(*value) } else { None }
+}
+
+impl<F: Fn(RegionId) -> bool> Hoister<'_, F> {
+    fn block(&mut self, block: &mut Block, is_loop: bool) {
+        if is_loop {
+            block
+                .split_mut(|step| !matches!(step, Statement::Eval(_) | Statement::Set(..)))
+                .for_each(|stretch| self.stretch(stretch));
+        }
+        for statement in block {
+            let is_loop = matches!(statement, Statement::Loop { .. });
+            statement.blocks_mut().for_each(|nested| self.block(nested, is_loop));
+        }
+    }
+
+    fn stretch(&mut self, stretch: &mut [Statement]) {
+        let mut pending = Vec::new();
+        for value in stretch.iter().filter_map(evaluated) {
+            let node = &self.nodes[value];
+            let is_steady = match node.form {
+                Form::Element(region) => (self.is_read_only)(region),
+                Form::Get(_) | Form::CallOn(..) => false,
+                _ => node.class == Class::Passive,
+            };
+            let is_movable = is_steady && node.operands().all(|operand| self.states[operand] != State::Fixed);
+            self.states[value] = if is_movable { State::Movable } else { State::Fixed };
+            if is_movable && matches!(node.form, Form::Element(_)) && pending.len() < MAX_LOADS {
+                pending.push(value);
+            }
+        }
+        while let Some(value) = pending.pop() {
+            if std::mem::replace(&mut self.states[value], State::Earlier) == State::Movable {
+                pending.extend(self.nodes[value].operands());
+            }
+        }
+        stretch.sort_by_key(|step| evaluated(step).is_none_or(|value| self.states[value] != State::Earlier));
+        stretch.iter().filter_map(evaluated).for_each(|value| self.states[value] = State::Earlier);
+    }
+}
