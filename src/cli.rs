@@ -134,6 +134,9 @@ pub struct Run {
     /// End the output with one line of JSON that holds the timings
     #[arg(long)]
     pub json: bool,
+    /// On the CPU, say why the kernel takes the shim route, or which lines became gathers or stayed scalar
+    #[arg(long)]
+    pub explain: bool,
 }
 
 #[derive(Args)]

@@ -27,7 +27,7 @@ pub fn emit(out: &mut impl Write, options: &Emit) -> Result<()> {
         #[cfg(feature = "wgsl")]
         Stage::Wgsl => out.write_all(wgsl(&source, entry, options)?.as_bytes())?,
         #[cfg(feature = "cpu")]
-        Stage::Cpp => out.write_all(inspect::cpp(&source, entry)?.as_bytes())?,
+        Stage::Cpp => out.write_all(inspect::cpp(&source, entry, options.block.unwrap_or(256.into()))?.as_bytes())?,
         #[cfg(feature = "cuda")]
         Stage::Ptx => out.write_all(&inspect::cuda_binary(&source, entry, &format!("compute_{}", options.arch))?)?,
         #[cfg(not(all(feature = "cuda", feature = "cpu", feature = "wgsl")))]

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use gpu::{GpuModule, Launch, Origin};
+use gpu::{Backend, GpuModule, Launch, Origin, Source};
 use serde_json::json;
 
 use crate::bind::{Bindings, load_as};
@@ -17,7 +17,7 @@ pub fn run(out: &mut impl Write, options: &Run) -> Result<()> {
     let gpu = cli::open(options.backend.backend, options.device)?;
     let start = Instant::now();
     // SAFETY: the user asked for this file to be run.
-    let kernel = unsafe { gpu.compile(source, &options.entry) }?;
+    let kernel = unsafe { gpu.compile(&source, &options.entry) }?;
     let (compile_time, module) = (start.elapsed(), kernel.module());
     module.warnings().iter().for_each(|warning| _ = writeln!(io::stderr(), "warning: {warning}"));
 
@@ -36,6 +36,11 @@ pub fn run(out: &mut impl Write, options: &Run) -> Result<()> {
     let start = Instant::now();
     bindings.with_args(|args| kernel.prepare(launch, args))?;
     let compile_time = compile_time + start.elapsed();
+    if options.explain {
+        explain(&source, options, gpu.info().backend)?
+            .iter()
+            .for_each(|line| _ = writeln!(io::stderr(), "note: {line}"));
+    }
     let times = bindings.with_args(|args| {
         // SAFETY: as above; whether the kernel stays inside these buffers is the user's to know.
         let once = || gpu.time(|| unsafe { kernel.launch(launch, args) });
@@ -71,13 +76,23 @@ pub fn run(out: &mut impl Write, options: &Run) -> Result<()> {
     let how = if cached { "loaded" } else { "compiled" };
     let _ = writeln!(
         io::stderr(),
-        "{} on {} ({}): {how} in {:.1} ms, ran in {median:.3} ms",
+        "{} on {} ({}), {} route: {how} in {:.1} ms, ran in {median:.3} ms",
         kernel.name(),
         info.backend,
         info.name,
+        module.route(),
         ms(compile_time)
     );
     Ok(())
+}
+
+#[cfg_attr(not(feature = "cpu"), allow(unused_variables))]
+fn explain(source: &Source, options: &Run, backend: Backend) -> Result<Vec<String>> {
+    #[cfg(feature = "cpu")]
+    if backend == Backend::Cpu {
+        return Ok(gpu::inspect::cpu_remarks(source, &options.entry, options.block)?);
+    }
+    Ok(vec![format!("--explain has nothing to say of the {backend} backend")])
 }
 
 fn set_symbol(module: &GpuModule, name: &str, path: &Path) -> Result<()> {

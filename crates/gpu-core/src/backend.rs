@@ -37,11 +37,11 @@ pub trait Device: Send + Sync {
     /// Its compiler, or why it has none. What it learns of the toolchain may be kept in `cache`.
     fn compiler(&self, cache: &Cache) -> Result<&dyn Compiler>;
 
-    /// Loads what its compiler made.
+    /// Loads what its compiler made. Variants that the module compiles later may be kept in `cache`.
     ///
     /// # Safety
     /// The code runs with the rights of the process.
-    unsafe fn load(&self, artifact: &Artifact) -> Result<Box<dyn Module>>;
+    unsafe fn load(&self, artifact: &Artifact, cache: &Cache) -> Result<Box<dyn Module>>;
 
     /// Loads a binary in the device's own format, and says what it exports where that is known.
     ///

@@ -115,7 +115,7 @@ impl Registry {
         if !recording
             && let Some((artifact, dependencies)) = cache.load_artifact(key, source)
             // SAFETY: the entry is this user's own, and its checksum ties it to this source.
-            && let Ok(code) = unsafe { device.load(&artifact) }
+            && let Ok(code) = unsafe { device.load(&artifact, &cache) }
         {
             let module = self.insert(request, dependencies, Loaded::new(gpu, code, artifact.interface, false));
             return Ok(GpuModule::new(gpu, module, Origin::Disk));
@@ -127,7 +127,7 @@ impl Registry {
             cache.store_artifact(key, &artifact, &dependencies);
         }
         // SAFETY: the caller vouches for the source.
-        let code = unsafe { device.load(&artifact) }?;
+        let code = unsafe { device.load(&artifact, &cache) }?;
         let module = self.insert(request, dependencies, Loaded::new(gpu, code, artifact.interface, false));
         Ok(GpuModule::new(gpu, module, Origin::Compiled))
     }

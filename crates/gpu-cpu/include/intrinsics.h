@@ -212,7 +212,7 @@ inline unsigned __gpu_ballot(unsigned mask, bool vote);
 inline unsigned __gpu_match(unsigned mask, unsigned long long bits);
 inline unsigned __gpu_active_mask();
 
-// The code generator inserts the rest; codegen/lockstep.rs says where. Sites rise through a function.
+// The code generator inserts the rest; shim/lockstep.rs says where. Sites rise through a function.
 struct __gpu_frame {
     unsigned long long path;
     unsigned shift;

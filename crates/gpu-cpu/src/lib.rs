@@ -1,6 +1,6 @@
 //! The CPU backend of the `gpu` compute runtime.
 //!
-//! A kernel is compiled as C++ between the headers in `include/`, which give it CUDA's execution
+//! A kernel becomes C++ by one of two [`Route`]s, and the headers in `include/` give that CUDA's execution
 //! model. The three layers are cargo features, so that sealing can use the first at build time and
 //! the second at run time:
 //!
@@ -12,15 +12,25 @@
 
 #[cfg(feature = "codegen")]
 pub mod codegen;
+#[cfg(feature = "codegen")]
+pub mod inspect;
 #[cfg(all(feature = "jit", unix, any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod jit;
+mod route;
 #[cfg(all(feature = "runtime", unix, any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod runtime;
+#[cfg(feature = "codegen")]
+mod shim;
+#[cfg(any(feature = "codegen", feature = "runtime"))]
+mod storage;
 mod target;
+#[cfg(feature = "codegen")]
+mod vector;
 
 #[cfg(feature = "runtime")]
 use gpu_core::{Backend, Error, Gpu, Result};
-pub use target::Target;
+pub use route::Route;
+pub use target::{Isa, Target};
 
 /// Opens the host's cores with the system's C++ compiler.
 #[cfg(feature = "jit")]

@@ -34,6 +34,9 @@ pub use slice::{Body, Slice, Variables};
 pub use token::{Place, Token, TokenKind};
 pub use unit::{Arena, Unit};
 
+/// A hash of this crate's source, for the keys of caches of what it makes.
+pub const SOURCE_HASH: &str = env!("SOURCE_HASH");
+
 /// C++ that computes, for a kernel's type, the words that `Signature` is decoded from.
 pub const REFLECT_HEADER: &str = include_str!("../include/reflect.h");
 /// The part of that which has to follow the source.

@@ -9,7 +9,7 @@ mod build;
 
 #[cfg(feature = "build")]
 pub use build::Seal;
-pub use gpu_core::{Error, Manifest, Result, Source};
+pub use gpu_core::{Dim3, Error, Manifest, Result, Source};
 
 /// The static device. Sealed variables exist once per process, so every call returns the same one.
 #[cfg(feature = "runtime")]

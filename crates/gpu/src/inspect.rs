@@ -88,10 +88,16 @@ pub fn wgsl(source: &Source, entry: &str, launch: crate::Launch, profile: Profil
     gpu_wgsl::runtime::translate(source, entry, &launch, &capabilities)
 }
 
-/// The C++ that the CPU and static backends compile for a kernel.
+/// The C++ that the CPU backend compiles for a kernel in blocks of one shape, on a processor like this one.
 #[cfg(feature = "cpu")]
-pub fn cpp(source: &Source, entry: &str) -> Result<String> {
-    Ok(gpu_cpu::codegen::generate(&mut Includes::new(source), &[canonical_name(entry)], |cpp| Ok(cpp.to_owned()))?.1)
+pub fn cpp(source: &Source, entry: &str, block: Dim3) -> Result<String> {
+    gpu_cpu::inspect::cpp(source, &canonical_name(entry), block)
+}
+
+/// Lines that say which route a kernel takes on the CPU, and why, and which of its lines stay slow there.
+#[cfg(feature = "cpu")]
+pub fn cpu_remarks(source: &Source, entry: &str, block: Dim3) -> Result<Vec<String>> {
+    gpu_cpu::inspect::remarks(source, &canonical_name(entry), block)
 }
 
 /// Compiles a kernel with NVRTC, for [`Gpu::load_binary`](crate::Gpu::load_binary): to PTX for a

@@ -33,7 +33,7 @@ template <class E, int scale> __GPU_INLINE Register<E> gather(u64 base, I index,
     if constexpr (sizeof(E) == 8)
         return cast<L>(Two<Q>{__builtin_ia32_gathersiv8di(Q{}, at, low(S(index)), m, scale), __builtin_ia32_gathersiv8di(Q{}, at, high(S(index)), m >> 8, scale)});
 #endif
-    if (!any(m)) return {};
+    if (!any(m)) return Register<E>{};
     Cells<u32> indices = all(m) ? index : select(m, index, first_of(index, m));
     // Indices reach the loads sooner through memory than by being extracted.
     __asm__("" : "+m"(indices));
@@ -68,14 +68,14 @@ __GPU_INLINE bool is_run(L addresses, M m, u32 step, u64& start) {
 // A gather that first looks whether the lanes read consecutive elements, or all the same one.
 template <class E, int scale> __GPU_INLINE Register<E> fetch(u64 base, I index, M m) {
     u64 start;
-    if (!any(m)) return {};
+    if (!any(m)) return Register<E>{};
     if (scale <= sizeof(E) && is_run<scale>(base, index, m, sizeof(E) / scale, start)) return read<E>(start, m);
     if (is_run<scale>(base, index, m, 0, start)) return splat(load<E>(start) + 0u);
     return gather<E, scale>(base, index, m);
 }
 template <class E> __GPU_INLINE Register<E> fetch(L addresses, M m) {
     u64 start;
-    if (!any(m)) return {};
+    if (!any(m)) return Register<E>{};
     if (is_run(addresses, m, sizeof(E), start)) return read<E>(start, m);
     if (is_run(addresses, m, 0, start)) return splat(load<E>(start) + 0u);
     return gather<E>(addresses, m);
@@ -151,7 +151,7 @@ template <Update update, bool is_private, class T> __GPU_INLINE Vector<T> atomic
         for_each_lane(bits_of(m)) olds[lane] = now, now = updated<update>(now, values[lane]);
         return now;
     };
-    if (!any(m)) return {};
+    if (!any(m)) return Vector<T>{};
     if constexpr (update == add && is_integer<T>) {
         const T before = atomic<add, is_private>(address, apply(0));
         return olds.vector() + before;

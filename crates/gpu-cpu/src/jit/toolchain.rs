@@ -8,6 +8,7 @@ use std::process::{Command, Output, Stdio};
 use gpu_core::backend::{Digest, setting};
 use gpu_core::{Backend, Cache, Error, Result};
 
+use crate::Isa;
 use crate::codegen::Failure;
 
 const HOW_TO_GET_ONE: &str =
@@ -32,6 +33,17 @@ impl Probe {
 
     pub(super) fn is_clang(&self) -> bool {
         self.0.contains("#define __clang__ ")
+    }
+
+    pub(super) fn isa(&self) -> Isa {
+        let has =
+            |features: &[&str]| features.iter().all(|feature| self.0.contains(&format!("#define __{feature}__ ")));
+        match has(&["AVX2", "FMA", "F16C"]) {
+            true if has(&["AVX512F", "AVX512BW", "AVX512CD", "AVX512DQ", "AVX512VL"]) => Isa::Avx512,
+            true => Isa::Avx2,
+            false if has(&["aarch64"]) => Isa::Neon,
+            false => Isa::Sse2,
+        }
     }
 
     pub(super) fn target_flag(&self) -> Option<&str> {

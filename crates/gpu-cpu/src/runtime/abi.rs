@@ -1,4 +1,4 @@
-//! The structures shared with generated code; `intrinsics.h` and `module.h` hold their mirrors.
+//! The structures shared with generated code; `intrinsics.h`, `module.h` and `vector/blocks.h` hold their mirrors.
 
 use std::ffi::{c_char, c_void};
 
@@ -17,6 +17,8 @@ pub(super) enum Fault {
     Deadlock,
     /// The runtime asked it to stop.
     Cancelled,
+    /// `text` says what the thread did.
+    Message,
 }
 
 /// What a block that keeps pausing in a loop is doing.
@@ -41,6 +43,9 @@ pub(super) struct Range {
     pub(super) first: u64,
     pub(super) last: u64,
     pub(super) dynamic_shared: *mut u8,
+    /// On the vector route: the worker's own memory, and the module's.
+    pub(super) scratch: *mut u8,
+    pub(super) variables: *mut u8,
     /// The scheduler's state, and then one stack per thread; null for a kernel with no fibers.
     pub(super) stacks: *mut u8,
     pub(super) stack_stride: u64,
@@ -78,4 +83,28 @@ pub(super) struct Variable {
 pub(super) struct Module {
     pub(super) entries: *const Entry,
     pub(super) variables: *const Variable,
+}
+
+/// A kernel of the vector route, compiled for some of its launches.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct Variant {
+    pub(super) run: unsafe extern "C" fn(*mut Range),
+    pub(super) scratch_bytes: u64,
+    /// Every buffer has to be smaller than this.
+    pub(super) buffer_limit: u64,
+    /// The most threads along the grid's first axis.
+    pub(super) thread_limit: u64,
+    pub(super) entry: u32,
+    /// The block's shape or, followed by zeros, a divisor of its width.
+    pub(super) block: [u32; 3],
+}
+
+#[repr(C)]
+pub(crate) struct Variants {
+    pub(super) first: *const Variant,
+    pub(super) count: u64,
+    /// In sealed code, the module's encoded `Storage`.
+    pub(super) storage: *const u8,
+    pub(super) storage_bytes: u64,
 }

@@ -11,13 +11,27 @@ use std::time::{Duration, Instant};
 
 use gpu_core::{Dim3, Error, Launch, Result};
 
-use super::abi::{Entry, Fault, Range, Waiting};
+use super::abi::{Fault, Range, Waiting};
 use super::stacks::{self, Stacks};
 use super::stall::StallWatch;
 use super::{trap, workers};
 
 /// A launch shorter than this gains nothing from waking other cores.
 const INLINE_TIME: Duration = Duration::from_micros(20);
+
+/// What a worker takes on at a time: long enough to make the claim cheap, and short enough that
+/// a run of slow blocks is shared out.
+const SHARE_TIME: Duration = Duration::from_micros(50);
+
+/// A compiled kernel, and what it needs to run.
+pub(super) struct Code {
+    pub(super) run: unsafe extern "C" fn(*mut Range),
+    pub(super) uses_fibers: bool,
+    pub(super) waits_on_memory: bool,
+    pub(super) scratch_bytes: u64,
+    /// The address of the module's variables, if the runtime holds them.
+    pub(super) variables: u64,
+}
 
 /// The nanoseconds that one thread of a kernel took last time, as the bits of an `f32`.
 #[derive(Default)]
@@ -33,18 +47,20 @@ impl Cost {
 
 struct Grid<'a> {
     name: &'a str,
-    entry: &'a Entry,
+    code: &'a Code,
     launch: &'a Launch,
     args: *const *mut c_void,
     blocks: u64,
     threads_per_block: usize,
     workers: u64,
+    /// The most blocks that are claimed at once.
+    share: u64,
     next: AtomicU64,
     failure: OnceLock<Error>,
     stall: StallWatch,
 }
 
-// SAFETY: the argument cells and the entry are only read, and outlive the launch.
+// SAFETY: the argument cells and the code are only read, and outlive the launch.
 unsafe impl Sync for Grid<'_> {}
 
 /// What a kernel's callbacks know of the thread that they run on.
@@ -57,15 +73,17 @@ struct Worker<'a> {
 /// As for `Function::launch`.
 pub(super) unsafe fn run(
     name: &str,
-    entry: &Entry,
+    code: &Code,
     launch: &Launch,
     args: *const *mut c_void,
     cost: &Cost,
 ) -> Result<()> {
     let volume = |Dim3 { x, y, z }| u64::from(x) * u64::from(y) * u64::from(z);
+    let share = (SHARE_TIME.as_nanos() as f32 / cost.predict(volume(launch.block) as f32)) as u64;
     let grid = Grid {
+        share: if code.waits_on_memory { 1 } else { share.max(1) },
         name,
-        entry,
+        code,
         launch,
         args,
         blocks: volume(launch.grid),
@@ -79,7 +97,7 @@ pub(super) unsafe fn run(
         || Error::System(format!("cannot map the stacks for a block of {} threads", grid.threads_per_block));
     // The calling thread takes its stacks whatever the budget says, so some worker always runs.
     let stacks =
-        entry.uses_fibers.then(|| stacks::lease(grid.threads_per_block, true).ok_or_else(out_of_memory)).transpose()?;
+        code.uses_fibers.then(|| stacks::lease(grid.threads_per_block, true).ok_or_else(out_of_memory)).transpose()?;
     let stacks = stacks.as_deref();
 
     if grid.blocks == 1 || grid.workers == 1 {
@@ -95,7 +113,7 @@ pub(super) unsafe fn run(
         }
     };
     let predicted = cost.predict(grid.blocks as f32 * grid.threads_per_block as f32);
-    if !entry.waits_on_memory && predicted < INLINE_TIME.as_nanos() as f32 {
+    if !code.waits_on_memory && predicted < INLINE_TIME.as_nanos() as f32 {
         timed_work(Some(2 * INLINE_TIME));
     }
     let left = grid.blocks.saturating_sub(grid.next.load(Relaxed));
@@ -115,7 +133,7 @@ impl Grid<'_> {
         if self.next.load(Relaxed) >= self.blocks {
             return;
         }
-        if !self.entry.uses_fibers {
+        if !self.code.uses_fibers {
             self.work(None, || true);
         } else if let Some(stacks) = stacks::lease(self.threads_per_block, false) {
             self.work(Some(&stacks), || true);
@@ -125,7 +143,7 @@ impl Grid<'_> {
     /// Runs blocks while any are left and `go_on` holds, and returns how many.
     fn work(&self, stacks: Option<&Stacks>, go_on: impl Fn() -> bool) -> u64 {
         let worker = Worker { grid: self, last_vote: Cell::new(0) };
-        let _attending = self.entry.waits_on_memory.then(|| self.stall.attend());
+        let _attending = self.code.waits_on_memory.then(|| self.stall.attend());
         let mut done = 0;
         while let Some((first, last)) = self.claim() {
             let mut range = Range {
@@ -135,6 +153,8 @@ impl Grid<'_> {
                 first,
                 last,
                 dynamic_shared: ptr::null_mut(),
+                scratch: ptr::null_mut(),
+                variables: super::pointer(self.code.variables),
                 stacks: stacks.map_or(ptr::null_mut(), Stacks::start),
                 stack_stride: stacks.map_or(0, Stacks::stride) as u64,
                 print,
@@ -149,7 +169,7 @@ impl Grid<'_> {
                 detail: 0,
             };
             // SAFETY: the range is whole but for what `trap::run` adds, and the launch was vouched for.
-            let result = unsafe { trap::run(self.entry, &mut range) };
+            let result = unsafe { trap::run(self.code, &mut range) };
             if let Err(error) = result.and_then(|()| self.check(&range, stacks)) {
                 let _ = self.failure.set(error);
             }
@@ -161,16 +181,18 @@ impl Grid<'_> {
         done
     }
 
-    /// Takes a share of what is left: large at first to claim seldom, small at the end to finish together.
+    /// Takes a share of what is left: less at the end, so that the workers finish together.
     fn claim(&self) -> Option<(u64, u64)> {
-        let share =
-            |first: u64| if self.entry.waits_on_memory { 1 } else { (self.blocks - first).div_ceil(4 * self.workers) };
+        let share = |first: u64| match self.workers {
+            1 => self.blocks - first,
+            workers => (self.blocks - first).div_ceil(2 * workers).min(self.share),
+        };
         let advance = |first: u64| (first < self.blocks && self.failure.get().is_none()).then(|| first + share(first));
         self.next.fetch_update(Relaxed, Relaxed, advance).ok().map(|first| (first, first + share(first)))
     }
 
     fn check(&self, range: &Range, stacks: Option<&Stacks>) -> Result<()> {
-        // SAFETY: an assertion sets both to string literals of the module.
+        // SAFETY: the faults that use these set them to string literals of the module.
         let text = |pointer| unsafe { CStr::from_ptr(pointer) }.to_string_lossy();
         let [x, y, z] = range.thread;
         let problem = match range.fault {
@@ -185,6 +207,7 @@ impl Grid<'_> {
                 text(range.file),
                 range.detail
             ),
+            Fault::Message => format!("thread ({x}, {y}, {z}) {}", text(range.text)),
             Fault::Trap => format!("thread ({x}, {y}, {z}) called __trap"),
             Fault::Deadlock if range.detail == 0 => {
                 format!(

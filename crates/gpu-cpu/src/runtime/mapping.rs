@@ -48,11 +48,12 @@ impl Mapping {
         (unsafe { libc::mprotect(self.at(pages.start).cast(), pages.len(), libc::PROT_NONE) } == 0).then_some(())
     }
 
-    pub(super) fn prefer_huge_pages(&self) {
+    pub(super) fn prefer_huge_pages(&self, pages: Range<usize>) {
+        assert!(pages.end <= self.bytes);
         #[cfg(target_os = "linux")]
         // SAFETY: the advice changes no contents, and a refusal is harmless.
         unsafe {
-            libc::madvise(self.at(0).cast(), self.bytes, libc::MADV_HUGEPAGE);
+            libc::madvise(self.at(pages.start).cast(), pages.len(), libc::MADV_HUGEPAGE);
         }
     }
 }

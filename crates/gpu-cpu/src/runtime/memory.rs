@@ -3,6 +3,7 @@
 use std::alloc::{self, Layout};
 use std::ptr::NonNull;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use gpu_core::backend::Memory;
 use gpu_core::{Error, MemoryInfo, Result};
@@ -14,6 +15,15 @@ use super::mapping::Mapping;
 const MAPPED_BYTES: usize = 1 << 20;
 /// Below this size a request is not worth comparing with the host's memory.
 const LARGE_BYTES: usize = 64 << 20;
+
+const HUGE_PAGE: usize = 2 << 20;
+
+static LARGEST: AtomicU64 = AtomicU64::new(0);
+
+/// The size of the largest buffer that has been allocated, if that is large.
+pub(super) fn largest() -> u64 {
+    LARGEST.load(Relaxed)
+}
 
 /// The host's memory, or the share of it that this process's cgroup may use.
 pub(super) fn info() -> MemoryInfo {
@@ -32,15 +42,36 @@ pub(super) fn allocate(bytes: usize, zeroed: bool) -> Result<Box<dyn Memory>> {
     let is_impossible = bytes >= LARGE_BYTES && (1..bytes as u64).contains(TOTAL.get_or_init(|| info().total));
     let memory: Option<Box<dyn Memory>> = match bytes {
         _ if is_impossible => None,
-        MAPPED_BYTES.. => Mapping::new(bytes).inspect(Mapping::prefer_huge_pages).map(|mapping| Box::new(mapping) as _),
+        MAPPED_BYTES.. => Pages::new(bytes).map(|pages| Box::new(pages) as _),
         _ => Heap::new(bytes, zeroed).map(|heap| Box::new(heap) as _),
     };
     memory.ok_or(Error::OutOfMemory { bytes })
 }
 
-impl Memory for Mapping {
+/// A buffer with a mapping of its own, in which it starts just past the start of a huge page.
+struct Pages {
+    mapping: Mapping,
+    offset: usize,
+}
+
+impl Pages {
+    fn new(bytes: usize) -> Option<Self> {
+        static COUNT: AtomicU64 = AtomicU64::new(0);
+        // Buffers that start alike put the same element of each in the same set of every cache.
+        let stagger = (COUNT.fetch_add(1, Relaxed) % 8) as usize * ((8 << 10) + 512);
+        let mapping =
+            Mapping::new(bytes.checked_add(stagger)?.checked_next_multiple_of(HUGE_PAGE)?.checked_add(HUGE_PAGE)?)?;
+        let start = mapping.at(0).align_offset(HUGE_PAGE);
+        // A last huge page that would be mostly empty is left to small ones.
+        mapping.prefer_huge_pages(start..start + (bytes + stagger + HUGE_PAGE / 4) / HUGE_PAGE * HUGE_PAGE);
+        LARGEST.fetch_max(bytes as u64, Relaxed);
+        Some(Self { mapping, offset: start + stagger })
+    }
+}
+
+impl Memory for Pages {
     fn address(&self) -> u64 {
-        self.at(0).expose_provenance() as u64
+        self.mapping.at(self.offset).expose_provenance() as u64
     }
 }
 

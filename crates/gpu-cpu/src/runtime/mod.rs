@@ -8,6 +8,7 @@ mod module;
 mod stacks;
 mod stall;
 mod trap;
+mod variants;
 mod workers;
 
 use std::time::{Duration, Instant};
@@ -19,8 +20,13 @@ use gpu_core::backend::{
 use gpu_core::{Backend, Cache, DeviceInfo, Error, Gpu, MemoryInfo, Result};
 
 #[cfg(feature = "jit")]
-pub(crate) use self::{module::CpuModule, workers::set_openmp_driver};
-use crate::Target;
+pub(crate) use self::{
+    abi::{Variant, Variants},
+    module::CpuModule,
+    variants::{Demand, Supply, VectorModule},
+    workers::set_openmp_driver,
+};
+use crate::{Route, Target};
 
 /// More than any GPU offers, so that a kernel tuned for one fits.
 const SHARED_BYTES: usize = 256 << 10;
@@ -29,12 +35,17 @@ const SHARED_BYTES: usize = 256 << 10;
 pub(crate) trait HostCompiler: Compiler {
     /// # Safety
     /// The code runs with the rights of the process.
-    unsafe fn load(&self, artifact: &Artifact) -> Result<Box<dyn Module>>;
+    unsafe fn load(&self, artifact: &Artifact, cache: &Cache) -> Result<Box<dyn Module>>;
 }
 
 pub(crate) fn open(backend: Backend, compiler: Option<Box<dyn HostCompiler>>) -> Result<Gpu> {
-    let device =
-        CpuDevice { backend, compiler, threads: workers::count()?, only_target: setting("GPU_CPU_ARCH", "text")? };
+    let device = CpuDevice {
+        backend,
+        compiler,
+        threads: workers::count()?,
+        only_target: setting("GPU_CPU_ARCH", "text")?,
+        forced: Route::forced()?,
+    };
     // SAFETY: the device does all its work at once, so it keeps every promise of order and lifetime.
     unsafe { Gpu::new(Box::new(device)) }
 }
@@ -44,6 +55,7 @@ struct CpuDevice {
     compiler: Option<Box<dyn HostCompiler>>,
     threads: usize,
     only_target: Option<String>,
+    forced: Option<Route>,
 }
 
 impl CpuDevice {
@@ -73,9 +85,9 @@ impl Device for CpuDevice {
         Ok(self.host_compiler()?)
     }
 
-    unsafe fn load(&self, artifact: &Artifact) -> Result<Box<dyn Module>> {
+    unsafe fn load(&self, artifact: &Artifact, cache: &Cache) -> Result<Box<dyn Module>> {
         // SAFETY: the caller vouches for the code.
-        unsafe { self.host_compiler()?.load(artifact) }
+        unsafe { self.host_compiler()?.load(artifact, cache) }
     }
 
     unsafe fn load_binary(&self, _: &[u8]) -> Result<(Box<dyn Module>, Interface)> {
@@ -95,9 +107,20 @@ impl Device for CpuDevice {
         let SealedCode::Linked(describe) = code else {
             return Err(Error::InvalidInput("the sealed code is not for a CPU".to_owned()));
         };
+        if let Some(forced) = self.forced.filter(|forced| forced.name() != interface.route) {
+            let entry = interface.entries.first().map_or_else(String::new, |entry| entry.name.clone());
+            let reason =
+                format!("it took the {} route, and {} is `{}`", interface.route, Route::VARIABLE, forced.name());
+            return Err(Error::NotSealed { entry: entry.clone(), reason, sealed: vec![entry] });
+        }
         // SAFETY: a `SealedModule` vouches that this is generated code with this interface, and it is
         // linked in, so it is never unloaded.
-        Ok(Box::new(unsafe { module::CpuModule::sealed(describe(), interface) }?))
+        unsafe {
+            Ok(match interface.route == Route::Vector.name() {
+                true => Box::new(variants::VectorModule::sealed(describe())?),
+                false => Box::new(module::CpuModule::sealed(describe(), interface)?),
+            })
+        }
     }
 
     fn allocate(&self, bytes: usize, zeroed: bool) -> Result<Box<dyn Memory>> {

@@ -1,4 +1,4 @@
-//! Generated code that is in the process, whether loaded or linked.
+//! Modules of the shim route, whether loaded or linked.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::c_void;
@@ -10,7 +10,7 @@ use gpu_core::backend::{
 use gpu_core::{Error, Launch, Result, Signature, Type};
 
 use super::abi;
-use super::grid::{self, Cost};
+use super::grid::{self, Code, Cost};
 
 pub(crate) struct CpuModule {
     /// Valid for as long as `_code` lives, which the runtime keeps as long as any use of it.
@@ -133,6 +133,10 @@ impl Function for CpuFunction {
 
     unsafe fn launch(&self, launch: &Launch, args: *const *mut c_void, _: &[usize]) -> Result<()> {
         // SAFETY: the caller keeps the module loaded, and vouches for the launch.
-        unsafe { grid::run(&self.name, &*self.entry, launch, args, &self.cost) }
+        unsafe {
+            let abi::Entry { run, uses_fibers, waits_on_memory, .. } = *self.entry;
+            let code = Code { run, uses_fibers, waits_on_memory, scratch_bytes: 0, variables: 0 };
+            grid::run(&self.name, &code, launch, args, &self.cost)
+        }
     }
 }

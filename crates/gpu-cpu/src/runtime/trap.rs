@@ -1,7 +1,7 @@
 //! Turns a kernel's crash into an error. Signals that come from anything else go to the handler that
 //! was installed before.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ffi::{c_int, c_void};
 use std::sync::{Once, OnceLock};
 use std::{mem, ptr};
@@ -9,7 +9,8 @@ use std::{mem, ptr};
 use gpu_core::{Error, Result};
 
 use super::SHARED_BYTES;
-use super::abi::{Entry, Fault, Range};
+use super::abi::{Fault, Range};
+use super::grid::Code;
 use super::mapping::Mapping;
 
 const SIGNALS: [c_int; 5] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP];
@@ -21,6 +22,8 @@ static PREVIOUS: [OnceLock<libc::sigaction>; SIGNALS.len()] = [const { OnceLock:
 thread_local! {
     static RUNNING: Cell<*mut Range> = const { Cell::new(ptr::null_mut()) };
     static SCRATCH: Option<Scratch> = Scratch::new();
+    /// For vector code, with its size between two guards.
+    static WORKSPACE: RefCell<Option<(Mapping, usize)>> = const { RefCell::new(None) };
 }
 
 /// A thread's dynamic shared memory, and a stack on which to handle the overflow of another.
@@ -55,6 +58,18 @@ impl Drop for Scratch {
     }
 }
 
+/// The start of at least `bytes` bytes of `workspace`, which only ever grows.
+fn reserve(workspace: &mut Option<(Mapping, usize)>, bytes: usize) -> Option<*mut u8> {
+    if workspace.as_ref().is_none_or(|(_, size)| *size < bytes) {
+        let size = bytes.next_power_of_two().max(16 * SEGMENT);
+        let mut mapping = Mapping::sparse(size + 2 * SEGMENT)?;
+        mapping.guard(0..SEGMENT)?;
+        mapping.guard(SEGMENT + size..size + 2 * SEGMENT)?;
+        *workspace = Some((mapping, size));
+    }
+    workspace.as_ref().map(|(mapping, _)| mapping.at(SEGMENT))
+}
+
 fn signal_stack() -> libc::stack_t {
     // SAFETY: the structure is plain data, and the call only fills it.
     unsafe {
@@ -67,15 +82,20 @@ fn signal_stack() -> libc::stack_t {
 /// Runs a range of blocks on this thread. A crash leaves `range.fault` set.
 ///
 /// # Safety
-/// The entry's module is loaded, and the range describes a launch that the caller vouches for.
-pub(super) unsafe fn run(entry: &Entry, range: &mut Range) -> Result<()> {
+/// The code's module is loaded, and the range describes a launch that the caller vouches for.
+pub(super) unsafe fn run(code: &Code, range: &mut Range) -> Result<()> {
     let shared = SCRATCH.try_with(|scratch| scratch.as_ref().map(|scratch| scratch.0.at(SEGMENT)));
     range.dynamic_shared =
         shared.ok().flatten().ok_or_else(|| Error::System("cannot map shared memory for this thread".to_owned()))?;
+    if code.scratch_bytes > 0 {
+        let workspace =
+            WORKSPACE.try_with(|workspace| reserve(&mut workspace.borrow_mut(), code.scratch_bytes as usize));
+        range.scratch = workspace.ok().flatten().ok_or(Error::OutOfMemory { bytes: code.scratch_bytes as usize })?;
+    }
     let range = ptr::from_mut(range);
     RUNNING.set(range);
     // SAFETY: the caller vouches for the kernel and the range.
-    unsafe { (entry.run)(range) };
+    unsafe { (code.run)(range) };
     RUNNING.set(ptr::null_mut());
     Ok(())
 }

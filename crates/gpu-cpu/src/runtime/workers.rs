@@ -1,11 +1,16 @@
-//! The threads that help a launching thread: an OpenMP team where there is one, else rayon's.
+//! The threads that help a launching thread: an OpenMP team where there is one, else our own.
+//!
+//! The team enters one parallel region and stays in it. The barrier that ends a region waits for
+//! every member, even one whose core another process holds; a launch here waits only for the
+//! helpers that joined it.
 
-use std::cell::OnceCell;
 use std::ffi::{c_int, c_void};
 use std::ptr;
-use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
-use std::sync::{Arc, Condvar, Mutex, OnceLock, PoisonError};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize};
+use std::sync::{Condvar, Mutex, OnceLock, PoisonError};
 use std::thread::{self, ThreadId};
+use std::time::{Duration, Instant};
 
 use gpu_core::Result;
 use gpu_core::backend::{lock, setting};
@@ -14,11 +19,13 @@ use gpu_core::backend::{lock, setting};
 pub(crate) type OpenMpDriver = unsafe extern "C" fn(c_int, unsafe extern "C" fn(*mut c_void), *mut c_void);
 
 const MAX_THREADS: usize = 1024;
+/// How long a thread looks out for its turn before it sleeps. Waking it takes about a quarter of this.
+const SPIN_TIME: Duration = Duration::from_micros(200);
+const STACK_BYTES: usize = 8 << 20;
 
 static OPENMP: OnceLock<OpenMpDriver> = OnceLock::new();
-static TEAM_IS_TAKEN: AtomicBool = AtomicBool::new(false);
 static IS_FORKED: AtomicBool = AtomicBool::new(false);
-static POOL: AtomicPtr<rayon::ThreadPool> = AtomicPtr::new(ptr::null_mut());
+static CREW: AtomicPtr<Crew> = AtomicPtr::new(ptr::null_mut());
 
 /// # Safety
 /// The driver's library is never unloaded.
@@ -42,106 +49,159 @@ pub(super) fn count() -> Result<usize> {
     COUNT.get_or_init(find).clone()
 }
 
-/// A forked child has none of the workers, and OpenMP would wait for them for ever.
+/// A forked child has none of the helpers, and OpenMP's own state may be in any condition.
 extern "C" fn forget_threads() {
-    IS_FORKED.store(true, Ordering::Relaxed);
-    POOL.store(ptr::null_mut(), Ordering::Relaxed);
+    IS_FORKED.store(true, Relaxed);
+    CREW.store(ptr::null_mut(), Relaxed);
 }
 
-/// Runs `own` on this thread, and `help` on up to `helpers` others, or more with OpenMP.
-/// `own` alone has to be able to finish the job.
-pub(super) fn run(helpers: usize, own: &(dyn Fn() + Sync), help: &(dyn Fn() + Sync)) {
-    let threads = count().unwrap_or(1);
-    if helpers == 0 {
-        own();
-    } else if let Some(&driver) = OPENMP.get().filter(|_| !IS_FORKED.load(Ordering::Relaxed) && leads_team()) {
-        run_on_openmp(driver, threads, own, help);
-    } else {
-        run_on_rayon(helpers, threads, own, help);
-    }
-}
-
-/// OpenMP keeps a whole team for each thread that has called it, so only one at a time may.
-fn leads_team() -> bool {
-    struct Leader;
-    impl Drop for Leader {
-        fn drop(&mut self) {
-            TEAM_IS_TAKEN.store(false, Ordering::Release);
-        }
-    }
-    thread_local!(static LEADER: OnceCell<Leader> = const { OnceCell::new() });
-    let leads = |leader: &OnceCell<Leader>| {
-        leader.get().is_some() || (!TEAM_IS_TAKEN.swap(true, Ordering::Acquire) && leader.set(Leader).is_ok())
-    };
-    LEADER.try_with(leads).unwrap_or(false)
-}
-
-fn run_on_openmp(driver: OpenMpDriver, threads: usize, own: &(dyn Fn() + Sync), help: &(dyn Fn() + Sync)) {
-    type Job<'a> = (ThreadId, &'a (dyn Fn() + Sync), &'a (dyn Fn() + Sync));
-    unsafe extern "C" fn work(job: *mut c_void) {
-        // SAFETY: this is the job below, which outlives the parallel region.
-        let (leader, own, help) = unsafe { *job.cast::<Job<'_>>() };
-        if thread::current().id() == leader { own() } else { help() }
-    }
-    let mut job: Job<'_> = (thread::current().id(), own, help);
-    // SAFETY: the driver returns once every thread has. Asking for fewer than all of them would make
-    // OpenMP end the rest, and start them again for the next launch.
-    unsafe { driver(threads as c_int, work, ptr::from_mut(&mut job).cast()) };
-}
-
-/// Lets helpers in while the launch is on. Rayon's own waits would run the caller's other jobs
-/// meanwhile, and one of those might launch on the device whose queue this thread holds.
-struct Gate {
-    state: Mutex<GateState>,
-    emptied: Condvar,
-}
-
-struct GateState {
-    /// Absent once the gate is closed.
-    help: Option<&'static (dyn Fn() + Sync)>,
-    inside: usize,
-}
-
-fn run_on_rayon(helpers: usize, threads: usize, own: &dyn Fn(), help: &(dyn Fn() + Sync)) {
-    struct Close(Arc<Gate>);
-    impl Drop for Close {
-        fn drop(&mut self) {
-            let mut state = lock(&self.0.state);
-            state.help = None;
-            drop(self.0.emptied.wait_while(state, |state| state.inside > 0).unwrap_or_else(PoisonError::into_inner));
-        }
-    }
-    let Some(pool) = pool(threads - 1) else { return own() };
-    // SAFETY: `Close` takes the reference back, and outwaits its users, before this function ends.
-    let help = unsafe { std::mem::transmute::<&(dyn Fn() + Sync), &'static (dyn Fn() + Sync)>(help) };
-    let close =
-        Close(Arc::new(Gate { state: Mutex::new(GateState { help: Some(help), inside: 0 }), emptied: Condvar::new() }));
-    for _ in 0..helpers {
-        let gate = close.0.clone();
-        pool.spawn(move || {
-            let mut state = lock(&gate.state);
-            let Some(help) = state.help else { return };
-            state.inside += 1;
-            drop(state);
-            help();
-            lock(&gate.state).inside -= 1;
-            gate.emptied.notify_one();
-        });
-    }
+/// Runs `own` on this thread, and `help` on about `helpers` others. `own` alone has to be able to finish the job.
+pub(super) fn run(helpers: usize, own: &dyn Fn(), help: Job<'_>) {
+    let Some(crew) = (helpers > 0).then(crew) else { return own() };
+    let _posting = crew.boards.iter().find_map(|board| board.post(&help)).inspect(|_| {
+        crew.postings.fetch_add(1, SeqCst);
+        crew.idle.wake(helpers);
+    });
     own();
 }
 
-/// A pool of our own, since the application's may be busy with the very jobs that are launching.
-fn pool(threads: usize) -> Option<&'static rayon::ThreadPool> {
-    if POOL.load(Ordering::Acquire).is_null() {
-        let builder =
-            rayon::ThreadPoolBuilder::new().num_threads(threads).thread_name(|index| format!("gpu-worker-{index}"));
-        let fresh = Box::into_raw(Box::new(builder.build().ok()?));
-        if POOL.compare_exchange(ptr::null_mut(), fresh, Ordering::AcqRel, Ordering::Acquire).is_err() {
-            // SAFETY: the box was never shared.
-            drop(unsafe { Box::from_raw(fresh) });
+type Job<'a> = &'a (dyn Fn() + Sync);
+
+#[derive(Default)]
+struct Crew {
+    /// One for each launch that may be helped at once. Each device has one launch at a time.
+    boards: [Board; 8],
+    postings: AtomicU32,
+    idle: Sleepers,
+}
+
+fn crew() -> &'static Crew {
+    if CREW.load(Acquire).is_null() {
+        let fresh: &'static Crew = Box::leak(Box::default());
+        if CREW.compare_exchange(ptr::null_mut(), ptr::from_ref(fresh).cast_mut(), AcqRel, Acquire).is_ok() {
+            fresh.hire(count().unwrap_or(1));
         }
     }
-    // SAFETY: a pool that has been published is never freed.
-    unsafe { POOL.load(Ordering::Acquire).as_ref() }
+    // SAFETY: a crew has been published, and none is ever freed.
+    unsafe { &*CREW.load(Acquire) }
+}
+
+impl Crew {
+    /// A thread that cannot be started only makes launches slower.
+    fn hire(&'static self, threads: usize) {
+        type Team = (ThreadId, &'static Crew);
+        unsafe extern "C" fn member(team: *mut c_void) {
+            // SAFETY: this is the team below, whose frame never ends.
+            let (leader, crew) = unsafe { *team.cast::<Team>() };
+            // The leader stands for the launching thread, whose place among OpenMP's it leaves free.
+            while thread::current().id() == leader {
+                thread::park();
+            }
+            crew.serve()
+        }
+        let builder = |index: usize| thread::Builder::new().name(format!("gpu-worker-{index}")).stack_size(STACK_BYTES);
+        let Some(&driver) = OPENMP.get().filter(|_| !IS_FORKED.load(Relaxed)) else {
+            return (1..threads).for_each(|index| _ = builder(index).spawn(|| self.serve()));
+        };
+        let _ = builder(0).spawn(move || {
+            let mut team: Team = (thread::current().id(), self);
+            // SAFETY: the driver only passes the pointer on to `member`.
+            unsafe { driver(threads as c_int, member, ptr::from_mut(&mut team).cast()) };
+        });
+    }
+
+    fn serve(&self) -> ! {
+        loop {
+            let seen = self.postings.load(SeqCst);
+            self.boards.iter().for_each(Board::help);
+            self.idle.wait_until(|| self.postings.load(SeqCst) != seen);
+        }
+    }
+}
+
+/// Where one launch offers its job.
+#[derive(Default)]
+#[repr(align(128))]
+struct Board {
+    /// `TAKEN` and `OPEN`, and below them the number of helpers inside.
+    state: AtomicU32,
+    job: AtomicPtr<Job<'static>>,
+    owner: Sleepers,
+}
+
+const TAKEN: u32 = 1 << 31;
+const OPEN: u32 = 1 << 30;
+
+/// Takes a job down again, and outwaits its helpers.
+struct Posting<'a>(&'a Board);
+
+impl Board {
+    fn post<'a>(&'a self, job: &'a Job<'a>) -> Option<Posting<'a>> {
+        self.state.compare_exchange(0, TAKEN, Acquire, Relaxed).ok()?;
+        self.job.store(ptr::from_ref(job).cast_mut().cast(), Relaxed);
+        self.state.store(TAKEN | OPEN, Release);
+        Some(Posting(self))
+    }
+
+    fn help(&self) {
+        if self.state.fetch_update(Acquire, Relaxed, |state| (state & OPEN != 0).then_some(state + 1)).is_err() {
+            return;
+        }
+        // SAFETY: the posting borrows the job, and is not dropped while a helper is inside.
+        unsafe { (*self.job.load(Relaxed))() };
+        if self.state.fetch_sub(1, SeqCst) == TAKEN + 1 {
+            self.owner.wake(1);
+        }
+    }
+}
+
+impl Drop for Posting<'_> {
+    fn drop(&mut self) {
+        self.0.state.fetch_and(!OPEN, SeqCst);
+        self.0.owner.wait_until(|| self.0.state.load(SeqCst) == TAKEN);
+        self.0.state.store(0, Release);
+    }
+}
+
+/// Threads that wait for a condition, awake at first and then asleep.
+#[derive(Default)]
+struct Sleepers {
+    count: AtomicUsize,
+    mutex: Mutex<()>,
+    woken: Condvar,
+}
+
+impl Sleepers {
+    fn wait_until(&self, holds: impl Fn() -> bool) {
+        let mut start = None;
+        loop {
+            for _ in 0..64 {
+                if holds() {
+                    return;
+                }
+                std::hint::spin_loop();
+            }
+            if start.get_or_insert_with(Instant::now).elapsed() > SPIN_TIME {
+                break;
+            }
+            // The thread that is waited for may need this core.
+            thread::yield_now();
+        }
+        self.count.fetch_add(1, SeqCst);
+        drop(self.woken.wait_while(lock(&self.mutex), |()| !holds()).unwrap_or_else(PoisonError::into_inner));
+        self.count.fetch_sub(1, SeqCst);
+    }
+
+    /// Wakes at least `wanted` of them, once the condition holds.
+    fn wake(&self, wanted: usize) {
+        let asleep = self.count.load(SeqCst);
+        if asleep > 0 {
+            drop(lock(&self.mutex));
+            if 2 * wanted >= asleep {
+                self.woken.notify_all()
+            } else {
+                (0..wanted).for_each(|_| self.woken.notify_one())
+            }
+        }
+    }
 }

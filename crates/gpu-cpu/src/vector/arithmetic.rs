@@ -26,7 +26,9 @@ impl Emitter<'_> {
         }
         let is_edge = match operation.op {
             Op::Compare(Compare::Equal | Compare::NotEqual, ..) => false,
-            Op::Compare(..) => is_integer(operation.from) && operands.iter().all(|part| !matches!(part, Part::Vector(_))),
+            Op::Compare(..) => {
+                is_integer(operation.from) && operands.iter().all(|part| !matches!(part, Part::Vector(_)))
+            }
             _ => operation.ty == Type::Bool && operands.iter().all(|part| self.is_edge(part)),
         };
         let (text, before) = (spell(operation, &texts, right, true), self.code.len());
@@ -93,8 +95,12 @@ impl Emitter<'_> {
                 Some(if (known == 1) == (*op == Binary::And) { other.clone() } else { Part::constant(known) })
             }
             (Op::Unary(Unary::Bitcast, _), _) if is_integer(ty) && is_integer(operation.from) => Some(a.clone()),
-            (Op::Unary(Unary::Bitcast, _), Part::Vector(name)) => Some(Part::Vector(self.reinterpret(*name, operation.from, ty))),
-            (Op::Unary(op @ (Unary::ZeroExtend | Unary::SignExtend), _), Part::Vector(_) | Part::Lanes(_)) if operation.from == Type::I32 => {
+            (Op::Unary(Unary::Bitcast, _), Part::Vector(name)) => {
+                Some(Part::Vector(self.reinterpret(*name, operation.from, ty)))
+            }
+            (Op::Unary(op @ (Unary::ZeroExtend | Unary::SignExtend), _), Part::Vector(_) | Part::Lanes(_))
+                if operation.from == Type::I32 =>
+            {
                 let exact = self.lanewise(ty, operands, |this, lanes| this.on_lane(operation, lanes));
                 exact.or_else(|| indexed(self.vector(Type::I32, a), *op == Unary::SignExtend))
             }
@@ -106,10 +112,12 @@ impl Emitter<'_> {
             (Op::Binary(op, ..), _) if is_integer(ty) => match (op, a, operands[1]) {
                 (Binary::Add | Binary::Sub, _, b) if b.known() == Some(0) => Some(a.clone()),
                 (Binary::Mul, _, b) if b.known() == Some(1) => Some(a.clone()),
-                (Binary::Add | Binary::Sub, Part::Indexed(sum), Part::Same(lane)) | (Binary::Add, Part::Same(lane), Part::Indexed(sum)) => {
+                (Binary::Add | Binary::Sub, Part::Indexed(sum), Part::Same(lane))
+                | (Binary::Add, Part::Same(lane), Part::Indexed(sum)) => {
                     Some(Part::Indexed(Indexed { base: self.lane_binary(*op, ty, sum.base, *lane), ..*sum }))
                 }
-                (Binary::Mul, Part::Indexed(sum), Part::Same(by)) | (Binary::Mul, Part::Same(by), Part::Indexed(sum)) => {
+                (Binary::Mul, Part::Indexed(sum), Part::Same(by))
+                | (Binary::Mul, Part::Same(by), Part::Indexed(sum)) => {
                     let scale = sum.scale.wrapping_mul(by.known()? as i64);
                     Some(Part::Indexed(Indexed { base: self.lane_binary(*op, ty, sum.base, *by), scale, ..*sum }))
                 }
@@ -124,7 +132,11 @@ impl Emitter<'_> {
     /// Widening a lane's scalar and its constant apart is wrong if their sum wraps. An index that close
     /// to wrapping is out of bounds unless the buffer is huge, so the variant is limited to smaller ones.
     pub(super) fn element(&mut self, base: &Part, index: &Part, stride: i64, signed: bool, is_small: bool) -> Part {
-        let extend = Operation::unary(if signed || is_small { Unary::SignExtend } else { Unary::ZeroExtend }, Type::I32, Type::I64);
+        let extend = Operation::unary(
+            if signed || is_small { Unary::SignExtend } else { Unary::ZeroExtend },
+            Type::I32,
+            Type::I64,
+        );
         let may_assume = is_small || self.plan.assumes_modest;
         let assumed = may_assume.then(|| {
             self.lanewise(Type::I64, &[index], |this, [lane, ..]| {

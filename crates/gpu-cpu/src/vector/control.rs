@@ -12,8 +12,6 @@ use super::variables::Shape;
 
 /// An arm with no more operations than this runs without a test for lanes that are on.
 const CHEAP_ARM: usize = 8;
-/// Past this many lines a pass stops, since its gang is too wide to be used.
-const MAX_LINES: usize = 400_000;
 
 /// The largest groups of threads that may go different ways.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
@@ -54,7 +52,7 @@ pub(super) fn is_constant(mask: &Mask) -> bool {
 
 impl<'a> Emitter<'a> {
     pub(super) fn block(&mut self, mut block: &'a [Statement]) {
-        while let Some(statement) = block.first().filter(|_| self.mask.is_some() && !self.is_too_long()) {
+        while let Some(statement) = block.first().filter(|_| self.mask.is_some()) {
             let length = self.straight_length(block).max(1);
             match statement {
                 Statement::Eval(_) | Statement::Set(..) => self.straight(&block[..length]),
@@ -67,18 +65,15 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    pub(super) fn is_too_long(&self) -> bool {
-        self.code.len() > MAX_LINES
-    }
-
     /// The lanes that run and whose `condition` is `wanted`.
     fn narrowed(&mut self, condition: Value, wanted: bool) -> Mask {
+        let parts = 0..self.parts;
         let narrow = |part| {
             let holds = self.part(condition, part);
             let holds = if wanted { holds } else { self.unary(Unary::Not, Type::Bool, Type::Bool, &holds) };
             self.binary(Binary::And, Type::Bool, &self.active(part), &holds)
         };
-        (0..self.plan.gang as usize / self.plan.isa.lanes()).map(narrow).collect()
+        parts.map(narrow).collect()
     }
 
     /// Whether any lane is on: the answer, or C++ that gives it.
@@ -111,7 +106,9 @@ impl<'a> Emitter<'a> {
     pub(super) fn arrive(&mut self, frame: usize) {
         let Some(mask) = self.mask.take() else { return };
         self.frames[frame].is_reached = true;
-        for (part, arrived) in mask.iter().zip(self.frames[frame].arrived.clone()).filter(|(part, _)| part.known() != Some(0)) {
+        for (part, arrived) in
+            mask.iter().zip(self.frames[frame].arrived.clone()).filter(|(part, _)| part.known() != Some(0))
+        {
             let part = self.vector(Type::Bool, part);
             self.code.line_for(arrived, format!("{arrived} |= {part};"));
         }
@@ -181,7 +178,11 @@ impl<'a> Emitter<'a> {
         if is_outer && crossed == Level::Block {
             return self.leave_region(target);
         }
-        if is_outer { self.wait_outside(target) } else { self.arrive(target) }
+        if is_outer {
+            self.wait_outside(target)
+        } else {
+            self.arrive(target)
+        }
         self.jump(self.next_waiting().max(target), "");
     }
 
@@ -231,7 +232,8 @@ impl<'a> Emitter<'a> {
             let (entry, join) = (self.mask.clone(), self.frames.len());
             let level = if self.facts(Type::Bool, lane).per_gang { Level::Gang } else { Level::Block };
             self.push_join(Frame::default());
-            for (index, head) in [format!("if ({})", lane.text(Type::Bool)), "else".to_owned()].into_iter().enumerate() {
+            for (index, head) in [format!("if ({})", lane.text(Type::Bool)), "else".to_owned()].into_iter().enumerate()
+            {
                 self.mask.clone_from(&entry);
                 self.code.open(head);
                 self.frames.push(Frame { level, waiting: Some(&waiting[index]), ..Frame::default() });
@@ -246,14 +248,25 @@ impl<'a> Emitter<'a> {
         // Masks slow down memory, so the arm that uses it gets a copy for when all the lanes take it.
         let accesses = arms.map(|arm| {
             let mut count = 0;
-            walk(arm, &mut |inner| count += usize::from(matches!(inner, Statement::Eval(value) if self.function.op(*value).address().is_some())));
+            walk(arm, &mut |inner| {
+                count +=
+                    usize::from(matches!(inner, Statement::Eval(value) if self.function.op(*value).address().is_some()))
+            });
             count
         });
-        let (masks, likely) = ([self.narrowed(condition, true), self.narrowed(condition, false)], usize::from(accesses[1] > accesses[0]));
-        let can_be_whole = masks[likely].iter().zip(self.mask.iter().flatten()).all(|(arm, all)| arm.known() != Some(0) || all.known() == Some(0));
+        let (masks, likely) =
+            ([self.narrowed(condition, true), self.narrowed(condition, false)], usize::from(accesses[1] > accesses[0]));
+        let can_be_whole = masks[likely]
+            .iter()
+            .zip(self.mask.iter().flatten())
+            .all(|(arm, all)| arm.known() != Some(0) || all.known() == Some(0));
         match self.any_on(&masks[1 - likely]) {
             Err(test) if accesses[likely] > 0 && can_be_whole && self.may_fork_on(condition) => {
-                self.fork(&format!("!{test}"), |this| this.block(arms[likely]), |this| this.masked(arms, masks, waiting));
+                self.fork(
+                    &format!("!{test}"),
+                    |this| this.block(arms[likely]),
+                    |this| this.masked(arms, masks, waiting),
+                );
             }
             _ => self.masked(arms, masks, waiting),
         }
@@ -293,13 +306,16 @@ impl<'a> Emitter<'a> {
     fn is_cheap(&self, arm: &[Statement]) -> bool {
         arm.len() <= CHEAP_ARM
             && arm.iter().all(|statement| match statement {
-                Statement::Eval(value) => self.function.op(*value).is_pure() || matches!(self.function.op(*value), Op::Get(_)),
+                Statement::Eval(value) => {
+                    self.function.op(*value).is_pure() || matches!(self.function.op(*value), Op::Get(_))
+                }
                 statement => matches!(statement, Statement::Set(..) | Statement::Exit(_)),
             })
     }
 
     fn repeat(&mut self, statement: &'a Statement, body: &'a [Statement]) {
-        let is_whole = self.mask.as_ref().is_some_and(is_constant) && !self.assumed.leaky_loops.contains(&(statement, true));
+        let is_whole =
+            self.mask.as_ref().is_some_and(is_constant) && !self.assumed.leaky_loops.contains(&(statement, true));
         if !is_whole || self.repeat_whole(statement, body) {
             self.repeat_masked(statement, body);
         }
@@ -316,7 +332,8 @@ impl<'a> Emitter<'a> {
         self.block(test);
         let mut hands_over = false;
         if let [Statement::If { condition, then, otherwise }, after @ ..] = rest
-            && let Some(leaving) = [then, otherwise].iter().position(|arm| matches!(arm.last(), Some(Statement::Exit(_))))
+            && let Some(leaving) =
+                [then, otherwise].iter().position(|arm| matches!(arm.last(), Some(Statement::Exit(_))))
             && self.uniform(*condition).is_none()
             && self.may_fork_on(*condition)
             && let leavers = self.narrowed(*condition, leaving == 0)
@@ -373,7 +390,9 @@ impl<'a> Emitter<'a> {
         let (mut vectors, mut is_innermost, mut is_ragged) = (Vec::new(), true, false);
         walk(body, &mut |statement| match statement {
             Statement::Loop { .. } => is_innermost = false,
-            Statement::Set(variable, _) if self.assumed.shapes.get(variable) == Some(&Shape::Vectors) && !vectors.contains(variable) => {
+            Statement::Set(variable, _)
+                if self.assumed.shapes.get(variable) == Some(&Shape::Vectors) && !vectors.contains(variable) =>
+            {
                 vectors.push(*variable);
             }
             Statement::If { condition, then, otherwise } => {

@@ -22,7 +22,9 @@ pub(super) fn any_op(function: &Function, block: &[Statement], test: impl Fn(&Op
 }
 
 pub(super) fn holds_barrier(function: &Function, statement: &Statement) -> bool {
-    any_op(function, std::slice::from_ref(statement), |op| matches!(op, Op::Barrier | Op::BarrierCount(_) | Op::TileBarrier(_)))
+    any_op(function, std::slice::from_ref(statement), |op| {
+        matches!(op, Op::Barrier | Op::BarrierCount(_) | Op::TileBarrier(_))
+    })
 }
 
 pub(super) fn is_warp_operation(op: &Op) -> bool {
@@ -31,7 +33,8 @@ pub(super) fn is_warp_operation(op: &Op) -> bool {
 
 /// `is_shared` says whether an address may be in shared memory.
 pub(super) fn cut(function: &Function, is_shared: &dyn Fn(Value) -> bool) -> Cut {
-    let mut cutter = Cutter { function: function.clone(), counts: FxHashMap::default(), saved: FxHashMap::default(), is_shared };
+    let mut cutter =
+        Cutter { function: function.clone(), counts: FxHashMap::default(), saved: FxHashMap::default(), is_shared };
     let body = std::mem::take(&mut cutter.function.body);
     let mut body = cutter.flatten(body);
     cutter.localise(&mut body);
@@ -78,8 +81,10 @@ impl Cutter<'_> {
                     out.push(Statement::Eval(barrier));
                 }
                 Statement::If { condition, then, otherwise } => {
-                    let (end, skip, fails) = (self.label(), self.label(), self.add(Op::Unary(Unary::Not, condition), Type::Bool));
-                    let guard = Statement::If { condition: fails, then: vec![Statement::Exit(skip)], otherwise: Vec::new() };
+                    let (end, skip, fails) =
+                        (self.label(), self.label(), self.add(Op::Unary(Unary::Not, condition), Type::Bool));
+                    let guard =
+                        Statement::If { condition: fails, then: vec![Statement::Exit(skip)], otherwise: Vec::new() };
                     let mut body = [vec![Statement::Eval(fails), guard], self.flatten(then)].concat();
                     if otherwise.is_empty() {
                         out.push(Statement::Scope { label: skip, body });
@@ -103,7 +108,9 @@ impl Cutter<'_> {
     /// and overwrite what they read. Such a region, from `start` on, is cut before the shuffle.
     fn let_warps_catch_up(&mut self, block: &mut Block, start: usize) {
         let (function, region) = (&self.function, &block[start..]);
-        let Some(wait) = region.iter().position(|statement| any_op(function, std::slice::from_ref(statement), is_warp_operation)) else {
+        let Some(wait) =
+            region.iter().position(|statement| any_op(function, std::slice::from_ref(statement), is_warp_operation))
+        else {
             return;
         };
         let reads = |op: &Op| matches!(op, Op::Load { address, .. } if (self.is_shared)(*address));

@@ -32,7 +32,9 @@ impl Emitter<'_> {
             Op::Print(_) => "print".to_owned(),
             Op::Fail(message) => {
                 operands.push((Type::I32, self.ranks(part)));
-                return self.lane_by_lane(Type::Void, &operands, part, |rank| format!("fail_thread({rank}, {})", quote(message)));
+                return self.lane_by_lane(Type::Void, &operands, part, |rank| {
+                    format!("fail_thread({rank}, {})", quote(message))
+                });
             }
             _ => unreachable!("an optimised kernel has no {op:?}"),
         };
@@ -45,7 +47,13 @@ impl Emitter<'_> {
     }
 
     /// Evaluates a `call` of the operands in each lane that runs, in order.
-    fn lane_by_lane(&mut self, ty: Type, operands: &[(Type, Part)], part: usize, call: impl Fn(&str) -> String) -> Part {
+    fn lane_by_lane(
+        &mut self,
+        ty: Type,
+        operands: &[(Type, Part)],
+        part: usize,
+        call: impl Fn(&str) -> String,
+    ) -> Part {
         let mut arguments = Vec::new();
         for (ty, operand) in operands {
             let mut cells = |ty: Type, part: &Part| {
@@ -69,7 +77,8 @@ impl Emitter<'_> {
         let assignment = results.map_or(String::new(), |results| format!("{results}[lane] = "));
         self.code.line(format!("{head} {assignment}{};", call(&arguments.join(", "))));
         self.code.weigh(2 * HEAVY);
-        let vector = |results| Part::Vector(self.code.fresh(vector_type(ty), &format!("{results}.vector()"), Facts::UNKNOWN));
+        let vector =
+            |results| Part::Vector(self.code.fresh(vector_type(ty), &format!("{results}.vector()"), Facts::UNKNOWN));
         results.map_or(Part::constant(0), vector)
     }
 }

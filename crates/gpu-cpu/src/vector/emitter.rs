@@ -7,7 +7,9 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use gpu_lang::Place;
-use gpu_lang::ir::{Binary, Compare, Function, Id, Label, Module, Object, Op, Position, Space, Statement, Type, Value, Variable};
+use gpu_lang::ir::{
+    Binary, Compare, Function, Id, Label, Module, Object, Op, Position, Space, Statement, Type, Value, Variable,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::code::{Code, Name};
@@ -189,7 +191,9 @@ impl<'a> Emitter<'a> {
         let results: Vec<_> = parts.map(|part| self.evaluate_part(value, op, ty, part)).collect();
         let Computed::Parts(done) = &mut self.values[value.index()] else { return };
         done.extend(results);
-        if let Some(lane) = done[0].same().filter(|_| done.len() == self.parts && done.iter().all(|part| *part == done[0])) {
+        if let Some(lane) =
+            done[0].same().filter(|_| done.len() == self.parts && done.iter().all(|part| *part == done[0]))
+        {
             self.values[value.index()] = Computed::Uniform(lane);
         }
     }
@@ -228,21 +232,29 @@ impl<'a> Emitter<'a> {
             Op::Position(position, axis) => return self.position(position, axis.into(), part),
             Op::AddressOf(object) => return self.address_of(object, part),
             Op::Offset(base, bytes) => {
-                return self.binary(Binary::Add, Type::I64, &self.part(base, part), &Part::constant(bytes.wrapping_mul(spread) as u64));
+                return self.binary(
+                    Binary::Add,
+                    Type::I64,
+                    &self.part(base, part),
+                    &Part::constant(bytes.wrapping_mul(spread) as u64),
+                );
             }
             Op::Element { base, index, stride, signed } => {
                 let (is_wide, is_small) = (self.function.type_of(index) == Type::I64, self.memory(value).is_small);
-                let (base, index, stride) = (self.part(base, part), self.part(index, part), stride.wrapping_mul(spread));
+                let (base, index, stride) =
+                    (self.part(base, part), self.part(index, part), stride.wrapping_mul(spread));
                 if !is_wide {
                     return self.element(&base, &index, stride, signed, is_small);
                 }
                 let bytes = self.binary(Binary::Mul, Type::I64, &index, &Part::constant(stride as u64));
                 return self.advance(&base, &bytes, is_small);
             }
-            Op::Select(condition, then, otherwise) if ty.is_float() => match self.extremum(condition, [then, otherwise], part) {
-                Some(extremum) => return extremum,
-                None => Op::Select(FIRST, SECOND, THIRD),
-            },
+            Op::Select(condition, then, otherwise) if ty.is_float() => {
+                match self.extremum(condition, [then, otherwise], part) {
+                    Some(extremum) => return extremum,
+                    None => Op::Select(FIRST, SECOND, THIRD),
+                }
+            }
             Op::Select(..) => Op::Select(FIRST, SECOND, THIRD),
             Op::Unary(op, _) => Op::Unary(op, FIRST),
             Op::Binary(op, ..) => Op::Binary(op, FIRST, SECOND),
@@ -281,7 +293,11 @@ impl<'a> Emitter<'a> {
     pub(super) fn gang_index(&mut self) -> Lane {
         match self.plan.gangs() {
             1 => Lane::ZERO,
-            most => Lane::named(self.code.define("u32", "gang".to_owned(), Facts { max: u64::from(most) - 1, ..Facts::UNKNOWN })),
+            most => Lane::named(self.code.define(
+                "u32",
+                "gang".to_owned(),
+                Facts { max: u64::from(most) - 1, ..Facts::UNKNOWN },
+            )),
         }
     }
 
@@ -297,16 +313,22 @@ impl<'a> Emitter<'a> {
         let bounded = |factor: u32, max: u64| Facts { factor: factor.into(), max, ..Facts::UNIFORM };
         let row_factor = if self.plan.blocks == Blocks::WholeWarps && axis == 0 { self.plan.gang } else { 1 };
         Part::Same(Lane::named(match (position, self.plan.blocks) {
-            (Position::GridDim, _) => self.code.define_early("u32", format!("range->grid[{axis}]"), bounded(1, most_blocks)),
+            (Position::GridDim, _) => {
+                self.code.define_early("u32", format!("range->grid[{axis}]"), bounded(1, most_blocks))
+            }
             (Position::BlockIdx, blocks) => {
                 let most = match blocks {
-                    Blocks::Exactly([width, ..]) if axis == 0 && self.plan.assumes_modest => (1 << 31) / u64::from(width),
+                    Blocks::Exactly([width, ..]) if axis == 0 && self.plan.assumes_modest => {
+                        (1 << 31) / u64::from(width)
+                    }
                     _ => most_blocks,
                 };
                 self.code.define("u32", format!("block.{}", ["x", "y", "z"][axis]), bounded(1, most - 1))
             }
             (Position::BlockDim, Blocks::Exactly(shape)) => return Part::constant(shape[axis].into()),
-            (Position::BlockDim, _) => self.code.define_early("u32", format!("range->block[{axis}]"), bounded(row_factor, MAX_THREADS.into())),
+            (Position::BlockDim, _) => {
+                self.code.define_early("u32", format!("range->block[{axis}]"), bounded(row_factor, MAX_THREADS.into()))
+            }
             (Position::ThreadIdx, Blocks::Exactly(shape)) => {
                 let (ranks, stride) = (self.ranks(part), shape[..axis].iter().product::<u32>());
                 let row = self.binary(Binary::UnsignedDiv, Type::I32, &ranks, &Part::constant(stride.into()));
@@ -321,7 +343,9 @@ impl<'a> Emitter<'a> {
                 self.lists_threads = true;
                 let entry = format!("scratch + {} + {} * gang", 4 * MAX_THREADS as usize * axis, 4 * self.plan.gang);
                 if blocks == Blocks::Any {
-                    return Part::Vector(self.define_vector(Type::I32, format!("load<I>({entry} + {})", 4 * part * self.lanes)));
+                    return Part::Vector(
+                        self.define_vector(Type::I32, format!("load<I>({entry} + {})", 4 * part * self.lanes)),
+                    );
                 }
                 let facts = Facts { per_gang: true, ..bounded(row_factor, (MAX_THREADS - row_factor).into()) };
                 let first = Lane::named(self.code.define("u32", format!("load<u32>({entry})"), facts));
@@ -361,7 +385,8 @@ impl<'a> Emitter<'a> {
 
         let (threads, local) = (u64::from(self.plan.gang), &self.function.locals[id]);
         let gang = if self.kernel.is_cut { self.gang_index() } else { Lane::ZERO };
-        let gang = self.element(&Part::Same(start), &Part::Same(gang), (threads * objects.local_bytes) as i64, true, true);
+        let gang =
+            self.element(&Part::Same(start), &Part::Same(gang), (threads * objects.local_bytes) as i64, true, true);
         let size = u64::from(local.size).next_multiple_of(local.align.max(4).into());
         let first = threads * objects.locals[&id] + (part * self.lanes) as u64 * size;
         let step = objects.interleaved.get(&id).map_or(size, |&bytes| bytes.into());

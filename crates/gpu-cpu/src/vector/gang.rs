@@ -22,6 +22,7 @@ use super::{Blocks, Isa, MAX_THREADS, Request};
 
 /// The weight of code that is worth its time to compile, which is then about half a second.
 const BUDGET: usize = 2400;
+const MAX_OPERATIONS: usize = 30_000;
 /// After this many passes every variable is taken for a vector.
 const PATIENCE: usize = 24;
 
@@ -92,7 +93,22 @@ pub(super) struct Emitted {
     has_ragged_loop: bool,
 }
 
-pub(super) fn emit(module: &Module, variable_offsets: &[u64], function: Function, request: Request, isa: Isa) -> Result<Emitted> {
+/// Refuses a function that would take far longer to compile as vectors than as it was written.
+pub(super) fn check_length(module: &Module, function: &Function) -> Result<()> {
+    match function.values.len() {
+        ..=MAX_OPERATIONS => Ok(()),
+        _ => Err(module
+            .error(function.place, format!("with its calls inlined, the kernel has over {MAX_OPERATIONS} operations"))),
+    }
+}
+
+pub(super) fn emit(
+    module: &Module,
+    variable_offsets: &[u64],
+    function: Function,
+    request: Request,
+    isa: Isa,
+) -> Emitted {
     let entry = &module.kernels[request.entry];
     let has = |test: fn(&Op) -> bool| any_op(&function, &function.body, test);
     let is_volatile = |op: &Op| matches!(op, Op::Load { access, .. } | Op::Store { access, .. } if access.volatile);
@@ -112,11 +128,11 @@ pub(super) fn emit(module: &Module, variable_offsets: &[u64], function: Function
     };
 
     let widths = widths(request.blocks, least, isa);
-    let Some(narrow) = attempt(widths[0], request.blocks != Blocks::Any).filter(|narrow| narrow.weight <= 2 * BUDGET).or_else(|| attempt(widths[0], false)) else {
-        return Err(module.error(whole.function.place, "the kernel is too long for the vector route"));
-    };
+    let forks = request.blocks != Blocks::Any;
+    let narrow = Some(attempt(widths[0], forks)).filter(|narrow| !forks || narrow.weight <= 2 * BUDGET);
+    let Some(narrow) = narrow else { return attempt(widths[0], false) };
     if retries {
-        return Ok(narrow);
+        return narrow;
     }
     let fits = |gang: &&u32| {
         let parts = **gang as usize / isa.lanes();
@@ -128,13 +144,13 @@ pub(super) fn emit(module: &Module, variable_offsets: &[u64], function: Function
         if weight_per_thread * gang as f32 > BUDGET as f32 * if Some(&gang) == widths.last() { 12.0 } else { 3.0 } {
             continue;
         }
-        match attempt(gang, request.blocks != Blocks::Any) {
-            Some(wide) if wide.weight <= BUDGET => return Ok(wide),
-            Some(wide) => weight_per_thread = weight_per_thread.max(2.5 * wide.weight as f32 / gang as f32),
-            None => {}
+        let wide = attempt(gang, forks);
+        if wide.weight <= BUDGET {
+            return wide;
         }
+        weight_per_thread = weight_per_thread.max(2.5 * wide.weight as f32 / gang as f32);
     }
-    Ok(narrow)
+    narrow
 }
 
 /// The sizes that a gang may have, from the least.
@@ -146,40 +162,48 @@ fn widths(blocks: Blocks, least: u32, isa: Isa) -> Vec<u32> {
     };
     let (threads, most) = (shape.iter().product::<u32>().next_multiple_of(least), 32 * isa.lanes() as u32);
     // Positions stay simple if gangs do not cut rows at changing places.
-    let suits_rows = |gang: u32| shape[1] * shape[2] == 1 || gang.is_multiple_of(shape[0]) || shape[0].is_multiple_of(gang);
-    let is_useful = |&gang: &u32| gang == least || gang == threads || (threads.is_multiple_of(gang) && suits_rows(gang) && gang <= most / 2);
+    let suits_rows =
+        |gang: u32| shape[1] * shape[2] == 1 || gang.is_multiple_of(shape[0]) || shape[0].is_multiple_of(gang);
+    let is_useful = |&gang: &u32| {
+        gang == least || gang == threads || (threads.is_multiple_of(gang) && suits_rows(gang) && gang <= most / 2)
+    };
     (least..=threads.min(most)).step_by(least as usize).filter(is_useful).collect()
 }
 
-/// Makes passes until one finds its assumptions right. `None` if the code is far too long.
-fn emit_with(kernel: &Kernel<'_>, plan: Plan) -> Option<Emitted> {
+/// Makes passes until one finds its assumptions right.
+fn emit_with(kernel: &Kernel<'_>, plan: Plan) -> Emitted {
     let mut assumed = Assumptions::default();
-    for pass in 0.. {
+    let mut pass = 0;
+    loop {
+        pass += 1;
         if pass == PATIENCE {
             let counts: Vec<_> = kernel.counts.values().collect();
             let variables = kernel.function.variables.iter().map(|(variable, _)| variable);
-            assumed.shapes.extend(variables.filter(|variable| !counts.contains(&variable)).map(|variable| (variable, Shape::Vectors)));
+            assumed.shapes.extend(
+                variables.filter(|variable| !counts.contains(&variable)).map(|variable| (variable, Shape::Vectors)),
+            );
         }
         assumed.were_wrong = false;
         let mut emitter = Emitter::new(kernel, plan, &mut assumed);
         emitter.code.open("for (Blocks block{range}; block.remain(); block.advance())");
         emitter.kernel_body();
         emitter.code.close();
-        if emitter.is_too_long() {
-            break;
-        }
         if !emitter.assumed.were_wrong {
-            return Some(finish(emitter));
+            return finish(emitter);
         }
     }
-    None
 }
 
 fn finish(emitter: Emitter<'_>) -> Emitted {
-    let (plan, saved, record) = (emitter.plan, emitter.saved_start(), emitter.regions.record_bytes.next_multiple_of(64));
+    let (plan, saved, record) =
+        (emitter.plan, emitter.saved_start(), emitter.regions.record_bytes.next_multiple_of(64));
     let mut text = format!("  __GPU_BEGIN_KERNEL({}, {saved}, {record})\n", plan.gang);
     if emitter.lists_threads {
-        let _ = writeln!(text, "  list_threads(scratch, range->block, {});", if plan.blocks == Blocks::Any { 1 } else { plan.gang });
+        let _ = writeln!(
+            text,
+            "  list_threads(scratch, range->block, {});",
+            if plan.blocks == Blocks::Any { 1 } else { plan.gang }
+        );
     }
     let (body, weight) = emitter.code.finish();
     Emitted {

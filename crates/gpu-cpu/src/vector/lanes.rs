@@ -248,9 +248,10 @@ impl Emitter<'_> {
         for scalar in distinct(lanes.iter().map(key)) {
             let splat = self.vector(ty, &Part::Same(scalar));
             let bits = lanes_where(lanes.len(), |index| key(&lanes[index]) == scalar);
-            blend = Some(blend.map_or(splat, |rest| {
-                self.define_vector(ty, format!("select(mask_of({bits:#x}), {splat}, {rest})"))
-            }));
+            blend =
+                Some(blend.map_or(splat, |rest| {
+                    self.define_vector(ty, format!("select(mask_of({bits:#x}), {splat}, {rest})"))
+                }));
         }
         let blend = blend.expect("a part has lanes");
         if !is_integer(ty) || lanes.iter().all(|lane| lane.offset == 0) {
@@ -291,8 +292,10 @@ impl Emitter<'_> {
         let sources = distinct(picks.iter().flatten().map(|pick| pick.0));
         let (mut merged, count) = (sources[0], picks.len());
         // Where each lane now is in `merged`.
-        let mut places: Vec<_> = picks.iter().map(|pick| pick.filter(|pick| pick.0 == merged).map(|pick| pick.1)).collect();
-        if sources.len() == 1 && places.iter().enumerate().all(|(lane, place)| place.is_none_or(|place| place == lane)) {
+        let mut places: Vec<_> =
+            picks.iter().map(|pick| pick.filter(|pick| pick.0 == merged).map(|pick| pick.1)).collect();
+        if sources.len() == 1 && places.iter().enumerate().all(|(lane, place)| place.is_none_or(|place| place == lane))
+        {
             return merged;
         }
         for &source in &sources[usize::from(sources.len() > 1)..] {

@@ -36,7 +36,10 @@ pub(super) fn runs(lanes: &[Lane], on: u32, bytes: u8) -> Vec<(Lane, u32)> {
 pub(super) fn group_lanes<K: PartialEq>(count: usize, on: u32, key: impl Fn(usize) -> K) -> Vec<(K, u32)> {
     let is_on = |lane: &usize| on >> lane & 1 == 1;
     let keys = distinct((0..count).filter(is_on).map(&key));
-    keys.into_iter().map(|own| (lanes_where(count, |lane| is_on(&lane) && key(lane) == own), own)).map(|(bits, own)| (own, bits)).collect()
+    keys.into_iter()
+        .map(|own| (lanes_where(count, |lane| is_on(&lane) && key(lane) == own), own))
+        .map(|(bits, own)| (own, bits))
+        .collect()
 }
 
 pub(super) fn mask_of(bits: u32, count: usize) -> Part {
@@ -106,7 +109,11 @@ impl Emitter<'_> {
             for (at, bits) in places {
                 let wanted_by = self.restrict(&active, bits);
                 let loaded = self.load_scalar(ty, access, at, &wanted_by);
-                results.iter_mut().enumerate().filter(|(lane, _)| bits >> lane & 1 == 1).for_each(|(_, result)| *result = Some(loaded));
+                results
+                    .iter_mut()
+                    .enumerate()
+                    .filter(|(lane, _)| bits >> lane & 1 == 1)
+                    .for_each(|(_, result)| *result = Some(loaded));
             }
             let any = results.iter().flatten().next().copied().unwrap_or(Lane::ZERO);
             return Part::of(results.into_iter().map(|result| result.unwrap_or(any)).collect());
@@ -136,7 +143,9 @@ impl Emitter<'_> {
     fn load_known(&mut self, lanes: &[Lane], active: &Part, known: Option<u32>, bytes: u8) -> Option<Name> {
         let runs = runs(lanes, known.unwrap_or(u32::MAX), bytes);
         let windows = known.filter(|_| bytes == 4 && runs.len() > 1).map(|on| self.windows(lanes, on));
-        if let Some(windows) = windows.filter(|windows| windows.len() < runs.len() && windows.len() <= (self.lanes / 2).max(3)) {
+        if let Some(windows) =
+            windows.filter(|windows| windows.len() < runs.len() && windows.len() <= (self.lanes / 2).max(3))
+        {
             let mut picks = vec![None; self.lanes];
             for (start, length) in windows {
                 let loaded = self.load_run(start, &mask_of((1 << length) - 1, self.lanes), 4);
@@ -154,7 +163,9 @@ impl Emitter<'_> {
         for (start, bits) in runs {
             let mask = self.restrict(active, bits);
             let loaded = self.load_run(start, &mask, bytes);
-            merged = Some(merged.map_or(loaded, |rest| self.define_vector(ty, format!("select(mask_of({bits:#x}), {loaded}, {rest})"))));
+            merged = Some(merged.map_or(loaded, |rest| {
+                self.define_vector(ty, format!("select(mask_of({bits:#x}), {loaded}, {rest})"))
+            }));
         }
         merged
     }
@@ -165,7 +176,8 @@ impl Emitter<'_> {
     fn windows(&self, lanes: &[Lane], on: u32) -> Vec<(Lane, u64)> {
         let (size, mut windows) = (4 * self.lanes as i64, Vec::new());
         for (base, bits) in group_lanes(lanes.len(), on, |lane| lanes[lane].base) {
-            let mut offsets: Vec<_> = (0..lanes.len()).filter(|lane| bits >> lane & 1 == 1).map(|lane| lanes[lane].offset as i64).collect();
+            let mut offsets: Vec<_> =
+                (0..lanes.len()).filter(|lane| bits >> lane & 1 == 1).map(|lane| lanes[lane].offset as i64).collect();
             offsets.sort_unstable();
             let (first, last) = (offsets[0], offsets[offsets.len() - 1]);
             if offsets.iter().any(|offset| offset % 4 != 0 || offset.unsigned_abs() > 1 << 60) {
@@ -186,10 +198,16 @@ impl Emitter<'_> {
     fn gather(&mut self, at: &Part, active: &Part, bytes: u8, is_small: bool) -> Name {
         let (ty, element) = (if bytes == 8 { Type::I64 } else { Type::I32 }, element_type(bytes));
         let (mask, is_known) = (self.vector(Type::Bool, active), matches!(at, Part::Lanes(_)));
-        self.remark(if is_known { "a strided load is a gather" } else { "a load is a gather, unless its lanes turn out adjacent or equal" });
+        self.remark(if is_known {
+            "a strided load is a gather"
+        } else {
+            "a load is a gather, unless its lanes turn out adjacent or equal"
+        });
         let name = if is_known { "gather" } else { "fetch" };
         let text = match self.as_indices(at, is_small) {
-            Some((base, index, scale)) => format!("{name}<{element}, {scale}>({}, {index}, {mask})", base.text(Type::I64)),
+            Some((base, index, scale)) => {
+                format!("{name}<{element}, {scale}>({}, {index}, {mask})", base.text(Type::I64))
+            }
             None => format!("{name}<{element}>({}, {mask})", self.vector(Type::I64, at)),
         };
         let by_lane = if self.lanes == 16 && bytes >= 4 { 3 } else { 3 * self.lanes as u32 };

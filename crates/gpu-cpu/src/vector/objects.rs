@@ -20,9 +20,7 @@ pub(super) struct Memory {
 impl Memory {
     pub(super) fn of(module: &Module, pointers: &PointsTo, address: Value) -> Self {
         let roots = pointers.roots(address);
-        let is_shared = |root: &Root| {
-            matches!(root, Root::Object(Object::Global(id)) if matches!(module.globals[*id].space, Space::Shared | Space::DynamicShared))
-        };
+        let is_shared = |root: &Root| matches!(root, Root::Object(Object::Global(id)) if matches!(module.globals[*id].space, Space::Shared | Space::DynamicShared));
         let is_small = |root: &Root| match root {
             Root::Object(Object::Global(id)) => module.globals[*id].size < 1 << 30,
             root => matches!(root, Root::Object(_)),
@@ -76,12 +74,16 @@ impl Objects {
         let followed = match *op {
             Op::AddressOf(Object::Global(id)) if module.globals[id].space == Space::Shared => {
                 let global = &module.globals[id];
-                self.shared.entry(id).or_insert_with(|| place(&mut self.shared_bytes, global.size, LINE.max(global.align.into())));
+                self.shared
+                    .entry(id)
+                    .or_insert_with(|| place(&mut self.shared_bytes, global.size, LINE.max(global.align.into())));
                 None
             }
             Op::AddressOf(Object::Local(id)) => {
                 let local = &function.locals[id];
-                self.locals.entry(id).or_insert_with(|| place(&mut self.local_bytes, local.size, local.align.max(16).into()));
+                self.locals
+                    .entry(id)
+                    .or_insert_with(|| place(&mut self.local_bytes, local.size, local.align.max(16).into()));
                 self.local_of.insert(value, id);
                 None
             }
@@ -91,12 +93,16 @@ impl Objects {
             }
             Op::Load { address, access } | Op::Store { address, access, .. } => {
                 let local = self.local_of.get(&address);
-                escaped.extend(local.filter(|&&local| *self.interleaved.entry(local).or_insert(access.bytes) != access.bytes));
+                escaped.extend(
+                    local.filter(|&&local| *self.interleaved.entry(local).or_insert(access.bytes) != access.bytes),
+                );
                 Some(address).filter(|_| !matches!(*op, Op::Store { value, .. } if value == address))
             }
             _ => None,
         };
-        op.for_each_operand(|operand| escaped.extend(self.local_of.get(&operand).filter(|_| Some(operand) != followed)));
+        op.for_each_operand(|operand| {
+            escaped.extend(self.local_of.get(&operand).filter(|_| Some(operand) != followed))
+        });
     }
 
     /// Whether a step of this address is a step in every lane's copy.

@@ -98,15 +98,19 @@ impl<'a> Emitter<'a> {
             Blocks::WholeWarps => return vec![Part::constant(1); self.parts],
             Blocks::Any => Lane::named(self.code.define_early("u32", "threads".to_owned(), Facts::UNIFORM)),
         };
+        let parts = 0..self.parts;
         let below = |part| {
             let ranks = self.ranks(part);
             self.apply(&Operation::compare(Compare::UnsignedLess, Type::I32), &[&ranks, &Part::Same(threads)])
         };
-        (0..self.plan.gang as usize / self.plan.isa.lanes()).map(below).collect()
+        parts.map(below).collect()
     }
 
     fn load_mask(&mut self, offsets: &[u64]) -> Mask {
-        offsets.iter().map(|at| Part::Vector(self.code.fresh("M", &format!("load<M>(record + {at})"), Facts::UNKNOWN))).collect()
+        offsets
+            .iter()
+            .map(|at| Part::Vector(self.code.fresh("M", &format!("load<M>(record + {at})"), Facts::UNKNOWN)))
+            .collect()
     }
 
     fn save_mask(&mut self, offsets: &[u64], mask: &[Part]) {
@@ -119,7 +123,8 @@ impl<'a> Emitter<'a> {
     /// Adds these lanes to a mask in the record.
     fn add_to_mask(&mut self, offsets: &[u64], more: &[Part]) {
         let old = self.load_mask(offsets);
-        let union: Vec<_> = old.iter().zip(more).map(|(old, more)| self.binary(Binary::Or, Type::Bool, old, more)).collect();
+        let union: Vec<_> =
+            old.iter().zip(more).map(|(old, more)| self.binary(Binary::Or, Type::Bool, old, more)).collect();
         self.save_mask(offsets, &union);
     }
 
@@ -247,10 +252,17 @@ impl<'a> Emitter<'a> {
     }
 
     fn crosses(&self, variable: Variable) -> bool {
-        self.kernel.is_cut && self.kernel.liveness.across_regions.contains(variable) && self.assumed.shapes.contains_key(&variable)
+        self.kernel.is_cut
+            && self.kernel.liveness.across_regions.contains(variable)
+            && self.assumed.shapes.contains_key(&variable)
     }
 
-    fn region_in_gang(&mut self, block: &'a [Statement], is_set: &BTreeMap<Variable, bool>, updates: &FxHashMap<Variable, Vec<Name>>) -> bool {
+    fn region_in_gang(
+        &mut self,
+        block: &'a [Statement],
+        is_set: &BTreeMap<Variable, bool>,
+        updates: &FxHashMap<Variable, Vec<Name>>,
+    ) -> bool {
         let running = self.regions.running.clone();
         let mask = if self.regions.is_masked { self.load_mask(&running) } else { self.present() };
         if let (true, Err(test)) = (self.regions.is_masked, self.any_on(&mask)) {
@@ -286,7 +298,11 @@ impl<'a> Emitter<'a> {
     }
 
     /// Declares the region's variables with what earlier regions left in them, and returns those to put in the record.
-    fn declare_variables(&mut self, is_set: &BTreeMap<Variable, bool>, updates: &FxHashMap<Variable, Vec<Name>>) -> Vec<(u64, Name)> {
+    fn declare_variables(
+        &mut self,
+        is_set: &BTreeMap<Variable, bool>,
+        updates: &FxHashMap<Variable, Vec<Name>>,
+    ) -> Vec<(u64, Name)> {
         let mut saves = Vec::new();
         self.slots.clear();
         for (&variable, &is_set) in is_set {
@@ -304,7 +320,8 @@ impl<'a> Emitter<'a> {
                 let offsets = known.unwrap_or_else(|| self.reserve(ty, count));
                 // A flag that was never saved could be any byte.
                 let stored = if ty == "bool" { "u8" } else { ty };
-                let slots: Vec<_> = offsets.iter().map(|at| self.code.variable(ty, format!("load<{stored}>(record + {at})"))).collect();
+                let slots: Vec<_> =
+                    offsets.iter().map(|at| self.code.variable(ty, format!("load<{stored}>(record + {at})"))).collect();
                 saves.extend(offsets.iter().copied().zip(slots.iter().copied()).filter(|_| is_set));
                 self.regions.saved.insert(variable, offsets);
                 slots

@@ -53,11 +53,12 @@ impl Operation {
 impl Emitter<'_> {
     /// The operation on one lane. Operands that it does not have are zero.
     pub(super) fn on_lane(&mut self, operation: &Operation, operands: [Lane; 3]) -> Lane {
-        let constant = |value: Value| Some((operation.operand_type(value.0 as usize), operands[value.0 as usize].known()?));
+        let constant =
+            |value: Value| Some((operation.operand_type(value.0 as usize), operands[value.0 as usize].known()?));
         if let Some(bits) = fold(&operation.op, operation.ty, constant) {
             return Lane::constant(bits);
         }
-        let ([a, b, c], Operation { ty, from, .. }) = (operands, *operation);
+        let ([a, b, c], ty, from) = (operands, operation.ty, operation.from);
         let simpler = match operation.op {
             Op::Binary(op, ..) if is_integer(ty) => self.integer_binary(op, ty, a, b),
             Op::Unary(op, _) if is_integer(ty) && is_integer(from) => self.integer_unary(op, from, ty, a),
@@ -102,17 +103,21 @@ impl Emitter<'_> {
         let (ty, per_gang) = (operation.ty, a.per_gang || b.per_gang || c.per_gang);
         let (any, divisor) = (u128::MAX, operands[1].known().filter(|&divisor| divisor > 0));
         let common = u128::from(gcd(a.factor, b.factor));
-        let quotient = |by: u64| (if a.factor.is_multiple_of(by) { a.factor / by } else { 1 }.into(), (a.max / by).into());
+        let quotient =
+            |by: u64| (if a.factor.is_multiple_of(by) { a.factor / by } else { 1 }.into(), (a.max / by).into());
         let (factor, max) = match operation.op {
             _ if !is_integer(ty) => (1, any),
             Op::Binary(op, ..) => match (op, divisor) {
                 (Binary::Add, _) => (common, u128::from(a.max) + u128::from(b.max)),
                 (Binary::Sub, _) => (common, any),
-                (Binary::Mul, _) => (u128::from(a.factor) * u128::from(b.factor), u128::from(a.max) * u128::from(b.max)),
-                (Binary::And, _) => (a.alignment().max(b.alignment()).into(), a.max.min(b.max).into()),
-                (Binary::Or | Binary::Xor, _) => {
-                    (a.alignment().min(b.alignment()).into(), (u128::from(a.max.max(b.max)) + 1).next_power_of_two() - 1)
+                (Binary::Mul, _) => {
+                    (u128::from(a.factor) * u128::from(b.factor), u128::from(a.max) * u128::from(b.max))
                 }
+                (Binary::And, _) => (a.alignment().max(b.alignment()).into(), a.max.min(b.max).into()),
+                (Binary::Or | Binary::Xor, _) => (
+                    a.alignment().min(b.alignment()).into(),
+                    (u128::from(a.max.max(b.max)) + 1).next_power_of_two() - 1,
+                ),
                 (Binary::ShiftLeft, _) => (a.alignment().into(), any),
                 (Binary::UnsignedShiftRight, Some(count @ ..64)) => quotient(1 << count),
                 (Binary::UnsignedShiftRight, _) => (1, a.max.into()),
@@ -148,14 +153,20 @@ impl Emitter<'_> {
             (Binary::Add, Some(amount)) => a.plus(ty, amount),
             (Binary::Sub, Some(amount)) => a.plus(ty, amount.wrapping_neg()),
             (Binary::Sub, _) if a.base == b.base => Lane::ZERO.plus(ty, a.offset.wrapping_sub(b.offset)),
-            (Binary::Add, _) => self.compute_binary(op, ty, a.base_alone(), b.base_alone()).plus(ty, a.offset).plus(ty, b.offset),
+            (Binary::Add, _) => {
+                self.compute_binary(op, ty, a.base_alone(), b.base_alone()).plus(ty, a.offset).plus(ty, b.offset)
+            }
             (Binary::Sub, _) => {
                 self.compute_binary(op, ty, a.base_alone(), b.base_alone()).plus(ty, a.offset.wrapping_sub(b.offset))
             }
             (Binary::Mul | Binary::Div | Binary::UnsignedDiv, Some(1)) => a,
-            (Binary::Mul, Some(by)) => self.compute_binary(op, ty, a.base_alone(), b).plus(ty, a.offset.wrapping_mul(by)),
+            (Binary::Mul, Some(by)) => {
+                self.compute_binary(op, ty, a.base_alone(), b).plus(ty, a.offset.wrapping_mul(by))
+            }
             (Binary::ShiftLeft | Binary::ShiftRight | Binary::UnsignedShiftRight, Some(0)) => a,
-            (Binary::ShiftLeft, Some(count)) if count < width => self.lane_binary(Binary::Mul, ty, a, Lane::constant(1 << count)),
+            (Binary::ShiftLeft, Some(count)) if count < width => {
+                self.lane_binary(Binary::Mul, ty, a, Lane::constant(1 << count))
+            }
             (Binary::ShiftRight, _) if self.is_natural(ty, a) => self.lane_binary(Binary::UnsignedShiftRight, ty, a, b),
             (Binary::Div | Binary::Rem, Some(_)) if self.is_natural(ty, a) && self.is_natural(ty, b) => {
                 self.lane_binary(if op == Binary::Div { Binary::UnsignedDiv } else { Binary::UnsignedRem }, ty, a, b)
@@ -163,7 +174,9 @@ impl Emitter<'_> {
             (Binary::UnsignedDiv, Some(by)) if by.is_power_of_two() => {
                 self.lane_binary(Binary::UnsignedShiftRight, ty, a, Lane::constant(by.ilog2().into()))
             }
-            (Binary::UnsignedRem, Some(by)) if by.is_power_of_two() => self.lane_binary(Binary::And, ty, a, Lane::constant(by - 1)),
+            (Binary::UnsignedRem, Some(by)) if by.is_power_of_two() => {
+                self.lane_binary(Binary::And, ty, a, Lane::constant(by - 1))
+            }
             (Binary::UnsignedDiv | Binary::UnsignedRem, Some(by @ 1..)) => self.divide(op, ty, a, by)?,
             (Binary::ShiftRight | Binary::UnsignedShiftRight, Some(count)) if count < width => {
                 let is_whole = self.facts(ty, a.base_alone()).factor.is_multiple_of(1 << count);
@@ -180,10 +193,16 @@ impl Emitter<'_> {
             }
             (Binary::Or | Binary::Xor, Some(bits)) => {
                 let (high, low, below) = self.split(ty, a, u64::MAX);
-                let high = if bits & !below == 0 { high } else { self.compute_binary(op, ty, high, Lane::constant(bits & !below)) };
+                let high = if bits & !below == 0 {
+                    high
+                } else {
+                    self.compute_binary(op, ty, high, Lane::constant(bits & !below))
+                };
                 high.plus(ty, if op == Binary::Or { low | bits & below } else { low ^ bits & below })
             }
-            (Binary::Or, _) if self.are_disjoint(ty, a, b) || self.are_disjoint(ty, b, a) => self.lane_binary(Binary::Add, ty, a, b),
+            (Binary::Or, _) if self.are_disjoint(ty, a, b) || self.are_disjoint(ty, b, a) => {
+                self.lane_binary(Binary::Add, ty, a, b)
+            }
             _ => return None,
         })
     }
@@ -205,7 +224,8 @@ impl Emitter<'_> {
     }
 
     fn integer_unary(&mut self, op: Unary, from: Type, ty: Type, a: Lane) -> Option<Lane> {
-        let on = |this: &mut Self, op, lane| this.compute(&Operation::unary(op, from, ty), [lane, Lane::ZERO, Lane::ZERO]);
+        let on =
+            |this: &mut Self, op, lane| this.compute(&Operation::unary(op, from, ty), [lane, Lane::ZERO, Lane::ZERO]);
         Some(match op {
             Unary::Bitcast => a,
             Unary::Neg => self.lane_binary(Binary::Sub, ty, Lane::ZERO, a),
@@ -235,16 +255,26 @@ impl Emitter<'_> {
         };
         if let Some(((a_min, a_max), (b_min, b_max))) = range(a).zip(range(b)) {
             match op {
-                Compare::Equal | Compare::NotEqual if a_max < b_min || b_max < a_min => return decided(op == Compare::NotEqual),
-                Compare::Less | Compare::UnsignedLess if a_max < b_min || b_max <= a_min => return decided(a_max < b_min),
-                Compare::LessEqual | Compare::UnsignedLessEqual if a_max <= b_min || b_max < a_min => return decided(a_max <= b_min),
+                Compare::Equal | Compare::NotEqual if a_max < b_min || b_max < a_min => {
+                    return decided(op == Compare::NotEqual);
+                }
+                Compare::Less | Compare::UnsignedLess if a_max < b_min || b_max <= a_min => {
+                    return decided(a_max < b_min);
+                }
+                Compare::LessEqual | Compare::UnsignedLessEqual if a_max <= b_min || b_max < a_min => {
+                    return decided(a_max <= b_min);
+                }
                 _ => {}
             }
         }
         // Bits below the alignment of a bound cannot carry a number across it.
         let operands = match op {
-            Compare::Less | Compare::UnsignedLess if a.base.is_some() => [self.split(ty, a, self.facts(ty, b).alignment()).0, b],
-            Compare::LessEqual | Compare::UnsignedLessEqual if b.base.is_some() => [a, self.split(ty, b, self.facts(ty, a).alignment()).0],
+            Compare::Less | Compare::UnsignedLess if a.base.is_some() => {
+                [self.split(ty, a, self.facts(ty, b).alignment()).0, b]
+            }
+            Compare::LessEqual | Compare::UnsignedLessEqual if b.base.is_some() => {
+                [a, self.split(ty, b, self.facts(ty, a).alignment()).0]
+            }
             _ => return None,
         };
         Some(self.compute(&Operation::compare(op, ty), [operands[0], operands[1], Lane::ZERO]))

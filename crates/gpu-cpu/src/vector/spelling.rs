@@ -37,10 +37,17 @@ pub(super) fn spell(operation: &Operation, operands: &[String; 3], right: Option
 /// How many simple lines the operation on a vector compiles like.
 pub(super) fn weight(operation: &Operation, right: Option<u64>) -> u32 {
     let registers = operation.ty.size().max(operation.from.size()).max(4) / 4;
-    let is_division = matches!(operation.op, Op::Binary(Binary::Div | Binary::UnsignedDiv | Binary::Rem | Binary::UnsignedRem, ..));
+    let is_division =
+        matches!(operation.op, Op::Binary(Binary::Div | Binary::UnsignedDiv | Binary::Rem | Binary::UnsignedRem, ..));
     registers
         * match operation.op {
-            _ if is_division && !operation.ty.is_float() => if right.is_some() { 5 } else { 16 },
+            _ if is_division && !operation.ty.is_float() => {
+                if right.is_some() {
+                    5
+                } else {
+                    16
+                }
+            }
             Op::Unary(Unary::FloatToSigned | Unary::FloatToUnsigned | Unary::ReverseBits, _) => 10,
             Op::Unary(Unary::Rsqrt | Unary::CountOnes | Unary::LeadingZeros, _) => 6,
             _ => 1,

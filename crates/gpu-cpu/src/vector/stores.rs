@@ -31,7 +31,8 @@ impl Emitter<'_> {
             && (known.is_some() && access.bytes == 4 && !access.volatile)
         {
             // Two stores of one thread can be told apart only if they have the same base.
-            let has_other_bases = |earlier: &Delayed| earlier.addresses.iter().zip(&*addresses).any(|(a, b)| a.base != b.base);
+            let has_other_bases =
+                |earlier: &Delayed| earlier.addresses.iter().zip(&*addresses).any(|(a, b)| a.base != b.base);
             if self.delayed[part].first().is_some_and(has_other_bases) {
                 self.flush_stores(part);
             }
@@ -73,14 +74,16 @@ impl Emitter<'_> {
 
     fn store_run(&mut self, start: Lane, ty: Type, value: &Part, mask: &Part, bytes: u8) {
         let known = known_lanes(mask, self.lanes);
-        if let Some(bits) = known.filter(|bits| bits.count_ones() <= if self.lanes == 16 { 1 } else { 3 } && *bits != 0) {
+        if let Some(bits) = known.filter(|bits| bits.count_ones() <= if self.lanes == 16 { 1 } else { 3 } && *bits != 0)
+        {
             for lane in (0..self.lanes).filter(|lane| bits >> lane & 1 == 1) {
                 let at = start.plus(Type::I64, lane as u64 * u64::from(bytes));
                 self.store_one(at, ty, value, &mask_of(1 << lane, self.lanes), bytes);
             }
             return;
         }
-        let mut text = format!("write<{}>({}, {}", element_type(bytes), start.text(Type::I64), self.vector_bits(ty, value));
+        let mut text =
+            format!("write<{}>({}, {}", element_type(bytes), start.text(Type::I64), self.vector_bits(ty, value));
         let is_masked = mask.known() != Some(1);
         if is_masked {
             text += &format!(", {}", self.vector(Type::Bool, mask));
@@ -90,11 +93,18 @@ impl Emitter<'_> {
     }
 
     fn scatter(&mut self, at: &Part, values: Name, active: &Part, bytes: u8, is_small: bool) {
-        let (element, mask, is_known) = (element_type(bytes), self.vector(Type::Bool, active), matches!(at, Part::Lanes(_)));
-        self.remark(if is_known { "a strided store goes lane by lane" } else { "a store goes lane by lane, unless its lanes turn out adjacent" });
+        let (element, mask, is_known) =
+            (element_type(bytes), self.vector(Type::Bool, active), matches!(at, Part::Lanes(_)));
+        self.remark(if is_known {
+            "a strided store goes lane by lane"
+        } else {
+            "a store goes lane by lane, unless its lanes turn out adjacent"
+        });
         let name = if is_known { "scatter" } else { "put" };
         let text = match self.as_indices(at, is_small) {
-            Some((base, index, scale)) => format!("{name}<{element}, {scale}>({}, {index}, {values}, {mask});", base.text(Type::I64)),
+            Some((base, index, scale)) => {
+                format!("{name}<{element}, {scale}>({}, {index}, {values}, {mask});", base.text(Type::I64))
+            }
             None => format!("put<{element}>({}, {values}, {mask});", self.vector(Type::I64, at)),
         };
         self.code.line(text);

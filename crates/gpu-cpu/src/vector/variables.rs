@@ -78,7 +78,10 @@ impl Emitter<'_> {
 
         let slots = self.slots_of(variable);
         if let (Shape::Scalars(scalars), Some(lanes)) = (&self.assumed.shapes[&variable], lanes) {
-            slots.iter().zip(&scalars.leaders).for_each(|(slot, &leader)| self.code.assign(*slot, lanes[leader].text(ty)));
+            slots
+                .iter()
+                .zip(&scalars.leaders)
+                .for_each(|(slot, &leader)| self.code.assign(*slot, lanes[leader].text(ty)));
             return;
         }
         for (index, (slot, part)) in slots.into_iter().zip(parts).enumerate() {
@@ -130,7 +133,12 @@ impl Emitter<'_> {
 
         let mut facts = old.map_or(Facts { factor: 0, max: 0, ..Facts::UNIFORM }, |old| old.facts);
         for new in leaders.iter().map(|&leader| self.facts(ty, new[leader])) {
-            facts = Facts { factor: gcd(facts.factor, new.factor), max: facts.max.max(new.max), per_gang: facts.per_gang || new.per_gang, ..facts };
+            facts = Facts {
+                factor: gcd(facts.factor, new.factor),
+                max: facts.max.max(new.max),
+                per_gang: facts.per_gang || new.per_gang,
+                ..facts
+            };
         }
         facts.per_gang |= per_gang;
         let mut corrections = old.map_or(0, |old| old.corrections);

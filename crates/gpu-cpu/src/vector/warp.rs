@@ -18,7 +18,8 @@ impl Emitter<'_> {
     }
 
     pub(super) fn shuffle(&mut self, value: Value, lane: Value, part: usize) -> Part {
-        let (sources, from) = (self.warp_of(part).map(|part| self.part(value, part)).collect::<Vec<_>>(), self.part(lane, part));
+        let (sources, from) =
+            (self.warp_of(part).map(|part| self.part(value, part)).collect::<Vec<_>>(), self.part(lane, part));
         if sources[0].same().is_some() && sources.iter().all(|source| *source == sources[0]) {
             return sources[0].clone();
         }
@@ -63,9 +64,13 @@ impl Emitter<'_> {
             Op::Match { mask, value } => {
                 self.remark("a match compares with one lane at a time");
                 let present = self.warp_bits(None, part).text(Type::I32);
-                let warp: Vec<_> = self.warp_of(part).map(|part| self.vector(Type::I32, &self.part(value, part)).to_string()).collect();
+                let warp: Vec<_> = self
+                    .warp_of(part)
+                    .map(|part| self.vector(Type::I32, &self.part(value, part)).to_string())
+                    .collect();
                 let own = self.vector(Type::I32, &self.part(value, part));
-                let same = self.define_vector(Type::I32, format!("Warp{{{}}}.matches({own}, {present})", warp.join(", ")));
+                let same =
+                    self.define_vector(Type::I32, format!("Warp{{{}}}.matches({own}, {present})", warp.join(", ")));
                 self.code.weigh(HEAVY);
                 (Part::Vector(same), mask)
             }

@@ -124,7 +124,7 @@ impl Device for CudaDevice {
         Ok(nvrtc.as_ref().map_err(Error::clone)?)
     }
 
-    unsafe fn load(&self, artifact: &Artifact) -> Result<Box<dyn Module>> {
+    unsafe fn load(&self, artifact: &Artifact, _: &Cache) -> Result<Box<dyn Module>> {
         // SAFETY: NVRTC made the code, and the caller vouches for its source.
         Ok(Box::new(unsafe { CudaModule::load(&self.context, &artifact.code) }?))
     }

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::env;
 use std::path::{Path, PathBuf};
 
-use gpu_core::backend::{Digest, Includes};
+use gpu_core::backend::{Digest, Includes, Interface};
 use gpu_core::{Error, Result};
-use gpu_cpu::Target;
-use gpu_cpu::codegen::{self, Failure};
+use gpu_cpu::codegen::{self, Blocks, Choice, Failure};
+use gpu_cpu::{Isa, Route, Target};
 
 use super::bundle::{Code, Image, Module};
 use super::plan::Request;
@@ -17,6 +17,7 @@ pub(super) struct HostToolchain {
     /// Absent on a platform that has no CPU backend.
     tool: Option<cc::Tool>,
     targets: Vec<Target>,
+    forced: Option<Route>,
     /// Objects stay here between builds, so that an edit recompiles only what it changed.
     folder: PathBuf,
     /// Keeps this crate's symbols apart from another's, and its objects from another compiler's.
@@ -47,28 +48,53 @@ impl HostToolchain {
         let salt = Digest::of(format!("{} {} {compiler:?}", variable("CARGO_PKG_NAME"), variable("CARGO_PKG_VERSION")));
         let folder = out_dir.join("gpu-objects");
         std::fs::create_dir_all(&folder).map_err(|cause| Error::io(&folder, cause))?;
-        Ok(Self { build, tool, targets, folder, salt })
+        println!("cargo::rerun-if-env-changed={}", Route::VARIABLE);
+        Ok(Self { build, tool, targets, forced: Route::forced()?, folder, salt })
     }
 
     pub(super) fn compile(&self, includes: &mut Includes<'_>, request: &Request) -> Result<Vec<Image>> {
         let Some(tool) = &self.tool else { return Ok(Vec::new()) };
         // Two modules with the same code still have variables of their own.
         let module = Digest::of_parts([self.salt, request.identity()?, Digest::of(format!("{:?}", request.names))]);
-        let compile_all = |cpp: &str| {
-            self.targets.iter().map(|target| self.object(tool, module, cpp, *target)).collect::<Result<Vec<_>, _>>()
-        };
-        let (interface, symbols) = codegen::generate(includes, &request.entries, compile_all)?;
-        let image = |(target, symbol): (&Target, String)| Image {
+        let image = |target: &Target, interface: &Interface, symbol| Image {
             target: target.name.to_owned(),
             interface: interface.clone(),
             code: Code::Symbol(symbol),
         };
-        Ok(self.targets.iter().zip(symbols).map(image).collect())
+        if let Choice::Vector(program, interface) = codegen::choose(includes, &request.entries, self.forced)? {
+            let seal = |target: &Target| {
+                let cpp = program.cpp(&variants(request, *target), target.isa, true)?;
+                match self.object(tool, module, Route::Vector, &cpp, *target) {
+                    Ok(symbol) => Ok(image(target, &interface, symbol)),
+                    Err(Failure::Rejected(log)) => Err(codegen::rejection_of_vector_code(&log)),
+                    Err(Failure::Other(error)) => Err(error),
+                }
+            };
+            // Wider registers are worth their time to build only where the shape is known.
+            return self
+                .targets
+                .iter()
+                .filter(|target| target.isa != Isa::Avx512 || !request.blocks.is_empty())
+                .map(seal)
+                .collect();
+        }
+        let targets = || self.targets.iter().filter(|target| target.isa != Isa::Avx512);
+        let compile_all =
+            |cpp: &str| targets().map(|target| self.object(tool, module, Route::Shim, cpp, *target)).collect();
+        let (interface, symbols): (_, Vec<_>) = codegen::generate_shim(includes, &request.entries, compile_all)?;
+        Ok(targets().zip(symbols).map(|(target, symbol)| image(target, &interface, symbol)).collect())
     }
 
     /// Returns the object's one symbol, which is also its file's name.
-    fn object(&self, tool: &cc::Tool, module: Digest, cpp: &str, target: Target) -> Result<String, Failure> {
-        let flags: Vec<_> = codegen::flags(tool.is_like_clang()).collect();
+    fn object(
+        &self,
+        tool: &cc::Tool,
+        module: Digest,
+        route: Route,
+        cpp: &str,
+        target: Target,
+    ) -> Result<String, Failure> {
+        let flags: Vec<_> = codegen::flags(route, tool.is_like_clang()).collect();
         let symbol = format!(
             "gpu_sealed_{:.24}",
             Digest::of_parts([module, Digest::of_parts([cpp, target.name]), Digest::of_parts(&flags)])
@@ -132,4 +158,14 @@ impl HostToolchain {
         println!("cargo::rustc-link-search=native={}", self.folder.display());
         Ok(Some(name))
     }
+}
+
+/// The variants of a module's kernels, in the order that a launch tries them.
+fn variants(request: &Request, target: Target) -> Vec<codegen::Request> {
+    let listed = request.blocks.iter().map(|&(entry, shape)| (entry, Blocks::Exactly(shape)));
+    // Next to no processor lacks AVX2, so the baseline gets only the variant that runs anything.
+    let general = if target.isa == Isa::Sse2 { &[Blocks::Any][..] } else { &[Blocks::WholeWarps, Blocks::Any] };
+    let general = general.iter().flat_map(|&blocks| (0..request.entries.len()).map(move |entry| (entry, blocks)));
+    let variant = |(entry, blocks)| codegen::Request { entry, blocks, assumes_modest: blocks != Blocks::Any };
+    listed.filter(|_| target.isa != Isa::Sse2).chain(general).map(variant).collect()
 }

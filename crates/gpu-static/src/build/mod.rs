@@ -7,8 +7,8 @@ mod plan;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use gpu_core::backend::{Includes, SealedRecord};
-use gpu_core::{Error, Manifest, Result, Source};
+use gpu_core::backend::{Includes, SealedRecord, canonical_name};
+use gpu_core::{Dim3, Error, Manifest, Result, Source};
 
 use self::bundle::{Code, Image, Module};
 use self::host::HostToolchain;
@@ -34,6 +34,7 @@ pub struct Seal {
     requests: Vec<Request>,
     /// Names that a manifest asks for with no source.
     wanted_names: Vec<String>,
+    blocks: Vec<(String, Dim3)>,
     watched: Vec<PathBuf>,
     cuda_targets: Vec<String>,
     /// The first file that could not be read, kept so that calls can be chained.
@@ -91,6 +92,14 @@ impl Seal {
         self
     }
 
+    /// Adds CPU code for the sealed kernel `name` that is specialised on one shape of block.
+    ///
+    /// A kernel runs with any shape, but up to several times faster with one that is listed here.
+    pub fn block(mut self, name: &str, shape: impl Into<Dim3>) -> Self {
+        self.blocks.push((canonical_name(name), shape.into()));
+        self
+    }
+
     /// Also embeds code for NVIDIA GPUs: a cubin for each `sm_90` and PTX for each `compute_75`.
     /// Building then needs NVRTC, and running needs only the driver.
     #[cfg(feature = "cuda")]
@@ -114,7 +123,8 @@ impl Seal {
         let out_dir = out_dir.ok_or_else(|| {
             Error::InvalidInput("kernels are sealed from a build script, where Cargo sets OUT_DIR".to_owned())
         })?;
-        let requests = plan::resolve(self.requests, &self.wanted_names)?;
+        let mut requests = plan::resolve(self.requests, &self.wanted_names)?;
+        plan::assign_blocks(&mut requests, &self.blocks)?;
         let (host, nvrtcs) = (HostToolchain::new(&out_dir)?, find_nvrtc(&self.cuda_targets)?);
         let results = in_parallel(&requests, |request| compile(request, &host, &nvrtcs));
 

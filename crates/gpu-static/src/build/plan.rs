@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use gpu_core::backend::{Digest, Includes, canonical_name};
-use gpu_core::{Error, Result, Source};
+use gpu_core::{Dim3, Error, Result, Source};
 
 pub(super) enum Naming {
     /// Each kernel goes by its entry's name, which no other may have.
@@ -18,13 +18,15 @@ pub(super) struct Request {
     pub(super) entries: Vec<String>,
     /// For each entry; filled in by `resolve`.
     pub(super) names: Vec<Option<String>>,
+    /// The shapes of block that get code of their own, each with the position of its entry.
+    pub(super) blocks: BTreeSet<(usize, [u32; 3])>,
     naming: Naming,
 }
 
 impl Request {
     pub(super) fn new(source: Source, entries: &[impl AsRef<str>], naming: Naming) -> Self {
         let entries: BTreeSet<_> = entries.iter().map(|entry| canonical_name(entry.as_ref())).collect();
-        Self { source, entries: entries.into_iter().collect(), names: Vec::new(), naming }
+        Self { source, entries: entries.into_iter().collect(), names: Vec::new(), blocks: BTreeSet::new(), naming }
     }
 
     /// Equal for two requests that are certain to compile to the same module.
@@ -83,6 +85,31 @@ pub(super) fn resolve(mut requests: Vec<Request>, wanted_names: &[String]) -> Re
     }
 }
 
+/// Gives each shape to the kernels that have its name, as an entry or as a name of their own.
+pub(super) fn assign_blocks(requests: &mut [Request], blocks: &[(String, Dim3)]) -> Result<()> {
+    for (name, shape) in blocks {
+        let Dim3 { x, y, z } = *shape;
+        if !(1..=1024).contains(&(u128::from(x) * u128::from(y) * u128::from(z))) {
+            return Err(Error::InvalidInput(format!(
+                "a block of `{name}` is {x} by {y} by {z}, but must have 1 to 1024 threads"
+            )));
+        }
+        let mut is_known = false;
+        for request in requests.iter_mut() {
+            let is_named =
+                |index: &usize| request.entries[*index] == *name || request.names[*index].as_ref() == Some(name);
+            if let Some(entry) = (0..request.entries.len()).find(is_named) {
+                request.blocks.insert((entry, [x, y, z]));
+                is_known = true;
+            }
+        }
+        if !is_known {
+            return Err(Error::InvalidInput(format!("a block is listed for `{name}`, but no such kernel is sealed")));
+        }
+    }
+    Ok(())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -114,6 +141,18 @@ mod tests {
             [k, wide]
         );
         assert_eq!(names(vec![request(8, Naming::IfUnique), request(16, Naming::IfUnique)]).unwrap(), [None, None]);
+    }
+
+    #[test]
+    fn a_block_goes_to_the_kernels_of_its_name() {
+        let mut requests =
+            resolve(vec![request(8, Naming::Own), request(16, Naming::Given("wide".to_owned()))], &[]).unwrap();
+        assign_blocks(&mut requests, &[("k".to_owned(), 64.into()), ("wide".to_owned(), [16, 16].into())]).unwrap();
+        assert_eq!(requests[0].blocks, [(0, [64, 1, 1])].into());
+        assert_eq!(requests[1].blocks, [(0, [16, 16, 1]), (0, [64, 1, 1])].into());
+        for (name, threads) in [("other", 64), ("k", 0), ("k", 1025)] {
+            assert!(assign_blocks(&mut requests, &[(name.to_owned(), threads.into())]).is_err());
+        }
     }
 
     #[test]

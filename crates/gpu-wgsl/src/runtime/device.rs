@@ -63,7 +63,7 @@ impl Device for WgslDevice {
         Ok(&self.translator)
     }
 
-    unsafe fn load(&self, artifact: &Artifact) -> Result<Box<dyn Module>> {
+    unsafe fn load(&self, artifact: &Artifact, _: &Cache) -> Result<Box<dyn Module>> {
         Ok(Box::new(WgslModule::load(&self.context, self.translator.0, &artifact.code)?))
     }
 

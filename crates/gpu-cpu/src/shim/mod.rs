@@ -7,17 +7,14 @@ mod statements;
 
 use std::fmt::Write;
 
-use gpu_core::backend::{Digest, Includes, Interface};
-use gpu_core::{Error, Result};
+use gpu_core::Result;
+use gpu_core::backend::{Includes, Interface};
 use gpu_lang::{Arena, Dialect, REFLECT_HEADER, REFLECT_TRAILER, Slice, Unit};
 
 use self::edits::Edits;
+use crate::Route;
+use crate::codegen::{CONTEXT, Failure, INTRINSICS};
 
-/// Rises whenever the Rust code of this crate or of gpu-lang changes what is generated.
-const REVISION: &str = concat!(env!("CARGO_PKG_VERSION"), "/1");
-
-const INTRINSICS: &str = include_str!("../../include/intrinsics.h");
-const CONTEXT: &str = include_str!("../../include/context.h");
 const MODULE: &str = include_str!("../../include/module.h");
 const FIBERS: &str = include_str!("../../include/fibers.h");
 
@@ -33,57 +30,10 @@ const SWITCHING: [&str; 8] = [
     "__gpu_active_mask",
 ];
 
-/// Hashes the code generator.
-pub fn identity() -> Digest {
-    Digest::of_parts([REVISION, INTRINSICS, CONTEXT, MODULE, FIBERS].into_iter().chain(gpu_lang::library::texts()))
-}
-
-/// The options that generated code is compiled with, apart from its instruction set.
-pub fn flags(is_clang: bool) -> impl Iterator<Item = &'static str> {
-    #[rustfmt::skip]
-    let common = &[
-        "-std=c++17", "-O3", "-w", "-fPIC", "-fvisibility=hidden", "-fno-exceptions", "-fno-rtti", "-fno-show-column",
-        // What CUDA does, or what kernels take for granted.
-        "-ffp-contract=fast", "-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing", "-fwrapv", "-fsigned-char",
-        "-fno-threadsafe-statics", "-fno-delete-null-pointer-checks",
-        // A large frame must not step over a fiber's guard.
-        "-fstack-clash-protection", "-fno-stack-protector",
-    ][..];
-    let own: &[&str] = match is_clang {
-        // Passing an unset variable to a shuffle is idiomatic, and clang would take that path for dead.
-        true => &[
-            "-ftrivial-auto-var-init=pattern",
-            "-Wno-everything",
-            "-fno-caret-diagnostics",
-            "-fno-color-diagnostics",
-            "-fno-strict-return",
-            "-fno-finite-loops",
-        ],
-        false => {
-            &["-fpermissive", "-Wno-narrowing", "-fno-gnu-unique", "-fno-finite-loops", "-fdiagnostics-plain-output"]
-        }
-    };
-    common.iter().chain(own).copied()
-}
-
-/// Why a compiler gave no result.
-pub enum Failure {
-    /// It refused the code, and printed this.
-    Rejected(String),
-    /// It could not be run.
-    Other(Error),
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self::Other(error)
-    }
-}
-
 /// Generates C++ for `entries` and hands it to `compile`, whose complaints come back at the user's lines.
 ///
 /// The C++ exports one function, `gpu_module` unless `__GPU_EXPORT` is defined to another name.
-pub fn generate<T>(
+pub fn generate_shim<T>(
     includes: &mut Includes<'_>,
     entries: &[String],
     mut compile: impl FnMut(&str) -> Result<T, Failure>,
@@ -95,7 +45,7 @@ pub fn generate<T>(
             Failure::Other(error) => error,
         })?;
         // The module's tables are found by position.
-        let mut interface = slice.interface("shim");
+        let mut interface = slice.interface(Route::Shim.name());
         interface.entries.iter_mut().enumerate().for_each(|(index, entry)| entry.symbol = index.to_string());
         interface.variables.iter_mut().enumerate().for_each(|(index, variable)| variable.symbol = index.to_string());
         Ok((interface, output))

@@ -1,0 +1,95 @@
+//! Turns CUDA C++ into C++ for a host compiler, by either route.
+
+use gpu_core::backend::{Digest, Includes, Interface};
+use gpu_core::{Error, Result};
+
+use crate::Route;
+pub use crate::shim::generate_shim;
+pub use crate::vector::{Blocks, Program, Request};
+
+pub(crate) const INTRINSICS: &str = include_str!("../include/intrinsics.h");
+pub(crate) const CONTEXT: &str = include_str!("../include/context.h");
+
+/// Hashes the code generator and the front end.
+pub fn identity() -> Digest {
+    Digest::of_parts([env!("SOURCE_HASH"), gpu_lang::SOURCE_HASH])
+}
+
+/// The route that some kernels take.
+pub enum Choice {
+    /// The vector route, with what it made of them.
+    Vector(Box<Program>, Interface),
+    /// The shim route: because the other refused them with this error, or else because it is forced.
+    Shim(Option<Error>),
+}
+
+/// Takes the vector route if it can. Whatever stops it, the real compiler then has the last word on the source.
+pub fn choose(includes: &mut Includes<'_>, entries: &[String], forced: Option<Route>) -> Result<Choice> {
+    if forced == Some(Route::Shim) {
+        return Ok(Choice::Shim(None));
+    }
+    match Program::new(includes, entries) {
+        Ok((program, interface)) => Ok(Choice::Vector(Box::new(program), interface)),
+        Err(refusal) if forced.is_some() => Err(refusal),
+        Err(refusal) => Ok(Choice::Shim(Some(refusal))),
+    }
+}
+
+/// The options that generated code is compiled with, apart from its instruction set.
+pub fn flags(route: Route, is_clang: bool) -> impl Iterator<Item = &'static str> {
+    #[rustfmt::skip]
+    let common = &[
+        "-std=c++17", "-w", "-fPIC", "-fvisibility=hidden", "-fno-exceptions", "-fno-rtti", "-fno-show-column",
+        // What CUDA does, or what kernels take for granted.
+        "-ffp-contract=fast", "-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing", "-fwrapv", "-fsigned-char",
+        "-fno-threadsafe-statics", "-fno-delete-null-pointer-checks",
+        // A large frame must not step over a fiber's guard.
+        "-fstack-clash-protection", "-fno-stack-protector",
+    ][..];
+    let own: &[&str] = match is_clang {
+        // Passing an unset variable to a shuffle is idiomatic, and clang would take that path for dead.
+        true => &[
+            "-ftrivial-auto-var-init=pattern",
+            "-Wno-everything",
+            "-fno-caret-diagnostics",
+            "-fno-color-diagnostics",
+            "-fno-strict-return",
+            "-fno-finite-loops",
+        ],
+        false => {
+            &["-fpermissive", "-Wno-narrowing", "-fno-gnu-unique", "-fno-finite-loops", "-fdiagnostics-plain-output"]
+        }
+    };
+    let effort: &[&str] = match (route, is_clang) {
+        (Route::Shim, _) => &["-O3"],
+        // The emitter has vectorised the code, and put it in the order that suits the registers.
+        (Route::Vector, true) => {
+            &["-O2", "-fno-vectorize", "-fno-slp-vectorize", "-ftrivial-auto-var-init=uninitialized"]
+        }
+        (Route::Vector, false) => &["-O2", "-fno-tree-vectorize", "-fno-tree-ter"],
+    };
+    common.iter().chain(own).chain(effort).copied()
+}
+
+/// Why a compiler gave no result.
+pub enum Failure {
+    /// It refused the code, and printed this.
+    Rejected(String),
+    /// It could not be run.
+    Other(Error),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Other(error)
+    }
+}
+
+/// The error for a compiler's refusal of vector code, for which the kernel's author is never to blame.
+pub fn rejection_of_vector_code(log: &str) -> Error {
+    let first = log.lines().find(|line| line.contains("error")).or(log.lines().next()).unwrap_or_default();
+    Error::System(format!(
+        "the C++ compiler refused the generated vector code ({first}); {}=shim does without it",
+        Route::VARIABLE
+    ))
+}

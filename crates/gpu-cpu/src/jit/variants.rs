@@ -1,0 +1,94 @@
+//! Compiles each variant of a module's kernels when a launch first needs it.
+
+use std::ffi::c_void;
+use std::sync::{Arc, Mutex};
+
+use gpu_core::backend::{Digest, lock};
+use gpu_core::{Cache, Error, Result};
+
+use super::library::Library;
+use super::toolchain::{Probe, Toolchain};
+use crate::Route;
+use crate::codegen::{self, Blocks, Failure, Program, Request};
+use crate::runtime::{Demand, Supply, Variant, Variants};
+
+/// A kernel that has been launched with this many shapes of block gets code for all shapes next.
+const MAX_SHAPES: usize = 6;
+
+pub(super) struct Compiled {
+    toolchain: Arc<Toolchain>,
+    probe: Arc<Probe>,
+    cache: Cache,
+    /// The program as bytes, which are decoded only on a miss in the cache.
+    program: Vec<u8>,
+    /// Covers the program, the code generator and the compiler.
+    key: Digest,
+    loaded: Mutex<Vec<(Request, Variant, Library)>>,
+}
+
+impl Compiled {
+    pub(super) fn new(
+        toolchain: Arc<Toolchain>,
+        probe: Arc<Probe>,
+        identity: Digest,
+        program: &[u8],
+        cache: &Cache,
+    ) -> Self {
+        let key = Digest::of_parts([identity, Digest::of(program)]);
+        Self { toolchain, probe, cache: cache.clone(), program: program.to_vec(), key, loaded: Mutex::default() }
+    }
+
+    fn load(&self, request: Request) -> Result<Variant> {
+        let mut loaded = lock(&self.loaded);
+        if let Some((_, variant, _)) = loaded.iter().find(|(known, ..)| *known == request) {
+            return Ok(*variant);
+        }
+        let key = Digest::of_parts([self.key, Digest::of(format!("{request:?}"))]);
+        let library = match self.cache.load(key).map(|code| open(&code)) {
+            Some(Ok(library)) => library,
+            _ => {
+                let code = self.build(request)?;
+                self.cache.store(key, &code);
+                open(&code)?
+            }
+        };
+        // SAFETY: this is the export of generated code with one variant, and the library is kept beside that.
+        let variant =
+            unsafe { Variants::list(library.function::<unsafe extern "C" fn() -> *const c_void>("gpu_module")?())[0] };
+        loaded.push((request, variant, library));
+        Ok(variant)
+    }
+
+    fn build(&self, request: Request) -> Result<Vec<u8>> {
+        let cpp = Program::from_bytes(&self.program)?.cpp(&[request], self.probe.isa(), false)?;
+        let flags = codegen::flags(Route::Vector, self.probe.is_clang()).map(|flag| flag as &str);
+        self.toolchain.build(&cpp, flags.chain(self.probe.target_flag()), &self.cache).map_err(
+            |failure| match failure {
+                Failure::Rejected(log) => codegen::rejection_of_vector_code(&log),
+                Failure::Other(error) => error,
+            },
+        )
+    }
+}
+
+fn open(code: &[u8]) -> Result<Library> {
+    // SAFETY: generated code of the vector route has no initialisers.
+    unsafe { Library::load(code) }
+}
+
+impl Supply for Compiled {
+    fn variant(&self, demand: Demand, earlier: usize) -> Result<Variant> {
+        let blocks = match demand.block {
+            shape if earlier < MAX_SHAPES => Blocks::Exactly(shape),
+            [width, ..] if width.is_multiple_of(32) => Blocks::WholeWarps,
+            _ => Blocks::Any,
+        };
+        for assumes_modest in [true, false] {
+            let variant = self.load(Request { entry: demand.entry, blocks, assumes_modest })?;
+            if variant.serves(demand) {
+                return Ok(variant);
+            }
+        }
+        Err(Error::System("the compiled kernel is damaged: it is not for this launch".to_owned()))
+    }
+}

@@ -1,0 +1,189 @@
+//! The vector route: the IR as C++ in which each lane of a SIMD register is a thread.
+//!
+//! A *gang* of threads runs in lockstep, each of its values in one or more registers, its *parts*.
+//! `gang` chooses its size. `cut` and `regions` turn barriers into loops over the gangs of a block,
+//! and `control` turns branches into masks. `lanes`, `scalar` and `variables` follow what each lane
+//! holds, from which `loads` and `stores` see how memory is touched. The helpers that the C++ calls
+//! are in `include/vector`.
+
+mod arithmetic;
+mod code;
+mod control;
+mod cut;
+mod effects;
+mod emitter;
+mod gang;
+mod lanes;
+mod liveness;
+mod loads;
+mod objects;
+mod regions;
+mod scalar;
+mod spelling;
+mod stores;
+mod variables;
+mod warp;
+
+use std::fmt::Write;
+
+use gpu_core::Result;
+use gpu_core::backend::{Includes, Interface};
+use gpu_lang::analysis::{PointsTo, find_wait};
+use gpu_lang::ir::{Function, Id, Module, Space};
+use gpu_lang::{Doubles, Target, passes};
+
+use self::gang::Emitted;
+use self::objects::Objects;
+use crate::codegen::{CONTEXT, INTRINSICS};
+use crate::storage::{Slot, Storage, encode};
+use crate::{Isa, Route};
+
+const MAX_THREADS: u32 = 1024;
+/// The most that a thread's local arrays, and a block's static shared memory, may take.
+const MAX_LOCAL_BYTES: u64 = 128 << 10;
+const MAX_SHARED_BYTES: u64 = 64 << 20;
+
+const TYPES: &str = include_str!("../../include/vector/types.h");
+const AVX512: &str = include_str!("../../include/vector/avx512.h");
+const BLENDS: &str = include_str!("../../include/vector/blends.h");
+const ARITHMETIC: &str = include_str!("../../include/vector/arithmetic.h");
+const ACCESS: &str = include_str!("../../include/vector/access.h");
+const BLOCKS: &str = include_str!("../../include/vector/blocks.h");
+
+/// The shapes of block that a variant runs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Blocks {
+    /// This one.
+    Exactly([u32; 3]),
+    /// Those whose rows are a multiple of 32 threads.
+    WholeWarps,
+    /// All.
+    Any,
+}
+
+/// One variant of one kernel.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Request {
+    /// The kernel's position in its module.
+    pub entry: usize,
+    /// The blocks that it runs.
+    pub blocks: Blocks,
+    /// Whether it may be limited to launches in which 32-bit indices are far from wrapping:
+    /// to buffers of fewer than 2^31 elements, and grids at most 2^31 threads wide.
+    pub assumes_modest: bool,
+}
+
+/// A module whose kernels can all take the vector route.
+pub struct Program {
+    module: Module,
+    storage: Storage,
+}
+
+impl Program {
+    /// Lowers `entries`. An error is the reason that they cannot take this route.
+    pub fn new(includes: &mut Includes<'_>, entries: &[String]) -> Result<(Self, Interface)> {
+        let (module, mut interface) =
+            gpu_lang::lower(includes, entries, Target { is_gpu: false, doubles: Doubles::Native })?;
+        let program = Self { storage: lay_out(&module), module };
+        for entry in 0..entries.len() {
+            program.check(entry)?;
+        }
+        interface.route = Route::Vector.name().to_owned();
+        Ok((program, interface))
+    }
+
+    fn check(&self, entry: usize) -> Result<()> {
+        let (module, function) = (&self.module, self.optimise(entry, None)?);
+        if let Some(wait) =
+            find_wait(module, &function, &PointsTo::new(module, &module.kernels[entry], &function), None)
+        {
+            return Err(module.error(wait.place, format!("threads in lockstep cannot run this, since {}", wait.reason)));
+        }
+        let objects = Objects::new(module, &function);
+        if objects.local_bytes > MAX_LOCAL_BYTES || objects.shared_bytes > MAX_SHARED_BYTES {
+            return Err(module.error(function.place, "the kernel's arrays are too large for the vector route"));
+        }
+        gang::check_length(module, &function)
+    }
+
+    fn optimise(&self, entry: usize, block: Option<[u32; 3]>) -> Result<Function> {
+        let mut options = passes::Options::default();
+        (options.unroll_small, options.unroll_wanted) = (160, 1600);
+        passes::optimise(&self.module, entry, block, &options)
+    }
+
+    /// The program as bytes, which start with its storage.
+    #[cfg(feature = "jit")]
+    pub(crate) fn to_bytes(&self) -> Result<Vec<u8>> {
+        encode(&(&self.storage, &self.module))
+    }
+
+    #[cfg(feature = "jit")]
+    pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let ((storage, module), _) = crate::storage::decode(bytes)?;
+        Ok(Self { module, storage })
+    }
+
+    fn emit(&self, request: Request, isa: Isa) -> Result<Emitted> {
+        let shape = if let Blocks::Exactly(shape) = request.blocks { Some(shape) } else { None };
+        // Knowing the shape can unroll a kernel past a limit that it otherwise keeps.
+        let specialised = self
+            .optimise(request.entry, shape)
+            .and_then(|function| gang::check_length(&self.module, &function).map(|()| function));
+        let function = specialised.or_else(|_| self.optimise(request.entry, None))?;
+        let offsets: Vec<_> = self.storage.slots.iter().map(|slot| slot.offset).collect();
+        Ok(gang::emit(&self.module, &offsets, function, request, isa))
+    }
+
+    /// C++ that exports these variants, and the initial values of the variables if it is to stand `alone`.
+    ///
+    /// Its one function is `gpu_module`, unless `__GPU_EXPORT` is defined to another name.
+    pub fn cpp(&self, requests: &[Request], isa: Isa, alone: bool) -> Result<String> {
+        let masks = if isa == Isa::Avx512 { AVX512 } else { BLENDS };
+        let mut out = format!("#define __GPU_LANES {}\n", isa.lanes());
+        out.extend([INTRINSICS, "namespace {\n", CONTEXT, "}\n", TYPES, masks, ARITHMETIC, ACCESS, BLOCKS]);
+        out += "\nnamespace {\nnamespace __gpu {\n";
+        let mut table = String::new();
+        for (index, request) in requests.iter().enumerate() {
+            let Emitted { text, scratch_bytes, buffer_limit, .. } = self.emit(*request, isa)?;
+            let ([x, y, z], thread_limit) = match request.blocks {
+                Blocks::Exactly(shape) => (shape, if request.assumes_modest { 1 << 31 } else { u64::MAX }),
+                Blocks::WholeWarps => ([32, 0, 0], u64::MAX),
+                Blocks::Any => ([1, 0, 0], u64::MAX),
+            };
+            let _ = writeln!(out, "\n__attribute__((noinline)) void kernel{index}(Range* const range) {{\n{text}}}");
+            let limits = format!("{scratch_bytes}, {buffer_limit}ull, {thread_limit}ull");
+            let _ =
+                write!(table, ",\n  {{run_variant<kernel{index}>, {limits}, {}, {{{x}, {y}, {z}}}}}", request.entry);
+        }
+        let storage = if alone { encode(&self.storage)? } else { Vec::new() };
+        let storage: String = storage.iter().map(|byte| format!("\\{byte:o}")).collect();
+        Ok(out + &format!("\n}}\n}}\n__GPU_EXPORT_VARIANTS(\"{storage}\"{table})\n"))
+    }
+
+    /// Says how a variant runs, and which of its lines stay slow.
+    pub fn explain(&self, request: Request, isa: Isa) -> Result<Vec<String>> {
+        let emitted = self.emit(request, isa)?;
+        let summary = format!("{} threads run in lockstep, {} to a register", emitted.gang, isa.lanes());
+        let remarks = emitted.remarks.iter().map(|(place, text)| format!("{}: {text}", self.module.describe(*place)));
+        Ok([summary].into_iter().chain(remarks).collect())
+    }
+}
+
+fn lay_out(module: &Module) -> Storage {
+    let mut storage = Storage::default();
+    for (_, global) in module.globals.iter() {
+        let bytes = if matches!(global.space, Space::Shared | Space::DynamicShared) { 0 } else { global.size.into() };
+        let offset = storage.bytes.next_multiple_of(global.align.max(if bytes < 64 { 16 } else { 64 }).into());
+        storage.slots.push(Slot { offset, bytes, initial: global.initial.clone(), pointers: Vec::new() });
+        storage.bytes = offset + bytes;
+    }
+    for (id, global) in module.globals.iter() {
+        let pointers = global
+            .pointers
+            .iter()
+            .map(|pointer| (pointer.at, storage.slots[pointer.target.index()].offset as i64 + pointer.offset));
+        storage.slots[id.index()].pointers = pointers.collect();
+    }
+    storage
+}
