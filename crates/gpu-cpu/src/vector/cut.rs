@@ -31,6 +31,28 @@ pub(super) fn is_warp_operation(op: &Op) -> bool {
     matches!(op, Op::Shuffle { .. } | Op::Ballot { .. } | Op::Match { .. } | Op::ActiveMask | Op::WarpBarrier(_))
 }
 
+/// Puts the arm of an `if` that holds a barrier second. Arms run in order, and the barrier waits for
+/// the threads that take the other one to end.
+pub(super) fn put_barriers_last(function: &mut Function, block: &mut Block) {
+    for mut statement in std::mem::take(block) {
+        match &mut statement {
+            Statement::If { condition, then, otherwise } => {
+                [&mut *then, &mut *otherwise].into_iter().for_each(|arm| put_barriers_last(function, arm));
+                let waits = |arm: &Block| arm.iter().any(|inner| holds_barrier(function, inner));
+                if !otherwise.is_empty() && waits(then) && !waits(otherwise) {
+                    let opposite = Instruction { op: Op::Unary(Unary::Not, *condition), ..function.values[*condition] };
+                    *condition = function.values.push(opposite);
+                    block.push(Statement::Eval(*condition));
+                    std::mem::swap(then, otherwise);
+                }
+            }
+            Statement::Loop { body, .. } | Statement::Scope { body, .. } => put_barriers_last(function, body),
+            _ => {}
+        }
+        block.push(statement);
+    }
+}
+
 /// `is_shared` says whether an address may be in shared memory.
 pub(super) fn cut(function: &Function, is_shared: &dyn Fn(Value) -> bool) -> Cut {
     let mut cutter =
