@@ -45,6 +45,8 @@ pub(super) struct Code {
     known: FxHashMap<Key, Name>,
     /// The keys that each open brace has added.
     scopes: Vec<Vec<Key>>,
+    /// The line after each open brace.
+    open: Vec<usize>,
     labels: u32,
 }
 
@@ -85,11 +87,22 @@ impl Code {
     pub(super) fn open(&mut self, head: impl fmt::Display) {
         self.line(format!("{head} {{").trim_start());
         self.scopes.push(Vec::new());
+        self.open.push(self.lines.len());
     }
 
     pub(super) fn close(&mut self) {
         self.line("}");
+        self.open.pop();
         self.scopes.pop().into_iter().flatten().for_each(|key| _ = self.known.remove(&key));
+    }
+
+    /// The brace that is open. What is done in it need not have happened once that is no longer so.
+    pub(super) fn brace(&self) -> usize {
+        self.open.last().copied().unwrap_or(0)
+    }
+
+    pub(super) fn is_open(&self, brace: usize) -> bool {
+        self.open.contains(&brace)
     }
 
     pub(super) fn find(&self, key: &Key) -> Option<Name> {

@@ -285,11 +285,18 @@ impl<'a> Emitter<'a> {
             self.mask = Some(mask.clone());
             let end = self.code.label();
             self.frames.push(Frame { level: Level::Lane, waiting: Some(&waiting[index]), end, ..Frame::default() });
-            self.code.open(head);
+            // What an arm that always runs computes and stores can be reused after it.
+            let mut needs_braces = !head.is_empty();
+            walk(arm, &mut |inner| needs_braces |= matches!(inner, Statement::Exit(_)));
+            if needs_braces {
+                self.code.open(head);
+            }
             self.block(arm);
             is_finished[index] = self.mask.is_some();
             self.arrive(join);
-            self.code.close();
+            if needs_braces {
+                self.code.close();
+            }
             self.pop_frame();
         }
         self.mask = None;
@@ -371,6 +378,7 @@ impl<'a> Emitter<'a> {
     }
 
     fn open_loop(&mut self) {
+        self.mirror.forget();
         self.epoch += 1;
         self.frames.push(Frame::default());
         self.code.open("for (;;)");

@@ -10,6 +10,10 @@ use super::loads::{HEAVY, element_type};
 impl Emitter<'_> {
     pub(super) fn effect(&mut self, op: &Op, ty: Type, part: usize) -> Part {
         self.epoch += 1;
+        op.for_each_operand(|operand| self.note_read(operand));
+        if op.address().is_some_and(|address| self.memory(address).may_be_shared) {
+            self.mirror.forget();
+        }
         let is_private = op.address().is_some_and(|address| self.memory(address).is_private);
         let typed = |value: Value| (self.function.type_of(value), self.part(value, part));
         let mut operands = Vec::new();

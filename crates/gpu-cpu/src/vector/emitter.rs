@@ -17,6 +17,7 @@ use super::control::{Frame, Level};
 use super::gang::{Kernel, Plan};
 use super::lanes::{Facts, Lane, Part};
 use super::liveness::Site;
+use super::mirror::Mirror;
 use super::objects::Memory;
 use super::regions::Regions;
 use super::scalar::{FIRST, Operation, SECOND, THIRD};
@@ -37,6 +38,8 @@ pub(super) struct Assumptions {
     pub(super) levels: FxHashMap<Label, Level>,
     /// The loops that lanes leave one by one, and whether that is so when they enter with a constant mask.
     pub(super) leaky_loops: FxHashSet<(Site, bool)>,
+    /// Whether some load from shared memory is not served from registers.
+    pub(super) reads_shared: bool,
     pub(super) were_wrong: bool,
 }
 
@@ -67,6 +70,7 @@ pub(super) struct Emitter<'a> {
     /// Rises at whatever may change memory, so that only loads between two such points are merged.
     pub(super) epoch: u32,
     pub(super) delayed: Vec<Vec<Delayed>>,
+    pub(super) mirror: Mirror,
     /// The size of buffer from which the code may be wrong.
     pub(super) buffer_limit: u64,
     pub(super) lists_threads: bool,
@@ -97,6 +101,7 @@ impl<'a> Emitter<'a> {
             regions: Regions::default(),
             epoch: 0,
             delayed: vec![Vec::new(); parts],
+            mirror: Mirror::default(),
             buffer_limit: u64::MAX,
             lists_threads: false,
             carried: 0,
@@ -381,6 +386,9 @@ impl<'a> Emitter<'a> {
             },
         };
         let start = Lane::named(self.code.define_early("u64", base, Facts::UNIFORM)).plus(Type::I64, offset);
+        if matches!(object, Object::Global(id) if matches!(self.module.globals[id].space, Space::Shared | Space::DynamicShared)) {
+            self.mirror.bases.extend(start.base);
+        }
         let Object::Local(id) = object else { return Part::Same(start) };
 
         let (threads, local) = (u64::from(self.plan.gang), &self.function.locals[id]);

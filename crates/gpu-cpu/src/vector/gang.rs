@@ -12,7 +12,7 @@ use gpu_lang::analysis::PointsTo;
 use gpu_lang::ir::{self, Function, KernelParam, Module, Op, Value, Variable};
 use rustc_hash::FxHashMap;
 
-use super::cut::{Cut, any_op, cut, holds_barrier, is_warp_operation};
+use super::cut::{Cut, any_op, cut, holds_barrier, is_warp_operation, put_barriers_last};
 use super::emitter::{Assumptions, Emitter};
 use super::liveness::Liveness;
 use super::objects::{Memory, Objects};
@@ -105,10 +105,12 @@ pub(super) fn check_length(module: &Module, function: &Function) -> Result<()> {
 pub(super) fn emit(
     module: &Module,
     variable_offsets: &[u64],
-    function: Function,
-    request: Request,
+    mut function: Function, request: Request,
     isa: Isa,
 ) -> Emitted {
+    let mut body = std::mem::take(&mut function.body);
+    put_barriers_last(&mut function, &mut body);
+    function.body = body;
     let entry = &module.kernels[request.entry];
     let has = |test: fn(&Op) -> bool| any_op(&function, &function.body, test);
     let is_volatile = |op: &Op| matches!(op, Op::Load { access, .. } | Op::Store { access, .. } if access.volatile);

@@ -75,8 +75,20 @@ impl Emitter<'_> {
             let text = format!("load<{}>({})", memory_type(ty, access.bytes), at.text(Type::I64));
             return Lane::named(self.code.define_early(scalar_type(ty), text, Facts::UNIFORM));
         }
-        self.pin(access);
+        if let Some(Part::Same(lane)) = self.load_from_mirror(ty, address, &Part::Same(at), access, u32::MAX) {
+            return lane;
+        }
         self.load_scalar(ty, access, at, &Part::constant(1))
+    }
+
+    /// What registers hold of shared memory. If that is not enough, this prepares for a real load.
+    fn load_from_mirror(&mut self, ty: Type, address: Value, at: &Part, access: Access, on: u32) -> Option<Part> {
+        let mirrored = self.memory(address).is_shared.then(|| self.mirror_load(ty, at, access, on)).flatten();
+        if mirrored.is_none() {
+            self.note_read(address);
+            self.pin(access);
+        }
+        mirrored
     }
 
     /// One element, unless `wanted_by` has no lane on.
@@ -92,14 +104,16 @@ impl Emitter<'_> {
 
     pub(super) fn load(&mut self, ty: Type, address: Value, access: Access, part: usize) -> Part {
         let (at, active, is_small) = (self.part(address, part), self.active(part), self.memory(address).is_small);
-        self.pin(access);
+        let known = known_lanes(&active, self.lanes);
+        let on = known.unwrap_or(u32::MAX);
+        if let Some(mirrored) = self.load_from_mirror(ty, address, &at, access, on) {
+            return mirrored;
+        }
         let lanes = match &at {
             Part::Same(lane) => return Part::Same(self.load_scalar(ty, access, *lane, &active)),
             Part::Lanes(lanes) => Some(lanes.clone()),
             _ => None,
         };
-        let known = known_lanes(&active, self.lanes);
-        let on = known.unwrap_or(u32::MAX);
         if let Some(lanes) = &lanes
             && let places = group_lanes(self.lanes, on, |lane| lanes[lane])
             && places.len() <= self.scalar_limit()

@@ -16,6 +16,7 @@ mod gang;
 mod lanes;
 mod liveness;
 mod loads;
+mod mirror;
 mod objects;
 mod regions;
 mod scalar;

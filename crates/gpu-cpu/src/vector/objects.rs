@@ -14,6 +14,7 @@ pub(super) struct Memory {
     pub(super) is_small: bool,
     /// No other block can reach it.
     pub(super) is_private: bool,
+    pub(super) is_shared: bool,
     pub(super) may_be_shared: bool,
 }
 
@@ -29,6 +30,7 @@ impl Memory {
         Self {
             is_small: !roots.is_empty() && roots.iter().all(is_small),
             is_private: !roots.is_empty() && roots.iter().all(is_private),
+            is_shared: !roots.is_empty() && roots.iter().all(is_shared),
             may_be_shared: roots.iter().any(is_shared),
         }
     }

@@ -21,6 +21,9 @@ pub(super) struct Delayed {
 
 impl Emitter<'_> {
     pub(super) fn store(&mut self, address: Value, value: Value, access: Access, part: usize) {
+        if !self.mirror_store(address, value, access, part) {
+            return;
+        }
         let (ty, at, active) = (self.function.type_of(value), self.part(address, part), self.active(part));
         let (value, known) = (self.part(value, part), known_lanes(&active, self.lanes));
         self.epoch += 1;
