@@ -5,6 +5,7 @@ fn main() {
     #[cfg(feature = "static")]
     {
         let seal = gpu_static::Seal::new().file("kernels/vadd.cu", &["vadd"]).file("kernels/saxpy.cu", &["saxpy"]);
+        let seal = seal.block("vadd", 256).block("saxpy", 256);
         // Lets `gpu run --backend static` run whatever an earlier `GPU_RECORD` saw.
         std::env::var_os("GPU_SEAL_MANIFEST").into_iter().fold(seal, gpu_static::Seal::manifest_file).build();
     }

@@ -8,6 +8,7 @@ fn main() -> Result<()> {
         Source::from_file("kernels/statistics.cu")?,
         "block_sum<unsigned, 256>",
     );
+    let seal = seal.block("histogram", 256).block("sum", 256);
     #[cfg(feature = "cuda")]
     let seal = seal.cuda(&["sm_80", "sm_90", "compute_75"]);
     seal.build();

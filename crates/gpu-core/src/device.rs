@@ -7,7 +7,7 @@ use bytemuck::Pod;
 
 use crate::allocation::{Allocation, Owner};
 use crate::artifact::canonical_name;
-use crate::backend::{Device, Memory, lock};
+use crate::backend::{Device, Memory};
 use crate::registry::Registry;
 use crate::stream::Stream;
 use crate::{
@@ -139,12 +139,12 @@ impl Gpu {
 
     /// Starts a fresh record of the kernels that this device is asked for.
     pub fn start_recording(&self) {
-        *lock(&self.registry().recording) = Some(Manifest::new());
+        self.registry().replace_recording(Some(Manifest::new()));
     }
 
     /// Ends the record and returns it, to be sealed or checked against a [`Bundle`](crate::Bundle).
     pub fn finish_recording(&self) -> Manifest {
-        lock(&self.registry().recording).take().unwrap_or_default()
+        self.registry().replace_recording(None).unwrap_or_default()
     }
 
     /// Allocates `len` elements, all zero. `zeros::<u8>` is the untyped buffer.

@@ -190,6 +190,10 @@ impl GpuKernel {
         if launch.grid.volume() == 0 {
             return Ok(());
         }
+        let registry = self.module.gpu().registry();
+        if registry.records() {
+            registry.record_launch(self.name(), launch.block)?;
+        }
         if action == Action::Prepare {
             // SAFETY: as for the launch below.
             return unsafe { self.entry.function.prepare(launch, args, lengths) };

@@ -7,9 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::artifact::canonical_name;
 use crate::backend::Includes;
-use crate::{Error, Result, Source};
+use crate::{Dim3, Error, Result, Source};
 
 const FORMAT: u32 = 1;
+/// Each shape of block costs a compile, so a kernel whose shape keeps changing has only its first few listed.
+const MAX_BLOCKS: usize = 4;
+
+type Blocks = BTreeMap<String, BTreeSet<[u32; 3]>>;
 
 /// The kernels that a program asked for, with their sources and headers.
 ///
@@ -19,6 +23,7 @@ const FORMAT: u32 = 1;
 pub struct Manifest {
     modules: BTreeSet<Request>,
     names: BTreeSet<String>,
+    blocks: Blocks,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -27,6 +32,8 @@ struct Document {
     format: u32,
     modules: BTreeSet<Request>,
     names: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "Blocks::is_empty")]
+    blocks: Blocks,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -85,6 +92,12 @@ impl Manifest {
         self.names.insert(canonical_name(name));
     }
 
+    /// Adds a launch of `entry` with this shape of block, and says whether that is new.
+    pub(crate) fn add_block(&mut self, entry: &str, block: Dim3) -> bool {
+        let shapes = self.blocks.entry(entry.to_owned()).or_default();
+        shapes.len() < MAX_BLOCKS && shapes.insert(block.into())
+    }
+
     pub(crate) fn add_captured(&mut self, source: &Source, entries: &[String], includes: &Includes<'_>) -> Result<()> {
         self.insert(source, entries.to_vec(), includes.used()?.iter().chain(&source.headers));
         Ok(())
@@ -117,6 +130,11 @@ impl Manifest {
         self.names.iter().map(String::as_str)
     }
 
+    /// The entries that were launched, each with the first few shapes of block that it had.
+    pub fn blocks(&self) -> impl Iterator<Item = (&str, Dim3)> {
+        self.blocks.iter().flat_map(|(entry, shapes)| shapes.iter().map(move |&shape| (entry.as_str(), shape.into())))
+    }
+
     /// Reads a manifest that [`Manifest::save`] or `GPU_RECORD` wrote.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         #[derive(Deserialize)]
@@ -134,11 +152,11 @@ impl Manifest {
                 format_args!("the manifest has format {format}, but this version reads {FORMAT}"),
             ));
         }
-        let Document { modules, names, .. } = serde_json::from_slice(json).map_err(malformed)?;
+        let Document { modules, names, blocks, .. } = serde_json::from_slice(json).map_err(malformed)?;
         if let Some(request) = modules.iter().find(|request| request.entries.is_empty()) {
             return Err(Error::io(path, format_args!("the module of {} has no entries", request.file)));
         }
-        Ok(Self { modules, names })
+        Ok(Self { modules, names, blocks })
     }
 
     /// Writes the manifest as JSON, replacing the file in one step. Equal manifests give equal bytes.
@@ -147,8 +165,8 @@ impl Manifest {
         use std::io::Write;
         let path = path.as_ref();
         let write = || -> std::io::Result<()> {
-            let document = Document { format: FORMAT, modules: self.modules.clone(), names: self.names.clone() };
-            #[cfg_attr(not(unix), allow(unused_mut))]
+            let Self { modules, names, blocks } = self.clone();
+let document = Document { format: FORMAT, modules, names, blocks };
             let mut builder = tempfile::Builder::new();
             #[cfg(unix)]
             builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));

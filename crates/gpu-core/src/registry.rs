@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use crate::artifact::canonical_name;
@@ -9,7 +10,7 @@ use crate::backend::{Digest, Includes, lock};
 use crate::bundle::Sealed;
 use crate::includes::Dependency;
 use crate::module::Loaded;
-use crate::{Backend, Bundle, Cache, Error, Gpu, GpuKernel, GpuModule, Manifest, Origin, Result, Source};
+use crate::{Backend, Bundle, Cache, Dim3, Error, Gpu, GpuKernel, GpuModule, Manifest, Origin, Result, Source};
 
 /// How many modules stay loaded with no handle to them and no state to lose.
 const MAX_IDLE_MODULES: usize = 256;
@@ -17,8 +18,11 @@ const MAX_IDLE_MODULES: usize = 256;
 pub(crate) struct Registry {
     table: Mutex<Table>,
     cache: Mutex<Cache>,
-    pub(crate) recording: Mutex<Option<Manifest>>,
-    record_file: Option<PathBuf>,
+    recording: Mutex<Option<Manifest>>,
+    /// Whether there is such a recording, for launches to see without a lock.
+    is_recording: AtomicBool,
+    /// With the launches that are already in it.
+    record_file: Option<(PathBuf, Mutex<Manifest>)>,
 }
 
 #[derive(Default)]
@@ -39,7 +43,8 @@ impl Registry {
             table: Mutex::default(),
             cache: Mutex::new(Cache::from_env()?),
             recording: Mutex::new(None),
-            record_file: std::env::var_os("GPU_RECORD").filter(|path| !path.is_empty()).map(PathBuf::from),
+            is_recording: AtomicBool::new(false),
+            record_file: std::env::var_os("GPU_RECORD").filter(|path| !path.is_empty()).map(|path| (path.into(), Mutex::default())),
         })
     }
 
@@ -82,7 +87,7 @@ impl Registry {
         includes.main()?;
         let request = Digest::of_parts([source.digest(), Digest::of_parts(entries)]);
         // A record holds the headers, and only a compile or the bundle can say which those are.
-        let recording = self.record_file.is_some() || lock(&self.recording).is_some();
+        let recording = self.records();
         if !recording && let Some(module) = self.lookup(request, source) {
             return Ok(GpuModule::new(gpu, module, Origin::Memory));
         }
@@ -175,11 +180,36 @@ impl Registry {
         lock(&self.table).insert(key, dependencies, module)
     }
 
+    /// Starts or ends a recording, and returns the one so far.
+    pub(crate) fn replace_recording(&self, new: Option<Manifest>) -> Option<Manifest> {
+        let mut recording = lock(&self.recording);
+        self.is_recording.store(new.is_some(), Ordering::Relaxed);
+        std::mem::replace(&mut recording, new)
+    }
+
+    #[inline]
+    pub(crate) fn records(&self) -> bool {
+        self.record_file.is_some() || self.is_recording.load(Ordering::Relaxed)
+    }
+
+    #[cold]
+    pub(crate) fn record_launch(&self, entry: &str, block: Dim3) -> Result<()> {
+        let add = |manifest: &mut Manifest| manifest.add_block(entry, block);
+        lock(&self.recording).as_mut().map(add);
+        match &self.record_file {
+            Some((path, written)) if add(&mut lock(written)) => Manifest::update_file(path, |manifest| {
+                add(manifest);
+                Ok(())
+            }),
+            _ => Ok(()),
+        }
+    }
+
     fn record(&self, mut add: impl FnMut(&mut Manifest) -> Result<()>) -> Result<()> {
         if let Some(manifest) = lock(&self.recording).as_mut() {
             add(manifest)?;
         }
-        self.record_file.as_ref().map_or(Ok(()), |path| Manifest::update_file(path, add))
+        self.record_file.as_ref().map_or(Ok(()), |(path, _)| Manifest::update_file(path, add))
     }
 }
 

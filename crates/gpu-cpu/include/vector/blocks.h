@@ -58,12 +58,15 @@ template <class... Arguments> __attribute__((noinline)) u32 print(u64 format, Ar
     return printf((const char*)format, arguments...);
 }
 
-[[noreturn]] inline void fail_thread(u32 rank, const char* message) {
+[[noreturn]] inline void fail_at(u32 rank, Fault fault, const char* text, u64 detail) {
     const u32 width = range->block[0], height = range->block[1];
-    range->fault = Fault::message, range->text = message;
+    range->fault = fault, range->text = text, range->detail = detail;
     range->thread[0] = rank % width, range->thread[1] = rank / width % height, range->thread[2] = rank / width / height;
     escape();
 }
+
+[[noreturn]] inline void fail_thread(u32 rank, const char* message) { fail_at(rank, Fault::message, message, 0); }
+[[noreturn]] inline void fail_warp(u32 rank, u32 mask) { fail_at(rank, Fault::deadlock, nullptr, mask); }
 
 template <void (*kernel)(Range*)> void run_variant(Range* blocks) {
     enter(blocks, [] {

@@ -30,6 +30,8 @@ pub(super) struct Frame<'a> {
     pub(super) level: Level,
     /// What the threads that wait at its end will read.
     pub(super) waiting: Option<&'a Variables>,
+    /// The lanes that sit this arm out, and will then wait at a barrier.
+    pub(super) blocked: Option<Mask>,
     /// The C++ label of its end, and whether anything jumps there.
     pub(super) end: String,
     pub(super) is_target: bool,
@@ -265,14 +267,15 @@ impl<'a> Emitter<'a> {
                 self.fork(
                     &format!("!{test}"),
                     |this| this.block(arms[likely]),
-                    |this| this.masked(arms, masks, waiting),
+                    |this| this.masked(site, arms, masks),
                 );
             }
-            _ => self.masked(arms, masks, waiting),
+            _ => self.masked(site, arms, masks),
         }
     }
 
-    fn masked(&mut self, arms: [&'a [Statement]; 2], masks: [Mask; 2], waiting: &'a [Variables; 2]) {
+    fn masked(&mut self, site: Site, arms: [&'a [Statement]; 2], masks: [Mask; 2]) {
+        let waiting = &self.kernel.liveness.around_if[&site];
         let (entry, join) = (self.mask.clone().unwrap_or_default(), self.frames.len());
         self.push_join(Frame::default());
         let mut is_finished = [false; 2];
@@ -284,7 +287,8 @@ impl<'a> Emitter<'a> {
             };
             self.mask = Some(mask.clone());
             let end = self.code.label();
-            self.frames.push(Frame { level: Level::Lane, waiting: Some(&waiting[index]), end, ..Frame::default() });
+            let blocked = self.kernel.before_barriers.contains(&site).then(|| masks[1 - index].clone());
+            self.frames.push(Frame { blocked, level: Level::Lane, waiting: Some(&waiting[index]), end, ..Frame::default() });
             // What an arm that always runs computes and stores can be reused after it.
             let mut needs_braces = !head.is_empty();
             walk(arm, &mut |inner| needs_braces |= matches!(inner, Statement::Exit(_)));

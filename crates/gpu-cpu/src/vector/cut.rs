@@ -4,7 +4,9 @@
 //! either computed again in the region that needs it, or put in a variable.
 
 use gpu_lang::ir::{Block, Function, Instruction, Label, Object, Op, Statement, Type, Unary, Value, Variable, walk};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::liveness::Site;
 
 /// The most operations that are repeated to save storing a value.
 const RECOMPUTED: usize = 12;
@@ -22,9 +24,24 @@ pub(super) fn any_op(function: &Function, block: &[Statement], test: impl Fn(&Op
 }
 
 pub(super) fn holds_barrier(function: &Function, statement: &Statement) -> bool {
-    any_op(function, std::slice::from_ref(statement), |op| {
-        matches!(op, Op::Barrier | Op::BarrierCount(_) | Op::TileBarrier(_))
-    })
+    any_op(function, std::slice::from_ref(statement), Op::is_barrier)
+}
+
+/// Finds the `if`s from which every thread goes straight on to a barrier.
+pub(super) fn branches_before_barriers(function: &Function, block: &[Statement], found: &mut FxHashSet<Site>) {
+    let mut is_bound = false;
+    for statement in block.iter().rev() {
+        walk(std::slice::from_ref(statement), &mut |inner| is_bound &= !matches!(inner, Statement::Exit(_)));
+        match statement {
+            Statement::Eval(value) => is_bound |= function.op(*value).is_barrier(),
+            Statement::If { then, otherwise, .. } => {
+                found.extend(is_bound.then_some(statement as Site));
+                [then, otherwise].into_iter().for_each(|arm| branches_before_barriers(function, arm, found));
+            }
+            Statement::Loop { body, .. } | Statement::Scope { body, .. } => branches_before_barriers(function, body, found),
+            Statement::Set(..) | Statement::Exit(_) => {}
+        }
+    }
 }
 
 pub(super) fn is_warp_operation(op: &Op) -> bool {

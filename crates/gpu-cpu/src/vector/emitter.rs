@@ -229,6 +229,9 @@ impl<'a> Emitter<'a> {
     }
 
     fn evaluate_part(&mut self, value: Value, op: &Op, ty: Type, part: usize) -> Part {
+        if let Op::Shuffle { mask, .. } | Op::Ballot { mask, .. } | Op::Match { mask, .. } = *op {
+            self.check_attendance(mask, part);
+        }
         // The lanes' copies of an interleaved local take turns, so every step is longer.
         let spread = if self.kernel.objects.is_interleaved(value) { self.lanes as i64 } else { 1 };
         let renamed = match *op {

@@ -10,11 +10,11 @@ use gpu_core::Result;
 use gpu_lang::Place;
 use gpu_lang::analysis::PointsTo;
 use gpu_lang::ir::{self, Function, KernelParam, Module, Op, Value, Variable};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::cut::{Cut, any_op, cut, holds_barrier, is_warp_operation, put_barriers_last};
+use super::cut::{Cut, any_op, branches_before_barriers, cut, holds_barrier, is_warp_operation, put_barriers_last};
 use super::emitter::{Assumptions, Emitter};
-use super::liveness::Liveness;
+use super::liveness::{Liveness, Site};
 use super::objects::{Memory, Objects};
 use super::variables::Shape;
 use super::warp::WARP;
@@ -37,6 +37,8 @@ pub(super) struct Kernel<'m> {
     pub(super) counts: FxHashMap<Value, Variable>,
     pub(super) liveness: Liveness,
     pub(super) objects: Objects,
+    /// The `if`s after which lanes that sat an arm out wait at a barrier.
+    pub(super) before_barriers: FxHashSet<Site>,
     pointers: PointsTo,
 }
 
@@ -45,7 +47,9 @@ impl<'m> Kernel<'m> {
         let Cut { function, counts } = body;
         let (liveness, objects) = (Liveness::new(&function), Objects::new(module, &function));
         let pointers = PointsTo::new(module, kernel, &function);
-        Self { module, params: &kernel.params, variable_offsets, function, is_cut, counts, liveness, objects, pointers }
+        let mut before_barriers = FxHashSet::default();
+        branches_before_barriers(&function, &function.body, &mut before_barriers);
+        Self { before_barriers, module, params: &kernel.params, variable_offsets, function, is_cut, counts, liveness, objects, pointers }
     }
 
     pub(super) fn memory(&self, address: Value) -> Memory {

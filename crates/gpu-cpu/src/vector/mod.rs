@@ -29,9 +29,9 @@ use std::fmt::Write;
 
 use gpu_core::Result;
 use gpu_core::backend::{Includes, Interface};
-use gpu_lang::analysis::{PointsTo, find_wait};
-use gpu_lang::ir::{Function, Id, Module, Space};
-use gpu_lang::{Doubles, Target, passes};
+use gpu_lang::analysis::{PointsTo, Rules, Run, Uniformity, find_wait};
+use gpu_lang::ir::{Function, Id, Module, Op, Space, Statement, walk};
+use gpu_lang::{Doubles, Place, Target, passes};
 
 use self::gang::Emitted;
 use self::objects::Objects;
@@ -99,6 +99,9 @@ impl Program {
             find_wait(module, &function, &PointsTo::new(module, &module.kernels[entry], &function), None)
         {
             return Err(module.error(wait.place, format!("threads in lockstep cannot run this, since {}", wait.reason)));
+        }
+        if let Some(place) = find_split_barriers(module, &function) {
+            return Err(module.error(place, "threads in lockstep cannot run this, since they may meet at barriers on both sides of a branch"));
         }
         let objects = Objects::new(module, &function);
         if objects.local_bytes > MAX_LOCAL_BYTES || objects.shared_bytes > MAX_SHARED_BYTES {
@@ -169,6 +172,20 @@ impl Program {
         let remarks = emitted.remarks.iter().map(|(place, text)| format!("{}: {text}", self.module.describe(*place)));
         Ok([summary].into_iter().chain(remarks).collect())
     }
+}
+
+/// An `if` that threads of a block may disagree on, with a barrier in each arm.
+fn find_split_barriers(module: &Module, function: &Function) -> Option<Place> {
+    let (mut found, mut uniformity) = (None, None);
+    walk(&function.body, &mut |statement| {
+        if let Statement::If { condition, then, otherwise } = statement
+            && [then, otherwise].iter().all(|arm| cut::any_op(function, arm, Op::is_barrier))
+            && uniformity.get_or_insert_with(|| Uniformity::new(module, function, None, Rules::Lockstep)).value(*condition).same_in() < Run::BLOCK
+        {
+            found = found.or(Some(function.values[*condition].place));
+        }
+    });
+    found
 }
 
 fn lay_out(module: &Module) -> Storage {

@@ -43,15 +43,36 @@ impl Emitter<'_> {
         Part::Vector(shuffled)
     }
 
+    /// Faults if a warp operation names lanes that are bound for a barrier, since it would never complete on a GPU.
+    pub(super) fn check_attendance(&mut self, mask: Value, part: usize) {
+        let blocked = self.frames.iter().rev().find_map(|frame| frame.blocked.clone());
+        let Some((blocked, named)) = blocked.zip(self.uniform(mask)).filter(|_| self.warp_of(part).start == part) else { return };
+        let [running, blocked] = [self.mask.clone().unwrap_or_default(), blocked].map(|mask| self.bits_of_warp(&mask[self.warp_of(part)]));
+        let missing = self.lane_binary(Binary::And, Type::I32, blocked, named);
+        if running != Lane::ZERO && missing != Lane::ZERO {
+            let first = self.ranks(part).lane(0).unwrap_or(Lane::ZERO);
+            let [running, missing, named, first] = [running, missing, named, first].map(|lane| lane.text(Type::I32));
+            self.code.line(format!("if ({running} && {missing}) fail_warp({first} + __builtin_ctz({running}), {named});"));
+        }
+    }
+
     /// The lanes of the warp that run and whose `vote`, if there is one, holds.
     fn warp_bits(&mut self, vote: Option<Value>, part: usize) -> Lane {
-        let (mut constant, mut terms) = (0, Vec::new());
-        for (index, part) in self.warp_of(part).enumerate() {
+        let parts = self.warp_of(part);
+        let narrow = |part| {
             let holds = vote.map_or(Part::constant(1), |vote| self.part(vote, part));
-            let (on, shift) = (self.binary(Binary::And, Type::Bool, &self.active(part), &holds), index * self.lanes);
-            match known_lanes(&on, self.lanes) {
+            self.binary(Binary::And, Type::Bool, &self.active(part), &holds)
+        };
+        let mask: Vec<_> = parts.map(narrow).collect();
+        self.bits_of_warp(&mask)
+    }
+
+    fn bits_of_warp(&mut self, mask: &[Part]) -> Lane {
+        let (mut constant, mut terms) = (0, Vec::new());
+        for (on, shift) in mask.iter().zip((0..).step_by(self.lanes)) {
+            match known_lanes(on, self.lanes) {
                 Some(bits) => constant |= bits << shift,
-                None => terms.push(format!("bits_of({}) << {shift}", self.vector(Type::Bool, &on))),
+                None => terms.push(format!("bits_of({}) << {shift}", self.vector(Type::Bool, on))),
             }
         }
         let base = (!terms.is_empty()).then(|| self.code.define("u32", terms.join(" | "), Facts::UNKNOWN));

@@ -84,10 +84,14 @@ impl Seal {
         self
     }
 
-    /// Seals every request in a manifest. An entry that is in it twice is found only by its source.
+    /// Seals every request in a manifest, for the shapes of block that it lists. An entry that is in it twice is found only by its source.
     pub fn manifest(mut self, manifest: &Manifest) -> Self {
         self.requests
             .extend(manifest.modules().map(|(source, entries)| Request::new(source, entries, Naming::IfUnique)));
+        // The rest were launched from binaries, which are not sealed.
+        let is_sealed = |entry: &str| self.requests.iter().any(|request| request.entries.iter().any(|own| own == entry));
+        let blocks = manifest.blocks().filter(|(entry, _)| is_sealed(entry));
+        self.blocks.extend(blocks.map(|(entry, shape)| (entry.to_owned(), shape)));
         self.wanted_names.extend(manifest.names().map(String::from));
         self
     }

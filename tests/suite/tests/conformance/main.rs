@@ -12,7 +12,7 @@ use std::sync::{Arc, LazyLock};
 use anyhow::{Context, Result, bail, ensure};
 use gpu::{Backend, Source};
 use gpu_suite::{Engine, Excused, trial_needing};
-use libtest_mimic::Arguments;
+use libtest_mimic::{Arguments, Trial};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -22,12 +22,22 @@ use self::browser::Browser;
 // So that this process can tell whether the static backend is present.
 gpu::include_bundle!();
 
-/// Cases that fail where C++'s rules differ from a GPU's. One that starts to pass fails the test.
-/// AArch64's own instructions happen to behave as a GPU's do.
-fn is_known_failure(backend: Backend, case: &str) -> bool {
-    matches!(backend, Backend::Cpu | Backend::Static)
-        && cfg!(target_arch = "x86_64")
-        && ["language_saturating_casts", "language_divide_in_padding"].contains(&case)
+/// The cases that the CPU's vector route refuses. Every other one has to take it.
+const SHIM_ONLY: &[&str] = &[
+    "atomics_block_lock",
+    "atomics_chained_blocks",
+    "atomics_handoff",
+    "atomics_thread_lock",
+    "language_goto_into_loop",
+    "language_recursion",
+    "library_async_barrier",
+    "pointers_function_pointers",
+];
+
+/// Cases that fail on the shim route, where C++'s rules differ from a GPU's. One that starts to pass
+/// fails the test. AArch64's own instructions happen to behave as a GPU's do.
+fn is_known_shim_failure(case: &str) -> bool {
+    cfg!(target_arch = "x86_64") && ["language_saturating_casts", "language_divide_in_padding"].contains(&case)
 }
 
 #[derive(Deserialize)]
@@ -115,12 +125,18 @@ impl Case {
         self.args.iter().filter_map(|arg| Some((&arg.name, arg.buffer.as_ref()?)))
     }
 
-    fn run_command(&self, engine: Engine, folder: &Path) -> Result<Outcome> {
-        let output = self.command(engine, folder).output()?;
+    /// `route` is forced if it is not empty.
+    fn run_command(&self, engine: Engine, route: &str, folder: &Path) -> Result<Outcome> {
+        let output = self.command(engine, folder).env("GPU_CPU_ROUTE", route).output()?;
         let message = String::from_utf8_lossy(&output.stderr);
         assert!(matches!(output.status.code(), Some(0 | 1)), "crashed with {}: {message}", output.status);
         if !output.status.success() {
             return Ok(Outcome::Refused(message.into_owned()));
+        }
+        if matches!(engine.backend, Backend::Cpu | Backend::Static) && route.is_empty() {
+            let is_shim_only = SHIM_ONLY.iter().any(|name| self.path.file_stem().is_some_and(|own| own == *name));
+            let expected = if is_shim_only { "shim route" } else { "vector route" };
+            ensure!(message.contains(expected), "it did not take the {expected}: {message}");
         }
         let saved = self.buffers().map(|(name, _)| Ok((name.clone(), Array::load(folder, &format!("got_{name}"))?)));
         Ok(Outcome::Ran(saved.collect::<Result<_>>()?, String::from_utf8(output.stdout)?))
@@ -172,6 +188,18 @@ impl Case {
     }
 }
 
+/// Runs a case on the CPU by the route that it would not take.
+fn shim_trial(name: &str, case: Arc<Case>, engine: Engine, presence: gpu::Result<Option<bool>>) -> Trial {
+    let must_fail = is_known_shim_failure(name);
+    let label = if must_fail { format!("{name} (known failure)") } else { name.to_owned() };
+    let run = move |_| match (case.check(None, |folder| case.run_command(engine, "shim", folder)), must_fail) {
+        (Ok(()), true) => bail!("it passes now, so take it off the list of known failures"),
+        (Err(_), true) => Ok(()),
+        (result, false) => result,
+    };
+    trial_needing("shim", &label, || presence, run)
+}
+
 fn main() -> Result<()> {
     static NVRTC: LazyLock<gpu::Result<()>> = LazyLock::new(gpu_suite::find_nvrtc);
     let mut paths: Vec<_> = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../conformance/cases"))?
@@ -191,19 +219,14 @@ fn main() -> Result<()> {
     for path in paths {
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let case = Arc::new(Case { path: path.clone(), ..serde_json::from_slice(&fs::read(&path)?)? });
+        ensure!(case.level == "native" || !SHIM_ONLY.contains(&name.as_str()), "{name} has to take the vector route");
         for (engine, presence) in engines.clone() {
-            let (case, must_fail) = (case.clone(), is_known_failure(engine.backend, &name));
-            let label = if must_fail { format!("{name} (known failure)") } else { name.clone() };
-            trials.push(trial_needing(
-                engine.name(),
-                &label,
-                || presence,
-                move |webgpu| match (case.check(webgpu, |folder| case.run_command(engine, folder)), must_fail) {
-                    (Ok(()), true) => bail!("it passes now, so take it off the list of known failures"),
-                    (Err(_), true) => Ok(()),
-                    (result, false) => result,
-                },
-            ));
+            if engine.backend == Backend::Cpu && !SHIM_ONLY.contains(&name.as_str()) {
+                trials.push(shim_trial(&name, case.clone(), engine, presence.clone()));
+            }
+            let case = case.clone();
+            let run = move |webgpu| case.check(webgpu, |folder| case.run_command(engine, "", folder));
+            trials.push(trial_needing(engine.name(), &name, || presence, run));
         }
         let in_browser = case.clone();
         trials.push(trial_needing("chromium", &name, Browser::shared, move |browser| {
