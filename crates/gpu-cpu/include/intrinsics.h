@@ -76,6 +76,8 @@ struct Range {
     u32 grid[3], block[3];
     u64 first, last;
     char* dynamic_shared;
+    char *scratch, *variables;
+    u64 streamed;
     char* stacks;
     u64 stack_stride;
     void (*print)(const char* text, u64 bytes);

@@ -15,6 +15,19 @@ template <class E> __GPU_INLINE void write(u64 address, Register<E> v) {
     else store(address, v);
 }
 
+#if __GPU_LANES > 4
+// A store that spares memory the read of its line, if `address` has none of the bits of `gate`.
+__GPU_INLINE void stream(u64 address, I v, u64 gate) {
+    if (__builtin_expect(address & gate, 1)) store(address, v);
+    else __asm__ volatile("vmovntdq %1, %0" : "=m"(*(I*)address) : "v"(v));
+}
+__GPU_INLINE void stream(u64 address, L v, u64 gate) { stream(address, I(v.low), gate), stream(address + 4 * lanes, I(v.high), gate); }
+__GPU_INLINE u64 stream_gate(const Range* range, u32 argument) { return range->streamed >> argument & 1 ? 4 * lanes - 1 : ~0ull; }
+__GPU_INLINE void finish_streams(const Range* range) {
+    if (range->streamed) __asm__ volatile("sfence" ::: "memory");
+}
+#endif
+
 template <class E, class Address> __GPU_INLINE Register<E> read_lanes(Address address) {
     Register<E> v = {};
     if constexpr (sizeof(E) == 8) {

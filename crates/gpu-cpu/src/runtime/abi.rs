@@ -46,6 +46,8 @@ pub(super) struct Range {
     /// On the vector route: the worker's own memory, and the module's.
     pub(super) scratch: *mut u8,
     pub(super) variables: *mut u8,
+    /// A bit for each of the first 64 arguments that is a buffer which will not stay in the caches.
+    pub(super) streamed: u64,
     /// The scheduler's state, and then one stack per thread; null for a kernel with no fibers.
     pub(super) stacks: *mut u8,
     pub(super) stack_stride: u64,

@@ -31,6 +31,8 @@ pub(super) struct Code {
     pub(super) scratch_bytes: u64,
     /// The address of the module's variables, if the runtime holds them.
     pub(super) variables: u64,
+    /// As in [`Range`].
+    pub(super) streamed: u64,
 }
 
 /// The nanoseconds that one thread of a kernel took last time, as the bits of an `f32`.
@@ -155,6 +157,7 @@ impl Grid<'_> {
                 dynamic_shared: ptr::null_mut(),
                 scratch: ptr::null_mut(),
                 variables: super::pointer(self.code.variables),
+                streamed: self.code.streamed,
                 stacks: stacks.map_or(ptr::null_mut(), Stacks::start),
                 stack_stride: stacks.map_or(0, Stacks::stride) as u64,
                 print,

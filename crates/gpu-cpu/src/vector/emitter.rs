@@ -74,6 +74,7 @@ pub(super) struct Emitter<'a> {
     /// The size of buffer from which the code may be wrong.
     pub(super) buffer_limit: u64,
     pub(super) lists_threads: bool,
+    pub(super) streams: bool,
     /// The most vectors that an innermost loop carries round, and whether lanes leave one at data's whim.
     pub(super) carried: usize,
     pub(super) has_ragged_loop: bool,
@@ -104,6 +105,7 @@ impl<'a> Emitter<'a> {
             mirror: Mirror::default(),
             buffer_limit: u64::MAX,
             lists_threads: false,
+            streams: false,
             carried: 0,
             has_ragged_loop: false,
             place: function.place,

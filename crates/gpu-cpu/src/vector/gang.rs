@@ -39,6 +39,8 @@ pub(super) struct Kernel<'m> {
     pub(super) objects: Objects,
     /// The `if`s after which lanes that sat an arm out wait at a barrier.
     pub(super) before_barriers: FxHashSet<Site>,
+    /// Whether blocks may hand one another data, so that stores have to stay in order.
+    pub(super) orders_memory: bool,
     pointers: PointsTo,
 }
 
@@ -49,7 +51,11 @@ impl<'m> Kernel<'m> {
         let pointers = PointsTo::new(module, kernel, &function);
         let mut before_barriers = FxHashSet::default();
         branches_before_barriers(&function, &function.body, &mut before_barriers);
-        Self { before_barriers, module, params: &kernel.params, variable_offsets, function, is_cut, counts, liveness, objects, pointers }
+        let orders_memory = any_op(&function, &function.body, |op| match op {
+            Op::Load { access, .. } | Op::Store { access, .. } => access.volatile,
+            op => *op == Op::Fence || op.address().is_some(),
+        });
+        Self { orders_memory, before_barriers, module, params: &kernel.params, variable_offsets, function, is_cut, counts, liveness, objects, pointers }
     }
 
     pub(super) fn memory(&self, address: Value) -> Memory {
@@ -194,6 +200,9 @@ fn emit_with(kernel: &Kernel<'_>, plan: Plan) -> Emitted {
         emitter.code.open("for (Blocks block{range}; block.remain(); block.advance())");
         emitter.kernel_body();
         emitter.code.close();
+        if emitter.streams {
+            emitter.code.line("finish_streams(range);");
+        }
         if !emitter.assumed.were_wrong {
             return finish(emitter);
         }

@@ -16,6 +16,8 @@ pub(super) struct Memory {
     pub(super) is_private: bool,
     pub(super) is_shared: bool,
     pub(super) may_be_shared: bool,
+    /// The argument that it is, if that is a buffer which the kernel never reads.
+    pub(super) output: Option<u32>,
 }
 
 impl Memory {
@@ -31,6 +33,10 @@ impl Memory {
             is_small: !roots.is_empty() && roots.iter().all(is_small),
             is_private: !roots.is_empty() && roots.iter().all(is_private),
             is_shared: !roots.is_empty() && roots.iter().all(is_shared),
+            output: match *roots {
+                [root @ Root::Buffer { argument: argument @ ..64, .. }] if !pointers.usage(root).read => Some(argument),
+                _ => None,
+            },
             may_be_shared: roots.iter().any(is_shared),
         }
     }

@@ -6,9 +6,10 @@ use std::rc::Rc;
 use gpu_lang::Place;
 use gpu_lang::ir::{Access, Type, Value};
 
+use super::Blocks;
 use super::code::Name;
 use super::emitter::Emitter;
-use super::lanes::{Lane, Part, lanes_where};
+use super::lanes::{Facts, Lane, Part, lanes_where};
 use super::loads::{HEAVY, element_type, known_lanes, mask_of, memory_type, runs};
 
 /// A strided store of 32-bit values that has not been emitted yet.
@@ -16,6 +17,7 @@ use super::loads::{HEAVY, element_type, known_lanes, mask_of, memory_type, runs}
 pub(super) struct Delayed {
     addresses: Rc<[Lane]>,
     values: Name,
+    output: Option<u32>,
     place: Place,
 }
 
@@ -27,6 +29,9 @@ impl Emitter<'_> {
         let (ty, at, active) = (self.function.type_of(value), self.part(address, part), self.active(part));
         let (value, known) = (self.part(value, part), known_lanes(&active, self.lanes));
         self.epoch += 1;
+        // Rows shorter than a cache line would leave lines half written.
+        let has_whole_lines = self.lanes == 16 || matches!(self.plan.blocks, Blocks::WholeWarps) || matches!(self.plan.blocks, Blocks::Exactly([16.., ..]));
+        let output = self.memory(address).output.filter(|_| self.lanes > 4 && has_whole_lines && !self.kernel.orders_memory);
         let lanes = if let Part::Lanes(lanes) = &at { Some(lanes.clone()) } else { None };
         let runs = lanes.as_ref().map(|lanes| runs(lanes, known.unwrap_or(u32::MAX), access.bytes));
         if let Some(addresses) = lanes.filter(|lanes| lanes.iter().all(|lane| lane.offset % 4 == 0))
@@ -40,7 +45,7 @@ impl Emitter<'_> {
                 self.flush_stores(part);
             }
             let values = self.vector_bits(ty, &value);
-            return self.delayed[part].push(Delayed { addresses, values, place: self.place });
+            return self.delayed[part].push(Delayed { addresses, values, output, place: self.place });
         }
         self.flush_stores(part);
         match (&at, runs) {
@@ -48,7 +53,7 @@ impl Emitter<'_> {
             (_, Some(runs)) if runs.len() <= self.scalar_limit() => {
                 for (start, bits) in runs {
                     let mask = self.restrict(&active, bits);
-                    self.store_run(start, ty, &value, &mask, access.bytes);
+                    self.store_run(start, ty, &value, &mask, access.bytes, output);
                 }
             }
             _ => {
@@ -75,7 +80,15 @@ impl Emitter<'_> {
         self.code.weigh(if test.is_empty() { 2 } else { 6 });
     }
 
-    fn store_run(&mut self, start: Lane, ty: Type, value: &Part, mask: &Part, bytes: u8) {
+    /// Stores consecutive elements, past the caches if they are in an `output` that the launch finds too large for those.
+    fn store_run(&mut self, start: Lane, ty: Type, value: &Part, mask: &Part, bytes: u8, output: Option<u32>) {
+        if let Some(argument) = output.filter(|_| bytes >= 4 && mask.known() == Some(1)) {
+            let gate = self.code.define_early("u64", format!("stream_gate(range, {argument})"), Facts::UNIFORM);
+            let values = self.vector_bits(ty, value);
+            self.streams = true;
+            self.code.line(format!("stream({}, {values}, {gate});", start.text(Type::I64)));
+            return self.code.weigh(6);
+        }
         let known = known_lanes(mask, self.lanes);
         if let Some(bits) = known.filter(|bits| bits.count_ones() <= if self.lanes == 16 { 1 } else { 3 } && *bits != 0)
         {
@@ -133,7 +146,7 @@ impl Emitter<'_> {
         }
         let least_fill = if self.lanes == 16 { 2 } else { self.lanes };
         if words.len() < least_fill * windows.len() {
-            for Delayed { addresses, values, place } in delayed {
+            for Delayed { addresses, values, place, .. } in delayed {
                 let outer = std::mem::replace(&mut self.place, place);
                 self.scatter(&Part::Lanes(addresses), values, &active, 4, false);
                 self.place = outer;
@@ -142,7 +155,7 @@ impl Emitter<'_> {
         }
         for (start, picks) in windows {
             let (values, bits) = (self.assemble(&picks), lanes_where(self.lanes, |word| picks[word].is_some()));
-            self.store_run(start, Type::I32, &Part::Vector(values), &mask_of(bits, self.lanes), 4);
+            self.store_run(start, Type::I32, &Part::Vector(values), &mask_of(bits, self.lanes), 4, delayed[0].output);
         }
     }
 }
