@@ -166,7 +166,7 @@ impl Manifest {
         let path = path.as_ref();
         let write = || -> std::io::Result<()> {
             let Self { modules, names, blocks } = self.clone();
-let document = Document { format: FORMAT, modules, names, blocks };
+            let document = Document { format: FORMAT, modules, names, blocks };
             let mut builder = tempfile::Builder::new();
             #[cfg(unix)]
             builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));

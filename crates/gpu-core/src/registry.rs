@@ -44,7 +44,9 @@ impl Registry {
             cache: Mutex::new(Cache::from_env()?),
             recording: Mutex::new(None),
             is_recording: AtomicBool::new(false),
-            record_file: std::env::var_os("GPU_RECORD").filter(|path| !path.is_empty()).map(|path| (path.into(), Mutex::default())),
+            record_file: std::env::var_os("GPU_RECORD")
+                .filter(|path| !path.is_empty())
+                .map(|path| (path.into(), Mutex::default())),
         })
     }
 

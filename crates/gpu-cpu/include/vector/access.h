@@ -3,7 +3,7 @@ namespace {
 namespace __gpu {
 
 // What a load reads in place of memory when none of its lanes is on.
-constexpr u64 nothing = 0;
+constexpr u64 nothing[32] = {};
 
 // Consecutive elements.
 template <class E> __GPU_INLINE Register<E> read(u64 address) {
@@ -16,12 +16,15 @@ template <class E> __GPU_INLINE void write(u64 address, Register<E> v) {
 }
 
 #if __GPU_LANES > 4
-// A store that spares memory the read of its line, if `address` has none of the bits of `gate`.
-__GPU_INLINE void stream(u64 address, I v, u64 gate) {
-    if (__builtin_expect(address & gate, 1)) store(address, v);
-    else __asm__ volatile("vmovntdq %1, %0" : "=m"(*(I*)address) : "v"(v));
+// A store that spares memory the read of its line, if its address has none of the bits of `gate`.
+template <class V> __GPU_INLINE void stream(u64 base, i64 offset, V v, u64 gate) {
+    char* const at = (char*)base + offset;
+    if (__builtin_expect((base + offset % (4 * lanes)) & gate, 1)) *(typename Unaligned<V>::type*)at = v;
+    else __asm__ volatile("vmovntps %1, %0" : "=m"(*(V*)at) : "v"(v));
 }
-__GPU_INLINE void stream(u64 address, L v, u64 gate) { stream(address, I(v.low), gate), stream(address + 4 * lanes, I(v.high), gate); }
+template <class H> __GPU_INLINE void stream(u64 base, i64 offset, Two<H> v, u64 gate) {
+    stream(base, offset, v.low, gate), stream(base, offset + 4 * lanes, v.high, gate);
+}
 __GPU_INLINE u64 stream_gate(const Range* range, u32 argument) { return range->streamed >> argument & 1 ? 4 * lanes - 1 : ~0ull; }
 __GPU_INLINE void finish_streams(const Range* range) {
     if (range->streamed) __asm__ volatile("sfence" ::: "memory");
@@ -41,7 +44,7 @@ template <class E, class Address> __GPU_INLINE Register<E> read_lanes(Address ad
 // The elements at `base + index * scale`, for signed indices.
 template <class E, int scale> __GPU_INLINE Register<E> gather(u64 base, I index, M m) {
 #if __GPU_LANES == 16
-    const AnyPointer at{base};
+    AnyPointer at{base};
     if constexpr (sizeof(E) == 4) return I(__builtin_ia32_gathersiv16si(S{}, at, S(index), m, scale));
     if constexpr (sizeof(E) == 8)
         return cast<L>(Two<Q>{__builtin_ia32_gathersiv8di(Q{}, at, low(S(index)), m, scale), __builtin_ia32_gathersiv8di(Q{}, at, high(S(index)), m >> 8, scale)});
@@ -60,7 +63,7 @@ template <class E> __GPU_INLINE Register<E> gather(L addresses, M m) {
     if constexpr (sizeof(E) == 8)
         return cast<L>(Two<Q>{__builtin_ia32_gatherdiv8di(Q{}, nullptr, first, m, 1), __builtin_ia32_gatherdiv8di(Q{}, nullptr, second, m >> 8, 1)});
 #endif
-    Cells<u64> at = select(m, addresses, splat(u64(&nothing)));
+    Cells<u64> at = select(m, addresses, splat(u64(nothing)));
     __asm__("" : "+m"(at));
     return read_lanes<E>([&](u32 lane) __attribute__((always_inline)) { return at[lane]; });
 }
@@ -73,7 +76,7 @@ template <int scale> __GPU_INLINE bool is_run(u64 base, I index, M m, u32 step, 
     return !any(ne(shifted, first) & m) && int(first[0]) < 0x7fffff00;
 }
 __GPU_INLINE bool is_run(L addresses, M m, u32 step, u64& start) {
-    const L shifted = addresses - convert<u64>(lane_numbers * step);
+    L shifted = addresses - convert<u64>(lane_numbers * step);
     start = Cells<u64>(shifted)[__builtin_ctz(bits_of(m))];
     return !any(ne(shifted, splat(start)) & m);
 }
@@ -160,7 +163,7 @@ template <Update update, bool is_private, class T> __GPU_INLINE T atomic(u64 add
 // The lanes' updates of one address, in the order of the lanes, as a single atomic operation.
 template <Update update, bool is_private, class T> __GPU_INLINE Vector<T> atomic_together(u64 address, Vector<T> v, M m) {
     Cells<T> values = v, olds = {};
-    const auto apply = [&](T now) __attribute__((always_inline)) {
+    auto apply = [&](T now) __attribute__((always_inline)) {
         for_each_lane(bits_of(m)) olds[lane] = now, now = updated<update>(now, values[lane]);
         return now;
     };

@@ -200,7 +200,7 @@ template <class V> __GPU_INLINE V fma(V a, V b, V c) { return __GPU_BY_LANE(fma,
 template <class V> __GPU_INLINE V with_sign(V size, V x) { return cast<V>(bits(fabs(size)) | (bits(x) ^ bits(fabs(x)))); }
 // Adding the first number that has no fraction rounds the fraction away.
 template <class V> __GPU_INLINE V rint(V x) {
-    const V whole = number<V>(sizeof(Element<V>) == 4 ? 0x1p23 : 0x1p52);
+    V whole = number<V>(sizeof(Element<V>) == 4 ? 0x1p23 : 0x1p52);
     return select(lt(fabs(x), whole), with_sign(rounded(fabs(x) + whole) - whole, x), x);
 }
 template <class V> __GPU_INLINE V floor(V x) { return with_sign(rint(x) - select(lt(x, rint(x)), number<V>(1), V{}), x); }
@@ -229,8 +229,8 @@ template <> struct UnsignedOf<8> { using type = u64; };
 template <class To, class V> __GPU_INLINE auto saturate(V x) {
     using Bits = typename UnsignedOf<sizeof(To)>::type;
     constexpr Bits top = Bits(1) << (8 * sizeof(To) - 1), least = To(-1) < 0 ? top : 0;
-    const V start = number<V>(To(least)), end = number<V>(Element<V>(top) * (least ? 1 : 2));
-    const auto converted = convert<To>(select(le(start, x) & lt(x, end), x, V{}));
+    V start = number<V>(To(least)), end = number<V>(Element<V>(top) * (least ? 1 : 2));
+    auto converted = convert<To>(select(le(start, x) & lt(x, end), x, V{}));
     auto whole = cast<decltype(like<V>(top))>(converted);
     if (least) whole = select(lt(x, start), like<V>(least), whole);
     whole = select(le(end, x), like<V>(Bits(~least)), whole);

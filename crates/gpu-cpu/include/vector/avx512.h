@@ -58,14 +58,14 @@ struct AnyPointer {
 
 // Consecutive elements, of which only those in the mask are touched.
 template <class E> __GPU_INLINE Register<E> read(u64 address, M m) {
-    const AnyPointer at{address}, next{address + 64};
+    AnyPointer at{address}, next{address + 64};
     if constexpr (sizeof(E) == 1) return widen<E>(Whole<E>(__builtin_ia32_loaddquqi128_mask(at, Whole<char>{}, m)));
     else if constexpr (sizeof(E) == 2) return widen<E>(Whole<E>(__builtin_ia32_loaddquhi256_mask(at, Whole<short>{}, m)));
     else if constexpr (sizeof(E) == 4) return I(__builtin_ia32_loaddqusi512_mask(at, S{}, m));
     else return cast<L>(Two<Q>{__builtin_ia32_loaddqudi512_mask(at, Q{}, m), __builtin_ia32_loaddqudi512_mask(next, Q{}, m >> 8)});
 }
 template <class E> __GPU_INLINE void write(u64 address, Register<E> v, M m) {
-    const AnyPointer at{address}, next{address + 64};
+    AnyPointer at{address}, next{address + 64};
     if constexpr (sizeof(E) == 1) __builtin_ia32_storedquqi128_mask(at, Whole<char>(narrow<E>(v)), m);
     else if constexpr (sizeof(E) == 2) __builtin_ia32_storedquhi256_mask(at, Whole<short>(narrow<E>(v)), m);
     else if constexpr (sizeof(E) == 4) __builtin_ia32_storedqusi512_mask(at, S(v), m);

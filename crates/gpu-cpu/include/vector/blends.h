@@ -67,7 +67,7 @@ template <class E> __GPU_INLINE Register<E> read(u64 address, M m) {
 #if __GPU_LANES == 8
     if constexpr (sizeof(E) == 4) return I(__builtin_ia32_maskloadd256((const S*)address, m));
     if constexpr (sizeof(E) == 8) {
-        const L wide = widen_mask(m);
+        L wide = widen_mask(m);
         return cast<L>(Two<Half<i64>>{Half<i64>(read<u32>(address, M(wide.low))), Half<i64>(read<u32>(address + 32, M(wide.high)))});
     }
 #endif

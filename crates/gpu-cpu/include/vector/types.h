@@ -14,7 +14,8 @@ constexpr u32 lanes = __GPU_LANES, every_lane = (1u << lanes) - 1;
 template <class T, u32 count> struct Native { typedef T type __attribute__((vector_size(sizeof(T) * count))); };
 template <class T> using Whole = typename Native<T, lanes>::type;
 template <class T> using Half = typename Native<T, lanes / 2>::type;
-// 64-bit values take two registers. Compilers keep a vector type of that size in memory.
+// 64-bit values take two registers. Compilers keep a vector type of that size in memory, and
+// g++ does the same with one of these that is declared const.
 template <class H> struct Two { H low, high; };
 
 template <class T, bool = sizeof(T) == 8> struct VectorOf { using type = Whole<T>; };
@@ -44,15 +45,16 @@ using M = S;
 constexpr I lane_numbers = {__GPU_LOW_LANES, __GPU_HIGH_LANES};
 
 template <class To, class From> __GPU_INLINE To cast(From from) {
-    To to;
-    __builtin_memcpy(&to, &from, sizeof to);
-    return to;
+    if constexpr (sizeof from > 8) return To(from);
+    else return __gpu_bits<To>(from);
 }
 template <class To, class H> __GPU_INLINE To cast(Two<H> from) {
     return {(decltype(To::low))from.low, (decltype(To::low))from.high};
 }
 
 template <class T> struct Unaligned { typedef T type __attribute__((aligned(1))); };
+// An offset that is added to a pointer stays in the instruction; one added to a number is hoisted, and takes a register.
+#define AT(T, base, offset) (*(Unaligned<T>::type*)((char*)(base) + (offset)))
 template <class T> __GPU_INLINE T load(u64 address) { return *(const typename Unaligned<T>::type*)address; }
 template <class T> __GPU_INLINE void store(u64 address, T value) { *(typename Unaligned<T>::type*)address = value; }
 template <> __GPU_INLINE L load(u64 address) { return {load<Half<u64>>(address), load<Half<u64>>(address + 4 * lanes)}; }
@@ -75,9 +77,9 @@ template <class H> __GPU_INLINE auto join(H a, H b) {
 #endif
 
 __GPU_INLINE I splat(u32 x) { return x - I{}; }
-__GPU_INLINE F splat(float x) { return F(splat(cast<u32>(x))); }
+__GPU_INLINE F splat(float x) { return x - F{}; }
 __GPU_INLINE L splat(u64 x) { return {x - Half<u64>{}, x - Half<u64>{}}; }
-__GPU_INLINE D splat(double x) { return cast<D>(splat(cast<u64>(x))); }
+__GPU_INLINE D splat(double x) { return {x - Half<double>{}, x - Half<double>{}}; }
 
 // The same bits with a sign, and without.
 __GPU_INLINE int sig(u32 x) { return x; }

@@ -28,7 +28,8 @@ pub(super) fn largest() -> u64 {
 /// Which of a launch's buffers are better written past the caches: the large ones, if together they
 /// are too large for the last cache. An argument that is no buffer has the length `usize::MAX`.
 pub(super) fn streamed(lengths: &[usize]) -> u64 {
-    let buffers = || lengths.iter().take(64).enumerate().filter(|(_, bytes)| (MAPPED_BYTES..usize::MAX).contains(bytes));
+    let buffers =
+        || lengths.iter().take(64).enumerate().filter(|(_, bytes)| (MAPPED_BYTES..usize::MAX).contains(bytes));
     let total: usize = buffers().map(|(_, bytes)| bytes).sum();
     if total == 0 || total < last_cache_bytes() {
         return 0;
@@ -39,7 +40,14 @@ pub(super) fn streamed(lengths: &[usize]) -> u64 {
 /// The size of one last-level cache, or a usual one if the system does not say.
 fn last_cache_bytes() -> usize {
     static BYTES: OnceLock<usize> = OnceLock::new();
-    let kibibytes = || std::fs::read_to_string("/sys/devices/system/cpu/cpu0/cache/index3/size").ok()?.trim().strip_suffix('K')?.parse().ok();
+    let kibibytes = || {
+        std::fs::read_to_string("/sys/devices/system/cpu/cpu0/cache/index3/size")
+            .ok()?
+            .trim()
+            .strip_suffix('K')?
+            .parse()
+            .ok()
+    };
     *BYTES.get_or_init(|| kibibytes().filter(|&size: &usize| size > 0).map_or(32 << 20, |size| size << 10))
 }
 

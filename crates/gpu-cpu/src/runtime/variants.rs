@@ -158,7 +158,8 @@ impl Function for VectorFunction {
             run,
             scratch_bytes,
             variables: self.module.variables.address(),
-            streamed: memory::streamed(lengths), uses_fibers: false,
+            streamed: memory::streamed(lengths),
+            uses_fibers: false,
             waits_on_memory: false,
         };
         // SAFETY: the supply keeps the variant loaded, and the caller vouches for the launch.

@@ -128,7 +128,7 @@ impl Code {
         let key = Key::Text(format!("{ty} {text}"));
         self.find(&key).unwrap_or_else(|| {
             let name = self.name(facts);
-            self.prologue.push(Line { text: format!("const {ty} {name} = {text};"), serves: Some(name), weight: 1 });
+            self.prologue.push(Line { text: format!("{ty} {name} = {text};"), serves: Some(name), weight: 1 });
             self.known.insert(key, name);
             name
         })
@@ -137,7 +137,7 @@ impl Code {
     /// Names what an expression gives at this point.
     pub(super) fn fresh(&mut self, ty: &str, text: &str, facts: Facts) -> Name {
         let name = self.name(facts);
-        self.line_for(name, format!("const {ty} {name} = {text};"));
+        self.line_for(name, format!("{ty} {name} = {text};"));
         name
     }
 

@@ -264,11 +264,7 @@ impl<'a> Emitter<'a> {
             .all(|(arm, all)| arm.known() != Some(0) || all.known() == Some(0));
         match self.any_on(&masks[1 - likely]) {
             Err(test) if accesses[likely] > 0 && can_be_whole && self.may_fork_on(condition) => {
-                self.fork(
-                    &format!("!{test}"),
-                    |this| this.block(arms[likely]),
-                    |this| this.masked(site, arms, masks),
-                );
+                self.fork(&format!("!{test}"), |this| this.block(arms[likely]), |this| this.masked(site, arms, masks));
             }
             _ => self.masked(site, arms, masks),
         }
@@ -288,7 +284,13 @@ impl<'a> Emitter<'a> {
             self.mask = Some(mask.clone());
             let end = self.code.label();
             let blocked = self.kernel.before_barriers.contains(&site).then(|| masks[1 - index].clone());
-            self.frames.push(Frame { blocked, level: Level::Lane, waiting: Some(&waiting[index]), end, ..Frame::default() });
+            self.frames.push(Frame {
+                blocked,
+                level: Level::Lane,
+                waiting: Some(&waiting[index]),
+                end,
+                ..Frame::default()
+            });
             // What an arm that always runs computes and stores can be reused after it.
             let mut needs_braces = !head.is_empty();
             walk(arm, &mut |inner| needs_braces |= matches!(inner, Statement::Exit(_)));

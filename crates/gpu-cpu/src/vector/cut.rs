@@ -38,7 +38,9 @@ pub(super) fn branches_before_barriers(function: &Function, block: &[Statement],
                 found.extend(is_bound.then_some(statement as Site));
                 [then, otherwise].into_iter().for_each(|arm| branches_before_barriers(function, arm, found));
             }
-            Statement::Loop { body, .. } | Statement::Scope { body, .. } => branches_before_barriers(function, body, found),
+            Statement::Loop { body, .. } | Statement::Scope { body, .. } => {
+                branches_before_barriers(function, body, found)
+            }
             Statement::Set(..) | Statement::Exit(_) => {}
         }
     }

@@ -25,7 +25,7 @@ impl Emitter<'_> {
                     let (values, mask) = (self.vector(ty, &operands[1].1), self.vector(Type::Bool, &self.active(part)));
                     let text = format!("atomic_together<{arguments}>({}, {values}, {mask})", address.text(Type::I64));
                     let old = self.code.name(Facts::UNKNOWN);
-                    self.code.line(format!("const {} {old} = {text};", vector_type(ty)));
+                    self.code.line(format!("{} {old} = {text};", vector_type(ty)));
                     self.code.weigh(2 * HEAVY);
                     return Part::Vector(old);
                 }
@@ -35,6 +35,7 @@ impl Emitter<'_> {
             Op::CompareExchange { bytes, .. } => format!("compare_exchange<{}, {is_private}>", element_type(*bytes)),
             Op::Print(_) => "print".to_owned(),
             Op::Fail(message) => {
+                let message = &format!("{message} at {}", self.module.describe(self.place));
                 operands.push((Type::I32, self.ranks(part)));
                 return self.lane_by_lane(Type::Void, &operands, part, |rank| {
                     format!("fail_thread({rank}, {})", quote(message))

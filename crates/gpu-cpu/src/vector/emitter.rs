@@ -391,7 +391,8 @@ impl<'a> Emitter<'a> {
             },
         };
         let start = Lane::named(self.code.define_early("u64", base, Facts::UNIFORM)).plus(Type::I64, offset);
-        if matches!(object, Object::Global(id) if matches!(self.module.globals[id].space, Space::Shared | Space::DynamicShared)) {
+        if matches!(object, Object::Global(id) if matches!(self.module.globals[id].space, Space::Shared | Space::DynamicShared))
+        {
             self.mirror.bases.extend(start.base);
         }
         let Object::Local(id) = object else { return Part::Same(start) };

@@ -14,6 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cut::{Cut, any_op, branches_before_barriers, cut, holds_barrier, is_warp_operation, put_barriers_last};
 use super::emitter::{Assumptions, Emitter};
+use super::lanes::distinct;
 use super::liveness::{Liveness, Site};
 use super::objects::{Memory, Objects};
 use super::variables::Shape;
@@ -55,7 +56,19 @@ impl<'m> Kernel<'m> {
             Op::Load { access, .. } | Op::Store { access, .. } => access.volatile,
             op => *op == Op::Fence || op.address().is_some(),
         });
-        Self { orders_memory, before_barriers, module, params: &kernel.params, variable_offsets, function, is_cut, counts, liveness, objects, pointers }
+        Self {
+            orders_memory,
+            before_barriers,
+            module,
+            params: &kernel.params,
+            variable_offsets,
+            function,
+            is_cut,
+            counts,
+            liveness,
+            objects,
+            pointers,
+        }
     }
 
     pub(super) fn memory(&self, address: Value) -> Memory {
@@ -115,7 +128,8 @@ pub(super) fn check_length(module: &Module, function: &Function) -> Result<()> {
 pub(super) fn emit(
     module: &Module,
     variable_offsets: &[u64],
-    mut function: Function, request: Request,
+    mut function: Function,
+    request: Request,
     isa: Isa,
 ) -> Emitted {
     let mut body = std::mem::take(&mut function.body);
@@ -169,7 +183,7 @@ pub(super) fn emit(
 fn widths(blocks: Blocks, least: u32, isa: Isa) -> Vec<u32> {
     let shape = match blocks {
         Blocks::Exactly(shape) => shape,
-        Blocks::WholeWarps => return vec![(WARP as u32).min(4 * isa.lanes() as u32).max(least)],
+        Blocks::WholeWarps => return distinct([least, 16.max(least), WARP as u32]),
         Blocks::Any => return vec![least],
     };
     let (threads, most) = (shape.iter().product::<u32>().next_multiple_of(least), 32 * isa.lanes() as u32);

@@ -77,6 +77,11 @@ impl Lane {
         Self { offset: 0, ..self }
     }
 
+    /// The C++ for this address as two arguments, its scalar and its offset.
+    pub(super) fn address_text(self) -> String {
+        format!("{}, {}", self.base_alone().text(Type::I64), self.offset as i64)
+    }
+
     /// The C++ for it.
     pub(super) fn text(self, ty: Type) -> String {
         let size = self.offset.wrapping_neg() & ty.mask();
@@ -276,7 +281,13 @@ impl Emitter<'_> {
     pub(super) fn reinterpret(&mut self, name: Name, from: Type, to: Type) -> Name {
         match (vector_type(from), vector_type(to)) {
             (old, new) if old == new => name,
-            (_, new) if to.size() == 4 => self.define_vector(to, format!("{new}({name})")),
+            (_, new) if to.size() == 4 => {
+                let (before, cast) = (self.code.len(), self.define_vector(to, format!("{new}({name})")));
+                if self.code.len() > before {
+                    self.code.weigh(0);
+                }
+                cast
+            }
             (_, new) => self.define_vector(to, format!("cast<{new}>({name})")),
         }
     }

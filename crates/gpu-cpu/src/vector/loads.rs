@@ -10,6 +10,9 @@ use super::lanes::{Facts, Lane, Part, bits_type, distinct, lanes_where, scalar_t
 /// What a helper with branches in it compiles like.
 pub(super) const HEAVY: u32 = 16;
 
+/// The offsets that `nothing` in `access.h` has room for, so that loads from one base share their test.
+const NOTHING_BYTES: u64 = 248;
+
 /// The C++ type of what an access moves for one lane.
 pub(super) fn element_type(bytes: u8) -> String {
     format!("u{}", u32::from(bytes) * 8)
@@ -95,11 +98,22 @@ impl Emitter<'_> {
     fn load_scalar(&mut self, ty: Type, access: Access, at: Lane, wanted_by: &Part) -> Lane {
         let mut facts = Facts { per_gang: access.volatile || self.facts(Type::I64, at).per_gang, ..Facts::UNKNOWN };
         facts.max >>= 64 - 8 * u32::from(access.bytes);
-        let mut at = at.text(Type::I64);
+        let mut text = format!("AT({}, {})", memory_type(ty, access.bytes), at.address_text());
         if let Err(test) = self.any_on(std::slice::from_ref(wanted_by)) {
-            (at, facts.per_gang) = (format!("{test} ? {at} : u64(&nothing)"), true);
+            let base = at.base_alone().text(Type::I64);
+            let guarded =
+                Lane::named(self.code.define("u64", format!("{test} ? {base} : u64(nothing)"), Facts::UNKNOWN));
+            text = match at.offset {
+                ..NOTHING_BYTES => format!(
+                    "AT({}, {})",
+                    memory_type(ty, access.bytes),
+                    Lane { offset: at.offset, ..guarded }.address_text()
+                ),
+                _ => format!("load<{}>({test} ? {} : u64(nothing))", memory_type(ty, access.bytes), at.text(Type::I64)),
+            };
+            facts.per_gang = true;
         }
-        Lane::named(self.read(scalar_type(ty), format!("load<{}>({at})", memory_type(ty, access.bytes)), facts, 1))
+        Lane::named(self.read(scalar_type(ty), text, facts, 1))
     }
 
     pub(super) fn load(&mut self, ty: Type, address: Value, access: Access, part: usize) -> Part {
@@ -146,6 +160,9 @@ impl Emitter<'_> {
     fn load_run(&mut self, start: Lane, mask: &Part, bytes: u8) -> Name {
         let (ty, mut text) = (if bytes == 8 { Type::I64 } else { Type::I32 }, start.text(Type::I64));
         let is_masked = mask.known() != Some(1);
+        if !is_masked && bytes == 4 {
+            return self.read("I", format!("AT(I, {})", start.address_text()), Facts::UNKNOWN, 1);
+        }
         if is_masked {
             text += &format!(", {}", self.vector(Type::Bool, mask));
         }

@@ -32,7 +32,9 @@ impl Mirror {
 impl Emitter<'_> {
     /// The word that each lane touches, if those are known.
     fn mirrored_words(&self, at: &Part, access: Access) -> Option<Vec<Lane>> {
-        let is_word = |lane: &Lane| lane.offset.is_multiple_of(4) && lane.base.is_some_and(|base| self.mirror.bases.contains(&base));
+        let is_word = |lane: &Lane| {
+            lane.offset.is_multiple_of(4) && lane.base.is_some_and(|base| self.mirror.bases.contains(&base))
+        };
         (access.bytes == 4 && self.plan.gangs() == 1).then_some(())?;
         (0..self.lanes).map(|lane| at.lane(lane).filter(is_word)).collect()
     }
@@ -65,7 +67,8 @@ impl Emitter<'_> {
     /// What a load by the lanes in `on` gives, if registers still hold it and that is the better way.
     pub(super) fn mirror_load(&mut self, ty: Type, at: &Part, access: Access, on: u32) -> Option<Part> {
         let words = self.mirrored_words(at, access)?;
-        let source = |word| self.mirror.words.get(word).filter(|(_, brace)| self.code.is_open(*brace)).map(|(pick, _)| *pick);
+        let source =
+            |word| self.mirror.words.get(word).filter(|(_, brace)| self.code.is_open(*brace)).map(|(pick, _)| *pick);
         let pick = |(lane, word)| if on >> lane & 1 == 1 { source(word).map(Some) } else { Some(None) };
         let picks: Vec<_> = words.iter().enumerate().map(pick).collect::<Option<_>>()?;
         if let [(vector, lane)] = distinct(picks.iter().flatten().copied())[..] {
@@ -76,7 +79,8 @@ impl Emitter<'_> {
         }
         // A vector that is loaded as it was stored comes from memory as fast, and frees its register meanwhile.
         let sources = distinct(picks.iter().flatten().map(|pick| pick.0)).len();
-        let is_as_stored = sources == 1 && picks.iter().enumerate().all(|(lane, pick)| pick.is_some_and(|pick| pick.1 == lane));
+        let is_as_stored =
+            sources == 1 && picks.iter().enumerate().all(|(lane, pick)| pick.is_some_and(|pick| pick.1 == lane));
         ((1..=3).contains(&sources) && !(is_as_stored && self.assumed.reads_shared)).then(|| {
             let vector = self.assemble(&picks);
             Part::Vector(self.reinterpret(vector, Type::I32, ty))

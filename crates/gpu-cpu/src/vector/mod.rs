@@ -101,7 +101,10 @@ impl Program {
             return Err(module.error(wait.place, format!("threads in lockstep cannot run this, since {}", wait.reason)));
         }
         if let Some(place) = find_split_barriers(module, &function) {
-            return Err(module.error(place, "threads in lockstep cannot run this, since they may meet at barriers on both sides of a branch"));
+            return Err(module.error(
+                place,
+                "threads in lockstep cannot run this, since they may meet at barriers on both sides of a branch",
+            ));
         }
         let objects = Objects::new(module, &function);
         if objects.local_bytes > MAX_LOCAL_BYTES || objects.shared_bytes > MAX_SHARED_BYTES {
@@ -180,7 +183,11 @@ fn find_split_barriers(module: &Module, function: &Function) -> Option<Place> {
     walk(&function.body, &mut |statement| {
         if let Statement::If { condition, then, otherwise } = statement
             && [then, otherwise].iter().all(|arm| cut::any_op(function, arm, Op::is_barrier))
-            && uniformity.get_or_insert_with(|| Uniformity::new(module, function, None, Rules::Lockstep)).value(*condition).same_in() < Run::BLOCK
+            && uniformity
+                .get_or_insert_with(|| Uniformity::new(module, function, None, Rules::Lockstep))
+                .value(*condition)
+                .same_in()
+                < Run::BLOCK
         {
             found = found.or(Some(function.values[*condition].place));
         }

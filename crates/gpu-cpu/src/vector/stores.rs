@@ -9,7 +9,7 @@ use gpu_lang::ir::{Access, Type, Value};
 use super::Blocks;
 use super::code::Name;
 use super::emitter::Emitter;
-use super::lanes::{Facts, Lane, Part, lanes_where};
+use super::lanes::{Facts, Lane, Part, lanes_where, vector_type};
 use super::loads::{HEAVY, element_type, known_lanes, mask_of, memory_type, runs};
 
 /// A strided store of 32-bit values that has not been emitted yet.
@@ -30,8 +30,11 @@ impl Emitter<'_> {
         let (value, known) = (self.part(value, part), known_lanes(&active, self.lanes));
         self.epoch += 1;
         // Rows shorter than a cache line would leave lines half written.
-        let has_whole_lines = self.lanes == 16 || matches!(self.plan.blocks, Blocks::WholeWarps) || matches!(self.plan.blocks, Blocks::Exactly([16.., ..]));
-        let output = self.memory(address).output.filter(|_| self.lanes > 4 && has_whole_lines && !self.kernel.orders_memory);
+        let has_whole_lines = self.lanes == 16
+            || matches!(self.plan.blocks, Blocks::WholeWarps)
+            || matches!(self.plan.blocks, Blocks::Exactly([width, ..]) if width >= 16);
+        let output =
+            self.memory(address).output.filter(|_| self.lanes > 4 && has_whole_lines && !self.kernel.orders_memory);
         let lanes = if let Part::Lanes(lanes) = &at { Some(lanes.clone()) } else { None };
         let runs = lanes.as_ref().map(|lanes| runs(lanes, known.unwrap_or(u32::MAX), access.bytes));
         if let Some(addresses) = lanes.filter(|lanes| lanes.iter().all(|lane| lane.offset % 4 == 0))
@@ -76,7 +79,7 @@ impl Emitter<'_> {
             }
         };
         let test = self.any_on(std::slice::from_ref(mask)).err().map_or(String::new(), |test| format!("if ({test}) "));
-        self.code.line(format!("{test}store<{}>({}, {text});", memory_type(ty, bytes), at.text(Type::I64)));
+        self.code.line(format!("{test}AT({}, {}) = {text};", memory_type(ty, bytes), at.address_text()));
         self.code.weigh(if test.is_empty() { 2 } else { 6 });
     }
 
@@ -84,10 +87,14 @@ impl Emitter<'_> {
     fn store_run(&mut self, start: Lane, ty: Type, value: &Part, mask: &Part, bytes: u8, output: Option<u32>) {
         if let Some(argument) = output.filter(|_| bytes >= 4 && mask.known() == Some(1)) {
             let gate = self.code.define_early("u64", format!("stream_gate(range, {argument})"), Facts::UNIFORM);
-            let values = self.vector_bits(ty, value);
+            let values = self.vector(ty, value);
             self.streams = true;
-            self.code.line(format!("stream({}, {values}, {gate});", start.text(Type::I64)));
+            self.code.line(format!("stream({}, {values}, {gate});", start.address_text()));
             return self.code.weigh(6);
+        }
+        if bytes == 4 && mask.known() == Some(1) {
+            let values = self.vector(ty, value);
+            return self.code.line(format!("AT({}, {}) = {values};", vector_type(ty), start.address_text()));
         }
         let known = known_lanes(mask, self.lanes);
         if let Some(bits) = known.filter(|bits| bits.count_ones() <= if self.lanes == 16 { 1 } else { 3 } && *bits != 0)

@@ -46,13 +46,18 @@ impl Emitter<'_> {
     /// Faults if a warp operation names lanes that are bound for a barrier, since it would never complete on a GPU.
     pub(super) fn check_attendance(&mut self, mask: Value, part: usize) {
         let blocked = self.frames.iter().rev().find_map(|frame| frame.blocked.clone());
-        let Some((blocked, named)) = blocked.zip(self.uniform(mask)).filter(|_| self.warp_of(part).start == part) else { return };
-        let [running, blocked] = [self.mask.clone().unwrap_or_default(), blocked].map(|mask| self.bits_of_warp(&mask[self.warp_of(part)]));
+        let Some((blocked, named)) = blocked.zip(self.uniform(mask)).filter(|_| self.warp_of(part).start == part)
+        else {
+            return;
+        };
+        let [running, blocked] =
+            [self.mask.clone().unwrap_or_default(), blocked].map(|mask| self.bits_of_warp(&mask[self.warp_of(part)]));
         let missing = self.lane_binary(Binary::And, Type::I32, blocked, named);
         if running != Lane::ZERO && missing != Lane::ZERO {
             let first = self.ranks(part).lane(0).unwrap_or(Lane::ZERO);
             let [running, missing, named, first] = [running, missing, named, first].map(|lane| lane.text(Type::I32));
-            self.code.line(format!("if ({running} && {missing}) fail_warp({first} + __builtin_ctz({running}), {named});"));
+            self.code
+                .line(format!("if ({running} && {missing}) fail_warp({first} + __builtin_ctz({running}), {named});"));
         }
     }
 

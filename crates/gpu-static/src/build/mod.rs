@@ -89,7 +89,8 @@ impl Seal {
         self.requests
             .extend(manifest.modules().map(|(source, entries)| Request::new(source, entries, Naming::IfUnique)));
         // The rest were launched from binaries, which are not sealed.
-        let is_sealed = |entry: &str| self.requests.iter().any(|request| request.entries.iter().any(|own| own == entry));
+        let is_sealed =
+            |entry: &str| self.requests.iter().any(|request| request.entries.iter().any(|own| own == entry));
         let blocks = manifest.blocks().filter(|(entry, _)| is_sealed(entry));
         self.blocks.extend(blocks.map(|(entry, shape)| (entry.to_owned(), shape)));
         self.wanted_names.extend(manifest.names().map(String::from));
