@@ -91,6 +91,6 @@ impl Capabilities {
             (false, true) => Doubles::AsFloat,
             (false, false) => Doubles::Refused,
         };
-        Target { is_gpu: true, doubles }
+        Target { is_gpu: true, fused_fma: self.fused_fma, doubles }
     }
 }

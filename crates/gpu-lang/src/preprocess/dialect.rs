@@ -32,6 +32,8 @@ pub enum Dialect {
 pub struct Target {
     /// Whether it has a GPU's own `exp2`, `log2`, sine and cosine, and only WGSL's promises for floats.
     pub is_gpu: bool,
+    /// Whether a multiply-add rounds once, as on every CPU and GPU but not on a software adapter.
+    pub fused_fma: bool,
     /// What becomes of `double`.
     pub doubles: Doubles,
 }
@@ -71,7 +73,7 @@ impl Dialect {
         if let Self::Lowered(target) = self {
             macros.push(("__GPU_LOWERED__", 1));
             macros.push(("__GPU_ON_GPU__", target.is_gpu.into()));
-            macros.push(("__GPU_FUSES__", (!target.is_gpu).into()));
+            macros.push(("__GPU_FUSES__", target.fused_fma.into()));
             macros.push(("__GPU_FAST_MATH__", source.uses_fast_math().into()));
             macros.push(("__GPU_HAS_DOUBLE__", (target.doubles == Doubles::Native).into()));
         }

@@ -25,14 +25,19 @@ template <class T> inline T __gpu_normcdf(T x) {
     const T tail = T(0.5f) * __gpu_scaled_erfc(__ir_abs(x) * T(0.7071067811865476)) * __gpu_exp_of_square(x, T(-0.5f));
     return x > 0 ? 1 - tail : tail;
 }
+template <class T> inline T __gpu_small_erf(T x) {
+    const T excess = __gpu_erf_polynomial(x * x);
+    // An unfused product would be flushed for the least normal numbers.
+    return !__GPU_FUSES__ && x < T(0x1p-60f) ? x * T(1.1283791670955126) : x + x * excess;
+}
 inline float __gpu_erf(float x) {
-    const float size = __gpu_at_most(__ir_abs(x), 4.0f), near = size + size * __gpu_erf_polynomial(size * size);
+    const float size = __gpu_at_most(__ir_abs(x), 4.0f), near = __gpu_small_erf(size);
     const float root = __gpu_erfc_root_polynomial(size - 1), square = root * root, far = 1 - square * square;
     return __gpu_copysign(size < 1 ? near : far, x);
 }
 inline double __gpu_erf(double x) {
     const double size = __ir_abs(x);
-    return __gpu_copysign(size < 1 ? size + size * __gpu_erf_polynomial(size * size) : 1 - __gpu_erfc(size), x);
+    return __gpu_copysign(size < 1 ? __gpu_small_erf(size) : 1 - __gpu_erfc(size), x);
 }
 
 // The x >= 0 whose erf is `y` and whose erfc is `complement`; only the lesser of the two need be exact.

@@ -48,11 +48,12 @@ template <class T> inline T __gpu_exp2(T x) {
     const __gpu_whole<T> n = __gpu_octaves(__ir_rounded(x));
     return __gpu_scaled(__gpu_small_exp(__GPU_PINNED(x - n.value) * __GPU_LN_2), n.word);
 }
-#if __GPU_ON_GPU__
+// A software adapter's exp2 is less exact than a GPU's, and no faster than the above.
+#if __GPU_ON_GPU__ && __GPU_FUSES__
 // The device's exp2 is at its best near zero, and takes over whatever a normal power cannot hold.
 template <> inline float __gpu_exp<float>(float x) {
     const __gpu_whole<float> n = __gpu_nearest_whole<127>(__ir_min(__ir_max(x * 1.44269504f, -126.0f), 127.0f));
-    return __ir_native_exp2(__ir_rounded(x - n.value * 0.693145752f) * 1.44269504f - n.value * 2.06104397e-6f) * __gpu_float(n.word << 23);
+    return __ir_native_exp2(__ir_fma(x, 1.92596303e-8f, __ir_fma(x, 1.44269502f, -n.value))) * __gpu_float(n.word << 23);
 }
 template <> inline float __gpu_exp2<float>(float x) { return __ir_native_exp2(x); }
 #endif
