@@ -71,7 +71,7 @@ function showFields(params) {
       ariaLabel: name,
       oninput: () => values.set(name, input.value),
     });
-    return element("label", {}, element("span", {}, name, element("small", {}, type)), input);
+    return element("label", {}, element("span", { title: type }, name, element("small", {}, type)), input);
   };
   // Replacing a field would take the focus from it.
   if (shownParams !== JSON.stringify(params)) args.replaceChildren(...params.map(field));
