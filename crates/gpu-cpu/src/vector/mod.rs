@@ -84,7 +84,7 @@ impl Program {
     /// Lowers `entries`. An error is the reason that they cannot take this route.
     pub fn new(includes: &mut Includes<'_>, entries: &[String]) -> Result<(Self, Interface)> {
         let (module, mut interface) =
-            gpu_lang::lower(includes, entries, Target { is_gpu: false, doubles: Doubles::Native })?;
+            gpu_lang::lower(includes, entries, Target { is_gpu: false, fused_fma: true, doubles: Doubles::Native })?;
         let program = Self { storage: lay_out(&module), module };
         for entry in 0..entries.len() {
             program.check(entry)?;
