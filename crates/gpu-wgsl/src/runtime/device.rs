@@ -50,6 +50,13 @@ impl WgslDevice {
     }
 }
 
+#[cfg(not(target_family = "wasm"))]
+impl Drop for WgslDevice {
+    fn drop(&mut self) {
+        platform::stop_before_exit();
+    }
+}
+
 impl Device for WgslDevice {
     fn info(&self) -> DeviceInfo {
         self.info.clone()

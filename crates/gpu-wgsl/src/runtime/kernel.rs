@@ -126,6 +126,14 @@ impl TranslatedKernel {
     }
 }
 
+impl Drop for TranslatedKernel {
+    fn drop(&mut self) {
+        if let Some(log) = lock(&self.variants).values().find_map(|compiled| compiled.log.as_ref()) {
+            self.context.free(log.range.buffer.clone());
+        }
+    }
+}
+
 impl Compiled {
     fn run(
         &self,

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::io::Write;
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::sync::{Arc, LazyLock, Once, PoisonError, RwLock};
+use std::sync::{Arc, LazyLock, PoisonError, RwLock};
 use std::time::Duration;
 
 use gpu_core::{Error, Result};
@@ -32,15 +32,7 @@ pub struct Hold;
 
 impl Platform {
     pub fn new() -> Result<Self> {
-        static REGISTER: Once = Once::new();
-        extern "C" fn stop() {
-            // A callback that itself exits the process already holds the lock.
-            if !IS_PUMP.get() {
-                *EXITING.write().unwrap_or_else(PoisonError::into_inner) = true;
-            }
-        }
-        // SAFETY: `stop` is a plain function. Registered after the driver's handlers, it runs before them.
-        REGISTER.call_once(|| _ = unsafe { libc::atexit(stop) });
+        stop_before_exit();
         let (sender, jobs) = mpsc::channel();
         let thread = std::thread::Builder::new().name("gpu-wgsl".to_owned()).spawn(move || pump(&jobs));
         thread.map(|_| Self(sender)).map_err(|cause| Error::System(format!("cannot start a thread: {cause}")))
@@ -49,6 +41,19 @@ impl Platform {
     pub fn verdict(&self, scope: wgpu::ErrorScopeGuard) -> Option<wgpu::Error> {
         pollster::block_on(scope.pop())
     }
+}
+
+/// Has the process stop every device's thread before it runs the exit handlers that exist by now.
+/// A driver adds to those as it is used, so this is called when a device opens and when it is dropped.
+pub fn stop_before_exit() {
+    extern "C" fn stop() {
+        // A callback that itself exits the process already holds the lock.
+        if !IS_PUMP.get() {
+            *EXITING.write().unwrap_or_else(PoisonError::into_inner) = true;
+        }
+    }
+    // SAFETY: `stop` is a plain function, and may run any number of times.
+    unsafe { libc::atexit(stop) };
 }
 
 fn pump(jobs: &Receiver<Job>) {
