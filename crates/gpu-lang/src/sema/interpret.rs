@@ -1,6 +1,7 @@
 //! Constant expressions: translated like any other code, and then run.
 
 use super::frame::Operand;
+use super::locals::OUT_OF_REACH;
 use super::names::NO_DOUBLES;
 use super::routines::Source;
 use super::types::Ty;
@@ -24,6 +25,8 @@ struct Machine {
     /// The one global that may be written.
     initialising: Option<GlobalId>,
     statements: usize,
+    /// The last variable that was named although it cannot be read.
+    out_of_reach: Option<String>,
 }
 
 struct Call<'c> {
@@ -174,6 +177,10 @@ impl<'a> Sema<'a> {
                 self.run(machine, &function, &args)
             }
             Op::Refuse(ref reason) if reason == NO_DOUBLES => Ok(0),
+            Op::Refuse(ref reason) if reason.ends_with(OUT_OF_REACH) => {
+                machine.out_of_reach = Some(reason.clone());
+                Ok(0)
+            }
             Op::Refuse(ref reason) | Op::Fail(ref reason) => self.not_constant(reason),
             _ => self.not_constant("it depends on the thread that runs it"),
         }
@@ -194,7 +201,7 @@ impl<'a> Sema<'a> {
         let size = global.map(|id| self.globals[id].size).or(local.as_ref().map(|(size, _)| *size));
         let is_inside = |offset: &usize| size.is_some_and(|size| offset + bytes <= size as usize);
         let Some(offset) = usize::try_from(offset).ok().filter(is_inside) else {
-            return self.not_constant("it reaches outside any object");
+            return self.not_constant(machine.out_of_reach.as_deref().unwrap_or("it reaches outside any object"));
         };
         if offset > MOST_BYTES {
             return self.not_constant("its objects are too large");

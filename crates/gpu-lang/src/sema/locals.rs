@@ -8,6 +8,9 @@ use crate::ir::{Object, Op};
 use crate::syntax::ast::{Cv, Expr, ExprKind, Init, TypeExpr, VariableDecl};
 use crate::syntax::{Outcome, attempt};
 
+/// Ends the refusal of another function's variable. A constant may name one, as long as it does not read it.
+pub(super) const OUT_OF_REACH: &str = "is not a constant, and is not captured";
+
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Home {
     /// An object of the frame with this id.
@@ -56,7 +59,7 @@ impl<'a> Sema<'a> {
                 if let Some(Some(constant)) = local.constant.map(|id| attempt(self.static_operand(id))).transpose()? {
                     return Ok(constant);
                 }
-                self.refuse(format!("`{name}` is not a constant, and is not captured"));
+                self.refuse(format!("`{name}` {OUT_OF_REACH}"));
                 return Ok(self.imaginary(ty));
             }
         };

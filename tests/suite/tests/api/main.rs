@@ -5,6 +5,7 @@ mod compiling;
 mod cuda;
 mod faults;
 mod host_process;
+mod language;
 mod launches;
 mod ordering;
 mod sealed;
@@ -115,6 +116,7 @@ fn main() {
         cuda::TESTS,
         faults::TESTS,
         host_process::TESTS,
+        language::TESTS,
         launches::TESTS,
         ordering::TESTS,
         sealed::TESTS,

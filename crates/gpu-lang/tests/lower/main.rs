@@ -1,0 +1,23 @@
+//! What the front end refuses, and that no source breaks it. The suite's kernels test what it computes.
+
+mod damage;
+mod refusals;
+
+use gpu_core::backend::Includes;
+use gpu_core::{Result, Source};
+use gpu_lang::{Doubles, Target, ir, passes};
+
+/// Lowers and optimises the kernel `k`, checking the IR on the way.
+fn compile(text: &str, doubles: Doubles) -> Result<ir::Module> {
+    let source = Source::new(text).named("test.cu");
+    let (module, _) = gpu_lang::lower(
+        &mut Includes::new(&source),
+        &["k".to_owned()],
+        Target { is_gpu: true, fused_fma: false, doubles },
+    )?;
+    for (_, function) in module.functions.iter() {
+        assert_eq!(ir::validate(&module, function), Ok(()), "{text}");
+    }
+    passes::optimise(&module, 0, None, &passes::Options::default())?;
+    Ok(module)
+}
