@@ -21,7 +21,7 @@ use crate::analysis::Ranges;
 use crate::ir::{Function, FunctionId, Module, Op, Statement, validate, walk};
 
 /// The operations of a function once its calls are inlined.
-const MAX_OPERATIONS: usize = 300_000;
+const MAX_OPERATIONS: usize = 120_000;
 /// The same, summed over a kernel's functions.
 const MAX_TOTAL_OPERATIONS: usize = 4 * MAX_OPERATIONS;
 /// Blocks inside one another, those of callees included.
@@ -32,6 +32,8 @@ const MAX_CALL_DEPTH: usize = 200;
 const PROMOTION_ROUNDS: usize = 8;
 /// Each round of unrolling may fix the bounds of loops one level further in.
 const UNROLL_ROUNDS: usize = 4;
+/// The operations of a function that is optimised in full before it is inlined.
+const SMALL_FUNCTION: usize = 128;
 
 /// What the target would like of the optimiser.
 #[derive(Debug, Clone)]
@@ -72,15 +74,10 @@ pub fn optimise(module: &Module, kernel: usize, block: Option<[u32; 3]>, options
     arguments::copy_written(module, kernel, &mut function);
     context.arguments_are_fixed = true;
 
-    context.settle(&mut function)?;
-    for _ in 0..UNROLL_ROUNDS {
-        if !unroll::run(context, &mut function, options) {
-            break;
-        }
-        context.check(&function, "unrolling");
-        context.clean(&mut function, None)?;
-        context.settle(&mut function)?;
-    }
+    context.promote(&mut function);
+    let is_unsettled = context.clean(&mut function, None)?;
+    context.settle(&mut function, is_unsettled)?;
+    context.unroll(&mut function, options)?;
     hoist::run(&mut function);
     context.check(&function, "hoisting");
     let ranges = Ranges::new(module, &function, block);
@@ -144,19 +141,25 @@ impl Context<'_> {
         has_changed
     }
 
-    /// Cleans at least once, and promotes locals until none is left that can be.
-    fn settle(self, function: &mut Function) -> Result<()> {
-        self.promote(function);
-        let is_unsettled = self.clean(function, None)?;
-        self.finish(function, is_unsettled)
-    }
-
-    fn finish(self, function: &mut Function, mut is_unsettled: bool) -> Result<()> {
+    /// Promotes locals and cleans until neither finds more.
+    fn settle(self, function: &mut Function, mut is_unsettled: bool) -> Result<()> {
         for _ in 0..PROMOTION_ROUNDS {
             if !(self.promote(function) | is_unsettled) {
                 break;
             }
             is_unsettled = self.clean(function, None)?;
+        }
+        Ok(())
+    }
+
+    fn unroll(self, function: &mut Function, options: &Options) -> Result<()> {
+        for _ in 0..UNROLL_ROUNDS {
+            if !unroll::run(self, function, options) {
+                break;
+            }
+            self.check(function, "unrolling");
+            structure::run(function);
+            self.settle(function, true)?;
         }
         Ok(())
     }
@@ -200,7 +203,15 @@ impl Inliner<'_> {
         structure::run(&mut function);
         context.promote(&mut function);
         let is_unsettled = context.inline(&mut function, &self.callees, None)?;
-        context.finish(&mut function, is_unsettled)?;
+        // A small function is likely to be copied often. The rest are left for their callers to finish.
+        if depth > 0 && function.values.len() <= SMALL_FUNCTION {
+            context.settle(&mut function, is_unsettled)?;
+            if !function.locals.is_empty() {
+                context.unroll(&mut function, &Options { unroll_small: 0, unroll_wanted: SMALL_FUNCTION })?;
+            }
+        } else {
+            context.settle(&mut function, false)?;
+        }
         Ok(function)
     }
 }

@@ -111,8 +111,9 @@ impl Unroller<'_> {
         let Some(Statement::Loop { body, unroll }) = block.last_mut() else { return has_changed };
         let is_wanted = *unroll == Unroll::Wanted || self.indexes_local(body);
         let limit = if is_wanted { self.options.unroll_wanted } else { self.options.unroll_small };
-        let counted =
-            (*unroll != Unroll::Never).then(|| self.count(body, (limit / self.measure(body).0).max(1))).flatten();
+        let counted = (*unroll != Unroll::Never)
+            .then(|| self.count(body, (limit / self.measure(body).0).max(1), is_wanted))
+            .flatten();
         self.forget(body);
         has_changed |= self.block(body);
         self.forget(body);
@@ -163,7 +164,7 @@ impl Unroller<'_> {
     }
 
     /// Runs the loop on bounds. Gives the number of whole passes, and the condition that then ends it.
-    fn count(&mut self, body: &[Statement], most: usize) -> Option<(usize, Value)> {
+    fn count(&mut self, body: &[Statement], most: usize, is_wanted: bool) -> Option<(usize, Value)> {
         let function = &*self.function;
         let mut state: FxHashMap<Variable, Option<Range>> = FxHashMap::default();
         walk(body, &mut |statement| {
@@ -190,6 +191,8 @@ impl Unroller<'_> {
                             _ => self.facts.evaluate(function, op, ty),
                         };
                         self.facts.define(value, range);
+                        // A count may be only one part of the test, as in `i < 4 && row + i < rows`.
+                        is_decided |= is_wanted && ty == Type::Bool && range.constant(ty).is_some();
                     }
                     Statement::Set(variable, value) => drop(state.insert(variable, Some(self.facts.of(value)))),
                     Statement::If { condition, .. } => match self.facts.of(condition).constant(Type::Bool) {

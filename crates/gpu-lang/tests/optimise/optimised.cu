@@ -75,3 +75,10 @@ __global__ void written_arguments(float* x, int n) {
 __global__ void recursion(int* x);
 __device__ int factorial(int n) { return n < 2 ? 1 : n * factorial(n - 1); } // here
 __global__  void recursion(int* x) { *x = factorial(*x); }
+
+// lacks local, loop
+// 4 of store
+__global__ void ragged_edge(float* out, int rows) {
+    float values[4] = {1, 2, 3, 4};
+    for (int i = 0; i < 4 && i < rows; i++) out[i] = values[i];
+}

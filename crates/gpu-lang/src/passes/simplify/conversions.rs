@@ -50,6 +50,12 @@ impl Simplifier<'_> {
                 let (x, y) = (self.as_single(x)?, self.as_single(y)?);
                 self.binary(op, x, y)
             }
+            (FloatToFloat, Op::Select(condition, x, y))
+                if ty == Type::F32 && ![x, y].iter().any(|arm| matches!(self.out.op(*arm), Op::Select(..))) =>
+            {
+                let [x, y] = [x, y].map(|arm| self.unary(FloatToFloat, ty, arm));
+                self.select(condition, x, y)
+            }
             (FloatToFloat, Op::Unary(Sqrt, x)) if ty == Type::F32 => {
                 let x = self.as_single(x)?;
                 self.unary(Sqrt, ty, x)
