@@ -64,6 +64,11 @@ impl Lowering<'_> {
             (Truncate, ..) => return self.out.low(x),
             (Bitcast, ..) => return self.out.bitcast(x, ty),
             (FloatToFloat, ..) if from == ty => return x,
+            // A compiler may drop a narrowing that a widening follows.
+            (FloatToFloat, _, Type::F32) => {
+                let narrowed = self.out.call(ty, "f32", &[x]);
+                return self.rounded(narrowed);
+            }
             (SignedToFloat, Type::I32, _) => {
                 let signed = self.out.signed(x);
                 return self.out.call(ty, if ty == Type::F32 { "f32" } else { "f64" }, &[signed]);
@@ -87,7 +92,7 @@ impl Lowering<'_> {
             (SignedToFloat, _, Type::F32) => "float_of_signed64",
             (SignedToFloat, ..) => "double_of_signed64",
             (UnsignedToFloat, Type::I64, Type::F32) => "float_of_unsigned64",
-            (UnsignedToFloat | FloatToFloat, _, Type::F32) => "f32",
+            (UnsignedToFloat, _, Type::F32) => "f32",
             (UnsignedToFloat | FloatToFloat, ..) => "f64",
             (FloatToSigned, Type::F32, Type::I32) => "float_to_signed",
             (FloatToSigned, Type::F32, _) => "float_to_signed64",

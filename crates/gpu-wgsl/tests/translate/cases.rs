@@ -12,29 +12,30 @@ use crate::{compile, validate};
 /// The cases below level `native` that need 64-bit atomics.
 const NEED_WIDE_ATOMICS: [&str; 1] = ["atomics_wide_ops"];
 
-#[derive(Clone, Copy, PartialEq)]
-enum Language {
-    Msl,
-    Hlsl,
+/// What Metal and Direct3D 12 both have.
+fn common() -> Capabilities {
+    let mut common = Capabilities::FULL;
+    (common.f64, common.i64_atomics, common.float_atomics, common.workgroup_bytes) = (false, false, false, 32 << 10);
+    common
 }
 
-fn convert(text: &str, capabilities: &Capabilities, languages: &[Language]) -> Result<(), String> {
+fn convert(text: &str, capabilities: &Capabilities) -> Result<(), String> {
     let (module, info) = validate(text, capabilities)?;
-    if languages.contains(&Language::Msl) {
-        let options = msl::Options { lang_version: (3, 1), ..Default::default() };
-        msl::write_string(&module, &info, &options, &Default::default()).map_err(|error| format!("MSL: {error}"))?;
+    // Only Vulkan has doubles.
+    if capabilities.f64 {
+        return Ok(());
     }
-    if languages.contains(&Language::Hlsl) {
-        let immediates_target = Some(hlsl::BindTarget::default());
-        let options = hlsl::Options { shader_model: hlsl::ShaderModel::V6_6, immediates_target, ..Default::default() };
-        let (mut out, pipeline) = (String::new(), hlsl::PipelineOptions::default());
-        let written = hlsl::Writer::new(&mut out, &options, &pipeline).write(&module, &info, None);
-        written.map_err(|error| format!("HLSL: {error}"))?;
-    }
-    Ok(())
+    let options = msl::Options { lang_version: (3, 1), ..Default::default() };
+    msl::write_string(&module, &info, &options, &Default::default()).map_err(|error| format!("MSL: {error}"))?;
+    let immediates_target = Some(hlsl::BindTarget::default());
+    let options = hlsl::Options { shader_model: hlsl::ShaderModel::V6_6, immediates_target, ..Default::default() };
+    let (mut out, pipeline) = (String::new(), hlsl::PipelineOptions::default());
+    let written = hlsl::Writer::new(&mut out, &options, &pipeline).write(&module, &info, None);
+    written.map(drop).map_err(|error| format!("HLSL: {error}"))
 }
 
-fn check(path: &Path, capabilities: &Capabilities, languages: &[Language]) -> Result<(), String> {
+/// Checks a case on `adapters`, which all have the same target.
+fn check(path: &Path, adapters: &[Capabilities]) -> Result<(), String> {
     let case: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
     let mut source = Source::from_file(path.with_extension("cu")).unwrap().doubles_as_floats(case["level"] == "wide");
     for (name, value) in case["defines"].as_object().into_iter().flatten() {
@@ -43,56 +44,40 @@ fn check(path: &Path, capabilities: &Capabilities, languages: &[Language]) -> Re
     }
     let number = |value: &Value| value.as_u64().map(|number| number as u32);
     let block = [0, 1, 2].map(|axis| number(&case["block"][axis]).unwrap_or(1));
-    let shader = compile(&source, case["entry"].as_str().unwrap(), capabilities).and_then(|program| {
-        let mut variant = Variant::plain(program.summary(0), capabilities, block, number(&case["shared"]).unwrap_or(0));
-        variant.wide_grid = number(&case["grid"][0]) > Some(gpu_wgsl::MAX_WORKGROUPS);
-        program.translate(0, &variant, capabilities)
-    });
-    let lacks_atomics =
-        !capabilities.i64_atomics && NEED_WIDE_ATOMICS.iter().any(|name| path.file_stem().unwrap() == *name);
-    match shader {
-        Ok(shader) => convert(&shader.text, capabilities, languages),
-        Err(Error::Compile { diagnostics, .. })
-            if (case["level"] == "native" || lacks_atomics) && diagnostics[0].line > 0 =>
-        {
-            Ok(())
+    let needs_wide_atomics = NEED_WIDE_ATOMICS.iter().any(|name| path.file_stem().unwrap() == *name);
+    let program = compile(&source, case["entry"].as_str().unwrap(), &adapters[0]);
+    adapters.iter().try_for_each(|adapter| {
+        let shader = program.as_ref().map_err(Error::clone).and_then(|program| {
+            let mut variant = Variant::plain(program.summary(0), adapter, block, number(&case["shared"]).unwrap_or(0));
+            variant.wide_grid = number(&case["grid"][0]) > Some(gpu_wgsl::MAX_WORKGROUPS);
+            program.translate(0, &variant, adapter)
+        });
+        let may_be_refused = case["level"] == "native" || needs_wide_atomics && !adapter.i64_atomics;
+        match shader {
+            Ok(shader) => convert(&shader.text, adapter),
+            Err(Error::Compile { diagnostics, .. }) if may_be_refused && diagnostics[0].line > 0 => Ok(()),
+            Err(error) => Err(error.to_string()),
         }
-        Err(error) => Err(error.to_string()),
-    }
+    })
 }
 
-fn check_all(capabilities: &Capabilities, languages: &[Language]) {
+fn check_all(adapters: &[Capabilities]) {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/conformance/cases");
     let mut paths: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "json"));
     paths.sort();
     assert!(paths.len() > 100, "the cases are missing from {}", folder.display());
-    let problem =
-        |path: &Path| Some(format!("{}: {}", path.file_stem()?.display(), check(path, capabilities, languages).err()?));
+    let problem = |path: &Path| Some(format!("{}: {}", path.file_stem()?.display(), check(path, adapters).err()?));
     let problems: Vec<String> = paths.iter().filter_map(|path| problem(path)).collect();
     assert!(problems.is_empty(), "{}", problems.join("\n"));
 }
 
 #[test]
-fn at_the_baseline() {
-    check_all(&Capabilities::BASELINE, &[Language::Msl, Language::Hlsl]);
+fn without_doubles() {
+    check_all(&[Capabilities::BASELINE, common()]);
 }
 
 #[test]
 fn with_every_feature() {
-    check_all(&Capabilities::FULL, &[]);
-}
-
-#[test]
-fn with_the_features_of_metal() {
-    let mut metal = Capabilities::FULL;
-    (metal.f64, metal.i64_atomics, metal.workgroup_bytes) = (false, false, 32 << 10);
-    check_all(&metal, &[Language::Msl]);
-}
-
-#[test]
-fn with_the_features_of_direct3d() {
-    let mut direct3d = Capabilities::FULL;
-    (direct3d.float_atomics, direct3d.warps, direct3d.workgroup_bytes) = (false, false, 32 << 10);
-    check_all(&direct3d, &[Language::Hlsl]);
+    check_all(&[Capabilities::FULL]);
 }
