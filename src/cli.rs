@@ -88,6 +88,9 @@ pub struct SourceOptions {
     /// On a WebGPU device with no doubles, compute with floats where they would be refused
     #[arg(long)]
     pub doubles_as_floats: bool,
+    /// Whether floats keep subnormals on WebGPU [default: in kernels that call isnan, isinf or the like]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub exact_subnormals: Option<bool>,
 }
 
 impl SourceOptions {
@@ -95,6 +98,7 @@ impl SourceOptions {
         let source = self.include_dirs.iter().fold(Source::from_file(&self.file)?, Source::include_dir);
         let defines = self.defines.iter().map(|define| define.split_once('=').unwrap_or((define, "1")));
         let source = defines.fold(source, |source, (name, value)| source.define(name, value));
+        let source = self.exact_subnormals.into_iter().fold(source, Source::exact_subnormals);
         Ok(source.fast_math(self.fast_math).doubles_as_floats(self.doubles_as_floats))
     }
 }

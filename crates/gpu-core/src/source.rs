@@ -34,6 +34,7 @@ pub struct Source {
     pub(crate) headers: BTreeMap<String, Arc<[u8]>>,
     pub(crate) fast_math: bool,
     pub(crate) doubles_as_floats: bool,
+    pub(crate) exact_subnormals: Option<bool>,
     /// A parameter list and a shader for each entry.
     pub(crate) shaders: BTreeMap<String, [Arc<str>; 2]>,
 }
@@ -53,6 +54,7 @@ impl Source {
             headers: BTreeMap::new(),
             fast_math: false,
             doubles_as_floats: false,
+            exact_subnormals: None,
             shaders: BTreeMap::new(),
         }
     }
@@ -104,6 +106,15 @@ impl Source {
     #[must_use]
     pub fn doubles_as_floats(mut self, enabled: bool) -> Self {
         self.doubles_as_floats = enabled;
+        self
+    }
+
+    /// Says whether floats keep subnormals on WebGPU, whose adapters flush them to zero. Keeping them
+    /// makes float arithmetic several times slower, so by default only a kernel that calls `isnan`,
+    /// `isinf` or the like does. Under [`fast_math`](Self::fast_math) none does.
+    #[must_use]
+    pub fn exact_subnormals(mut self, enabled: bool) -> Self {
+        self.exact_subnormals = Some(enabled);
         self
     }
 
@@ -159,6 +170,11 @@ impl Source {
         self.doubles_as_floats
     }
 
+    /// What [`Source::exact_subnormals`] was told, if anything.
+    pub fn wants_exact_subnormals(&self) -> Option<bool> {
+        self.exact_subnormals
+    }
+
     /// The parameter list and the text of the WGSL that is registered as `entry`.
     pub fn registered_wgsl(&self, entry: &str) -> Option<(&str, &str)> {
         self.shaders.get(&canonical_name(entry)).map(|[params, text]| (&**params, &**text))
@@ -181,7 +197,8 @@ impl Source {
             Digest::of_parts([
                 self.name.as_bytes(),
                 &self.text,
-                &[self.fast_math, self.doubles_as_floats].map(u8::from),
+                &[Some(self.fast_math), Some(self.doubles_as_floats), self.exact_subnormals]
+                    .map(|option| option.map_or(2, u8::from)),
             ]),
             Digest::of_parts(self.path.iter().map(locate)),
             Digest::of_parts(self.include_dirs.iter().map(locate)),

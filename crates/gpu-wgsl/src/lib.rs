@@ -15,6 +15,7 @@ mod report;
 pub mod runtime;
 mod segments;
 mod shader;
+mod subnormals;
 mod survey;
 mod threads;
 mod unroll;

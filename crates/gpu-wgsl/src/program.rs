@@ -1,7 +1,7 @@
 //! Compiled kernels, ready to be translated for any launch.
 
 use gpu_core::backend::{Includes, Interface};
-use gpu_core::{Error, Result};
+use gpu_core::{Error, Result, Source};
 use gpu_lang::analysis::{PointsTo, find_wait};
 use gpu_lang::ir::{self, Function, GlobalId, KernelParam, List, Op};
 use gpu_lang::passes::{Options, optimise, simplify};
@@ -13,7 +13,7 @@ use crate::memory::Memory;
 use crate::segments::{Segments, segment_of};
 use crate::survey::{check, evaluated, summarise};
 use crate::write::{Structured, Written, write};
-use crate::{Capabilities, Report, Segment, Shader, Summary, Variant, lower, report, threads, unroll};
+use crate::{Capabilities, Report, Segment, Shader, Summary, Variant, lower, report, subnormals, threads, unroll};
 
 /// The optimised kernels of a source. They are named by their position among its entries.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -46,18 +46,18 @@ impl Program {
     pub fn compile(includes: &mut Includes<'_>, entries: &[String], target: Target) -> Result<(Self, Interface)> {
         let (module, mut interface) = gpu_lang::lower(includes, entries, target)?;
         interface.route = "wgsl".into();
-        Ok((Self::new(module, target)?, interface))
+        Ok((Self::new(module, includes.source(), target)?, interface))
     }
 
-    /// Optimises the kernels of a module that was lowered for `target`.
-    pub fn new(mut module: ir::Module, target: Target) -> Result<Self> {
+    fn new(mut module: ir::Module, source: &Source, target: Target) -> Result<Self> {
         let (mut functions, mut summaries, mut failures) = (List::default(), Vec::new(), Vec::new());
         let mut kernels = module.kernels.clone();
         for (index, kernel) in kernels.iter_mut().enumerate() {
             let function = optimise(&module, index, None, &Options::default())?;
             let roots = PointsTo::new(&module, kernel, &function);
             check(&module, &function, &roots)?;
-            summaries.push(summarise(&module, kernel, &function, &roots));
+            let exact_subnormals = subnormals::are_exact(source, &module, kernel);
+            summaries.push(Summary { exact_subnormals, ..summarise(&module, kernel, &function, &roots) });
             for value in evaluated(&function) {
                 if let Op::Fail(message) = function.op(value) {
                     failures.push(report::failure(&module, function.values[value].place, message));

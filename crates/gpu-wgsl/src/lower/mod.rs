@@ -2,6 +2,7 @@
 
 mod access;
 mod atomic;
+mod exact;
 mod pointer;
 mod print;
 mod scalar;

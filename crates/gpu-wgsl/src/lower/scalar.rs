@@ -45,8 +45,8 @@ impl Lowering<'_> {
             }
             _ => {}
         }
-        if let Some(folded) = self.out.fold(ty, Op::Unary(op, x)) {
-            return folded;
+        if let Some(result) = self.out.fold(ty, Op::Unary(op, x)).or_else(|| self.exact_unary(op, ty, x)) {
+            return result;
         }
         let function = match (op, from, ty) {
             (Not, ..) => return self.out.not(x),
@@ -128,6 +128,7 @@ impl Lowering<'_> {
             return folded;
         }
         let operator = match op {
+            _ if self.keeps_subnormals(ty) => return self.exact_binary(op, left, right),
             Binary::Add => "+",
             Binary::Sub => "-",
             Binary::Mul => "*",
@@ -175,7 +176,12 @@ impl Lowering<'_> {
     pub(super) fn multiply_add(&mut self, operands: [Value; 3]) -> Value {
         let [a, b, c] = operands.map(|value| self.scalar(value));
         let ty = self.out.type_of(a);
-        self.out.fold(ty, Op::MulAdd(a, b, c)).unwrap_or_else(|| self.out.call(ty, "fma", &[a, b, c]))
+        let function = match (self.keeps_subnormals(ty), self.capabilities.fused_fma) {
+            (false, _) => "fma",
+            (true, true) => "exact_fma",
+            (true, false) => "soft_fma",
+        };
+        self.out.fold(ty, Op::MulAdd(a, b, c)).unwrap_or_else(|| self.out.call(ty, function, &[a, b, c]))
     }
 
     pub(super) fn compare(&mut self, op: Compare, left: Value, right: Value) -> Value {
@@ -192,6 +198,7 @@ impl Lowering<'_> {
         }
         // A compiler may assume that there are no NaNs, and an inequality may be an ordered one.
         let holds = match op {
+            _ if self.keeps_subnormals(ty) => return self.exact_compare(op, left, right),
             Compare::Less | Compare::UnsignedLess => self.out.infix(Type::Bool, left, "<", right),
             _ if left == right => {
                 let is_nan = self.is_nan(left);

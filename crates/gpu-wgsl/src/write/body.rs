@@ -256,8 +256,8 @@ impl<'a> Body<'a> {
             Type::I64 => self.put(format_args!("vec2({:#x}u, {:#x}u)", bits as u32, bits >> 32)),
             Type::Void if bits as i32 >= 0 => self.put(format_args!("{bits}i")),
             Type::Void => self.put(format_args!("i32({})", bits as i32)),
-            // A call is no constant expression, which could be neither infinite nor NaN.
-            Type::F32 if !single.is_finite() => {
+            // A call is no constant expression, which may not be infinite or NaN, and may be flushed.
+            Type::F32 if !single.is_finite() || single.is_subnormal() => {
                 self.calls.insert("float_of_bits");
                 self.put(format_args!("float_of_bits({bits:#x}u)"));
             }
@@ -275,5 +275,5 @@ impl<'a> Body<'a> {
 fn decimal(value: f32) -> String {
     let short = format!("{value:?}");
     let is_safe = short.parse::<f64>().is_ok_and(|read| read as f32 == value && read.abs() <= f32::MAX.into());
-    if is_safe && !value.is_subnormal() { short } else { format!("{:?}", f64::from(value)) }
+    if is_safe { short } else { format!("{:?}", f64::from(value)) }
 }

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-const COMMON: [&str; 5] = [
+const COMMON: [&str; 6] = [
     include_str!("library/integers.wgsl"),
     include_str!("library/floats.wgsl"),
     include_str!("library/doubles.wgsl"),
+    include_str!("library/subnormals.wgsl"),
     include_str!("library/wide.wgsl"),
     include_str!("library/report.wgsl"),
 ];

@@ -1,8 +1,9 @@
 //! The forms that speed depends on, and sources that strain WGSL's rules.
 
+use gpu_core::Source;
 use gpu_wgsl::{Binding, Capabilities, MAX_WORKGROUPS, View};
 
-use crate::{translate, translate_with};
+use crate::{compile, translate, translate_with};
 
 fn text(source: &str) -> String {
     translate(source, &Capabilities::FULL).unwrap().text
@@ -121,4 +122,17 @@ fn long_chains_of_branches_lie_flat() {
     let arms: String = (0..150).map(|arm| format!("if (y[{arm}] == n) y[n] = {arm}; else ")).collect();
     let wgsl = text(&format!("__global__ void k(int* y, int n) {{ {arms} y[0] = 0; y[1]++; }}"));
     assert!(wgsl.lines().all(|line| line.len() - line.trim_start().len() <= 4 * 20));
+}
+
+#[test]
+fn only_kernels_that_mind_subnormals_pay_for_them() {
+    let keeps = |source: Source| compile(&source, "k", &Capabilities::FULL).unwrap().summary(0).exact_subnormals;
+    let plain =
+        Source::new("#include <cuda_fp16.h>\n__global__ void k(__half* x) { *x = powf(*x, __hmax_nan(x[1], x[2])); }");
+    let classifying = Source::new(
+        "#include <cmath>\n__device__ bool odd(float x) { return std::isnan(x); } __global__ void k(float* x) { *x = odd(*x); }",
+    );
+    assert!(!keeps(plain.clone()) && keeps(plain.exact_subnormals(true)));
+    assert!(keeps(classifying.clone()));
+    assert!(!keeps(classifying.clone().exact_subnormals(false)) && !keeps(classifying.fast_math(true)));
 }

@@ -33,3 +33,11 @@ fn double_to_unsigned64(x: f64) -> u64 {
     let clamped = select(u64(x), 0xfffffffffffffffflu, x >= 18446744073709551616.0lf);
     return select(clamped, 0x8000000000000000lu, double_is_nan(x));
 }
+
+fn exact_widen(x: f32) -> f64 {
+    return bitcast<f64>(double_bits_of_float(x));
+}
+
+fn exact_narrow(x: f64) -> f32 {
+    return float_of_double_bits(bitcast<u64>(x));
+}

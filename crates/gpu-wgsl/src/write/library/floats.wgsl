@@ -43,19 +43,21 @@ fn float_to_half(x: f32) -> u32 {
     return select(normal, subnormal, size < 0x38800000u) | ((bitcast<u32>(x) >> 16u) & 0x8000u);
 }
 
-// The float nearest a double, for adapters that have none.
+// Rounds a significand whose leading bit is bit 30, and whose last is set if any beyond it was.
+fn nearest_float(sign: u32, biased_exponent: i32, significand: u32) -> f32 {
+    let dropped = u32(clamp(8 - biased_exponent, 7, 31));
+    let rounded = (significand + (1u << (dropped - 1u)) - 1u + ((significand >> dropped) & 1u)) >> dropped;
+    let size = min(rounded + (u32(clamp(biased_exponent, 1, 255) - 1) << 23u), 0x7f800000u);
+    return bitcast<f32>(sign | select(size, 0u, biased_exponent < -23));
+}
+
 fn float_of_double_bits(bits: Wide) -> f32 {
     let high = high64(bits);
     let exponent = i32((high >> 20u) & 0x7ffu) - 896;
-    // The significand's top 30 bits, then one that says whether any other is set.
     let rest = u32((low64(bits) & 0x7fffffu) != 0u);
     let significand = 0x40000000u | ((high & 0xfffffu) << 10u) | (low64(bits) >> 22u) | rest;
-    let dropped = u32(clamp(8 - exponent, 7, 31));
-    let rounded = (significand + (1u << (dropped - 1u)) - 1u + ((significand >> dropped) & 1u)) >> dropped;
-    var size = min(rounded + (u32(clamp(exponent, 1, 255) - 1) << 23u), 0x7f800000u);
-    size = select(size, 0u, exponent < -23);
-    size = select(size, 0x7fc00000u, (exponent == 1151) & (significand != 0x40000000u));
-    return bitcast<f32>(size | (high & 0x80000000u));
+    let nearest = nearest_float(high & 0x80000000u, exponent, significand);
+    return select(nearest, float_of_bits(0x7fc00000u), (exponent == 1151) & (significand != 0x40000000u));
 }
 
 fn double_bits_of_float(x: f32) -> Wide {

@@ -8,6 +8,10 @@ fn is_negative64(a: Wide) -> bool {
     return i32(high64(a)) < 0;
 }
 
+fn leading_zeros64(a: Wide) -> u32 {
+    return select(countLeadingZeros(high64(a)), 32u + countLeadingZeros(low64(a)), high64(a) == 0u);
+}
+
 fn div_signed64(a: Wide, b: Wide) -> Wide {
     let size = div_unsigned64(negate64_if(a, is_negative64(a)), negate64_if(b, is_negative64(b)));
     return negate64_if(size, is_negative64(a ^ b));

@@ -45,10 +45,6 @@ fn mul_high(a: u32, b: u32) -> u32 {
     return (a >> 16u) * (b >> 16u) + (first >> 16u) + (second >> 16u);
 }
 
-fn leading_zeros64(a: Wide) -> u32 {
-    return select(countLeadingZeros(a.y), 32u + countLeadingZeros(a.x), a.y == 0u);
-}
-
 // Long division, with a step for each bit that the quotient can have.
 fn div_unsigned64(a: Wide, b: Wide) -> Wide {
     if (a.y | b.y) == 0u {

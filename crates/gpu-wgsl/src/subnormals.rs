@@ -1,0 +1,50 @@
+//! Decides which kernels pay for subnormal floats, which an adapter may flush to zero.
+
+use gpu_core::Source;
+use gpu_lang::ir::{Kernel, Module, Op};
+use rustc_hash::FxHashSet;
+
+/// The library's functions that tell a float's class.
+const CLASSIFIERS: [&str; 13] = [
+    "isnan",
+    "isinf",
+    "isfinite",
+    "isnormal",
+    "fpclassify",
+    "__isnan",
+    "__isnanf",
+    "__isinf",
+    "__isinff",
+    "__finite",
+    "__finitef",
+    "__hisnan",
+    "__hisinf",
+];
+
+/// Whether `kernel`, as the front end gave it, is to keep subnormals.
+///
+/// Unless the caller says, it does if its own code classifies floats, and so minds IEEE's edge cases.
+pub(crate) fn are_exact(source: &Source, module: &Module, kernel: &Kernel) -> bool {
+    !source.uses_fast_math() && source.wants_exact_subnormals().unwrap_or_else(|| classifies(module, kernel))
+}
+
+fn classifies(module: &Module, kernel: &Kernel) -> bool {
+    let (mut pending, mut seen) = (vec![kernel.function], FxHashSet::default());
+    while let Some(id) = pending.pop() {
+        let function = &module.functions[id];
+        if function.is_library {
+            let unqualified = function.name.split('<').next().and_then(|name| name.rsplit("::").next());
+            if unqualified.is_some_and(|name| CLASSIFIERS.contains(&name)) {
+                return true;
+            }
+            continue;
+        }
+        for (_, instruction) in function.values.iter() {
+            match instruction.op {
+                Op::Call(callee, _) if seen.insert(callee) => pending.push(callee),
+                _ => {}
+            }
+        }
+    }
+    false
+}
