@@ -42,7 +42,7 @@ impl<'m> Exchange<'m> {
     pub fn initialise(mut self, builder: &mut Builder) {
         if self.tables[Table::Tally as usize].is_some() {
             let (tally, zero) = (self.table(builder, Table::Tally), builder.word(0));
-            self.in_first_thread(builder, |builder| builder.store(tally, zero));
+            in_first_thread(builder, self.rank, |builder| builder.store(tally, zero));
             builder.effect(Op::Barrier);
         }
     }
@@ -74,6 +74,7 @@ impl<'m> Exchange<'m> {
                 let vote = builder.binary(Binary::And, active, vote);
                 self.tally(builder, vote, |address, value| (Type::I32, Op::Atomic { op: Atomic::Add, address, value }))
             }
+            Op::UniformLoad(_) => builder.emit(Type::I32, op.clone()),
             _ => {
                 self.barrier(builder);
                 return None;
@@ -113,19 +114,8 @@ impl<'m> Exchange<'m> {
             Table::Tally => ("block_tally", 1),
             Table::Outcome => ("block_outcome", 1),
         };
-        let size = 4 * copies * self.words(table);
-        let id = *self.tables[table as usize].get_or_insert_with(|| {
-            let (initial, pointers) = (Vec::new(), Vec::new());
-            self.module.globals.push(Global {
-                name: name.into(),
-                space: Space::Shared,
-                size,
-                align: 4,
-                initial,
-                pointers,
-                exported: None,
-            })
-        });
+        let words = copies * self.words(table);
+        let id = *self.tables[table as usize].get_or_insert_with(|| shared_words(self.module, name, words));
         builder.emit(Type::Ptr, Op::AddressOf(Object::Global(id)))
     }
 
@@ -187,18 +177,23 @@ impl<'m> Exchange<'m> {
             builder.emit(ty, op);
         });
         self.barrier(builder);
-        self.in_first_thread(builder, |builder| {
+        in_first_thread(builder, self.rank, |builder| {
             let total = builder.emit(Type::I32, Op::Atomic { op: Atomic::Exchange, address: tally, value: zero });
             builder.store(outcome, total);
         });
         builder.emit(Type::I32, Op::UniformLoad(outcome))
     }
+}
 
-    fn in_first_thread(&self, builder: &mut Builder, body: impl FnOnce(&mut Builder)) {
-        let zero = builder.word(0);
-        let is_first = builder.compare(Compare::Equal, self.rank, zero);
-        builder.when(is_first, body);
-    }
+pub(super) fn shared_words(module: &mut Module, name: &str, words: u32) -> GlobalId {
+    let (name, size, initial, pointers) = (name.into(), 4 * words, Vec::new(), Vec::new());
+    module.globals.push(Global { name, space: Space::Shared, size, align: 4, initial, pointers, exported: None })
+}
+
+pub(super) fn in_first_thread(builder: &mut Builder, rank: Value, body: impl FnOnce(&mut Builder)) {
+    let zero = builder.word(0);
+    let is_first = builder.compare(Compare::Equal, rank, zero);
+    builder.when(is_first, body);
 }
 
 fn word_at(builder: &mut Builder, base: Value, index: Value) -> Value {

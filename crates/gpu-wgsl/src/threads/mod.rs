@@ -4,6 +4,7 @@
 //! are `Barrier` and `UniformLoad`, in control flow that WGSL can prove uniform, and warp operations
 //! remain only if the adapter's subgroups are warps.
 
+mod broadcast;
 mod exchange;
 mod predicate;
 mod prepare;
@@ -31,8 +32,13 @@ pub(crate) fn lower(
     capabilities: &Capabilities,
 ) -> [u32; 3] {
     let has_warps = capabilities.warps;
-    let is_rewritten =
-        prepare::order_volatile_accesses(module, kernel, function) | (has_warps && prepare::expand_matches(function));
+    let mut is_rewritten = prepare::order_volatile_accesses(module, kernel, function);
+    is_rewritten |= has_warps && prepare::expand_matches(function);
+    let is_synchronised = has_op(function, |op| synchronises(op, has_warps));
+    let needs_lowering = is_synchronised && !is_ready(module, function, block, has_warps);
+    if needs_lowering {
+        broadcast::run(module, function, block, has_warps);
+    }
 
     // A block that does not fit becomes one row, and each invocation runs several of its threads.
     let threads = block.iter().product::<u32>();
@@ -47,8 +53,7 @@ pub(crate) fn lower(
         prepare::number_in_a_row(function, block, width * copies);
     }
 
-    let is_synchronised = has_op(function, |op| synchronises(op, has_warps));
-    if is_synchronised && (copies > 1 || !is_ready(module, function, shape, has_warps)) {
+    if needs_lowering || is_synchronised && !fits {
         simplify(module, function, Some(shape));
         predicate::run(module, function, shape, has_warps);
     } else if fits && !is_rewritten {

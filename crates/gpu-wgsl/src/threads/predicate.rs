@@ -15,7 +15,7 @@ use super::spine::Spine;
 use super::{DIVERGENT_BARRIERS, contains};
 
 pub(super) fn run(module: &mut Module, function: &mut Function, shape: [u32; 3], has_warps: bool) {
-    let spine = Spine::new(module, function, shape, has_warps);
+    let spine = Spine::new(module, function, shape, has_warps, Rules::Wgsl);
     let contested = contested_conditions(module, function, shape);
     let mut uses = function.values.table(0);
     each_use(function, &function.body, |value| uses[value] += 1);

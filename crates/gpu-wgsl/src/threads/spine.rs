@@ -4,12 +4,12 @@
 //! WGSL can prove uniform stays as it is, so whatever steers it belongs to the spine as well.
 
 use gpu_lang::analysis::{Rules, Run, Shape, Uniformity};
-use gpu_lang::ir::{Function, Id, Label, List, Module, Op, Statement, Value, Variable};
+use gpu_lang::ir::{Function, Id, Label, List, Module, Object, Op, Statement, Value, Variable};
 
 use super::{contains, synchronises};
 
 pub(super) struct Spine {
-    uniformity: Uniformity,
+    pub uniformity: Uniformity,
     has_warps: bool,
     labels: Vec<bool>,
     steering_values: List<Value, bool>,
@@ -18,9 +18,9 @@ pub(super) struct Spine {
 }
 
 impl Spine {
-    pub fn new(module: &Module, function: &Function, shape: [u32; 3], has_warps: bool) -> Self {
+    pub fn new(module: &Module, function: &Function, shape: [u32; 3], has_warps: bool, rules: Rules) -> Self {
         let mut spine = Self {
-            uniformity: Uniformity::new(module, function, Some(shape), Rules::Wgsl),
+            uniformity: Uniformity::new(module, function, Some(shape), rules),
             has_warps,
             labels: vec![false; function.labels as usize],
             steering_values: function.values.table(false),
@@ -45,6 +45,7 @@ impl Spine {
                     Op::Get(variable) => {
                         self.has_grown |= !std::mem::replace(&mut self.steering_variables[variable], true)
                     }
+                    ref op if reads_memory(function, op) => {}
                     ref op => op.for_each_operand(|operand| self.steering_values[operand] = true),
                 },
                 Statement::Set(_, value) if is_in => self.steering_values[value] = true,
@@ -87,4 +88,13 @@ impl Spine {
     pub fn parks(&self, label: Label) -> bool {
         self.labels.get(label.index()) == Some(&true) && self.uniformity.exits(label) != Run::BLOCK
     }
+}
+
+/// Whether it is a load from anything but an argument.
+pub(super) fn reads_memory(function: &Function, op: &Op) -> bool {
+    let Op::Load { mut address, .. } = *op else { return false };
+    while let Op::Offset(base, _) | Op::Element { base, .. } = *function.op(address) {
+        address = base;
+    }
+    !matches!(function.op(address), Op::AddressOf(Object::Argument(_)))
 }

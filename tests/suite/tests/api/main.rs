@@ -126,6 +126,8 @@ fn main() {
         webgpu::handwritten::TESTS,
         #[cfg(feature = "wgsl")]
         webgpu::launches::TESTS,
+        #[cfg(feature = "wgsl")]
+        webgpu::threads::TESTS,
     ];
     let trials =
         modules.into_iter().flatten().flat_map(|test| Engine::all_of(test.backends).map(|engine| trial(test, engine)));

@@ -3,5 +3,6 @@
 pub mod emulation;
 pub mod handwritten;
 pub mod launches;
+pub mod threads;
 
 const WGSL: &[gpu::Backend] = &[gpu::Backend::Wgsl];
