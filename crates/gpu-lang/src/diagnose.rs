@@ -97,7 +97,7 @@ pub(crate) fn cuda_only_feature(message: &str) -> Option<&'static str> {
             "launches and runtime calls from a kernel",
             &["cudaStream_t", "cudaMalloc", "cudaDeviceSynchronize", "before '<' token"],
         ),
-        ("cuRAND, CUB and Thrust", &["curand", "'cub'", "'cub::", "'thrust'", "'thrust::"]),
+        ("CUB, Thrust and the rest of cuRAND", &["curand", "'cub'", "'cub::", "'thrust'", "'thrust::"]),
         ("the atomics and partitioned pipelines of libcu++", &["of 'cuda'", "namespace 'cuda'", "'cuda::"]),
     ];
     features.into_iter().find(|(_, signs)| signs.iter().any(|sign| message.contains(sign))).map(|(feature, _)| feature)

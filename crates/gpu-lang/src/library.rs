@@ -58,6 +58,7 @@ const PRELUDE: &[Header] = headers! {
         "cooperative_groups/memcpy_async.h"
     ],
     "prelude/cuComplex.h" => ["cuComplex.h"],
+    "prelude/curand_kernel.h" => ["curand_kernel.h"],
     "prelude/cuda_barrier.h" => ["cuda/barrier"],
     "prelude/cuda_bf16.h" => ["cuda_bf16.h"],
     "prelude/cuda_fp16.h" => ["cuda_fp16.h"],

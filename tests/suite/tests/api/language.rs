@@ -11,6 +11,8 @@ crate::tests! {
     COMPILING => classes;
     COMPILING => templates;
     COMPILING => matrices;
+    &[Backend::Cpu, Backend::Wgsl] => random_numbers;
+    &[Backend::Cpu] => random_doubles;
     &[Backend::Cpu] => the_hosts_compiler_agrees in [("GPU_CPU_ROUTE", "shim")];
 }
 
@@ -53,8 +55,16 @@ fn matrices(gpu: Gpu) -> Result<()> {
     check_without_shim(&gpu, "matrices")
 }
 
+fn random_numbers(gpu: Gpu) -> Result<()> {
+    check_without_shim(&gpu, "random")
+}
+
+fn random_doubles(gpu: Gpu) -> Result<()> {
+    check_without_shim(&gpu, "random_doubles")
+}
+
 fn the_hosts_compiler_agrees(gpu: Gpu) -> Result<()> {
-    for name in ["statements", "expressions", "classes", "templates", "matrices"] {
+    for name in ["statements", "expressions", "classes", "templates", "matrices", "random"] {
         assert_eq!(check(&gpu, name)?, "shim");
     }
     Ok(())
