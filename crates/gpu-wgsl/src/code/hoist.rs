@@ -1,4 +1,4 @@
-//! Starts a loop's loads from read-only buffers before its stores and atomics, which a compiler may
+//! Starts loads from read-only buffers before the stores, atomics and barriers that a compiler may
 //! not move them past. A thread then waits for all of them at once.
 
 use gpu_lang::ir::{Block, List, Statement, Value};
@@ -11,7 +11,7 @@ const MAX_LOADS: usize = 8;
 
 pub(crate) fn hoist_loads(code: &mut Code, is_read_only: impl Fn(RegionId) -> bool) {
     let mut hoister = Hoister { nodes: &code.nodes, is_read_only, states: code.nodes.table(State::Earlier) };
-    hoister.block(&mut code.body, false);
+    hoister.block(&mut code.body);
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -33,16 +33,11 @@ fn evaluated(statement: &Statement) -> Option<Value> {
 }
 
 impl<F: Fn(RegionId) -> bool> Hoister<'_, F> {
-    fn block(&mut self, block: &mut Block, is_loop: bool) {
-        if is_loop {
-            block
-                .split_mut(|step| !matches!(step, Statement::Eval(_) | Statement::Set(..)))
-                .for_each(|stretch| self.stretch(stretch));
+    fn block(&mut self, block: &mut Block) {
+        for stretch in block.split_mut(|step| !matches!(step, Statement::Eval(_) | Statement::Set(..))) {
+            self.stretch(stretch);
         }
-        for statement in block {
-            let is_loop = matches!(statement, Statement::Loop { .. });
-            statement.blocks_mut().for_each(|nested| self.block(nested, is_loop));
-        }
+        block.iter_mut().flat_map(Statement::blocks_mut).for_each(|nested| self.block(nested));
     }
 
     fn stretch(&mut self, stretch: &mut [Statement]) {

@@ -64,10 +64,10 @@ impl Lowering<'_> {
             (Truncate, ..) => return self.out.low(x),
             (Bitcast, ..) => return self.out.bitcast(x, ty),
             (FloatToFloat, ..) if from == ty => return x,
-            // A compiler may drop a narrowing that a widening follows.
-            (FloatToFloat, _, Type::F32) => {
-                let narrowed = self.out.call(ty, "f32", &[x]);
-                return self.rounded(narrowed);
+            // A compiler may drop the rounding of a conversion that a widening follows.
+            (FloatToFloat, _, Type::F64) => {
+                let narrow = self.rounded(x);
+                return self.out.call(ty, "f64", &[narrow]);
             }
             (SignedToFloat, Type::I32, _) => {
                 let signed = self.out.signed(x);
@@ -92,7 +92,7 @@ impl Lowering<'_> {
             (SignedToFloat, _, Type::F32) => "float_of_signed64",
             (SignedToFloat, ..) => "double_of_signed64",
             (UnsignedToFloat, Type::I64, Type::F32) => "float_of_unsigned64",
-            (UnsignedToFloat, _, Type::F32) => "f32",
+            (UnsignedToFloat | FloatToFloat, _, Type::F32) => "f32",
             (UnsignedToFloat | FloatToFloat, ..) => "f64",
             (FloatToSigned, Type::F32, Type::I32) => "float_to_signed",
             (FloatToSigned, Type::F32, _) => "float_to_signed64",
@@ -132,6 +132,9 @@ impl Lowering<'_> {
             Binary::Add => "+",
             Binary::Sub => "-",
             Binary::Mul => "*",
+            Binary::Min | Binary::Max if ty == Type::F32 && !self.capabilities.min_ignores_nan => {
+                return self.exact_binary(op, left, right);
+            }
             Binary::Min => return self.extreme("min", left, right),
             Binary::Max => return self.extreme("max", left, right),
             _ => return self.divide(left, right),
