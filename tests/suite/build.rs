@@ -37,6 +37,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         .manifest(&manifest)
         .source(kernels("api.cu")?, &["add", "echo", "coordinates", "reverse", "slow_fill", "store_through", "nothing"])
         .module(kernels("variables.cu")?, &["accumulate", "report_total"])
+        .source(kernels("recursive.cu")?, &["count_down"])
+        .block("coordinates", [4, 3, 2])
         .source(kernels("faults.cu")?, &faults)
         .named("tile8", tiled(8)?, "configured<int>")
         .named("tile16", tiled(16)?, "configured<int>")

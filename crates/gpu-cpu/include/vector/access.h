@@ -1,4 +1,4 @@
-// Loads, stores and atomics. A lane that is not in the mask touches nothing.
+// Plain loads and stores, and atomics. A lane that is not in the mask touches nothing.
 namespace {
 namespace __gpu {
 
@@ -16,6 +16,9 @@ template <class E> __GPU_INLINE void write(u64 address, Register<E> v) {
 }
 
 #if __GPU_LANES > 4
+// Two rows of half a register each.
+__GPU_INLINE I read_halves(u64 first, u64 second) { return join(load<Half<u32>>(first), load<Half<u32>>(second)); }
+
 // A store that spares memory the read of its line, if its address has none of the bits of `gate`.
 template <class V> __GPU_INLINE void stream(u64 base, i64 offset, V v, u64 gate) {
     char* const at = (char*)base + offset;
@@ -30,98 +33,6 @@ __GPU_INLINE void finish_streams(const Range* range) {
     if (range->streamed) __asm__ volatile("sfence" ::: "memory");
 }
 #endif
-
-template <class E, class Address> __GPU_INLINE Register<E> read_lanes(Address address) {
-    Register<E> v = {};
-    if constexpr (sizeof(E) == 8) {
-        __GPU_UNROLL for (u32 lane = 0; lane < lanes / 2; lane++) v.low[lane] = load<E>(address(lane)), v.high[lane] = load<E>(address(lane + lanes / 2));
-    } else {
-        __GPU_UNROLL for (u32 lane = 0; lane < lanes; lane++) v[lane] = load<E>(address(lane));
-    }
-    return v;
-}
-
-// The elements at `base + index * scale`, for signed indices.
-template <class E, int scale> __GPU_INLINE Register<E> gather(u64 base, I index, M m) {
-#if __GPU_LANES == 16
-    AnyPointer at{base};
-    if constexpr (sizeof(E) == 4) return I(__builtin_ia32_gathersiv16si(S{}, at, S(index), m, scale));
-    if constexpr (sizeof(E) == 8)
-        return cast<L>(Two<Q>{__builtin_ia32_gathersiv8di(Q{}, at, low(S(index)), m, scale), __builtin_ia32_gathersiv8di(Q{}, at, high(S(index)), m >> 8, scale)});
-#endif
-    if (!any(m)) return Register<E>{};
-    Cells<u32> indices = all(m) ? index : select(m, index, first_of(index, m));
-    // Indices reach the loads sooner through memory than by being extracted.
-    __asm__("" : "+m"(indices));
-    return read_lanes<E>([&](u32 lane) __attribute__((always_inline)) { return base + i64(int(indices[lane])) * scale; });
-}
-template <class E> __GPU_INLINE Register<E> gather(L addresses, M m) {
-#if __GPU_LANES == 16
-    const Q first = Q(addresses.low), second = Q(addresses.high);
-    if constexpr (sizeof(E) == 4)
-        return I(join(__builtin_ia32_gatherdiv16si(Half<int>{}, nullptr, first, m, 1), __builtin_ia32_gatherdiv16si(Half<int>{}, nullptr, second, m >> 8, 1)));
-    if constexpr (sizeof(E) == 8)
-        return cast<L>(Two<Q>{__builtin_ia32_gatherdiv8di(Q{}, nullptr, first, m, 1), __builtin_ia32_gatherdiv8di(Q{}, nullptr, second, m >> 8, 1)});
-#endif
-    Cells<u64> at = select(m, addresses, splat(u64(nothing)));
-    __asm__("" : "+m"(at));
-    return read_lanes<E>([&](u32 lane) __attribute__((always_inline)) { return at[lane]; });
-}
-
-// Whether the lanes of the mask, of which there is one at least, are `step` apart. `start` is then where lane 0 would be.
-template <int scale> __GPU_INLINE bool is_run(u64 base, I index, M m, u32 step, u64& start) {
-    const I shifted = index - lane_numbers * step, first = first_of(shifted, m);
-    start = base + i64(int(first[0])) * scale;
-    // Past this index the later lanes would have wrapped.
-    return !any(ne(shifted, first) & m) && int(first[0]) < 0x7fffff00;
-}
-__GPU_INLINE bool is_run(L addresses, M m, u32 step, u64& start) {
-    L shifted = addresses - convert<u64>(lane_numbers * step);
-    start = Cells<u64>(shifted)[__builtin_ctz(bits_of(m))];
-    return !any(ne(shifted, splat(start)) & m);
-}
-
-// A gather that first looks whether the lanes read consecutive elements, or all the same one.
-template <class E, int scale> __GPU_INLINE Register<E> fetch(u64 base, I index, M m) {
-    u64 start;
-    if (!any(m)) return Register<E>{};
-    if (scale <= sizeof(E) && is_run<scale>(base, index, m, sizeof(E) / scale, start)) return read<E>(start, m);
-    if (is_run<scale>(base, index, m, 0, start)) return splat(load<E>(start) + 0u);
-    return gather<E, scale>(base, index, m);
-}
-template <class E> __GPU_INLINE Register<E> fetch(L addresses, M m) {
-    u64 start;
-    if (!any(m)) return Register<E>{};
-    if (is_run(addresses, m, sizeof(E), start)) return read<E>(start, m);
-    if (is_run(addresses, m, 0, start)) return splat(load<E>(start) + 0u);
-    return gather<E>(addresses, m);
-}
-
-template <class E, int scale> __GPU_INLINE void scatter(u64 base, I index, Register<E> v, M m) {
-    Cells<u32> indices = index;
-    Cells<decltype(E() + 0u)> values = v;
-    if (__builtin_constant_p(bits_of(m)) && all(m)) {
-        for_every_lane store(base + i64(int(indices[lane])) * scale, E(values[lane]));
-    } else {
-        for_each_lane(bits_of(m)) store(base + i64(int(indices[lane])) * scale, E(values[lane]));
-    }
-}
-
-// A scatter that first looks whether the lanes write consecutive elements.
-template <class E, int scale> __GPU_INLINE void put(u64 base, I index, Register<E> v, M m) {
-    u64 start;
-    if (!any(m)) return;
-    if (scale <= sizeof(E) && is_run<scale>(base, index, m, sizeof(E) / scale, start)) return write<E>(start, v, m);
-    scatter<E, scale>(base, index, v, m);
-}
-template <class E> __GPU_INLINE void put(L addresses, Register<E> v, M m) {
-    u64 start;
-    if (!any(m)) return;
-    if (is_run(addresses, m, sizeof(E), start)) return write<E>(start, v, m);
-    Cells<u64> at = addresses;
-    Cells<decltype(E() + 0u)> values = v;
-    for_each_lane(bits_of(m)) store(at[lane], E(values[lane]));
-}
 
 enum Update { add, bit_and, bit_or, bit_xor, least, most, unsigned_least, unsigned_most, exchange };
 

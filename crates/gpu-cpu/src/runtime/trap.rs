@@ -16,6 +16,8 @@ use super::mapping::Mapping;
 const SIGNALS: [c_int; 5] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP];
 /// A multiple of every page size.
 const SEGMENT: usize = 64 << 10;
+/// Vector code may read this far to either side of shared memory and of local arrays.
+const PADDING: usize = 256;
 
 static PREVIOUS: [OnceLock<libc::sigaction>; SIGNALS.len()] = [const { OnceLock::new() }; SIGNALS.len()];
 
@@ -31,14 +33,15 @@ thread_local! {
 struct Scratch(Mapping);
 
 impl Scratch {
-    const SIGNAL_STACK: usize = SEGMENT + SHARED_BYTES + SEGMENT;
+    const UPPER_GUARD: usize = SEGMENT + (SHARED_BYTES + 2 * PADDING).next_multiple_of(SEGMENT);
+    const SIGNAL_STACK: usize = Self::UPPER_GUARD + SEGMENT;
 
     fn new() -> Option<Self> {
         static INSTALL: Once = Once::new();
         INSTALL.call_once(install_handlers);
         let mut mapping = Mapping::sparse(Self::SIGNAL_STACK + SEGMENT)?;
         mapping.guard(0..SEGMENT)?;
-        mapping.guard(SEGMENT + SHARED_BYTES..Self::SIGNAL_STACK)?;
+        mapping.guard(Self::UPPER_GUARD..Self::SIGNAL_STACK)?;
         if signal_stack().ss_flags & libc::SS_DISABLE != 0 {
             let stack = libc::stack_t { ss_sp: mapping.at(Self::SIGNAL_STACK).cast(), ss_size: SEGMENT, ss_flags: 0 };
             // SAFETY: the memory stays mapped until `drop` has switched the stack off again.
@@ -60,14 +63,14 @@ impl Drop for Scratch {
 
 /// The start of at least `bytes` bytes of `workspace`, which only ever grows.
 fn reserve(workspace: &mut Option<(Mapping, usize)>, bytes: usize) -> Option<*mut u8> {
-    if workspace.as_ref().is_none_or(|(_, size)| *size < bytes) {
-        let size = bytes.next_power_of_two().max(16 * SEGMENT);
+    if workspace.as_ref().is_none_or(|(_, size)| *size < bytes + 2 * PADDING) {
+        let size = (bytes + 2 * PADDING).next_power_of_two().max(16 * SEGMENT);
         let mut mapping = Mapping::sparse(size + 2 * SEGMENT)?;
         mapping.guard(0..SEGMENT)?;
         mapping.guard(SEGMENT + size..size + 2 * SEGMENT)?;
         *workspace = Some((mapping, size));
     }
-    workspace.as_ref().map(|(mapping, _)| mapping.at(SEGMENT))
+    workspace.as_ref().map(|(mapping, _)| mapping.at(SEGMENT + PADDING))
 }
 
 fn signal_stack() -> libc::stack_t {
@@ -84,7 +87,7 @@ fn signal_stack() -> libc::stack_t {
 /// # Safety
 /// The code's module is loaded, and the range describes a launch that the caller vouches for.
 pub(super) unsafe fn run(code: &Code, range: &mut Range) -> Result<()> {
-    let shared = SCRATCH.try_with(|scratch| scratch.as_ref().map(|scratch| scratch.0.at(SEGMENT)));
+    let shared = SCRATCH.try_with(|scratch| scratch.as_ref().map(|scratch| scratch.0.at(SEGMENT + PADDING)));
     range.dynamic_shared =
         shared.ok().flatten().ok_or_else(|| Error::System("cannot map shared memory for this thread".to_owned()))?;
     if code.scratch_bytes > 0 {

@@ -27,7 +27,7 @@ impl Emitter<'_> {
         let is_edge = match operation.op {
             Op::Compare(Compare::Equal | Compare::NotEqual, ..) => false,
             Op::Compare(..) => {
-                is_integer(operation.from) && operands.iter().all(|part| !matches!(part, Part::Vector(_)))
+                is_integer(operation.from) && operands.iter().all(|part| part.lane(0).is_some())
             }
             _ => operation.ty == Type::Bool && operands.iter().all(|part| self.is_edge(part)),
         };
@@ -98,7 +98,7 @@ impl Emitter<'_> {
             (Op::Unary(Unary::Bitcast, _), Part::Vector(name)) => {
                 Some(Part::Vector(self.reinterpret(*name, operation.from, ty)))
             }
-            (Op::Unary(op @ (Unary::ZeroExtend | Unary::SignExtend), _), Part::Vector(_) | Part::Lanes(_))
+            (Op::Unary(op @ (Unary::ZeroExtend | Unary::SignExtend), _), Part::Vector(_) | Part::Lanes(_) | Part::Indexed(_))
                 if operation.from == Type::I32 =>
             {
                 let exact = self.lanewise(ty, operands, |this, lanes| this.on_lane(operation, lanes));
@@ -116,8 +116,14 @@ impl Emitter<'_> {
                 | (Binary::Add, Part::Same(lane), Part::Indexed(sum)) => {
                     Some(Part::Indexed(Indexed { base: self.lane_binary(*op, ty, sum.base, *lane), ..*sum }))
                 }
-                (Binary::Mul, Part::Indexed(sum), Part::Same(by))
-                | (Binary::Mul, Part::Same(by), Part::Indexed(sum)) => {
+                // The constants of neighbouring elements stay apart from the vector that they share.
+                (Binary::Add, Part::Vector(index), Part::Same(base)) | (Binary::Add, Part::Same(base), Part::Vector(index)) if ty == Type::I32 => {
+                    Some(Part::Indexed(Indexed { base: *base, index: *index, scale: 1, signed: true }))
+                }
+                (Binary::Add, Part::Vector(index), Part::Indexed(sum)) | (Binary::Add, Part::Indexed(sum), Part::Vector(index)) if ty == Type::I32 => {
+                    Some(Part::Indexed(Indexed { index: self.define_vector(ty, format!("{index} + {}", sum.index)), ..*sum }))
+                }
+                (Binary::Mul, Part::Indexed(sum), Part::Same(by)) | (Binary::Mul, Part::Same(by), Part::Indexed(sum)) if ty != Type::I32 => {
                     let scale = sum.scale.wrapping_mul(by.known()? as i64);
                     Some(Part::Indexed(Indexed { base: self.lane_binary(*op, ty, sum.base, *by), scale, ..*sum }))
                 }
@@ -138,23 +144,31 @@ impl Emitter<'_> {
             Type::I64,
         );
         let may_assume = is_small || self.plan.assumes_modest;
-        let assumed = may_assume.then(|| {
-            self.lanewise(Type::I64, &[index], |this, [lane, ..]| {
-                let (near, is_proven) = (i64::from(lane.offset as i32), this.facts(Type::I32, lane).max < 1 << 31);
-                if is_proven || lane.base.is_none() || near.unsigned_abs() >= INDEX_MARGIN {
-                    return this.on_lane(&extend, [lane, Lane::ZERO, Lane::ZERO]);
-                }
-                if !is_small {
-                    let reach = stride.unsigned_abs().saturating_mul((1 << 31) - 2 * INDEX_MARGIN);
-                    this.buffer_limit = this.buffer_limit.min(reach);
-                }
-                // An unsigned index wraps at zero, where it is common, so it is widened from further up.
-                let shift = if signed || is_small { 0 } else { INDEX_MARGIN };
-                let wide = this.compute(&extend, [Lane { offset: shift, ..lane }, Lane::ZERO, Lane::ZERO]);
-                wide.plus(Type::I64, (near as u64).wrapping_sub(shift))
-            })
-        });
-        let wide = assumed.flatten().unwrap_or_else(|| self.apply(&extend, &[index]));
+        // An unsigned index wraps at zero, where it is common, so it is widened from further up.
+        let shift = if signed || is_small { 0 } else { INDEX_MARGIN };
+        let near = |lane: Lane| Some(i64::from(lane.offset as i32)).filter(|near| may_assume && near.unsigned_abs() < INDEX_MARGIN);
+        let assume = |this: &mut Self, start: &Part, near: i64| {
+            if !is_small {
+                this.buffer_limit = this.buffer_limit.min(stride.unsigned_abs().saturating_mul((1 << 31) - 2 * INDEX_MARGIN));
+            }
+            let start = this.binary(Binary::Add, Type::I32, start, &Part::constant(shift));
+            let wide = match start {
+                Part::Same(lane) => Part::Same(this.compute(&extend, [lane, Lane::ZERO, Lane::ZERO])),
+                _ => this.apply(&extend, &[&start]),
+            };
+            this.binary(Binary::Add, Type::I64, &wide, &Part::constant((near as u64).wrapping_sub(shift)))
+        };
+        let assumed = match *index {
+            // The first of several neighbours has no constant, and has to end up in the same form.
+            Part::Vector(_) => may_assume.then(|| assume(self, index, 0)),
+            Part::Indexed(sum) => near(sum.base).map(|near| assume(self, &Part::Indexed(Indexed { base: sum.base.base_alone(), ..sum }), near)),
+            _ => self.lanewise(Type::I64, &[index], |this, [lane, ..]| {
+                let is_proven = lane.base.is_none() || this.facts(Type::I32, lane).max < 1 << 31;
+                let assumed = near(lane).filter(|_| !is_proven).and_then(|near| assume(this, &Part::Same(lane.base_alone()), near).same());
+                assumed.unwrap_or_else(|| this.on_lane(&extend, [lane, Lane::ZERO, Lane::ZERO]))
+            }),
+        };
+        let wide = assumed.unwrap_or_else(|| self.apply(&extend, &[index]));
         let bytes = self.binary(Binary::Mul, Type::I64, &wide, &Part::constant(stride as u64));
         self.advance(base, &bytes, is_small)
     }
@@ -172,25 +186,21 @@ impl Emitter<'_> {
         Part::Indexed(Indexed { base: start, index: self.vector(Type::I32, &sum), scale: 1, signed: true })
     }
 
-    /// Addresses as a base, signed 32-bit indices and a scale that the processor has, if they can be.
-    pub(super) fn as_indices(&mut self, address: &Part, is_small: bool) -> Option<(Lane, Name, i64)> {
+    /// Addresses as a base, signed 32-bit indices and a scale, if they can be.
+    pub(super) fn as_indices(&mut self, address: &Part) -> Option<(Lane, Name, i64)> {
         match address {
             Part::Lanes(lanes) if lanes.iter().all(|lane| lane.base == lanes[0].base) => {
                 let near = |lane: &Lane| i32::try_from(lane.offset.wrapping_sub(lanes[0].offset) as i64).ok();
                 let offsets = lanes.iter().map(|lane| Some(near(lane)? as u32 as u64)).collect::<Option<_>>()?;
                 Some((lanes[0], self.constant_vector(Type::I32, offsets), 1))
             }
-            &Part::Indexed(Indexed { base, index, scale: scale @ (1 | 2 | 4 | 8), signed }) => Some(match signed {
+            &Part::Indexed(Indexed { base, index, scale: scale @ 1..=0x10000, signed }) => Some(match signed {
                 true => (base, index, scale),
                 false => {
                     let index = self.define_vector(Type::I32, format!("{index} ^ 0x80000000u"));
                     (base.plus(Type::I64, (scale as u64) << 31), index, scale)
                 }
             }),
-            &Part::Indexed(Indexed { base, index, scale: stride @ 1..0x10000, .. }) if is_small => {
-                let scale = 1 << stride.trailing_zeros().min(3);
-                Some((base, self.define_vector(Type::I32, format!("{index} * {}u", stride / scale)), scale))
-            }
             _ => None,
         }
     }

@@ -219,9 +219,16 @@ impl<'a> Emitter<'a> {
         self.pop_join(entry.unwrap_or_default());
     }
 
-    fn may_fork_on(&self, condition: Value) -> bool {
-        let parts = self.all_parts(condition);
-        self.plan.forks && self.mask.as_ref().is_some_and(is_constant) && parts.iter().all(|part| self.is_edge(part))
+    /// A test for all the lanes finding `condition` to be `wanted`, if they often will and a path for that may be made.
+    fn test_for_whole(&mut self, condition: Value, wanted: bool) -> Option<String> {
+        let is_edge = self.all_parts(condition).iter().all(|part| self.is_edge(part));
+        (self.plan.forks && is_edge && self.mask.as_ref().is_some_and(is_constant)).then_some(())?;
+        let others = self.narrowed(condition, !wanted);
+        let by_vectors = self.any_on(&others).err()?;
+        match self.surely(condition, wanted) {
+            Some(flag) => flag.base.map(|_| flag.text(Type::Bool)),
+            None => Some(format!("!{by_vectors}")),
+        }
     }
 
     fn branch(&mut self, statement: &'a Statement, condition: Value, arms: [&'a [Statement]; 2]) {
@@ -256,21 +263,15 @@ impl<'a> Emitter<'a> {
             });
             count
         });
-        let (masks, likely) =
-            ([self.narrowed(condition, true), self.narrowed(condition, false)], usize::from(accesses[1] > accesses[0]));
-        let can_be_whole = masks[likely]
-            .iter()
-            .zip(self.mask.iter().flatten())
-            .all(|(arm, all)| arm.known() != Some(0) || all.known() == Some(0));
-        match self.any_on(&masks[1 - likely]) {
-            Err(test) if accesses[likely] > 0 && can_be_whole && self.may_fork_on(condition) => {
-                self.fork(&format!("!{test}"), |this| this.block(arms[likely]), |this| this.masked(site, arms, masks));
-            }
-            _ => self.masked(site, arms, masks),
+        let likely = usize::from(accesses[1] > accesses[0]);
+        match (accesses[likely] > 0).then(|| self.test_for_whole(condition, likely == 0)).flatten() {
+            Some(test) => self.fork(&test, |this| this.block(arms[likely]), |this| this.masked(site, condition, arms)),
+            None => self.masked(site, condition, arms),
         }
     }
 
-    fn masked(&mut self, site: Site, arms: [&'a [Statement]; 2], masks: [Mask; 2]) {
+    fn masked(&mut self, site: Site, condition: Value, arms: [&'a [Statement]; 2]) {
+        let masks = [self.narrowed(condition, true), self.narrowed(condition, false)];
         let waiting = &self.kernel.liveness.around_if[&site];
         let (entry, join) = (self.mask.clone().unwrap_or_default(), self.frames.len());
         self.push_join(Frame::default());
@@ -329,10 +330,12 @@ impl<'a> Emitter<'a> {
     fn repeat(&mut self, statement: &'a Statement, body: &'a [Statement]) {
         let is_whole =
             self.mask.as_ref().is_some_and(is_constant) && !self.assumed.leaky_loops.contains(&(statement, true));
+        let far_accesses = self.far_accesses;
         if !is_whole || self.repeat_whole(statement, body) {
             self.repeat_masked(statement, body);
         }
         self.mask = None;
+        self.gathers_in_loop |= self.far_accesses > far_accesses;
         self.measure_loop(body);
     }
 
@@ -348,11 +351,9 @@ impl<'a> Emitter<'a> {
             && let Some(leaving) =
                 [then, otherwise].iter().position(|arm| matches!(arm.last(), Some(Statement::Exit(_))))
             && self.uniform(*condition).is_none()
-            && self.may_fork_on(*condition)
-            && let leavers = self.narrowed(*condition, leaving == 0)
-            && let Err(test) = self.any_on(&leavers)
+            && let Some(test) = self.test_for_whole(*condition, leaving == 1)
         {
-            self.code.line(format!("if ({test}) break;"));
+            self.code.line(format!("if (!({test})) break;"));
             self.block(if leaving == 0 { otherwise } else { then });
             (rest, hands_over) = (after, true);
         }

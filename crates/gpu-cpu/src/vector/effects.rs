@@ -67,7 +67,7 @@ impl Emitter<'_> {
             };
             arguments.push(match *operand {
                 Part::Same(lane) => lane.text(*ty),
-                Part::Indexed(Indexed { base, index, scale, signed }) => {
+                Part::Indexed(Indexed { base, index, scale, signed }) if *ty != Type::I32 => {
                     let (index, sign) = (cells(Type::I32, &Part::Vector(index)), if signed { "sig" } else { "" });
                     format!("{} + {sign}({index}[lane]) * {}ull", base.text(Type::I64), scale as u64)
                 }

@@ -31,6 +31,9 @@ pub(super) type Mask = Vec<Part>;
 /// The bytes of the three tables that `list_threads` fills, at the start of scratch memory.
 const THREAD_TABLES: u64 = 3 * 4 * MAX_THREADS as u64;
 
+/// How far ahead a value may be taken out of turn.
+const MAX_EARLY: usize = 256;
+
 #[derive(Default)]
 pub(super) struct Assumptions {
     pub(super) shapes: FxHashMap<Variable, Shape>,
@@ -70,6 +73,15 @@ pub(super) struct Emitter<'a> {
     /// Rises at whatever may change memory, so that only loads between two such points are merged.
     pub(super) epoch: u32,
     pub(super) delayed: Vec<Vec<Delayed>>,
+    /// What is still to be evaluated of the straight-line code at hand, last first, and for which parts.
+    pub(super) upcoming: Vec<Value>,
+    group: Range<usize>,
+    /// The results of loads that were made along with an earlier one, by part.
+    pub(super) gathered: FxHashMap<(Value, usize), Name>,
+    /// The accesses whose lanes are far apart, and how many of them have been in buffers.
+    pub(super) gathers: FxHashSet<Value>,
+    pub(super) far_accesses: usize,
+    pub(super) gathers_in_loop: bool,
     pub(super) mirror: Mirror,
     /// The size of buffer from which the code may be wrong.
     pub(super) buffer_limit: u64,
@@ -102,6 +114,12 @@ impl<'a> Emitter<'a> {
             regions: Regions::default(),
             epoch: 0,
             delayed: vec![Vec::new(); parts],
+            upcoming: Vec::new(),
+ group: 0..0,
+ gathered: FxHashMap::default(),
+ gathers: FxHashSet::default(),
+ far_accesses: 0,
+ gathers_in_loop: false,
             mirror: Mirror::default(),
             buffer_limit: u64::MAX,
             lists_threads: false,
@@ -170,11 +188,12 @@ impl<'a> Emitter<'a> {
         let together = if block.len() == 1 { self.parts } else { self.plan.interleave() };
         for start in (0..self.parts).step_by(together) {
             let parts = start..self.parts.min(start + together);
-            for statement in block {
-                if let Statement::Eval(value) = statement {
-                    self.evaluate(*value, parts.clone());
-                }
+            self.group = parts.clone();
+            self.upcoming.extend(block.iter().rev().filter_map(|statement| if let Statement::Eval(value) = statement { Some(*value) } else { None }));
+            while let Some(value) = self.upcoming.pop() {
+                self.evaluate(value, parts.clone());
             }
+            self.gathered.clear();
             parts.for_each(|part| self.flush_stores(part));
         }
         for statement in block {
@@ -182,6 +201,22 @@ impl<'a> Emitter<'a> {
                 self.set(*variable, *value);
             }
         }
+    }
+
+    /// Evaluates `value` now if it is upcoming, unless it waits for a load. Says whether it is there.
+    pub(super) fn evaluate_early(&mut self, value: Value) -> bool {
+        let Some(position) = self.upcoming.iter().rposition(|upcoming| *upcoming == value) else {
+            return !matches!(&self.values[value.index()], Computed::Parts(done) if done.len() < self.group.end);
+        };
+        let (op, place) = (self.function.op(value), self.place);
+        let mut is_ready = (op.is_pure() || matches!(op, Op::Get(_))) && self.upcoming.len() - position <= MAX_EARLY;
+        op.for_each_operand(|operand| is_ready = is_ready && self.evaluate_early(operand));
+        if is_ready {
+            self.upcoming.retain(|upcoming| *upcoming != value);
+            self.evaluate(value, self.group.clone());
+            self.place = place;
+        }
+        is_ready
     }
 
     fn evaluate(&mut self, value: Value, parts: Range<usize>) {
@@ -271,9 +306,9 @@ impl<'a> Emitter<'a> {
             Op::Compare(op, ..) => Op::Compare(op, FIRST, SECOND),
             Op::MulAdd(..) => Op::MulAdd(FIRST, SECOND, THIRD),
             _ if self.active(part).known() == Some(0) => return Part::constant(0),
-            Op::Load { address, access } => return self.load(ty, address, access, part),
-            Op::Store { address, value, access } => {
-                self.store(address, value, access, part);
+            Op::Load { address, access } => return self.load(value, address, access, part),
+            Op::Store { address, value: stored, access } => {
+                self.store(value, address, stored, access, part);
                 return Part::constant(0);
             }
             Op::Shuffle { value, lane, .. } => return self.shuffle(value, lane, part),

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use gpu_core::Result;
-use gpu_lang::Place;
+use gpu_lang::{Place, passes};
 use gpu_lang::analysis::PointsTo;
 use gpu_lang::ir::{self, Function, KernelParam, Module, Op, Value, Variable};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -17,6 +17,7 @@ use super::emitter::{Assumptions, Emitter};
 use super::lanes::distinct;
 use super::liveness::{Liveness, Site};
 use super::objects::{Memory, Objects};
+use super::strips::make_strips;
 use super::variables::Shape;
 use super::warp::WARP;
 use super::{Blocks, Isa, MAX_THREADS, Request};
@@ -114,6 +115,8 @@ pub(super) struct Emitted {
     weight: usize,
     carried: usize,
     has_ragged_loop: bool,
+    gathers: FxHashSet<Value>,
+    gathers_in_loop: bool,
 }
 
 /// Refuses a function that would take far longer to compile as vectors than as it was written.
@@ -125,13 +128,16 @@ pub(super) fn check_length(module: &Module, function: &Function) -> Result<()> {
     }
 }
 
-pub(super) fn emit(
-    module: &Module,
-    variable_offsets: &[u64],
-    mut function: Function,
-    request: Request,
-    isa: Isa,
-) -> Emitted {
+pub(super) fn emit(module: &Module, variable_offsets: &[u64], mut function: Function, request: Request, isa: Isa) -> Emitted {
+    let first = emit_best(module, variable_offsets, function.clone(), request, isa);
+    if !request.assumes_modest || !first.gathers_in_loop || !make_strips(&mut function, &first.gathers) {
+        return first;
+    }
+    passes::simplify(module, &mut function, request.blocks.shape());
+    Some(emit_best(module, variable_offsets, function, request, isa)).filter(|strips| strips.weight <= 2 * BUDGET).unwrap_or(first)
+}
+
+fn emit_best(module: &Module, variable_offsets: &[u64], mut function: Function, request: Request, isa: Isa) -> Emitted {
     let mut body = std::mem::take(&mut function.body);
     put_barriers_last(&mut function, &mut body);
     function.body = body;
@@ -160,9 +166,10 @@ pub(super) fn emit(
     if retries {
         return narrow;
     }
+    // Each lane of a gather in a loop is a stream of its own, and the caches hold only so many.
     let fits = |gang: &&u32| {
         let parts = **gang as usize / isa.lanes();
-        parts * narrow.carried <= isa.registers() / 2 && (parts <= 4 || !narrow.has_ragged_loop)
+        parts * narrow.carried <= isa.registers() / 2 && (parts <= 4 || !narrow.has_ragged_loop) && (**gang <= 16 || !narrow.gathers_in_loop)
     };
     let mut weight_per_thread = narrow.weight as f32 / narrow.gang as f32;
     for &gang in widths[1..].iter().rev().filter(fits) {
@@ -243,6 +250,8 @@ fn finish(emitter: Emitter<'_>) -> Emitted {
         remarks: emitter.remarks,
         weight,
         carried: emitter.carried,
+        gathers: emitter.gathers,
+        gathers_in_loop: emitter.gathers_in_loop,
         has_ragged_loop: emitter.has_ragged_loop,
     }
 }

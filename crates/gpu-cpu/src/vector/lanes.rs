@@ -94,7 +94,8 @@ impl Lane {
     }
 }
 
-/// A 64-bit value that is `base + index * scale` for a vector of 32-bit indices.
+/// An integer or pointer that is `base + index * scale` for a vector of 32-bit indices.
+/// If it has 32 bits itself, its scale is 1.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Indexed {
     pub(super) base: Lane,
@@ -230,6 +231,8 @@ impl Emitter<'_> {
             }
             Part::Same(lane) => self.define_vector(ty, format!("splat({})", lane.text(ty))),
             Part::Lanes(lanes) => self.build_vector(ty, lanes),
+            Part::Indexed(Indexed { base: Lane::ZERO, index, .. }) if ty == Type::I32 => *index,
+            Part::Indexed(Indexed { base, index, .. }) if ty == Type::I32 => self.define_vector(ty, format!("{index} + {}", base.text(ty))),
             Part::Indexed(Indexed { base, index, scale, signed }) => {
                 let mut text = match signed {
                     true => format!("uns(convert<i64>(sig({index})))"),
@@ -298,8 +301,24 @@ impl Emitter<'_> {
         self.reinterpret(name, ty, bits_type(ty))
     }
 
+    /// Every fourth or eighth word of as many vectors, by halving, so that the fields of a struct share the first steps.
+    fn deinterleave(&mut self, picks: &[Option<(Name, usize)>]) -> Option<Name> {
+        let (mut sources, count, phase) = (distinct(picks.iter().flatten().map(|pick| pick.0)), picks.len(), picks[0]?.1);
+        let stride = Some(sources.len()).filter(|&stride| matches!(stride, 4 | 8) && phase < stride)?;
+        let word = |lane: usize| lane * stride + phase;
+        (0..count).all(|lane| picks[lane] == Some((sources[word(lane) / count], word(lane) % count))).then_some(())?;
+        for step in 0..stride.ilog2() {
+            let order: String = (0..count).map(|lane| format!(", {}", 2 * lane + (phase >> step & 1))).collect();
+            sources = sources.chunks(2).map(|pair| self.define_vector(Type::I32, format!("shuffle({}, {}{order})", pair[0], pair[1]))).collect();
+        }
+        Some(sources[0])
+    }
+
     /// A vector whose lanes come from those of other vectors of `I32`. A lane with no source holds anything.
     pub(super) fn assemble(&mut self, picks: &[Option<(Name, usize)>]) -> Name {
+        if let Some(thinned) = self.deinterleave(picks) {
+            return thinned;
+        }
         let sources = distinct(picks.iter().flatten().map(|pick| pick.0));
         let (mut merged, count) = (sources[0], picks.len());
         // Where each lane now is in `merged`.

@@ -51,7 +51,7 @@ pub(super) fn mask_of(bits: u32, count: usize) -> Part {
 
 impl Emitter<'_> {
     /// Names a load, which is shared with an equal one if nothing was stored since.
-    fn read(&mut self, ty: &str, text: String, facts: Facts, weight: u32) -> Name {
+    pub(super) fn read(&mut self, ty: &str, text: String, facts: Facts, weight: u32) -> Name {
         let key = Key::Load(format!("{ty} {text}"), self.epoch);
         self.code.find(&key).unwrap_or_else(|| {
             let name = self.code.insert(key, ty, &text, facts);
@@ -116,8 +116,9 @@ impl Emitter<'_> {
         Lane::named(self.read(scalar_type(ty), text, facts, 1))
     }
 
-    pub(super) fn load(&mut self, ty: Type, address: Value, access: Access, part: usize) -> Part {
-        let (at, active, is_small) = (self.part(address, part), self.active(part), self.memory(address).is_small);
+    pub(super) fn load(&mut self, load: Value, address: Value, access: Access, part: usize) -> Part {
+        let (ty, memory) = (self.function.type_of(load), self.memory(address));
+        let (at, active) = (self.part(address, part), self.active(part));
         let known = known_lanes(&active, self.lanes);
         let on = known.unwrap_or(u32::MAX);
         if let Some(mirrored) = self.load_from_mirror(ty, address, &at, access, on) {
@@ -146,8 +147,8 @@ impl Emitter<'_> {
             let any = results.iter().flatten().next().copied().unwrap_or(Lane::ZERO);
             return Part::of(results.into_iter().map(|result| result.unwrap_or(any)).collect());
         }
-        let loaded = lanes.and_then(|lanes| self.load_known(&lanes, &active, known, access.bytes));
-        let loaded = loaded.unwrap_or_else(|| self.gather(&at, &active, access.bytes, is_small));
+        let loaded = lanes.and_then(|lanes| self.load_known(&lanes, &active, access.bytes, memory.is_private));
+        let loaded = loaded.unwrap_or_else(|| self.gather(load, &at, access.bytes, memory.is_small, part));
         Part::Vector(self.reinterpret(loaded, bits_type(ty), ty))
     }
 
@@ -171,9 +172,18 @@ impl Emitter<'_> {
     }
 
     /// A few plain loads that are blended or shuffled together, if that will do.
-    fn load_known(&mut self, lanes: &[Lane], active: &Part, known: Option<u32>, bytes: u8) -> Option<Name> {
+    fn load_known(&mut self, lanes: &[Lane], active: &Part, bytes: u8, is_padded: bool) -> Option<Name> {
+        let known = known_lanes(active, self.lanes);
         let runs = runs(lanes, known.unwrap_or(u32::MAX), bytes);
-        let windows = known.filter(|_| bytes == 4 && runs.len() > 1).map(|on| self.windows(lanes, on));
+        if let [(first, low), (second, high)] = runs[..]
+            && (bytes, known, low) == (4, Some(low | high), high >> (self.lanes / 2))
+            && low.count_ones() as usize == self.lanes / 2
+            && self.lanes > 4
+        {
+            let second = second.plus(Type::I64, 2 * self.lanes as u64);
+            return Some(self.read("I", format!("read_halves({}, {})", first.text(Type::I64), second.text(Type::I64)), Facts::UNKNOWN, 3));
+        }
+        let windows = known.filter(|_| bytes == 4 && runs.len() > 1).map(|on| self.windows(lanes, on, is_padded));
         if let Some(windows) =
             windows.filter(|windows| windows.len() < runs.len() && windows.len() <= (self.lanes / 2).max(3))
         {
@@ -202,9 +212,9 @@ impl Emitter<'_> {
     }
 
     /// Spans of at most a vector that cover the words that the lanes in `on` read, as their starts and
-    /// lengths. None reaches past the first or last of those words. The ones between lie on a grid,
-    /// so that the loads of a struct's fields share them.
-    fn windows(&self, lanes: &[Lane], on: u32) -> Vec<(Lane, u64)> {
+    /// lengths. They lie on a grid, so that the loads of a struct's fields share them, but none reaches
+    /// past the first or last of those words unless the memory `is_padded`.
+    fn windows(&self, lanes: &[Lane], on: u32, is_padded: bool) -> Vec<(Lane, u64)> {
         let (size, mut windows) = (4 * self.lanes as i64, Vec::new());
         for (base, bits) in group_lanes(lanes.len(), on, |lane| lanes[lane].base) {
             let mut offsets: Vec<_> =
@@ -214,6 +224,7 @@ impl Emitter<'_> {
             if offsets.iter().any(|offset| offset % 4 != 0 || offset.unsigned_abs() > 1 << 60) {
                 return vec![(Lane::ZERO, 0); lanes.len()];
             }
+            let (first, last) = if is_padded && last - first >= size { (first - size, last + size) } else { (first, last.max(if is_padded { first + size } else { last })) };
             let mut covered = i64::MIN;
             for offset in offsets {
                 if offset >= covered {
@@ -224,24 +235,5 @@ impl Emitter<'_> {
             }
         }
         windows
-    }
-
-    fn gather(&mut self, at: &Part, active: &Part, bytes: u8, is_small: bool) -> Name {
-        let (ty, element) = (if bytes == 8 { Type::I64 } else { Type::I32 }, element_type(bytes));
-        let (mask, is_known) = (self.vector(Type::Bool, active), matches!(at, Part::Lanes(_)));
-        self.remark(if is_known {
-            "a strided load is a gather"
-        } else {
-            "a load is a gather, unless its lanes turn out adjacent or equal"
-        });
-        let name = if is_known { "gather" } else { "fetch" };
-        let text = match self.as_indices(at, is_small) {
-            Some((base, index, scale)) => {
-                format!("{name}<{element}, {scale}>({}, {index}, {mask})", base.text(Type::I64))
-            }
-            None => format!("{name}<{element}>({}, {mask})", self.vector(Type::I64, at)),
-        };
-        let by_lane = if self.lanes == 16 && bytes >= 4 { 3 } else { 3 * self.lanes as u32 };
-        self.read(vector_type(ty), text, Facts::UNKNOWN, by_lane + if is_known { 0 } else { 2 * HEAVY })
     }
 }

@@ -10,9 +10,11 @@ mod arithmetic;
 mod code;
 mod control;
 mod cut;
+mod edges;
 mod effects;
 mod emitter;
 mod gang;
+mod gathers;
 mod lanes;
 mod liveness;
 mod loads;
@@ -22,6 +24,7 @@ mod regions;
 mod scalar;
 mod spelling;
 mod stores;
+mod strips;
 mod variables;
 mod warp;
 
@@ -49,6 +52,7 @@ const AVX512: &str = include_str!("../../include/vector/avx512.h");
 const BLENDS: &str = include_str!("../../include/vector/blends.h");
 const ARITHMETIC: &str = include_str!("../../include/vector/arithmetic.h");
 const ACCESS: &str = include_str!("../../include/vector/access.h");
+const GATHERS: &str = include_str!("../../include/vector/gathers.h");
 const BLOCKS: &str = include_str!("../../include/vector/blocks.h");
 
 /// The shapes of block that a variant runs.
@@ -60,6 +64,12 @@ pub enum Blocks {
     WholeWarps,
     /// All.
     Any,
+}
+
+impl Blocks {
+    fn shape(self) -> Option<[u32; 3]> {
+        if let Self::Exactly(shape) = self { Some(shape) } else { None }
+    }
 }
 
 /// One variant of one kernel.
@@ -132,7 +142,7 @@ impl Program {
     }
 
     fn emit(&self, request: Request, isa: Isa) -> Result<Emitted> {
-        let shape = if let Blocks::Exactly(shape) = request.blocks { Some(shape) } else { None };
+        let shape = request.blocks.shape();
         // Knowing the shape can unroll a kernel past a limit that it otherwise keeps.
         let specialised = self
             .optimise(request.entry, shape)
@@ -148,7 +158,7 @@ impl Program {
     pub fn cpp(&self, requests: &[Request], isa: Isa, alone: bool) -> Result<String> {
         let masks = if isa == Isa::Avx512 { AVX512 } else { BLENDS };
         let mut out = format!("#define __GPU_LANES {}\n", isa.lanes());
-        out.extend([INTRINSICS, "namespace {\n", CONTEXT, "}\n", TYPES, masks, ARITHMETIC, ACCESS, BLOCKS]);
+        out.extend([INTRINSICS, "namespace {\n", CONTEXT, "}\n", TYPES, masks, ARITHMETIC, ACCESS, GATHERS, BLOCKS]);
         out += "\nnamespace {\nnamespace __gpu {\n";
         let mut table = String::new();
         for (index, request) in requests.iter().enumerate() {

@@ -63,6 +63,10 @@ impl Emitter<'_> {
             Op::Binary(op, ..) if is_integer(ty) => self.integer_binary(op, ty, a, b),
             Op::Unary(op, _) if is_integer(ty) && is_integer(from) => self.integer_unary(op, from, ty, a),
             Op::Compare(op, ..) if is_integer(from) => self.integer_compare(op, from, a, b),
+            Op::Binary(op @ (Binary::And | Binary::Or), ..) if ty == Type::Bool => {
+                let (known, other) = if a.base.is_none() { (a, b) } else { (b, a) };
+                known.known().map(|bits| if (bits == 1) == (op == Binary::And) { other } else { known })
+            }
             Op::Select(..) if b == c || a.known() == Some(1) => Some(b),
             Op::Select(..) if a.known() == Some(0) => Some(c),
             Op::Select(..) if is_integer(ty) => {

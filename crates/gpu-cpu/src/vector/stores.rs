@@ -1,9 +1,7 @@
 //! Stores. Those to the fields of a struct are held back, and shuffled into whole vectors together.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
 
-use gpu_lang::Place;
 use gpu_lang::ir::{Access, Type, Value};
 
 use super::Blocks;
@@ -12,17 +10,26 @@ use super::emitter::Emitter;
 use super::lanes::{Facts, Lane, Part, lanes_where, vector_type};
 use super::loads::{HEAVY, element_type, known_lanes, mask_of, memory_type, runs};
 
-/// A strided store of 32-bit values that has not been emitted yet.
+/// A store of 32-bit values, with its lanes apart, that has not been emitted yet.
 #[derive(Clone)]
 pub(super) struct Delayed {
-    addresses: Rc<[Lane]>,
+    store: Value,
+    at: Part,
     values: Name,
     output: Option<u32>,
-    place: Place,
+}
+
+/// Whether one thread's addresses in the two differ by a constant.
+fn are_related(a: &Part, b: &Part) -> bool {
+    match (a, b) {
+        (Part::Lanes(a), Part::Lanes(b)) => a.iter().zip(&**b).all(|(a, b)| a.base == b.base),
+        (Part::Indexed(a), Part::Indexed(b)) => (a.base.base, a.index, a.scale, a.signed) == (b.base.base, b.index, b.scale, b.signed),
+        _ => false,
+    }
 }
 
 impl Emitter<'_> {
-    pub(super) fn store(&mut self, address: Value, value: Value, access: Access, part: usize) {
+    pub(super) fn store(&mut self, store: Value, address: Value, value: Value, access: Access, part: usize) {
         if !self.mirror_store(address, value, access, part) {
             return;
         }
@@ -30,30 +37,23 @@ impl Emitter<'_> {
         let (value, known) = (self.part(value, part), known_lanes(&active, self.lanes));
         self.epoch += 1;
         // Rows shorter than a cache line would leave lines half written.
-        let has_whole_lines = self.lanes == 16
-            || matches!(self.plan.blocks, Blocks::WholeWarps)
-            || matches!(self.plan.blocks, Blocks::Exactly([width, ..]) if width >= 16);
-        let output =
-            self.memory(address).output.filter(|_| self.lanes > 4 && has_whole_lines && !self.kernel.orders_memory);
-        let lanes = if let Part::Lanes(lanes) = &at { Some(lanes.clone()) } else { None };
-        let runs = lanes.as_ref().map(|lanes| runs(lanes, known.unwrap_or(u32::MAX), access.bytes));
-        if let Some(addresses) = lanes.filter(|lanes| lanes.iter().all(|lane| lane.offset % 4 == 0))
-            && runs.as_ref().is_some_and(|runs| runs.len() > 2)
-            && (known.is_some() && access.bytes == 4 && !access.volatile)
-        {
-            // Two stores of one thread can be told apart only if they have the same base.
-            let has_other_bases =
-                |earlier: &Delayed| earlier.addresses.iter().zip(&*addresses).any(|(a, b)| a.base != b.base);
-            if self.delayed[part].first().is_some_and(has_other_bases) {
-                self.flush_stores(part);
-            }
-            let values = self.vector_bits(ty, &value);
-            return self.delayed[part].push(Delayed { addresses, values, output, place: self.place });
+        let has_whole_lines = match self.plan.blocks {
+            Blocks::Exactly([width, ..]) => width >= 16,
+            blocks => blocks == Blocks::WholeWarps,
+        };
+        let output = self.memory(address).output.filter(|_| self.lanes > 4 && has_whole_lines && !self.kernel.orders_memory);
+        let runs = match &at {
+            Part::Lanes(lanes) => Some(runs(lanes, known.unwrap_or(u32::MAX), access.bytes)),
+            _ => None,
+        };
+        let runs = runs.filter(|runs| runs.len() <= self.scalar_limit());
+        let is_delayed = runs.is_none() && at.same().is_none() && access.bytes == 4 && !access.volatile;
+        if !is_delayed || self.delayed[part].first().is_some_and(|earlier| !are_related(&earlier.at, &at)) {
+            self.flush_stores(part);
         }
-        self.flush_stores(part);
         match (&at, runs) {
             (Part::Same(at), _) => self.store_one(*at, ty, &value, &active, access.bytes),
-            (_, Some(runs)) if runs.len() <= self.scalar_limit() => {
+            (_, Some(runs)) => {
                 for (start, bits) in runs {
                     let mask = self.restrict(&active, bits);
                     self.store_run(start, ty, &value, &mask, access.bytes, output);
@@ -61,7 +61,10 @@ impl Emitter<'_> {
             }
             _ => {
                 let values = self.vector_bits(ty, &value);
-                self.scatter(&at, values, &active, access.bytes, self.memory(address).is_small);
+                match is_delayed {
+                    true => self.delayed[part].push(Delayed { store, at, values, output }),
+                    false => self.scatter(store, &at, values, &active, access.bytes),
+                }
             }
         }
         self.pin(access);
@@ -97,6 +100,12 @@ impl Emitter<'_> {
             return self.code.line(format!("AT({}, {}) = {values};", vector_type(ty), start.address_text()));
         }
         let known = known_lanes(mask, self.lanes);
+        let (half, lower) = (self.lanes / 2, (1 << (self.lanes / 2)) - 1);
+        if let Some(bits) = known.filter(|&bits| bytes == 4 && (bits == lower || bits == lower << half)) {
+            let (name, skipped) = if bits == lower { ("low", 0) } else { ("high", 4 * half as u64) };
+            let values = self.vector_bits(ty, value);
+            return self.code.line(format!("AT(Half<u32>, {}) = {name}({values});", start.plus(Type::I64, skipped).address_text()));
+        }
         if let Some(bits) = known.filter(|bits| bits.count_ones() <= if self.lanes == 16 { 1 } else { 3 } && *bits != 0)
         {
             for lane in (0..self.lanes).filter(|lane| bits >> lane & 1 == 1) {
@@ -115,16 +124,16 @@ impl Emitter<'_> {
         self.code.weigh(if is_masked && self.lanes < 16 { HEAVY } else { 2 });
     }
 
-    fn scatter(&mut self, at: &Part, values: Name, active: &Part, bytes: u8, is_small: bool) {
+    fn scatter(&mut self, store: Value, at: &Part, values: Name, active: &Part, bytes: u8) {
         let (element, mask, is_known) =
             (element_type(bytes), self.vector(Type::Bool, active), matches!(at, Part::Lanes(_)));
-        self.remark(if is_known {
+        self.note_scatter(store, if is_known {
             "a strided store goes lane by lane"
         } else {
             "a store goes lane by lane, unless its lanes turn out adjacent"
         });
         let name = if is_known { "scatter" } else { "put" };
-        let text = match self.as_indices(at, is_small) {
+        let text = match self.as_indices(at) {
             Some((base, index, scale)) => {
                 format!("{name}<{element}, {scale}>({}, {index}, {values}, {mask});", base.text(Type::I64))
             }
@@ -137,11 +146,38 @@ impl Emitter<'_> {
     /// Emits the stores that a part has held back.
     pub(super) fn flush_stores(&mut self, part: usize) {
         let (delayed, active) = (std::mem::take(&mut self.delayed[part]), self.active(part));
-        let on = known_lanes(&active, self.lanes).unwrap_or(0);
-        let mut words = BTreeMap::new();
-        for store in &delayed {
-            let lanes = store.addresses.iter().enumerate().filter(|(lane, _)| on >> lane & 1 == 1);
-            words.extend(lanes.map(|(lane, at)| ((at.base, at.offset as i64), (store.values, lane))));
+        if delayed.is_empty() || self.store_windows(&delayed, &active).is_some() {
+            return;
+        }
+        let mut rest = &delayed[..];
+        while let [first, others @ ..] = rest {
+            let is_four = others.len() >= 3 && self.next_words(&first.at).iter().zip(others).all(|(at, other)| *at == other.at);
+            let Some((base, index, scale)) = self.as_indices(&first.at).filter(|_| is_four) else {
+                self.scatter(first.store, &first.at, first.values, &active, 4);
+                rest = others;
+                continue;
+            };
+            self.note_scatter(first.store, "a store of four words goes lane by lane");
+            let values: String = rest[..4].iter().map(|store| format!("{}, ", store.values)).collect();
+            let mask = self.vector(Type::Bool, &active);
+            self.code.line(format!("scatter_four<{scale}>({}, {index}, {values}{mask});", base.text(Type::I64)));
+            self.code.weigh(3 * HEAVY);
+            rest = &rest[4..];
+        }
+    }
+
+    fn note_scatter(&mut self, store: Value, remark: &'static str) {
+        self.gathers.insert(store);
+        self.far_accesses += usize::from(self.function.op(store).address().is_some_and(|address| !self.memory(address).is_small));
+        self.remarks.insert((self.function.values[store].place, remark));
+    }
+
+    /// Shuffles the stores into whole vectors, if their addresses are known and close enough together.
+    fn store_windows(&mut self, delayed: &[Delayed], active: &Part) -> Option<()> {
+        let (on, mut words) = (known_lanes(active, self.lanes)?, BTreeMap::new());
+        for (store, lane) in delayed.iter().flat_map(|store| (0..self.lanes).map(move |lane| (store, lane))) {
+            let at = store.at.lane(lane).filter(|at| at.offset.is_multiple_of(4))?;
+            words.extend((on >> lane & 1 == 1).then_some(((at.base, at.offset as i64), (store.values, lane))));
         }
         let mut windows: Vec<(Lane, Vec<_>)> = Vec::new();
         for (&(base, offset), &pick) in &words {
@@ -151,18 +187,12 @@ impl Emitter<'_> {
             }
             windows.last_mut().into_iter().for_each(|(start, picks)| picks[word(start) as usize] = Some(pick));
         }
-        let least_fill = if self.lanes == 16 { 2 } else { self.lanes };
-        if words.len() < least_fill * windows.len() {
-            for Delayed { addresses, values, place, .. } in delayed {
-                let outer = std::mem::replace(&mut self.place, place);
-                self.scatter(&Part::Lanes(addresses), values, &active, 4, false);
-                self.place = outer;
-            }
-            return;
-        }
+        let least_fill = if self.lanes == 16 { 1 + delayed.len().min(4) } else { self.lanes };
+        (words.len() >= least_fill * windows.len()).then_some(())?;
         for (start, picks) in windows {
             let (values, bits) = (self.assemble(&picks), lanes_where(self.lanes, |word| picks[word].is_some()));
             self.store_run(start, Type::I32, &Part::Vector(values), &mask_of(bits, self.lanes), 4, delayed[0].output);
         }
+        Some(())
     }
 }

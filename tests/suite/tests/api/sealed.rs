@@ -8,7 +8,8 @@ const STATIC: &[Backend] = &[Backend::Static];
 tests! {
     HOST => kernels_are_found_by_name_alone;
     STATIC => a_request_that_differs_says_how_and_lists_the_set;
-    &[Backend::Cpu] => sealed_variables_belong_to_one_device_at_a_time in [];
+    &[Backend::Cpu] => each_device_has_its_own_sealed_variables in [];
+    &[Backend::Cpu] => the_shim_routes_sealed_variables_belong_to_one_device_at_a_time in [];
     STATIC => coverage_is_checked_in_both_directions;
     &[Backend::Cpu] => a_compiling_backend_consults_the_bundle_first;
 }
@@ -77,11 +78,20 @@ fn a_compiling_backend_consults_the_bundle_first(gpu: Gpu) -> Result<()> {
     Ok(())
 }
 
-fn sealed_variables_belong_to_one_device_at_a_time(gpu: Gpu) -> Result<()> {
-    gpu.kernel("accumulate")?.module().symbol("total")?.fill(5)?;
+fn each_device_has_its_own_sealed_variables(gpu: Gpu) -> Result<()> {
+    let total = gpu.kernel("accumulate")?.module().symbol::<i32>("total")?;
+    total.fill(5)?;
     let other = gpu::open_on(Backend::Static, 0)?;
-    assert_error!(other.kernel("accumulate"), Error::System(_), "another open device");
-    drop(gpu);
     assert_eq!(other.kernel("accumulate")?.module().symbol::<i32>("total")?.to_vec()?, [100]);
+    assert_eq!(total.to_vec()?, [5]);
+    Ok(())
+}
+
+fn the_shim_routes_sealed_variables_belong_to_one_device_at_a_time(gpu: Gpu) -> Result<()> {
+    gpu.kernel("count_down")?.module().symbol("calls")?.fill(5)?;
+    let other = gpu::open_on(Backend::Static, 0)?;
+    assert_error!(other.kernel("count_down"), Error::System(_), "another open device");
+    drop(gpu);
+    assert_eq!(other.kernel("count_down")?.module().symbol::<i32>("calls")?.to_vec()?, [100]);
     Ok(())
 }

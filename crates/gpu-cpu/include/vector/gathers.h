@@ -1,0 +1,170 @@
+// Loads and stores whose lanes are far apart. A lane that is not in the mask touches nothing.
+namespace {
+namespace __gpu {
+
+// Whether the compiler can tell that every lane is on.
+#if __GPU_LANES == 16
+#define __GPU_IS_WHOLE(m) (__builtin_constant_p(m) && all(m))
+#else
+#define __GPU_IS_WHOLE(m) (__builtin_constant_p(m[0] + m[lanes - 1]) && all(m))
+#endif
+
+using Quad = Native<u32, 4>::type;
+
+// The processor's own gather is twice as slow as separate loads on AMD's, and on Intel's before those with FP16.
+#if __GPU_LANES == 16 && defined(__AVX512FP16__)
+#define __GPU_GATHERS
+#endif
+
+// Given the choice, clang always takes memory.
+#ifdef __clang__
+#define __GPU_EITHER "v"
+#else
+#define __GPU_EITHER "vm"
+#endif
+
+// A register of the groups of four lanes that `quad` gives.
+template <class Make> __GPU_INLINE I of_quads(Make quad) {
+    I v;
+#if __GPU_LANES == 16
+    __asm__("vinserti32x4 $1, %2, %g1, %0" : "=v"(v) : "v"(quad(0)), __GPU_EITHER(quad(1)));
+    __asm__("vinserti32x4 $2, %1, %0, %0" : "+v"(v) : __GPU_EITHER(quad(2)));
+    __asm__("vinserti32x4 $3, %1, %0, %0" : "+v"(v) : __GPU_EITHER(quad(3)));
+#elif __GPU_LANES == 8
+    __asm__("vinserti128 $1, %2, %t1, %0" : "=x"(v) : "x"(quad(0)), __GPU_EITHER(quad(1)));
+#else
+    v = quad(0);
+#endif
+    return v;
+}
+#define __GPU_LAMBDA(...) [&](__VA_ARGS__) __attribute__((always_inline))
+
+template <class E, class Address> __GPU_INLINE Register<E> read_lanes(Address address) {
+    if constexpr (sizeof(E) == 8) {
+        const auto half = __GPU_LAMBDA(u32 first) {
+            return Half<u64>(of_quads(__GPU_LAMBDA(u32 quad) {
+                return Quad(Native<u64, 2>::type{load<E>(address(first + 2 * quad)), load<E>(address(first + 2 * quad + 1))});
+            }));
+        };
+        return {half(0), half(lanes / 2)};
+    } else {
+        return of_quads(__GPU_LAMBDA(u32 quad) {
+            return Quad{load<E>(address(4 * quad)), load<E>(address(4 * quad + 1)), load<E>(address(4 * quad + 2)), load<E>(address(4 * quad + 3))};
+        });
+    }
+}
+
+// The addresses `base + index * scale`, for signed indices. Lanes that are off repeat one that is on.
+template <int scale> struct Spread {
+    u64 base;
+    Cells<u32> indices;
+    __GPU_INLINE Spread(u64 base, I index, M m) : base(base), indices(__GPU_IS_WHOLE(m) ? index : select(m, index, first_of(index, m))) {
+        // Indices reach the loads sooner through memory than by being extracted.
+        __asm__("" : "+m"(indices));
+    }
+    __GPU_INLINE u64 operator[](u32 lane) { return base + i64(int(indices[lane])) * scale; }
+};
+
+template <class E, int scale> __GPU_INLINE Register<E> gather(u64 base, I index, M m) {
+#ifdef __GPU_GATHERS
+    if constexpr (8 % scale == 0 && sizeof(E) == 4) return I(__builtin_ia32_gathersiv16si(S{}, AnyPointer{base}, S(index), m, scale));
+#endif
+    if (!any(m)) return Register<E>{};
+    Spread<scale> at(base, index, m);
+    return read_lanes<E>(__GPU_LAMBDA(u32 lane) { return at[lane]; });
+}
+template <class E> __GPU_INLINE Register<E> gather(L addresses, M m) {
+    Cells<u64> at = select(m, addresses, splat(u64(nothing)));
+    __asm__("" : "+m"(at));
+    return read_lanes<E>(__GPU_LAMBDA(u32 lane) { return at[lane]; });
+}
+
+// Four consecutive words of each lane.
+struct Four {
+    I x, y, z, w;
+};
+
+#if __GPU_LANES == 16
+#define __GPU_IN_QUADS(a, b, c, d) a, b, c, d, a + 4, b + 4, c + 4, d + 4, a + 8, b + 8, c + 8, d + 8, a + 12, b + 12, c + 12, d + 12
+#elif __GPU_LANES == 8
+#define __GPU_IN_QUADS(a, b, c, d) a, b, c, d, a + 4, b + 4, c + 4, d + 4
+#else
+#define __GPU_IN_QUADS(a, b, c, d) a, b, c, d
+#endif
+// Transposes each square of four lanes of four registers.
+__GPU_INLINE Four transposed(I a, I b, I c, I d) {
+#define __GPU_PAIRS(a, b, first) shuffle(a, b, __GPU_IN_QUADS(first, lanes + first, first + 1, lanes + first + 1))
+#define __GPU_HALVES(a, b, first) shuffle(a, b, __GPU_IN_QUADS(first, first + 1, lanes + first, lanes + first + 1))
+    const I p = __GPU_PAIRS(a, b, 0), q = __GPU_PAIRS(a, b, 2), r = __GPU_PAIRS(c, d, 0), s = __GPU_PAIRS(c, d, 2);
+    return {__GPU_HALVES(p, r, 0), __GPU_HALVES(p, r, 2), __GPU_HALVES(q, s, 0), __GPU_HALVES(q, s, 2)};
+}
+
+template <int scale> __GPU_INLINE Four gather_four(u64 base, I index, M m) {
+    if (!any(m)) return Four{};
+    Spread<scale> at(base, index, m);
+    const auto row = __GPU_LAMBDA(u32 lane) { return of_quads(__GPU_LAMBDA(u32 quad) { return load<Quad>(at[4 * quad + lane]); }); };
+    return transposed(row(0), row(1), row(2), row(3));
+}
+
+#define for_lanes(m, ...)                                              \
+    if (__GPU_IS_WHOLE(m)) for_every_lane __VA_ARGS__;          \
+    else for_each_lane(bits_of(m)) __VA_ARGS__
+
+template <class E, int scale> __GPU_INLINE void scatter(u64 base, I index, Register<E> v, M m) {
+    Spread<scale> at(base, index, mask_if(true));
+    Cells<decltype(E() + 0u)> values = v;
+    for_lanes(m, store(at[lane], E(values[lane])));
+}
+template <int scale> __GPU_INLINE void scatter_four(u64 base, I index, I x, I y, I z, I w, M m) {
+    Spread<scale> at(base, index, mask_if(true));
+    Four rows = transposed(x, y, z, w);
+    for_lanes(m, store(at[lane], load<Quad>(u64(&rows) + lane % 4 * sizeof(I) + lane / 4 * sizeof(Quad))));
+}
+
+// Whether the lanes of the mask, of which there is one at least, are `step` apart. `start` is then where lane 0 would be.
+template <int scale> __GPU_INLINE bool is_run(u64 base, I index, M m, u32 step, u64& start) {
+    const I shifted = index - lane_numbers * step, first = first_of(shifted, m);
+    start = base + i64(int(first[0])) * scale;
+    // Past this index the later lanes would have wrapped.
+    return !any(ne(shifted, first) & m) && int(first[0]) < 0x7fffff00;
+}
+__GPU_INLINE bool is_run(L addresses, M m, u32 step, u64& start) {
+    L shifted = addresses - convert<u64>(lane_numbers * step);
+    start = Cells<u64>(shifted)[__builtin_ctz(bits_of(m))];
+    return !any(ne(shifted, splat(start)) & m);
+}
+
+// A gather that first looks whether the lanes read consecutive elements, or all the same one.
+template <class E, int scale> __GPU_INLINE Register<E> fetch(u64 base, I index, M m) {
+    u64 start;
+    if (!any(m)) return Register<E>{};
+    if (sizeof(E) % scale == 0 && is_run<scale>(base, index, m, sizeof(E) / scale, start)) return read<E>(start, m);
+    if (is_run<scale>(base, index, m, 0, start)) return splat(load<E>(start) + 0u);
+    return gather<E, scale>(base, index, m);
+}
+template <class E> __GPU_INLINE Register<E> fetch(L addresses, M m) {
+    u64 start;
+    if (!any(m)) return Register<E>{};
+    if (is_run(addresses, m, sizeof(E), start)) return read<E>(start, m);
+    if (is_run(addresses, m, 0, start)) return splat(load<E>(start) + 0u);
+    return gather<E>(addresses, m);
+}
+
+// A scatter that first looks whether the lanes write consecutive elements.
+template <class E, int scale> __GPU_INLINE void put(u64 base, I index, Register<E> v, M m) {
+    u64 start;
+    if (!any(m)) return;
+    if (sizeof(E) % scale == 0 && is_run<scale>(base, index, m, sizeof(E) / scale, start)) return write<E>(start, v, m);
+    scatter<E, scale>(base, index, v, m);
+}
+template <class E> __GPU_INLINE void put(L addresses, Register<E> v, M m) {
+    u64 start;
+    if (!any(m)) return;
+    if (is_run(addresses, m, sizeof(E), start)) return write<E>(start, v, m);
+    Cells<u64> at = addresses;
+    Cells<decltype(E() + 0u)> values = v;
+    for_each_lane(bits_of(m)) store(at[lane], E(values[lane]));
+}
+
+}  // namespace __gpu
+}  // namespace

@@ -1,0 +1,54 @@
+//! Loads whose lanes are far apart. Four of consecutive words are made as one, and transposed.
+
+use gpu_lang::ir::{Binary, Op, Type, Value};
+
+use super::code::Name;
+use super::emitter::Emitter;
+use super::lanes::{Facts, Part, vector_type};
+use super::loads::{HEAVY, element_type};
+
+/// How many of the loads that follow a gather are searched for its neighbours.
+const LOOKAHEAD: usize = 24;
+
+impl Emitter<'_> {
+    pub(super) fn gather(&mut self, load: Value, at: &Part, bytes: u8, is_small: bool, part: usize) -> Name {
+        self.gathers.insert(load);
+        self.far_accesses += usize::from(!is_small);
+        if let Some(word) = self.gathered.remove(&(load, part)).or_else(|| (bytes == 4).then(|| self.gather_four(at, part))?) {
+            return word;
+        }
+        let (ty, element) = (if bytes == 8 { Type::I64 } else { Type::I32 }, element_type(bytes));
+        let (mask, is_known) = (self.vector(Type::Bool, &self.active(part)), matches!(at, Part::Lanes(_)));
+        self.remark(if is_known { "a strided load is a gather" } else { "a load is a gather, unless its lanes turn out adjacent or equal" });
+        let name = if is_known { "gather" } else { "fetch" };
+        let text = match self.as_indices(at) {
+            Some((base, index, scale)) => format!("{name}<{element}, {scale}>({}, {index}, {mask})", base.text(Type::I64)),
+            None => format!("{name}<{element}>({}, {mask})", self.vector(Type::I64, at)),
+        };
+        self.read(vector_type(ty), text, Facts::UNKNOWN, 2 * self.lanes as u32 + if is_known { 0 } else { 2 * HEAVY })
+    }
+
+    /// The addresses of the three words after each lane's.
+    pub(super) fn next_words(&mut self, at: &Part) -> [Part; 3] {
+        [4, 8, 12].map(|bytes| self.binary(Binary::Add, Type::I64, at, &Part::constant(bytes)))
+    }
+
+    /// Loads the words at `at`, if the next three words are loaded too before anything is stored.
+    fn gather_four(&mut self, at: &Part, part: usize) -> Option<Name> {
+        let (base, index, scale) = self.as_indices(at)?;
+        let is_word = |op: &Op| matches!(op, Op::Load { access, .. } if access.bytes == 4 && !access.volatile);
+        let later = self.upcoming.iter().rev().copied().filter(|value| is_word(self.function.op(*value)));
+        let later: Vec<_> = later.take(LOOKAHEAD).filter_map(|load| Some((load, self.function.op(load).address()?))).collect();
+        let mut neighbours = Vec::new();
+        for wanted in self.next_words(at) {
+            let found = later.iter().find(|(_, address)| self.evaluate_early(*address) && self.part(*address, part) == wanted);
+            neighbours.push(found?.0);
+        }
+        self.remark("a load of four words goes lane by lane");
+        let text = format!("gather_four<{scale}>({}, {index}, {})", base.text(Type::I64), self.vector(Type::Bool, &self.active(part)));
+        let four = self.read("Four", text, Facts::UNKNOWN, 3 * self.lanes as u32);
+        let [first, rest @ ..] = ["x", "y", "z", "w"].map(|field| self.define_vector(Type::I32, format!("{four}.{field}")));
+        self.gathered.extend(neighbours.into_iter().map(|load| (load, part)).zip(rest));
+        Some(first)
+    }
+}

@@ -1,0 +1,191 @@
+//! Runs a loop four rounds at a time where each thread walks along a row of its own.
+//!
+//! Each round of such a loop is a gather. Four rounds read 16 consecutive bytes in each lane, which
+//! is one load for each lane and a transposition.
+
+use gpu_lang::ir::{Binary, Block, Builder, Compare, Function, Op, Statement, Type, Unary, Unroll, Value, Variable};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+const ROUNDS: u32 = 4;
+/// Longer bodies have other things to spend their time on.
+const MAX_BODY: usize = 160;
+
+/// Puts a faster loop before each that can have one and holds one of the `gathers`. Says whether any did.
+pub(super) fn make_strips(function: &mut Function, gathers: &FxHashSet<Value>) -> bool {
+    let body = std::mem::take(&mut function.body);
+    let mut builder = Builder::new(std::mem::take(function));
+    let values = builder.function.values.len();
+    rewrite(&mut builder, body, gathers);
+    *function = builder.function;
+    function.values.len() > values
+}
+
+fn rewrite(builder: &mut Builder, block: Block, gathers: &FxHashSet<Value>) {
+    for mut statement in block {
+        let mut inner = |block: &mut Block| *block = builder.block(|builder| rewrite(builder, std::mem::take(block), gathers));
+        match &mut statement {
+            Statement::If { then, otherwise, .. } => [then, otherwise].into_iter().for_each(inner),
+            Statement::Scope { body, .. } => inner(body),
+            Statement::Loop { body, .. } => {
+                inner(body);
+                if let Some(walk) = Walk::find(&builder.function, body, gathers) {
+                    walk.emit_strip(builder);
+                }
+            }
+            _ => {}
+        }
+        builder.push(statement);
+    }
+}
+
+/// A loop of straight-line code that counts up by one to a bound.
+struct Walk<'b> {
+    body: &'b [Statement],
+    counter: Variable,
+    /// The loop goes on while the counter compares so with the bound.
+    test: Compare,
+    bound: Value,
+    /// The values of the body that follow from the counter alone, with what one round adds to each.
+    steps: FxHashMap<Value, i64>,
+    loads: Vec<Value>,
+    stores: Vec<Value>,
+}
+
+impl<'b> Walk<'b> {
+    fn find(function: &Function, body: &'b [Statement], gathers: &FxHashSet<Value>) -> Option<Self> {
+        let guard = body.iter().position(|statement| !matches!(statement, Statement::Eval(_) | Statement::Set(..)))?;
+        let Statement::If { condition, then, otherwise } = &body[guard] else { return None };
+        let (mut condition, mut goes_on) = (*condition, false);
+        if let Op::Unary(Unary::Not, inner) = *function.op(condition) {
+            (condition, goes_on) = (inner, true);
+        }
+        let (Op::Compare(op, a, b), [Statement::Exit(_)], []) = (function.op(condition), &then[..], &otherwise[..]) else { return None };
+        let (test, count, bound) = match op {
+            Compare::Equal | Compare::NotEqual => return None,
+            _ if goes_on => (*op, *a, *b),
+            Compare::Less => (Compare::LessEqual, *b, *a),
+            Compare::LessEqual => (Compare::Less, *b, *a),
+            Compare::UnsignedLess => (Compare::UnsignedLessEqual, *b, *a),
+            Compare::UnsignedLessEqual => (Compare::UnsignedLess, *b, *a),
+        };
+        let Op::Get(counter) = *function.op(count) else { return None };
+        let mut walk = Self { body, counter, test, bound, steps: FxHashMap::default(), loads: Vec::new(), stores: Vec::new() };
+        let (mut own, mut is_counted) = (FxHashSet::default(), false);
+        for (position, statement) in body.iter().enumerate().filter(|(position, _)| *position != guard) {
+            match *statement {
+                Statement::Eval(value) => {
+                    let step = |operand: Value| if own.contains(&operand) { walk.steps.get(&operand).copied() } else { Some(0) };
+                    match *function.op(value) {
+                        Op::Get(variable) if variable == counter && is_counted => return None,
+                        Op::Get(variable) if variable == counter => _ = walk.steps.insert(value, 1),
+                        Op::Load { access, .. } if !access.volatile && walk.stores.is_empty() => walk.loads.push(value),
+                        Op::Store { access, .. } if !access.volatile && position > guard => walk.stores.push(value),
+                        Op::Get(_) => {}
+                        ref op if op.is_pure() => walk.steps.extend(step_of(function, op, step).map(|step| (value, step))),
+                        _ => return None,
+                    }
+                    own.insert(value);
+                }
+                Statement::Set(variable, value) if variable == counter && !is_counted => {
+                    let Op::Binary(Binary::Add, old, one) = *function.op(value) else { return None };
+                    is_counted = *function.op(old) == Op::Get(counter) && own.contains(&old) && function.constant(one) == Some(1) && position > guard;
+                    is_counted.then_some(())?;
+                }
+                Statement::Set(variable, _) if variable != counter && position > guard => {}
+                _ => return None,
+            }
+        }
+        let step = |access: &Value| function.op(*access).address().and_then(|address| walk.steps.get(&address).copied());
+        let is_along_row = |access: &Value| {
+            step(access) == Some(4) && matches!(function.op(*access), Op::Load { access, .. } | Op::Store { access, .. } if access.bytes == 4)
+        };
+        let accesses = || walk.loads.iter().chain(&walk.stores);
+        let is_worthwhile = body.len() <= MAX_BODY && accesses().any(|access| gathers.contains(access) && is_along_row(access));
+        // Loads can be taken before earlier rounds' stores only if a simple test shows that they are apart.
+        let is_checkable = walk.stores.is_empty() || accesses().all(is_along_row);
+        let is_fixed = !own.contains(&bound) || walk.steps.get(&bound) == Some(&0);
+        (is_counted && own.contains(&count) && is_fixed && is_worthwhile && is_checkable).then_some(walk)
+    }
+
+    fn emit_strip(&self, builder: &mut Builder) {
+        let (label, ty) = (builder.label(), builder.function.variables[self.counter]);
+        let body = builder.block(|builder| {
+            let first = builder.get(self.counter);
+            let mut rounds = vec![FxHashMap::default(); ROUNDS as usize];
+            let counts: Vec<_> = (0..ROUNDS).map(|round| {
+                let round = builder.constant(ty, round.into());
+                builder.binary(Binary::Add, first, round)
+            }).collect();
+            for (copies, count) in rounds.iter_mut().zip(&counts) {
+                for value in self.values().filter(|value| self.steps.contains_key(value)) {
+                    let copy = if matches!(builder.function.op(value), Op::Get(_)) { *count } else { copy(builder, value, copies) };
+                    copies.insert(value, copy);
+                }
+            }
+            let fits = self.fits(builder, &counts, &rounds[0]);
+            let ends = builder.unary(Unary::Not, Type::Bool, fits);
+            builder.when(ends, |builder| builder.push(Statement::Exit(label)));
+            for copies in rounds.iter_mut().filter(|_| !self.stores.is_empty()) {
+                self.loads.iter().for_each(|&load| _ = copies.insert(load, copy(builder, load, copies)));
+            }
+            for copies in &mut rounds {
+                for statement in self.body {
+                    match *statement {
+                        Statement::Eval(value) if !copies.contains_key(&value) => _ = copies.insert(value, copy(builder, value, copies)),
+                        Statement::Set(variable, value) => builder.set(variable, *copies.get(&value).unwrap_or(&value)),
+                        _ => {}
+                    }
+                }
+            }
+        });
+        builder.push(Statement::Scope { label, body: vec![Statement::Loop { body, unroll: Unroll::Never }] });
+    }
+
+    fn values(&self) -> impl Iterator<Item = Value> {
+        self.body.iter().filter_map(|statement| if let Statement::Eval(value) = statement { Some(*value) } else { None })
+    }
+
+    /// Whether all the rounds of a strip are due, and none of them loads what an earlier one stores.
+    fn fits(&self, builder: &mut Builder, counts: &[Value], first_round: &FxHashMap<Value, Value>) -> Value {
+        let bound = *first_round.get(&self.bound).unwrap_or(&self.bound);
+        let (first, last) = (counts[0], counts[counts.len() - 1]);
+        let is_signed = matches!(self.test, Compare::Less | Compare::LessEqual);
+        let rises = builder.compare(if is_signed { Compare::Less } else { Compare::UnsignedLess }, first, last);
+        let is_due = builder.compare(self.test, last, bound);
+        let mut fits = builder.binary(Binary::And, rises, is_due);
+        for (store, load) in self.stores.iter().flat_map(|store| self.loads.iter().map(move |load| (store, load))) {
+            let [store, load] = [store, load].map(|access| {
+                let address = builder.function.op(*access).address().map(|address| first_round[&address]);
+                builder.unary(Unary::Bitcast, Type::I64, address.expect("an access has an address"))
+            });
+            // The low halves may agree by chance, which costs only time.
+            let [store, load] = [store, load].map(|address| builder.unary(Unary::Truncate, Type::I32, address));
+            let (ahead, one, span) = (builder.binary(Binary::Sub, store, load), builder.word(1), builder.word(4 * ROUNDS - 1));
+            let past = builder.binary(Binary::Sub, ahead, one);
+            let is_apart = builder.compare(Compare::UnsignedLessEqual, span, past);
+            fits = builder.binary(Binary::And, fits, is_apart);
+        }
+        fits
+    }
+}
+
+fn copy(builder: &mut Builder, value: Value, copies: &FxHashMap<Value, Value>) -> Value {
+    let mut instruction = builder.function.values[value].clone();
+    instruction.op.map_operands(|operand| *copies.get(&operand).unwrap_or(&operand));
+    builder.place = instruction.place;
+    builder.emit(instruction.ty, instruction.op)
+}
+
+/// What a round adds to the result of `op`, given what it adds to the operands.
+fn step_of(function: &Function, op: &Op, step: impl Fn(Value) -> Option<i64>) -> Option<i64> {
+    match *op {
+        Op::Binary(Binary::Add, a, b) => step(a)?.checked_add(step(b)?).filter(|&sum| sum == 0 || !function.type_of(a).is_float()),
+        Op::Unary(Unary::SignExtend | Unary::ZeroExtend, a) | Op::Offset(a, _) => step(a),
+        Op::Element { base, index, stride, .. } => step(base)?.checked_add(step(index)?.checked_mul(stride)?),
+        _ => {
+            let mut is_fixed = true;
+            op.for_each_operand(|operand| is_fixed &= step(operand) == Some(0));
+            is_fixed.then_some(0)
+        }
+    }
+}
