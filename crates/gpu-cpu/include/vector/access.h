@@ -5,6 +5,8 @@ namespace __gpu {
 // What a load reads in place of memory when none of its lanes is on.
 constexpr u64 nothing[32] = {};
 
+#define prefetch(base, offset) __builtin_prefetch(POINTER(base) + (offset), 0, 2)
+
 // Consecutive elements.
 template <class E> __GPU_INLINE Register<E> read(u64 address) {
     if constexpr (sizeof(E) < 4) return widen<E>(load<Whole<E>>(address));
@@ -21,7 +23,7 @@ __GPU_INLINE I read_halves(u64 first, u64 second) { return join(load<Half<u32>>(
 
 // A store that spares memory the read of its line, if its address has none of the bits of `gate`.
 template <class V> __GPU_INLINE void stream(u64 base, i64 offset, V v, u64 gate) {
-    char* const at = (char*)base + offset;
+    char* const at = POINTER(base) + offset;
     if (__builtin_expect((base + offset % (4 * lanes)) & gate, 1)) *(typename Unaligned<V>::type*)at = v;
     else __asm__ volatile("vmovntps %1, %0" : "=m"(*(V*)at) : "v"(v));
 }

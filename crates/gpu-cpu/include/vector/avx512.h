@@ -8,6 +8,7 @@ __GPU_INLINE u32 bits_of(M m) { return m; }
 __GPU_INLINE M mask_of(u32 bits) { return bits; }
 __GPU_INLINE M mask_if(bool on) { return -on; }
 __GPU_INLINE bool any(M m) { return m != 0; }
+__GPU_INLINE bool any(M a, M b) { return !__builtin_ia32_kortestzhi(a, b); }
 __GPU_INLINE bool all(M m) { return m == 0xffff; }
 
 #ifdef __clang__
@@ -36,6 +37,13 @@ __GPU_INLINE L select(M m, L a, L b) { return {select_half(m, a.low, b.low), sel
     }
 __GPU_COMPARE(eq, 0) __GPU_COMPARE(lt, 1) __GPU_COMPARE(le, 2) __GPU_COMPARE(ne, 4)
 __GPU_COMPARE_INTEGERS(ult, ucmp, 1) __GPU_COMPARE_INTEGERS(ule, ucmp, 2)
+
+// The lanes in which `a & b` is not zero.
+#ifdef __clang__
+__GPU_INLINE M overlap(I a, I b) { return ne(a & b, I{}); }
+#else
+__GPU_INLINE M overlap(I a, I b) { return __builtin_ia32_ptestmd512(S(a), S(b), -1); }
+#endif
 
 template <class E> __GPU_INLINE I widen(Whole<E> narrow) {
     I wide;

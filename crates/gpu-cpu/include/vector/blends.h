@@ -17,6 +17,7 @@ __GPU_INLINE u32 bits_of(M m) { return __builtin_ia32_movmskps256(F(m)); }
 __GPU_INLINE u32 bits_of(M m) { return __builtin_ia32_movmskps(F(m)); }
 #endif
 __GPU_INLINE bool any(M m) { return bits_of(m) != 0; }
+__GPU_INLINE bool any(M a, M b) { return any(a | b); }
 __GPU_INLINE bool all(M m) { return bits_of(m) == every_lane; }
 
 #if __GPU_LANES == 8
@@ -42,6 +43,9 @@ __GPU_INLINE L select(M m, L a, L b) { return (widen_mask(m) & a) | (~widen_mask
     __GPU_INLINE M name(D a, D b) { return __GPU_COMPARE_WIDE(a, op, b); }
 __GPU_COMPARE(eq, ==) __GPU_COMPARE(lt, <) __GPU_COMPARE(le, <=) __GPU_COMPARE(ne, !=)
 __GPU_COMPARE_INTEGERS(ult, , <) __GPU_COMPARE_INTEGERS(ule, , <=)
+
+// The lanes in which `a & b` is not zero.
+__GPU_INLINE M overlap(I a, I b) { return (a & b) != 0; }
 
 // g++ converts in one instruction only between neighbouring sizes.
 template <class E> __GPU_INLINE I widen(Whole<E> narrow) {

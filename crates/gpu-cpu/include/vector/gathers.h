@@ -2,19 +2,10 @@
 namespace {
 namespace __gpu {
 
-// Whether the compiler can tell that every lane is on.
-#if __GPU_LANES == 16
-#define __GPU_IS_WHOLE(m) (__builtin_constant_p(m) && all(m))
-#else
-#define __GPU_IS_WHOLE(m) (__builtin_constant_p(m[0] + m[lanes - 1]) && all(m))
-#endif
+// A call costs little beside these, and a copy at each use would take long to compile.
+#define __GPU_SHARED __attribute__((noinline))
 
 using Quad = Native<u32, 4>::type;
-
-// The processor's own gather is twice as slow as separate loads on AMD's, and on Intel's before those with FP16.
-#if __GPU_LANES == 16 && defined(__AVX512FP16__)
-#define __GPU_GATHERS
-#endif
 
 // Given the choice, clang always takes memory.
 #ifdef __clang__
@@ -49,7 +40,17 @@ template <class E, class Address> __GPU_INLINE Register<E> read_lanes(Address ad
         return {half(0), half(lanes / 2)};
     } else {
         return of_quads(__GPU_LAMBDA(u32 quad) {
+#if __GPU_LANES > 4
+            Quad v = {};
+#define __GPU_INSERT(lane)                                                                                            \
+    if constexpr (sizeof(E) == 4) __asm__("vpinsrd $" #lane ", %1, %0, %0" : "+x"(v) : "m"(*(E*)address(4 * quad + lane))); \
+    else if constexpr (sizeof(E) == 2) __asm__("vpinsrw $2*" #lane ", %1, %0, %0" : "+x"(v) : "m"(*(E*)address(4 * quad + lane))); \
+    else __asm__("vpinsrb $4*" #lane ", %1, %0, %0" : "+x"(v) : "m"(*(E*)address(4 * quad + lane)));
+            __GPU_INSERT(0) __GPU_INSERT(1) __GPU_INSERT(2) __GPU_INSERT(3)
+            return v;
+#else
             return Quad{load<E>(address(4 * quad)), load<E>(address(4 * quad + 1)), load<E>(address(4 * quad + 2)), load<E>(address(4 * quad + 3))};
+#endif
         });
     }
 }
@@ -58,20 +59,38 @@ template <class E, class Address> __GPU_INLINE Register<E> read_lanes(Address ad
 template <int scale> struct Spread {
     u64 base;
     Cells<u32> indices;
-    __GPU_INLINE Spread(u64 base, I index, M m) : base(base), indices(__GPU_IS_WHOLE(m) ? index : select(m, index, first_of(index, m))) {
+    __GPU_INLINE Spread(u64 base, I index, M m) : base(base), indices(select(m, index, first_of(index, m))) {
         // Indices reach the loads sooner through memory than by being extracted.
         __asm__("" : "+m"(indices));
     }
     __GPU_INLINE u64 operator[](u32 lane) { return base + i64(int(indices[lane])) * scale; }
 };
 
-template <class E, int scale> __GPU_INLINE Register<E> gather(u64 base, I index, M m) {
-#ifdef __GPU_GATHERS
-    if constexpr (8 % scale == 0 && sizeof(E) == 4) return I(__builtin_ia32_gathersiv16si(S{}, AnyPointer{base}, S(index), m, scale));
-#endif
+template <class E, int scale> __GPU_INLINE Register<E> gather_here(u64 base, I index, M m) {
     if (!any(m)) return Register<E>{};
     Spread<scale> at(base, index, m);
     return read_lanes<E>(__GPU_LAMBDA(u32 lane) { return at[lane]; });
+}
+template <class E, int scale> __GPU_SHARED Register<E> gather_there(u64 base, I index, M m) { return gather_here<E, scale>(base, index, m); }
+
+// The processor's own gather is twice as slow as separate loads on AMD's, and on Intel's before those
+// with FP16. It makes that up where there is a mask to apply.
+#if __GPU_LANES != 16
+#define __GPU_TRY_INSTRUCTION
+#else
+#ifdef __AVX512FP16__
+#define __GPU_PREFERS_LOADS(m) false
+#else
+#define __GPU_PREFERS_LOADS(m) __builtin_constant_p(m)
+#endif
+#define __GPU_TRY_INSTRUCTION                       \
+    if constexpr (8 % scale == 0 && sizeof(E) == 4) \
+        if (!__GPU_PREFERS_LOADS(m)) return I(__builtin_ia32_gathersiv16si(S{}, AnyPointer{base}, S(index), m, scale));
+#endif
+
+template <class E, int scale> __GPU_INLINE Register<E> gather(u64 base, I index, M m) {
+    __GPU_TRY_INSTRUCTION
+    return gather_there<E, scale>(base, index, m);
 }
 template <class E> __GPU_INLINE Register<E> gather(L addresses, M m) {
     Cells<u64> at = select(m, addresses, splat(u64(nothing)));
@@ -99,7 +118,12 @@ __GPU_INLINE Four transposed(I a, I b, I c, I d) {
     return {__GPU_HALVES(p, r, 0), __GPU_HALVES(p, r, 2), __GPU_HALVES(q, s, 0), __GPU_HALVES(q, s, 2)};
 }
 
-template <int scale> __GPU_INLINE Four gather_four(u64 base, I index, M m) {
+// The four words at each of four offsets from `base`, or of as many as a register holds.
+__GPU_INLINE I read_quads(u64 base, i64 a, i64 b = 0, i64 c = 0, i64 d = 0) {
+    return of_quads(__GPU_LAMBDA(u32 quad) { return AT(Quad, base, quad == 0 ? a : quad == 1 ? b : quad == 2 ? c : d); });
+}
+
+template <int scale> __GPU_SHARED Four gather_four(u64 base, I index, M m) {
     if (!any(m)) return Four{};
     Spread<scale> at(base, index, m);
     const auto row = __GPU_LAMBDA(u32 lane) { return of_quads(__GPU_LAMBDA(u32 quad) { return load<Quad>(at[4 * quad + lane]); }); };
@@ -107,21 +131,21 @@ template <int scale> __GPU_INLINE Four gather_four(u64 base, I index, M m) {
 }
 
 #define for_lanes(m, ...)                                              \
-    if (__GPU_IS_WHOLE(m)) for_every_lane __VA_ARGS__;          \
+    if (all(m)) for_every_lane __VA_ARGS__;          \
     else for_each_lane(bits_of(m)) __VA_ARGS__
 
-template <class E, int scale> __GPU_INLINE void scatter(u64 base, I index, Register<E> v, M m) {
+template <class E, int scale> __GPU_SHARED void scatter(u64 base, I index, Register<E> v, M m) {
     Spread<scale> at(base, index, mask_if(true));
     Cells<decltype(E() + 0u)> values = v;
     for_lanes(m, store(at[lane], E(values[lane])));
 }
-template <int scale> __GPU_INLINE void scatter_four(u64 base, I index, I x, I y, I z, I w, M m) {
+template <int scale> __GPU_SHARED void scatter_four(u64 base, I index, I x, I y, I z, I w, M m) {
     Spread<scale> at(base, index, mask_if(true));
     Four rows = transposed(x, y, z, w);
     for_lanes(m, store(at[lane], load<Quad>(u64(&rows) + lane % 4 * sizeof(I) + lane / 4 * sizeof(Quad))));
 }
 
-// Whether the lanes of the mask, of which there is one at least, are `step` apart. `start` is then where lane 0 would be.
+// Whether the lanes of the mask are `step` apart. `start` is then where lane 0 would be.
 template <int scale> __GPU_INLINE bool is_run(u64 base, I index, M m, u32 step, u64& start) {
     const I shifted = index - lane_numbers * step, first = first_of(shifted, m);
     start = base + i64(int(first[0])) * scale;
@@ -135,14 +159,18 @@ __GPU_INLINE bool is_run(L addresses, M m, u32 step, u64& start) {
 }
 
 // A gather that first looks whether the lanes read consecutive elements, or all the same one.
+template <class E, int scale> __GPU_SHARED Register<E> fetch_apart(u64 base, I index, M m) {
+    u64 start;
+    if (is_run<scale>(base, index, m, 0, start) && any(m)) return splat(load<E>(start) + 0u);
+    return gather_here<E, scale>(base, index, m);
+}
 template <class E, int scale> __GPU_INLINE Register<E> fetch(u64 base, I index, M m) {
     u64 start;
-    if (!any(m)) return Register<E>{};
     if (sizeof(E) % scale == 0 && is_run<scale>(base, index, m, sizeof(E) / scale, start)) return read<E>(start, m);
-    if (is_run<scale>(base, index, m, 0, start)) return splat(load<E>(start) + 0u);
-    return gather<E, scale>(base, index, m);
+    __GPU_TRY_INSTRUCTION
+    return fetch_apart<E, scale>(base, index, m);
 }
-template <class E> __GPU_INLINE Register<E> fetch(L addresses, M m) {
+template <class E> __GPU_SHARED Register<E> fetch(L addresses, M m) {
     u64 start;
     if (!any(m)) return Register<E>{};
     if (is_run(addresses, m, sizeof(E), start)) return read<E>(start, m);
@@ -151,13 +179,13 @@ template <class E> __GPU_INLINE Register<E> fetch(L addresses, M m) {
 }
 
 // A scatter that first looks whether the lanes write consecutive elements.
-template <class E, int scale> __GPU_INLINE void put(u64 base, I index, Register<E> v, M m) {
+template <class E, int scale> __GPU_SHARED void put(u64 base, I index, Register<E> v, M m) {
     u64 start;
     if (!any(m)) return;
     if (sizeof(E) % scale == 0 && is_run<scale>(base, index, m, sizeof(E) / scale, start)) return write<E>(start, v, m);
     scatter<E, scale>(base, index, v, m);
 }
-template <class E> __GPU_INLINE void put(L addresses, Register<E> v, M m) {
+template <class E> __GPU_SHARED void put(L addresses, Register<E> v, M m) {
     u64 start;
     if (!any(m)) return;
     if (is_run(addresses, m, sizeof(E), start)) return write<E>(start, v, m);

@@ -54,7 +54,9 @@ template <class To, class H> __GPU_INLINE To cast(Two<H> from) {
 
 template <class T> struct Unaligned { typedef T type __attribute__((aligned(1))); };
 // An offset that is added to a pointer stays in the instruction; one added to a number is hoisted, and takes a register.
-#define AT(T, base, offset) (*(Unaligned<T>::type*)((char*)(base) + (offset)))
+// g++ turns the one into the other if the cast is in the same expression.
+#define POINTER(base) ({ char* pointer = (char*)(base); pointer; })
+#define AT(T, base, offset) (*(Unaligned<T>::type*)(POINTER(base) + (offset)))
 template <class T> __GPU_INLINE T load(u64 address) { return *(const typename Unaligned<T>::type*)address; }
 template <class T> __GPU_INLINE void store(u64 address, T value) { *(typename Unaligned<T>::type*)address = value; }
 template <> __GPU_INLINE L load(u64 address) { return {load<Half<u64>>(address), load<Half<u64>>(address + 4 * lanes)}; }

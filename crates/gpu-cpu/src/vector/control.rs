@@ -2,7 +2,7 @@
 //!
 //! Wherever code runs, at least one lane is on, so that a scalar load needs no test.
 
-use gpu_lang::ir::{Binary, Label, Op, Statement, Type, Unary, Value, Variable, walk};
+use gpu_lang::ir::{Binary, Function, Label, Op, Position, Statement, Type, Unary, Value, Variable, walk};
 
 use super::code::Name;
 use super::emitter::{Emitter, Mask};
@@ -12,6 +12,8 @@ use super::variables::Shape;
 
 /// An arm with no more operations than this runs without a test for lanes that are on.
 const CHEAP_ARM: usize = 8;
+/// How deep into a condition its terms are followed.
+const MAX_TERMS: u32 = 3;
 
 /// The largest groups of threads that may go different ways.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
@@ -52,6 +54,20 @@ pub(super) fn is_constant(mask: &Mask) -> bool {
     mask.iter().all(|part| part.known().is_some() || matches!(part, Part::Lanes(_)))
 }
 
+/// Whether a loop adds a multiple of the grid's size to a variable.
+fn steps_by_grid(function: &Function, body: &[Statement]) -> bool {
+    fn has_grid(function: &Function, value: Value, depth: u32) -> bool {
+        let (op, mut found) = (function.op(value), false);
+        op.for_each_operand(|operand| found |= depth > 0 && op.is_pure() && has_grid(function, operand, depth - 1));
+        found || matches!(op, Op::Position(Position::GridDim, _))
+    }
+    body.iter().any(|statement| match statement {
+        Statement::Set(variable, value) => matches!(*function.op(*value), Op::Binary(Binary::Add, a, b)
+            if [(a, b), (b, a)].iter().any(|&(old, step)| *function.op(old) == Op::Get(*variable) && has_grid(function, step, 4))),
+        _ => false,
+    })
+}
+
 impl<'a> Emitter<'a> {
     pub(super) fn block(&mut self, mut block: &'a [Statement]) {
         while let Some(statement) = block.first().filter(|_| self.mask.is_some()) {
@@ -69,19 +85,35 @@ impl<'a> Emitter<'a> {
 
     /// The lanes that run and whose `condition` is `wanted`.
     fn narrowed(&mut self, condition: Value, wanted: bool) -> Mask {
-        let parts = 0..self.parts;
-        let narrow = |part| {
-            let holds = self.part(condition, part);
-            let holds = if wanted { holds } else { self.unary(Unary::Not, Type::Bool, Type::Bool, &holds) };
-            self.binary(Binary::And, Type::Bool, &self.active(part), &holds)
-        };
-        parts.map(narrow).collect()
+        (0..self.parts).map(|part| self.narrow(self.active(part), condition, wanted, part, MAX_TERMS)).collect()
+    }
+
+    /// Applies the terms of a condition one by one, since AVX-512 compares under a mask for nothing.
+    fn narrow(&mut self, mask: Part, condition: Value, wanted: bool, part: usize, depth: u32) -> Part {
+        let holds = self.part(condition, part);
+        match *self.function.op(condition) {
+            _ if depth == 0 || !matches!(holds, Part::Vector(_)) => {}
+            Op::Unary(Unary::Not, inner) => return self.narrow(mask, inner, !wanted, part, depth - 1),
+            Op::Binary(op @ (Binary::And | Binary::Or), a, b) if (op == Binary::And) == wanted => {
+                let first = self.narrow(mask, a, wanted, part, depth - 1);
+                return self.narrow(first, b, wanted, part, depth - 1);
+            }
+            _ => {}
+        }
+        let holds = if wanted { holds } else { self.unary(Unary::Not, Type::Bool, Type::Bool, &holds) };
+        self.binary(Binary::And, Type::Bool, &mask, &holds)
     }
 
     /// Whether any lane is on: the answer, or C++ that gives it.
     pub(super) fn any_on(&mut self, mask: &[Part]) -> Result<bool, String> {
         if mask.iter().any(|part| part.known() == Some(1) || matches!(part, Part::Lanes(_))) {
             return Ok(true);
+        }
+        let (left, right) = mask.split_at(mask.len() / 2);
+        if !left.is_empty()
+            && let [Part::Vector(left), Part::Vector(right)] = [left, right].map(|half| self.combine(Binary::Or, half))
+        {
+            return Err(format!("any({left}, {right})"));
         }
         match self.combine(Binary::Or, mask) {
             Part::Same(lane) => lane.known().map(|on| on == 1).ok_or_else(|| lane.text(Type::Bool)),
@@ -330,13 +362,15 @@ impl<'a> Emitter<'a> {
     fn repeat(&mut self, statement: &'a Statement, body: &'a [Statement]) {
         let is_whole =
             self.mask.as_ref().is_some_and(is_constant) && !self.assumed.leaky_loops.contains(&(statement, true));
-        let far_accesses = self.far_accesses;
+        let (far_accesses, outer) = (self.far_accesses, self.strides_over_grid);
+        (self.has_loop, self.strides_over_grid) = (true, steps_by_grid(self.function, body));
         if !is_whole || self.repeat_whole(statement, body) {
             self.repeat_masked(statement, body);
         }
         self.mask = None;
-        self.gathers_in_loop |= self.far_accesses > far_accesses;
-        self.measure_loop(body);
+        self.strides_over_grid = outer;
+        let is_ragged = self.measure_loop(body);
+        self.gathers_in_loop |= self.far_accesses > far_accesses && !is_ragged;
     }
 
     /// Emits a loop that runs while no lane leaves it, and says whether a masked one has to finish the job.
@@ -400,8 +434,8 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    /// Notes what the choice of a gang's width needs to know of a loop.
-    fn measure_loop(&mut self, body: &[Statement]) {
+    /// Notes what the choice of a gang's width needs to know of a loop, and says whether data decides when lanes leave it.
+    fn measure_loop(&mut self, body: &[Statement]) -> bool {
         let (mut vectors, mut is_innermost, mut is_ragged) = (Vec::new(), true, false);
         walk(body, &mut |statement| match statement {
             Statement::Loop { .. } => is_innermost = false,
@@ -421,5 +455,6 @@ impl<'a> Emitter<'a> {
             let registers = vectors.iter().map(|&variable| self.function.variables[variable].size() as usize / 4).sum();
             self.carried = self.carried.max(registers);
         }
+        is_ragged
     }
 }

@@ -72,6 +72,11 @@ pub(super) struct Emitter<'a> {
     pub(super) regions: Regions,
     /// Rises at whatever may change memory, so that only loads between two such points are merged.
     pub(super) epoch: u32,
+    /// How many of those points were stores to buffers, which leave shared memory and locals as they were.
+    pub(super) buffer_stores: u32,
+    /// Whether the innermost loop steps by the size of the grid.
+    pub(super) strides_over_grid: bool,
+    pub(super) has_loop: bool,
     pub(super) delayed: Vec<Vec<Delayed>>,
     /// What is still to be evaluated of the straight-line code at hand, last first, and for which parts.
     pub(super) upcoming: Vec<Value>,
@@ -113,6 +118,7 @@ impl<'a> Emitter<'a> {
             slots: FxHashMap::default(),
             regions: Regions::default(),
             epoch: 0,
+buffer_stores: 0, strides_over_grid: false, has_loop: false,
             delayed: vec![Vec::new(); parts],
             upcoming: Vec::new(),
  group: 0..0,
@@ -300,6 +306,10 @@ impl<'a> Emitter<'a> {
                     None => Op::Select(FIRST, SECOND, THIRD),
                 }
             }
+            Op::Compare(Compare::NotEqual, bits, zero) if self.function.constant(zero) == Some(0) => match self.overlap(bits, part) {
+                Some(overlap) => return overlap,
+                None => Op::Compare(Compare::NotEqual, FIRST, SECOND),
+            },
             Op::Select(..) => Op::Select(FIRST, SECOND, THIRD),
             Op::Unary(op, _) => Op::Unary(op, FIRST),
             Op::Binary(op, ..) => Op::Binary(op, FIRST, SECOND),
@@ -321,6 +331,15 @@ impl<'a> Emitter<'a> {
             operands.push(self.part(operand, part));
         });
         self.apply(&Operation { op: renamed, ty, from: from.unwrap_or(ty) }, &operands.iter().collect::<Vec<_>>())
+    }
+
+    /// `(a & b) != 0`, which AVX-512 does in one instruction.
+    fn overlap(&mut self, bits: Value, part: usize) -> Option<Part> {
+        let (Op::Binary(Binary::And, a, b), Type::I32) = (self.function.op(bits), self.function.type_of(bits)) else { return None };
+        matches!(self.part(bits, part), Part::Vector(_)).then(|| {
+            let [a, b] = [a, b].map(|operand| self.vector(Type::I32, &self.part(*operand, part)));
+            Part::Vector(self.define_vector(Type::Bool, format!("overlap({a}, {b})")))
+        })
     }
 
     /// `a < b ? a : b` and its mirror image, which x86 does in one instruction.

@@ -117,6 +117,7 @@ pub(super) struct Emitted {
     has_ragged_loop: bool,
     gathers: FxHashSet<Value>,
     gathers_in_loop: bool,
+    has_loop: bool,
 }
 
 /// Refuses a function that would take far longer to compile as vectors than as it was written.
@@ -166,10 +167,15 @@ fn emit_best(module: &Module, variable_offsets: &[u64], mut function: Function, 
     if retries {
         return narrow;
     }
-    // Each lane of a gather in a loop is a stream of its own, and the caches hold only so many.
+    // Each row, and each lane of a gather, is a stream of its own, and a set of the cache holds only so many lines.
+    let most = match request.blocks.shape() {
+        _ if narrow.gathers_in_loop => 16,
+        Some([width, ..]) if narrow.has_loop && !has_barriers => (8 * width).max(64),
+        _ => MAX_THREADS,
+    };
     let fits = |gang: &&u32| {
         let parts = **gang as usize / isa.lanes();
-        parts * narrow.carried <= isa.registers() / 2 && (parts <= 4 || !narrow.has_ragged_loop) && (**gang <= 16 || !narrow.gathers_in_loop)
+        **gang <= most && parts * narrow.carried <= isa.registers() / 2 && (parts <= 4 || !narrow.has_ragged_loop)
     };
     let mut weight_per_thread = narrow.weight as f32 / narrow.gang as f32;
     for &gang in widths[1..].iter().rev().filter(fits) {
@@ -250,6 +256,7 @@ fn finish(emitter: Emitter<'_>) -> Emitted {
         remarks: emitter.remarks,
         weight,
         carried: emitter.carried,
+        has_loop: emitter.has_loop,
         gathers: emitter.gathers,
         gathers_in_loop: emitter.gathers_in_loop,
         has_ragged_loop: emitter.has_ragged_loop,

@@ -4,11 +4,13 @@ use gpu_lang::ir::{Binary, Op, Type, Value};
 
 use super::code::Name;
 use super::emitter::Emitter;
-use super::lanes::{Facts, Part, vector_type};
-use super::loads::{HEAVY, element_type};
+use super::lanes::{Facts, Lane, Part, vector_type};
+use super::loads::{CALL, element_type};
 
 /// How many of the loads that follow a gather are searched for its neighbours.
 const LOOKAHEAD: usize = 24;
+
+const FIELDS: [&str; 4] = ["x", "y", "z", "w"];
 
 impl Emitter<'_> {
     pub(super) fn gather(&mut self, load: Value, at: &Part, bytes: u8, is_small: bool, part: usize) -> Name {
@@ -25,7 +27,20 @@ impl Emitter<'_> {
             Some((base, index, scale)) => format!("{name}<{element}, {scale}>({}, {index}, {mask})", base.text(Type::I64)),
             None => format!("{name}<{element}>({}, {mask})", self.vector(Type::I64, at)),
         };
-        self.read(vector_type(ty), text, Facts::UNKNOWN, 2 * self.lanes as u32 + if is_known { 0 } else { 2 * HEAVY })
+        self.read(false, vector_type(ty), text, Facts::UNKNOWN, if is_known { CALL } else { 4 * CALL })
+    }
+
+    /// A column of a tile in shared memory. Its neighbours are loaded with it, since other parts are likely to want them.
+    pub(super) fn load_column(&mut self, lanes: &[Lane]) -> Option<Name> {
+        lanes.iter().all(|lane| lane.base == lanes[0].base).then_some(())?;
+        let (base, skipped) = (lanes[0].base_alone().text(Type::I64), lanes[0].offset & 12);
+        let rows = [0, 1, 2, 3].map(|first| {
+            let offsets: String = lanes[first..].iter().step_by(4).map(|lane| format!(", {}", lane.offset.wrapping_sub(skipped) as i64)).collect();
+            self.read(true, "I", format!("read_quads({base}{offsets})"), Facts::UNKNOWN, self.lanes as u32 / 2)
+        });
+        let [a, b, c, d] = rows;
+        let four = self.code.define("Four", format!("transposed({a}, {b}, {c}, {d})"), Facts::UNKNOWN);
+        Some(self.define_vector(Type::I32, format!("{four}.{}", FIELDS[skipped as usize / 4])))
     }
 
     /// The addresses of the three words after each lane's.
@@ -46,8 +61,8 @@ impl Emitter<'_> {
         }
         self.remark("a load of four words goes lane by lane");
         let text = format!("gather_four<{scale}>({}, {index}, {})", base.text(Type::I64), self.vector(Type::Bool, &self.active(part)));
-        let four = self.read("Four", text, Facts::UNKNOWN, 3 * self.lanes as u32);
-        let [first, rest @ ..] = ["x", "y", "z", "w"].map(|field| self.define_vector(Type::I32, format!("{four}.{field}")));
+        let four = self.read(false, "Four", text, Facts::UNKNOWN, 2 * CALL);
+        let [first, rest @ ..] = FIELDS.map(|field| self.define_vector(Type::I32, format!("{four}.{field}")));
         self.gathered.extend(neighbours.into_iter().map(|load| (load, part)).zip(rest));
         Some(first)
     }

@@ -10,6 +10,8 @@ use super::lanes::{Facts, Lane, Part, bits_type, distinct, lanes_where, scalar_t
 /// What a helper with branches in it compiles like.
 pub(super) const HEAVY: u32 = 16;
 
+/// The same for a call.
+pub(super) const CALL: u32 = 6;
 /// The offsets that `nothing` in `access.h` has room for, so that loads from one base share their test.
 const NOTHING_BYTES: u64 = 248;
 
@@ -51,8 +53,9 @@ pub(super) fn mask_of(bits: u32, count: usize) -> Part {
 
 impl Emitter<'_> {
     /// Names a load, which is shared with an equal one if nothing was stored since.
-    pub(super) fn read(&mut self, ty: &str, text: String, facts: Facts, weight: u32) -> Name {
-        let key = Key::Load(format!("{ty} {text}"), self.epoch);
+    pub(super) fn read(&mut self, is_private: bool, ty: &str, text: String, facts: Facts, weight: u32) -> Name {
+        let epoch = if is_private { self.epoch - self.buffer_stores } else { self.epoch };
+        let key = Key::Load(format!("{is_private} {ty} {text}"), epoch);
         self.code.find(&key).unwrap_or_else(|| {
             let name = self.code.insert(key, ty, &text, facts);
             self.code.weigh(weight);
@@ -113,7 +116,7 @@ impl Emitter<'_> {
             };
             facts.per_gang = true;
         }
-        Lane::named(self.read(scalar_type(ty), text, facts, 1))
+        Lane::named(self.read(false, scalar_type(ty), text, facts, 1))
     }
 
     pub(super) fn load(&mut self, load: Value, address: Value, access: Access, part: usize) -> Part {
@@ -147,9 +150,22 @@ impl Emitter<'_> {
             let any = results.iter().flatten().next().copied().unwrap_or(Lane::ZERO);
             return Part::of(results.into_iter().map(|result| result.unwrap_or(any)).collect());
         }
+        if let Some(first) = at.lane(0).filter(|_| self.strides_over_grid && memory.is_buffer && active.known() == Some(1)) {
+            self.prefetch(first, access.bytes, part);
+        }
         let loaded = lanes.and_then(|lanes| self.load_known(&lanes, &active, access.bytes, memory.is_private));
         let loaded = loaded.unwrap_or_else(|| self.gather(load, &at, access.bytes, memory.is_small, part));
         Part::Vector(self.reinterpret(loaded, bits_type(ty), ty))
+    }
+
+    /// The processor's prefetcher loses track of a loop that steps by the whole grid. The next block
+    /// will read what follows this one's elements.
+    fn prefetch(&mut self, first: Lane, bytes: u8, part: usize) {
+        let step = self.lanes * usize::from(bytes);
+        let ahead = self.plan.blocks.shape().map_or(256, |[width, ..]| u64::from(width)) * u64::from(bytes);
+        for line in (part * step..(part + 1) * step).filter(|byte| byte % 64 == 0) {
+            self.code.line(format!("prefetch({});", first.plus(Type::I64, ahead + (line - part * step) as u64).address_text()));
+        }
     }
 
     /// The lanes of `mask` that are among `bits`.
@@ -162,13 +178,13 @@ impl Emitter<'_> {
         let (ty, mut text) = (if bytes == 8 { Type::I64 } else { Type::I32 }, start.text(Type::I64));
         let is_masked = mask.known() != Some(1);
         if !is_masked && bytes == 4 {
-            return self.read("I", format!("AT(I, {})", start.address_text()), Facts::UNKNOWN, 1);
+            return self.read(false, "I", format!("AT(I, {})", start.address_text()), Facts::UNKNOWN, 1);
         }
         if is_masked {
             text += &format!(", {}", self.vector(Type::Bool, mask));
         }
-        let weight = if is_masked && !self.plan.isa.has_masked_load(bytes) { HEAVY } else { 2 };
-        self.read(vector_type(ty), format!("read<{}>({text})", element_type(bytes)), Facts::UNKNOWN, weight)
+        let weight = if is_masked && !self.plan.isa.has_masked_load(bytes) { HEAVY } else { 4 };
+        self.read(false, vector_type(ty), format!("read<{}>({text})", element_type(bytes)), Facts::UNKNOWN, weight)
     }
 
     /// A few plain loads that are blended or shuffled together, if that will do.
@@ -181,7 +197,7 @@ impl Emitter<'_> {
             && self.lanes > 4
         {
             let second = second.plus(Type::I64, 2 * self.lanes as u64);
-            return Some(self.read("I", format!("read_halves({}, {})", first.text(Type::I64), second.text(Type::I64)), Facts::UNKNOWN, 3));
+            return Some(self.read(false, "I", format!("read_halves({}, {})", first.text(Type::I64), second.text(Type::I64)), Facts::UNKNOWN, 3));
         }
         let windows = known.filter(|_| bytes == 4 && runs.len() > 1).map(|on| self.windows(lanes, on, is_padded));
         if let Some(windows) =
@@ -198,7 +214,7 @@ impl Emitter<'_> {
             return Some(self.assemble(&picks));
         }
         if runs.len() > self.scalar_limit() {
-            return None;
+            return (is_padded && bytes == 4 && active.known() == Some(1)).then(|| self.load_column(lanes))?;
         }
         let (ty, mut merged) = (if bytes == 8 { Type::I64 } else { Type::I32 }, None);
         for (start, bits) in runs {

@@ -14,6 +14,7 @@ pub(super) struct Memory {
     pub(super) is_small: bool,
     /// No other block can reach it.
     pub(super) is_private: bool,
+    pub(super) is_buffer: bool,
     pub(super) is_shared: bool,
     pub(super) may_be_shared: bool,
     /// The argument that it is, if that is a buffer which the kernel never reads.
@@ -32,6 +33,7 @@ impl Memory {
         Self {
             is_small: !roots.is_empty() && roots.iter().all(is_small),
             is_private: !roots.is_empty() && roots.iter().all(is_private),
+            is_buffer: !roots.is_empty() && roots.iter().all(|root| matches!(root, Root::Buffer { .. })),
             is_shared: !roots.is_empty() && roots.iter().all(is_shared),
             output: match *roots {
                 [root @ Root::Buffer { argument: argument @ ..64, .. }] if !pointers.usage(root).read => Some(argument),

@@ -253,6 +253,9 @@ impl Emitter<'_> {
         if a.base == b.base && matches!(op, Compare::Equal | Compare::NotEqual) {
             return decided((a == b) == (op == Compare::Equal));
         }
+        if a == b {
+            return decided(matches!(op, Compare::LessEqual | Compare::UnsignedLessEqual));
+        }
         let range = |lane: Lane| {
             let is_known = self.is_exact(ty, lane) && (!is_signed || self.is_natural(ty, lane));
             is_known.then(|| (lane.offset, self.facts(ty, lane).max))

@@ -8,7 +8,7 @@ use super::Blocks;
 use super::code::Name;
 use super::emitter::Emitter;
 use super::lanes::{Facts, Lane, Part, lanes_where, vector_type};
-use super::loads::{HEAVY, element_type, known_lanes, mask_of, memory_type, runs};
+use super::loads::{CALL, HEAVY, element_type, known_lanes, mask_of, memory_type, runs};
 
 /// A store of 32-bit values, with its lanes apart, that has not been emitted yet.
 #[derive(Clone)]
@@ -36,6 +36,7 @@ impl Emitter<'_> {
         let (ty, at, active) = (self.function.type_of(value), self.part(address, part), self.active(part));
         let (value, known) = (self.part(value, part), known_lanes(&active, self.lanes));
         self.epoch += 1;
+        self.buffer_stores += u32::from(self.memory(address).is_buffer);
         // Rows shorter than a cache line would leave lines half written.
         let has_whole_lines = match self.plan.blocks {
             Blocks::Exactly([width, ..]) => width >= 16,
@@ -140,7 +141,7 @@ impl Emitter<'_> {
             None => format!("put<{element}>({}, {values}, {mask});", self.vector(Type::I64, at)),
         };
         self.code.line(text);
-        self.code.weigh(if is_known { 2 * HEAVY } else { 3 * HEAVY });
+        self.code.weigh(CALL);
     }
 
     /// Emits the stores that a part has held back.
@@ -161,7 +162,7 @@ impl Emitter<'_> {
             let values: String = rest[..4].iter().map(|store| format!("{}, ", store.values)).collect();
             let mask = self.vector(Type::Bool, &active);
             self.code.line(format!("scatter_four<{scale}>({}, {index}, {values}{mask});", base.text(Type::I64)));
-            self.code.weigh(3 * HEAVY);
+            self.code.weigh(2 * CALL);
             rest = &rest[4..];
         }
     }
