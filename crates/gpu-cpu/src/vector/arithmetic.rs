@@ -26,9 +26,7 @@ impl Emitter<'_> {
         }
         let is_edge = match operation.op {
             Op::Compare(Compare::Equal | Compare::NotEqual, ..) => false,
-            Op::Compare(..) => {
-                is_integer(operation.from) && operands.iter().all(|part| part.lane(0).is_some())
-            }
+            Op::Compare(..) => is_integer(operation.from) && operands.iter().all(|part| part.lane(0).is_some()),
             _ => operation.ty == Type::Bool && operands.iter().all(|part| self.is_edge(part)),
         };
         let (text, before) = (spell(operation, &texts, right, true), self.code.len());
@@ -98,9 +96,10 @@ impl Emitter<'_> {
             (Op::Unary(Unary::Bitcast, _), Part::Vector(name)) => {
                 Some(Part::Vector(self.reinterpret(*name, operation.from, ty)))
             }
-            (Op::Unary(op @ (Unary::ZeroExtend | Unary::SignExtend), _), Part::Vector(_) | Part::Lanes(_) | Part::Indexed(_))
-                if operation.from == Type::I32 =>
-            {
+            (
+                Op::Unary(op @ (Unary::ZeroExtend | Unary::SignExtend), _),
+                Part::Vector(_) | Part::Lanes(_) | Part::Indexed(_),
+            ) if operation.from == Type::I32 => {
                 let exact = self.lanewise(ty, operands, |this, lanes| this.on_lane(operation, lanes));
                 exact.or_else(|| indexed(self.vector(Type::I32, a), *op == Unary::SignExtend))
             }
@@ -117,13 +116,25 @@ impl Emitter<'_> {
                     Some(Part::Indexed(Indexed { base: self.lane_binary(*op, ty, sum.base, *lane), ..*sum }))
                 }
                 // The constants of neighbouring elements stay apart from the vector that they share.
-                (Binary::Add, Part::Vector(index), Part::Same(base)) | (Binary::Add, Part::Same(base), Part::Vector(index)) if ty == Type::I32 => {
+                (Binary::Add, Part::Vector(index), Part::Same(base))
+                | (Binary::Add, Part::Same(base), Part::Vector(index))
+                    if ty == Type::I32 =>
+                {
                     Some(Part::Indexed(Indexed { base: *base, index: *index, scale: 1, signed: true }))
                 }
-                (Binary::Add, Part::Vector(index), Part::Indexed(sum)) | (Binary::Add, Part::Indexed(sum), Part::Vector(index)) if ty == Type::I32 => {
-                    Some(Part::Indexed(Indexed { index: self.define_vector(ty, format!("{index} + {}", sum.index)), ..*sum }))
+                (Binary::Add, Part::Vector(index), Part::Indexed(sum))
+                | (Binary::Add, Part::Indexed(sum), Part::Vector(index))
+                    if ty == Type::I32 =>
+                {
+                    Some(Part::Indexed(Indexed {
+                        index: self.define_vector(ty, format!("{index} + {}", sum.index)),
+                        ..*sum
+                    }))
                 }
-                (Binary::Mul, Part::Indexed(sum), Part::Same(by)) | (Binary::Mul, Part::Same(by), Part::Indexed(sum)) if ty != Type::I32 => {
+                (Binary::Mul, Part::Indexed(sum), Part::Same(by))
+                | (Binary::Mul, Part::Same(by), Part::Indexed(sum))
+                    if ty != Type::I32 =>
+                {
                     let scale = sum.scale.wrapping_mul(by.known()? as i64);
                     Some(Part::Indexed(Indexed { base: self.lane_binary(*op, ty, sum.base, *by), scale, ..*sum }))
                 }
@@ -146,10 +157,13 @@ impl Emitter<'_> {
         let may_assume = is_small || self.plan.assumes_modest;
         // An unsigned index wraps at zero, where it is common, so it is widened from further up.
         let shift = if signed || is_small { 0 } else { INDEX_MARGIN };
-        let near = |lane: Lane| Some(i64::from(lane.offset as i32)).filter(|near| may_assume && near.unsigned_abs() < INDEX_MARGIN);
+        let near = |lane: Lane| {
+            Some(i64::from(lane.offset as i32)).filter(|near| may_assume && near.unsigned_abs() < INDEX_MARGIN)
+        };
         let assume = |this: &mut Self, start: &Part, near: i64| {
             if !is_small {
-                this.buffer_limit = this.buffer_limit.min(stride.unsigned_abs().saturating_mul((1 << 31) - 2 * INDEX_MARGIN));
+                this.buffer_limit =
+                    this.buffer_limit.min(stride.unsigned_abs().saturating_mul((1 << 31) - 2 * INDEX_MARGIN));
             }
             let start = this.binary(Binary::Add, Type::I32, start, &Part::constant(shift));
             let wide = match start {
@@ -161,10 +175,13 @@ impl Emitter<'_> {
         let assumed = match *index {
             // The first of several neighbours has no constant, and has to end up in the same form.
             Part::Vector(_) => may_assume.then(|| assume(self, index, 0)),
-            Part::Indexed(sum) => near(sum.base).map(|near| assume(self, &Part::Indexed(Indexed { base: sum.base.base_alone(), ..sum }), near)),
+            Part::Indexed(sum) => near(sum.base)
+                .map(|near| assume(self, &Part::Indexed(Indexed { base: sum.base.base_alone(), ..sum }), near)),
             _ => self.lanewise(Type::I64, &[index], |this, [lane, ..]| {
                 let is_proven = lane.base.is_none() || this.facts(Type::I32, lane).max < 1 << 31;
-                let assumed = near(lane).filter(|_| !is_proven).and_then(|near| assume(this, &Part::Same(lane.base_alone()), near).same());
+                let assumed = near(lane)
+                    .filter(|_| !is_proven)
+                    .and_then(|near| assume(this, &Part::Same(lane.base_alone()), near).same());
                 assumed.unwrap_or_else(|| this.on_lane(&extend, [lane, Lane::ZERO, Lane::ZERO]))
             }),
         };

@@ -27,12 +27,19 @@ impl Emitter<'_> {
             Op::Unary(Unary::Not, inner) => self.surely_within(inner, !wanted, depth),
             Op::Binary(op @ (Binary::And | Binary::Or), a, b) => {
                 let (a, b) = (self.surely_within(a, wanted, depth)?, self.surely_within(b, wanted, depth)?);
-                Some(self.lane_binary(if (op == Binary::And) == wanted { Binary::And } else { Binary::Or }, Type::Bool, a, b))
+                Some(self.lane_binary(
+                    if (op == Binary::And) == wanted { Binary::And } else { Binary::Or },
+                    Type::Bool,
+                    a,
+                    b,
+                ))
             }
             Op::Compare(op, a, b) if is_integer(self.function.type_of(a)) => {
                 let [less, at_most] = match op {
                     Compare::Less | Compare::LessEqual => [Compare::Less, Compare::LessEqual],
-                    Compare::UnsignedLess | Compare::UnsignedLessEqual => [Compare::UnsignedLess, Compare::UnsignedLessEqual],
+                    Compare::UnsignedLess | Compare::UnsignedLessEqual => {
+                        [Compare::UnsignedLess, Compare::UnsignedLessEqual]
+                    }
                     Compare::Equal | Compare::NotEqual => return None,
                 };
                 let (low, high) = if wanted { (a, b) } else { (b, a) };
@@ -46,19 +53,26 @@ impl Emitter<'_> {
     fn all_ordered(&mut self, op: Compare, at_most: Compare, values: [Value; 2]) -> Option<Lane> {
         let (ty, mut pairs) = (self.function.type_of(values[0]), Vec::new());
         for part in 0..self.parts {
-            let (on, [low, high]) = (known_lanes(&self.active(part), self.lanes)?, values.map(|value| self.part(value, part)));
+            let (on, [low, high]) =
+                (known_lanes(&self.active(part), self.lanes)?, values.map(|value| self.part(value, part)));
             for lane in (0..self.lanes).filter(|lane| on >> lane & 1 == 1) {
                 pairs.push([low.lane(lane)?, high.lane(lane)?]);
             }
         }
-        let bases = Some(distinct(pairs.iter().map(|pair| pair.map(|lane| lane.base)))).filter(|bases| bases.len() <= MAX_PAIRS)?;
+        let bases = Some(distinct(pairs.iter().map(|pair| pair.map(|lane| lane.base))))
+            .filter(|bases| bases.len() <= MAX_PAIRS)?;
         let signed = |lane: &Lane| if ty == Type::I32 { i64::from(lane.offset as i32) } else { lane.offset as i64 };
         let mut all = Lane::constant(1);
         for bases in bases {
-            let side = |side: usize| pairs.iter().filter(move |pair| pair.map(|lane| lane.base) == bases).map(move |pair| pair[side]);
+            let side = |side: usize| {
+                pairs.iter().filter(move |pair| pair.map(|lane| lane.base) == bases).map(move |pair| pair[side])
+            };
             let [low, high] = [0, 1].map(|index| side(index).min_by_key(signed).zip(side(index).max_by_key(signed)));
             let (low, high) = (low?, high?);
-            let spans = [low, high].into_iter().filter(|(first, last)| first != last).map(|(first, last)| (at_most, first, last));
+            let spans = [low, high]
+                .into_iter()
+                .filter(|(first, last)| first != last)
+                .map(|(first, last)| (at_most, first, last));
             for (op, a, b) in spans.chain([(op, low.1, high.0)]) {
                 let holds = self.on_lane(&Operation::compare(op, ty), [a, b, Lane::ZERO]);
                 all = self.lane_binary(Binary::And, Type::Bool, all, holds);

@@ -118,14 +118,16 @@ impl<'a> Emitter<'a> {
             slots: FxHashMap::default(),
             regions: Regions::default(),
             epoch: 0,
-buffer_stores: 0, strides_over_grid: false, has_loop: false,
+            buffer_stores: 0,
+            strides_over_grid: false,
+            has_loop: false,
             delayed: vec![Vec::new(); parts],
             upcoming: Vec::new(),
- group: 0..0,
- gathered: FxHashMap::default(),
- gathers: FxHashSet::default(),
- far_accesses: 0,
- gathers_in_loop: false,
+            group: 0..0,
+            gathered: FxHashMap::default(),
+            gathers: FxHashSet::default(),
+            far_accesses: 0,
+            gathers_in_loop: false,
             mirror: Mirror::default(),
             buffer_limit: u64::MAX,
             lists_threads: false,
@@ -195,7 +197,12 @@ buffer_stores: 0, strides_over_grid: false, has_loop: false,
         for start in (0..self.parts).step_by(together) {
             let parts = start..self.parts.min(start + together);
             self.group = parts.clone();
-            self.upcoming.extend(block.iter().rev().filter_map(|statement| if let Statement::Eval(value) = statement { Some(*value) } else { None }));
+            self.upcoming.extend(
+                block
+                    .iter()
+                    .rev()
+                    .filter_map(|statement| if let Statement::Eval(value) = statement { Some(*value) } else { None }),
+            );
             while let Some(value) = self.upcoming.pop() {
                 self.evaluate(value, parts.clone());
             }
@@ -258,7 +265,13 @@ buffer_stores: 0, strides_over_grid: false, has_loop: false,
                 return Some(uniform.map_or(Computed::Parts(parts), Computed::Uniform));
             }
             Op::Load { address, access } if is_uniform => self.load_uniform(ty, address, access),
-            Op::Barrier | Op::TileBarrier(_) | Op::WarpBarrier(_) => Lane::ZERO,
+            Op::Barrier | Op::TileBarrier(_) | Op::WarpBarrier(_) => {
+                // The compiler would take each word that is loaded next out of the register that it was stored from.
+                if self.assumed.reads_shared {
+                    self.code.line("__gpu_reload();");
+                }
+                Lane::ZERO
+            }
             Op::BarrierCount(vote) => self.count_votes(vote),
             Op::Fence => {
                 self.epoch += 1;
@@ -306,10 +319,12 @@ buffer_stores: 0, strides_over_grid: false, has_loop: false,
                     None => Op::Select(FIRST, SECOND, THIRD),
                 }
             }
-            Op::Compare(Compare::NotEqual, bits, zero) if self.function.constant(zero) == Some(0) => match self.overlap(bits, part) {
-                Some(overlap) => return overlap,
-                None => Op::Compare(Compare::NotEqual, FIRST, SECOND),
-            },
+            Op::Compare(Compare::NotEqual, bits, zero) if self.function.constant(zero) == Some(0) => {
+                match self.overlap(bits, part) {
+                    Some(overlap) => return overlap,
+                    None => Op::Compare(Compare::NotEqual, FIRST, SECOND),
+                }
+            }
             Op::Select(..) => Op::Select(FIRST, SECOND, THIRD),
             Op::Unary(op, _) => Op::Unary(op, FIRST),
             Op::Binary(op, ..) => Op::Binary(op, FIRST, SECOND),
@@ -335,7 +350,9 @@ buffer_stores: 0, strides_over_grid: false, has_loop: false,
 
     /// `(a & b) != 0`, which AVX-512 does in one instruction.
     fn overlap(&mut self, bits: Value, part: usize) -> Option<Part> {
-        let (Op::Binary(Binary::And, a, b), Type::I32) = (self.function.op(bits), self.function.type_of(bits)) else { return None };
+        let (Op::Binary(Binary::And, a, b), Type::I32) = (self.function.op(bits), self.function.type_of(bits)) else {
+            return None;
+        };
         matches!(self.part(bits, part), Part::Vector(_)).then(|| {
             let [a, b] = [a, b].map(|operand| self.vector(Type::I32, &self.part(*operand, part)));
             Part::Vector(self.define_vector(Type::Bool, format!("overlap({a}, {b})")))

@@ -7,9 +7,9 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use gpu_core::Result;
-use gpu_lang::{Place, passes};
 use gpu_lang::analysis::PointsTo;
 use gpu_lang::ir::{self, Function, KernelParam, Module, Op, Value, Variable};
+use gpu_lang::{Place, passes};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cut::{Cut, any_op, branches_before_barriers, cut, holds_barrier, is_warp_operation, put_barriers_last};
@@ -129,13 +129,21 @@ pub(super) fn check_length(module: &Module, function: &Function) -> Result<()> {
     }
 }
 
-pub(super) fn emit(module: &Module, variable_offsets: &[u64], mut function: Function, request: Request, isa: Isa) -> Emitted {
+pub(super) fn emit(
+    module: &Module,
+    variable_offsets: &[u64],
+    mut function: Function,
+    request: Request,
+    isa: Isa,
+) -> Emitted {
     let first = emit_best(module, variable_offsets, function.clone(), request, isa);
     if !request.assumes_modest || !first.gathers_in_loop || !make_strips(&mut function, &first.gathers) {
         return first;
     }
     passes::simplify(module, &mut function, request.blocks.shape());
-    Some(emit_best(module, variable_offsets, function, request, isa)).filter(|strips| strips.weight <= 2 * BUDGET).unwrap_or(first)
+    Some(emit_best(module, variable_offsets, function, request, isa))
+        .filter(|strips| strips.weight <= 2 * BUDGET)
+        .unwrap_or(first)
 }
 
 fn emit_best(module: &Module, variable_offsets: &[u64], mut function: Function, request: Request, isa: Isa) -> Emitted {

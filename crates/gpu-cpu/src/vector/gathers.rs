@@ -16,15 +16,23 @@ impl Emitter<'_> {
     pub(super) fn gather(&mut self, load: Value, at: &Part, bytes: u8, is_small: bool, part: usize) -> Name {
         self.gathers.insert(load);
         self.far_accesses += usize::from(!is_small);
-        if let Some(word) = self.gathered.remove(&(load, part)).or_else(|| (bytes == 4).then(|| self.gather_four(at, part))?) {
+        if let Some(word) =
+            self.gathered.remove(&(load, part)).or_else(|| (bytes == 4).then(|| self.gather_four(at, part))?)
+        {
             return word;
         }
         let (ty, element) = (if bytes == 8 { Type::I64 } else { Type::I32 }, element_type(bytes));
         let (mask, is_known) = (self.vector(Type::Bool, &self.active(part)), matches!(at, Part::Lanes(_)));
-        self.remark(if is_known { "a strided load is a gather" } else { "a load is a gather, unless its lanes turn out adjacent or equal" });
+        self.remark(if is_known {
+            "a strided load is a gather"
+        } else {
+            "a load is a gather, unless its lanes turn out adjacent or equal"
+        });
         let name = if is_known { "gather" } else { "fetch" };
         let text = match self.as_indices(at) {
-            Some((base, index, scale)) => format!("{name}<{element}, {scale}>({}, {index}, {mask})", base.text(Type::I64)),
+            Some((base, index, scale)) => {
+                format!("{name}<{element}, {scale}>({}, {index}, {mask})", base.text(Type::I64))
+            }
             None => format!("{name}<{element}>({}, {mask})", self.vector(Type::I64, at)),
         };
         self.read(false, vector_type(ty), text, Facts::UNKNOWN, if is_known { CALL } else { 4 * CALL })
@@ -35,7 +43,11 @@ impl Emitter<'_> {
         lanes.iter().all(|lane| lane.base == lanes[0].base).then_some(())?;
         let (base, skipped) = (lanes[0].base_alone().text(Type::I64), lanes[0].offset & 12);
         let rows = [0, 1, 2, 3].map(|first| {
-            let offsets: String = lanes[first..].iter().step_by(4).map(|lane| format!(", {}", lane.offset.wrapping_sub(skipped) as i64)).collect();
+            let offsets: String = lanes[first..]
+                .iter()
+                .step_by(4)
+                .map(|lane| format!(", {}", lane.offset.wrapping_sub(skipped) as i64))
+                .collect();
             self.read(true, "I", format!("read_quads({base}{offsets})"), Facts::UNKNOWN, self.lanes as u32 / 2)
         });
         let [a, b, c, d] = rows;
@@ -53,14 +65,20 @@ impl Emitter<'_> {
         let (base, index, scale) = self.as_indices(at)?;
         let is_word = |op: &Op| matches!(op, Op::Load { access, .. } if access.bytes == 4 && !access.volatile);
         let later = self.upcoming.iter().rev().copied().filter(|value| is_word(self.function.op(*value)));
-        let later: Vec<_> = later.take(LOOKAHEAD).filter_map(|load| Some((load, self.function.op(load).address()?))).collect();
+        let later: Vec<_> =
+            later.take(LOOKAHEAD).filter_map(|load| Some((load, self.function.op(load).address()?))).collect();
         let mut neighbours = Vec::new();
         for wanted in self.next_words(at) {
-            let found = later.iter().find(|(_, address)| self.evaluate_early(*address) && self.part(*address, part) == wanted);
+            let found =
+                later.iter().find(|(_, address)| self.evaluate_early(*address) && self.part(*address, part) == wanted);
             neighbours.push(found?.0);
         }
         self.remark("a load of four words goes lane by lane");
-        let text = format!("gather_four<{scale}>({}, {index}, {})", base.text(Type::I64), self.vector(Type::Bool, &self.active(part)));
+        let text = format!(
+            "gather_four<{scale}>({}, {index}, {})",
+            base.text(Type::I64),
+            self.vector(Type::Bool, &self.active(part))
+        );
         let four = self.read(false, "Four", text, Facts::UNKNOWN, 2 * CALL);
         let [first, rest @ ..] = FIELDS.map(|field| self.define_vector(Type::I32, format!("{four}.{field}")));
         self.gathered.extend(neighbours.into_iter().map(|load| (load, part)).zip(rest));

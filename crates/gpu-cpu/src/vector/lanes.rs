@@ -232,7 +232,9 @@ impl Emitter<'_> {
             Part::Same(lane) => self.define_vector(ty, format!("splat({})", lane.text(ty))),
             Part::Lanes(lanes) => self.build_vector(ty, lanes),
             Part::Indexed(Indexed { base: Lane::ZERO, index, .. }) if ty == Type::I32 => *index,
-            Part::Indexed(Indexed { base, index, .. }) if ty == Type::I32 => self.define_vector(ty, format!("{index} + {}", base.text(ty))),
+            Part::Indexed(Indexed { base, index, .. }) if ty == Type::I32 => {
+                self.define_vector(ty, format!("{index} + {}", base.text(ty)))
+            }
             Part::Indexed(Indexed { base, index, scale, signed }) => {
                 let mut text = match signed {
                     true => format!("uns(convert<i64>(sig({index})))"),
@@ -303,13 +305,17 @@ impl Emitter<'_> {
 
     /// Every fourth or eighth word of as many vectors, by halving, so that the fields of a struct share the first steps.
     fn deinterleave(&mut self, picks: &[Option<(Name, usize)>]) -> Option<Name> {
-        let (mut sources, count, phase) = (distinct(picks.iter().flatten().map(|pick| pick.0)), picks.len(), picks[0]?.1);
+        let (mut sources, count, phase) =
+            (distinct(picks.iter().flatten().map(|pick| pick.0)), picks.len(), picks[0]?.1);
         let stride = Some(sources.len()).filter(|&stride| matches!(stride, 4 | 8) && phase < stride)?;
         let word = |lane: usize| lane * stride + phase;
         (0..count).all(|lane| picks[lane] == Some((sources[word(lane) / count], word(lane) % count))).then_some(())?;
         for step in 0..stride.ilog2() {
             let order: String = (0..count).map(|lane| format!(", {}", 2 * lane + (phase >> step & 1))).collect();
-            sources = sources.chunks(2).map(|pair| self.define_vector(Type::I32, format!("shuffle({}, {}{order})", pair[0], pair[1]))).collect();
+            sources = sources
+                .chunks(2)
+                .map(|pair| self.define_vector(Type::I32, format!("shuffle({}, {}{order})", pair[0], pair[1])))
+                .collect();
         }
         Some(sources[0])
     }

@@ -150,7 +150,9 @@ impl Emitter<'_> {
             let any = results.iter().flatten().next().copied().unwrap_or(Lane::ZERO);
             return Part::of(results.into_iter().map(|result| result.unwrap_or(any)).collect());
         }
-        if let Some(first) = at.lane(0).filter(|_| self.strides_over_grid && memory.is_buffer && active.known() == Some(1)) {
+        if let Some(first) =
+            at.lane(0).filter(|_| self.strides_over_grid && memory.is_buffer && active.known() == Some(1))
+        {
             self.prefetch(first, access.bytes, part);
         }
         let loaded = lanes.and_then(|lanes| self.load_known(&lanes, &active, access.bytes, memory.is_private));
@@ -164,7 +166,10 @@ impl Emitter<'_> {
         let step = self.lanes * usize::from(bytes);
         let ahead = self.plan.blocks.shape().map_or(256, |[width, ..]| u64::from(width)) * u64::from(bytes);
         for line in (part * step..(part + 1) * step).filter(|byte| byte % 64 == 0) {
-            self.code.line(format!("prefetch({});", first.plus(Type::I64, ahead + (line - part * step) as u64).address_text()));
+            self.code.line(format!(
+                "prefetch({});",
+                first.plus(Type::I64, ahead + (line - part * step) as u64).address_text()
+            ));
         }
     }
 
@@ -197,7 +202,13 @@ impl Emitter<'_> {
             && self.lanes > 4
         {
             let second = second.plus(Type::I64, 2 * self.lanes as u64);
-            return Some(self.read(false, "I", format!("read_halves({}, {})", first.text(Type::I64), second.text(Type::I64)), Facts::UNKNOWN, 3));
+            return Some(self.read(
+                false,
+                "I",
+                format!("read_halves({}, {})", first.text(Type::I64), second.text(Type::I64)),
+                Facts::UNKNOWN,
+                3,
+            ));
         }
         let windows = known.filter(|_| bytes == 4 && runs.len() > 1).map(|on| self.windows(lanes, on, is_padded));
         if let Some(windows) =
@@ -240,7 +251,11 @@ impl Emitter<'_> {
             if offsets.iter().any(|offset| offset % 4 != 0 || offset.unsigned_abs() > 1 << 60) {
                 return vec![(Lane::ZERO, 0); lanes.len()];
             }
-            let (first, last) = if is_padded && last - first >= size { (first - size, last + size) } else { (first, last.max(if is_padded { first + size } else { last })) };
+            let (first, last) = if is_padded && last - first >= size {
+                (first - size, last + size)
+            } else {
+                (first, last.max(if is_padded { first + size } else { last }))
+            };
             let mut covered = i64::MIN;
             for offset in offsets {
                 if offset >= covered {

@@ -23,7 +23,9 @@ pub(super) struct Delayed {
 fn are_related(a: &Part, b: &Part) -> bool {
     match (a, b) {
         (Part::Lanes(a), Part::Lanes(b)) => a.iter().zip(&**b).all(|(a, b)| a.base == b.base),
-        (Part::Indexed(a), Part::Indexed(b)) => (a.base.base, a.index, a.scale, a.signed) == (b.base.base, b.index, b.scale, b.signed),
+        (Part::Indexed(a), Part::Indexed(b)) => {
+            (a.base.base, a.index, a.scale, a.signed) == (b.base.base, b.index, b.scale, b.signed)
+        }
         _ => false,
     }
 }
@@ -42,7 +44,8 @@ impl Emitter<'_> {
             Blocks::Exactly([width, ..]) => width >= 16,
             blocks => blocks == Blocks::WholeWarps,
         };
-        let output = self.memory(address).output.filter(|_| self.lanes > 4 && has_whole_lines && !self.kernel.orders_memory);
+        let output =
+            self.memory(address).output.filter(|_| self.lanes > 4 && has_whole_lines && !self.kernel.orders_memory);
         let runs = match &at {
             Part::Lanes(lanes) => Some(runs(lanes, known.unwrap_or(u32::MAX), access.bytes)),
             _ => None,
@@ -105,7 +108,9 @@ impl Emitter<'_> {
         if let Some(bits) = known.filter(|&bits| bytes == 4 && (bits == lower || bits == lower << half)) {
             let (name, skipped) = if bits == lower { ("low", 0) } else { ("high", 4 * half as u64) };
             let values = self.vector_bits(ty, value);
-            return self.code.line(format!("AT(Half<u32>, {}) = {name}({values});", start.plus(Type::I64, skipped).address_text()));
+            return self
+                .code
+                .line(format!("AT(Half<u32>, {}) = {name}({values});", start.plus(Type::I64, skipped).address_text()));
         }
         if let Some(bits) = known.filter(|bits| bits.count_ones() <= if self.lanes == 16 { 1 } else { 3 } && *bits != 0)
         {
@@ -128,11 +133,14 @@ impl Emitter<'_> {
     fn scatter(&mut self, store: Value, at: &Part, values: Name, active: &Part, bytes: u8) {
         let (element, mask, is_known) =
             (element_type(bytes), self.vector(Type::Bool, active), matches!(at, Part::Lanes(_)));
-        self.note_scatter(store, if is_known {
-            "a strided store goes lane by lane"
-        } else {
-            "a store goes lane by lane, unless its lanes turn out adjacent"
-        });
+        self.note_scatter(
+            store,
+            if is_known {
+                "a strided store goes lane by lane"
+            } else {
+                "a store goes lane by lane, unless its lanes turn out adjacent"
+            },
+        );
         let name = if is_known { "scatter" } else { "put" };
         let text = match self.as_indices(at) {
             Some((base, index, scale)) => {
@@ -152,7 +160,8 @@ impl Emitter<'_> {
         }
         let mut rest = &delayed[..];
         while let [first, others @ ..] = rest {
-            let is_four = others.len() >= 3 && self.next_words(&first.at).iter().zip(others).all(|(at, other)| *at == other.at);
+            let is_four =
+                others.len() >= 3 && self.next_words(&first.at).iter().zip(others).all(|(at, other)| *at == other.at);
             let Some((base, index, scale)) = self.as_indices(&first.at).filter(|_| is_four) else {
                 self.scatter(first.store, &first.at, first.values, &active, 4);
                 rest = others;
@@ -169,7 +178,8 @@ impl Emitter<'_> {
 
     fn note_scatter(&mut self, store: Value, remark: &'static str) {
         self.gathers.insert(store);
-        self.far_accesses += usize::from(self.function.op(store).address().is_some_and(|address| !self.memory(address).is_small));
+        self.far_accesses +=
+            usize::from(self.function.op(store).address().is_some_and(|address| !self.memory(address).is_small));
         self.remarks.insert((self.function.values[store].place, remark));
     }
 

@@ -22,7 +22,8 @@ pub(super) fn make_strips(function: &mut Function, gathers: &FxHashSet<Value>) -
 
 fn rewrite(builder: &mut Builder, block: Block, gathers: &FxHashSet<Value>) {
     for mut statement in block {
-        let mut inner = |block: &mut Block| *block = builder.block(|builder| rewrite(builder, std::mem::take(block), gathers));
+        let mut inner =
+            |block: &mut Block| *block = builder.block(|builder| rewrite(builder, std::mem::take(block), gathers));
         match &mut statement {
             Statement::If { then, otherwise, .. } => [then, otherwise].into_iter().for_each(inner),
             Statement::Scope { body, .. } => inner(body),
@@ -59,7 +60,10 @@ impl<'b> Walk<'b> {
         if let Op::Unary(Unary::Not, inner) = *function.op(condition) {
             (condition, goes_on) = (inner, true);
         }
-        let (Op::Compare(op, a, b), [Statement::Exit(_)], []) = (function.op(condition), &then[..], &otherwise[..]) else { return None };
+        let (Op::Compare(op, a, b), [Statement::Exit(_)], []) = (function.op(condition), &then[..], &otherwise[..])
+        else {
+            return None;
+        };
         let (test, count, bound) = match op {
             Compare::Equal | Compare::NotEqual => return None,
             _ if goes_on => (*op, *a, *b),
@@ -69,38 +73,49 @@ impl<'b> Walk<'b> {
             Compare::UnsignedLessEqual => (Compare::UnsignedLess, *b, *a),
         };
         let Op::Get(counter) = *function.op(count) else { return None };
-        let mut walk = Self { body, counter, test, bound, steps: FxHashMap::default(), loads: Vec::new(), stores: Vec::new() };
+        let mut walk =
+            Self { body, counter, test, bound, steps: FxHashMap::default(), loads: Vec::new(), stores: Vec::new() };
         let (mut own, mut is_counted) = (FxHashSet::default(), false);
         for (position, statement) in body.iter().enumerate().filter(|(position, _)| *position != guard) {
             match *statement {
                 Statement::Eval(value) => {
-                    let step = |operand: Value| if own.contains(&operand) { walk.steps.get(&operand).copied() } else { Some(0) };
+                    let step = |operand: Value| {
+                        if own.contains(&operand) { walk.steps.get(&operand).copied() } else { Some(0) }
+                    };
                     match *function.op(value) {
                         Op::Get(variable) if variable == counter && is_counted => return None,
                         Op::Get(variable) if variable == counter => _ = walk.steps.insert(value, 1),
                         Op::Load { access, .. } if !access.volatile && walk.stores.is_empty() => walk.loads.push(value),
                         Op::Store { access, .. } if !access.volatile && position > guard => walk.stores.push(value),
                         Op::Get(_) => {}
-                        ref op if op.is_pure() => walk.steps.extend(step_of(function, op, step).map(|step| (value, step))),
+                        ref op if op.is_pure() => {
+                            walk.steps.extend(step_of(function, op, step).map(|step| (value, step)))
+                        }
                         _ => return None,
                     }
                     own.insert(value);
                 }
                 Statement::Set(variable, value) if variable == counter && !is_counted => {
                     let Op::Binary(Binary::Add, old, one) = *function.op(value) else { return None };
-                    is_counted = *function.op(old) == Op::Get(counter) && own.contains(&old) && function.constant(one) == Some(1) && position > guard;
+                    is_counted = *function.op(old) == Op::Get(counter)
+                        && own.contains(&old)
+                        && function.constant(one) == Some(1)
+                        && position > guard;
                     is_counted.then_some(())?;
                 }
                 Statement::Set(variable, _) if variable != counter && position > guard => {}
                 _ => return None,
             }
         }
-        let step = |access: &Value| function.op(*access).address().and_then(|address| walk.steps.get(&address).copied());
+        let step =
+            |access: &Value| function.op(*access).address().and_then(|address| walk.steps.get(&address).copied());
         let is_along_row = |access: &Value| {
-            step(access) == Some(4) && matches!(function.op(*access), Op::Load { access, .. } | Op::Store { access, .. } if access.bytes == 4)
+            step(access) == Some(4)
+                && matches!(function.op(*access), Op::Load { access, .. } | Op::Store { access, .. } if access.bytes == 4)
         };
         let accesses = || walk.loads.iter().chain(&walk.stores);
-        let is_worthwhile = body.len() <= MAX_BODY && accesses().any(|access| gathers.contains(access) && is_along_row(access));
+        let is_worthwhile =
+            body.len() <= MAX_BODY && accesses().any(|access| gathers.contains(access) && is_along_row(access));
         // Loads can be taken before earlier rounds' stores only if a simple test shows that they are apart.
         let is_checkable = walk.stores.is_empty() || accesses().all(is_along_row);
         let is_fixed = !own.contains(&bound) || walk.steps.get(&bound) == Some(&0);
@@ -112,13 +127,19 @@ impl<'b> Walk<'b> {
         let body = builder.block(|builder| {
             let first = builder.get(self.counter);
             let mut rounds = vec![FxHashMap::default(); ROUNDS as usize];
-            let counts: Vec<_> = (0..ROUNDS).map(|round| {
-                let round = builder.constant(ty, round.into());
-                builder.binary(Binary::Add, first, round)
-            }).collect();
+            let counts: Vec<_> = (0..ROUNDS)
+                .map(|round| {
+                    let round = builder.constant(ty, round.into());
+                    builder.binary(Binary::Add, first, round)
+                })
+                .collect();
             for (copies, count) in rounds.iter_mut().zip(&counts) {
                 for value in self.values().filter(|value| self.steps.contains_key(value)) {
-                    let copy = if matches!(builder.function.op(value), Op::Get(_)) { *count } else { copy(builder, value, copies) };
+                    let copy = if matches!(builder.function.op(value), Op::Get(_)) {
+                        *count
+                    } else {
+                        copy(builder, value, copies)
+                    };
                     copies.insert(value, copy);
                 }
             }
@@ -131,7 +152,9 @@ impl<'b> Walk<'b> {
             for copies in &mut rounds {
                 for statement in self.body {
                     match *statement {
-                        Statement::Eval(value) if !copies.contains_key(&value) => _ = copies.insert(value, copy(builder, value, copies)),
+                        Statement::Eval(value) if !copies.contains_key(&value) => {
+                            _ = copies.insert(value, copy(builder, value, copies))
+                        }
                         Statement::Set(variable, value) => builder.set(variable, *copies.get(&value).unwrap_or(&value)),
                         _ => {}
                     }
@@ -142,7 +165,9 @@ impl<'b> Walk<'b> {
     }
 
     fn values(&self) -> impl Iterator<Item = Value> {
-        self.body.iter().filter_map(|statement| if let Statement::Eval(value) = statement { Some(*value) } else { None })
+        self.body
+            .iter()
+            .filter_map(|statement| if let Statement::Eval(value) = statement { Some(*value) } else { None })
     }
 
     /// Whether all the rounds of a strip are due, and none of them loads what an earlier one stores.
@@ -160,7 +185,8 @@ impl<'b> Walk<'b> {
             });
             // The low halves may agree by chance, which costs only time.
             let [store, load] = [store, load].map(|address| builder.unary(Unary::Truncate, Type::I32, address));
-            let (ahead, one, span) = (builder.binary(Binary::Sub, store, load), builder.word(1), builder.word(4 * ROUNDS - 1));
+            let (ahead, one, span) =
+                (builder.binary(Binary::Sub, store, load), builder.word(1), builder.word(4 * ROUNDS - 1));
             let past = builder.binary(Binary::Sub, ahead, one);
             let is_apart = builder.compare(Compare::UnsignedLessEqual, span, past);
             fits = builder.binary(Binary::And, fits, is_apart);
@@ -179,7 +205,9 @@ fn copy(builder: &mut Builder, value: Value, copies: &FxHashMap<Value, Value>) -
 /// What a round adds to the result of `op`, given what it adds to the operands.
 fn step_of(function: &Function, op: &Op, step: impl Fn(Value) -> Option<i64>) -> Option<i64> {
     match *op {
-        Op::Binary(Binary::Add, a, b) => step(a)?.checked_add(step(b)?).filter(|&sum| sum == 0 || !function.type_of(a).is_float()),
+        Op::Binary(Binary::Add, a, b) => {
+            step(a)?.checked_add(step(b)?).filter(|&sum| sum == 0 || !function.type_of(a).is_float())
+        }
         Op::Unary(Unary::SignExtend | Unary::ZeroExtend, a) | Op::Offset(a, _) => step(a),
         Op::Element { base, index, stride, .. } => step(base)?.checked_add(step(index)?.checked_mul(stride)?),
         _ => {

@@ -9,6 +9,7 @@ mod language;
 mod launches;
 mod ordering;
 mod sealed;
+mod vector;
 #[cfg(feature = "wgsl")]
 mod webgpu;
 
@@ -120,6 +121,7 @@ fn main() {
         launches::TESTS,
         ordering::TESTS,
         sealed::TESTS,
+        vector::TESTS,
         #[cfg(feature = "wgsl")]
         webgpu::emulation::TESTS,
         #[cfg(feature = "wgsl")]
