@@ -14,8 +14,12 @@ pub struct Thread<'m> {
     last_object: u64,
     /// Whether it read nothing that was unset, and its loops ended.
     pub is_defined: bool,
-    /// Each value that the kernel's own function computed, in order.
-    pub trace: Vec<(Value, u64)>,
+    /// Whether stores to the buffer are dropped, so that all threads read the same there.
+    is_read_only: bool,
+    /// The pass that each open loop is on.
+    passes: Vec<u32>,
+    /// Each value that was computed, on which passes, and its bits.
+    pub trace: Vec<(Value, Vec<u32>, u64)>,
 }
 
 struct Frame<'f> {
@@ -27,9 +31,18 @@ struct Frame<'f> {
 }
 
 impl<'m> Thread<'m> {
-    pub fn run(module: &'m Module, function: &Function, index: [u32; 3], buffer: &[u8]) -> Self {
+    pub fn run(module: &'m Module, function: &Function, index: [u32; 3], buffer: &[u8], is_read_only: bool) -> Self {
         let memory = (BUFFER..).zip(buffer.iter().copied()).chain((ARGUMENT..).zip(BUFFER.to_le_bytes())).collect();
-        let mut thread = Self { module, index, memory, last_object: 2, is_defined: true, trace: Vec::new() };
+        let mut thread = Self {
+            module,
+            index,
+            memory,
+            last_object: 2,
+            is_defined: true,
+            is_read_only,
+            passes: Vec::new(),
+            trace: Vec::new(),
+        };
         thread.call(function, Vec::new());
         thread
     }
@@ -56,7 +69,7 @@ impl<'m> Thread<'m> {
         block.iter().find_map(|statement| match statement {
             Statement::Eval(value) => {
                 frame.values[value.0 as usize] = self.eval(frame, *value);
-                self.trace.push((*value, frame.values[value.0 as usize]));
+                self.trace.push((*value, self.passes.clone(), frame.values[value.0 as usize]));
                 None
             }
             Statement::Set(variable, value) => {
@@ -67,7 +80,12 @@ impl<'m> Thread<'m> {
                 self.block(frame, if frame.values[condition.0 as usize] != 0 { then } else { otherwise })
             }
             Statement::Loop { body, .. } => {
-                let exit = (0..20).find_map(|_| self.block(frame, body));
+                let exit = (0..20).find_map(|pass| {
+                    self.passes.push(pass);
+                    let exit = self.block(frame, body);
+                    self.passes.pop();
+                    exit
+                });
                 self.is_defined &= exit.is_some();
                 exit
             }
@@ -87,6 +105,7 @@ impl<'m> Thread<'m> {
             Op::Load { address, access } => (0..access.bytes.into()).rev().fold(0, |bits, at: u64| {
                 bits << 8 | self.defined(self.memory.get(&(of(address) + at)).copied().map(u64::from))
             }),
+            Op::Store { address, .. } if self.is_read_only && of(address) >> 32 == BUFFER >> 32 => 0,
             Op::Store { address, value, access } => {
                 self.memory.extend((of(address)..).zip(of(value).to_le_bytes()).take(access.bytes.into()));
                 0

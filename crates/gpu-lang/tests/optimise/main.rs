@@ -1,5 +1,6 @@
 //! The optimiser and the analyses.
 
+mod generate;
 mod interpret;
 mod kernels;
 mod limits;
