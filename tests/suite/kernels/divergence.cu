@@ -16,6 +16,8 @@ __global__ void barriers(const unsigned* in, unsigned* out) {
     unsigned x = in[rank()], own[3] = {1, 2, 3};
     out += blockIdx.x * size() + rank();
     for (unsigned i = 0; i < in[blockIdx.x] % 4 + 1; i++) own[x % 3] += x = swap(cells, x, 37);
+    if (x & 2) x += swap(cells, x, 5);
+    else x ^= swap(cells, ~x, 9);
     if (rank() % 5 == 4) {
         cells[rank()] = *out = x;
         return;
@@ -43,12 +45,13 @@ __global__ void warps(const unsigned* in, unsigned* out) {
     out[blockIdx.x * size() + rank()] = x + __match_any_sync(~0u, x & 3);
 }
 
-__global__ void both_sides(unsigned* out) {
+__global__ void unpaired(unsigned* out) {
     if (threadIdx.x < 32) {
         out[0] = 1;
         __syncthreads();
     } else {
         __syncthreads();
         out[threadIdx.x] = out[0];
+        __syncthreads();
     }
 }

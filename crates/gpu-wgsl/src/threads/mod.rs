@@ -20,7 +20,8 @@ use crate::Capabilities;
 const WARP: u32 = 32;
 
 /// What a launch fails with if its threads wait at different barriers, which CUDA leaves undefined.
-pub(crate) const DIVERGENT_BARRIERS: &str = "the threads of a block reached `__syncthreads` on both sides of a branch";
+pub(crate) const DIVERGENT_BARRIERS: &str =
+    "the threads of a block reached `__syncthreads` calls that do not pair up on the two sides of a branch";
 
 /// Lowers a kernel that was optimised for `block`, and gives the size of its workgroup. It may add
 /// shared globals to `module`.

@@ -58,6 +58,16 @@ fn has_barrier(function: &Function, block: &[Statement]) -> bool {
     )
 }
 
+fn is_plain_barrier(function: &Function, statement: &Statement) -> bool {
+    matches!(statement, Statement::Eval(value) if *function.op(*value) == Op::Barrier)
+}
+
+/// The number of barriers in a block, unless one is nested or counts threads.
+fn plain_barriers(function: &Function, block: &[Statement]) -> Option<usize> {
+    let mut holders = block.iter().filter(|statement| has_barrier(function, std::slice::from_ref(statement)));
+    holders.try_fold(0, |count, statement| is_plain_barrier(function, statement).then_some(count + 1))
+}
+
 fn each_use(function: &Function, block: &[Statement], mut visit: impl FnMut(Value)) {
     walk(block, &mut |statement| match *statement {
         Statement::Eval(value) => function.op(value).for_each_operand(&mut visit),
@@ -278,6 +288,11 @@ impl Predicator<'_> {
         let fails = self.builder.unary(Unary::Not, Type::Bool, holds);
         let mut sides = [(holds, then), (fails, otherwise)]
             .map(|(test, arm)| (self.builder.binary(Binary::And, entered, test), arm));
+        let function = &self.builder.function;
+        let counts = sides.each_ref().map(|(_, arm)| plain_barriers(function, arm));
+        if counts[0].is_some() && counts[0] == counts[1] {
+            return self.in_step(sides);
+        }
         if self.contested.contains(&condition) {
             let [first, second] = [0, 1].map(|side| self.exchange.any(self.builder, sides[side].0));
             let both = self.builder.binary(Binary::And, first, second);
@@ -287,12 +302,36 @@ impl Predicator<'_> {
         if has_barrier(&self.builder.function, &sides[0].1) {
             sides.swap(0, 1);
         }
-        let [first, second] = sides.map(|(takes, arm)| {
-            self.builder.set(self.active, takes);
-            self.presence = Presence::PerhapsNone;
-            self.block(arm);
-            self.active()
-        });
+        let remaining = sides.map(|(takes, arm)| self.side(takes, arm));
+        self.rejoin(remaining);
+    }
+
+    /// Two sides with as many barriers each meet at them, as they do on a GPU.
+    fn in_step(&mut self, mut sides: [(Value, Block); 2]) {
+        loop {
+            let mut goes_on = false;
+            for (takes, arm) in &mut sides {
+                let barrier = arm.iter().position(|statement| is_plain_barrier(&self.builder.function, statement));
+                let rest = barrier.map(|index| arm.drain(index..).skip(1).collect());
+                goes_on = rest.is_some();
+                *takes = self.side(*takes, std::mem::replace(arm, rest.unwrap_or_default()));
+            }
+            if !goes_on {
+                return self.rejoin(sides.map(|(remaining, _)| remaining));
+            }
+            self.builder.effect(Op::Barrier);
+        }
+    }
+
+    /// Runs `block` in the threads that take it, and gives those that reach its end.
+    fn side(&mut self, takes: Value, block: Block) -> Value {
+        self.builder.set(self.active, takes);
+        self.presence = Presence::PerhapsNone;
+        self.block(block);
+        self.active()
+    }
+
+    fn rejoin(&mut self, [first, second]: [Value; 2]) {
         let either = self.builder.binary(Binary::Or, first, second);
         self.builder.set(self.active, either);
     }

@@ -8,7 +8,7 @@ use crate::{compile, launch, source};
 
 crate::tests! {
     WGSL => divergent_code_runs_as_on_fibers in [("GPU_CPU_ROUTE", "shim")];
-    WGSL => barriers_on_both_sides_of_a_branch_fail;
+    WGSL => unpaired_barriers_fail;
 }
 
 fn divergent_code_runs_as_on_fibers(gpu: Gpu) -> Result<()> {
@@ -29,11 +29,11 @@ fn divergent_code_runs_as_on_fibers(gpu: Gpu) -> Result<()> {
     Ok(())
 }
 
-fn barriers_on_both_sides_of_a_branch_fail(gpu: Gpu) -> Result<()> {
-    let (kernel, out) = (compile(&gpu, source("divergence.cu")?, "both_sides")?, gpu.zeros::<u32>(64)?);
+fn unpaired_barriers_fail(gpu: Gpu) -> Result<()> {
+    let (kernel, out) = (compile(&gpu, source("divergence.cu")?, "unpaired")?, gpu.zeros::<u32>(64)?);
     launch(&kernel, Launch::new(1, 32), args![&out])?;
     assert_eq!(out.to_vec()?[0], 1);
     let outcome = launch(&kernel, Launch::new(1, 64), args![&out]).and_then(|()| out.to_vec());
-    assert!(outcome.is_err_and(|error| error.to_string().contains("both sides of a branch")));
+    assert!(outcome.is_err_and(|error| error.to_string().contains("do not pair up")));
     Ok(())
 }
