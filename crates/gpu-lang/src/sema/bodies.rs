@@ -177,7 +177,7 @@ impl<'a> Sema<'a> {
                 Some((*field, of_fields.iter().find(|(name, _)| *name == field.name)?.1))
             };
             let named: Vec<_> = self.named_fields(field).iter().filter_map(given).collect();
-            if (named.is_empty() || field.is_anonymous) && !(self.classes[class].is_union && !of_fields.is_empty()) {
+            if (named.is_empty() || field.is_anonymous) && (!self.classes[class].is_union || of_fields.is_empty()) {
                 self.default_field(object, class, field)?;
             }
             for (field, init) in named {

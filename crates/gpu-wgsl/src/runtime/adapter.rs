@@ -3,7 +3,7 @@
 use gpu_core::Result;
 use wgpu::{Adapter, DeviceType, Features, Limits};
 
-use super::{Options, platform, unavailable};
+use super::{platform, unavailable};
 use crate::{Capabilities, Flavour};
 
 /// More bindings than this are no faster than packing, and slow every launch.
@@ -34,22 +34,14 @@ pub(super) async fn list() -> Result<Vec<Adapter>> {
     Ok(adapters)
 }
 
-pub(super) async fn open(adapter: &Adapter, options: &Options) -> Result<(wgpu::Device, wgpu::Queue)> {
-    let (required_features, required_limits) = match options.baseline {
+pub(super) async fn open(adapter: &Adapter, baseline: bool) -> Result<(wgpu::Device, wgpu::Queue)> {
+    let (required_features, required_limits) = match baseline {
         true => (Features::empty(), Limits::defaults().or_worse_values_from(&adapter.limits())),
         false => (adapter.features() & WANTED, adapter.limits()),
     };
     let wishes = wgpu::DeviceDescriptor { required_features, required_limits, ..Default::default() };
-    let refused =
-        |cause: &dyn std::fmt::Display| unavailable(format!("{} did not open: {cause}", adapter.get_info().name));
-    #[cfg(any(windows, target_os = "linux"))]
-    if options.unchecked
-        // SAFETY: the runtime's own shaders stay inside their bindings, and a launch's caller vouches for the others.
-        && let Some(opened) = unsafe { super::vulkan::open_unchecked(adapter, &wishes) }
-    {
-        return opened.map_err(|cause| refused(&cause));
-    }
-    adapter.request_device(&wishes).await.map_err(|cause| refused(&cause))
+    let refused = |cause| unavailable(format!("{} did not open: {cause}", adapter.get_info().name));
+    adapter.request_device(&wishes).await.map_err(refused)
 }
 
 /// All but warps, which only a probe can vouch for.

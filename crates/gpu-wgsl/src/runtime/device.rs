@@ -25,7 +25,7 @@ pub(super) struct WgslDevice {
 
 impl WgslDevice {
     pub(super) async fn open(adapter: &wgpu::Adapter, ordinal: usize, options: &Options) -> Result<Self> {
-        let (device, queue) = adapter::open(adapter, options).await?;
+        let (device, queue) = adapter::open(adapter, options.baseline).await?;
         let about = adapter.get_info();
         let capabilities = adapter::capabilities(&device, &about);
         let context = Context::new(device, queue, options)?;

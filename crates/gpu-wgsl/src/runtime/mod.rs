@@ -24,8 +24,6 @@ mod tests;
 #[cfg(not(target_family = "wasm"))]
 mod timer;
 mod transfer;
-#[cfg(any(windows, target_os = "linux"))]
-mod vulkan;
 mod windows;
 
 use std::fmt;
@@ -43,33 +41,23 @@ type Printer = Arc<dyn Fn(&[u8]) + Send + Sync>;
 #[derive(Clone, Default)]
 pub struct Options {
     baseline: bool,
-    unchecked: bool,
     printer: Option<Printer>,
 }
 
 impl Options {
-    /// The options that `GPU_WGSL_BASELINE` and `GPU_WGSL_UNCHECKED` describe.
+    /// The options that `GPU_WGSL_BASELINE` describes.
     pub fn from_env() -> Result<Self> {
-        let is_on = |name| match setting::<String>(name, "text")?.as_deref() {
-            None | Some("0") => Ok(false),
-            Some("1") => Ok(true),
-            Some(other) => Err(Error::InvalidInput(format!("{name} is `{other}`, but must be 0 or 1"))),
-        };
-        Ok(Self::default().baseline(is_on("GPU_WGSL_BASELINE")?).unchecked(is_on("GPU_WGSL_UNCHECKED")?))
+        match setting::<String>("GPU_WGSL_BASELINE", "text")?.as_deref() {
+            None | Some("0") => Ok(Self::default()),
+            Some("1") => Ok(Self::default().baseline(true)),
+            Some(other) => Err(Error::InvalidInput(format!("GPU_WGSL_BASELINE is `{other}`, but must be 0 or 1"))),
+        }
     }
 
     /// Uses only WebGPU's default limits and no optional feature, as the least of browsers would.
     #[must_use]
     pub fn baseline(mut self, enabled: bool) -> Self {
         self.baseline = enabled;
-        self
-    }
-
-    /// On Vulkan, turns off the driver's own bounds checks, which can slow every access to a buffer.
-    /// A kernel that strays then faults or corrupts memory, as it would on CUDA.
-    #[must_use]
-    pub fn unchecked(mut self, enabled: bool) -> Self {
-        self.unchecked = enabled;
         self
     }
 
@@ -114,10 +102,7 @@ impl Options {
 
 impl fmt::Debug for Options {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Options")
-            .field("baseline", &self.baseline)
-            .field("unchecked", &self.unchecked)
-            .finish_non_exhaustive()
+        f.debug_struct("Options").field("baseline", &self.baseline).finish_non_exhaustive()
     }
 }
 

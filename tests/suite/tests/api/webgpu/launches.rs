@@ -14,7 +14,6 @@ tests! {
     WGSL => more_buffers_than_bindings_are_packed;
     WGSL => grids_go_past_65535_blocks;
     WGSL => a_buffer_too_large_to_bind_is_used_through_slices;
-    WGSL => a_device_with_no_bounds_checks_gives_the_same_results;
     WGSL => a_stale_address_is_an_error;
     WGSL => output_comes_in_launch_order_with_no_wait;
     WGSL => a_failed_assertion_comes_at_the_next_wait_and_the_device_goes_on;
@@ -100,12 +99,6 @@ fn a_buffer_too_large_to_bind_is_used_through_slices(_: Gpu) -> Result<()> {
     assert_error!(halves, Error::InvalidLaunch { .. }, "views of one buffer");
     assert_error!(gpu.zeros::<u8>((256 << 20) + 1), Error::BufferTooLarge { limit: 268_435_456, .. });
     Ok(())
-}
-
-fn a_device_with_no_bounds_checks_gives_the_same_results(gpu: Gpu) -> Result<()> {
-    let gpu = WgslOptions::default().baseline(gpu.info().features.is_empty()).unchecked(true).open(0)?;
-    gpu.set_cache(Cache::off());
-    views_start_at_any_byte(gpu.clone()).and(aliases_see_each_others_stores(gpu))
 }
 
 fn a_stale_address_is_an_error(gpu: Gpu) -> Result<()> {
