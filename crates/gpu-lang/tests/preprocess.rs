@@ -98,3 +98,9 @@ fn runaway_sources_hit_a_limit() {
     }
     assert!(expand(format!("#if {}1\n#endif", "!(".repeat(100_000))).unwrap_err().to_string().contains("limit"));
 }
+
+#[test]
+fn a_users_macros_leave_the_library_alone() {
+    let source = Source::new("#define x )\n#include <cuda_fp16.h>\nT x").define("T", "(");
+    assert_eq!(expand(source).unwrap(), "( )");
+}

@@ -38,6 +38,7 @@ impl<'a> Preprocessor<'a, '_, '_> {
                 return Ok(Some(token));
             }
             match self.macros.get(token.text).cloned() {
+                Some(definition) if self.is_shielded(token, &definition) => return Ok(Some(token)),
                 Some(definition) if self.invoke(token, &definition)? => {}
                 Some(_) => return Ok(Some(token)),
                 None if token.text == "_Pragma" => {
@@ -48,6 +49,11 @@ impl<'a> Preprocessor<'a, '_, '_> {
                 None => return Ok(Some(self.dynamic_macro(token))),
             }
         }
+    }
+
+    /// The library's own names, such as `T`, mean nothing to a user's macros. Reserved ones may configure it.
+    fn is_shielded(&self, name: Token<'a>, definition: &Macro<'a>) -> bool {
+        !definition.is_library && self.files.get(name.place).is_library && !name.text.starts_with("__")
     }
 
     /// Expands `tokens` as if nothing followed them.

@@ -69,7 +69,7 @@ template <class T> inline T __gpu_erfinv(T y) {
     return size < T(0x1p-60f) ? y * T(0.886226925452758) : result;
 }
 template <class T> inline T __gpu_erfcinv(T c) {
-    const __gpu_wide<T> y = __gpu_ordered_sum(T(1), -c);
+    const __gpu_wide<T> y = __gpu_ordered_sum(T(1), -__GPU_PINNED(c));
     const T x = __gpu_inverse_erf(__ir_abs(y.high), c > 1 ? 2 - c : c);
     // Where 1 - c was rounded and used, what it lost is made up along the slope.
     return __gpu_copysign(y.high > T(0.5f) && y.high < T(0.8f) ? x + y.low * (T(0.83f) + T(1.4f) * x * x) : x, y.high);

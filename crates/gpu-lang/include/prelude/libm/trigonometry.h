@@ -7,19 +7,22 @@ template <class T> struct __gpu_angle {
     typename __gpu_format<T>::Word quadrant;
 };
 
-// The binary digits of 2 / pi, after one word of zeros. Selections keep a float's sine free of memory.
-inline unsigned __gpu_two_over_pi(float, int index) {
-    const unsigned first = index & 1 ? 0xa2f9836e : 0, second = index & 1 ? 0xfc2757d1 : 0x4e441529;
-    const unsigned third = index & 1 ? 0xdb629599 : 0xf534ddc0, fourth = index & 1 ? 0xfe5163ab : 0x3c439041;
-    return index & 4 ? (index & 2 ? fourth : third) : (index & 2 ? second : first);
+// Four words, from `index` on, of a word of zeros and then the binary digits of 2 / pi. Selections keep
+// a float's sine free of memory.
+template <class Word> struct __gpu_four_words { Word a, b, c, d; };
+inline __gpu_four_words<unsigned> __gpu_two_over_pi(float, int index) {
+    const bool by_four = index & 4, by_two = index & 2, by_one = index & 1;
+    const unsigned a = by_four ? 0xf534ddc0 : by_two ? 0x4e441529 : 0, b = by_four ? 0xdb629599 : by_two ? 0xfc2757d1 : 0xa2f9836e;
+    const unsigned c = by_four ? 0x3c439041 : by_two ? 0xf534ddc0 : 0x4e441529, d = by_four ? 0xfe5163ab : by_two ? 0xdb629599 : 0xfc2757d1;
+    return {by_one ? b : a, by_one ? c : b, by_one ? d : c, by_one ? (by_two ? 0x3c439041 : 0xf534ddc0) : d};
 }
-inline unsigned long long __gpu_two_over_pi(double, int index) {
+inline __gpu_four_words<unsigned long long> __gpu_two_over_pi(double, int index) {
     const unsigned long long digits[] = {
         0, 0xa2f9836e4e441529, 0xfc2757d1f534ddc0, 0xdb6295993c439041, 0xfe5163abdebbc561, 0xb7246e3a424dd2e0, 0x06492eea09d1921c,
         0xfe1deb1cb129a73e, 0xe88235f52ebb4484, 0xe99c7026b45f7e41, 0x3991d639835339f4, 0x9c845f8bbdf9283b, 0x1ff897ffde05980f,
         0xef2f118b5a0a6d1f, 0x6d367ecf27cb09b7, 0x4f463f669e5fea2d, 0x7527bac7ebe5f17b, 0x3d0739f78a5292ea, 0x6bfb5fb11f8d5d08,
         0x56033046fc7b6bab};
-    return digits[index];
+    return {digits[index], digits[index + 1], digits[index + 2], digits[index + 3]};
 }
 // Multiplies by only those three words of 2 / pi that give neither whole turns nor too little to see.
 template <class T> inline __gpu_angle<T> __gpu_reduce_far_angle(T size) {
@@ -29,9 +32,9 @@ template <class T> inline __gpu_angle<T> __gpu_reduce_far_angle(T size) {
     const Word digits = (__gpu_word(size) & (F::least - 1)) | F::least;
     const unsigned skipped = unsigned(__gpu_word(size) >> F::fraction) - F::bias - F::fraction - 2 + F::width;
     const int index = skipped / F::width, shift = skipped % F::width, back = F::width - 1 - shift, quarter = F::width / 4;
-    const Word a = __gpu_two_over_pi(size, index), b = __gpu_two_over_pi(size, index + 1);
-    const Word c = __gpu_two_over_pi(size, index + 2), d = __gpu_two_over_pi(size, index + 3);
-    const Word first = a << shift | b >> 1 >> back, second = b << shift | c >> 1 >> back, third = c << shift | d >> 1 >> back;
+    const __gpu_four_words<Word> words = __gpu_two_over_pi(size, index);
+    const Word first = words.a << shift | words.b >> 1 >> back, second = words.b << shift | words.c >> 1 >> back;
+    const Word third = words.c << shift | words.d >> 1 >> back;
     const Word low = digits * second + __gpu_mul_high(digits, third);
     const Word high = digits * first + __gpu_mul_high(digits, second) + (low < digits * second);
     // The rest is cut into three pieces that T holds exactly.
@@ -40,7 +43,7 @@ template <class T> inline __gpu_angle<T> __gpu_reduce_far_angle(T size) {
     const T middle = T(Signed(high << 3 * quarter >> quarter | low >> 2 * quarter)) * (unit * __GPU_BY_TYPE(0x1p-24f, 0x1p-48));
     const T bottom = T(Signed(low << 2 * quarter >> 2 * quarter)) * __GPU_BY_TYPE(0x1p-62f, 0x1p-126);
     const __gpu_wide<T> sum = __gpu_ordered_sum(top, middle);
-    const __gpu_wide<T> rest = __gpu_product(__gpu_ordered_sum(sum.high, sum.low + bottom), __GPU_HALF_PI);
+    const __gpu_wide<T> rest = __gpu_product(__gpu_wide<T>{sum.high, sum.low + bottom}, __GPU_HALF_PI);
     return {{__gpu_isfinite(size) ? rest.high : __gpu_nan<T>(), rest.low}, (high + (F::sign >> 2)) >> (F::width - 2)};
 }
 // Takes off pi / 2 in pieces short enough that each product is exact. `rest.low` may be more than an ULP.
