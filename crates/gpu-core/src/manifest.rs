@@ -167,6 +167,7 @@ impl Manifest {
         let write = || -> std::io::Result<()> {
             let Self { modules, names, blocks } = self.clone();
             let document = Document { format: FORMAT, modules, names, blocks };
+            #[cfg_attr(not(unix), allow(unused_mut))]
             let mut builder = tempfile::Builder::new();
             #[cfg(unix)]
             builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
