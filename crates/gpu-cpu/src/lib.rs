@@ -9,6 +9,7 @@
 //! - `jit` joins them through the system's compiler.
 //!
 //! Applications use the `gpu` library (package `gpu-rt`). This crate is not part of the stable API.
+#![cfg_attr(not(unix), allow(dead_code, reason = "code is generated here, but never loaded"))]
 
 #[cfg(feature = "codegen")]
 pub mod codegen;
