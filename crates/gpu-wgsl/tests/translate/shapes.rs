@@ -132,6 +132,9 @@ fn only_kernels_that_mind_subnormals_pay_for_them() {
     let classifying = Source::new(
         "#include <cmath>\n__device__ bool odd(float x) { return std::isnan(x); } __global__ void k(float* x) { *x = odd(*x); }",
     );
+    let calling = |call: &str| Source::new(format!("__global__ void k(float* x) {{ *x = {call}; }}"));
+    assert!(keeps(calling("__fadd_ru(*x, 1)")) && keeps(calling("__int2float_rd(*x)")));
+    assert!(!keeps(calling("__fadd_rn(*x, 1)")) && !keeps(calling("__float2int_rd(*x)")));
     assert!(!keeps(plain.clone()) && keeps(plain.exact_subnormals(true)));
     assert!(keeps(classifying.clone()));
     assert!(!keeps(classifying.clone().exact_subnormals(false)) && !keeps(classifying.fast_math(true)));
