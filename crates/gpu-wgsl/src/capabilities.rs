@@ -34,6 +34,9 @@ pub struct Capabilities {
     pub min_ignores_nan: bool,
     /// Subgroups and their barrier, each verified to be 32 invocations of consecutive local index.
     pub warps: bool,
+    /// Whether a subgroup's barrier can order buffers as well as workgroup memory, as on Vulkan after
+    /// [`order_warp_barriers`](crate::order_warp_barriers).
+    pub warps_order_buffers: bool,
     /// Bytes of immediate data; 0 if there is none.
     pub immediate_bytes: u32,
     /// Storage buffers that a shader may bind.
@@ -58,6 +61,7 @@ impl Capabilities {
         fused_fma: false,
         min_ignores_nan: false,
         warps: false,
+        warps_order_buffers: false,
         immediate_bytes: 0,
         storage_buffers: 8,
         invocations: 256,
@@ -76,6 +80,7 @@ impl Capabilities {
         fused_fma: true,
         min_ignores_nan: true,
         warps: true,
+        warps_order_buffers: true,
         immediate_bytes: 256,
         storage_buffers: 64,
         invocations: 1024,

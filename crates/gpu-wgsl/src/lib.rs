@@ -20,6 +20,7 @@ mod survey;
 mod threads;
 mod unroll;
 mod variant;
+mod vulkan;
 mod write;
 
 pub use capabilities::{Capabilities, Flavour};
@@ -27,3 +28,4 @@ pub use program::Program;
 pub use report::Report;
 pub use shader::{Binding, Dispatch, ENTRY_POINT, MAX_WORKGROUPS, Shader, Word};
 pub use variant::{Origin, Pointer, Segment, Start, Summary, Variant, View};
+pub use vulkan::order_warp_barriers;

@@ -106,9 +106,13 @@ impl Program {
     }
 
     /// Makes the shader for a variant of a kernel.
-    pub fn translate(&self, kernel: usize, variant: &Variant, capabilities: &Capabilities) -> Result<Shader> {
-        let (kernel, workgroup_size) = self.specialise(kernel, variant, capabilities)?;
+    pub fn translate(&self, index: usize, variant: &Variant, capabilities: &Capabilities) -> Result<Shader> {
+        let (kernel, workgroup_size) = self.specialise(index, variant, capabilities)?;
         let memory = Memory::plan(&kernel, capabilities)?;
+        let in_warp = |barrier: &ir::Value| matches!(kernel.function.op(*barrier), Op::WarpBarrier(_));
+        if capabilities.warps && !capabilities.warps_order_buffers && memory.storage_barriers.iter().any(in_warp) {
+            return self.translate(index, variant, &Capabilities { warps: false, ..*capabilities });
+        }
         let blocks_at_once = memory.layout.blocks_in_scratch();
         let folded = variant.wide_grid || blocks_at_once.is_some();
         let mut code = lower::lower(&kernel, &memory, capabilities, folded)?;

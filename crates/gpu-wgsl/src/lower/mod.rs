@@ -240,7 +240,10 @@ impl Lowering<'_> {
                 LoweredVariable::Pointer(_) => return Ok(Lowered::Nothing),
             },
             Op::Barrier => self.barrier(value),
-            Op::WarpBarrier(_) if self.capabilities.warps => self.wait("subgroupBarrier"),
+            Op::WarpBarrier(_) if self.capabilities.warps => {
+                let orders_buffers = self.memory.storage_barriers.contains(&value);
+                self.wait(if orders_buffers { "subgroup_sync_buffers" } else { "subgroup_sync" })
+            }
             Op::Shuffle { value, lane, .. } if self.capabilities.warps => {
                 let operands = [self.scalar(value), self.scalar(lane)];
                 self.out.effect(Type::I32, Form::Call("subgroupShuffle"), &operands)

@@ -73,7 +73,9 @@ impl Search<'_> {
     fn look_ahead(&mut self, block: &Block, later: &mut Touched) {
         for statement in block.iter().rev() {
             match statement {
-                Statement::Eval(value) if matches!(self.function.op(*value), Op::Barrier | Op::UniformLoad(_)) => {
+                Statement::Eval(value)
+                    if matches!(self.function.op(*value), Op::Barrier | Op::UniformLoad(_) | Op::WarpBarrier(_)) =>
+                {
                     self.later.insert(*value, *later);
                 }
                 Statement::Eval(value) => *later |= self.touched(*value),
@@ -98,7 +100,10 @@ impl Search<'_> {
                 Statement::Eval(value) => match self.later.get(value) {
                     Some(later) if unordered.written & later.any | unordered.any & later.written != 0 => {
                         self.found.insert(*value);
-                        unordered = Touched::default();
+                        // A warp's barrier leaves the other warps unordered.
+                        if !matches!(self.function.op(*value), Op::WarpBarrier(_)) {
+                            unordered = Touched::default();
+                        }
                     }
                     _ => unordered |= self.touched(*value),
                 },

@@ -64,8 +64,8 @@ pub(super) fn choose(
             demands.least_aligned = demands.least_aligned.min(unit);
             demands.most_aligned = demands.most_aligned.max(unit);
             let is_atomic = match op {
-                // Only an atomic access is sure to reach the buffer each time.
-                Op::Load { access, .. } | Op::Store { access, .. } => access.volatile && region.home.is_buffer(),
+                // Only an atomic access is sure to reach memory each time.
+                Op::Load { access, .. } | Op::Store { access, .. } => access.volatile,
                 Op::UniformLoad(_) => false,
                 _ => true,
             };

@@ -59,7 +59,7 @@ impl Pipeline {
         let (device, label) = (&context.device, Some(name));
         let mut complaints = String::new();
         let pipeline = context.guarded(|| {
-            let source = wgpu::ShaderModuleDescriptor { label, source: wgpu::ShaderSource::Wgsl(text.into()) };
+            let source = wgpu::ShaderModuleDescriptor { label, source: source(device, text) };
             // SAFETY: the caller vouches for what the checks would ensure.
             let module = unsafe { device.create_shader_module_trusted(source, wgpu::ShaderRuntimeChecks::all(checks)) };
             complaints = platform::complaints(&module);
@@ -82,6 +82,17 @@ impl Pipeline {
         pipeline
             .map_err(|cause| Error::System(format!("the device refused the shader of `{name}`: {cause}{complaints}")))
     }
+}
+
+#[cfg_attr(target_family = "wasm", expect(unused_variables, reason = "a browser takes only text"))]
+fn source<'a>(device: &wgpu::Device, text: &'a str) -> wgpu::ShaderSource<'a> {
+    #[cfg(not(target_family = "wasm"))]
+    if device.adapter_info().backend == wgpu::Backend::Vulkan
+        && let Some(module) = crate::order_warp_barriers(text)
+    {
+        return wgpu::ShaderSource::Naga(std::borrow::Cow::Owned(module));
+    }
+    wgpu::ShaderSource::Wgsl(text.into())
 }
 
 fn layout_entry(binding: u32, ty: BufferBindingType) -> wgpu::BindGroupLayoutEntry {

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-const COMMON: [&str; 6] = [
+const COMMON: [&str; 7] = [
     include_str!("library/integers.wgsl"),
     include_str!("library/floats.wgsl"),
     include_str!("library/doubles.wgsl"),
     include_str!("library/subnormals.wgsl"),
+    include_str!("library/warps.wgsl"),
     include_str!("library/wide.wgsl"),
     include_str!("library/report.wgsl"),
 ];
@@ -56,7 +57,10 @@ mod tests {
     fn every_function_is_valid() {
         let report = "@group(0) @binding(0) var<storage, read_write> report: array<atomic<u32>>;\n";
         for (index, has_i64) in [(&WITH_PAIRS, false), (&WITH_I64, true)] {
-            let names = index.iter().filter(|(_, (text, _))| has_i64 || !text.contains("f64")).map(|(name, _)| *name);
+            let names = index
+                .iter()
+                .filter(|(_, (text, _))| has_i64 || !(text.contains("f64") || text.contains("subgroup")))
+                .map(|(name, _)| *name);
             let functions: Vec<_> = definitions(&names.collect(), has_i64).collect();
             let text = format!("{}{report}{}", if has_i64 { "enable wgpu_f64;\n" } else { "" }, functions.join("\n"));
             let module =

@@ -3,6 +3,7 @@
 mod cases;
 mod refusals;
 mod shapes;
+mod warps;
 
 use gpu_core::backend::Includes;
 use gpu_core::{Result, Source};
