@@ -12,9 +12,17 @@ __GPU_INLINE bool any(M a, M b) { return !__builtin_ia32_kortestzhi(a, b); }
 __GPU_INLINE bool all(M m) { return m == 0xffff; }
 
 #ifdef __clang__
-__GPU_INLINE I select(M m, I a, I b) { return I(__builtin_ia32_selectd_512(m, S(a), S(b))); }
-__GPU_INLINE F select(M m, F a, F b) { return __builtin_ia32_selectps_512(m, a, b); }
-__GPU_INLINE Half<u64> select_half(u8 m, Half<u64> a, Half<u64> b) { return Half<u64>(__builtin_ia32_selectq_512(m, Q(a), Q(b))); }
+// Clang 19 merges a selection with the logic before it into a masked vpternlog, and gets its table wrong
+// if an operand is a constant in memory.
+template <class V> __GPU_INLINE V unmerged(V x) {
+    __asm__("" : "+v"(x));
+    return x;
+}
+__GPU_INLINE I select(M m, I a, I b) { return I(__builtin_ia32_selectd_512(m, S(unmerged(a)), S(unmerged(b)))); }
+__GPU_INLINE F select(M m, F a, F b) { return __builtin_ia32_selectps_512(m, unmerged(a), unmerged(b)); }
+__GPU_INLINE Half<u64> select_half(u8 m, Half<u64> a, Half<u64> b) {
+    return Half<u64>(__builtin_ia32_selectq_512(m, Q(unmerged(a)), Q(unmerged(b))));
+}
 #else
 __GPU_INLINE I select(M m, I a, I b) { return I(__builtin_ia32_movdqa32_512_mask(S(a), S(b), m)); }
 __GPU_INLINE F select(M m, F a, F b) { return __builtin_ia32_movaps512_mask(a, b, m); }
