@@ -6,7 +6,12 @@
 #define INFINITY __builtin_bit_cast(float, 0x7f800000)
 #define NAN __builtin_bit_cast(float, 0x7fc00000)
 #define HUGE_VALF INFINITY
+#ifdef __GPU_LOWERED__
+// A cast to double would be refused on a device that has none.
+#define HUGE_VAL __builtin_huge_val()
+#else
 #define HUGE_VAL __builtin_bit_cast(double, 0x7ff0000000000000ull)
+#endif
 #endif
 #ifndef M_PI
 #define M_E 2.718281828459045
