@@ -1,6 +1,6 @@
 // Each kernel is a trap for code that runs threads in the lanes of a register. None has a race or
 // leaves what C++ defines, so the shim route gives the right answer. `in` holds 65,536 random words,
-// and `out` 16 zeros for each thread.
+// and `out` 24 zeros for each thread.
 #define BEGIN                                                                                  \
     const unsigned size = blockDim.x * blockDim.y * blockDim.z, all = size * gridDim.x;        \
     const unsigned t = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z), g = blockIdx.x * size + t
@@ -48,6 +48,9 @@ __global__ void strides(const unsigned* in, unsigned* out, int n) {
     ((uint4*)out)[g] = {near.w + far.x, near.z ^ far.y, near.y - far.z, near.x * far.w};
     unsigned* const row = out + 4 * all + g * (n + 1);
     unsigned sum = ((const unsigned char*)in)[3 * g + 1] + ((const short*)in)[g] + in[5 * t] + in[2000 - t];
+    const ulonglong2 pair = ((const ulonglong2*)in)[g];
+    ((ulonglong2*)(out + 16 * all))[g] = {pair.y, pair.x + 1};
+    out[20 * all + (blockIdx.x * blockDim.x + threadIdx.x) * blockDim.y + threadIdx.y + threadIdx.z * all / blockDim.z] = in[threadIdx.x * n + threadIdx.y];
     for (int j = 0; j < n; j++) sum = 3 * sum + in[g * n + j];
     for (int j = 0; j < n; j++) row[j] = in[t * n + j] + sum;
     for (int j = 0; j < n; j++) row[j + 1] = row[j] * 5;

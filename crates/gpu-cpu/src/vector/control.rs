@@ -235,6 +235,12 @@ impl<'a> Emitter<'a> {
         self.pop_join(entry);
     }
 
+    fn rarely(&mut self, emit: impl FnOnce(&mut Self)) {
+        let was_rare = std::mem::replace(&mut self.is_rare, true);
+        emit(self);
+        self.is_rare = was_rare;
+    }
+
     /// Emits `fast` and `slow`, which do the same, to be chosen between by `test`.
     pub(super) fn fork(&mut self, test: &str, fast: impl FnOnce(&mut Self), slow: impl FnOnce(&mut Self)) {
         let (entry, join) = (self.mask.clone(), self.frames.len());
@@ -245,7 +251,7 @@ impl<'a> Emitter<'a> {
         self.code.close();
         self.mask.clone_from(&entry);
         self.code.open("else");
-        slow(self);
+        self.rarely(slow);
         self.arrive(join);
         self.code.close();
         self.pop_join(entry.unwrap_or_default());
@@ -364,8 +370,10 @@ impl<'a> Emitter<'a> {
             self.mask.as_ref().is_some_and(is_constant) && !self.assumed.leaky_loops.contains(&(statement, true));
         let (far_accesses, outer) = (self.far_accesses, self.strides_over_grid);
         (self.has_loop, self.strides_over_grid) = (true, steps_by_grid(self.function, body));
-        if !is_whole || self.repeat_whole(statement, body) {
+        if !is_whole {
             self.repeat_masked(statement, body);
+        } else if self.repeat_whole(statement, body) {
+            self.rarely(|this| this.repeat_masked(statement, body));
         }
         self.mask = None;
         self.strides_over_grid = outer;

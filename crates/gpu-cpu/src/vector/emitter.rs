@@ -77,13 +77,15 @@ pub(super) struct Emitter<'a> {
     /// Whether the innermost loop steps by the size of the grid.
     pub(super) strides_over_grid: bool,
     pub(super) has_loop: bool,
+    /// Whether this is the copy of some code that runs only at the edges, and so says little of its speed.
+    pub(super) is_rare: bool,
     pub(super) delayed: Vec<Vec<Delayed>>,
     /// What is still to be evaluated of the straight-line code at hand, last first, and for which parts.
     pub(super) upcoming: Vec<Value>,
-    group: Range<usize>,
+    pub(super) group: Range<usize>,
     /// The results of loads that were made along with an earlier one, by part.
     pub(super) gathered: FxHashMap<(Value, usize), Name>,
-    /// The accesses whose lanes are far apart, and how many of them have been in buffers.
+    /// The accesses to buffers whose lanes are far apart, and how often one has been emitted.
     pub(super) gathers: FxHashSet<Value>,
     pub(super) far_accesses: usize,
     pub(super) gathers_in_loop: bool,
@@ -120,7 +122,7 @@ impl<'a> Emitter<'a> {
             epoch: 0,
             buffer_stores: 0,
             strides_over_grid: false,
-            has_loop: false,
+            has_loop: false, is_rare: false,
             delayed: vec![Vec::new(); parts],
             upcoming: Vec::new(),
             group: 0..0,
@@ -163,8 +165,18 @@ impl<'a> Emitter<'a> {
         self.kernel.memory(address)
     }
 
+    /// Notes an access whose lanes are far apart.
+    pub(super) fn note_far_access(&mut self, access: Value) {
+        let is_in_buffer = self.function.op(access).address().is_some_and(|address| !self.memory(address).is_small);
+        self.place = self.function.values[access].place;
+        if is_in_buffer && !self.is_rare {
+            self.gathers.insert(access);
+            self.far_accesses += 1;
+        }
+    }
+
     pub(super) fn remark(&mut self, text: &'static str) {
-        self.remarks.insert((self.place, text));
+        self.remarks.extend((!self.is_rare).then_some((self.place, text)));
     }
 
     /// How many of these statements can run a few parts at a time, each few from first to last.
@@ -207,8 +219,14 @@ impl<'a> Emitter<'a> {
                 self.evaluate(value, parts.clone());
             }
             self.gathered.clear();
-            parts.for_each(|part| self.flush_stores(part));
+            // A lone store waits for those of the other parts, which may be next to it.
+            for part in parts {
+                if self.delayed[part].len() > 1 {
+                    self.flush_stores(part);
+                }
+            }
         }
+        self.flush_lone_stores();
         for statement in block {
             if let Statement::Set(variable, value) = statement {
                 self.set(*variable, *value);

@@ -13,11 +13,10 @@ const LOOKAHEAD: usize = 24;
 const FIELDS: [&str; 4] = ["x", "y", "z", "w"];
 
 impl Emitter<'_> {
-    pub(super) fn gather(&mut self, load: Value, at: &Part, bytes: u8, is_small: bool, part: usize) -> Name {
-        self.gathers.insert(load);
-        self.far_accesses += usize::from(!is_small);
+    pub(super) fn gather(&mut self, load: Value, at: &Part, bytes: u8, part: usize) -> Name {
+        self.note_far_access(load);
         if let Some(word) =
-            self.gathered.remove(&(load, part)).or_else(|| (bytes == 4).then(|| self.gather_four(at, part))?)
+            self.gathered.remove(&(load, part)).or_else(|| (bytes == 4).then(|| self.gather_four(load, at, part))?)
         {
             return word;
         }
@@ -60,19 +59,26 @@ impl Emitter<'_> {
         [4, 8, 12].map(|bytes| self.binary(Binary::Add, Type::I64, at, &Part::constant(bytes)))
     }
 
-    /// Loads the words at `at`, if the next three words are loaded too before anything is stored.
-    fn gather_four(&mut self, at: &Part, part: usize) -> Option<Name> {
+    /// Loads the words at `at`, if the next three words are loaded too: by the same threads before they
+    /// store anything, or by those of other parts.
+    fn gather_four(&mut self, load: Value, at: &Part, part: usize) -> Option<Name> {
         let (base, index, scale) = self.as_indices(at)?;
         let is_word = |op: &Op| matches!(op, Op::Load { access, .. } if access.bytes == 4 && !access.volatile);
         let later = self.upcoming.iter().rev().copied().filter(|value| is_word(self.function.op(*value)));
         let later: Vec<_> =
             later.take(LOOKAHEAD).filter_map(|load| Some((load, self.function.op(load).address()?))).collect();
-        let mut neighbours = Vec::new();
-        for wanted in self.next_words(at) {
-            let found =
-                later.iter().find(|(_, address)| self.evaluate_early(*address) && self.part(*address, part) == wanted);
-            neighbours.push(found?.0);
-        }
+        let wanted = self.next_words(at);
+        let in_later_loads = |wanted: &Part| {
+            let found = later.iter().find(|(_, address)| self.evaluate_early(*address) && self.part(*address, part) == *wanted);
+            found.map(|(load, _)| (*load, part))
+        };
+        let in_later_loads: Option<Vec<_>> = wanted.iter().map(in_later_loads).collect();
+        let address = self.function.op(load).address()?;
+        let in_later_parts = |wanted: &Part| {
+            let is_next = |other: &usize| self.part(address, *other) == *wanted && self.active(*other) == self.active(part);
+            (part + 1..self.group.end).find(is_next).map(|other| (load, other))
+        };
+        let neighbours = in_later_loads.or_else(|| wanted.iter().map(in_later_parts).collect())?;
         self.remark("a load of four words goes lane by lane");
         let text = format!(
             "gather_four<{scale}>({}, {index}, {})",
@@ -81,7 +87,7 @@ impl Emitter<'_> {
         );
         let four = self.read(false, "Four", text, Facts::UNKNOWN, 2 * CALL);
         let [first, rest @ ..] = FIELDS.map(|field| self.define_vector(Type::I32, format!("{four}.{field}")));
-        self.gathered.extend(neighbours.into_iter().map(|load| (load, part)).zip(rest));
+        self.gathered.extend(neighbours.into_iter().zip(rest));
         Some(first)
     }
 }

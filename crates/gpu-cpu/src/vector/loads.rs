@@ -47,6 +47,12 @@ pub(super) fn group_lanes<K: PartialEq>(count: usize, on: u32, key: impl Fn(usiz
         .collect()
 }
 
+/// The addresses of the words of 64-bit lanes, for each of the two registers that hold those.
+pub(super) fn word_pairs(lanes: &[Lane]) -> [Vec<Lane>; 2] {
+    let (low, high) = lanes.split_at(lanes.len() / 2);
+    [low, high].map(|half| half.iter().flat_map(|lane| [*lane, lane.plus(Type::I64, 4)]).collect())
+}
+
 pub(super) fn mask_of(bits: u32, count: usize) -> Part {
     Part::of((0..count).map(|lane| Lane::constant((bits >> lane & 1).into())).collect())
 }
@@ -156,7 +162,7 @@ impl Emitter<'_> {
             self.prefetch(first, access.bytes, part);
         }
         let loaded = lanes.and_then(|lanes| self.load_known(&lanes, &active, access.bytes, memory.is_private));
-        let loaded = loaded.unwrap_or_else(|| self.gather(load, &at, access.bytes, memory.is_small, part));
+        let loaded = loaded.unwrap_or_else(|| self.gather(load, &at, access.bytes, part));
         Part::Vector(self.reinterpret(loaded, bits_type(ty), ty))
     }
 
@@ -210,22 +216,20 @@ impl Emitter<'_> {
                 3,
             ));
         }
-        let windows = known.filter(|_| bytes == 4 && runs.len() > 1).map(|on| self.windows(lanes, on, is_padded));
-        if let Some(windows) =
-            windows.filter(|windows| windows.len() < runs.len() && windows.len() <= (self.lanes / 2).max(3))
-        {
-            let mut picks = vec![None; self.lanes];
-            for (start, length) in windows {
-                let loaded = self.load_run(start, &mask_of((1 << length) - 1, self.lanes), 4);
-                for (pick, lane) in picks.iter_mut().zip(lanes).filter(|(_, lane)| lane.base == start.base) {
-                    let word = lane.offset.wrapping_sub(start.offset) / 4;
-                    *pick = pick.or((word < length).then_some((loaded, word as usize)));
-                }
-            }
-            return Some(self.assemble(&picks));
+        let most = (runs.len() - 1).min((self.lanes / 2).max(3));
+        if let Some(shuffled) = known.filter(|_| bytes == 4 && most > 0).and_then(|on| self.load_windows(lanes, on, is_padded, most)) {
+            return Some(shuffled);
         }
         if runs.len() > self.scalar_limit() {
-            return (is_padded && bytes == 4 && active.known() == Some(1)).then(|| self.load_column(lanes))?;
+            return match bytes {
+                _ if active.known() != Some(1) => None,
+                4 => is_padded.then(|| self.load_column(lanes))?,
+                8 => {
+                    let [low, high] = word_pairs(lanes).map(|words| self.load_windows(&words, u32::MAX, is_padded, self.lanes / 2));
+                    Some(self.define_vector(Type::I64, format!("{{Half<u64>({}), Half<u64>({})}}", low?, high?)))
+                }
+                _ => self.load_narrow(lanes, bytes),
+            };
         }
         let (ty, mut merged) = (if bytes == 8 { Type::I64 } else { Type::I32 }, None);
         for (start, bits) in runs {
@@ -238,10 +242,42 @@ impl Emitter<'_> {
         merged
     }
 
+    /// The words of the lanes in `on`, shuffled out of at `most` that many loads.
+    fn load_windows(&mut self, lanes: &[Lane], on: u32, is_padded: bool, most: usize) -> Option<Name> {
+        let mut picks = vec![None; self.lanes];
+        for (start, length) in self.windows(lanes, on, is_padded).filter(|windows| windows.len() <= most)? {
+            let loaded = self.load_run(start, &mask_of((1 << length) - 1, self.lanes), 4);
+            for (pick, lane) in picks.iter_mut().zip(lanes).filter(|(_, lane)| lane.base == start.base) {
+                let word = lane.offset.wrapping_sub(start.offset) / 4;
+                *pick = pick.or((word < length).then_some((loaded, word as usize)));
+            }
+        }
+        Some(self.assemble(&picks))
+    }
+
+    /// Bytes or pairs of them, shifted out of the words that they are in. A word that would reach past
+    /// the last of them is moved back.
+    fn load_narrow(&mut self, lanes: &[Lane], bytes: u8) -> Option<Name> {
+        let first = *lanes.iter().min_by_key(|lane| lane.offset as i64)?;
+        let place = |lane: &Lane| Some(lane.offset.wrapping_sub(first.offset)).filter(|&at| lane.base == first.base && at < 1 << 16 && at.is_multiple_of(bytes.into()));
+        let places: Vec<_> = lanes.iter().map(place).collect::<Option<_>>()?;
+        let last_word = (places.iter().max()? + u64::from(bytes)).checked_sub(4)?;
+        let words: Vec<_> = places.iter().map(|at| (at & !3).min(last_word)).collect();
+        let start = Lane::named(self.code.define("u64", first.text(Type::I64), Facts::UNKNOWN));
+        let aligned = lanes_where(self.lanes, |lane| words[lane].is_multiple_of(4));
+        let addresses: Vec<_> = words.iter().map(|word| start.plus(Type::I64, word & !3)).collect();
+        let loaded = Part::Vector(self.load_windows(&addresses, aligned, false, (self.lanes / 2).max(3))?);
+        let last = self.load_scalar(Type::I32, Access::plain(4), start.plus(Type::I64, last_word), &Part::constant(1));
+        let loaded = self.select(Type::I32, &mask_of(aligned, self.lanes), &loaded, &Part::Same(last));
+        let loaded = self.vector(Type::I32, &loaded);
+        let shifts = self.constant_vector(Type::I32, places.iter().zip(&words).map(|(at, word)| 8 * (at - word)).collect());
+        Some(self.define_vector(Type::I32, format!("{loaded} >> {shifts} & {}u", (1u32 << (8 * bytes)) - 1)))
+    }
+
     /// Spans of at most a vector that cover the words that the lanes in `on` read, as their starts and
     /// lengths. They lie on a grid, so that the loads of a struct's fields share them, but none reaches
     /// past the first or last of those words unless the memory `is_padded`.
-    fn windows(&self, lanes: &[Lane], on: u32, is_padded: bool) -> Vec<(Lane, u64)> {
+    fn windows(&self, lanes: &[Lane], on: u32, is_padded: bool) -> Option<Vec<(Lane, u64)>> {
         let (size, mut windows) = (4 * self.lanes as i64, Vec::new());
         for (base, bits) in group_lanes(lanes.len(), on, |lane| lanes[lane].base) {
             let mut offsets: Vec<_> =
@@ -249,7 +285,7 @@ impl Emitter<'_> {
             offsets.sort_unstable();
             let (first, last) = (offsets[0], offsets[offsets.len() - 1]);
             if offsets.iter().any(|offset| offset % 4 != 0 || offset.unsigned_abs() > 1 << 60) {
-                return vec![(Lane::ZERO, 0); lanes.len()];
+                return None;
             }
             let (first, last) = if is_padded && last - first >= size {
                 (first - size, last + size)
@@ -265,6 +301,6 @@ impl Emitter<'_> {
                 }
             }
         }
-        windows
+        Some(windows)
     }
 }

@@ -8,7 +8,7 @@ use super::Blocks;
 use super::code::Name;
 use super::emitter::Emitter;
 use super::lanes::{Facts, Lane, Part, lanes_where, vector_type};
-use super::loads::{CALL, HEAVY, element_type, known_lanes, mask_of, memory_type, runs};
+use super::loads::{CALL, HEAVY, element_type, known_lanes, mask_of, memory_type, runs, word_pairs};
 
 /// A store of 32-bit values, with its lanes apart, that has not been emitted yet.
 #[derive(Clone)]
@@ -51,6 +51,18 @@ impl Emitter<'_> {
             _ => None,
         };
         let runs = runs.filter(|runs| runs.len() <= self.scalar_limit());
+        if let (Part::Lanes(lanes), None, 8, Some(1), false) = (&at, &runs, access.bytes, active.known(), access.volatile)
+ && lanes.iter().all(|lane| lane.base == lanes[0].base) {
+            let values = self.vector_bits(ty, &value);
+            for (at, half) in word_pairs(lanes).into_iter().zip(["low", "high"]) {
+                let (at, values) = (Part::of(at), self.define_vector(Type::I32, format!("I({values}.{half})")));
+                if self.delayed[part].first().is_some_and(|earlier| !are_related(&earlier.at, &at)) {
+                    self.flush_stores(part);
+                }
+                self.delayed[part].push(Delayed { store, at, values, output });
+            }
+            return;
+        }
         let is_delayed = runs.is_none() && at.same().is_none() && access.bytes == 4 && !access.volatile;
         if !is_delayed || self.delayed[part].first().is_some_and(|earlier| !are_related(&earlier.at, &at)) {
             self.flush_stores(part);
@@ -133,9 +145,8 @@ impl Emitter<'_> {
     fn scatter(&mut self, store: Value, at: &Part, values: Name, active: &Part, bytes: u8) {
         let (element, mask, is_known) =
             (element_type(bytes), self.vector(Type::Bool, active), matches!(at, Part::Lanes(_)));
-        self.note_scatter(
-            store,
-            if is_known {
+        self.note_far_access(store);
+        self.remark(if is_known {
                 "a strided store goes lane by lane"
             } else {
                 "a store goes lane by lane, unless its lanes turn out adjacent"
@@ -167,7 +178,8 @@ impl Emitter<'_> {
                 rest = others;
                 continue;
             };
-            self.note_scatter(first.store, "a store of four words goes lane by lane");
+            self.note_far_access(first.store);
+            self.remark("a store of four words goes lane by lane");
             let values: String = rest[..4].iter().map(|store| format!("{}, ", store.values)).collect();
             let mask = self.vector(Type::Bool, &active);
             self.code.line(format!("scatter_four<{scale}>({}, {index}, {values}{mask});", base.text(Type::I64)));
@@ -176,11 +188,22 @@ impl Emitter<'_> {
         }
     }
 
-    fn note_scatter(&mut self, store: Value, remark: &'static str) {
-        self.gathers.insert(store);
-        self.far_accesses +=
-            usize::from(self.function.op(store).address().is_some_and(|address| !self.memory(address).is_small));
-        self.remarks.insert((self.function.values[store].place, remark));
+    /// Emits what the parts still hold back, which is at most one store each.
+    pub(super) fn flush_lone_stores(&mut self) {
+        for part in 0..self.parts {
+            let Some(first) = self.delayed[part].first().cloned() else { continue };
+            let wanted = self.next_words(&first.at);
+            let next_to = |at: &Part| {
+                let holds = |other: &usize| self.delayed[*other].first().is_some_and(|store| store.at == *at);
+                (part + 1..self.parts).filter(|&other| self.active(other) == self.active(part)).find(holds)
+            };
+            let others: Option<Vec<_>> = wanted.iter().map(next_to).collect();
+            for other in others.into_iter().flatten() {
+                let store = self.delayed[other].pop();
+                self.delayed[part].extend(store);
+            }
+            self.flush_stores(part);
+        }
     }
 
     /// Shuffles the stores into whole vectors, if their addresses are known and close enough together.

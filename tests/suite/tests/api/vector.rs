@@ -42,7 +42,7 @@ fn agree(gpu: &Gpu, shapes: impl Fn(usize) -> Vec<[u32; 3]>) -> Result<()> {
             let run = |kernel: &gpu::GpuKernel| -> Result<Vec<u32>> {
                 let gpu = kernel.module().gpu();
                 let (input, out) =
-                    (gpu.upload(&words)?, gpu.zeros::<u32>(3 * 16 * shape.iter().product::<u32>() as usize)?);
+                    (gpu.upload(&words)?, gpu.zeros::<u32>(3 * 24 * shape.iter().product::<u32>() as usize)?);
                 launch(kernel, Launch::new(3, shape), args![&input, &out, 10])?;
                 Ok(out.to_vec()?)
             };
@@ -58,7 +58,7 @@ fn agree(gpu: &Gpu, shapes: impl Fn(usize) -> Vec<[u32; 3]>) -> Result<()> {
 }
 
 fn it_agrees_with_the_shim_route(gpu: Gpu) -> Result<()> {
-    agree(&gpu, |position| vec![[[64, 1, 1], [8, 4, 2]][position % 2], [[10, 7, 1], [1000, 1, 1]][position / 3]])
+    agree(&gpu, |position| vec![[[16, 4, 1], [8, 4, 2]][position % 2], [[10, 7, 1], [1000, 1, 1]][position / 3]])
 }
 
 fn it_agrees_on_the_baseline(gpu: Gpu) -> Result<()> {
