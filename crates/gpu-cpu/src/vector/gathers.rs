@@ -69,13 +69,15 @@ impl Emitter<'_> {
             later.take(LOOKAHEAD).filter_map(|load| Some((load, self.function.op(load).address()?))).collect();
         let wanted = self.next_words(at);
         let in_later_loads = |wanted: &Part| {
-            let found = later.iter().find(|(_, address)| self.evaluate_early(*address) && self.part(*address, part) == *wanted);
+            let found =
+                later.iter().find(|(_, address)| self.evaluate_early(*address) && self.part(*address, part) == *wanted);
             found.map(|(load, _)| (*load, part))
         };
         let in_later_loads: Option<Vec<_>> = wanted.iter().map(in_later_loads).collect();
         let address = self.function.op(load).address()?;
         let in_later_parts = |wanted: &Part| {
-            let is_next = |other: &usize| self.part(address, *other) == *wanted && self.active(*other) == self.active(part);
+            let is_next =
+                |other: &usize| self.part(address, *other) == *wanted && self.active(*other) == self.active(part);
             (part + 1..self.group.end).find(is_next).map(|other| (load, other))
         };
         let neighbours = in_later_loads.or_else(|| wanted.iter().map(in_later_parts).collect())?;

@@ -217,7 +217,9 @@ impl Emitter<'_> {
             ));
         }
         let most = (runs.len() - 1).min((self.lanes / 2).max(3));
-        if let Some(shuffled) = known.filter(|_| bytes == 4 && most > 0).and_then(|on| self.load_windows(lanes, on, is_padded, most)) {
+        if let Some(shuffled) =
+            known.filter(|_| bytes == 4 && most > 0).and_then(|on| self.load_windows(lanes, on, is_padded, most))
+        {
             return Some(shuffled);
         }
         if runs.len() > self.scalar_limit() {
@@ -225,7 +227,8 @@ impl Emitter<'_> {
                 _ if active.known() != Some(1) => None,
                 4 => is_padded.then(|| self.load_column(lanes))?,
                 8 => {
-                    let [low, high] = word_pairs(lanes).map(|words| self.load_windows(&words, u32::MAX, is_padded, self.lanes / 2));
+                    let [low, high] =
+                        word_pairs(lanes).map(|words| self.load_windows(&words, u32::MAX, is_padded, self.lanes / 2));
                     Some(self.define_vector(Type::I64, format!("{{Half<u64>({}), Half<u64>({})}}", low?, high?)))
                 }
                 _ => self.load_narrow(lanes, bytes),
@@ -259,7 +262,10 @@ impl Emitter<'_> {
     /// the last of them is moved back.
     fn load_narrow(&mut self, lanes: &[Lane], bytes: u8) -> Option<Name> {
         let first = *lanes.iter().min_by_key(|lane| lane.offset as i64)?;
-        let place = |lane: &Lane| Some(lane.offset.wrapping_sub(first.offset)).filter(|&at| lane.base == first.base && at < 1 << 16 && at.is_multiple_of(bytes.into()));
+        let place = |lane: &Lane| {
+            Some(lane.offset.wrapping_sub(first.offset))
+                .filter(|&at| lane.base == first.base && at < 1 << 16 && at.is_multiple_of(bytes.into()))
+        };
         let places: Vec<_> = lanes.iter().map(place).collect::<Option<_>>()?;
         let last_word = (places.iter().max()? + u64::from(bytes)).checked_sub(4)?;
         let words: Vec<_> = places.iter().map(|at| (at & !3).min(last_word)).collect();
@@ -270,7 +276,8 @@ impl Emitter<'_> {
         let last = self.load_scalar(Type::I32, Access::plain(4), start.plus(Type::I64, last_word), &Part::constant(1));
         let loaded = self.select(Type::I32, &mask_of(aligned, self.lanes), &loaded, &Part::Same(last));
         let loaded = self.vector(Type::I32, &loaded);
-        let shifts = self.constant_vector(Type::I32, places.iter().zip(&words).map(|(at, word)| 8 * (at - word)).collect());
+        let shifts =
+            self.constant_vector(Type::I32, places.iter().zip(&words).map(|(at, word)| 8 * (at - word)).collect());
         Some(self.define_vector(Type::I32, format!("{loaded} >> {shifts} & {}u", (1u32 << (8 * bytes)) - 1)))
     }
 

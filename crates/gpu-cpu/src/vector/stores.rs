@@ -51,8 +51,10 @@ impl Emitter<'_> {
             _ => None,
         };
         let runs = runs.filter(|runs| runs.len() <= self.scalar_limit());
-        if let (Part::Lanes(lanes), None, 8, Some(1), false) = (&at, &runs, access.bytes, active.known(), access.volatile)
- && lanes.iter().all(|lane| lane.base == lanes[0].base) {
+        if let (Part::Lanes(lanes), None, 8, Some(1), false) =
+            (&at, &runs, access.bytes, active.known(), access.volatile)
+            && lanes.iter().all(|lane| lane.base == lanes[0].base)
+        {
             let values = self.vector_bits(ty, &value);
             for (at, half) in word_pairs(lanes).into_iter().zip(["low", "high"]) {
                 let (at, values) = (Part::of(at), self.define_vector(Type::I32, format!("I({values}.{half})")));
@@ -147,11 +149,10 @@ impl Emitter<'_> {
             (element_type(bytes), self.vector(Type::Bool, active), matches!(at, Part::Lanes(_)));
         self.note_far_access(store);
         self.remark(if is_known {
-                "a strided store goes lane by lane"
-            } else {
-                "a store goes lane by lane, unless its lanes turn out adjacent"
-            },
-        );
+            "a strided store goes lane by lane"
+        } else {
+            "a store goes lane by lane, unless its lanes turn out adjacent"
+        });
         let name = if is_known { "scatter" } else { "put" };
         let text = match self.as_indices(at) {
             Some((base, index, scale)) => {
