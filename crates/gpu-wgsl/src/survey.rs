@@ -106,6 +106,14 @@ fn problem(module: &Module, function: &Function, roots: &PointsTo, op: &Op) -> O
             let problem = "WebGPU has no addresses, so a pointer cannot be stored in device memory; store an index";
             roots.roots(*value).iter().any(is_address).then_some(problem)
         }
+        Op::Compare(_, left, right) if function.type_of(*left) == Type::Ptr => {
+            let mixes = |from: &Value, to: &Value| {
+                roots.roots(*from).contains(&Root::Unknown) && roots.roots(*to).iter().any(in_buffer)
+            };
+            let problem = "WebGPU has no addresses, so a pointer that was read from device memory or made of a number \
+                           cannot be compared with one into a buffer";
+            (mixes(left, right) || mixes(right, left)).then_some(problem)
+        }
         Op::Fence => {
             let exchanges = roots.used().any(|(root, usage)| in_buffer(&root) && usage.read && usage.written);
             exchanges.then_some("WebGPU has no memory fence between blocks; finish the work in a second kernel")

@@ -87,3 +87,12 @@ __global__ void float_arithmetic(const float* operands, float* out, int count) {
     out[10] = (a < b) + 2 * (a <= b) + 4 * (a == b) + 8 * (a != b);
     out[11] = (double)a * 0.25;
 }
+
+// Loops that run several passes at a time, from `start` for `threadIdx.x` more.
+template <class Counter> __global__ void count_up(const unsigned* weights, long long start, int step, unsigned* out) {
+    const Counter end = start + threadIdx.x;
+    unsigned below = 0, through = 0;
+    for (Counter i = start; i < end; i += step) below = below * 3 + weights[i & 3];
+    for (Counter i = start; i <= end; i += step) through = through * 3 + weights[i & 3];
+    out[2 * threadIdx.x] = below, out[2 * threadIdx.x + 1] = through;
+}

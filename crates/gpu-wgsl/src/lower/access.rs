@@ -8,7 +8,7 @@ use super::pointer::Offset;
 use super::{Lowered, Lowering};
 use crate::Word;
 use crate::code::{Form, INFERRED};
-use crate::memory::{Alignment, Element, Home, RegionId, Target};
+use crate::memory::{Alignment, Element, Home, ORIGIN, RegionId, Target};
 
 /// A place in one array.
 #[derive(Clone, Copy)]
@@ -114,7 +114,8 @@ impl Lowering<'_> {
         };
         // WGSL rejects a constant index that is out of range, even where it never runs.
         let region = &self.memory.layout.regions[region];
-        let last = if region.home.is_buffer() { i32::MAX as u32 / size } else { region.bytes.saturating_sub(1) / size };
+        let last =
+            if region.home.is_buffer() { (u32::MAX - ORIGIN) / size } else { region.bytes.saturating_sub(1) / size };
         if self.out.known(index).is_some_and(|index| index > last.into()) {
             index = self.out.word(last);
         }

@@ -18,6 +18,7 @@ fn assert_refused(params: &str, body: &str, reason: &str) {
 fn addresses() {
     assert_refused("float** rows", "rows[threadIdx.x][0] = 1;", "read from device memory");
     assert_refused("unsigned long long address", "*(int*)address = 1;", "made of a number");
+    assert_refused("int** table, int* data", "*data = table[0] == data;", "cannot be compared");
     assert_refused("int** out, int* data", "*out = data + 1;", "cannot be stored");
 }
 

@@ -13,6 +13,7 @@ crate::tests! {
     WGSL => doubles_keep_their_layout;
     WGSL => floats_keep_subnormals_when_asked;
     WGSL => a_buffer_is_used_at_every_width;
+    WGSL => unrolled_loops_keep_their_count_at_the_ends_of_a_range;
     WGSL => emulated_atomics_lose_no_update;
     WGSL => pointers_pass_through_arguments_shared_memory_and_arrays;
 }
@@ -154,6 +155,28 @@ fn a_buffer_is_used_at_every_width(gpu: Gpu) -> Result<()> {
         expected[32 * THREADS + 3 + t] = t as u8;
     }
     assert_eq!(buffer.to_vec()?, expected);
+    Ok(())
+}
+
+fn unrolled_loops_keep_their_count_at_the_ends_of_a_range(gpu: Gpu) -> Result<()> {
+    let weights = [2u32, 3, 5, 7];
+    let (input, out) = (gpu.upload(&weights)?, gpu.zeros::<u32>(2 * 20)?);
+    let int = [i32::MIN.into(), -7, i64::from(i32::MAX) - 23];
+    for (counter, starts) in
+        [("int", int), ("unsigned", [0, 0x7fff_fff9, 0xffff_ffe8]), ("size_t", [0, 1, 0xffff_fff9])]
+    {
+        let kernel = kernel(&gpu, &format!("count_up<{counter}>"))?;
+        for (start, step) in starts.into_iter().flat_map(|start| [(start, 1), (start, 3)]) {
+            launch(&kernel, Launch::new(1, 20), args![&input, start, step, &out])?;
+            let sum = |end: i64| {
+                (start..end)
+                    .step_by(step as usize)
+                    .fold(0u32, |sum, i| sum.wrapping_mul(3).wrapping_add(weights[i as usize & 3]))
+            };
+            let expected: Vec<u32> = (start..start + 20).flat_map(|end| [sum(end), sum(end + 1)]).collect();
+            assert_eq!(out.to_vec()?, expected, "{counter} from {start} by {step}");
+        }
+    }
     Ok(())
 }
 
