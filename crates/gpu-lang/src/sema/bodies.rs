@@ -26,6 +26,15 @@ fn depth(block: &[Statement]) -> usize {
     block.iter().map(inside).max().unwrap_or(0)
 }
 
+/// Calls a function whose result is the current one's.
+fn forward(code: &mut ir::Builder, callee: FunctionId, args: Vec<Value>) {
+    let result = code.function.result;
+    let value = code.emit(result.map_or(Type::Void, |result| code.function.variables[result]), Op::Call(callee, args));
+    if let Some(result) = result {
+        code.set(result, value);
+    }
+}
+
 impl<'a> Sema<'a> {
     /// The function's code, unless it is being translated at this moment.
     pub(super) fn generate(&mut self, routine: FunctionId) -> Outcome<Option<Rc<ir::Function>>> {
@@ -197,15 +206,21 @@ impl<'a> Sema<'a> {
         let result = self.routines[routine].result.ok_or_else(|| self.failure(&undefined))?;
         self.set_result(result)?;
         (self.frame.code.function.name, self.frame.code.function.is_library) = (name.to_owned(), true);
-        let Source::Dispatcher(ty) = self.routines[routine].source else {
-            self.refuse(undefined);
-            return Ok(());
-        };
-
-        let pointer = values.remove(0);
         if self.class_of(result).is_some() {
-            values.push(self.frame.code.emit(Type::Ptr, Op::Param(params.len() as u32)));
+            values.push(self.frame.code.emit(Type::Ptr, Op::Param(values.len() as u32)));
         }
+        match self.routines[routine].source {
+            Source::Dispatcher(ty) => self.dispatch(ty, values[0], &values[1..])?,
+            Source::Unbound(call) => {
+                let nothing = self.frame.code.constant(Type::Ptr, 0);
+                forward(&mut self.frame.code, call, [&[nothing], &values[..]].concat());
+            }
+            _ => self.refuse(undefined),
+        }
+        Ok(())
+    }
+
+    fn dispatch(&mut self, ty: Ty, pointer: Value, args: &[Value]) -> Outcome<()> {
         let callees = self.callees_of(ty)?;
         self.labelled(|sema, end| {
             let code = &mut sema.frame.code;
@@ -213,12 +228,7 @@ impl<'a> Sema<'a> {
                 let number = code.constant(Type::I64, callee.index() as u64 + 1);
                 let is_meant = code.compare(Compare::Equal, pointer, number);
                 code.when(is_meant, |code| {
-                    let result = code.function.result;
-                    let value = code.emit(
-                        result.map_or(Type::Void, |it| code.function.variables[it]),
-                        Op::Call(callee, values.clone()),
-                    );
-                    result.inspect(|&result| code.set(result, value));
+                    forward(code, callee, args.to_vec());
                     code.push(Statement::Exit(end));
                 });
             }

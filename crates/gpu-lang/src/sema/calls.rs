@@ -201,10 +201,13 @@ impl<'a> Sema<'a> {
         overloads.sort_by_key(|&id| self.overloads[id].template().is_some());
         for id in overloads {
             if let Some(routine) = self.instance(id, &Attempt { explicit: callee.explicit, ..Attempt::of(&args) })?
-                && self.routines[routine].this.is_none()
                 && self.type_of_routine(routine)? == ty
             {
-                return Ok(Some(routine));
+                match self.routines[routine].this {
+                    None => return Ok(Some(routine)),
+                    Some(this) if self.as_function(this).is_some() => return self.unbound(routine).map(Some),
+                    Some(_) => {}
+                }
             }
         }
         Ok(None)

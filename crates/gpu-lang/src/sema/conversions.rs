@@ -93,7 +93,7 @@ impl<'a> Sema<'a> {
         if let Kind::Reference { to: referent, is_rvalue } = self.kind(to) {
             return self.binding(from, to, referent, is_rvalue, may_convert);
         }
-        match from.form {
+        match self.as_function(from.ty).filter(|_| self.pointee(to).is_some()).map_or(from.form, Form::Functions) {
             Form::Void => return Ok(None),
             Form::List(items) => return self.nested(|sema| sema.list_conversion(items, to, may_convert)),
             Form::Functions(callee) => {

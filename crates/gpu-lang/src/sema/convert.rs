@@ -26,17 +26,19 @@ impl<'a> Sema<'a> {
 
     /// As `rvalue`, through a class's conversion function if need be. `beside` is the other operand's type.
     pub(super) fn scalar(&mut self, operand: Operand<'a>, beside: Ty) -> Outcome<(Ty, Value)> {
-        let mut targets = Vec::new();
+        let mut fitting = Vec::new();
         for id in self.conversion_functions(operand.ty)? {
-            if self.overloads[id].template().is_none() && !self.overloads[id].decl.specifiers.is_explicit {
-                let routine = self.routine(id, &[])?;
-                let result = self.result_of(routine)?;
+            let decl = self.overloads[id].decl;
+            if decl.heads.is_empty() && !decl.specifiers.is_explicit && decl.ty.cv.includes(operand.ty.cv) {
+                let result = self.routine(id, &[]).and_then(|routine| self.result_of(routine))?;
                 let result = self.referent(result).unwrap_or(result).bare();
-                if self.class_of(result).is_none() && !targets.contains(&result) {
-                    targets.push(result);
-                }
+                fitting.extend(self.class_of(result).is_none().then_some((decl.ty.cv == operand.ty.cv, result)));
             }
         }
+        // Those whose qualifiers are the object's own are the better.
+        let has_exact = fitting.iter().any(|(is_exact, _)| *is_exact);
+        let mut targets: Vec<_> = fitting.into_iter().filter(|(is_exact, _)| *is_exact == has_exact).map(|(_, ty)| ty).collect();
+        targets.dedup();
         let converted = match targets[..] {
             [] => operand,
             [only] => self.convert(operand, only)?,
@@ -67,7 +69,8 @@ impl<'a> Sema<'a> {
 
     /// Gives a prvalue, or for a reference the object that it is bound to.
     pub(super) fn convert_as(&mut self, from: Operand<'a>, to: Ty, is_direct: bool) -> Outcome<Operand<'a>> {
-        match (self.kind(to), from.form) {
+        let as_function = self.as_function(from.ty).filter(|_| self.pointee(to).is_some());
+        match (self.kind(to), as_function.map_or(from.form, Form::Functions)) {
             (Kind::Reference { .. }, _) => self.nested(|sema| sema.bind_reference(from, to, is_direct)),
             (Kind::Class(_), Form::Object(_, Category::Temporary)) if from.ty.is(to) => Ok(from),
             (Kind::Class(_) | Kind::Array(..), _) => self.temporary(to.bare(), |sema, location| {

@@ -1,6 +1,6 @@
 //! Lambdas, as classes that hold their captures and have a call operator.
 
-use super::frame::{Item, Operand};
+use super::frame::{Callee, Item, Operand};
 use super::locals::{Home, LocalVariable};
 use super::scopes::{Entity, Query};
 use super::types::Ty;
@@ -45,6 +45,13 @@ impl<'a> Sema<'a> {
                 sema.initialise_with(target, ty, value, true).map(drop)
             })
         })
+    }
+
+    /// The call operator, if this is the type of a lambda that captures nothing.
+    pub(super) fn as_function(&self, ty: Ty) -> Option<Callee<'a>> {
+        let class = Some(&self.classes[self.class_of(ty)?]).filter(|class| class.is_closure && class.fields.is_empty())?;
+        let Entity::Functions(overloads) = self.own(class.scope, Query::anywhere("operator()"))? else { return None };
+        Some(Callee { name: class.name, overloads, explicit: None, object: None })
     }
 
     fn capture(

@@ -48,6 +48,8 @@ pub(super) enum Implicit {
 pub(super) enum Source<'a> {
     Declared(OverloadId, &'a [Arg<'a>]),
     Implicit(ClassId, Implicit),
+    /// The call operator of a closure that holds nothing, as a function of its own.
+    Unbound(FunctionId),
     /// Calls the function of this type whose number is its first argument.
     Dispatcher(Ty),
 }
@@ -218,6 +220,11 @@ impl<'a> Sema<'a> {
             }
         };
         self.add_routine(source, &params, Some(Ty::VOID), Some(ty))
+    }
+
+    pub(super) fn unbound(&mut self, call: FunctionId) -> Outcome<FunctionId> {
+        let (result, known) = (self.result_of(call)?, self.routine_ids.get(&Source::Unbound(call)).copied());
+        Ok(known.unwrap_or_else(|| self.add_routine(Source::Unbound(call), self.routines[call].params, Some(result), None)))
     }
 
     pub(super) fn dispatcher(&mut self, ty: Ty, result: Ty, params: &[Ty]) -> FunctionId {

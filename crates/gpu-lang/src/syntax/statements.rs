@@ -55,7 +55,13 @@ impl<'a> Parser<'a> {
             }
             "break" | "continue" | "goto" | "return" => self.jump()?,
             "asm" => {
+                // With no instruction and no operand it only keeps a compiler from moving accesses.
+                let start = self.position;
                 self.skip_statement()?;
+                let mut words = self.lexemes[start..self.position].iter().map(|lexeme| lexeme.text);
+                if words.all(|word| matches!(word, "asm" | "volatile" | "(" | "\"\"" | ":" | "::" | "\"memory\"" | ")" | ";")) {
+                    return Ok(Stmt { kind: StmtKind::Block(&[]), at });
+                }
                 let refused = ExprKind::Refused("inline PTX runs only on the cuda backend");
                 StmtKind::Expr(self.keep(Expr { kind: refused, at }))
             }
@@ -96,8 +102,9 @@ impl<'a> Parser<'a> {
     fn starts_declaration(&mut self) -> Outcome<bool> {
         let start = self.position;
         let declares = if is_type_keyword(self.peek()) {
-            self.next();
-            !matches!(self.peek(), "(" | "{") || self.opens_nested_declarator()
+            let is_void = self.next() == "void";
+            let brackets_name = !is_void && self.is_name_ahead(1) && self.ahead(2) == ")" && matches!(self.ahead(3), ";" | "=");
+            !matches!(self.peek(), "(" | "{") || self.opens_nested_declarator() || brackets_name
         } else if matches!(self.peek(), "decltype" | "typename") {
             self.tentative(Self::required_type)?.is_some() && self.starts_declarator(true)
         } else if self.starts_path() {

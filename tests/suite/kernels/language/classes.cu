@@ -57,6 +57,11 @@ struct Evens {
 struct Handle { Right* target; __device__ Right* operator->() const { return target; } };
 struct Anchored { const Anchored* self; __device__ Anchored() : self(this) {} __device__ Anchored(const Anchored&) : self(nullptr) {} };
 __device__ Anchored anchored(bool first) { return first ? Anchored() : Anchored(); }
+struct Cells {
+    int* first;
+    __device__ operator int*() { return first; }
+    __device__ operator const int*() const { return first + 1; }
+};
 struct Accumulator {
     int total;
     __device__ void add_twice(int x) { auto add = [this](int y) { total += y; }; add(x), [&] { add(x); }(); }
@@ -95,6 +100,9 @@ TEST {
     for (int value : evens) sum += value;
     Cursor cursor = evens.begin();
     CHECK(sum == 31 && *cursor++ == 1 && *cursor == 30);
+
+    int pair[2] = {3, 4};
+    CHECK(Cells{pair}[one - 1] == 3 && *static_cast<const Cells&>(Cells{pair}) == 4);
 
     Accumulator accumulator{};
     accumulator.add_twice(3 * one);

@@ -42,6 +42,9 @@ TEST {
     CHECK(blue == 6 && sizeof(Small) == 1 && (Small(one) | Small::high) == Small(201) && Small::low < Small::high);
     CHECK(scaled(one) == 5 && scaled(one, 4) == 6);
     CHECK(steps[one](5) == 25 && (*steps[one - 1])(5) == 10 && (one ? twice : square)(7) == 14);
+    int (*const written)(int) = [](int x) { return x + 3; };
+    asm volatile("" ::: "memory");
+    CHECK((one ? written : square)(7) == 10);
     CHECK(words[one][2] == 'r' && sizeof "a\0b" == 4 && squares[one][one] == -9 && '\377' == -1);
 
     int a = 1, b = 2, counter = 0;
