@@ -9,7 +9,7 @@ fn the_report_ends_the_output() {
     let report = result.json();
     assert_eq!(
         (&report["backend"], &report["route"], &report["cached"]),
-        (&"cpu".into(), &"shim".into(), &false.into())
+        (&"cpu".into(), &"vector".into(), &false.into())
     );
     assert!(
         report["kernel_ms"]["min"].as_f64() <= report["kernel_ms"]["median"].as_f64()
@@ -102,7 +102,20 @@ fn emit_lists_and_prints_stages() {
     sandbox.write("two.cu", "namespace n { template <class T> __global__ void a(T* p) { __syncthreads(); } }\n#ifdef B\n__global__ void b() {}\n#endif");
     assert_eq!(sandbox.gpu("emit two.cu -D B").succeeds().stdout, "n::a<class T>(T* p)\nb()\n");
     sandbox.gpu("emit two.cu n::a<short> --to signature").prints("(p: *mut i16)");
-    sandbox.gpu("emit two.cu n::a<int> --to cpp --block 32").prints("__GPU_FIBERS(false, n::a<int>)");
-    assert!(!sandbox.gpu("emit add.cu add --to cpp").prints("__GPU_LOOPED(add)").stdout.contains("run_fibers"));
+    sandbox.gpu("emit two.cu n::a<int> --to cpp --block 32").prints("0, {32, 1, 1}}");
+    let by_shim = |arguments: &str| outcome(sandbox.command(arguments).env("GPU_CPU_ROUTE", "shim"));
+    by_shim("emit two.cu n::a<int> --to cpp").prints("__GPU_FIBERS(false, n::a<int>)");
+    assert!(!by_shim("emit add.cu add --to cpp").prints("__GPU_LOOPED(add)").stdout.contains("run_fibers"));
     sandbox.gpu("emit add.cu add").fails(2, "--to");
+}
+
+#[test]
+fn a_route_is_named_explained_and_forced() {
+    let sandbox = Sandbox::new();
+    sandbox.write("r.cu", "__device__ int f(int n) { return n < 2 ? n : f(n - 1) + f(n - 2); }\n__global__ void k(int* x) { *x = f(*x); }");
+    let run = "run r.cu k x=zeros:1 --grid 1 --block 1 --backend cpu";
+    let said = sandbox.gpu(&format!("{run} --explain")).succeeds().stderr;
+    assert!(said.contains("shim route") && said.contains("r.cu:1") && said.contains("recursion"), "{said}");
+    outcome(sandbox.command(run).env("GPU_CPU_ROUTE", "vector")).fails(1, "recursion");
+    outcome(sandbox.command(run).env("GPU_CPU_ROUTE", "fast")).fails(1, "must be `vector` or `shim`");
 }

@@ -157,7 +157,8 @@ impl Program {
     /// Its one function is `gpu_module`, unless `__GPU_EXPORT` is defined to another name.
     pub fn cpp(&self, requests: &[Request], isa: Isa, alone: bool) -> Result<String> {
         let masks = if isa == Isa::Avx512 { AVX512 } else { BLENDS };
-        let mut out = format!("#define __GPU_LANES {}\n", isa.lanes());
+        // g++ copies the name of the file into its assembly unescaped, and a temporary folder may have any.
+        let mut out = format!("#line 2 \"<gpu>/vector\"\n#define __GPU_LANES {}\n", isa.lanes());
         out.extend([INTRINSICS, "namespace {\n", CONTEXT, "}\n", TYPES, masks, ARITHMETIC, ACCESS, GATHERS, BLOCKS]);
         out += "\nnamespace {\nnamespace __gpu {\n";
         let mut table = String::new();

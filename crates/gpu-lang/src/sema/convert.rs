@@ -37,7 +37,8 @@ impl<'a> Sema<'a> {
         }
         // Those whose qualifiers are the object's own are the better.
         let has_exact = fitting.iter().any(|(is_exact, _)| *is_exact);
-        let mut targets: Vec<_> = fitting.into_iter().filter(|(is_exact, _)| *is_exact == has_exact).map(|(_, ty)| ty).collect();
+        let mut targets: Vec<_> =
+            fitting.into_iter().filter(|(is_exact, _)| *is_exact == has_exact).map(|(_, ty)| ty).collect();
         targets.dedup();
         let converted = match targets[..] {
             [] => operand,

@@ -49,7 +49,8 @@ impl<'a> Sema<'a> {
 
     /// The call operator, if this is the type of a lambda that captures nothing.
     pub(super) fn as_function(&self, ty: Ty) -> Option<Callee<'a>> {
-        let class = Some(&self.classes[self.class_of(ty)?]).filter(|class| class.is_closure && class.fields.is_empty())?;
+        let class =
+            Some(&self.classes[self.class_of(ty)?]).filter(|class| class.is_closure && class.fields.is_empty())?;
         let Entity::Functions(overloads) = self.own(class.scope, Query::anywhere("operator()"))? else { return None };
         Some(Callee { name: class.name, overloads, explicit: None, object: None })
     }

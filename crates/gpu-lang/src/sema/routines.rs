@@ -224,7 +224,8 @@ impl<'a> Sema<'a> {
 
     pub(super) fn unbound(&mut self, call: FunctionId) -> Outcome<FunctionId> {
         let (result, known) = (self.result_of(call)?, self.routine_ids.get(&Source::Unbound(call)).copied());
-        Ok(known.unwrap_or_else(|| self.add_routine(Source::Unbound(call), self.routines[call].params, Some(result), None)))
+        Ok(known
+            .unwrap_or_else(|| self.add_routine(Source::Unbound(call), self.routines[call].params, Some(result), None)))
     }
 
     pub(super) fn dispatcher(&mut self, ty: Ty, result: Ty, params: &[Ty]) -> FunctionId {

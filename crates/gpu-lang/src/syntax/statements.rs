@@ -59,7 +59,9 @@ impl<'a> Parser<'a> {
                 let start = self.position;
                 self.skip_statement()?;
                 let mut words = self.lexemes[start..self.position].iter().map(|lexeme| lexeme.text);
-                if words.all(|word| matches!(word, "asm" | "volatile" | "(" | "\"\"" | ":" | "::" | "\"memory\"" | ")" | ";")) {
+                if words.all(|word| {
+                    matches!(word, "asm" | "volatile" | "(" | "\"\"" | ":" | "::" | "\"memory\"" | ")" | ";")
+                }) {
                     return Ok(Stmt { kind: StmtKind::Block(&[]), at });
                 }
                 let refused = ExprKind::Refused("inline PTX runs only on the cuda backend");
@@ -103,7 +105,8 @@ impl<'a> Parser<'a> {
         let start = self.position;
         let declares = if is_type_keyword(self.peek()) {
             let is_void = self.next() == "void";
-            let brackets_name = !is_void && self.is_name_ahead(1) && self.ahead(2) == ")" && matches!(self.ahead(3), ";" | "=");
+            let brackets_name =
+                !is_void && self.is_name_ahead(1) && self.ahead(2) == ")" && matches!(self.ahead(3), ";" | "=");
             !matches!(self.peek(), "(" | "{") || self.opens_nested_declarator() || brackets_name
         } else if matches!(self.peek(), "decltype" | "typename") {
             self.tentative(Self::required_type)?.is_some() && self.starts_declarator(true)
