@@ -1,7 +1,7 @@
 //! Runs shaders through wgpu.
 //!
-//! Work is recorded into a [`batch`], which is submitted when it is full, when somebody waits, or
-//! when the [`platform`] finds a quiet moment. Submissions are in [`flight`] until they are done.
+//! Work is recorded into a `batch`, which is submitted when it is full, when somebody waits, or
+//! when the `platform` finds a quiet moment. Submissions are in `flight` until they are done.
 
 mod adapter;
 mod arguments;
