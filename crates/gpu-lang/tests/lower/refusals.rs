@@ -57,6 +57,7 @@ fn a_declared_double_is_refused_where_there_are_none() {
         ("auto half = *f * 0.5; *f = half;", true),
         ("*f = (double)*f * 3;", true),
         ("*f = s.wide;", true),
+        ("*f = __double2float_ru(*f * 0.1);", true),
     ] {
         let text = format!(
             "struct S {{ float narrow; double wide; }}; __global__ void k(float* f, double* d, S s) {{\n{body} }}"
