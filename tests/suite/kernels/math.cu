@@ -28,7 +28,10 @@ enum class Function { FUNCTIONS };
     F(fma_rz, BY_TYPE(__fmaf_rz, __fma_rz, x, y, addend(x, y)), exact::fma_towards_zero(x, y, addend(x, y)))
 
 // Near enough to the product that the reference can subtract the result from it exactly.
-template <class T> __device__ T addend(T x, T y) { return fabs(x * y) > T(1e-30f) && isfinite(x * y) ? x * y * T(-0.25f) : T(0); }
+template <class T> __device__ T addend(T x, T y) {
+    const T part = BY_TYPE(__fmul_rn, __dmul_rn, BY_TYPE(__fmul_rn, __dmul_rn, x, y), T(-0.25f));
+    return fabs(part) > T(1e-30f) && isfinite(part) ? part : T(0);
+}
 
 template <class T> __device__ T call(Function function, T x, T y) {
 #define CALL(name, ours, reference) case Function::name: return ours;

@@ -132,6 +132,10 @@ inline float __tanhf(float x) { return tanhf(x); }
 inline float __fdividef(float a, float b) { return a / b; }
 inline float fdividef(float a, float b) { return a / b; }
 inline float __saturatef(float x) {
+#if __GPU_ON_GPU__
+    return __ir_min(__ir_max(x, 0.0f), 1.0f);
+#else
     const float positive = x > 0 ? x : 0.0f;
     return positive < 1 ? positive : 1.0f;
+#endif
 }

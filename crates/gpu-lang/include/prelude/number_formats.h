@@ -47,8 +47,16 @@ inline unsigned __gpu_mul_high(unsigned a, unsigned b) { return (unsigned long l
 inline unsigned long long __gpu_mul_high(unsigned long long a, unsigned long long b) { return (unsigned __int128)a * b >> 64; }
 #endif
 
-template <class T> inline typename __gpu_format<T>::Word __gpu_magnitude(T x) { return __gpu_word(x) & ~__gpu_format<T>::sign; }
-template <class T> inline bool __gpu_signbit(T x) { return typename __gpu_format<T>::Signed(__gpu_word(x)) < 0; }
+// Hides a value from a shader compiler, which would rearrange sums, and would see through a test of
+// a float's bits and then assume that it is finite or that zeros have no sign. A host compiler does neither.
+#if __GPU_ON_GPU__
+#define __GPU_PINNED __ir_rounded
+#else
+#define __GPU_PINNED
+#endif
+
+template <class T> inline typename __gpu_format<T>::Word __gpu_magnitude(T x) { return __gpu_word(__GPU_PINNED(x)) & ~__gpu_format<T>::sign; }
+template <class T> inline bool __gpu_signbit(T x) { return typename __gpu_format<T>::Signed(__gpu_word(__GPU_PINNED(x))) < 0; }
 template <class T> inline bool __gpu_iszero(T x) { return __gpu_magnitude(x) == 0; }
 template <class T> inline bool __gpu_isinf(T x) { return __gpu_magnitude(x) == __gpu_format<T>::infinity; }
 template <class T> inline bool __gpu_isfinite(T x) { return __gpu_magnitude(x) < __gpu_format<T>::infinity; }

@@ -1,8 +1,18 @@
 // Exponentials and the hyperbolic functions. Each takes out a power of two and fits what is left.
 
-// Unlike a minimum or a maximum, these keep a NaN.
-template <class T> inline T __gpu_at_most(T x, T most) { return most < x ? most : x; }
-template <class T> inline T __gpu_clamped(T x, T least, T most) { return __gpu_at_most(x < least ? least : x, most); }
+// Unlike a minimum or a maximum, these keep a NaN. A shader compiler would make the selections into those.
+template <class T> inline T __gpu_keeping_nan(T x, T result) {
+#if __GPU_ON_GPU__
+    return __gpu_isnan(x) ? x : result;
+#else
+    return result;
+#endif
+}
+template <class T> inline T __gpu_at_most(T x, T most) { return __gpu_keeping_nan(x, most < x ? most : x); }
+template <class T> inline T __gpu_clamped(T x, T least, T most) {
+    const T raised = x < least ? least : x;
+    return __gpu_keeping_nan(x, most < raised ? most : raised);
+}
 
 // A small whole number. The low bits of `word` hold it too, plus the offset that it was made with.
 template <class T> struct __gpu_whole {

@@ -1,12 +1,5 @@
 // Numbers held as a sum of two floats, for the steps that need more digits than one has.
 
-// Keeps a shader compiler from rearranging a sum. A host compiler never does.
-#if __GPU_ON_GPU__
-#define __GPU_PINNED __ir_rounded
-#else
-#define __GPU_PINNED
-#endif
-
 template <class T> struct __gpu_wide { T high, low; };
 
 template <int Digits, class T> inline T __gpu_first_digits(T x) { return __gpu_float(__gpu_word(x) & (0 - (__gpu_format<T>::least >> (Digits - 1)))); }
