@@ -3,6 +3,9 @@
 use gpu_lang::ir::{Binary, Compare, Type, Unary, Value};
 
 use super::Lowering;
+use crate::Word;
+
+const SIGN: u32 = 1 << 31;
 
 impl Lowering<'_> {
     pub(super) fn keeps_subnormals(&self, ty: Type) -> bool {
@@ -15,8 +18,8 @@ impl Lowering<'_> {
             _ if !self.kernel.summary.exact_subnormals => return None,
             (Unary::FloatToFloat, Type::F32, Type::F64) => "exact_widen",
             (Unary::FloatToFloat, Type::F64, Type::F32) => "exact_narrow",
-            (Unary::Neg, Type::F32, _) => "exact_negate",
-            (Unary::Abs, Type::F32, _) => "exact_abs",
+            (Unary::Neg, Type::F32, _) => return Some(self.change_sign(Binary::Xor, x, SIGN)),
+            (Unary::Abs, Type::F32, _) => return Some(self.change_sign(Binary::And, x, !SIGN)),
             (Unary::Floor, Type::F32, _) => "exact_floor",
             (Unary::Ceil, Type::F32, _) => "exact_ceil",
             (Unary::Sqrt, Type::F32, _) => "exact_sqrt",
@@ -28,10 +31,21 @@ impl Lowering<'_> {
         Some(self.out.call(ty, function, &[x]))
     }
 
+    /// The mask is hidden, or a compiler would make this a float operation again, which flushes.
+    fn change_sign(&mut self, op: Binary, x: Value, mask: u32) -> Value {
+        let zero = self.parameter(Word::Zero);
+        let (bits, mask) = (self.out.bitcast(x, Type::I32), self.out.with(zero, Binary::Or, mask));
+        let bits = self.out.binary(op, bits, mask);
+        self.out.bitcast(bits, Type::F32)
+    }
+
     pub(super) fn exact_binary(&mut self, op: Binary, left: Value, right: Value) -> Value {
         let function = match op {
             Binary::Add => "exact_add",
-            Binary::Sub => "exact_sub",
+            Binary::Sub => {
+                let negated = self.change_sign(Binary::Xor, right, SIGN);
+                return self.exact_binary(Binary::Add, left, negated);
+            }
             Binary::Mul => "exact_mul",
             Binary::Min => "exact_min",
             Binary::Max => "exact_max",

@@ -50,14 +50,6 @@ fn exponent_of(x: f32) -> i32 {
     return select(i32(size >> 23u), 9 - i32(countLeadingZeros(size)), size < 0x800000u);
 }
 
-fn exact_negate(x: f32) -> f32 {
-    return bitcast<f32>(bitcast<u32>(x) ^ 0x80000000u);
-}
-
-fn exact_abs(x: f32) -> f32 {
-    return bitcast<f32>(size_bits(x));
-}
-
 fn exact_floor(x: f32) -> f32 {
     return floor(as_normal(x));
 }
@@ -71,10 +63,6 @@ fn exact_add(a: f32, b: f32) -> f32 {
         return scale_down(scale_up(a) + scale_up(b));
     }
     return a + b;
-}
-
-fn exact_sub(a: f32, b: f32) -> f32 {
-    return exact_add(a, exact_negate(b));
 }
 
 // A zero times infinity and a NaN are found by their bits, since a compiler may fold `0 * x`.
