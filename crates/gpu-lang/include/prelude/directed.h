@@ -18,8 +18,9 @@ template <class T> inline T __gpu_directed_fma(__gpu_rounding mode, T a, T b, T 
     using F = __gpu_format<T>;
     using Word = typename F::Word;
     const bool is_negative = __gpu_signbit(a) != __gpu_signbit(b), subtracts = is_negative != __gpu_signbit(c);
-    // An exact zero from unlike signs is negative only when rounding down.
-    const T zero = __gpu_float((subtracts ? mode == __gpu_rd : is_negative) ? F::sign : 0);
+    // An exact zero from unlike signs is negative only when rounding down. A driver folds a choice between 0 and -0.
+    const Word product_sign = __gpu_word(__GPU_PINNED(a)) ^ __gpu_word(__GPU_PINNED(b)), addend_sign = __gpu_word(__GPU_PINNED(c));
+    const T zero = __gpu_float((mode == __gpu_rd ? product_sign | addend_sign : product_sign & addend_sign) & F::sign);
     if (!__gpu_isfinite(a) || !__gpu_isfinite(b)) {
         const bool is_nan = __gpu_isnan(a) || __gpu_isnan(b) || __gpu_isnan(c) || __gpu_iszero(a) || __gpu_iszero(b);
         return is_nan || (__gpu_isinf(c) && subtracts) ? __gpu_nan<T>() : __gpu_float(F::infinity | (is_negative ? F::sign : 0));
