@@ -12,14 +12,16 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 HERE = Path(__file__).parent
 
 
-def argument(spec, path):
+def argument(spec: str | float, path: Path) -> str | float | Path:
     """A number, or `f32:N` (random in [-1, 1)), `i32:N:BOUND` or `zeros:TYPE:N`."""
     if not isinstance(spec, str):
         return spec
@@ -34,27 +36,27 @@ def argument(spec, path):
     return path
 
 
-def output_of(command, **variables):
+def output_of(command: Sequence[str | Path], **variables: str) -> str:
     done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True, check=False)
     if done.returncode:
         sys.exit(done.stderr)
     return done.stdout.splitlines()[-1] if done.stdout else ""
 
 
-def measure(gpu, source, counts, folder):
+def measure(gpu: str, source: Path, counts: list[int], folder: Path) -> list[float]:
     """The median milliseconds for each number of threads."""
     launch = json.loads(source.read_text().splitlines()[0].partition("launch:")[2])
-    command = [gpu, "run", source, source.stem, "--backend=cpu", "--json"]
+    command = [gpu, "run", str(source), source.stem, "--backend=cpu", "--json"]
     command += [f"--{key}={','.join(map(str, launch[key]))}" for key in ("grid", "block")]
     command += [f"{name}={argument(spec, folder / f'{name}.npy')}" for name, spec in launch["args"].items()]
 
-    def run(route, threads, *more):
+    def run(route: str, threads: int, *more: str) -> float:
         line = output_of(command + list(more), GPU_CPU_ROUTE=route, GPU_CPU_THREADS=str(threads))
-        return json.loads(line)["kernel_ms"]["median"]
+        return float(json.loads(line)["kernel_ms"]["median"])
 
-    def result(route):
+    def result(route: str) -> NDArray[np.float32 | np.int32]:
         run(route, max(counts), f"--save={launch['check']}={folder}/result.npy")
-        return np.load(folder / "result.npy")
+        return np.asarray(np.load(folder / "result.npy"))
 
     got, want = result("vector"), result("shim")
     tolerance = 1e-4 * np.abs(want).max() if want.dtype.kind == "f" else 0
@@ -63,11 +65,11 @@ def measure(gpu, source, counts, folder):
     return [run("vector", threads, "--repeat=25") for threads in counts]
 
 
-def row(name, cells):
+def row(name: str, cells: Iterable[str]) -> None:
     print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gpu", default="gpu", help="the gpu command")
     parser.add_argument("--kernels", type=Path, default=HERE / "kernels")
@@ -85,9 +87,13 @@ def main():
         gains = np.array([[times[0] / ms for ms in times] for times in table])
         row("speed-up, geometric mean", (f"{math.exp(mean):.1f}" for mean in np.log(gains).mean(axis=0)))
 
-        output_of(["c++", "-std=c++17", "-O3", "-march=native", "-fopenmp", HERE / "limits.cpp", "-o", folder / "limits"])
+        output_of(
+            ["c++", "-std=c++17", "-O3", "-march=native", "-fopenmp", HERE / "limits.cpp", "-o", folder / "limits"]
+        )
         limits = [output_of([folder / "limits"], OMP_NUM_THREADS=str(count)).split() for count in counts]
-        for name, cells in zip(["read, GB/s", "read and write, GB/s", "FMA, GFLOP/s"], zip(*limits)):
+        for name, cells in zip(
+            ["read, GB/s", "read and write, GB/s", "FMA, GFLOP/s"], zip(*limits, strict=True), strict=True
+        ):
             row(f"limit: {name}", cells)
 
 

@@ -101,7 +101,7 @@ impl GpuModule {
         self.origin
     }
 
-    /// How the code was made: `nvrtc`, `shim`, `wgsl` or `binary`.
+    /// How the code was made: `nvrtc`, `vector`, `shim`, `wgsl` or `binary`.
     pub fn route(&self) -> &str {
         &self.loaded.interface.route
     }
