@@ -165,6 +165,9 @@ pub struct Emit {
     /// What WGSL may rely on [default: baseline, or full if the kernel needs it and GPU_WGSL_BASELINE is not 1]
     #[arg(long, value_enum)]
     pub profile: Option<Profile>,
+    /// Check WGSL with naga before printing it
+    #[arg(long)]
+    pub validate: bool,
     /// The compute capability that PTX is written for
     #[arg(long, value_name = "NN", default_value_t = 80)]
     pub arch: u32,

@@ -44,7 +44,7 @@ fn wgsl(source: &gpu::Source, entry: &str, options: &Emit) -> gpu::Result<String
 
     let launch = gpu::Launch::new(options.grid, options.block.unwrap_or(256.into())).shared(options.shared);
     let translate = |profile| gpu::inspect::wgsl(source, entry, launch, profile);
-    match options.profile {
+    let shader = match options.profile {
         Some(Profile::Baseline) => translate(Baseline),
         Some(Profile::Full) => translate(Full),
         None if gpu::WgslOptions::from_env()?.is_baseline() => translate(Baseline),
@@ -54,7 +54,11 @@ fn wgsl(source: &gpu::Source, entry: &str, options: &Emit) -> gpu::Result<String
             }),
             portable => portable,
         },
+    }?;
+    if options.validate {
+        gpu::inspect::validate_wgsl(&shader)?;
     }
+    Ok(shader)
 }
 
 #[cfg(not(any(feature = "cuda", feature = "cpu", feature = "wgsl")))]

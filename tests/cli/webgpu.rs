@@ -6,7 +6,7 @@ use crate::{Sandbox, outcome};
 fn emit_prints_ir_and_wgsl_for_a_block_shape() {
     let sandbox = Sandbox::new();
     sandbox.gpu("emit add.cu add --to ir").prints("function add");
-    sandbox.gpu("emit add.cu add --to wgsl --block 96").prints("@workgroup_size(96");
+    sandbox.gpu("emit add.cu add --to wgsl --block 96 --validate").prints("@workgroup_size(96");
     sandbox.gpu("emit add.cu add --to wgsl --block 1024 --profile baseline").prints("@workgroup_size(256");
     sandbox.gpu("emit add.cu add --to wgsl --block 1024 --profile full").prints("@workgroup_size(1024");
     for block in ["0", "1025", "65536,65536"] {

@@ -88,6 +88,13 @@ pub fn wgsl(source: &Source, entry: &str, launch: crate::Launch, profile: Profil
     gpu_wgsl::runtime::translate(source, entry, &launch, &capabilities)
 }
 
+/// Checks what [`wgsl`] returned with naga, as wgpu does at a launch. This is a step of its own since
+/// naga's time grows with the square of a function's length.
+#[cfg(feature = "wgsl")]
+pub fn validate_wgsl(shader: &str) -> Result<()> {
+    gpu_wgsl::runtime::check(shader)
+}
+
 /// The C++ that the CPU backend compiles for a kernel in blocks of one shape, on a processor like this one.
 #[cfg(feature = "cpu")]
 pub fn cpp(source: &Source, entry: &str, block: Dim3) -> Result<String> {

@@ -66,7 +66,7 @@ impl Compiler for Translator {
     }
 }
 
-/// The WGSL for a launch whose pointers are each the start of a buffer of their own, once naga has accepted it.
+/// The WGSL for a launch whose pointers are each the start of a buffer of their own.
 pub fn translate(source: &Source, entry: &str, launch: &Launch, capabilities: &Capabilities) -> Result<String> {
     let (code, _) = Code::compile(&mut Includes::new(source), &[canonical_name(entry)], capabilities)?;
     let block = <[u32; 3]>::from(launch.block);
@@ -84,15 +84,15 @@ pub fn translate(source: &Source, entry: &str, launch: &Launch, capabilities: &C
     variant.wide_grid = launch.grid.x > MAX_WORKGROUPS;
     let text = program.translate(0, &variant, capabilities)?.text;
     dump(entry, &text)?;
-    match validate(&text) {
-        Ok(_) => Ok(text),
-        Err(Invalid { line, message }) => {
-            let excerpt = text.lines().nth((line as usize).wrapping_sub(1)).unwrap_or_default().trim();
-            Err(Error::System(format!(
-                "the translation of `{entry}` is not valid WGSL: {message}\n{line:>5} | {excerpt}"
-            )))
-        }
-    }
+    Ok(text)
+}
+
+/// Has naga parse and validate a whole shader.
+pub fn check(text: &str) -> Result<()> {
+    validate(text).map(drop).map_err(|Invalid { line, message }| {
+        let excerpt = text.lines().nth((line as usize).wrapping_sub(1)).unwrap_or_default().trim();
+        Error::System(format!("the shader is not valid WGSL: {message}\n{line:>5} | {excerpt}"))
+    })
 }
 
 /// What naga has against a shader.

@@ -32,7 +32,7 @@ use std::sync::Arc;
 use gpu_core::backend::setting;
 use gpu_core::{Backend, Error, Gpu, Result};
 
-pub use self::code::translate;
+pub use self::code::{check, translate};
 use self::device::WgslDevice;
 
 type Printer = Arc<dyn Fn(&[u8]) + Send + Sync>;

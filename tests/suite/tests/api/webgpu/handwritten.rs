@@ -64,7 +64,10 @@ fn a_mismatch_is_found_with_no_device(_: Gpu) -> Result<()> {
     let check = |cuda: &str, params: &str, text: &str| {
         inspect::wgsl(&Source::new(cuda).wgsl("copy", params, text), "copy", Launch::new(1, 32), Profile::Baseline)
     };
-    assert!(check("", COPY_PARAMS, COPY)?.contains("var<storage, read> source: array<i32>"));
+    let whole = check("", COPY_PARAMS, COPY)?;
+    assert!(whole.contains("var<storage, read> source: array<i32>"));
+    inspect::validate_wgsl(&whole)?;
+    assert!(inspect::validate_wgsl(COPY).is_err_and(|error| error.to_string().contains("no definition in scope")));
     for (params, text, cause) in [
         (
             "const int* other, int* to",
