@@ -7,8 +7,8 @@ fn emit_prints_ir_and_wgsl_for_a_block_shape() {
     let sandbox = Sandbox::new();
     sandbox.gpu("emit add.cu add --to ir").prints("function add");
     sandbox.gpu("emit add.cu add --to wgsl --block 96 --validate").prints("@workgroup_size(96");
-    sandbox.gpu("emit add.cu add --to wgsl --block 1024 --profile baseline").prints("@workgroup_size(256");
-    sandbox.gpu("emit add.cu add --to wgsl --block 1024 --profile full").prints("@workgroup_size(1024");
+    sandbox.gpu("emit add.cu add --to wgsl --block 1024 --profile baseline --validate").prints("@workgroup_size(256");
+    sandbox.gpu("emit add.cu add --to wgsl --block 1024 --profile full --validate").prints("@workgroup_size(1024");
     for block in ["0", "1025", "65536,65536"] {
         sandbox.gpu(&format!("emit add.cu add --to wgsl --block {block}")).fails(1, "from 1 to 1024 threads");
     }
@@ -19,7 +19,7 @@ fn emit_prints_ir_and_wgsl_for_a_block_shape() {
 fn doubles_need_a_feature_or_the_callers_consent() {
     let sandbox = Sandbox::new();
     sandbox.write("wide.cu", "\n__global__ void third(double* x) { *x /= 3; }");
-    let emit = "emit wide.cu third --to wgsl";
+    let emit = "emit wide.cu third --to wgsl --validate";
     assert!(sandbox.gpu(emit).prints("f64").stderr.contains("needs optional features"));
     outcome(sandbox.command(emit).env("GPU_WGSL_BASELINE", "1")).fails(1, "wide.cu:2");
     outcome(sandbox.command(emit).env("GPU_WGSL_BASELINE", "yes")).fails(1, "must be 0 or 1");
