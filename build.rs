@@ -1,11 +1,11 @@
-//! Seals the demo's kernels, so that it runs on any host.
+//! Seals the kernels of the demo and the benchmarks, so that they run on any host.
 
 fn main() {
     println!("cargo::rerun-if-env-changed=GPU_SEAL_MANIFEST");
     #[cfg(feature = "static")]
     {
         let seal = gpu_static::Seal::new().file("kernels/vadd.cu", &["vadd"]).file("kernels/saxpy.cu", &["saxpy"]);
-        let seal = seal.block("vadd", 256).block("saxpy", 256);
+        let seal = seal.file("kernels/tally.cu", &["tally"]).block("vadd", 256).block("saxpy", 256);
         // Lets `gpu run --backend static` run whatever an earlier `GPU_RECORD` saw.
         std::env::var_os("GPU_SEAL_MANIFEST").into_iter().fold(seal, gpu_static::Seal::manifest_file).build();
     }

@@ -34,11 +34,40 @@ pub enum Command {
     Run(Run),
     /// Lists a file's kernels, or prints what one compiles to
     Emit(Emit),
+    /// Runs the built-in benchmarks
+    Bench(Bench),
     /// Manages the kernel cache
     Cache {
         #[arg(value_enum)]
         action: CacheAction,
     },
+}
+
+#[derive(Args)]
+pub struct Bench {
+    /// The benchmarks to run [default: all]
+    #[arg(value_enum, value_name = "NAME")]
+    pub names: Vec<Benchmark>,
+    #[command(flatten)]
+    pub backend: BackendOption,
+    /// Use small sizes and few rounds, which checks the results but gives rough times
+    #[arg(long)]
+    pub quick: bool,
+    /// Print one line of JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Debug, Clone, Copy, ValueEnum)]
+pub enum Benchmark {
+    /// Launching a kernel that does nothing
+    Launch,
+    /// Replaying a thousand such launches
+    Graph,
+    /// Allocating and freeing through the pool
+    Alloc,
+    /// Uploading 2,000 tensors, 2 GiB in all
+    Upload,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

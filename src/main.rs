@@ -24,6 +24,7 @@ fn main() -> ExitCode {
         Some(Command::Devices { json }) => commands::devices(out, json),
         Some(Command::Run(run)) => commands::run(out, &run),
         Some(Command::Emit(emit)) => commands::emit(out, &emit),
+        Some(Command::Bench(bench)) => commands::bench(out, &bench),
         Some(Command::Cache { action }) => commands::cache(out, action),
     };
     match result {

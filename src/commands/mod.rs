@@ -1,5 +1,6 @@
 //! One function per command.
 
+mod bench;
 mod demo;
 mod devices;
 mod emit;
@@ -9,6 +10,7 @@ use std::io::Write;
 
 use anyhow::{Context, Result};
 
+pub use self::bench::bench;
 pub use self::demo::demo;
 pub use self::devices::devices;
 pub use self::emit::emit;

@@ -19,12 +19,16 @@ int cuMemAllocAsync(size_t* address, size_t, void*) { return *address = 256, 0; 
 #define SUCCEEDS(name) int name() { return 0; }
 SUCCEEDS(cuCtxGetCurrent) SUCCEEDS(cuCtxSetCurrent) SUCCEEDS(cuDeviceGet) SUCCEEDS(cuDevicePrimaryCtxRelease_v2)
 SUCCEEDS(cuDevicePrimaryCtxRetain) SUCCEEDS(cuEventCreate) SUCCEEDS(cuEventDestroy_v2) SUCCEEDS(cuEventElapsedTime)
-SUCCEEDS(cuEventRecord) SUCCEEDS(cuEventSynchronize) SUCCEEDS(cuFuncGetAttribute) SUCCEEDS(cuFuncSetAttribute)
-SUCCEEDS(cuGetErrorName) SUCCEEDS(cuGetErrorString) SUCCEEDS(cuLaunchKernel) SUCCEEDS(cuMemAlloc_v2)
+SUCCEEDS(cuEventQuery) SUCCEEDS(cuEventRecord) SUCCEEDS(cuEventSynchronize) SUCCEEDS(cuFuncGetAttribute)
+SUCCEEDS(cuFuncSetAttribute) SUCCEEDS(cuGetErrorName) SUCCEEDS(cuGetErrorString) SUCCEEDS(cuGraphAddDependencies)
+SUCCEEDS(cuGraphAddKernelNode_v2) SUCCEEDS(cuGraphAddMemcpyNode) SUCCEEDS(cuGraphAddMemsetNode) SUCCEEDS(cuGraphCreate)
+SUCCEEDS(cuGraphDestroy) SUCCEEDS(cuGraphExecDestroy) SUCCEEDS(cuGraphExecKernelNodeSetParams_v2)
+SUCCEEDS(cuGraphExecMemcpyNodeSetParams) SUCCEEDS(cuGraphExecMemsetNodeSetParams) SUCCEEDS(cuGraphInstantiateWithFlags)
+SUCCEEDS(cuGraphLaunch) SUCCEEDS(cuGraphUpload) SUCCEEDS(cuLaunchKernel) SUCCEEDS(cuMemAlloc_v2)
 SUCCEEDS(cuMemFreeAsync) SUCCEEDS(cuMemFreeHost) SUCCEEDS(cuMemFree_v2) SUCCEEDS(cuMemHostAlloc)
 SUCCEEDS(cuMemcpyDtoDAsync_v2) SUCCEEDS(cuMemcpyDtoHAsync_v2) SUCCEEDS(cuMemcpyHtoDAsync_v2) SUCCEEDS(cuMemsetD16Async)
 SUCCEEDS(cuMemsetD32Async) SUCCEEDS(cuMemsetD8Async) SUCCEEDS(cuModuleGetFunction) SUCCEEDS(cuModuleGetGlobal_v2)
 SUCCEEDS(cuModuleLoadDataEx) SUCCEEDS(cuModuleUnload) SUCCEEDS(cuStreamCreate) SUCCEEDS(cuStreamDestroy_v2)
-SUCCEEDS(cuStreamQuery) SUCCEEDS(cuStreamSynchronize)
+SUCCEEDS(cuStreamQuery) SUCCEEDS(cuStreamSynchronize) SUCCEEDS(cuStreamWaitEvent)
 #endif
 }

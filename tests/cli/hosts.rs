@@ -90,5 +90,7 @@ fn runs_are_recorded_for_sealing() {
     assert_eq!(manifest.blocks().map(|(entry, _)| entry).collect::<Vec<_>>(), ["add"]);
     outcome(sandbox.command(&format!("{RUN_ADD} x=zeros:3 y=@x c=1")).env("GPU_RECORD", "add.cu"))
         .fails(1, "not a kernel manifest");
-    sandbox.gpu("run add.cu add --grid 1 --block 1 --backend static").fails(1, "the sealed kernels are: saxpy, vadd");
+    sandbox
+        .gpu("run add.cu add --grid 1 --block 1 --backend static")
+        .fails(1, "the sealed kernels are: saxpy, tally, vadd");
 }

@@ -1,6 +1,7 @@
 //! The `gpu` command, as scripts use it.
 #![cfg(all(unix, feature = "cpu", feature = "cuda", feature = "static"))]
 
+mod bench;
 mod cache;
 mod hosts;
 mod npy;

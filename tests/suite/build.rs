@@ -37,6 +37,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         .manifest(&manifest)
         .source(kernels("api.cu")?, &["add", "echo", "coordinates", "reverse", "slow_fill", "store_through", "nothing"])
         .module(kernels("variables.cu")?, &["accumulate", "report_total"])
+        .source(kernels("graphs.cu")?, &["mix", "census"])
         .source(kernels("recursive.cu")?, &["count_down"])
         .source(kernels("lanes.cu")?, &["wrapping", "leaving", "strides", "tiles", "operations", "warps"])
         .block("leaving", [32, 2, 1])

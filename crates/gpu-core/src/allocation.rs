@@ -1,54 +1,111 @@
 //! The memory behind a buffer and all its views.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicU8, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use crate::backend::{Memory, Order, lock};
+use crate::backend::{Memory, lock};
 use crate::module::Loaded;
+use crate::pool::{Block, Lease};
+use crate::stats::Counted;
+use crate::timeline::Reach;
+use crate::uses::{Stamp, Uses};
 use crate::{Error, Gpu, Result};
+
+const LIVE: u8 = 0;
+const RELEASED: u8 = 1;
+/// A graph is to give it memory, or has kept that for itself.
+const PLANNED: u8 = 2;
 
 pub(crate) struct Allocation {
     /// Dropped before the device, which has to retire it.
     owner: Owner,
     pub(crate) gpu: Gpu,
-    last_use: AtomicU64,
+    /// Aligned to 256. Memory that the pool does not own has the base 0, and its views the whole address.
+    base: AtomicU64,
+    pub(crate) uses: Uses,
     /// Set once the address is known outside the runtime: any launch might then use the memory.
-    exposed: AtomicBool,
-    released: AtomicBool,
+    exposed: OnceLock<Counted>,
+    state: AtomicU8,
 }
 
 pub(crate) enum Owner {
-    /// Empty once released.
-    Runtime(Mutex<Option<Box<dyn Memory>>>),
+    /// Empty once released, and for a buffer of no bytes.
+    Pool(Mutex<Option<Block>>),
     Module {
         module: Arc<Loaded>,
         read_only: bool,
     },
-    /// An empty buffer, or a view of a raw address.
+    /// Memory that another library made, and a backend holds a share of.
+    Adopted(Mutex<Option<Box<dyn Memory>>>),
+    /// A view of a raw address.
     Nobody,
 }
 
 impl Allocation {
-    pub(crate) fn new(gpu: Gpu, owner: Owner, last_use: u64) -> Arc<Self> {
-        Arc::new(Self {
-            gpu,
-            exposed: AtomicBool::new(!matches!(owner, Owner::Runtime(_))),
-            owner,
-            last_use: AtomicU64::new(last_use),
-            released: AtomicBool::new(false),
-        })
+    fn new(gpu: &Gpu, owner: Owner, state: u8) -> Arc<Self> {
+        let (base, uses, exposed) = Default::default();
+        Arc::new(Self { owner, gpu: gpu.clone(), base, uses, exposed, state: AtomicU8::new(state) })
     }
 
-    /// The answer holds for as long as the caller holds a submission.
+    pub(crate) fn pooled(gpu: &Gpu, lease: Option<Lease>) -> Arc<Self> {
+        let allocation = Self::planned(gpu);
+        allocation.place(lease);
+        allocation
+    }
+
+    pub(crate) fn planned(gpu: &Gpu) -> Arc<Self> {
+        Self::new(gpu, Owner::Pool(Mutex::default()), PLANNED)
+    }
+
+    pub(crate) fn unowned(gpu: &Gpu, owner: Owner) -> Arc<Self> {
+        Self::new(gpu, owner, LIVE)
+    }
+
+    /// Gives a planned allocation its memory.
+    pub(crate) fn place(&self, lease: Option<Lease>) {
+        if let (Owner::Pool(slot), Some(Lease { block, last_use, .. })) = (&self.owner, lease) {
+            self.base.store(block.memory.address(), Ordering::Relaxed);
+            self.uses.inherit(last_use);
+            *lock(slot) = Some(block);
+        }
+        // One that was released stays so.
+        let _ = self.state.compare_exchange(PLANNED, LIVE, Ordering::Release, Ordering::Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn base(&self) -> u64 {
+        self.base.load(Ordering::Relaxed)
+    }
+
+    /// The answer holds for as long as the caller holds the device's lock.
+    #[inline]
+    pub(crate) fn is_released(&self) -> bool {
+        self.state.load(Ordering::Acquire) == RELEASED
+            || matches!(&self.owner, Owner::Module { module, .. } if !module.is_live())
+    }
+
     #[inline]
     pub(crate) fn is_live(&self) -> bool {
-        !self.released.load(Ordering::Acquire)
+        self.state.load(Ordering::Acquire) == LIVE
             && !matches!(&self.owner, Owner::Module { module, .. } if !module.is_live())
     }
 
+    #[inline]
     pub(crate) fn check_live(&self) -> Result<()> {
-        let owner = if self.released.load(Ordering::Acquire) { "buffer" } else { "module" };
-        if self.is_live() { Ok(()) } else { Err(Error::Released(owner)) }
+        if self.is_live() { Ok(()) } else { Err(self.why_dead()) }
+    }
+
+    pub(crate) fn check_unreleased(&self) -> Result<()> {
+        if self.is_released() { Err(self.why_dead()) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn why_dead(&self) -> Error {
+        match self.state.load(Ordering::Acquire) {
+            PLANNED => Error::Graph("the buffer is a graph's scratch, or of a graph that is not finished".to_owned()),
+            RELEASED => Error::Released("buffer"),
+            _ => Error::Released("module"),
+        }
     }
 
     #[inline]
@@ -57,50 +114,54 @@ impl Allocation {
     }
 
     pub(crate) fn check_writable(&self) -> Result<()> {
-        self.check_live()?;
         if self.is_read_only() { Err(Error::ReadOnly) } else { Ok(()) }
     }
 
-    /// Whether the memory may really be some other allocation's.
+    /// What work that names it may touch: the memory may be known by other names too.
     #[inline]
-    pub(crate) fn is_unowned(&self) -> bool {
-        matches!(self.owner, Owner::Nobody)
+    pub(crate) fn reach(&self) -> Reach {
+        match self.owner {
+            Owner::Pool(_) if self.exposed.get().is_none() => Reach::Named,
+            Owner::Nobody => Reach::Everything,
+            _ => Reach::Exposed,
+        }
     }
 
     pub(crate) fn expose(&self) {
-        self.exposed.store(true, Ordering::Release);
+        self.exposed.get_or_init(|| {
+            let counted = self.gpu.handles().exposed.add();
+            self.gpu.handles().exposures.fetch_add(1, Ordering::AcqRel);
+            counted
+        });
     }
 
-    /// Only the holder of a submission stamps, so stamps never fall.
-    #[inline]
-    pub(crate) fn stamp(&self, ticket: u64) {
-        self.last_use.store(ticket, Ordering::Release);
-    }
-
-    pub(crate) fn last_use(&self) -> u64 {
-        let stream = self.gpu.stream();
-        if self.exposed.load(Ordering::Acquire) {
-            return stream.tail();
+    /// The work that may still be using it.
+    pub(crate) fn pending(&self) -> Vec<Stamp> {
+        let timeline = self.gpu.timeline();
+        let is_pending = |stamp: &Stamp| !timeline.is_done(*stamp);
+        match self.reach() {
+            Reach::Named => self.uses.all().chain([timeline.raw_use()]).filter(is_pending).collect(),
+            _ => timeline.all_work().filter(is_pending).collect(),
         }
-        self.last_use.load(Ordering::Acquire).max(stream.raw_use())
-    }
-
-    pub(crate) fn host_order(&self) -> Order {
-        if self.gpu.stream().is_done(self.last_use()) { Order::Anytime } else { Order::AfterQueue }
     }
 
     pub(crate) fn release(&self) -> Result<()> {
-        let _submission = self.gpu.stream().begin()?;
-        self.released.store(true, Ordering::Release);
+        let _hold = self.gpu.timeline().hold()?;
+        self.state.store(RELEASED, Ordering::Release);
         self.retire();
         Ok(())
     }
 
     fn retire(&self) {
-        if let Owner::Runtime(memory) = &self.owner
-            && let Some(memory) = lock(memory).take()
-        {
-            self.gpu.stream().retire(self.last_use(), memory);
+        let (timeline, pool) = (self.gpu.timeline(), self.gpu.pool());
+        match &self.owner {
+            Owner::Pool(slot) => match (lock(slot).take(), self.reach()) {
+                (Some(block), Reach::Named) => pool.put(timeline, block, self.uses.all().chain([timeline.raw_use()])),
+                (Some(block), _) => pool.put(timeline, block, timeline.all_work()),
+                (None, _) => {}
+            },
+            Owner::Adopted(slot) => timeline.retire(timeline.tails(), lock(slot).take()),
+            Owner::Module { .. } | Owner::Nobody => {}
         }
     }
 }

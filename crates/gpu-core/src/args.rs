@@ -1,8 +1,12 @@
 //! What can be passed to a kernel.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use bytemuck::{NoUninit, Pod};
 
 use crate::allocation::Allocation;
+use crate::work::Access;
 use crate::{GpuBuffer, Kind, Type};
 
 /// Builds a launch's argument list. Each item is a [`KernelArg`].
@@ -23,11 +27,11 @@ macro_rules! args {
 ///
 /// | parameter | argument |
 /// |---|---|
-/// | a pointer | a [`GpuBuffer`] or a reference to one, [`Null`], [`RawAddress`] |
+/// | a pointer | a [`GpuBuffer`] or a reference to one, [`Reads`], [`Writes`], [`Null`], [`RawAddress`] |
 /// | an integer or enumeration | an integer of the same size; of the other signedness only if the value fits |
 /// | `bool`, `float`, `double`, `__half`, `__nv_bfloat16` | `bool`, `f32`, `f64`, `half::f16`, `half::bf16` |
 /// | a struct or vector | a [`Pod`] value of the same size |
-/// | anything but a pointer | [`ByValue`] bytes of the same size |
+/// | anything but a pointer | [`ByValue`] bytes of the same size, or an [`Input`] that holds any of the above |
 pub trait KernelArg: sealed::Describe {}
 
 impl<T: sealed::Describe> KernelArg for T {}
@@ -44,9 +48,37 @@ pub struct RawAddress(pub u64);
 #[derive(Debug, Clone, Copy)]
 pub struct ByValue<'a>(pub &'a [u8]);
 
+/// Declares that a kernel only reads a buffer, and nothing around it. Other readers may then run beside it.
+///
+/// A pointer to `const` counts as read with no such word, and any other as written.
+#[derive(Debug, Clone, Copy)]
+pub struct Reads<'a, T>(pub &'a GpuBuffer<T>);
+
+/// Declares that a kernel may write a buffer, even through a pointer to `const`, and touches nothing around it.
+#[derive(Debug, Clone, Copy)]
+pub struct Writes<'a, T>(pub &'a GpuBuffer<T>);
+
+/// An argument by value that [`Graph::set`](crate::Graph::set) can change between replays.
+///
+/// Outside a graph it stands for the value that it was made with. Copies are the same input.
+#[derive(Debug, Clone, Copy)]
+pub struct Input<T> {
+    pub(crate) id: u64,
+    value: T,
+}
+
+impl<T: NoUninit> Input<T> {
+    /// A new input that starts as `value`.
+    pub fn new(value: T) -> Self {
+        static COUNT: AtomicU64 = AtomicU64::new(1);
+        Self { id: COUNT.fetch_add(1, Ordering::Relaxed), value }
+    }
+}
+
+/// `input` is 0 for a plain value.
 pub(crate) enum Value<'a> {
-    Bytes { bytes: &'a [u8], ty: Type },
-    Buffer { allocation: &'a Allocation, address: u64, bytes: usize, element: Type },
+    Bytes { bytes: &'a [u8], ty: Type, input: u64 },
+    Buffer { allocation: &'a Arc<Allocation>, offset: u64, bytes: usize, element: Type, declared: Option<Access> },
     Address(u64),
 }
 
@@ -62,18 +94,39 @@ use sealed::{Describe, Described};
 
 impl<T: NoUninit> Describe for T {
     fn describe(&self) -> Described<'_> {
-        Described(Value::Bytes { bytes: bytemuck::bytes_of(self), ty: Type::of::<T>() })
+        Described(Value::Bytes { bytes: bytemuck::bytes_of(self), ty: Type::of::<T>(), input: 0 })
+    }
+}
+
+impl<T: NoUninit> Describe for Input<T> {
+    fn describe(&self) -> Described<'_> {
+        Described(Value::Bytes { bytes: bytemuck::bytes_of(&self.value), ty: Type::of::<T>(), input: self.id })
+    }
+}
+
+impl<T: Pod> GpuBuffer<T> {
+    #[inline]
+    fn described(&self, declared: Option<Access>) -> Described<'_> {
+        let (allocation, offset, bytes) = (&self.allocation, self.offset, self.byte_len());
+        Described(Value::Buffer { allocation, offset, bytes, element: Type::of::<T>(), declared })
     }
 }
 
 impl<T: Pod> Describe for GpuBuffer<T> {
     fn describe(&self) -> Described<'_> {
-        Described(Value::Buffer {
-            allocation: &self.allocation,
-            address: self.address,
-            bytes: self.byte_len(),
-            element: Type::of::<T>(),
-        })
+        self.described(None)
+    }
+}
+
+impl<T: Pod> Describe for Reads<'_, T> {
+    fn describe(&self) -> Described<'_> {
+        self.0.described(Some(Access::Read))
+    }
+}
+
+impl<T: Pod> Describe for Writes<'_, T> {
+    fn describe(&self) -> Described<'_> {
+        self.0.described(Some(Access::Write))
     }
 }
 
@@ -97,6 +150,6 @@ impl Describe for RawAddress {
 
 impl Describe for ByValue<'_> {
     fn describe(&self) -> Described<'_> {
-        Described(Value::Bytes { bytes: self.0, ty: Type::opaque(Kind::Unknown, self.0.len()) })
+        Described(Value::Bytes { bytes: self.0, ty: Type::opaque(Kind::Unknown, self.0.len()), input: 0 })
     }
 }

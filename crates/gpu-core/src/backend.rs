@@ -4,32 +4,46 @@
 //! types and ownership when it calls one, so a backend reports only what nobody could foresee:
 //! exhausted memory, a faulting kernel, a failing driver.
 //!
-//! A device has one queue. The runtime calls the methods that add to it ([`Function::launch`] and
-//! the copies) one at a time, and work must take effect in that order. Everything else may be
-//! called from any thread at any time. The runtime keeps a [`Memory`] or [`Module`] alive until the
-//! work that uses it is done, but may drop the [`Device`] first. No `Drop` may wait for the queue.
+//! A device has one or more queues. The runtime calls the methods that add to a queue one at a time,
+//! and the work of each must take effect in that order. Everything else may be called from any thread
+//! at any time, as may a copy with [`Order::Anytime`]. The runtime keeps a [`Memory`], [`Module`] or
+//! [`Replay`] alive until the work that uses it is done, but may drop the [`Device`] first. No `Drop`
+//! may wait for a queue.
 //!
 //! This module serves the project's own crates, which are released together. It is not part of the
 //! stable API.
 
+use std::any::Any;
 use std::ffi::c_void;
 use std::ptr::NonNull;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 pub use crate::artifact::{Artifact, EntryInterface, Interface, VariableInterface, canonical_name};
 pub use crate::bundle::{SealedCode, SealedImage, SealedModule, SealedRecord};
 pub use crate::digest::Digest;
 pub use crate::faults::Faults;
 pub use crate::includes::{Includes, SourceFile};
+pub use crate::work::{Action, Call, Extent, Number, Operation, Operator, Step, scope};
 use crate::{Cache, DeviceInfo, Launch, MemoryInfo, Result, Signature};
 #[cfg(not(target_family = "wasm"))]
 pub use {crate::bundle::SEALED, linkme};
 
-/// An open device and its queue.
-pub trait Device: Send + Sync {
+/// Which of a device's queues. Queue 0 is always open.
+pub type Queue = usize;
+
+/// An open device and its queues.
+pub trait Device: Any + Send + Sync {
     /// What the device is. Called once.
     fn info(&self) -> DeviceInfo;
+
+    /// How the runtime should treat it. Called once.
+    fn traits(&self) -> DeviceTraits;
+
+    /// Present if it has more than one queue.
+    fn queues(&self) -> Option<&dyn Queues> {
+        None
+    }
 
     /// Its free and total memory now.
     fn memory_info(&self) -> Result<MemoryInfo>;
@@ -55,51 +69,121 @@ pub trait Device: Send + Sync {
     /// Loads sealed code that [`Device::rank_sealed`] accepted, with its variables as initialised.
     fn load_sealed(&self, code: SealedCode, interface: &Interface) -> Result<Box<dyn Module>>;
 
-    /// Allocates `bytes` > 0 bytes aligned to 256. Zeroing counts as queued work; without it
-    /// the memory is ready at once.
-    fn allocate(&self, bytes: usize, zeroed: bool) -> Result<Box<dyn Memory>>;
+    /// Allocates `bytes` > 0 bytes that are aligned to 256, initialised, and ready for every queue.
+    fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>>;
 
     /// Allocates zeroed, page-aligned host memory that copies fastest, or `None` if any will do.
     fn allocate_host(&self, bytes: usize) -> Result<Option<Box<dyn HostMemory>>>;
 
-    /// Copies `source` to the device, and is done with it on return.
+    /// Copies each run of bytes to its address, and is done with them all on return.
     ///
     /// # Safety
-    /// `destination` is the address of `source.len()` writable bytes of this device.
-    unsafe fn write(&self, destination: u64, source: &[u8], order: Order) -> Result<()>;
+    /// Each address is of that many writable bytes of this device, and no two runs overlap there.
+    unsafe fn write(&self, runs: &[(u64, &[u8])], order: Order) -> Result<()>;
 
-    /// Copies `bytes` bytes from the device, and has filled `destination` on return.
+    /// Copies from the device, and has filled `destination` on return. Only a device with one queue
+    /// has work on `source` outstanding.
     ///
     /// # Safety
-    /// `source` is readable on this device and `destination` writable on the host for that length.
-    unsafe fn read(&self, destination: *mut u8, source: u64, bytes: usize, order: Order) -> Result<()>;
+    /// `source` is readable on this device, and `destination` writable on the host for its length.
+    unsafe fn read(&self, destination: *mut u8, source: Extent) -> Result<()>;
 
-    /// Queues a copy.
+    /// Queues a copy between the host and the device.
     ///
     /// # Safety
-    /// Both ends are valid for `bytes` bytes, do not overlap, and stay so until the copy is done.
-    unsafe fn copy(&self, route: CopyRoute, bytes: usize) -> Result<()>;
+    /// Both ends are valid for `bytes` bytes, and stay so until the copy is done.
+    unsafe fn transfer(&self, queue: Queue, route: CopyRoute, bytes: usize) -> Result<()>;
 
-    /// Queues `count` repeats of `pattern`, which is 1, 2 or 4 bytes long.
+    /// Queues an operation.
     ///
     /// # Safety
-    /// `destination` is aligned to the pattern and writable for all the repeats.
-    unsafe fn fill(&self, destination: u64, pattern: &[u8], count: usize) -> Result<()>;
+    /// Its extents are as [`Operation`] describes them, and stay valid until it is done.
+    unsafe fn operate(&self, queue: Queue, operation: &Operation<Extent>) -> Result<()>;
 
-    /// Blocks until all work queued before the call is done.
-    fn wait(&self) -> Result<()>;
+    /// Prepares steps for replay. With `None` the runtime goes through them itself, and waits for the
+    /// queue wherever one depends on a scalar.
+    ///
+    /// # Safety
+    /// Every step could be given to [`Device::operate`] or [`Function::launch`] now.
+    unsafe fn instantiate(&self, _steps: &[Step]) -> Result<Option<Box<dyn Replay>>> {
+        Ok(None)
+    }
 
-    /// Calls `callback` once, on any thread, when all work queued before the call is done or has
-    /// failed. Does not block.
-    fn when_done(&self, callback: Callback);
+    /// Blocks until all work that the queue had before the call is done.
+    fn wait(&self, queue: Queue) -> Result<()>;
 
-    /// Where it puts a fault that spares the device, before the kernel's work counts as done. Called once.
+    /// Calls `callback` once, on any thread, when all work that the queue had before the call is done
+    /// or has failed. Does not block.
+    fn when_done(&self, queue: Queue, callback: Callback);
+
+    /// Where it puts a fault that spares the device, before the kernel's work counts as done, and an
+    /// error from a `Drop`. Called once.
     fn faults(&self) -> Arc<Faults> {
         Arc::default()
     }
 
-    /// Marks the present end of the queue on the device's clock.
-    fn start_timer(&self) -> Result<Box<dyn Timer>>;
+    /// Marks the present end of a queue on the device's clock.
+    fn start_timer(&self, queue: Queue) -> Result<Box<dyn Timer>>;
+}
+
+/// How the runtime should treat a device.
+#[derive(Debug, Clone, Copy)]
+pub struct DeviceTraits {
+    /// Whether work is done when the call that queued it returns.
+    pub runs_at_once: bool,
+    /// Whether new memory is all zero.
+    pub zeroes_memory: bool,
+    /// The most idle memory to keep, unless the caller says otherwise.
+    pub pool_bytes: usize,
+}
+
+/// The most queues that a device has.
+pub const MAX_QUEUES: usize = 64;
+
+/// Queues that run side by side.
+pub trait Queues {
+    /// Opens a queue, or moves an open one: onto the driver's stream `borrowed`, or else onto its own.
+    /// Its later work follows its earlier.
+    ///
+    /// # Safety
+    /// A borrowed stream is of this device, and stays valid until the queue is moved again.
+    unsafe fn open(&self, queue: Queue, borrowed: Option<u64>) -> Result<()>;
+
+    /// The driver's handle for the stream that a queue is on.
+    fn handle(&self, queue: Queue) -> u64;
+
+    /// Marks the present end of a queue.
+    fn mark(&self, queue: Queue) -> Result<Arc<dyn Mark>>;
+}
+
+/// A point in a queue.
+pub trait Mark: Send + Sync {
+    /// Whether the work before it is done.
+    fn is_done(&self) -> Result<bool>;
+
+    /// Blocks until the work before it is done.
+    fn wait(&self) -> Result<()>;
+
+    /// Makes the later work of another queue wait for it.
+    fn precede(&self, queue: Queue) -> Result<()>;
+}
+
+/// Steps that a device has prepared.
+pub trait Replay: Send + Sync {
+    /// Queues the steps.
+    ///
+    /// # Safety
+    /// All that they use is valid until they are done, and the last replay is done or ordered before.
+    unsafe fn launch(&self, queue: Queue) -> Result<()>;
+
+    /// Takes new cells and extents for the `changed` steps, for later replays. Returns false if the
+    /// steps have to be instantiated afresh.
+    ///
+    /// # Safety
+    /// As for [`Device::instantiate`]; all else about the steps is as it was.
+    unsafe fn update(&mut self, _steps: &[Step], _changed: &[usize]) -> bool {
+        false
+    }
 }
 
 /// What [`Device::when_done`] calls.
@@ -108,7 +192,7 @@ pub type Callback = Box<dyn FnOnce(Result<()>) + Send>;
 /// Whether a host copy has to wait its turn.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Order {
-    /// Queued work may touch the memory, so the copy goes behind it.
+    /// Work on the device's only queue may touch the memory, so the copy goes behind it.
     AfterQueue,
     /// No queued work touches the memory, so the copy may overtake it.
     Anytime,
@@ -122,8 +206,6 @@ pub enum CopyRoute {
     Upload { to: u64, from: *const u8 },
     /// Device to host.
     Download { to: *mut u8, from: u64 },
-    /// Within the device.
-    Within { to: u64, from: u64 },
 }
 
 /// Turns source into an [`Artifact`].
@@ -140,6 +222,9 @@ pub trait Compiler: Send + Sync {
 pub trait Memory: Send + Sync {
     /// The address that kernels see.
     fn address(&self) -> u64;
+
+    /// Hands its first `bytes` bytes to a new owner, which may change the address.
+    fn reuse(&mut self, _bytes: usize) {}
 }
 
 /// Host memory, freed on drop.
@@ -169,7 +254,7 @@ pub struct Placement {
 }
 
 /// A kernel of a loaded [`Module`].
-pub trait Function: Send + Sync {
+pub trait Function: Any + Send + Sync {
     /// Its parameters and limits. Called once.
     fn traits(&self) -> FunctionTraits;
 
@@ -183,7 +268,7 @@ pub trait Function: Send + Sync {
     /// The module is loaded, the grid is not empty and within the limits, and `args` points at one
     /// readable cell per parameter. Cells are copied before the call returns, and a struct's cell
     /// may be less aligned than the struct.
-    unsafe fn launch(&self, launch: &Launch, args: *const *mut c_void, lengths: &[usize]) -> Result<()>;
+    unsafe fn launch(&self, queue: Queue, launch: &Launch, args: *const *mut c_void, lengths: &[usize]) -> Result<()>;
 
     /// Compiles whatever that launch would have to compile first.
     ///
@@ -205,10 +290,34 @@ pub struct FunctionTraits {
     pub static_shared: u32,
 }
 
-/// A point on a device's clock.
-pub trait Timer {
-    /// Waits for the work queued so far, and returns the time from the mark to its end.
-    fn stop(self: Box<Self>) -> Result<Duration>;
+/// A span on a device's clock.
+pub trait Timer: Send {
+    /// Ends the span at the present end of its queue. This may block.
+    fn stop(&mut self) -> Result<()>;
+
+    /// Waits for the end of the span, and returns its length.
+    fn elapsed(&self) -> Result<Duration>;
+
+    /// When the span began, by the host's clock. Called once it has ended.
+    fn started(&self) -> Result<Instant>;
+}
+
+/// Deals runs of bytes and their addresses into groups of at most `limit` bytes, cutting them where need be.
+pub fn pieces<'a>(runs: &[(u64, &'a [u8])], limit: usize) -> Vec<Vec<(u64, &'a [u8])>> {
+    let (mut groups, mut room) = (Vec::<Vec<_>>::new(), 0);
+    for &(address, bytes) in runs {
+        for (address, part) in (address..).step_by(limit).zip(bytes.chunks(limit)) {
+            match groups.last_mut().filter(|_| part.len() <= room) {
+                Some(group) => group.push((address, part)),
+                None => {
+                    groups.push(vec![(address, part)]);
+                    room = limit;
+                }
+            }
+            room -= part.len();
+        }
+    }
+    groups
 }
 
 /// Locks a mutex whose data is valid after any panic.

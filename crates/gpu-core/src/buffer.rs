@@ -1,4 +1,4 @@
-//! Typed windows onto device memory, and the copies between them and the host.
+//! Typed windows onto device memory.
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -8,24 +8,26 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use crate::allocation::Allocation;
-use crate::backend::{CopyRoute, Device};
+use crate::backend::Extent;
 use crate::device::byte_len;
 use crate::{Error, Gpu, HostBuffer, Rejected, Result, Transfer};
 
 /// Elements of type `T` in device memory. A buffer of `u8` is untyped: any pointer accepts it.
 ///
 /// Clones and views share the memory, which is freed when the last of them is gone and the work
-/// that uses it is done. Every operation takes effect after the earlier ones on the same memory.
+/// that uses it is done. Every operation takes effect after the earlier ones on the same memory,
+/// whichever streams and threads they came from.
 pub struct GpuBuffer<T = u8> {
     pub(crate) allocation: Arc<Allocation>,
-    pub(crate) address: u64,
+    /// From the allocation's base.
+    pub(crate) offset: u64,
     len: usize,
     element: PhantomData<fn() -> T>,
 }
 
 impl<T: Pod> GpuBuffer<T> {
-    pub(crate) fn new(allocation: Arc<Allocation>, address: u64, len: usize) -> Self {
-        Self { allocation, address, len, element: PhantomData }
+    pub(crate) fn new(allocation: Arc<Allocation>, offset: u64, len: usize) -> Self {
+        Self { allocation, offset, len, element: PhantomData }
     }
 
     /// The number of elements.
@@ -54,12 +56,17 @@ impl<T: Pod> GpuBuffer<T> {
     pub fn address(&self) -> Result<u64> {
         self.allocation.check_live()?;
         self.allocation.expose();
-        Ok(self.address)
+        Ok(self.extent().address)
+    }
+
+    #[inline]
+    pub(crate) fn extent(&self) -> Extent {
+        Extent { address: self.allocation.base() + self.offset, bytes: self.byte_len() }
     }
 
     /// A view of a range of the elements.
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Self> {
-        self.allocation.check_live()?;
+        self.allocation.check_unreleased()?;
         let start = match range.start_bound() {
             Bound::Included(&start) => start as u128,
             Bound::Excluded(&start) => start as u128 + 1,
@@ -76,8 +83,8 @@ impl<T: Pod> GpuBuffer<T> {
                 self.len
             )));
         }
-        let address = self.address + start as u64 * size_of::<T>() as u64;
-        Ok(Self::new(self.allocation.clone(), address, (end - start) as usize))
+        let offset = self.offset + start as u64 * size_of::<T>() as u64;
+        Ok(Self::new(self.allocation.clone(), offset, (end - start) as usize))
     }
 
     /// A view of the same bytes as elements of type `U`, which must fit evenly and be aligned.
@@ -88,182 +95,58 @@ impl<T: Pod> GpuBuffer<T> {
                 "{bytes} bytes are not a whole number of {name}, which has {size}"
             )));
         }
-        if !self.address.is_multiple_of(align_of::<U>() as u64) {
+        if !self.offset.is_multiple_of(align_of::<U>() as u64) {
             return Err(Error::InvalidView(format!(
                 "the view is not aligned to the {} bytes that {name} needs",
                 align_of::<U>()
             )));
         }
-        Ok(GpuBuffer::new(self.allocation.clone(), self.address, bytes / size))
+        Ok(GpuBuffer::new(self.allocation.clone(), self.offset, bytes / size))
     }
 
     /// An untyped view of the same bytes.
     pub fn bytes(&self) -> GpuBuffer<u8> {
-        GpuBuffer::new(self.allocation.clone(), self.address, self.byte_len())
-    }
-
-    /// Overwrites the buffer with `data`, which has the same length.
-    pub fn write(&self, data: &[T]) -> Result<()> {
-        same_len(data.len(), self.len)?;
-        // Waiting here, and not inside the copy, leaves the queue open to other threads.
-        #[cfg(not(target_family = "wasm"))]
-        self.wait()?;
-        self.write_in_order(data)
-    }
-
-    pub(crate) fn write_in_order(&self, data: &[T]) -> Result<()> {
-        let stream = self.gpu().stream();
-        let _submission = stream.begin()?;
-        self.allocation.check_writable()?;
-        if self.is_empty() {
-            return Ok(());
-        }
-        // SAFETY: the memory is live and writable, and both callers give exactly its length.
-        unsafe { stream.device.write(self.address, bytemuck::cast_slice(data), self.allocation.host_order()) }
-    }
-
-    /// Copies the buffer into `data`, which has the same length, once the work on it is done.
-    #[cfg(not(target_family = "wasm"))]
-    pub fn read(&self, data: &mut [T]) -> Result<()> {
-        same_len(self.len, data.len())?;
-        // SAFETY: `data` has room for every element, and any bytes are a valid `T`.
-        unsafe { self.read_to(data.as_mut_ptr()) }
-    }
-
-    /// Returns the elements, once the work on them is done.
-    #[cfg(not(target_family = "wasm"))]
-    pub fn to_vec(&self) -> Result<Vec<T>> {
-        let mut data = Vec::new();
-        data.try_reserve_exact(self.len).map_err(|_| Error::OutOfMemory { bytes: self.byte_len() })?;
-        // SAFETY: the capacity holds every element, and the length grows only once all are written.
-        unsafe {
-            self.read_to(data.as_mut_ptr())?;
-            data.set_len(self.len);
-        }
-        Ok(data)
-    }
-
-    /// Returns the elements without blocking the calling thread.
-    pub async fn to_vec_async(&self) -> Result<Vec<T>> {
-        self.gpu().stream().wait_for_async(self.allocation.last_use()).await?;
-        let staged = self.download_into(self.gpu().host_buffer(self.len)?)?;
-        Ok(staged.wait_async().await?.into_vec())
-    }
-
-    /// # Safety
-    /// `destination` is writable for `self.len` elements.
-    #[cfg(not(target_family = "wasm"))]
-    unsafe fn read_to(&self, destination: *mut T) -> Result<()> {
-        self.wait()?;
-        let stream = self.gpu().stream();
-        let _submission = stream.begin()?;
-        self.allocation.check_live()?;
-        if self.is_empty() {
-            return Ok(());
-        }
-        // SAFETY: the memory is live, and the caller vouches for the destination.
-        unsafe { stream.device.read(destination.cast(), self.address, self.byte_len(), self.allocation.host_order()) }
-    }
-
-    #[cfg(not(target_family = "wasm"))]
-    fn wait(&self) -> Result<()> {
-        self.gpu().stream().wait_for(self.allocation.last_use())
+        GpuBuffer::new(self.allocation.clone(), self.offset, self.byte_len())
     }
 
     /// Queues a copy from a staging buffer, which the [`Transfer`] owns until the copy is done.
     pub fn upload_from(&self, host: HostBuffer<T>) -> Result<Transfer<T>, Rejected<T>> {
-        let route = CopyRoute::Upload { to: self.address, from: host.as_ptr().cast() };
-        let queued = same_len(host.len(), self.len).and_then(|()| self.queue_host_copy(route));
-        Transfer::new(self.gpu(), host, queued)
+        self.gpu().default_stream().upload_from(self, host)
     }
 
     /// Queues a copy into a staging buffer, which the [`Transfer`] owns until the copy is done.
-    pub fn download_into(&self, mut host: HostBuffer<T>) -> Result<Transfer<T>, Rejected<T>> {
-        let route = CopyRoute::Download { to: host.as_mut_ptr().cast(), from: self.address };
-        let queued = same_len(self.len, host.len()).and_then(|()| self.queue_host_copy(route));
-        Transfer::new(self.gpu(), host, queued)
-    }
-
-    fn queue_host_copy(&self, route: CopyRoute) -> Result<u64> {
-        let writes = matches!(route, CopyRoute::Upload { .. });
-        // SAFETY: the lengths are equal, and a `Transfer` keeps the host end until the ticket is done.
-        self.queue(writes, None, |device| unsafe { device.copy(route, self.byte_len()) })
+    pub fn download_into(&self, host: HostBuffer<T>) -> Result<Transfer<T>, Rejected<T>> {
+        self.gpu().default_stream().download_into(self, host)
     }
 
     /// Queues a copy from `source`: a buffer of the same length and device that it does not overlap.
     pub fn copy_from(&self, source: &Self) -> Result<()> {
-        same_len(source.len, self.len)?;
-        if self.gpu() != source.gpu() {
-            return Err(Error::WrongDevice);
-        }
-        // A released buffer's addresses may be another's by now, which is no overlap.
-        self.allocation.check_live().and(source.allocation.check_live())?;
-        if self.address.abs_diff(source.address) < self.byte_len() as u64 {
-            return Err(Error::InvalidView("the source and destination of a copy overlap".to_owned()));
-        }
-        let route = CopyRoute::Within { to: self.address, from: source.address };
-        // SAFETY: both ends are live, equally long and apart, and their stamps keep them so.
-        self.queue(true, Some(&source.allocation), |device| unsafe { device.copy(route, self.byte_len()) }).map(drop)
+        self.gpu().default_stream().copy(self, source)
     }
 
     /// Queues setting every element to `value`.
     pub fn fill(&self, value: T) -> Result<()> {
-        let element = bytemuck::bytes_of(&value);
-        // SAFETY: the memory is live and writable, and holds a whole number of elements.
-        self.queue(true, None, |device| unsafe { fill(device, self.address, self.byte_len(), element) }).map(drop)
+        self.gpu().default_stream().fill(self, value)
     }
 
     /// Frees the memory as soon as the work on it is done, however many clones and views remain.
-    /// Using any of them afterwards is an error.
+    /// Using any of them afterwards is an error, as is replaying a graph that holds one.
     pub fn release(&self) -> Result<()> {
         self.allocation.release()
     }
 
-    fn queue(
-        &self,
-        writes: bool,
-        source: Option<&Allocation>,
-        operation: impl FnOnce(&dyn Device) -> Result<()>,
-    ) -> Result<u64> {
-        let stream = self.gpu().stream();
-        let mut submission = stream.begin()?;
-        if writes { self.allocation.check_writable() } else { self.allocation.check_live() }?;
-        source.map_or(Ok(()), Allocation::check_live)?;
-        let result = if self.is_empty() { Ok(()) } else { operation(&*stream.device) };
-        // An operation of several steps may have queued some before it failed.
-        let ticket = submission.ticket();
-        self.allocation.stamp(ticket);
-        source.inspect(|source| source.stamp(ticket));
-        result.map(|()| ticket)
+    /// Whether the two may share a byte.
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+        let (ours, theirs) = (self.extent(), other.extent());
+        let are_comparable = Arc::ptr_eq(&self.allocation, &other.allocation)
+            || (self.allocation.is_live() && other.allocation.is_live());
+        are_comparable
+            && ours.address < theirs.address + theirs.bytes as u64
+            && theirs.address < ours.address + ours.bytes as u64
     }
 }
 
-/// Devices fill with patterns of up to 4 bytes; a longer one is written once and then doubled.
-///
-/// # Safety
-/// `address` is writable for `bytes` bytes, a multiple of the element's length.
-unsafe fn fill(device: &dyn Device, address: u64, bytes: usize, element: &[u8]) -> Result<()> {
-    let fits = |width: &usize| element.len().is_multiple_of(*width) && address.is_multiple_of(*width as u64);
-    let width = [4, 2].into_iter().find(fits).unwrap_or(1);
-    if element.chunks(width).all(|word| word == &element[..width]) {
-        // SAFETY: the address is aligned to the width, and the repeats cover exactly the range.
-        return unsafe { device.fill(address, &element[..width], bytes / width) };
-    }
-    for (index, word) in element.chunks(width).enumerate() {
-        // SAFETY: the word lies in the first element, at a multiple of its width.
-        unsafe { device.fill(address + (index * width) as u64, word, 1) }?;
-    }
-    let mut done = element.len();
-    while done < bytes {
-        let step = done.min(bytes - done);
-        // SAFETY: the filled prefix is at least `step` long, and the copy ends inside the range.
-        unsafe { device.copy(CopyRoute::Within { to: address + done as u64, from: address }, step) }?;
-        done += step;
-    }
-    Ok(())
-}
-
-fn same_len(source_len: usize, destination_len: usize) -> Result<()> {
+pub(crate) fn same_len(source_len: usize, destination_len: usize) -> Result<()> {
     if source_len == destination_len { Ok(()) } else { Err(Error::SizeMismatch { source_len, destination_len }) }
 }
 

@@ -239,7 +239,7 @@ impl Bundle {
     /// Whether the bundle is not empty and `gpu` can run all of it with no compiler.
     #[doc(hidden)]
     pub fn runs_on(&self, gpu: &crate::Gpu) -> bool {
-        let runs = |sealed: &Sealed| sealed.best_image(&*gpu.stream().device, gpu.info()).is_ok();
+        let runs = |sealed: &Sealed| sealed.best_image(&*gpu.timeline().device, gpu.info()).is_ok();
         !self.modules.is_empty() && self.modules.iter().all(runs)
     }
 

@@ -80,20 +80,21 @@ pub(crate) enum BadArgument {
 pub(crate) fn argument(param: &Param, value: &Value<'_>, gpu: &Gpu) -> Result<(), BadArgument> {
     let require = |holds: bool, problem| if holds { Ok(()) } else { Err(problem) };
     let address = match *value {
-        Value::Bytes { bytes, ty } => {
+        Value::Bytes { bytes, ty, .. } => {
             require(accepts_value(param.ty, ty), BadArgument::Type)?;
             let flips_sign = ty.kind != param.ty.kind && ty.is_integer() && param.ty.is_integer();
             return require(!flips_sign || bytes.last() < Some(&0x80), BadArgument::OutOfRange);
         }
         Value::Address(address) => address,
-        Value::Buffer { allocation, address, element, .. } => {
+        Value::Buffer { allocation, offset, element, .. } => {
             require(allocation.gpu == *gpu, BadArgument::OtherDevice)?;
-            require(allocation.is_live(), BadArgument::Released)?;
+            require(!allocation.is_released(), BadArgument::Released)?;
             if let Some(pointee) = param.pointee {
                 require(accepts_elements(pointee, element), BadArgument::Type)?;
                 require(pointee.is_const || !allocation.is_read_only(), BadArgument::ReadOnly)?;
             }
-            address
+            // An allocation's base is aligned for every type.
+            offset
         }
     };
     match param.pointee {

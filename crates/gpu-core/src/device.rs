@@ -1,20 +1,18 @@
 //! The handle to an open device.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
-use bytemuck::Pod;
-
-use crate::allocation::{Allocation, Owner};
 use crate::artifact::canonical_name;
-use crate::backend::{Device, Memory};
+use crate::backend::Device;
+use crate::graph::Captures;
+use crate::pool::Pool;
 use crate::registry::Registry;
-use crate::stream::Stream;
-use crate::{
-    Cache, DeviceInfo, Error, GpuBuffer, GpuKernel, GpuModule, HostBuffer, Manifest, MemoryInfo, Result, Source,
-};
+use crate::stats::Handles;
+use crate::timeline::Timeline;
+use crate::{Cache, DeviceInfo, Error, GpuKernel, GpuModule, Manifest, MemoryInfo, Result, Source};
 
-/// An open device: the source of kernels and buffers, and the queue that orders their work.
+/// An open device: the source of kernels, buffers, streams and graphs.
 ///
 /// Clones are the same device. It closes when the last clone, buffer and kernel are gone.
 #[derive(Clone)]
@@ -31,7 +29,10 @@ impl WeakGpu {
 struct Shared {
     info: DeviceInfo,
     registry: Registry,
-    stream: Stream,
+    handles: Handles,
+    captures: Captures,
+    pool: Pool,
+    timeline: Timeline,
 }
 
 impl Gpu {
@@ -41,7 +42,23 @@ impl Gpu {
     /// `device` keeps the promises of [`Device`], on which the safe API rests.
     #[doc(hidden)]
     pub unsafe fn new(device: Box<dyn Device>) -> Result<Self> {
-        Ok(Self(Arc::new(Shared { info: device.info(), registry: Registry::from_env()?, stream: Stream::new(device) })))
+        let (info, registry) = (device.info(), Registry::from_env()?);
+        let timeline = Timeline::new(device, &info)?;
+        let pool = Pool::new(timeline.traits.pool_bytes);
+        Ok(Self(Arc::new(Shared {
+            info,
+            registry,
+            handles: Handles::default(),
+            captures: Captures::default(),
+            pool,
+            timeline,
+        })))
+    }
+
+    /// The backend's device, if it is a `D`.
+    #[doc(hidden)]
+    pub fn device_as<D: Device>(&self) -> Option<&D> {
+        (&*self.timeline().device as &dyn std::any::Any).downcast_ref()
     }
 
     /// The device's backend, name and limits.
@@ -51,12 +68,12 @@ impl Gpu {
 
     /// The device's free and total memory now. WebGPU does not say, so there this is an error.
     pub fn memory(&self) -> Result<MemoryInfo> {
-        self.stream().device.memory_info()
+        self.timeline().device.memory_info()
     }
 
     /// Succeeds if the device can compile source, and otherwise says why it cannot.
     pub fn check_compiler(&self) -> Result<()> {
-        self.stream().device.compiler(&self.registry().cache()).map(drop)
+        self.timeline().device.compiler(&self.registry().cache()).map(drop)
     }
 
     /// Replaces the kernel cache, which starts as [`Cache::from_env`].
@@ -147,90 +164,44 @@ impl Gpu {
         self.registry().replace_recording(None).unwrap_or_default()
     }
 
-    /// Allocates `len` elements, all zero. `zeros::<u8>` is the untyped buffer.
-    pub fn zeros<T: Pod>(&self, len: usize) -> Result<GpuBuffer<T>> {
-        self.allocate(len, true)
-    }
-
-    /// Allocates a buffer that holds a copy of `data`.
-    pub fn upload<T: Pod>(&self, data: &[T]) -> Result<GpuBuffer<T>> {
-        // The buffer is handed out only if the write has initialised all of it.
-        let buffer = self.allocate(data.len(), false)?;
-        buffer.write_in_order(data)?;
-        Ok(buffer)
-    }
-
-    /// Allocates a zeroed staging buffer on the host, pinned on CUDA.
-    pub fn host_buffer<T: Pod>(&self, len: usize) -> Result<HostBuffer<T>> {
-        HostBuffer::allocate(self, len)
-    }
-
-    /// Views `len` elements at a device address that something else owns.
-    ///
-    /// # Safety
-    /// The memory belongs to this device, is initialised, and stays allocated until the work on
-    /// every clone and view of the result is done. Nothing outside this device's queue touches it
-    /// while such work is in flight.
-    pub unsafe fn view_address<T: Pod>(&self, address: u64, len: usize) -> Result<GpuBuffer<T>> {
-        let bytes = byte_len::<T>(len)?;
-        if bytes > 0 && (address == 0 || address.checked_add(bytes as u64).is_none()) {
-            return Err(Error::InvalidView(format!("{bytes} bytes at {address:#x} are not a valid range")));
-        }
-        GpuBuffer::<u8>::new(Allocation::new(self.clone(), Owner::Nobody, 0), address, bytes).cast()
-    }
-
-    /// Blocks until all queued work is done, and reports a kernel's fault.
+    /// Blocks until the work of every stream is done, and reports a kernel's fault.
     #[cfg(not(target_family = "wasm"))]
     pub fn sync(&self) -> Result<()> {
-        self.stream().wait()
+        self.refuse_in_capture("wait for the device")?;
+        self.timeline().wait_for(self.timeline().ends())
     }
 
-    /// Completes when all queued work is done, and reports a kernel's fault.
+    /// Completes when the work of every stream is done, and reports a kernel's fault.
     pub async fn sync_async(&self) -> Result<()> {
-        self.stream().wait_async().await
+        self.refuse_in_capture("wait for the device")?;
+        self.timeline().wait_for_async(self.timeline().ends().collect()).await
     }
 
-    /// Times the work that `queue_work` queues, and waits for it.
+    /// Times the work that `queue_work` puts on the default stream, and waits for it.
     ///
     /// This is device time on a GPU, and wall time on the CPU.
     #[cfg(not(target_family = "wasm"))]
     pub fn time(&self, queue_work: impl FnOnce() -> Result<()>) -> Result<std::time::Duration> {
-        let timer = self.stream().device.start_timer()?;
-        queue_work()?;
-        let elapsed = timer.stop()?;
-        self.sync()?;
-        Ok(elapsed)
-    }
-
-    fn allocate<T: Pod>(&self, len: usize, zeroed: bool) -> Result<GpuBuffer<T>> {
-        const { assert!(align_of::<T>() <= 256, "buffers are aligned to 256 bytes") };
-        let bytes = byte_len::<T>(len)?;
-        let (memory, ticket) = match bytes {
-            0 => (None, 0),
-            _ => self.allocate_memory(bytes, zeroed).map(|(memory, ticket)| (Some(memory), ticket))?,
-        };
-        let address = memory.as_ref().map_or(0, |memory| memory.address());
-        let allocation = Allocation::new(self.clone(), Owner::Runtime(Mutex::new(memory)), ticket);
-        Ok(GpuBuffer::new(allocation, address, len))
-    }
-
-    fn allocate_memory(&self, bytes: usize, zeroed: bool) -> Result<(Box<dyn Memory>, u64)> {
-        let attempt = || {
-            let mut submission = self.stream().begin()?;
-            let memory = self.stream().device.allocate(bytes, zeroed)?;
-            Ok((memory, if zeroed { submission.ticket() } else { 0 }))
-        };
-        match attempt() {
-            // Dropped buffers may still be waiting for their last work.
-            #[cfg(not(target_family = "wasm"))]
-            Err(Error::OutOfMemory { .. }) => self.stream().reclaim().and_then(|()| attempt()),
-            result => result,
-        }
+        self.default_stream().time(queue_work)
     }
 
     #[inline]
-    pub(crate) fn stream(&self) -> &Stream {
-        &self.0.stream
+    pub(crate) fn timeline(&self) -> &Timeline {
+        &self.0.timeline
+    }
+
+    pub(crate) fn pool(&self) -> &Pool {
+        &self.0.pool
+    }
+
+    #[inline]
+    pub(crate) fn handles(&self) -> &Handles {
+        &self.0.handles
+    }
+
+    #[inline]
+    pub(crate) fn captures(&self) -> &Captures {
+        &self.0.captures
     }
 
     pub(crate) fn downgrade(&self) -> WeakGpu {
@@ -261,7 +232,8 @@ impl fmt::Debug for Gpu {
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        self.stream.retire(self.stream.tail(), self.registry.take_modules());
+        self.pool.trim(&self.timeline);
+        self.timeline.retire(self.timeline.tails(), self.registry.take_modules());
     }
 }
 

@@ -94,6 +94,10 @@ pub enum Error {
     #[error("the variable is declared const, so it cannot be written")]
     ReadOnly,
 
+    /// A graph cannot record, or cannot do, what was asked.
+    #[error("{0}")]
+    Graph(String),
+
     /// A kernel failed while it ran. After a `sticky` fault the device refuses all further work.
     #[error("kernel fault: {message}{}", if *sticky { "; the fault is sticky: the device is unusable until the process restarts" } else { "" })]
     Fault { message: String, sticky: bool },

@@ -1,4 +1,4 @@
-//! Faults of kernels, kept until a wait reports them.
+//! Errors that had no caller to go to, kept until one comes.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -15,6 +15,8 @@ const MAX_PENDING: usize = 256;
 pub struct Faults {
     is_any: AtomicBool,
     pending: Mutex<Vec<Pending>>,
+    has_release_error: AtomicBool,
+    release_error: Mutex<Option<Error>>,
 }
 
 struct Pending {
@@ -38,9 +40,28 @@ impl Faults {
         self.is_any.store(true, Ordering::Release);
     }
 
+    /// Keeps the first error from freeing something, for the next call on the device.
+    #[cold]
+    pub fn add_release_error(&self, error: Error) {
+        let mut kept = lock(&self.release_error);
+        kept.get_or_insert(error);
+        self.has_release_error.store(true, Ordering::Release);
+    }
+
+    #[inline]
+    pub(crate) fn take_release_error(&self) -> Result<()> {
+        if !self.has_release_error.load(Ordering::Acquire) {
+            return Ok(());
+        }
+        let mut kept = lock(&self.release_error);
+        self.has_release_error.store(false, Ordering::Release);
+        kept.take().map_or(Ok(()), Err)
+    }
+
     /// A fault goes to the next wait of any thread, and to that of the thread that launched the
     /// kernel, which would otherwise read a half-written result as if it were whole.
     pub(crate) fn take(&self) -> Result<()> {
+        self.take_release_error()?;
         if !self.is_any.load(Ordering::Acquire) {
             return Ok(());
         }

@@ -7,6 +7,8 @@ use bytemuck::Pod;
 
 use crate::backend::HostMemory;
 use crate::device::byte_len;
+use crate::stats::Counted;
+use crate::uses::Stamp;
 use crate::{Error, Gpu, Result};
 
 /// Host memory for queued copies. It dereferences to a slice.
@@ -17,16 +19,16 @@ pub struct HostBuffer<T>(Storage<T>);
 
 enum Storage<T> {
     Pageable(Vec<T>),
-    Pinned { memory: Box<dyn HostMemory>, len: usize },
+    Pinned { memory: Box<dyn HostMemory>, len: usize, _counted: Counted },
 }
 
 impl<T: Pod> HostBuffer<T> {
     pub(crate) fn allocate(gpu: &Gpu, len: usize) -> Result<Self> {
         const { assert!(align_of::<T>() <= 4096, "pinned memory is aligned to a page") };
         let bytes = byte_len::<T>(len)?;
-        let pinned = if bytes == 0 { None } else { gpu.stream().device.allocate_host(bytes)? };
+        let pinned = if bytes == 0 { None } else { gpu.timeline().device.allocate_host(bytes)? };
         Ok(Self(match pinned {
-            Some(memory) => Storage::Pinned { memory, len },
+            Some(memory) => Storage::Pinned { memory, len, _counted: gpu.handles().pinned_buffers.add() },
             None => Storage::Pageable(bytemuck::try_zeroed_vec(len).map_err(|()| Error::OutOfMemory { bytes })?),
         }))
     }
@@ -60,7 +62,7 @@ impl<T: Pod> Deref for HostBuffer<T> {
             Storage::Pageable(elements) => elements,
             // SAFETY: the memory is aligned, initialised and `len` long, and no copy is using it:
             // a transfer hands the buffer back only once its copy is done.
-            Storage::Pinned { memory, len } => unsafe {
+            Storage::Pinned { memory, len, .. } => unsafe {
                 std::slice::from_raw_parts(memory.as_ptr().as_ptr().cast(), *len)
             },
         }
@@ -72,7 +74,7 @@ impl<T: Pod> DerefMut for HostBuffer<T> {
         match &mut self.0 {
             Storage::Pageable(elements) => elements,
             // SAFETY: as in `deref`, and this buffer is the memory's only owner.
-            Storage::Pinned { memory, len } => unsafe {
+            Storage::Pinned { memory, len, .. } => unsafe {
                 std::slice::from_raw_parts_mut(memory.as_ptr().as_ptr().cast(), *len)
             },
         }
@@ -91,15 +93,15 @@ impl<T: Pod> fmt::Debug for HostBuffer<T> {
 #[derive(Debug)]
 pub struct Transfer<T: Pod> {
     gpu: Gpu,
-    ticket: u64,
+    stamp: Stamp,
     /// Present until a wait hands it back.
     host: Option<HostBuffer<T>>,
 }
 
 impl<T: Pod> Transfer<T> {
-    pub(crate) fn new(gpu: &Gpu, host: HostBuffer<T>, queued: Result<u64>) -> Result<Self, Rejected<T>> {
+    pub(crate) fn new(gpu: &Gpu, host: HostBuffer<T>, queued: Result<Stamp>) -> Result<Self, Rejected<T>> {
         match queued {
-            Ok(ticket) => Ok(Self { gpu: gpu.clone(), ticket, host: Some(host) }),
+            Ok(stamp) => Ok(Self { gpu: gpu.clone(), stamp, host: Some(host) }),
             Err(error) => Err(Rejected { error, host }),
         }
     }
@@ -107,13 +109,13 @@ impl<T: Pod> Transfer<T> {
     /// Blocks until the copy is done, and hands the buffer back.
     #[cfg(not(target_family = "wasm"))]
     pub fn wait(self) -> Result<HostBuffer<T>> {
-        self.gpu.stream().wait_for(self.ticket)?;
+        self.gpu.timeline().wait_for([self.stamp])?;
         Ok(self.finish())
     }
 
     /// Completes when the copy is done, and hands the buffer back.
     pub async fn wait_async(self) -> Result<HostBuffer<T>> {
-        self.gpu.stream().wait_for_async(self.ticket).await?;
+        self.gpu.timeline().wait_for_async(vec![self.stamp]).await?;
         Ok(self.finish())
     }
 
@@ -125,7 +127,7 @@ impl<T: Pod> Transfer<T> {
 impl<T: Pod> Drop for Transfer<T> {
     fn drop(&mut self) {
         if let Some(host) = self.host.take() {
-            self.gpu.stream().retire(self.ticket, InFlight { _host: host });
+            self.gpu.timeline().retire([self.stamp], InFlight { _host: host });
         }
     }
 }

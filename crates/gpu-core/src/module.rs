@@ -11,7 +11,9 @@ use crate::artifact::canonical_name;
 use crate::backend::{EntryInterface, Interface, Module, Placement, VariableInterface, lock};
 use crate::device::WeakGpu;
 use crate::kernel::Entry;
-use crate::stream::Stream;
+use crate::stats::Counted;
+use crate::timeline::Timeline;
+use crate::uses::Uses;
 use crate::{Error, Gpu, GpuBuffer, GpuKernel, Result, Type, check};
 
 /// Where a module's code came from.
@@ -46,6 +48,8 @@ pub(crate) struct Loaded {
     /// A binary may export names that its interface does not list.
     open_ended: bool,
     live: AtomicBool,
+    /// Present if it has variables, which every launch counts as writing.
+    pub(crate) variables: Option<Uses>,
     /// Weak, since the device keeps its modules.
     gpu: WeakGpu,
     state: Mutex<Option<State>>,
@@ -54,12 +58,14 @@ pub(crate) struct Loaded {
 struct State {
     entries: Vec<Arc<Entry>>,
     code: Box<dyn Module>,
+    _counted: Counted,
 }
 
 impl Loaded {
     pub(crate) fn new(gpu: &Gpu, code: Box<dyn Module>, interface: Interface, open_ended: bool) -> Arc<Self> {
-        let state = Mutex::new(Some(State { entries: Vec::new(), code }));
-        Arc::new(Self { interface, open_ended, live: AtomicBool::new(true), gpu: gpu.downgrade(), state })
+        let state = Mutex::new(Some(State { entries: Vec::new(), code, _counted: gpu.handles().modules.add() }));
+        let variables = (open_ended || interface.has_state()).then(Uses::default);
+        Arc::new(Self { variables, interface, open_ended, live: AtomicBool::new(true), gpu: gpu.downgrade(), state })
     }
 
     #[inline]
@@ -68,10 +74,10 @@ impl Loaded {
     }
 
     /// Any work might call into the code or use a variable, so all of it has to be done first.
-    fn unload(&self, stream: &Stream) {
+    fn unload(&self, timeline: &Timeline) {
         self.live.store(false, Ordering::Release);
         if let Some(state) = lock(&self.state).take() {
-            stream.retire(stream.tail(), state);
+            timeline.retire(timeline.tails(), state);
         }
     }
 }
@@ -80,7 +86,7 @@ impl Drop for Loaded {
     fn drop(&mut self) {
         // A device that is closing has retired all its modules together.
         if let Some(gpu) = self.gpu.upgrade() {
-            self.unload(gpu.stream());
+            self.unload(gpu.timeline());
         }
     }
 }
@@ -141,7 +147,7 @@ impl GpuModule {
         }
         let owner =
             Owner::Module { module: self.loaded.clone(), read_only: element.is_some_and(|element| element.is_const) };
-        GpuBuffer::<u8>::new(Allocation::new(self.gpu.clone(), owner, 0), address, bytes).cast()
+        GpuBuffer::<u8>::new(Allocation::unowned(&self.gpu, owner), address, bytes).cast()
     }
 
     /// The type of the variable called `name`, or of its elements if it is an array.
@@ -170,9 +176,9 @@ impl GpuModule {
     /// Unloads the code as soon as the queued work is done. Using any of its kernels or variables
     /// afterwards is an error, and the next request for it starts with fresh variables.
     pub fn release(&self) -> Result<()> {
-        let stream = self.gpu.stream();
-        let _submission = stream.begin()?;
-        self.loaded.unload(stream);
+        let timeline = self.gpu.timeline();
+        let _hold = timeline.hold()?;
+        self.loaded.unload(timeline);
         Ok(())
     }
 }

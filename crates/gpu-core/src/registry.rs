@@ -72,8 +72,10 @@ impl Registry {
             return Err(Error::InvalidInput("a module needs at least one entry".to_owned()));
         }
         let mut includes = Includes::new(source);
+        let _span = tracing::info_span!("compile", source = source.name(), ?entries).entered();
         // SAFETY: the caller vouches for the source.
-        let result = unsafe { self.resolve(gpu, &mut includes, &entries) };
+        let resolve = || unsafe { self.resolve(gpu, &mut includes, &entries) };
+        let result = gpu.timeline().trace.on_host("compile", || entries.join(", "), resolve);
         if matches!(result, Ok(_) | Err(Error::NotSealed { .. })) {
             self.record(|manifest| manifest.add_captured(source, &entries, &includes))?;
         }
@@ -85,7 +87,7 @@ impl Registry {
     /// # Safety
     /// The source is trusted.
     unsafe fn resolve(&self, gpu: &Gpu, includes: &mut Includes<'_>, entries: &[String]) -> Result<GpuModule> {
-        let (source, device) = (includes.source(), &*gpu.stream().device);
+        let (source, device) = (includes.source(), &*gpu.timeline().device);
         includes.main()?;
         let request = Digest::of_parts([source.digest(), Digest::of_parts(entries)]);
         // A record holds the headers, and only a compile or the bundle can say which those are.
@@ -149,7 +151,7 @@ impl Registry {
     }
 
     fn load_sealed(&self, gpu: &Gpu, sealed: &Sealed) -> Result<GpuModule> {
-        let device = &*gpu.stream().device;
+        let device = &*gpu.timeline().device;
         let key = sealed.key();
         // Loading resets the variables, so the lock keeps two threads from both doing it.
         let mut table = lock(&self.table);
@@ -168,7 +170,7 @@ impl Registry {
     /// The code is trusted.
     pub(crate) unsafe fn binary(&self, gpu: &Gpu, code: &[u8]) -> Result<GpuModule> {
         // SAFETY: the caller vouches for the code.
-        let (code, interface) = unsafe { gpu.stream().device.load_binary(code) }?;
+        let (code, interface) = unsafe { gpu.timeline().device.load_binary(code) }?;
         Ok(GpuModule::new(gpu, Loaded::new(gpu, code, interface, true), Origin::Binary))
     }
 

@@ -1,159 +1,167 @@
-//! Ordering: tickets, the completion frontier, deferred faults and retirement.
-//!
-//! Each queued operation takes the next ticket. The frontier is the highest ticket known to be
-//! done. A resource is stamped with the ticket of its last use, so it is idle once the frontier has
-//! reached its stamp. No event is recorded unless somebody waits.
+//! Streams: where work goes, to be run in order or to be recorded.
 
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
+use std::ffi::c_void;
+use std::fmt;
+use std::sync::Arc;
 
-use futures_channel::oneshot;
+use crate::backend::Queue;
+use crate::graph::Recording;
+use crate::stats::Counted;
+use crate::uses::Stamp;
+use crate::{Error, Gpu, GpuKernel, KernelArg, Launch, Result};
 
-use crate::backend::{Device, Faults, lock};
-use crate::{Error, Result};
-
-pub(crate) struct Stream {
-    pub(crate) device: Box<dyn Device>,
-    queue: Mutex<()>,
-    /// The last ticket given out. It rises only after the device has taken the operation.
-    tail: AtomicU64,
-    /// The last launch that could reach any allocation.
-    raw_use: AtomicU64,
-    frontier: Arc<AtomicU64>,
-    pub(crate) faults: Arc<Faults>,
-    #[cfg(unix)]
-    process: u32,
+/// A sequence of work on one device. Clones are the same stream.
+///
+/// On CUDA the work of different streams overlaps, and elsewhere it takes turns. Either way, work that
+/// shares a buffer takes effect in the order it was queued, with no [`Event`](crate::Event) needed.
+///
+/// A [`GraphBuilder`](crate::GraphBuilder) is a stream too, which records its work. So a function that takes a
+/// `&Stream` can run at once or add itself to a graph.
+#[derive(Clone)]
+pub struct Stream {
+    gpu: Gpu,
+    target: Target,
 }
 
-/// The right to add to the queue.
-pub(crate) struct Submission<'a> {
-    stream: &'a Stream,
-    _queue: MutexGuard<'a, ()>,
+#[derive(Clone)]
+enum Target {
+    Default,
+    Own(Arc<Lease>),
+    Graph(Arc<Recording>),
+}
+
+struct Lease {
+    gpu: Gpu,
+    queue: Queue,
+    _counted: Counted,
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.gpu.timeline().end_lease(self.queue);
+    }
+}
+
+/// Where a call's work goes.
+pub(crate) enum Sink {
+    Queue(Queue),
+    Graph(Arc<Recording>),
+}
+
+impl Gpu {
+    /// Makes a stream. Past 63 at once, new ones share hardware queues with the old.
+    pub fn new_stream(&self) -> Result<Stream> {
+        // SAFETY: nothing is borrowed.
+        unsafe { Stream::lease(self, None) }
+    }
+
+    /// The stream that a call goes to if it names none, as [`GpuKernel::launch`] does.
+    pub fn default_stream(&self) -> Stream {
+        Stream { gpu: self.clone(), target: Target::Default }
+    }
 }
 
 impl Stream {
-    pub(crate) fn new(device: Box<dyn Device>) -> Self {
-        Self {
-            faults: device.faults(),
-            device,
-            queue: Mutex::new(()),
-            tail: AtomicU64::new(0),
-            raw_use: AtomicU64::new(0),
-            frontier: Arc::default(),
-            #[cfg(unix)]
-            process: std::process::id(),
-        }
+    /// # Safety
+    /// A `borrowed` stream is of this device, and outlives the result and its clones.
+    pub(crate) unsafe fn lease(gpu: &Gpu, borrowed: Option<u64>) -> Result<Self> {
+        // SAFETY: the caller vouches for the stream, and the lease ends with the last clone.
+        let queue = unsafe { gpu.timeline().lease(borrowed) }?;
+        let lease = Lease { gpu: gpu.clone(), queue, _counted: gpu.handles().streams.add() };
+        Ok(Self { gpu: gpu.clone(), target: Target::Own(Arc::new(lease)) })
+    }
+
+    pub(crate) fn recording_into(recording: Arc<Recording>) -> Self {
+        Self { gpu: recording.gpu.clone(), target: Target::Graph(recording) }
+    }
+
+    /// Its device.
+    #[inline]
+    pub fn gpu(&self) -> &Gpu {
+        &self.gpu
+    }
+
+    /// Whether work that this thread gives it is recorded, and not run.
+    pub fn is_recording(&self) -> bool {
+        matches!(self.sink(), Ok(Sink::Graph(_)))
+    }
+
+    /// Does what [`GpuKernel::launch`] does, on this stream.
+    ///
+    /// # Safety
+    /// As for [`GpuKernel::launch`]. In a graph, that holds for every replay, whatever the buffers then hold.
+    #[inline]
+    pub unsafe fn launch(&self, kernel: &GpuKernel, launch: Launch, args: &[&dyn KernelArg]) -> Result<()> {
+        self.check_kernel(kernel)?;
+        // SAFETY: the caller vouches for the kernel.
+        unsafe { kernel.launch_into(self.sink()?, &launch, args) }
+    }
+
+    /// Does what [`GpuKernel::launch_raw`] does, on this stream. It runs beside no other work.
+    ///
+    /// # Safety
+    /// As for [`GpuKernel::launch_raw`]. In a graph, that holds for every replay.
+    pub unsafe fn launch_raw(&self, kernel: &GpuKernel, launch: Launch, args: *const *mut c_void) -> Result<()> {
+        self.check_kernel(kernel)?;
+        // SAFETY: the caller vouches for the cells and the kernel.
+        unsafe { kernel.launch_raw_into(self.sink()?, &launch, args) }
+    }
+
+    /// Blocks until its work is done, and reports a kernel's fault.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn sync(&self) -> Result<()> {
+        self.gpu.timeline().wait_for([Stamp::end_of(self.queue("wait for its stream")?)])
+    }
+
+    /// Completes when its work is done, and reports a kernel's fault.
+    pub async fn sync_async(&self) -> Result<()> {
+        self.gpu.timeline().wait_for_async(vec![Stamp::end_of(self.queue("wait for its stream")?)]).await
+    }
+
+    /// Times the work that `queue_work` puts on this stream, and waits for it.
+    ///
+    /// This is device time on a GPU, and wall time on the CPU.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn time(&self, queue_work: impl FnOnce() -> Result<()>) -> Result<std::time::Duration> {
+        let mut timer = self.gpu.timeline().device.start_timer(self.queue("time its work")?)?;
+        queue_work()?;
+        timer.stop()?;
+        self.sync()?;
+        timer.elapsed()
     }
 
     #[inline]
-    pub(crate) fn begin(&self) -> Result<Submission<'_>> {
-        let queue = match self.queue.try_lock() {
-            Ok(queue) => queue,
-            Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
-            Err(TryLockError::WouldBlock) => self.contend()?,
-        };
-        Ok(Submission { stream: self, _queue: queue })
-    }
-
-    #[cold]
-    fn contend(&self) -> Result<MutexGuard<'_, ()>> {
-        // The thread that held the lock at the fork does not exist here, and will never unlock it.
-        #[cfg(unix)]
-        if self.process != std::process::id() {
-            let message = "this device was opened before a fork and is busy; open it again in the child";
-            return Err(Error::System(message.to_owned()));
+    pub(crate) fn check_kernel(&self, kernel: &GpuKernel) -> Result<()> {
+        if *kernel.module.gpu() == self.gpu {
+            return Ok(());
         }
-        Ok(lock(&self.queue))
+        Err(kernel.invalid("it belongs to another device than the stream".to_owned()))
     }
 
-    pub(crate) fn tail(&self) -> u64 {
-        self.tail.load(Ordering::Acquire)
-    }
-
-    pub(crate) fn raw_use(&self) -> u64 {
-        self.raw_use.load(Ordering::Acquire)
-    }
-
-    pub(crate) fn is_done(&self, ticket: u64) -> bool {
-        self.frontier.load(Ordering::Acquire) >= ticket
-    }
-
-    /// Blocks until `ticket` is done, and reports a fault of any work before it.
-    #[cfg(not(target_family = "wasm"))]
-    pub(crate) fn wait_for(&self, ticket: u64) -> Result<()> {
-        if self.is_done(ticket) { self.faults.take() } else { self.wait() }
-    }
-
-    /// Asks the device even when no ticket is open, so that a sticky fault shows.
-    #[cfg(not(target_family = "wasm"))]
-    pub(crate) fn wait(&self) -> Result<()> {
-        self.drain()?;
-        self.faults.take()
-    }
-
-    /// Like `wait`, but leaves deferred faults for the caller's own next wait.
-    #[cfg(not(target_family = "wasm"))]
-    pub(crate) fn drain(&self) -> Result<()> {
-        let tail = self.tail();
-        self.device.wait()?;
-        self.frontier.fetch_max(tail, Ordering::AcqRel);
-        Ok(())
-    }
-
-    /// Waits until the work so far is done and all that it was the last to use has been dropped.
-    #[cfg(not(target_family = "wasm"))]
-    pub(crate) fn reclaim(&self) -> Result<()> {
-        let (sender, receiver) = std::sync::mpsc::channel();
-        self.notify(move |_| _ = sender.send(()));
-        let _ = receiver.recv();
-        self.drain()
-    }
-
-    pub(crate) async fn wait_for_async(&self, ticket: u64) -> Result<()> {
-        if self.is_done(ticket) { self.faults.take() } else { self.wait_async().await }
-    }
-
-    pub(crate) async fn wait_async(&self) -> Result<()> {
-        let (sender, receiver) = oneshot::channel();
-        self.notify(move |result| drop(sender.send(result)));
-        receiver.await.map_err(|_| Error::System("the device closed before its work was done".to_owned()))??;
-        self.faults.take()
-    }
-
-    /// Drops `resource` once `ticket` is done, without waiting for that.
-    pub(crate) fn retire(&self, ticket: u64, resource: impl Send + 'static) {
-        if !self.is_done(ticket) {
-            self.notify(move |_| drop(resource));
+    #[inline]
+    pub(crate) fn sink(&self) -> Result<Sink> {
+        match &self.target {
+            Target::Default => self.gpu.sink(0),
+            Target::Own(lease) => self.gpu.sink(lease.queue),
+            Target::Graph(recording) => Ok(Sink::Graph(recording.clone())),
         }
     }
 
-    fn notify(&self, callback: impl FnOnce(Result<()>) + Send + 'static) {
-        let (tail, frontier) = (self.tail(), self.frontier.clone());
-        self.device.when_done(Box::new(move |result| {
-            if result.is_ok() {
-                frontier.fetch_max(tail, Ordering::AcqRel);
-            }
-            callback(result);
-        }));
+    /// Its queue, for what no graph can hold. `action` completes "a graph cannot ...".
+    pub(crate) fn queue(&self, action: &str) -> Result<Queue> {
+        match self.sink()? {
+            Sink::Queue(queue) => Ok(queue),
+            Sink::Graph(_) => Err(Error::Graph(format!("a graph that is being recorded cannot {action}"))),
+        }
     }
 }
 
-impl Submission<'_> {
-    /// The ticket that the next operation will get. A stamp that is too late only costs a wait.
-    #[inline]
-    pub(crate) fn next_ticket(&self) -> u64 {
-        self.stream.tail.load(Ordering::Relaxed) + 1
-    }
-
-    /// Gives the operation that was just queued its ticket.
-    #[inline]
-    pub(crate) fn ticket(&mut self) -> u64 {
-        let ticket = self.next_ticket();
-        self.stream.tail.store(ticket, Ordering::Release);
-        ticket
-    }
-
-    pub(crate) fn uses_every_allocation(&mut self, ticket: u64) {
-        self.stream.raw_use.store(ticket, Ordering::Release);
+impl fmt::Debug for Stream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.target {
+            Target::Default => write!(f, "Stream(the default of {:?})", self.gpu),
+            Target::Own(lease) => write!(f, "Stream({} of {:?})", lease.queue, self.gpu),
+            Target::Graph(_) => write!(f, "Stream(recording for {:?})", self.gpu),
+        }
     }
 }

@@ -28,12 +28,15 @@ pub mod inspect;
 mod select;
 
 pub use gpu_core::{
-    Backend, Bundle, ByValue, Cache, DeviceInfo, Diagnostic, Dim3, Error, Gpu, GpuBuffer, GpuKernel, GpuModule,
-    HostBuffer, KernelArg, Kind, Launch, Limits, Manifest, MemoryInfo, Null, Origin, Param, RawAddress, Rejected,
-    Result, Signature, Source, Transfer, Type, args,
+    Arithmetic, Backend, Bundle, ByValue, Cache, Comparison, DeviceInfo, Diagnostic, Dim3, Error, Event, Gpu,
+    GpuBuffer, GpuKernel, GpuModule, Graph, GraphBuilder, HostBuffer, Input, KernelArg, Kind, Launch, Limits, Loan,
+    Manifest, MemoryInfo, MemoryPlan, Null, Origin, Param, RawAddress, Reads, Rejected, Result, Scalar, Signature,
+    Source, Stats, Stream, Transfer, Type, Writes, args,
 };
 #[cfg(feature = "wgsl")]
 pub use gpu_wgsl::runtime::Options as WgslOptions;
+#[cfg(feature = "wgsl")]
+pub use gpu_wgsl::runtime::interop as webgpu;
 pub use select::*;
 pub use {bytemuck, half};
 

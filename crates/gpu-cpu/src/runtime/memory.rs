@@ -62,14 +62,15 @@ pub(super) fn info() -> MemoryInfo {
     }
 }
 
-pub(super) fn allocate(bytes: usize, zeroed: bool) -> Result<Box<dyn Memory>> {
+/// The memory is all zero.
+pub(super) fn allocate(bytes: usize) -> Result<Box<dyn Memory>> {
     static TOTAL: OnceLock<u64> = OnceLock::new();
     // The system would promise more than it has, and kill the process when that was touched.
     let is_impossible = bytes >= LARGE_BYTES && (1..bytes as u64).contains(TOTAL.get_or_init(|| info().total));
     let memory: Option<Box<dyn Memory>> = match bytes {
         _ if is_impossible => None,
         MAPPED_BYTES.. => Pages::new(bytes).map(|pages| Box::new(pages) as _),
-        _ => Heap::new(bytes, zeroed).map(|heap| Box::new(heap) as _),
+        _ => Heap::new(bytes).map(|heap| Box::new(heap) as _),
     };
     memory.ok_or(Error::OutOfMemory { bytes })
 }
@@ -112,11 +113,11 @@ unsafe impl Send for Heap {}
 unsafe impl Sync for Heap {}
 
 impl Heap {
-    fn new(bytes: usize, zeroed: bool) -> Option<Self> {
+    fn new(bytes: usize) -> Option<Self> {
         // A GPU rounds sizes up too, and kernels that read a last vector whole rely on it.
         let layout = Layout::from_size_align(bytes.max(1), 256).ok()?.pad_to_align();
         // SAFETY: the layout's size is not zero.
-        let start = unsafe { if zeroed { alloc::alloc_zeroed(layout) } else { alloc::alloc(layout) } };
+        let start = unsafe { alloc::alloc_zeroed(layout) };
         Some(Self { start: NonNull::new(start)?, layout })
     }
 }

@@ -1,10 +1,12 @@
 //! The host's cores as a device. Work runs before the call that queues it returns.
 
 mod abi;
+mod bulk;
 mod grid;
 mod mapping;
 mod memory;
 mod module;
+mod scalars;
 mod stacks;
 mod stall;
 mod trap;
@@ -14,8 +16,8 @@ mod workers;
 use std::time::{Duration, Instant};
 
 use gpu_core::backend::{
-    Artifact, Callback, Compiler, CopyRoute, Device, HostMemory, Interface, Memory, Module, Order, SealedCode, Timer,
-    setting,
+    Artifact, Callback, Compiler, CopyRoute, Device, DeviceTraits, Extent, HostMemory, Interface, Memory, Module,
+    Operation, Order, Queue, SealedCode, Timer, setting,
 };
 use gpu_core::{Backend, Cache, DeviceInfo, Error, Gpu, MemoryInfo, Result};
 
@@ -77,6 +79,10 @@ impl Device for CpuDevice {
         info
     }
 
+    fn traits(&self) -> DeviceTraits {
+        DeviceTraits { runs_at_once: true, zeroes_memory: true, pool_bytes: 256 << 20 }
+    }
+
     fn memory_info(&self) -> Result<MemoryInfo> {
         Ok(memory::info())
     }
@@ -123,66 +129,79 @@ impl Device for CpuDevice {
         }
     }
 
-    fn allocate(&self, bytes: usize, zeroed: bool) -> Result<Box<dyn Memory>> {
-        memory::allocate(bytes, zeroed)
+    fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>> {
+        memory::allocate(bytes)
     }
 
     fn allocate_host(&self, _: usize) -> Result<Option<Box<dyn HostMemory>>> {
         Ok(None)
     }
 
-    unsafe fn write(&self, to: u64, source: &[u8], _: Order) -> Result<()> {
-        // SAFETY: the caller vouches for the destination.
-        unsafe { self.copy(CopyRoute::Upload { to, from: source.as_ptr() }, source.len()) }
-    }
-
-    unsafe fn read(&self, to: *mut u8, from: u64, bytes: usize, _: Order) -> Result<()> {
-        // SAFETY: the caller vouches for both ends.
-        unsafe { self.copy(CopyRoute::Download { to, from }, bytes) }
-    }
-
-    unsafe fn copy(&self, route: CopyRoute, bytes: usize) -> Result<()> {
-        let (to, from) = match route {
-            CopyRoute::Upload { to, from } => (pointer(to), from),
-            CopyRoute::Download { to, from } => (to, pointer(from).cast_const()),
-            CopyRoute::Within { to, from } => (pointer(to), pointer(from).cast_const()),
-        };
-        // SAFETY: the caller vouches for both ends, and the queue's lock keeps other work off them.
-        unsafe { to.copy_from(from, bytes) };
+    unsafe fn write(&self, runs: &[(u64, &[u8])], _: Order) -> Result<()> {
+        // SAFETY: the caller vouches for the destinations.
+        unsafe { bulk::write(runs) };
         Ok(())
     }
 
-    unsafe fn fill(&self, destination: u64, pattern: &[u8], count: usize) -> Result<()> {
-        let start = pointer(destination);
-        // SAFETY: the caller vouches for the range, and arrays of bytes need no alignment.
+    unsafe fn read(&self, to: *mut u8, from: Extent) -> Result<()> {
+        // SAFETY: the caller vouches for both ends.
+        unsafe { self.transfer(0, CopyRoute::Download { to, from: from.address }, from.bytes) }
+    }
+
+    unsafe fn transfer(&self, _: Queue, route: CopyRoute, bytes: usize) -> Result<()> {
+        let (to, from) = match route {
+            CopyRoute::Upload { to, from } => (to, from.expose_provenance() as u64),
+            CopyRoute::Download { to, from } => (to.expose_provenance() as u64, from),
+        };
+        // SAFETY: the caller vouches for both ends, and the device's lock keeps other work off them.
+        unsafe { bulk::copy(to, from, bytes) };
+        Ok(())
+    }
+
+    unsafe fn operate(&self, _: Queue, operation: &Operation<Extent>) -> Result<()> {
+        // SAFETY: the caller vouches for the extents, and the device's lock keeps other work off them.
         unsafe {
-            match *pattern {
-                [a, b, c, d] => std::slice::from_raw_parts_mut(start.cast(), count).fill([a, b, c, d]),
-                [a, b] => std::slice::from_raw_parts_mut(start.cast(), count).fill([a, b]),
-                _ => start.write_bytes(pattern[0], count),
+            match *operation {
+                Operation::Copy { to, from } => bulk::copy(to.address, from.address, to.bytes),
+                Operation::Fill { to, pattern, width } => bulk::fill(to, pattern, width),
+                Operation::Calculate { operator, out, left, right, operand, result } => {
+                    scalars::calculate(operator, (out.address, result), [left.address, right.address], operand)
+                }
             }
         }
         Ok(())
     }
 
-    fn wait(&self) -> Result<()> {
+    fn wait(&self, _: Queue) -> Result<()> {
         Ok(())
     }
 
-    fn when_done(&self, callback: Callback) {
+    fn when_done(&self, _: Queue, callback: Callback) {
         callback(Ok(()));
     }
 
-    fn start_timer(&self) -> Result<Box<dyn Timer>> {
-        Ok(Box::new(WallTimer(Instant::now())))
+    fn start_timer(&self, _: Queue) -> Result<Box<dyn Timer>> {
+        Ok(Box::new(WallTimer { start: Instant::now(), elapsed: Duration::ZERO }))
     }
 }
 
-struct WallTimer(Instant);
+struct WallTimer {
+    start: Instant,
+    elapsed: Duration,
+}
 
 impl Timer for WallTimer {
-    fn stop(self: Box<Self>) -> Result<Duration> {
-        Ok(self.0.elapsed())
+    fn stop(&mut self) -> Result<()> {
+        self.elapsed = self.start.elapsed();
+        Ok(())
+    }
+
+    fn elapsed(&self) -> Result<Duration> {
+        Ok(self.elapsed)
+    }
+
+    fn started(&self) -> Result<Instant> {
+        Ok(self.start)
     }
 }
 

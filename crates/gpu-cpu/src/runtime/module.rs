@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use std::sync::Mutex;
 
 use gpu_core::backend::{
-    EntryInterface, Function, FunctionTraits, Interface, Module, Placement, VariableInterface, lock,
+    EntryInterface, Function, FunctionTraits, Interface, Module, Placement, Queue, VariableInterface, lock,
 };
 use gpu_core::{Error, Launch, Result, Signature, Type};
 
@@ -131,7 +131,7 @@ impl Function for CpuFunction {
         FunctionTraits { signature: Some(self.signature.clone()), max_threads: 1024, static_shared: 0 }
     }
 
-    unsafe fn launch(&self, launch: &Launch, args: *const *mut c_void, _: &[usize]) -> Result<()> {
+    unsafe fn launch(&self, _: Queue, launch: &Launch, args: *const *mut c_void, _: &[usize]) -> Result<()> {
         // SAFETY: the caller keeps the module loaded, and vouches for the launch.
         unsafe {
             let abi::Entry { run, uses_fibers, waits_on_memory, .. } = *self.entry;

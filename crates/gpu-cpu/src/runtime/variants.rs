@@ -3,7 +3,9 @@
 use std::ffi::c_void;
 use std::sync::{Arc, Mutex};
 
-use gpu_core::backend::{EntryInterface, Function, FunctionTraits, Memory, Module, Placement, VariableInterface, lock};
+use gpu_core::backend::{
+    EntryInterface, Function, FunctionTraits, Memory, Module, Placement, Queue, VariableInterface, lock,
+};
 use gpu_core::{Error, Launch, Result, Signature};
 
 use super::abi::{Variant, Variants};
@@ -69,7 +71,7 @@ pub(crate) struct VectorModule {
 
 impl VectorModule {
     pub(crate) fn new(storage: Storage, supply: Arc<dyn Supply>) -> Result<Self> {
-        let variables = memory::allocate(storage.bytes as usize, true)?;
+        let variables = memory::allocate(storage.bytes as usize)?;
         let start = super::pointer(variables.address());
         // SAFETY: the memory is new, and has that many bytes, all zero.
         let bytes = unsafe { std::slice::from_raw_parts_mut(start, storage.bytes as usize) };
@@ -152,7 +154,7 @@ impl Function for VectorFunction {
         FunctionTraits { signature: Some(self.signature.clone()), max_threads: 1024, static_shared: 0 }
     }
 
-    unsafe fn launch(&self, launch: &Launch, args: *const *mut c_void, lengths: &[usize]) -> Result<()> {
+    unsafe fn launch(&self, _: Queue, launch: &Launch, args: *const *mut c_void, lengths: &[usize]) -> Result<()> {
         let Variant { run, scratch_bytes, .. } = self.variant(launch, lengths)?;
         let code = Code {
             run,

@@ -1,10 +1,10 @@
 //! Loads the driver without letting cudarc panic, and turns its status codes into errors.
 
-use std::ffi::{CStr, c_char, c_uint};
+use std::ffi::{CStr, c_char, c_uint, c_void};
 use std::ptr;
 use std::sync::OnceLock;
 
-use cudarc::driver::sys::{self, CUfunction, CUmodule, CUresult};
+use cudarc::driver::sys::{self, CUcontext, CUfunction, CUgraph, CUgraphNode, CUmodule, CUresult};
 use gpu_core::{Error, Result};
 
 use crate::target::Version;
@@ -16,12 +16,16 @@ const OLDEST_DRIVER: Version = (12, 0);
 #[rustfmt::skip]
 const SYMBOLS: &[&str] = &[
     "cuCtxGetCurrent", "cuCtxSetCurrent", "cuDeviceGet", "cuDeviceGetAttribute", "cuDeviceGetCount", "cuDeviceGetName",
-    "cuDevicePrimaryCtxRelease_v2", "cuDevicePrimaryCtxRetain", "cuEventCreate", "cuEventDestroy_v2", "cuEventElapsedTime",
-    "cuEventRecord", "cuEventSynchronize", "cuFuncGetAttribute", "cuFuncSetAttribute", "cuGetErrorName", "cuGetErrorString",
-    "cuInit", "cuLaunchKernel", "cuMemAllocAsync", "cuMemAlloc_v2", "cuMemFreeAsync", "cuMemFreeHost", "cuMemFree_v2",
-    "cuMemGetInfo_v2", "cuMemHostAlloc", "cuMemcpyDtoDAsync_v2", "cuMemcpyDtoHAsync_v2", "cuMemcpyHtoDAsync_v2",
-    "cuMemsetD16Async", "cuMemsetD32Async", "cuMemsetD8Async", "cuModuleGetFunction", "cuModuleGetGlobal_v2",
-    "cuModuleLoadDataEx", "cuModuleUnload", "cuStreamCreate", "cuStreamDestroy_v2", "cuStreamQuery", "cuStreamSynchronize",
+    "cuDevicePrimaryCtxRelease_v2", "cuDevicePrimaryCtxRetain", "cuEventCreate", "cuEventDestroy_v2",
+    "cuEventElapsedTime", "cuEventQuery", "cuEventRecord", "cuEventSynchronize", "cuFuncGetAttribute",
+    "cuFuncSetAttribute", "cuGetErrorName", "cuGetErrorString", "cuGraphAddDependencies", "cuGraphAddKernelNode_v2",
+    "cuGraphAddMemcpyNode", "cuGraphAddMemsetNode", "cuGraphCreate", "cuGraphDestroy", "cuGraphExecDestroy",
+    "cuGraphExecKernelNodeSetParams_v2", "cuGraphExecMemcpyNodeSetParams", "cuGraphExecMemsetNodeSetParams",
+    "cuGraphInstantiateWithFlags", "cuGraphLaunch", "cuGraphUpload", "cuInit", "cuLaunchKernel", "cuMemAllocAsync",
+    "cuMemAlloc_v2", "cuMemFreeAsync", "cuMemFreeHost", "cuMemFree_v2", "cuMemGetInfo_v2", "cuMemHostAlloc",
+    "cuMemcpyDtoDAsync_v2", "cuMemcpyDtoHAsync_v2", "cuMemcpyHtoDAsync_v2", "cuMemsetD16Async", "cuMemsetD32Async",
+    "cuMemsetD8Async", "cuModuleGetFunction", "cuModuleGetGlobal_v2", "cuModuleLoadDataEx", "cuModuleUnload",
+    "cuStreamCreate", "cuStreamDestroy_v2", "cuStreamQuery", "cuStreamSynchronize", "cuStreamWaitEvent",
 ];
 
 pub(super) const SUCCESS: u32 = 0;
@@ -37,6 +41,29 @@ pub(super) struct Driver {
     pub(super) device_count: usize,
     /// Present from CUDA 12.4 on.
     pub(super) reflection: Option<Reflection>,
+    /// Present from CUDA 12.4 on, which also lets a kernel change a later node's grid.
+    pub(super) conditionals: Option<Conditionals>,
+}
+
+pub(super) struct Conditionals {
+    pub(super) create_handle: unsafe extern "C" fn(*mut u64, CUgraph, CUcontext, c_uint, c_uint) -> CUresult,
+    pub(super) add_node:
+        unsafe extern "C" fn(*mut CUgraphNode, CUgraph, *const CUgraphNode, usize, *mut c_void) -> CUresult,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Shareable<Handle>(pub(super) Handle);
+
+// SAFETY: the driver's handles may be used from any thread that has bound their context.
+unsafe impl<Handle> Send for Shareable<Handle> {}
+// SAFETY: as above.
+unsafe impl<Handle> Sync for Shareable<Handle> {}
+
+impl<Handle> Shareable<Handle> {
+    /// A closure that named the field would capture the bare handle.
+    pub(super) fn get(self) -> Handle {
+        self.0
+    }
 }
 
 pub(super) struct Reflection {
@@ -107,7 +134,11 @@ unsafe fn load() -> Result<Driver> {
                 functions: *library.get("cuModuleEnumerateFunctions").ok()?,
             })
         };
-        Ok(Driver { version, device_count: count as usize, reflection: reflection() })
+        let conditionals = || {
+            let create_handle = *library.get("cuGraphConditionalHandleCreate").ok().filter(|_| version >= (12, 4))?;
+            Some(Conditionals { create_handle, add_node: *library.get("cuGraphAddNode").ok()? })
+        };
+        Ok(Driver { version, device_count: count as usize, reflection: reflection(), conditionals: conditionals() })
     }
 }
 
@@ -149,16 +180,15 @@ pub(super) fn error(status: u32, what: &str) -> Error {
 mod tests {
     #[test]
     fn every_driver_function_in_use_is_looked_for_first() {
-        let sources = [
-            include_str!("context.rs"),
-            include_str!("device.rs"),
-            include_str!("memory.rs"),
-            include_str!("module.rs"),
-            include_str!("waiter.rs"),
-        ];
+        let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/driver")).unwrap();
+        let paths = files.map(|file| file.unwrap().path()).filter(|path| !path.ends_with("api.rs"));
+        let sources: Vec<_> = paths.map(|path| std::fs::read_to_string(path).unwrap()).collect();
         let calls = sources.iter().flat_map(|source| source.split("sys::cu").skip(1));
-        let names: Vec<_> = calls.filter_map(|rest| Some(format!("cu{}", rest.split_once('(')?.0))).collect();
-        assert!(names.len() > 30);
+        let names: Vec<_> = calls
+            .filter_map(|rest| Some(format!("cu{}", rest.split_once('(')?.0)))
+            .filter(|name| name != "culib")
+            .collect();
+        assert!(names.len() > 50);
         for name in names {
             assert!(super::SYMBOLS.contains(&name.as_str()), "{name}");
         }

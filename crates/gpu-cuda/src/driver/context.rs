@@ -1,23 +1,27 @@
 //! A GPU's primary context and our streams on it. Every resource holds one, so it goes last.
 
 use std::ptr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use cudarc::driver::sys::{self, CUcontext, CUdevice, CUevent, CUevent_flags, CUstream, CUstream_flags};
+use cudarc::driver::sys::{self, CUcontext, CUdevice, CUresult, CUstream, CUstream_flags};
 use gpu_core::Result;
-use gpu_core::backend::Callback;
+use gpu_core::backend::{Faults, MAX_QUEUES, lock};
 
-use super::api::{NOT_READY, SUCCESS, check, error};
+use super::api::{Shareable, check};
+use super::queue::QueueState;
 use super::waiter::Waiter;
 
 pub(super) struct Context {
     device: CUdevice,
-    handle: CUcontext,
-    /// The device's queue.
-    pub(super) stream: CUstream,
-    /// For host copies that may overtake the queue. It is idle between calls.
-    pub(super) side_stream: CUstream,
-    waiter: Waiter,
+    pub(super) handle: CUcontext,
+    pub(super) queues: [QueueState; MAX_QUEUES],
+    /// For host copies that overtake the queues. They are idle between calls.
+    pub(super) side_streams: [CUstream; 2],
+    /// For allocating, freeing and reading the clock, which never wait for other work.
+    pub(super) idle_stream: CUstream,
+    /// Every stream that was made.
+    streams: Mutex<Vec<Shareable<CUstream>>>,
+    pub(super) faults: Arc<Faults>,
 }
 
 // SAFETY: the driver's handles may be used from any thread that has made the context current.
@@ -41,22 +45,33 @@ impl Drop for Bound {
 impl Context {
     pub(super) fn retain(device: CUdevice) -> Result<Arc<Self>> {
         let mut handle = ptr::null_mut();
-        // SAFETY: the out-pointers are valid, and `Drop` undoes whatever succeeded.
-        unsafe {
-            check(sys::cuDevicePrimaryCtxRetain(&mut handle, device), "open the device")?;
-            let mut context = Self {
-                device,
-                handle,
-                stream: ptr::null_mut(),
-                side_stream: ptr::null_mut(),
-                waiter: Waiter::default(),
-            };
-            let _bound = context.bind()?;
-            for stream in [&mut context.stream, &mut context.side_stream] {
-                check(sys::cuStreamCreate(stream, CUstream_flags::CU_STREAM_NON_BLOCKING as u32), "create a stream")?;
-            }
-            Ok(Arc::new(context))
-        }
+        // SAFETY: the out-pointer is valid, and `Drop` releases the context.
+        check(unsafe { sys::cuDevicePrimaryCtxRetain(&mut handle, device) }, "open the device")?;
+        let mut context = Self {
+            device,
+            handle,
+            queues: std::array::from_fn(|_| QueueState::default()),
+            side_streams: [ptr::null_mut(); 2],
+            idle_stream: ptr::null_mut(),
+            streams: Mutex::default(),
+            faults: Arc::default(),
+        };
+        context.queues[0].own_stream(&context)?;
+        context.side_streams = [context.new_stream()?, context.new_stream()?];
+        context.idle_stream = context.new_stream()?;
+        Ok(Arc::new(context))
+    }
+
+    /// A stream that lasts as long as the context.
+    pub(super) fn new_stream(&self) -> Result<CUstream> {
+        let (_bound, mut stream) = (self.bind()?, ptr::null_mut());
+        // SAFETY: the out-pointer is valid.
+        check(
+            unsafe { sys::cuStreamCreate(&mut stream, CUstream_flags::CU_STREAM_NON_BLOCKING as u32) },
+            "create a stream",
+        )?;
+        lock(&self.streams).push(Shareable(stream));
+        Ok(stream)
     }
 
     /// Makes the context current. On a thread that had none it stays so, which costs nobody anything.
@@ -80,31 +95,36 @@ impl Context {
         check(unsafe { sys::cuStreamSynchronize(stream) }, "finish its work")
     }
 
-    /// Callbacks run in the order they were given.
-    pub(super) fn when_done(self: &Arc<Self>, callback: Callback) {
-        // SAFETY: the stream is ours, and the context is bound.
-        let query = self.bind().map(|_bound| unsafe { sys::cuStreamQuery(self.stream) } as u32);
-        match query {
-            Ok(SUCCESS) if self.waiter.is_idle() => callback(Ok(())),
-            Ok(SUCCESS | NOT_READY) => {
-                let flags =
-                    CUevent_flags::CU_EVENT_BLOCKING_SYNC as u32 | CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
-                match Event::new(self, flags).and_then(|event| event.record().map(|()| event)) {
-                    Ok(event) => self.waiter.enqueue(event, callback),
-                    // Waiting here is better than freeing what a kernel still uses.
-                    Err(_) => callback(self.synchronize(self.stream)),
-                }
-            }
-            Ok(failure) => callback(Err(error(failure, "finish its work"))),
-            Err(error) => callback(Err(error)),
+    /// Frees something now. `what` completes "CUDA could not ...", for the device's next caller.
+    pub(super) fn free(&self, what: &str, free: impl FnOnce() -> CUresult) {
+        match self.bind().and_then(|_bound| check(free(), what)) {
+            // Every later call says so anyway.
+            Ok(()) | Err(gpu_core::Error::Fault { sticky: true, .. }) => {}
+            Err(error) => self.faults.add_release_error(error),
         }
     }
 
     /// Frees something that no queued work uses, with a call that would wait for the whole device.
-    pub(super) fn release(self: &Arc<Self>, free: impl FnOnce() + Send + 'static) {
+    pub(super) fn free_when_idle(
+        self: &Arc<Self>,
+        what: &'static str,
+        free: impl FnOnce() -> CUresult + Send + 'static,
+    ) {
+        struct OnDrop<F: FnOnce()>(Option<F>);
+        impl<F: FnOnce()> Drop for OnDrop<F> {
+            fn drop(&mut self) {
+                self.0.take().into_iter().for_each(|action| action());
+            }
+        }
+        // The only queue has just been waited for.
+        if Waiter::is_current_thread() && self.open_queues().count() == 1 {
+            return self.free(what, free);
+        }
         let context = self.clone();
-        let free = move || drop(context.bind().map(|_bound| free()));
-        if Waiter::is_current_thread() { free() } else { self.when_done(Box::new(move |_| free())) }
+        let last = Arc::new(Mutex::new(OnDrop(Some(move || context.free(what, free)))));
+        for (queue, last) in self.open_queues().zip(std::iter::repeat(last)) {
+            self.when_done(queue, Box::new(move |_| drop(last)));
+        }
     }
 }
 
@@ -114,59 +134,11 @@ impl Drop for Context {
         // SAFETY: nothing else holds the streams. The context is released and never reset, since other
         // libraries in the process share it.
         unsafe {
-            for stream in
-                [self.stream, self.side_stream].into_iter().filter(|stream| bound.is_ok() && !stream.is_null())
-            {
-                sys::cuStreamDestroy_v2(stream);
+            for stream in lock(&self.streams).iter().filter(|_| bound.is_ok()) {
+                sys::cuStreamDestroy_v2(stream.0);
             }
             drop(bound);
             sys::cuDevicePrimaryCtxRelease_v2(self.device);
-        }
-    }
-}
-
-/// A point in the device's queue.
-pub(super) struct Event {
-    context: Arc<Context>,
-    handle: CUevent,
-}
-
-// SAFETY: an event may be used from any thread that has bound its context.
-unsafe impl Send for Event {}
-
-impl Event {
-    pub(super) fn new(context: &Arc<Context>, flags: u32) -> Result<Self> {
-        let (_bound, mut handle) = (context.bind()?, ptr::null_mut());
-        // SAFETY: the out-pointer is valid.
-        check(unsafe { sys::cuEventCreate(&mut handle, flags) }, "create an event")?;
-        Ok(Self { context: context.clone(), handle })
-    }
-
-    pub(super) fn record(&self) -> Result<()> {
-        let _bound = self.context.bind()?;
-        // SAFETY: both handles are live and of this context.
-        check(unsafe { sys::cuEventRecord(self.handle, self.context.stream) }, "record an event")
-    }
-
-    pub(super) fn wait(&self) -> Result<()> {
-        let _bound = self.context.bind()?;
-        // SAFETY: the event is live.
-        check(unsafe { sys::cuEventSynchronize(self.handle) }, "finish its work")
-    }
-
-    pub(super) fn milliseconds_since(&self, start: &Self) -> Result<f32> {
-        let (_bound, mut elapsed) = (self.context.bind()?, 0.0);
-        // SAFETY: both events are live, and the out-pointer is valid.
-        check(unsafe { sys::cuEventElapsedTime(&mut elapsed, start.handle, self.handle) }, "read a timer")
-            .map(|()| elapsed)
-    }
-}
-
-impl Drop for Event {
-    fn drop(&mut self) {
-        if let Ok(_bound) = self.context.bind() {
-            // SAFETY: the event is live, and not used again.
-            unsafe { sys::cuEventDestroy_v2(self.handle) };
         }
     }
 }

@@ -1,21 +1,24 @@
-//! The seam's `Device`, on one stream.
+//! The seam's `Device`.
 
 use std::ffi::CStr;
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
+use cudarc::driver::sys;
 use cudarc::driver::sys::CUdevice_attribute::{self, *};
-use cudarc::driver::sys::{self, CUstream};
 use gpu_core::backend::{
-    Artifact, Callback, Compiler, CopyRoute, Device, EntryInterface, HostMemory, Interface, Memory, Module, Order,
-    SealedCode, Timer,
+    Artifact, Callback, Compiler, CopyRoute, Device, DeviceTraits, EntryInterface, Extent, Faults, HostMemory,
+    Interface, Mark, Memory, Module, Operation, Order, Queue, Queues, Replay, SealedCode, Step, Timer,
 };
 use gpu_core::{Backend, Cache, DeviceInfo, Error, MemoryInfo, Result};
 
 use super::api::{check, driver};
-use super::context::{Context, Event};
+use super::context::Context;
+use super::event::{Clock, EventTimer};
+use super::graph::CudaGraph;
 use super::memory::{DeviceMemory, PinnedMemory};
 use super::module::{CudaModule, check_binary};
+use super::operation::OwnKernels;
+use super::staging::Staging;
 use crate::target::Version;
 use crate::{Nvrtc, Target};
 
@@ -28,6 +31,9 @@ pub(super) struct CudaDevice {
     total_bytes: u64,
     /// Looked for at first use, so that a program of sealed kernels never loads it.
     nvrtc: OnceLock<Result<Nvrtc>>,
+    kernels: Arc<OwnKernels>,
+    staging: Staging,
+    clock: Arc<Clock>,
 }
 
 impl CudaDevice {
@@ -69,8 +75,12 @@ impl CudaDevice {
         limits.shared_bytes = get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?
             .max(get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?);
         let (has_pools, driver_version) = (get(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0, driver()?.version);
+        let context = Context::retain(device)?;
         let mut this = Self {
-            context: Context::retain(device)?,
+            kernels: Arc::new(OwnKernels::new(&context)),
+            staging: Staging::new(&context),
+            clock: Arc::default(),
+            context,
             info,
             capability,
             driver_version,
@@ -81,35 +91,19 @@ impl CudaDevice {
         this.total_bytes = this.memory_info()?.total;
         Ok(this)
     }
-
-    /// # Safety
-    /// As for `Device::copy`.
-    unsafe fn copy_on(&self, stream: CUstream, route: CopyRoute, bytes: usize) -> Result<()> {
-        let _bound = self.context.bind()?;
-        // SAFETY: the caller vouches for both ends.
-        let status = unsafe {
-            match route {
-                CopyRoute::Upload { to, from } => sys::cuMemcpyHtoDAsync_v2(to, from.cast(), bytes, stream),
-                CopyRoute::Download { to, from } => sys::cuMemcpyDtoHAsync_v2(to.cast(), from, bytes, stream),
-                CopyRoute::Within { to, from } => sys::cuMemcpyDtoDAsync_v2(to, from, bytes, stream),
-            }
-        };
-        check(status, "copy")
-    }
-
-    /// # Safety
-    /// Both ends are valid for the length of the call.
-    unsafe fn copy_now(&self, route: CopyRoute, bytes: usize, order: Order) -> Result<()> {
-        let stream = if order == Order::AfterQueue { self.context.stream } else { self.context.side_stream };
-        // SAFETY: the wait that follows ends the copy within the call.
-        unsafe { self.copy_on(stream, route, bytes) }?;
-        self.context.synchronize(stream)
-    }
 }
 
 impl Device for CudaDevice {
     fn info(&self) -> DeviceInfo {
         self.info.clone()
+    }
+
+    fn traits(&self) -> DeviceTraits {
+        DeviceTraits { runs_at_once: false, zeroes_memory: false, pool_bytes: (self.total_bytes / 4) as usize }
+    }
+
+    fn queues(&self) -> Option<&dyn Queues> {
+        Some(self)
     }
 
     fn memory_info(&self) -> Result<MemoryInfo> {
@@ -154,70 +148,71 @@ impl Device for CudaDevice {
         Ok(Box::new(unsafe { CudaModule::load(&self.context, code) }?))
     }
 
-    fn allocate(&self, bytes: usize, zeroed: bool) -> Result<Box<dyn Memory>> {
+    fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>> {
         // The driver calls an absurd size an invalid argument, after trying for a while.
         if bytes as u64 > self.total_bytes {
             return Err(Error::OutOfMemory { bytes });
         }
-        Ok(Box::new(DeviceMemory::new(&self.context, bytes, zeroed, self.has_pools)?))
+        Ok(Box::new(DeviceMemory::new(&self.context, bytes, self.has_pools)?))
     }
 
     fn allocate_host(&self, bytes: usize) -> Result<Option<Box<dyn HostMemory>>> {
         Ok(Some(Box::new(PinnedMemory::new(&self.context, bytes)?)))
     }
 
-    unsafe fn write(&self, to: u64, source: &[u8], order: Order) -> Result<()> {
-        // SAFETY: the caller vouches for the destination.
-        unsafe { self.copy_now(CopyRoute::Upload { to, from: source.as_ptr() }, source.len(), order) }
+    unsafe fn write(&self, runs: &[(u64, &[u8])], _: Order) -> Result<()> {
+        // SAFETY: the caller vouches for the destinations, which no queued work uses.
+        unsafe { self.staging.upload(runs) }
     }
 
-    unsafe fn read(&self, to: *mut u8, from: u64, bytes: usize, order: Order) -> Result<()> {
+    unsafe fn read(&self, to: *mut u8, from: Extent) -> Result<()> {
         // SAFETY: the caller vouches for both ends.
-        unsafe { self.copy_now(CopyRoute::Download { to, from }, bytes, order) }
+        unsafe { self.staging.download(to, from) }
     }
 
-    unsafe fn copy(&self, route: CopyRoute, bytes: usize) -> Result<()> {
+    unsafe fn transfer(&self, queue: Queue, route: CopyRoute, bytes: usize) -> Result<()> {
         // SAFETY: the caller vouches for both ends.
-        unsafe { self.copy_on(self.context.stream, route, bytes) }
+        unsafe { self.context.transfer(self.context.stream(queue), route, bytes) }
     }
 
-    unsafe fn fill(&self, to: u64, pattern: &[u8], count: usize) -> Result<()> {
-        let (_bound, stream) = (self.context.bind()?, self.context.stream);
-        // SAFETY: the caller vouches for the range and its alignment.
-        let status = unsafe {
-            match *pattern {
-                [a, b, c, d] => sys::cuMemsetD32Async(to, u32::from_le_bytes([a, b, c, d]), count, stream),
-                [a, b] => sys::cuMemsetD16Async(to, u16::from_le_bytes([a, b]), count, stream),
-                _ => sys::cuMemsetD8Async(to, pattern[0], count, stream),
-            }
-        };
-        check(status, "fill memory")
+    unsafe fn operate(&self, queue: Queue, operation: &Operation<Extent>) -> Result<()> {
+        // SAFETY: the caller vouches for the extents.
+        unsafe { self.kernels.operate(self.context.stream(queue), operation) }
     }
 
-    fn wait(&self) -> Result<()> {
-        self.context.synchronize(self.context.stream)
+    unsafe fn instantiate(&self, steps: &[Step]) -> Result<Option<Box<dyn Replay>>> {
+        // SAFETY: the caller vouches for the steps.
+        Ok(unsafe { CudaGraph::new(&self.kernels, steps) }?.map(|graph| Box::new(graph) as _))
     }
 
-    fn when_done(&self, callback: Callback) {
-        self.context.when_done(callback);
+    fn wait(&self, queue: Queue) -> Result<()> {
+        self.context.wait(queue)
     }
 
-    fn start_timer(&self) -> Result<Box<dyn Timer>> {
-        let timer = Box::new(EventTimer { start: Event::new(&self.context, 0)?, end: Event::new(&self.context, 0)? });
-        timer.start.record()?;
-        Ok(timer)
+    fn when_done(&self, queue: Queue, callback: Callback) {
+        self.context.when_done(queue, callback);
+    }
+
+    fn faults(&self) -> Arc<Faults> {
+        self.context.faults.clone()
+    }
+
+    fn start_timer(&self, queue: Queue) -> Result<Box<dyn Timer>> {
+        Ok(Box::new(EventTimer::start(&self.context, &self.clock, queue)?))
     }
 }
 
-struct EventTimer {
-    start: Event,
-    end: Event,
-}
+impl Queues for CudaDevice {
+    unsafe fn open(&self, queue: Queue, borrowed: Option<u64>) -> Result<()> {
+        // SAFETY: the caller vouches for the stream.
+        unsafe { self.context.open(queue, borrowed) }
+    }
 
-impl Timer for EventTimer {
-    fn stop(self: Box<Self>) -> Result<Duration> {
-        self.end.record()?;
-        self.end.wait()?;
-        Ok(Duration::try_from_secs_f64(f64::from(self.end.milliseconds_since(&self.start)?) / 1e3).unwrap_or_default())
+    fn handle(&self, queue: Queue) -> u64 {
+        self.context.stream(queue).expose_provenance() as u64
+    }
+
+    fn mark(&self, queue: Queue) -> Result<Arc<dyn Mark>> {
+        Ok(Arc::new(self.context.mark(queue, super::event::UNTIMED)?))
     }
 }

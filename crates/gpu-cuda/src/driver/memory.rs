@@ -22,27 +22,18 @@ pub(super) struct DeviceMemory {
 }
 
 impl DeviceMemory {
-    pub(super) fn new(context: &Arc<Context>, bytes: usize, zeroed: bool, is_pooled: bool) -> Result<Self> {
+    pub(super) fn new(context: &Arc<Context>, bytes: usize, is_pooled: bool) -> Result<Self> {
         let (_bound, mut address) = (context.bind()?, 0);
-        let stream = if zeroed { context.stream } else { context.side_stream };
-        // SAFETY: the out-pointer is valid, and the fill covers exactly what was allocated.
-        unsafe {
-            check_allocation(
-                if is_pooled {
-                    sys::cuMemAllocAsync(&mut address, bytes, stream)
-                } else {
-                    sys::cuMemAlloc_v2(&mut address, bytes)
-                },
-                bytes,
-            )?;
-            let memory = Self { context: context.clone(), address, is_pooled };
-            if zeroed {
-                check(sys::cuMemsetD8Async(address, 0, bytes, stream), "zero memory")
-            } else {
-                context.synchronize(stream)
-            }?;
-            Ok(memory)
-        }
+        // SAFETY: the out-pointer is valid.
+        let status = unsafe {
+            match is_pooled {
+                true => sys::cuMemAllocAsync(&mut address, bytes, context.idle_stream),
+                false => sys::cuMemAlloc_v2(&mut address, bytes),
+            }
+        };
+        check_allocation(status, bytes)?;
+        let memory = Self { context: context.clone(), address, is_pooled };
+        context.synchronize(context.idle_stream).map(|()| memory)
     }
 }
 
@@ -54,14 +45,17 @@ impl Memory for DeviceMemory {
 
 impl Drop for DeviceMemory {
     fn drop(&mut self) {
-        let address = self.address;
+        let (Self { context, .. }, address) = (&*self, self.address);
         if !self.is_pooled {
             // SAFETY: the runtime drops memory only once no work uses it.
-            self.context.release(move || _ = unsafe { sys::cuMemFree_v2(address) });
-        } else if let Ok(_bound) = self.context.bind() {
-            // SAFETY: as above.
-            unsafe { sys::cuMemFreeAsync(address, self.context.stream) };
+            return context.free_when_idle("free memory", move || unsafe { sys::cuMemFree_v2(address) });
         }
+        // SAFETY: as above. The driver hands memory back to the system only at a wait, and this one is for nothing.
+        context.free("free memory", || unsafe {
+            let status = sys::cuMemFreeAsync(address, context.idle_stream);
+            sys::cuStreamSynchronize(context.idle_stream);
+            status
+        });
     }
 }
 
@@ -94,6 +88,7 @@ impl Drop for PinnedMemory {
     fn drop(&mut self) {
         let address = self.address.get();
         // SAFETY: the runtime drops memory only once no copy uses it.
-        self.context.release(move || _ = unsafe { sys::cuMemFreeHost(ptr::with_exposed_provenance_mut(address)) });
+        let free = move || unsafe { sys::cuMemFreeHost(ptr::with_exposed_provenance_mut(address)) };
+        self.context.free_when_idle("free pinned memory", free);
     }
 }

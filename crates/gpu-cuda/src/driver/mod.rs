@@ -3,8 +3,13 @@
 mod api;
 mod context;
 mod device;
+mod event;
+mod graph;
 mod memory;
 mod module;
+mod operation;
+mod queue;
+mod staging;
 mod waiter;
 
 use gpu_core::{Backend, Error, Gpu, Result};
@@ -20,6 +25,6 @@ pub fn open(ordinal: usize) -> Result<Gpu> {
     if ordinal >= count {
         return Err(Error::NoSuchDevice { backend: Backend::Cuda, ordinal, count });
     }
-    // SAFETY: the device orders all work on one stream, as the seam requires.
+    // SAFETY: the device keeps the order of each queue on one stream, as the seam requires.
     unsafe { Gpu::new(Box::new(device::CudaDevice::open(ordinal)?)) }
 }

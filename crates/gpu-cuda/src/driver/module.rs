@@ -8,29 +8,15 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use cudarc::driver::sys::CUfunction_attribute::{self, *};
 use cudarc::driver::sys::CUjit_option::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
 use cudarc::driver::sys::{self, CUfunction, CUmodule};
-use gpu_core::backend::{EntryInterface, Function, FunctionTraits, Module, Placement, VariableInterface};
+use gpu_core::backend::{EntryInterface, Function, FunctionTraits, Module, Placement, Queue, VariableInterface};
 use gpu_core::{Error, Launch, Result, Signature};
 
-use super::api::{NOT_FOUND, SUCCESS, check, driver};
+use super::api::{NOT_FOUND, SUCCESS, Shareable, check, driver};
 use super::context::Context;
 
 pub(super) struct CudaModule {
     context: Arc<Context>,
     handle: Shareable<CUmodule>,
-}
-
-#[derive(Clone, Copy)]
-struct Shareable<Handle>(Handle);
-
-// SAFETY: the driver's handles may be used from any thread that has bound their context.
-unsafe impl<Handle> Send for Shareable<Handle> {}
-// SAFETY: as above.
-unsafe impl<Handle> Sync for Shareable<Handle> {}
-
-impl<Handle> Shareable<Handle> {
-    fn get(self) -> Handle {
-        self.0
-    }
 }
 
 impl CudaModule {
@@ -54,6 +40,14 @@ impl CudaModule {
             (error, _) => error,
         })?;
         Ok(Self { context: context.clone(), handle: Shareable(handle) })
+    }
+
+    /// A kernel of the runtime's own, which the module is known to have.
+    pub(super) fn own_kernel(&self, name: &CStr) -> Result<Shareable<CUfunction>> {
+        let (_bound, mut handle) = (self.context.bind()?, ptr::null_mut());
+        // SAFETY: the module is live, and the out-pointer valid.
+        check(unsafe { sys::cuModuleGetFunction(&mut handle, self.handle.0, name.as_ptr()) }, "load a kernel")?;
+        Ok(Shareable(handle))
     }
 
     /// The kernels' symbols, if the driver can list them.
@@ -153,11 +147,11 @@ impl Drop for CudaModule {
     fn drop(&mut self) {
         let handle = self.handle;
         // SAFETY: the runtime drops a module only once no work uses it.
-        self.context.release(move || _ = unsafe { sys::cuModuleUnload(handle.get()) });
+        self.context.free_when_idle("unload a module", move || unsafe { sys::cuModuleUnload(handle.get()) });
     }
 }
 
-struct CudaFunction {
+pub(super) struct CudaFunction {
     context: Arc<Context>,
     handle: Shareable<CUfunction>,
     /// The dynamic shared memory that the driver will allow it so far.
@@ -165,46 +159,62 @@ struct CudaFunction {
     traits: FunctionTraits,
 }
 
+impl CudaFunction {
+    /// Its handle, once the driver allows it that much dynamic shared memory. The context is bound.
+    #[inline]
+    pub(super) fn with_shared(&self, bytes: u32) -> Result<CUfunction> {
+        if bytes > self.shared_limit.load(Ordering::Relaxed) {
+            let attribute = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+            // SAFETY: the runtime uses a function only while its module is loaded.
+            check(
+                unsafe { sys::cuFuncSetAttribute(self.handle.0, attribute, bytes as i32) },
+                "reserve the shared memory",
+            )?;
+            self.shared_limit.store(bytes, Ordering::Relaxed);
+        }
+        Ok(self.handle.0)
+    }
+}
+
 impl Function for CudaFunction {
     fn traits(&self) -> FunctionTraits {
         self.traits.clone()
     }
 
-    unsafe fn launch(&self, launch: &Launch, args: *const *mut c_void, _: &[usize]) -> Result<()> {
-        let (Launch { grid, block, shared_bytes, .. }, handle) = (*launch, self.handle.0);
+    unsafe fn launch(&self, queue: Queue, launch: &Launch, args: *const *mut c_void, _: &[usize]) -> Result<()> {
         let _bound = self.context.bind()?;
         // SAFETY: the caller keeps the module loaded, and vouches for the cells.
-        unsafe {
-            if shared_bytes > self.shared_limit.load(Ordering::Relaxed) {
-                check(
-                    sys::cuFuncSetAttribute(
-                        handle,
-                        CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                        shared_bytes as i32,
-                    ),
-                    "reserve the shared memory",
-                )?;
-                self.shared_limit.store(shared_bytes, Ordering::Relaxed);
-            }
-            let stream = self.context.stream;
-            check(
-                sys::cuLaunchKernel(
-                    handle,
-                    grid.x,
-                    grid.y,
-                    grid.z,
-                    block.x,
-                    block.y,
-                    block.z,
-                    shared_bytes,
-                    stream,
-                    args.cast_mut(),
-                    ptr::null_mut(),
-                ),
-                "launch the kernel",
-            )
-        }
+        unsafe { launch_kernel(self.with_shared(launch.shared_bytes)?, launch, self.context.stream(queue), args) }
     }
+}
+
+/// # Safety
+/// The context is bound, and the rest is as for `Function::launch`.
+#[inline]
+pub(super) unsafe fn launch_kernel(
+    function: CUfunction,
+    launch: &Launch,
+    stream: sys::CUstream,
+    args: *const *mut c_void,
+) -> Result<()> {
+    let (Launch { grid, block, shared_bytes, .. }, args, extra) = (*launch, args.cast_mut(), ptr::null_mut());
+    // SAFETY: the caller vouches for all of it.
+    let status = unsafe {
+        sys::cuLaunchKernel(
+            function,
+            grid.x,
+            grid.y,
+            grid.z,
+            block.x,
+            block.y,
+            block.z,
+            shared_bytes,
+            stream,
+            args,
+            extra,
+        )
+    };
+    check(status, "launch the kernel")
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use std::sync::{Arc, Once, OnceLock, PoisonError, RwLock};
 
 use gpu_core::backend::Callback;
 
-use super::context::Event;
+use super::event::Event;
 
 type Job = (Event, Callback);
 

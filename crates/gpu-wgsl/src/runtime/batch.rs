@@ -2,13 +2,14 @@
 
 use std::sync::{Arc, MutexGuard};
 
+use gpu_core::Result;
 use gpu_core::backend::{Callback, lock};
-use gpu_core::{Error, Result};
 use rustc_hash::FxHashMap;
 use wgpu::{BindGroup, BindGroupLayout, Buffer, BufferUsages, CommandEncoder, ComputePass};
 
 use super::context::Context;
 use super::flight::{Readback, Submission};
+use super::graph::{Tape, Taped};
 use super::memory::Range;
 use super::pipeline::{Parameters, Pipeline};
 use super::platform;
@@ -85,11 +86,13 @@ impl Batch {
 pub(super) struct Recorder<'a> {
     pub(super) context: &'a Arc<Context>,
     pub(super) batch: MutexGuard<'a, Batch>,
+    /// If present, commands go here for later replays, and not into the batch.
+    pub(super) tape: Option<Tape>,
 }
 
 impl Context {
     pub(super) fn recorder(self: &Arc<Self>) -> Recorder<'_> {
-        Recorder { context: self, batch: lock(&self.batch) }
+        Recorder { context: self, batch: lock(&self.batch), tape: None }
     }
 
     /// Adds work to the queue. It will start with no further call.
@@ -199,25 +202,40 @@ impl Recorder<'_> {
         pipeline: &Pipeline,
         ranges: &[Range],
         parameters: &[u8],
-        [x, y, z]: [u32; 3],
+        size: [u32; 3],
     ) -> Result<()> {
+        if let Some(tape) = &mut self.tape {
+            tape.dispatch(pipeline, ranges, parameters, size);
+            return Ok(());
+        }
         let group = self.bind_group(pipeline, ranges)?;
         let offset =
             matches!(pipeline.parameters, Parameters::Uniform { .. }).then(|| self.keep_parameters(parameters));
+        if let Some(pass) = self.bound_pass(pipeline, &group, offset, parameters) {
+            pass.dispatch_workgroups(size[0], size[1], size[2]);
+        }
+        Ok(())
+    }
+
+    /// A pass that is ready for one dispatch. The parameters are at `offset` in their buffer, or else immediate.
+    pub(super) fn bound_pass(
+        &mut self,
+        pipeline: &Pipeline,
+        group: &BindGroup,
+        offset: Option<u32>,
+        parameters: &[u8],
+    ) -> Option<&mut ComputePass<'static>> {
         if self.batch.open.pass.is_none() {
             self.begin_pass(None);
         }
-        let open = &mut self.batch.open;
-        open.commands += 1;
-        if let Some(pass) = &mut open.pass {
-            pass.set_pipeline(&pipeline.raw);
-            pass.set_bind_group(0, &group, offset.as_slice());
-            if offset.is_none() && !parameters.is_empty() {
-                pass.set_immediates(0, parameters);
-            }
-            pass.dispatch_workgroups(x, y, z);
+        self.batch.open.commands += 1;
+        let pass = self.batch.open.pass.as_mut()?;
+        pass.set_pipeline(&pipeline.raw);
+        pass.set_bind_group(0, group, offset.as_slice());
+        if offset.is_none() && !parameters.is_empty() {
+            pass.set_immediates(0, parameters);
         }
-        Ok(())
+        Some(pass)
     }
 
     fn keep_parameters(&mut self, block: &[u8]) -> u32 {
@@ -237,17 +255,7 @@ impl Recorder<'_> {
         if let Some(group) = batch.bind_groups.get(&pipeline.layout).and_then(|groups| groups.get(ranges)) {
             return Ok(group.clone());
         }
-        let mut bindings: Vec<_> = ranges.iter().map(Range::binding).collect();
-        if let Parameters::Uniform { binding, bytes } = pipeline.parameters {
-            let size = wgpu::BufferSize::new(bytes.into());
-            bindings.insert(binding as usize, wgpu::BufferBinding { buffer: &batch.parameter_buffer, offset: 0, size });
-        }
-        let entry =
-            |(binding, buffer)| wgpu::BindGroupEntry { binding, resource: wgpu::BindingResource::Buffer(buffer) };
-        let entries: Vec<_> = (0..).zip(bindings).map(entry).collect();
-        let wishes = wgpu::BindGroupDescriptor { label: None, layout: &pipeline.layout, entries: &entries };
-        let group = self.context.guarded(|| self.context.device.create_bind_group(&wishes));
-        let group = group.map_err(|cause| Error::System(format!("cannot bind the buffers: {cause}")))?;
+        let group = pipeline.bind(self.context, ranges, &batch.parameter_buffer)?;
         if batch.bind_group_count == MAX_BIND_GROUPS {
             batch.bind_groups.clear();
             batch.bind_group_count = 0;
@@ -274,7 +282,18 @@ impl Recorder<'_> {
 
     /// Copies whole words between two different buffers.
     pub(super) fn copy_words(&mut self, from: &Range, to: &Buffer, start: u64) {
-        self.encoder().copy_buffer_to_buffer(&from.buffer, from.start, to, start, from.bytes);
+        match &mut self.tape {
+            Some(tape) => tape.push(Taped::Copy { from: from.clone(), to: to.clone(), start }),
+            None => self.encoder().copy_buffer_to_buffer(&from.buffer, from.start, to, start, from.bytes),
+        }
+    }
+
+    /// Zeroes whole words.
+    pub(super) fn clear_words(&mut self, range: &Range) {
+        match &mut self.tape {
+            Some(tape) => tape.push(Taped::Clear(range.clone())),
+            None => self.encoder().clear_buffer(&range.buffer, range.start, Some(range.bytes)),
+        }
     }
 
     /// Writes whole words, ahead of all that is in the open batch.

@@ -9,8 +9,8 @@ use wgpu::ErrorFilter;
 use super::batch::Batch;
 use super::flight::Flight;
 use super::memory::Addresses;
+use super::pipeline::Lazy;
 use super::platform::{self, Platform};
-use super::transfer::Mover;
 use super::{Options, Printer};
 
 /// Locks are taken in the order `batch`, `flight`, and never held while a callback runs.
@@ -18,7 +18,8 @@ pub(super) struct Context {
     pub(super) batch: Mutex<Batch>,
     pub(super) flight: Flight,
     pub(super) addresses: Mutex<Addresses>,
-    pub(super) mover: Mover,
+    pub(super) mover: Lazy,
+    pub(super) steering: Lazy,
     pub(super) platform: Platform,
     pub(super) loss: Loss,
     pub(super) faults: Arc<Faults>,
@@ -44,27 +45,30 @@ impl Loss {
 
 impl Context {
     pub(super) fn new(device: wgpu::Device, queue: wgpu::Queue, options: &Options) -> Result<Arc<Self>> {
-        let loss = Loss::default();
-        let (on_error, on_loss) = (loss.clone(), loss.clone());
-        // wgpu's own handler panics.
-        device.on_uncaptured_error(Arc::new(move |error| on_error.record(error)));
-        device.set_device_lost_callback(move |reason, message| match reason {
-            wgpu::DeviceLostReason::Destroyed => on_loss.record("it was destroyed"),
-            wgpu::DeviceLostReason::Unknown => on_loss.record(format!("the driver says: {message}")),
-        });
         Ok(Arc::new(Self {
             batch: Mutex::new(Batch::new(&device)),
             flight: Flight::default(),
             addresses: Mutex::default(),
-            mover: Mover::default(),
+            mover: Lazy::default(),
+            steering: Lazy::default(),
             platform: Platform::new()?,
-            loss,
+            loss: Loss::default(),
             faults: Arc::default(),
             printer: options.printer.clone().unwrap_or_else(|| Arc::new(platform::print)),
             limits: device.limits(),
             queue,
             device,
         }))
+    }
+
+    /// Takes over the device's handlers for errors and for its loss. wgpu's own panics.
+    pub(super) fn watch(&self) {
+        let (on_error, on_loss) = (self.loss.clone(), self.loss.clone());
+        self.device.on_uncaptured_error(Arc::new(move |error| on_error.record(error)));
+        self.device.set_device_lost_callback(move |reason, message| match reason {
+            wgpu::DeviceLostReason::Destroyed => on_loss.record("it was destroyed"),
+            wgpu::DeviceLostReason::Unknown => on_loss.record(format!("the driver says: {message}")),
+        });
     }
 
     /// Catches what wgpu objects to in `calls`. A browser answers too late for that, so there an

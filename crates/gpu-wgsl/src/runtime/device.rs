@@ -3,15 +3,17 @@
 use std::sync::Arc;
 
 use gpu_core::backend::{
-    Artifact, Callback, Compiler, CopyRoute, Device, Faults, HostMemory, Interface, Memory, Module, Order, SealedCode,
-    Timer,
+    Artifact, Callback, Compiler, CopyRoute, Device, DeviceTraits, Extent, Faults, HostMemory, Interface, Memory,
+    Module, Operation, Order, Queue, Replay, SealedCode, Step, Timer,
 };
 use gpu_core::{Backend, Cache, DeviceInfo, Error, MemoryInfo, Result};
 
 use super::code::Translator;
 use super::context::Context;
+use super::graph::WgslGraph;
 use super::memory::Allocation;
 use super::module::WgslModule;
+use super::operation::Operator;
 use super::{Options, adapter, platform};
 
 /// More than any NVIDIA GPU offers. What a workgroup cannot hold goes into a buffer.
@@ -20,15 +22,20 @@ pub(super) const SHARED_BYTES: u32 = 256 << 10;
 pub(super) struct WgslDevice {
     pub(super) context: Arc<Context>,
     translator: Translator,
+    operator: Operator,
     info: DeviceInfo,
 }
 
 impl WgslDevice {
     pub(super) async fn open(adapter: &wgpu::Adapter, ordinal: usize, options: &Options) -> Result<Self> {
         let (device, queue) = adapter::open(adapter, options.baseline).await?;
-        let about = adapter.get_info();
-        let capabilities = adapter::capabilities(&device, &about);
         let context = Context::new(device, queue, options)?;
+        context.watch();
+        Self::new(context, adapter.get_info(), ordinal)
+    }
+
+    pub(super) fn new(context: Arc<Context>, about: wgpu::AdapterInfo, ordinal: usize) -> Result<Self> {
+        let capabilities = adapter::capabilities(&context.device, &about);
         #[cfg(not(target_family = "wasm"))]
         let capabilities = {
             super::probe::check_loops(&context, &about)?;
@@ -46,7 +53,12 @@ impl WgslDevice {
             ("warps", capabilities.warps),
         ];
         info.features = features.into_iter().filter_map(|(name, is_there)| is_there.then_some(name)).collect();
-        Ok(Self { context, translator: Translator(capabilities), info })
+        Ok(Self {
+            operator: Operator::new(&context, capabilities),
+            context,
+            translator: Translator(capabilities),
+            info,
+        })
     }
 }
 
@@ -60,6 +72,10 @@ impl Drop for WgslDevice {
 impl Device for WgslDevice {
     fn info(&self) -> DeviceInfo {
         self.info.clone()
+    }
+
+    fn traits(&self) -> DeviceTraits {
+        DeviceTraits { runs_at_once: false, zeroes_memory: true, pool_bytes: 256 << 20 }
     }
 
     fn memory_info(&self) -> Result<MemoryInfo> {
@@ -86,7 +102,7 @@ impl Device for WgslDevice {
         Err(Error::InvalidInput("no sealed code is for WebGPU".to_owned()))
     }
 
-    fn allocate(&self, bytes: usize, _: bool) -> Result<Box<dyn Memory>> {
+    fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>> {
         Ok(Box::new(Allocation::zeroed(&self.context, bytes)?))
     }
 
@@ -94,17 +110,17 @@ impl Device for WgslDevice {
         Ok(None)
     }
 
-    unsafe fn write(&self, destination: u64, source: &[u8], order: Order) -> Result<()> {
-        self.context.write(destination, source, order)
+    unsafe fn write(&self, runs: &[(u64, &[u8])], order: Order) -> Result<()> {
+        runs.iter().try_for_each(|&(address, bytes)| self.context.write(address, bytes, order))
     }
 
-    unsafe fn read(&self, destination: *mut u8, source: u64, bytes: usize, _: Order) -> Result<()> {
+    unsafe fn read(&self, destination: *mut u8, source: Extent) -> Result<()> {
         // SAFETY: the caller vouches for the destination until the wait is over.
-        unsafe { self.context.download(destination, source, bytes) }?;
-        self.wait()
+        unsafe { self.context.download(destination, source.address, source.bytes) }?;
+        platform::wait(&self.context)
     }
 
-    unsafe fn copy(&self, route: CopyRoute, bytes: usize) -> Result<()> {
+    unsafe fn transfer(&self, _: Queue, route: CopyRoute, bytes: usize) -> Result<()> {
         let context = &self.context;
         match route {
             CopyRoute::Upload { to, from } => {
@@ -113,24 +129,23 @@ impl Device for WgslDevice {
             }
             // SAFETY: the caller keeps the host's end valid until the copy is done.
             CopyRoute::Download { to, from } => unsafe { context.download(to, from, bytes) },
-            CopyRoute::Within { to, from } => {
-                let (from, to) = (context.range_at(from, bytes)?, context.range_at(to, bytes)?);
-                context.record(|recorder| recorder.copy(&from, &to))
-            }
         }
     }
 
-    unsafe fn fill(&self, destination: u64, pattern: &[u8], count: usize) -> Result<()> {
-        let to = self.context.range_at(destination, pattern.len() * count)?;
-        let word = u32::from_le_bytes(std::array::from_fn(|index| pattern[index % pattern.len()]));
-        self.context.record(|recorder| recorder.fill(&to, word))
+    unsafe fn operate(&self, _: Queue, operation: &Operation<Extent>) -> Result<()> {
+        self.operator.prepare(operation)?;
+        self.context.record(|recorder| self.operator.record(recorder, operation))
     }
 
-    fn wait(&self) -> Result<()> {
+    unsafe fn instantiate(&self, steps: &[Step]) -> Result<Option<Box<dyn Replay>>> {
+        Ok(Some(Box::new(WgslGraph::new(&self.context, &self.operator, steps)?)))
+    }
+
+    fn wait(&self, _: Queue) -> Result<()> {
         platform::wait(&self.context)
     }
 
-    fn when_done(&self, callback: Callback) {
+    fn when_done(&self, _: Queue, callback: Callback) {
         self.context.when_done(callback);
     }
 
@@ -138,7 +153,7 @@ impl Device for WgslDevice {
         self.context.faults.clone()
     }
 
-    fn start_timer(&self) -> Result<Box<dyn Timer>> {
+    fn start_timer(&self, _: Queue) -> Result<Box<dyn Timer>> {
         #[cfg(target_family = "wasm")]
         return Err(Error::System("a browser cannot wait for a timer".to_owned()));
         #[cfg(not(target_family = "wasm"))]

@@ -3,18 +3,20 @@
 use std::ffi::c_void;
 use std::sync::{Arc, Mutex};
 
-use gpu_core::backend::{EntryInterface, Function, FunctionTraits, lock};
+use gpu_core::backend::{Call, EntryInterface, Function, FunctionTraits, Queue, lock};
 use gpu_core::{Launch, Result, Signature};
 use rustc_hash::FxHashMap;
 
 use super::arguments::Arguments;
 use super::batch::Recorder;
 use super::context::Context;
+use super::graph::Resize;
+use super::memory::Range;
 use super::pipeline::{Blueprint, Parameters, Pipeline};
 use super::report::Log;
 use super::transfer::TRANSIT;
 use super::windows::{Target, Windows};
-use crate::{Binding, Capabilities, MAX_WORKGROUPS, Origin, Program, Segment, Shader, Variant};
+use crate::{Binding, Capabilities, MAX_WORKGROUPS, Origin, Program, Segment, Shader, Variant, Word};
 
 /// The scratch slot that stands in for shared memory. Packed windows take those after it.
 const SPILL: usize = TRANSIT + 1;
@@ -45,7 +47,8 @@ pub(super) struct TranslatedKernel {
     index: usize,
     name: String,
     signature: Signature,
-    variants: Mutex<FxHashMap<Variant, Arc<Compiled>>>,
+    /// With whether the grid is read from the device.
+    variants: Mutex<FxHashMap<(Variant, bool), Arc<Compiled>>>,
 }
 
 struct Compiled {
@@ -67,7 +70,7 @@ impl TranslatedKernel {
         Self { context: context.clone(), capabilities, loaded, index, name, signature, variants: Mutex::default() }
     }
 
-    fn plan(&self, launch: &Launch, arguments: &Arguments<'_>) -> Result<(Windows, Arc<Compiled>)> {
+    fn plan(&self, launch: &Launch, arguments: &Arguments<'_>, is_indirect: bool) -> Result<(Windows, Arc<Compiled>)> {
         let (summary, limit) = (self.loaded.program.summary(self.index), self.context.binding_limit());
         let mut targets = Vec::with_capacity(summary.pointers.len());
         for pointer in &summary.pointers {
@@ -86,19 +89,49 @@ impl TranslatedKernel {
         let dynamic_shared = if summary.dynamic_shared { launch.shared_bytes } else { 0 };
         let bindings = summary.view_bindings(&self.capabilities, dynamic_shared);
         let windows = Windows::new(&targets, bindings as usize, limit).map_err(|problem| arguments.invalid(problem))?;
-        let wide_grid = launch.grid.x > MAX_WORKGROUPS;
-        let compiled =
-            self.compiled(Variant { block: launch.block.into(), dynamic_shared, wide_grid, views: windows.views() })?;
+        // A wide grid's shader ends the blocks that are past its grid, as a resized one needs.
+        let wide_grid = is_indirect || launch.grid.x > MAX_WORKGROUPS;
+        let compiled = self.compiled((
+            Variant { block: launch.block.into(), dynamic_shared, wide_grid, views: windows.views() },
+            is_indirect,
+        ))?;
         Ok((windows, compiled))
     }
 
-    fn compiled(&self, variant: Variant) -> Result<Arc<Compiled>> {
+    /// Records a launch of one of the runtime's own kernels.
+    ///
+    /// # Safety
+    /// As for `Function::launch`.
+    pub(super) unsafe fn record(
+        &self,
+        recorder: &mut Recorder<'_>,
+        launch: &Launch,
+        args: *const *mut c_void,
+        lengths: &[usize],
+    ) -> Result<()> {
+        // SAFETY: the caller vouches for the cells during this call.
+        let arguments = unsafe { Arguments::new(&self.name, &self.signature, args, lengths) };
+        let (windows, compiled) = self.plan(launch, &arguments, false)?;
+        compiled.run(recorder, launch.grid.into(), &windows, &arguments, None)
+    }
+
+    /// Adds a graph's launch to the recorder's tape.
+    pub(super) fn tape(&self, recorder: &mut Recorder<'_>, call: &Call, blocks: Option<&Range>) -> Result<()> {
+        // SAFETY: a call owns a cell for each parameter.
+        let arguments = unsafe { Arguments::new(&self.name, &self.signature, call.args(), &call.lengths) };
+        let (windows, compiled) = self.plan(&call.launch, &arguments, blocks.is_some())?;
+        compiled.run(recorder, call.launch.grid.into(), &windows, &arguments, blocks)
+    }
+
+    fn compiled(&self, key: (Variant, bool)) -> Result<Arc<Compiled>> {
         let mut variants = lock(&self.variants);
-        if let Some(compiled) = variants.get(&variant) {
+        if let Some(compiled) = variants.get(&key) {
             return Ok(compiled.clone());
         }
         let program = &self.loaded.program;
-        let shader = program.translate(self.index, &variant, &self.capabilities)?;
+        // The device can change a grid in a buffer, but not in immediate data.
+        let immediate_bytes = if key.1 { 0 } else { self.capabilities.immediate_bytes };
+        let shader = program.translate(self.index, &key.0, &Capabilities { immediate_bytes, ..self.capabilities })?;
         let bytes = shader.parameters.len() as u32 * 4;
         let parameters = match shader.bindings.iter().position(|binding| *binding == Binding::Parameters) {
             Some(binding) => Parameters::Uniform { binding: binding as u32, bytes },
@@ -122,7 +155,7 @@ impl TranslatedKernel {
         if variants.len() == MAX_VARIANTS {
             variants.clear();
         }
-        Ok(variants.entry(variant).or_insert(Arc::new(Compiled { shader, pipeline, log })).clone())
+        Ok(variants.entry(key).or_insert(Arc::new(Compiled { shader, pipeline, log })).clone())
     }
 }
 
@@ -141,6 +174,22 @@ impl Compiled {
         grid: [u32; 3],
         windows: &Windows,
         arguments: &Arguments<'_>,
+        blocks: Option<&Range>,
+    ) -> Result<()> {
+        let dispatch = |recorder: &mut Recorder<'_>| self.dispatch(recorder, grid, windows, arguments, blocks);
+        match &self.log {
+            Some(log) => recorder.reporting(log, dispatch),
+            None => dispatch(recorder),
+        }
+    }
+
+    fn dispatch(
+        &self,
+        recorder: &mut Recorder<'_>,
+        grid: [u32; 3],
+        windows: &Windows,
+        arguments: &Arguments<'_>,
+        blocks: Option<&Range>,
     ) -> Result<()> {
         let bound = windows.gather(recorder, SPILL + 1)?;
         let mut ranges = Vec::with_capacity(self.shader.bindings.len());
@@ -163,6 +212,11 @@ impl Compiled {
                 &mut block,
             );
             recorder.dispatch(&self.pipeline, &ranges, &block, dispatch.size)?;
+            if let Some((tape, blocks)) = recorder.tape.as_mut().zip(blocks) {
+                let words =
+                    [0, 1, 2].map(|axis| self.shader.parameters.iter().position(|word| *word == Word::GridDim(axis)));
+                tape.resize_last(Resize { blocks: blocks.clone(), largest: grid, first: Some(dispatch.first), words });
+            }
         }
         windows.scatter(recorder, &bound);
         Ok(())
@@ -179,19 +233,15 @@ impl Function for TranslatedKernel {
         }
     }
 
-    unsafe fn launch(&self, launch: &Launch, args: *const *mut c_void, lengths: &[usize]) -> Result<()> {
+    unsafe fn launch(&self, _: Queue, launch: &Launch, args: *const *mut c_void, lengths: &[usize]) -> Result<()> {
         // SAFETY: the caller vouches for the cells during this call.
         let arguments = unsafe { Arguments::new(&self.name, &self.signature, args, lengths) };
-        let (windows, compiled) = self.plan(launch, &arguments)?;
-        let run = |recorder: &mut Recorder<'_>| compiled.run(recorder, launch.grid.into(), &windows, &arguments);
-        self.context.record(|recorder| match &compiled.log {
-            Some(log) => recorder.reporting(log, run),
-            None => run(recorder),
-        })
+        let (windows, compiled) = self.plan(launch, &arguments, false)?;
+        self.context.record(|recorder| compiled.run(recorder, launch.grid.into(), &windows, &arguments, None))
     }
 
     unsafe fn prepare(&self, launch: &Launch, args: *const *mut c_void, lengths: &[usize]) -> Result<()> {
         // SAFETY: the caller vouches for the cells during this call.
-        self.plan(launch, &unsafe { Arguments::new(&self.name, &self.signature, args, lengths) }).map(drop)
+        self.plan(launch, &unsafe { Arguments::new(&self.name, &self.signature, args, lengths) }, false).map(drop)
     }
 }

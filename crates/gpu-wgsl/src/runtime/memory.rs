@@ -95,7 +95,7 @@ impl Context {
         self.limits.max_storage_buffer_binding_size.min(self.buffer_limit()).min(MAX_WINDOW_BYTES) / GRAIN * GRAIN
     }
 
-    fn buffer_limit(&self) -> u64 {
+    pub(super) fn buffer_limit(&self) -> u64 {
         self.limits.max_buffer_size.min(u32::MAX.into()) / GRAIN * GRAIN
     }
 }
@@ -104,6 +104,7 @@ impl Context {
 pub(super) struct Allocation {
     context: Arc<Context>,
     number: u32,
+    is_adopted: bool,
 }
 
 impl Allocation {
@@ -113,15 +114,26 @@ impl Allocation {
             return Err(Error::BufferTooLarge { bytes, limit });
         }
         let buffer = context.storage((bytes as u64).next_multiple_of(GRAIN))?;
-        let mut addresses = lock(&context.addresses);
-        // Numbers are reused as late as can be, so that a stale address is found out.
-        let mut number = addresses.last;
-        while number == addresses.last || number == 0 || addresses.buffers.contains_key(&number) {
+        Ok(Self::of(context, buffer, bytes, false))
+    }
+
+    /// Gives an address to a buffer that may be another library's.
+    pub(super) fn of(context: &Arc<Context>, buffer: wgpu::Buffer, bytes: usize, is_adopted: bool) -> Self {
+        let number = lock(&context.addresses).insert(Range { buffer, start: 0, bytes: bytes as u64 });
+        Self { context: context.clone(), number, is_adopted }
+    }
+}
+
+impl Addresses {
+    /// Numbers are reused as late as can be, so that a stale address is found out.
+    fn insert(&mut self, range: Range) -> u32 {
+        let mut number = self.last;
+        while number == self.last || number == 0 || self.buffers.contains_key(&number) {
             number = number.wrapping_add(1);
         }
-        addresses.last = number;
-        addresses.buffers.insert(number, Range { buffer, start: 0, bytes: bytes as u64 });
-        Ok(Self { context: context.clone(), number })
+        self.last = number;
+        self.buffers.insert(number, range);
+        number
     }
 }
 
@@ -129,13 +141,22 @@ impl Memory for Allocation {
     fn address(&self) -> u64 {
         u64::from(self.number) << 32
     }
+
+    fn reuse(&mut self, bytes: usize) {
+        let mut addresses = lock(&self.context.addresses);
+        if let Some(range) = addresses.buffers.remove(&self.number) {
+            self.number = addresses.insert(Range { bytes: bytes as u64, ..range });
+        }
+    }
 }
 
 impl Drop for Allocation {
     fn drop(&mut self) {
         let removed = lock(&self.context.addresses).buffers.remove(&self.number);
-        if let Some(Range { buffer, .. }) = removed {
-            self.context.free(buffer);
+        match removed {
+            Some(Range { buffer, .. }) if self.is_adopted => lock(&self.context.batch).forget(&buffer),
+            Some(Range { buffer, .. }) => self.context.free(buffer),
+            None => {}
         }
     }
 }

@@ -10,10 +10,13 @@ mod code;
 mod context;
 mod device;
 mod flight;
+mod graph;
 mod handwritten;
+pub mod interop;
 mod kernel;
 mod memory;
 mod module;
+mod operation;
 mod pipeline;
 mod platform;
 #[cfg(not(target_family = "wasm"))]
@@ -89,6 +92,15 @@ impl Options {
             let options = self.clone();
             Gpu::in_background(move || options.open(ordinal)).await
         }
+    }
+
+    /// Runs on a device and queue that the application has already opened, with whatever features and
+    /// limits they have. Its handlers for errors and for the device's loss are left as they are.
+    pub fn adopt(&self, device: wgpu::Device, queue: wgpu::Queue) -> Result<Gpu> {
+        let about = device.adapter_info();
+        let device = WgslDevice::new(context::Context::new(device, queue, self)?, about, 0)?;
+        // SAFETY: as in `open_here`.
+        unsafe { Gpu::new(Box::new(device)) }
     }
 
     async fn open_here(&self, ordinal: usize) -> Result<Gpu> {

@@ -7,8 +7,10 @@ use gpu_core::{Error, Result};
 use wgpu::BufferBindingType;
 
 use super::context::Context;
+use super::memory::Range;
 use super::platform;
 
+#[derive(Clone)]
 pub(super) struct Pipeline {
     pub(super) raw: wgpu::ComputePipeline,
     pub(super) layout: wgpu::BindGroupLayout,
@@ -32,6 +34,26 @@ pub(super) struct Blueprint<'a> {
 }
 
 impl Pipeline {
+    /// `ranges` has one for each storage binding. A parameter block that is not immediate lies in `parameters`.
+    pub(super) fn bind(
+        &self,
+        context: &Context,
+        ranges: &[Range],
+        parameters: &wgpu::Buffer,
+    ) -> Result<wgpu::BindGroup> {
+        let mut bindings: Vec<_> = ranges.iter().map(Range::binding).collect();
+        if let Parameters::Uniform { binding, bytes } = self.parameters {
+            let size = wgpu::BufferSize::new(bytes.into());
+            bindings.insert(binding as usize, wgpu::BufferBinding { buffer: parameters, offset: 0, size });
+        }
+        let entry =
+            |(binding, buffer)| wgpu::BindGroupEntry { binding, resource: wgpu::BindingResource::Buffer(buffer) };
+        let entries: Vec<_> = (0..).zip(bindings).map(entry).collect();
+        let wishes = wgpu::BindGroupDescriptor { label: None, layout: &self.layout, entries: &entries };
+        let group = context.guarded(|| context.device.create_bind_group(&wishes));
+        group.map_err(|cause| Error::System(format!("cannot bind the buffers: {cause}")))
+    }
+
     /// Compiles with all of WebGPU's guarantees.
     pub(super) fn checked(context: &Context, blueprint: &Blueprint<'_>) -> Result<Self> {
         // SAFETY: no check is off.
@@ -55,7 +77,7 @@ impl Pipeline {
                 0
             }
         };
-        let entries: Vec<_> = (0..).zip(types).map(|(binding, ty)| layout_entry(binding, ty)).collect();
+        let entries: Vec<_> = (0..).zip(types).map(|(binding, ty)| layout_entry(binding, ty, parameters)).collect();
         let (device, label) = (&context.device, Some(name));
         let mut complaints = String::new();
         let pipeline = context.guarded(|| {
@@ -84,6 +106,20 @@ impl Pipeline {
     }
 }
 
+/// One of the runtime's own shaders, which is compiled when it is first needed.
+#[derive(Default)]
+pub(super) struct Lazy(std::sync::OnceLock<Pipeline>);
+
+impl Lazy {
+    pub(super) fn get(&self, context: &Context, blueprint: &Blueprint<'_>) -> Result<&Pipeline> {
+        if let Some(pipeline) = self.0.get() {
+            return Ok(pipeline);
+        }
+        let pipeline = Pipeline::checked(context, blueprint)?;
+        Ok(self.0.get_or_init(|| pipeline))
+    }
+}
+
 #[cfg_attr(target_family = "wasm", expect(unused_variables, reason = "a browser takes only text"))]
 fn source<'a>(device: &wgpu::Device, text: &'a str) -> wgpu::ShaderSource<'a> {
     #[cfg(not(target_family = "wasm"))]
@@ -95,9 +131,14 @@ fn source<'a>(device: &wgpu::Device, text: &'a str) -> wgpu::ShaderSource<'a> {
     wgpu::ShaderSource::Wgsl(text.into())
 }
 
-fn layout_entry(binding: u32, ty: BufferBindingType) -> wgpu::BindGroupLayoutEntry {
+fn layout_entry(binding: u32, ty: BufferBindingType, parameters: Parameters) -> wgpu::BindGroupLayoutEntry {
     let has_dynamic_offset = ty == BufferBindingType::Uniform;
-    let ty = wgpu::BindingType::Buffer { ty, has_dynamic_offset, min_binding_size: None };
+    // wgpu merges layouts that are alike, and bind groups are cached by layout, so it has to hold the block's size.
+    let min_binding_size = match parameters {
+        Parameters::Uniform { bytes, .. } if has_dynamic_offset => wgpu::BufferSize::new(bytes.into()),
+        _ => None,
+    };
+    let ty = wgpu::BindingType::Buffer { ty, has_dynamic_offset, min_binding_size };
     wgpu::BindGroupLayoutEntry { binding, visibility: wgpu::ShaderStages::COMPUTE, ty, count: None }
 }
 

@@ -7,6 +7,7 @@ use gpu_core::{Error, Result};
 
 use super::batch::Recorder;
 use super::context::Context;
+use super::graph::Taped;
 use super::memory::Range;
 use crate::Program;
 
@@ -34,24 +35,36 @@ impl Log {
         let buffer = context.storage(if prints { PRINT_BYTES } else { FAILURE_BYTES })?;
         Ok(Self { range: Range::all_of(buffer), program: program.clone() })
     }
+
+    pub(super) fn prints(&self) -> bool {
+        self.range.bytes == PRINT_BYTES
+    }
 }
 
 impl Recorder<'_> {
     /// Records a launch that may add to `log`. A log that can only hold a failure is read once for
     /// the whole batch, so assertions cost next to nothing.
     pub(super) fn reporting(&mut self, log: &Log, launch: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        let launcher = thread::current().id();
-        if self.batch.unread.iter().any(|unread| unread.launcher != launcher) {
-            self.read_reports()?;
+        if self.tape.is_some() {
+            launch(self)?;
+            self.tape.iter_mut().for_each(|tape| tape.push(Taped::Report(log.clone())));
+            return Ok(());
         }
-        let launched = launch(self);
+        self.read_others_reports()?;
+        let (launched, launcher) = (launch(self), thread::current().id());
         if self.batch.unread.iter().all(|unread| unread.log.range != log.range) {
             self.batch.unread.push(Unread { log: log.clone(), launcher });
         }
-        if log.range.bytes == PRINT_BYTES {
+        if log.prints() {
             self.read_reports()?;
         }
         launched
+    }
+
+    /// Keeps this thread's failures apart from those of the launches before.
+    pub(super) fn read_others_reports(&mut self) -> Result<()> {
+        let launcher = thread::current().id();
+        if self.batch.unread.iter().any(|unread| unread.launcher != launcher) { self.read_reports() } else { Ok(()) }
     }
 
     pub(super) fn read_reports(&mut self) -> Result<()> {

@@ -15,6 +15,8 @@ pub(super) struct QueueTimer {
     context: Arc<Context>,
     started: Instant,
     stamps: Option<Stamps>,
+    /// Present once it has stopped.
+    elapsed: Option<Duration>,
 }
 
 struct Stamps {
@@ -39,7 +41,13 @@ impl QueueTimer {
             recorder.begin_pass(Some(writes(&queries, Some(0))));
             Stamps { queries, pass: recorder.current_pass() }
         });
-        Ok(Self { context: context.clone(), started: Instant::now(), stamps })
+        Ok(Self { context: context.clone(), started: Instant::now(), stamps, elapsed: None })
+    }
+
+    fn leave_batch(&self) {
+        let mut recorder = self.context.recorder();
+        recorder.batch.timers -= 1;
+        recorder.announce();
     }
 
     fn ticks(&self, Stamps { queries, pass }: &Stamps) -> Result<Option<u64>> {
@@ -67,20 +75,32 @@ fn writes(query_set: &wgpu::QuerySet, beginning_of_pass_write_index: Option<u32>
 }
 
 impl Timer for QueueTimer {
-    fn stop(self: Box<Self>) -> Result<Duration> {
+    fn stop(&mut self) -> Result<()> {
         let ticks = match &self.stamps {
             Some(stamps) => self.ticks(stamps)?,
             None => platform::wait(&self.context).map(|()| None)?,
         };
         let period = f64::from(self.context.queue.get_timestamp_period());
-        Ok(ticks.map_or_else(|| self.started.elapsed(), |ticks| Duration::from_nanos((ticks as f64 * period) as u64)))
+        self.elapsed = Some(
+            ticks.map_or_else(|| self.started.elapsed(), |ticks| Duration::from_nanos((ticks as f64 * period) as u64)),
+        );
+        self.leave_batch();
+        Ok(())
+    }
+
+    fn elapsed(&self) -> Result<Duration> {
+        Ok(self.elapsed.unwrap_or_default())
+    }
+
+    fn started(&self) -> Result<Instant> {
+        Ok(self.started)
     }
 }
 
 impl Drop for QueueTimer {
     fn drop(&mut self) {
-        let mut recorder = self.context.recorder();
-        recorder.batch.timers -= 1;
-        recorder.announce();
+        if self.elapsed.is_none() {
+            self.leave_batch();
+        }
     }
 }

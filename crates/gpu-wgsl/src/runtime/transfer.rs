@@ -1,6 +1,6 @@
 //! Copies and fills of any bytes. WebGPU moves only whole words, and only between different buffers.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use gpu_core::Result;
 use gpu_core::backend::Order;
@@ -8,7 +8,7 @@ use gpu_core::backend::Order;
 use super::batch::Recorder;
 use super::context::Context;
 use super::memory::Range;
-use super::pipeline::{Blueprint, Parameters, Pipeline};
+use super::pipeline::{Blueprint, Parameters};
 
 /// The most that is staged, or dispatched, at once.
 const PIECE_BYTES: u64 = 16 << 20;
@@ -17,9 +17,12 @@ const WORKGROUP_BYTES: u64 = 128 * 4;
 /// The scratch slot that a copy passes through.
 pub(super) const TRANSIT: usize = 0;
 
-/// Holds the shader, which is compiled when it is first needed.
-#[derive(Default)]
-pub(super) struct Mover(OnceLock<Pipeline>);
+const MOVER: Blueprint<'_> = Blueprint {
+    name: "transfer",
+    text: include_str!("transfer.wgsl"),
+    storage: &[false, true],
+    parameters: Parameters::Uniform { binding: 0, bytes: 32 },
+};
 
 enum Supply {
     Copy(Range),
@@ -108,9 +111,18 @@ impl Recorder<'_> {
     /// Gives each byte the one of `pattern` at its place in a word.
     pub(super) fn fill(&mut self, to: &Range, pattern: u32) -> Result<()> {
         if pattern == 0 && to.is_whole_words() {
-            self.encoder().clear_buffer(&to.buffer, to.start, Some(to.bytes));
+            self.clear_words(to);
             return Ok(());
         }
+        self.fill_by_shader(to, pattern)
+    }
+
+    /// Does what `copy_words` does, with dispatches, which a condition can turn off.
+    pub(super) fn copy_by_shader(&mut self, from: &Range, to: &Range) -> Result<()> {
+        pieces(to).try_for_each(|(skipped, piece)| self.place(&piece, Supply::Copy(from.part(skipped, piece.bytes))))
+    }
+
+    pub(super) fn fill_by_shader(&mut self, to: &Range, pattern: u32) -> Result<()> {
         pieces(to).try_for_each(|(_, piece)| self.place(&piece, Supply::Pattern(pattern)))
     }
 
@@ -132,27 +144,15 @@ impl Recorder<'_> {
         };
         let window = to.widened(256, 4);
         let start = to.start - window.start;
-        let job = [start as u32, (start + to.bytes) as u32, origin.start as u32, fills, pattern, 0, 0, 0];
+        let job = [start as u32, (start + to.bytes) as u32, (origin.start % 256) as u32, fills, pattern, 0, 0, 0];
         let workgroups = to.whole_words().bytes.div_ceil(WORKGROUP_BYTES) as u32;
         let context = self.context;
         let ranges = [origin.widened(256, 4), window];
         self.dispatch(
-            context.mover.pipeline(context)?,
+            context.mover.get(context, &MOVER)?,
             &ranges,
             job.map(u32::to_le_bytes).as_flattened(),
             [workgroups, 1, 1],
         )
-    }
-}
-
-impl Mover {
-    fn pipeline(&self, context: &Context) -> Result<&Pipeline> {
-        if let Some(pipeline) = self.0.get() {
-            return Ok(pipeline);
-        }
-        let (text, parameters) = (include_str!("transfer.wgsl"), Parameters::Uniform { binding: 0, bytes: 32 });
-        let pipeline =
-            Pipeline::checked(context, &Blueprint { name: "transfer", text, storage: &[false, true], parameters })?;
-        Ok(self.0.get_or_init(|| pipeline))
     }
 }

@@ -20,6 +20,15 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     if index * 4 >= job.end {
         return;
     }
+    let is_whole = index * 4 >= job.start && index * 4 + 4 <= job.end;
+    if is_whole && job.fills != 0 {
+        to[index] = job.pattern;
+        return;
+    }
+    if is_whole && job.start % 4 == job.origin_start % 4 {
+        to[index] = origin[(index * 4 - job.start + job.origin_start) / 4];
+        return;
+    }
     var word = to[index];
     for (var at = max(index * 4, job.start); at < min(index * 4 + 4, job.end); at++) {
         var byte = extractBits(job.pattern, at % 4 * 8, 8);

@@ -8,7 +8,7 @@ use cudarc::driver::sys;
 use gpu::{Backend, Error, Gpu, Launch, Origin, args};
 
 use crate::ordering::SLOW;
-use crate::{assert_error, compile, kernel, launch, source, tests};
+use crate::{assert_error, compile, kernel, launch, source, streams, tests};
 
 const CUDA: &[Backend] = &[Backend::Cuda];
 
@@ -17,6 +17,9 @@ tests! {
     CUDA => a_kernels_own_limits_are_checked;
     CUDA => another_librarys_context_is_put_back;
     CUDA => dropping_and_idle_reads_do_not_wait_for_the_queue in [];
+    CUDA => streams_and_branches_of_a_graph_overlap in [];
+    CUDA => a_wait_ends_at_its_event in [];
+    CUDA => graphs_move_more_than_four_gibibytes in [];
     CUDA => dropped_memory_is_freed_with_no_further_call in [];
 }
 
@@ -84,10 +87,15 @@ fn dropping_and_idle_reads_do_not_wait_for_the_queue(gpu: Gpu) -> Result<()> {
         "struct P { volatile int* at; }; __global__ void k(P gate, int* out) { while (*gate.at == 0) {} *out = 1; }",
         "k",
     )?;
+    let (stream, builder) = (gpu.new_stream()?, gpu.graph());
+    streams::launch(&builder, &gated, Launch::new(1, 1), args![[gate.expose_provenance()], &used])?;
+    let graph = builder.finish()?;
     launch(&gated, Launch::new(1, 1), args![[gate.expose_provenance()], &used])?;
+    stream.replay(&graph)?;
     let (sender, receiver) = mpsc::channel();
     std::thread::spawn(move || {
-        drop((used, staging));
+        drop((used, staging, gated, graph, stream));
+        idle.gpu().trim();
         sender.send(other.module().release().and_then(|()| idle.to_vec()))
     });
     let result = receiver.recv_timeout(Duration::from_secs(20));
@@ -95,6 +103,57 @@ fn dropping_and_idle_reads_do_not_wait_for_the_queue(gpu: Gpu) -> Result<()> {
     unsafe { gate.write_volatile(1) };
     gpu.sync()?;
     assert_eq!(result??, [5]);
+    Ok(())
+}
+
+/// Each of two kernels waits for the other, so neither ends unless both run at once. They give up in the end.
+const MEETING: &str = "__global__ void meet(const unsigned* shared, unsigned* met) {
+    unsigned* arrived = const_cast<unsigned*>(shared);
+    atomicAdd(arrived, 1);
+    for (long long start = clock64(); atomicAdd(arrived, 0) < 2 && clock64() - start < 20000000000;) {}
+    *met = atomicAdd(arrived, 0);
+}";
+
+fn streams_and_branches_of_a_graph_overlap(gpu: Gpu) -> Result<()> {
+    // The counter passes for something that both only read.
+    let (meet, arrived, builder) = (compile(&gpu, MEETING, "meet")?, gpu.zeros::<u32>(1)?, gpu.graph());
+    let meet_on = |stream: &gpu::Stream| {
+        let met = stream.zeros::<u32>(1)?;
+        streams::launch(stream, &meet, Launch::new(1, 1), args![&arrived, &met]).map(|()| met)
+    };
+    let streams = [gpu.new_stream()?, gpu.new_stream()?];
+    let on_streams = [meet_on(&streams[0])?, meet_on(&streams[1])?];
+    builder.fill(&arrived, 0)?;
+    let in_graph = [meet_on(&builder)?, meet_on(&builder)?];
+    builder.finish()?.replay()?;
+    on_streams.iter().chain(&in_graph).try_for_each(|met| met.to_vec().map(|met| assert_eq!(met, [2])))?;
+    Ok(())
+}
+
+fn a_wait_ends_at_its_event(gpu: Gpu) -> Result<()> {
+    let (meet, fill) = (compile(&gpu, MEETING, "meet")?, kernel(&gpu, "slow_fill")?);
+    let ([early, arrived, met, spare], other) =
+        ([(); 4].map(|()| gpu.upload(&[0u32]).expect("memory")), gpu.new_stream()?);
+    launch(&fill, Launch::new(1, 1), args![&early, 5, SLOW])?;
+    let filled = gpu.default_stream().record()?;
+    launch(&meet, Launch::new(1, 1), args![&arrived, &met])?;
+    assert_eq!(early.to_vec()?, [5]);
+    assert!(filled.is_done()? && !gpu.default_stream().record()?.is_done()?);
+    streams::launch(&other, &meet, Launch::new(1, 1), args![&arrived, &spare])?;
+    assert_eq!(met.to_vec()?, [2]);
+    Ok(())
+}
+
+fn graphs_move_more_than_four_gibibytes(gpu: Gpu) -> Result<()> {
+    let (len, builder) = ((4 << 30) + 7, gpu.graph());
+    if gpu.memory()?.free < 3 * len as u64 {
+        return Err(gpu_suite::Excused("the GPU has too little memory".to_owned()).into());
+    }
+    let (filled, copy) = (builder.scratch::<u8>(len)?, gpu.zeros::<u8>(len)?);
+    builder.fill(&filled, 3)?;
+    builder.copy(&copy, &filled)?;
+    builder.finish()?.replay()?;
+    assert_eq!(copy.slice(len - 9..)?.to_vec()?, [3; 9]);
     Ok(())
 }
 

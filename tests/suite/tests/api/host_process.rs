@@ -2,7 +2,7 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering};
 
 use anyhow::Result;
 use gpu::{Backend, Gpu, Launch, args};
@@ -11,6 +11,7 @@ use crate::{HOST, kernel, launch, tests};
 
 tests! {
     &[Backend::Cuda, Backend::Cpu, Backend::Static] => a_warm_launch_does_not_allocate in [];
+    &[Backend::Cuda, Backend::Cpu, Backend::Static] => a_replay_does_not_allocate in [];
     HOST => full_blocks_on_128_workers_fit_the_mapping_limit in [("GPU_CPU_THREADS", "128")];
     HOST => a_forked_child_can_launch in [("GPU_CPU_THREADS", "4")];
     HOST => other_signals_reach_the_earlier_handler in [];
@@ -21,6 +22,13 @@ struct Counting;
 
 thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
 
+static HEAP_BYTES: AtomicIsize = AtomicIsize::new(0);
+
+/// What Rust code in this process has allocated and not freed.
+pub fn heap_bytes() -> isize {
+    HEAP_BYTES.load(Ordering::Relaxed)
+}
+
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 
@@ -28,11 +36,13 @@ static ALLOCATOR: Counting = Counting;
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        HEAP_BYTES.fetch_add(layout.size() as isize, Ordering::Relaxed);
         // SAFETY: the caller's promise is passed on.
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, start: *mut u8, layout: Layout) {
+        HEAP_BYTES.fetch_sub(layout.size() as isize, Ordering::Relaxed);
         // SAFETY: the caller's promise is passed on.
         unsafe { System.dealloc(start, layout) }
     }
@@ -51,6 +61,23 @@ fn a_warm_launch_does_not_allocate(gpu: Gpu) -> Result<()> {
     both()?;
     let before = ALLOCATIONS.get();
     (0..100).try_for_each(|_| both())?;
+    assert_eq!(ALLOCATIONS.get(), before);
+    Ok(())
+}
+
+fn a_replay_does_not_allocate(gpu: Gpu) -> Result<()> {
+    let (mix, x, builder) = (crate::graphs::mix(&gpu)?, gpu.zeros(64)?, gpu.graph());
+    let rounds = builder.scalar(5)?;
+    builder.repeat_while(&rounds, 20, |body| {
+        let step = body.zeros(64)?;
+        mix.queue(body, &step, &x, &step, &1u32)?;
+        body.calculate(&rounds, &rounds, gpu::Arithmetic::Max, &rounds)?;
+        body.copy(&x, &step)
+    })?;
+    let graph = builder.finish()?;
+    graph.replay()?;
+    let before = ALLOCATIONS.get();
+    (0..10).try_for_each(|_| graph.replay())?;
     assert_eq!(ALLOCATIONS.get(), before);
     Ok(())
 }

@@ -4,11 +4,16 @@ mod buffers;
 mod compiling;
 mod cuda;
 mod faults;
+mod graphs;
 mod host_process;
+mod interop;
 mod language;
 mod launches;
+mod memory;
+mod model;
 mod ordering;
 mod sealed;
+mod streams;
 mod vector;
 #[cfg(feature = "wgsl")]
 mod webgpu;
@@ -63,6 +68,11 @@ macro_rules! assert_error {
 
 use {assert_error, tests};
 
+/// Whether `GPU_TEST_LONG` asks for the full counts of the tests that are shortened by default.
+fn is_long_run() -> bool {
+    std::env::var_os("GPU_TEST_LONG").is_some()
+}
+
 fn source(file: &str) -> gpu::Result<Source> {
     Source::from_file(format!("{}/kernels/{file}", env!("CARGO_MANIFEST_DIR")))
 }
@@ -116,11 +126,19 @@ fn main() {
         compiling::TESTS,
         cuda::TESTS,
         faults::TESTS,
+        graphs::capture::TESTS,
+        graphs::control::TESTS,
+        graphs::replay::TESTS,
+        graphs::scalars::TESTS,
         host_process::TESTS,
+        interop::TESTS,
         language::TESTS,
         launches::TESTS,
+        memory::TESTS,
+        model::TESTS,
         ordering::TESTS,
         sealed::TESTS,
+        streams::TESTS,
         vector::TESTS,
         #[cfg(feature = "wgsl")]
         webgpu::emulation::TESTS,

@@ -4,13 +4,15 @@
 use std::ffi::c_void;
 use std::sync::{Arc, Mutex};
 
-use gpu_core::backend::{Function, FunctionTraits, lock};
+use gpu_core::backend::{Call, Function, FunctionTraits, Queue, lock};
 use gpu_core::{Launch, Result, Signature};
 use rustc_hash::FxHashMap;
 
 use super::{Handwritten, declare, signature_of};
 use crate::runtime::arguments::Arguments;
+use crate::runtime::batch::Recorder;
 use crate::runtime::context::Context;
+use crate::runtime::graph::Resize;
 use crate::runtime::memory::Range;
 use crate::runtime::pipeline::{Blueprint, Parameters, Pipeline};
 use crate::runtime::transfer::TRANSIT;
@@ -65,6 +67,52 @@ impl HandwrittenKernel {
         }
         let pipeline = self.pipeline(launch.block.into(), &arrays)?;
         Ok((arrays, pipeline))
+    }
+
+    /// Adds a graph's launch to the recorder's tape.
+    pub(in crate::runtime) fn tape(
+        &self,
+        recorder: &mut Recorder<'_>,
+        call: &Call,
+        blocks: Option<&Range>,
+    ) -> Result<()> {
+        // SAFETY: a call owns a cell for each parameter.
+        let arguments = unsafe { Arguments::new(&self.shader.entry.name, &self.signature, call.args(), &call.lengths) };
+        self.run(recorder, &call.launch, &arguments, &self.plan(&call.launch, &arguments)?, blocks)
+    }
+
+    fn run(
+        &self,
+        recorder: &mut Recorder<'_>,
+        launch: &Launch,
+        arguments: &Arguments<'_>,
+        (arrays, pipeline): &(Vec<Array>, Arc<Pipeline>),
+        blocks: Option<&Range>,
+    ) -> Result<()> {
+        let (mut ranges, mut written_copies) = (Vec::new(), Vec::new());
+        for (slot, array) in (TRANSIT + 1..).zip(arrays) {
+            if let Some(view) = array.in_place(arrays) {
+                ranges.push(view.clone());
+                continue;
+            }
+            let bytes = array.view.as_ref().map_or(1, |view| view.bytes).next_multiple_of(array.stride);
+            let copy = recorder.scratch(slot, bytes)?;
+            if let Some(view) = &array.view {
+                recorder.copy(view, &copy.part(0, view.bytes))?;
+                written_copies.extend(array.writable.then(|| (copy.part(0, view.bytes), view)));
+            }
+            ranges.push(copy.part(0, bytes));
+        }
+        recorder.dispatch(pipeline, &ranges, &self.words(arguments, arrays), launch.grid.into())?;
+        if let Some((tape, blocks)) = recorder.tape.as_mut().zip(blocks) {
+            tape.resize_last(Resize {
+                blocks: blocks.clone(),
+                largest: launch.grid.into(),
+                first: None,
+                words: [None; 3],
+            });
+        }
+        written_copies.iter().try_for_each(|(copy, view)| recorder.copy(copy, view))
     }
 
     fn pipeline(&self, block: [u32; 3], arrays: &[Array]) -> Result<Arc<Pipeline>> {
@@ -122,28 +170,11 @@ impl Function for HandwrittenKernel {
         FunctionTraits { signature: Some(self.signature.clone()), max_threads, static_shared: 0 }
     }
 
-    unsafe fn launch(&self, launch: &Launch, args: *const *mut c_void, lengths: &[usize]) -> Result<()> {
+    unsafe fn launch(&self, _: Queue, launch: &Launch, args: *const *mut c_void, lengths: &[usize]) -> Result<()> {
         // SAFETY: the caller vouches for the cells during this call.
         let arguments = unsafe { Arguments::new(&self.shader.entry.name, &self.signature, args, lengths) };
-        let (arrays, pipeline) = self.plan(launch, &arguments)?;
-        self.context.record(|recorder| {
-            let (mut ranges, mut written_copies) = (Vec::new(), Vec::new());
-            for (slot, array) in (TRANSIT + 1..).zip(&arrays) {
-                if let Some(view) = array.in_place(&arrays) {
-                    ranges.push(view.clone());
-                    continue;
-                }
-                let bytes = array.view.as_ref().map_or(1, |view| view.bytes).next_multiple_of(array.stride);
-                let copy = recorder.scratch(slot, bytes)?;
-                if let Some(view) = &array.view {
-                    recorder.copy(view, &copy.part(0, view.bytes))?;
-                    written_copies.extend(array.writable.then(|| (copy.part(0, view.bytes), view)));
-                }
-                ranges.push(copy.part(0, bytes));
-            }
-            recorder.dispatch(&pipeline, &ranges, &self.words(&arguments, &arrays), launch.grid.into())?;
-            written_copies.iter().try_for_each(|(copy, view)| recorder.copy(copy, view))
-        })
+        let plan = self.plan(launch, &arguments)?;
+        self.context.record(|recorder| self.run(recorder, launch, &arguments, &plan, None))
     }
 
     unsafe fn prepare(&self, launch: &Launch, args: *const *mut c_void, lengths: &[usize]) -> Result<()> {

@@ -8,6 +8,7 @@ use super::WGSL;
 use crate::{assert_error, compile, launch, source, tests};
 
 tests! {
+    WGSL => kernels_on_one_buffer_may_differ_in_their_parameters;
     WGSL => thousands_of_launches_keep_their_order;
     WGSL => aliases_see_each_others_stores;
     WGSL => views_start_at_any_byte;
@@ -157,5 +158,15 @@ fn timing_covers_copies_and_many_batches(gpu: Gpu) -> Result<()> {
     assert!(gpu.time(|| (0..600).try_for_each(|_| once()).and(values.copy_from(&gpu.upload(&[5])?)))? > Duration::ZERO);
     assert_error!(gpu.time(|| once().and(Err(Error::WrongDevice))), Error::WrongDevice);
     assert_eq!(pollster::block_on(values.to_vec_async())?, [6]);
+    Ok(())
+}
+
+fn kernels_on_one_buffer_may_differ_in_their_parameters(gpu: Gpu) -> Result<()> {
+    let few = compile(&gpu, "__global__ void k(int* x, int a) { *x = a; }", "k")?;
+    let many = compile(&gpu, "__global__ void k(int* x, int4 a, int b) { *x += a.x + a.y + a.z + a.w + b; }", "k")?;
+    let x = gpu.zeros::<i32>(1)?;
+    launch(&few, Launch::new(1, 1), args![&x, 1])?;
+    launch(&many, Launch::new(1, 1), args![&x, [2, 3, 4, 5], 6])?;
+    assert_eq!(x.to_vec()?, [21]);
     Ok(())
 }

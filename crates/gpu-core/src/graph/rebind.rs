@@ -1,0 +1,111 @@
+//! Changes a graph's arguments between replays. A change that is refused leaves the graph as it was.
+
+use std::sync::Arc;
+
+use bytemuck::{NoUninit, Pod};
+
+use super::node::{Arg, Work};
+use super::record::Purpose;
+use super::{Graph, State};
+use crate::backend::lock;
+use crate::{Error, GpuBuffer, Input, Result};
+
+impl Graph {
+    /// Gives an input a new value for later replays. Those already queued keep the old.
+    ///
+    /// # Safety
+    /// Each launch that takes the input is sound with this value.
+    pub unsafe fn set<T: NoUninit>(&self, input: &Input<T>, value: T) -> Result<()> {
+        let mut state = lock(&self.0.state);
+        let (changed, old) = state.assign(input.id, bytemuck::bytes_of(&value));
+        if changed.is_empty() {
+            return Err(Error::Graph("no launch of the graph takes this input".to_owned()));
+        }
+        state.lower(&changed).inspect_err(|_| drop(state.assign(input.id, &old)))
+    }
+
+    /// Makes later replays use `replacement` wherever the graph was recorded with `recorded` or a view of it.
+    ///
+    /// `recorded` is always the buffer of the recording, whatever stands in for it by now. The two are
+    /// equally long, and the replacement may be a buffer that the graph uses elsewhere.
+    ///
+    /// # Safety
+    /// Each launch that takes the buffer is sound with the replacement.
+    pub unsafe fn rebind<T: Pod>(&self, recorded: &GpuBuffer<T>, replacement: &GpuBuffer<T>) -> Result<()> {
+        if replacement.gpu() != self.gpu() {
+            return Err(Error::WrongDevice);
+        }
+        if replacement.len() != recorded.len() {
+            let (old, new) = (recorded.len(), replacement.len());
+            return Err(Error::Graph(format!("a buffer of {old} elements cannot be replaced by one of {new}")));
+        }
+        replacement.allocation.check_live()?;
+        let mut state = lock(&self.0.state);
+        let mut swapped = state.stand_ins(&recorded.bytes(), &replacement.bytes())?;
+        let mut swap = |state: &mut State| {
+            swapped.iter_mut().for_each(|(view, buffer)| std::mem::swap(&mut state.buffers[*view], buffer))
+        };
+        let before: Vec<_> =
+            state.buffers.iter().map(|buffer| (Arc::as_ptr(&buffer.allocation), buffer.offset)).collect();
+        swap(&mut state);
+        let has_moved =
+            |view: usize| before[view] != (Arc::as_ptr(&state.buffers[view].allocation), state.buffers[view].offset);
+        let is_changed = |&index: &usize| state.nodes[index].work.touches().iter().any(|touch| has_moved(touch.view));
+        let changed: Vec<_> = (0..state.nodes.len()).filter(is_changed).collect();
+        state.lower(&changed).inspect_err(|_| swap(&mut state))?;
+        if !changed.is_empty() {
+            state.scheduled = None;
+        }
+        Ok(())
+    }
+}
+
+impl State {
+    /// Returns the nodes that take the input, and the value that it had.
+    fn assign(&mut self, id: u64, value: &[u8]) -> (Vec<usize>, Vec<u8>) {
+        let (mut changed, mut old) = (Vec::new(), Vec::new());
+        for (index, node) in self.nodes.iter_mut().enumerate() {
+            let Work::Launch { args, .. } = &mut node.work else { continue };
+            for arg in args {
+                if let Arg::Bytes { bytes, input, .. } = arg
+                    && *input == id
+                {
+                    old = std::mem::replace(bytes, value.to_vec());
+                    changed.push(index);
+                }
+            }
+        }
+        (changed, old)
+    }
+
+    /// Each view of `recorded`, with the same part of `replacement`.
+    fn stand_ins(&self, recorded: &GpuBuffer, replacement: &GpuBuffer) -> Result<Vec<(usize, GpuBuffer)>> {
+        let refuse = |problem: &str| Err(Error::Graph(problem.to_owned()));
+        let (start, end) = (recorded.offset, recorded.offset + recorded.len() as u64);
+        let mut stand_ins = Vec::new();
+        for (id, view) in self.views.iter().enumerate() {
+            let (resource, view_end) = (&self.resources[view.resource], view.offset + view.bytes as u64);
+            if !Arc::ptr_eq(&resource.allocation, &recorded.allocation) {
+                continue;
+            } else if resource.purpose == Purpose::Scratch {
+                return refuse("a graph's scratch cannot be replaced");
+            } else if start <= view.offset && view_end <= end {
+                stand_ins.push((id, replacement.slice((view.offset - start) as usize..(view_end - start) as usize)?));
+            } else if view.offset < end && start < view_end {
+                return refuse("the graph uses a larger view than the one to be replaced; replace that");
+            }
+        }
+        if stand_ins.is_empty() { refuse("the graph was not recorded with this buffer") } else { Ok(stand_ins) }
+    }
+
+    /// Makes new steps of all these nodes, or of none.
+    fn lower(&mut self, changed: &[usize]) -> Result<()> {
+        let actions =
+            changed.iter().map(|&index| self.nodes[index].work.lower(&self.buffers)).collect::<Result<Vec<_>>>()?;
+        for (&index, action) in changed.iter().zip(actions) {
+            self.steps[index].action = action;
+            self.changed.insert(index);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,250 @@
+//! A graph while it is being recorded.
+
+use std::collections::HashMap;
+use std::ffi::c_void;
+use std::sync::{Arc, Mutex};
+use std::thread::{self, ThreadId};
+
+use bytemuck::Pod;
+
+use super::node::{Arg, Node, View, ViewId, Work};
+use crate::allocation::Allocation;
+use crate::args::Value;
+use crate::backend::{Operation, lock};
+use crate::device::byte_len;
+use crate::timeline::Reach;
+use crate::work::Access;
+use crate::{Error, Gpu, GpuBuffer, GpuKernel, KernelArg, Launch, Result};
+
+/// Conditions and loops nest at most this deep.
+const MAX_DEPTH: usize = 16;
+
+pub(crate) struct Recording {
+    pub(crate) gpu: Gpu,
+    /// Taken when the graph is finished or given up.
+    draft: Mutex<Option<Draft>>,
+}
+
+#[derive(Default)]
+pub(super) struct Draft {
+    pub(super) nodes: Vec<Node>,
+    pub(super) views: Vec<View>,
+    pub(super) resources: Vec<Resource>,
+    /// The first value of each scalar.
+    pub(super) arena: Vec<u64>,
+    arena_resource: Option<usize>,
+    view_ids: HashMap<View, ViewId>,
+    /// By the allocation's address on the host.
+    resource_ids: HashMap<usize, usize>,
+    /// The nodes whose bodies are being recorded, and the thread that is doing it.
+    open: Vec<(usize, ThreadId)>,
+    has_raw_use: bool,
+}
+
+pub(super) struct Resource {
+    pub(super) allocation: Arc<Allocation>,
+    pub(super) purpose: Purpose,
+    pub(super) bytes: usize,
+    /// How many nodes there were when it was made.
+    pub(super) born: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// The caller's, with memory of its own.
+    Given,
+    /// The caller's if a handle is kept, and else scratch.
+    Buffer,
+    Scratch,
+    Arena,
+}
+
+impl Recording {
+    pub(super) fn new(gpu: &Gpu) -> Arc<Self> {
+        Arc::new(Self { gpu: gpu.clone(), draft: Mutex::new(Some(Draft::default())) })
+    }
+
+    pub(super) fn close(&self) -> Result<Draft> {
+        let draft = lock(&self.draft).take().filter(|draft| draft.open.is_empty());
+        draft.ok_or_else(|| Error::Graph("the graph was finished inside the body of a condition or a loop".to_owned()))
+    }
+
+    fn edit<T>(&self, change: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
+        let refuse = |problem: &str| Error::Graph(problem.to_owned());
+        let mut draft = lock(&self.draft);
+        let draft = draft.as_mut().ok_or_else(|| refuse("the graph that this stream recorded is finished"))?;
+        if draft.open.last().is_some_and(|&(_, thread)| thread != thread::current().id()) {
+            return Err(refuse("another thread is recording the body of a condition or a loop of this graph"));
+        }
+        change(draft)
+    }
+
+    pub(super) fn may_use(&self, allocation: &Arc<Allocation>) -> bool {
+        lock(&self.draft).as_ref().is_some_and(|draft| {
+            let is_aliased = draft.has_raw_use || (allocation.reach() != Reach::Named && !draft.nodes.is_empty());
+            is_aliased || draft.resource_ids.contains_key(&Arc::as_ptr(allocation).addr())
+        })
+    }
+
+    /// A buffer that gets its memory when the graph is finished.
+    pub(crate) fn allocate<T: Pod>(&self, len: usize, purpose: Purpose) -> Result<GpuBuffer<T>> {
+        const { assert!(align_of::<T>() <= 256, "buffers are aligned to 256 bytes") };
+        let (bytes, allocation) = (byte_len::<T>(len)?, Allocation::planned(&self.gpu));
+        self.edit(|draft| Ok(draft.add_resource(&allocation, purpose, bytes)))?;
+        Ok(GpuBuffer::new(allocation, 0, len))
+    }
+
+    pub(crate) fn scalar<T: Pod>(&self, value: T) -> Result<GpuBuffer<T>> {
+        self.edit(|draft| {
+            let known = draft.arena_resource;
+            let arena = known.unwrap_or_else(|| draft.add_resource(&Allocation::planned(&self.gpu), Purpose::Arena, 0));
+            let (offset, mut word) = (size_of_val(&draft.arena[..]), [0; 8]);
+            word[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&value));
+            draft.arena.push(u64::from_le_bytes(word));
+            draft.arena_resource = Some(arena);
+            draft.resources[arena].bytes = offset + word.len();
+            Ok(GpuBuffer::new(draft.resources[arena].allocation.clone(), offset as u64, 1))
+        })
+    }
+
+    pub(crate) fn operate(&self, operations: &[Operation<GpuBuffer>]) -> Result<()> {
+        self.edit(|draft| {
+            let name = |operation: &Operation<GpuBuffer>| {
+                operation.try_map(|buffer, access| draft.view(&self.gpu, buffer, access))
+            };
+            for operation in operations.iter().map(name).collect::<Result<Vec<_>>>()? {
+                if draft.views[*operation.target()].bytes > 0 {
+                    draft.push(Work::Operate(operation));
+                }
+            }
+            Ok(())
+        })
+    }
+
+    pub(crate) fn launch(
+        &self,
+        kernel: &GpuKernel,
+        launch: &Launch,
+        blocks: Option<&GpuBuffer>,
+        args: &[&dyn KernelArg],
+    ) -> Result<()> {
+        let params = kernel.params_for(args)?;
+        self.edit(|draft| {
+            let mut kept = Vec::with_capacity(args.len());
+            for (param, arg) in params.iter().zip(args) {
+                let value = arg.describe().0;
+                kernel.check_argument(param, &value)?;
+                kept.push(match value {
+                    Value::Bytes { bytes, ty, input } => Arg::Bytes { bytes: bytes.to_vec(), ty, input },
+                    Value::Address(address) => Arg::Address(address),
+                    Value::Buffer { allocation, offset, bytes, element, declared } => {
+                        // Whether it may be written was checked with the argument.
+                        let view =
+                            draft.view(&self.gpu, &GpuBuffer::new(allocation.clone(), offset, bytes), Access::Read)?;
+                        Arg::Buffer { view, element, declared }
+                    }
+                });
+            }
+            let blocks = blocks.map(|blocks| draft.view(&self.gpu, blocks, Access::Read)).transpose()?;
+            draft.push_launch(kernel, launch, blocks, kept)
+        })
+    }
+
+    /// # Safety
+    /// `args` points at a readable cell for each parameter.
+    pub(crate) unsafe fn launch_raw(
+        &self,
+        kernel: &GpuKernel,
+        launch: &Launch,
+        args: *const *mut c_void,
+    ) -> Result<()> {
+        let params = kernel.signature()?.params().iter().enumerate();
+        // SAFETY: the caller vouches for the cells.
+        let cell = |(index, param): (usize, &crate::Param)| unsafe {
+            Arg::Raw(std::slice::from_raw_parts(args.add(index).read().cast(), param.ty.size).to_vec())
+        };
+        self.edit(|draft| draft.push_launch(kernel, launch, None, params.map(cell).collect()))
+    }
+
+    /// Records a condition or, with a `limit`, a loop. If `body` fails, none of it is kept.
+    pub(super) fn control(
+        &self,
+        flag: &GpuBuffer,
+        limit: Option<u32>,
+        body: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let counter = limit.map(|_| self.scalar(0u32)).transpose()?;
+        let start = self.edit(|draft| {
+            if draft.open.len() == MAX_DEPTH {
+                return Err(Error::Graph(format!("conditions and loops nest at most {MAX_DEPTH} deep")));
+            }
+            let (start, flag) = (draft.nodes.len(), draft.view(&self.gpu, flag, Access::Read)?);
+            let work = match limit.zip(counter) {
+                Some((limit, counter)) => {
+                    Work::While { flag, limit, counter: draft.view(&self.gpu, &counter.bytes(), Access::Write)? }
+                }
+                None => Work::When { flag },
+            };
+            draft.push(work);
+            draft.open.push((start, thread::current().id()));
+            Ok(start)
+        })?;
+        let result = body();
+        self.edit(|draft| {
+            draft.open.retain(|&(open, _)| open < start);
+            draft.nodes[start].end = draft.nodes.len();
+            if result.is_err() || limit == Some(0) || draft.nodes.len() == start + 1 {
+                draft.nodes.truncate(start);
+                draft.resources.iter_mut().for_each(|resource| resource.born = resource.born.min(start));
+            }
+            result
+        })
+    }
+}
+
+impl Draft {
+    fn push(&mut self, work: Work) {
+        self.has_raw_use |= work.reach() == Reach::Everything;
+        self.nodes.push(Node { work, end: self.nodes.len() + 1 });
+    }
+
+    fn push_launch(
+        &mut self,
+        kernel: &GpuKernel,
+        launch: &Launch,
+        blocks: Option<ViewId>,
+        args: Vec<Arg>,
+    ) -> Result<()> {
+        if kernel.check_launch(launch)? {
+            self.push(Work::Launch { kernel: kernel.clone(), launch: *launch, blocks, args });
+        }
+        Ok(())
+    }
+
+    fn add_resource(&mut self, allocation: &Arc<Allocation>, purpose: Purpose, bytes: usize) -> usize {
+        self.resource_ids.insert(Arc::as_ptr(allocation).addr(), self.resources.len());
+        self.resources.push(Resource { allocation: allocation.clone(), purpose, bytes, born: self.nodes.len() });
+        self.resources.len() - 1
+    }
+
+    fn view(&mut self, gpu: &Gpu, buffer: &GpuBuffer, access: Access) -> Result<ViewId> {
+        let allocation = &buffer.allocation;
+        if buffer.gpu() != gpu {
+            return Err(Error::WrongDevice);
+        }
+        allocation.check_unreleased()?;
+        if access == Access::Write {
+            allocation.check_writable()?;
+        }
+        let resource = match self.resource_ids.get(&Arc::as_ptr(allocation).addr()) {
+            Some(&known) => known,
+            None => allocation.check_live().map(|()| self.add_resource(allocation, Purpose::Given, 0))?,
+        };
+        self.has_raw_use |= allocation.reach() == Reach::Everything;
+        let view = View { resource, offset: buffer.offset, bytes: buffer.len() };
+        Ok(*self.view_ids.entry(view).or_insert_with(|| {
+            self.views.push(view);
+            self.views.len() - 1
+        }))
+    }
+}
