@@ -26,6 +26,7 @@ SUCCEEDS(cuGraphDestroy) SUCCEEDS(cuGraphExecDestroy) SUCCEEDS(cuGraphExecKernel
 SUCCEEDS(cuGraphExecMemcpyNodeSetParams) SUCCEEDS(cuGraphExecMemsetNodeSetParams) SUCCEEDS(cuGraphInstantiateWithFlags)
 SUCCEEDS(cuGraphLaunch) SUCCEEDS(cuGraphUpload) SUCCEEDS(cuLaunchKernel) SUCCEEDS(cuMemAlloc_v2)
 SUCCEEDS(cuMemFreeAsync) SUCCEEDS(cuMemFreeHost) SUCCEEDS(cuMemFree_v2) SUCCEEDS(cuMemHostAlloc)
+SUCCEEDS(cuMemHostRegister_v2) SUCCEEDS(cuMemHostUnregister)
 SUCCEEDS(cuMemcpyDtoDAsync_v2) SUCCEEDS(cuMemcpyDtoHAsync_v2) SUCCEEDS(cuMemcpyHtoDAsync_v2) SUCCEEDS(cuMemsetD16Async)
 SUCCEEDS(cuMemsetD32Async) SUCCEEDS(cuMemsetD8Async) SUCCEEDS(cuModuleGetFunction) SUCCEEDS(cuModuleGetGlobal_v2)
 SUCCEEDS(cuModuleLoadDataEx) SUCCEEDS(cuModuleUnload) SUCCEEDS(cuStreamCreate) SUCCEEDS(cuStreamDestroy_v2)

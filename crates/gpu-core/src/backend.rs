@@ -305,16 +305,15 @@ pub trait Timer: Send {
 /// Deals runs of bytes and their addresses into groups of at most `limit` bytes, cutting them where need be.
 pub fn pieces<'a>(runs: &[(u64, &'a [u8])], limit: usize) -> Vec<Vec<(u64, &'a [u8])>> {
     let (mut groups, mut room) = (Vec::<Vec<_>>::new(), 0);
-    for &(address, bytes) in runs {
-        for (address, part) in (address..).step_by(limit).zip(bytes.chunks(limit)) {
-            match groups.last_mut().filter(|_| part.len() <= room) {
-                Some(group) => group.push((address, part)),
-                None => {
-                    groups.push(vec![(address, part)]);
-                    room = limit;
-                }
+    for &(mut address, mut rest) in runs {
+        while !rest.is_empty() {
+            if room == 0 {
+                groups.push(Vec::new());
+                room = limit;
             }
-            room -= part.len();
+            let (part, after) = rest.split_at(rest.len().min(room));
+            groups.last_mut().into_iter().for_each(|group| group.push((address, part)));
+            (address, rest, room) = (address + part.len() as u64, after, room - part.len());
         }
     }
     groups

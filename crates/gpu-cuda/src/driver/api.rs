@@ -23,6 +23,7 @@ const SYMBOLS: &[&str] = &[
     "cuGraphExecKernelNodeSetParams_v2", "cuGraphExecMemcpyNodeSetParams", "cuGraphExecMemsetNodeSetParams",
     "cuGraphInstantiateWithFlags", "cuGraphLaunch", "cuGraphUpload", "cuInit", "cuLaunchKernel", "cuMemAllocAsync",
     "cuMemAlloc_v2", "cuMemFreeAsync", "cuMemFreeHost", "cuMemFree_v2", "cuMemGetInfo_v2", "cuMemHostAlloc",
+    "cuMemHostRegister_v2", "cuMemHostUnregister",
     "cuMemcpyDtoDAsync_v2", "cuMemcpyDtoHAsync_v2", "cuMemcpyHtoDAsync_v2", "cuMemsetD16Async", "cuMemsetD32Async",
     "cuMemsetD8Async", "cuModuleGetFunction", "cuModuleGetGlobal_v2", "cuModuleLoadDataEx", "cuModuleUnload",
     "cuStreamCreate", "cuStreamDestroy_v2", "cuStreamQuery", "cuStreamSynchronize", "cuStreamWaitEvent",
@@ -43,7 +44,21 @@ pub(super) struct Driver {
     pub(super) reflection: Option<Reflection>,
     /// Present from CUDA 12.4 on, which also lets a kernel change a later node's grid.
     pub(super) conditionals: Option<Conditionals>,
+    /// Present from CUDA 13.0 on.
+    pub(super) copy_batch: Option<CopyBatch>,
 }
+
+/// Takes the destinations, sources and sizes with their count, then attributes with where each starts and their count.
+pub(super) type CopyBatch = unsafe extern "C" fn(
+    *const u64,
+    *const u64,
+    *const usize,
+    usize,
+    *const [u32; 6],
+    *const usize,
+    usize,
+    sys::CUstream,
+) -> CUresult;
 
 pub(super) struct Conditionals {
     pub(super) create_handle: unsafe extern "C" fn(*mut u64, CUgraph, CUcontext, c_uint, c_uint) -> CUresult,
@@ -138,7 +153,14 @@ unsafe fn load() -> Result<Driver> {
             let create_handle = *library.get("cuGraphConditionalHandleCreate").ok().filter(|_| version >= (12, 4))?;
             Some(Conditionals { create_handle, add_node: *library.get("cuGraphAddNode").ok()? })
         };
-        Ok(Driver { version, device_count: count as usize, reflection: reflection(), conditionals: conditionals() })
+        let copy_batch = library.get("cuMemcpyBatchAsync_v2").ok().map(|symbol| *symbol);
+        Ok(Driver {
+            copy_batch,
+            version,
+            device_count: count as usize,
+            reflection: reflection(),
+            conditionals: conditionals(),
+        })
     }
 }
 

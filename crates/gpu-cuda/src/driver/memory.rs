@@ -1,5 +1,6 @@
 //! Device memory and pinned host memory.
 
+use std::alloc::{self, Layout};
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
 
@@ -7,7 +8,7 @@ use cudarc::driver::sys::{self, CUresult};
 use gpu_core::backend::{HostMemory, Memory};
 use gpu_core::{Error, Result};
 
-use super::api::{OUT_OF_MEMORY, check};
+use super::api::{OUT_OF_MEMORY, SUCCESS, check};
 use super::context::Context;
 
 fn check_allocation(status: CUresult, bytes: usize) -> Result<()> {
@@ -63,6 +64,8 @@ pub(super) struct PinnedMemory {
     context: Arc<Context>,
     /// Exposed, so that it can be sent to the thread that frees it.
     address: std::num::NonZeroUsize,
+    /// Present if the memory is the process's own, and the driver only registered it.
+    layout: Option<Layout>,
 }
 
 impl PinnedMemory {
@@ -73,8 +76,26 @@ impl PinnedMemory {
             check_allocation(sys::cuMemHostAlloc(&mut start, bytes, sys::CU_MEMHOSTALLOC_PORTABLE), bytes)?;
             let start = NonNull::new(start.cast::<u8>()).ok_or(Error::OutOfMemory { bytes })?;
             start.write_bytes(0, bytes);
-            Ok(Self { context: context.clone(), address: start.expose_provenance() })
+            Ok(Self { context: context.clone(), address: start.expose_provenance(), layout: None })
         }
+    }
+
+    /// Pins whole huge pages. The driver's own allocation takes twice as long, and holds a lock meanwhile.
+    pub(super) fn of_huge_pages(context: &Arc<Context>, bytes: std::num::NonZeroUsize) -> Result<Self> {
+        let (_bound, bytes) = (context.bind()?, bytes.get());
+        let layout = Layout::from_size_align(bytes, 2 << 20).map_err(|_| Error::OutOfMemory { bytes })?;
+        // SAFETY: the size is not zero, each call covers exactly what was allocated, and the advice changes no contents.
+        unsafe {
+            let start = NonNull::new(alloc::alloc(layout)).ok_or(Error::OutOfMemory { bytes })?;
+            #[cfg(target_os = "linux")]
+            libc::madvise(start.as_ptr().cast(), bytes, libc::MADV_HUGEPAGE);
+            start.write_bytes(0, bytes);
+            if sys::cuMemHostRegister_v2(start.as_ptr().cast(), bytes, 0) as u32 == SUCCESS {
+                return Ok(Self { context: context.clone(), address: start.expose_provenance(), layout: Some(layout) });
+            }
+            alloc::dealloc(start.as_ptr(), layout);
+        }
+        Self::new(context, bytes)
     }
 }
 
@@ -86,9 +107,17 @@ impl HostMemory for PinnedMemory {
 
 impl Drop for PinnedMemory {
     fn drop(&mut self) {
-        let address = self.address.get();
-        // SAFETY: the runtime drops memory only once no copy uses it.
-        let free = move || unsafe { sys::cuMemFreeHost(ptr::with_exposed_provenance_mut(address)) };
+        let (address, layout) = (self.address.get(), self.layout);
+        // SAFETY: the runtime drops memory only once no copy uses it, and it goes back the way it came.
+        let free = move || unsafe {
+            let start = ptr::with_exposed_provenance_mut(address);
+            let Some(layout) = layout else { return sys::cuMemFreeHost(start) };
+            let status = sys::cuMemHostUnregister(start);
+            if status as u32 == SUCCESS {
+                alloc::dealloc(start.cast(), layout);
+            }
+            status
+        };
         self.context.free_when_idle("free pinned memory", free);
     }
 }

@@ -1,8 +1,9 @@
 //! Copies between pageable memory and the device, at the speed of the bus.
 //!
-//! The driver stages such a copy on one thread, which is several times slower than the bus. Here a few
-//! threads each alternate between two pinned chunks, filling one while the device takes the other.
+//! The driver stages such a copy on one thread, which is several times slower than the bus. Here each of
+//! several threads alternates between two pinned chunks, filling one while the device takes the other.
 
+use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::thread;
@@ -11,46 +12,39 @@ use cudarc::driver::sys::{self, CUstream};
 use gpu_core::backend::{CopyRoute, Extent, HostMemory, lock, pieces};
 use gpu_core::{Error, Result};
 
-use super::api::check;
+use super::api::{check, driver};
 use super::context::Context;
 use super::event::{Event, UNTIMED};
 use super::memory::PinnedMemory;
 
-fn tune(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
-static CHUNK_BYTES: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| tune("T_CHUNK", 4096) << 10);
-static MAX_THREADS: std::sync::LazyLock<usize> = std::sync::LazyLock::new(|| tune("T_THREADS", 8));
+const CHUNK_BYTES: usize = 2 << 20;
+const PAIR_BYTES: NonZeroUsize = NonZeroUsize::new(2 * CHUNK_BYTES).unwrap();
+/// A server's core copies about a tenth of what PCIe 5 carries.
+const MAX_THREADS: usize = 16;
 /// A copy gets a thread for each this many bytes. With fewer it is left to the driver.
 const THREAD_BYTES: usize = 4 << 20;
 
 pub(super) struct Staging {
     context: Arc<Context>,
     /// Kept, since pinning memory takes longer than copying through it.
-    idle: Mutex<Vec<Chunk>>,
+    idle: Mutex<Vec<Pair>>,
 }
 
-struct Chunk {
+struct Pair {
     memory: PinnedMemory,
-    /// Follows the last copy that uses the memory.
-    copied: Event,
+    /// Each follows the last copy that uses its chunk.
+    copied: [Event; 2],
 }
 
-/// One thread's part in a copy.
-struct Worker<'a> {
-    chunks: &'a [Chunk],
+/// A piece of a copy, and the chunk that it goes through.
+struct Turn<'a> {
+    piece: usize,
+    chunk: *mut u8,
+    copied: &'a Event,
     stream: CUstream,
-    next: &'a AtomicUsize,
-    count: usize,
 }
 
-impl Worker<'_> {
-    /// The pieces that fall to this thread, each with the chunk that it goes through.
-    fn turns(&self) -> impl Iterator<Item = (usize, &Chunk)> {
-        let claims = std::iter::repeat_with(|| self.next.fetch_add(1, Relaxed));
-        claims.take_while(|&index| index < self.count).zip(self.chunks.iter().cycle())
-    }
-}
+type Work<'a> = &'a (dyn Fn(&mut dyn Iterator<Item = Turn<'_>>) -> Result<()> + Sync);
 
 impl Context {
     /// # Safety
@@ -66,6 +60,32 @@ impl Context {
         };
         check(status, "copy")
     }
+
+    /// Queues the upload of runs that lie one after another in pinned memory.
+    ///
+    /// # Safety
+    /// As for `Device::transfer`, for each run.
+    unsafe fn upload_packed(&self, stream: CUstream, runs: &[(u64, &[u8])], packed: *const u8) -> Result<()> {
+        /// `CUmemcpyAttributes` that says only that the source is read in stream order.
+        const IN_STREAM_ORDER: [u32; 6] = [1, 0, 0, 0, 0, 0];
+        let (to, sizes): (Vec<_>, Vec<_>) = runs.iter().map(|&(to, from)| (to, from.len())).unzip();
+        let from = sizes.iter().scan(packed, |next, &size| Some(std::mem::replace(next, next.wrapping_add(size))));
+        // SAFETY: the caller vouches for both ends, and the three lists are equally long.
+        unsafe {
+            // One call for each small tensor would leave the bus idle between them.
+            let Some(copy_batch) = driver()?.copy_batch.filter(|_| runs.len() > 1) else {
+                let mut each = to.iter().zip(from).zip(&sizes);
+                return each.try_for_each(|((&to, from), &bytes)| {
+                    self.transfer(stream, CopyRoute::Upload { to, from }, bytes)
+                });
+            };
+            let (_bound, from) = (self.bind()?, Vec::from_iter(from.map(|from| from.expose_provenance() as u64)));
+            check(
+                copy_batch(to.as_ptr(), from.as_ptr(), sizes.as_ptr(), runs.len(), &IN_STREAM_ORDER, &0, 1, stream),
+                "copy",
+            )
+        }
+    }
 }
 
 impl Staging {
@@ -76,104 +96,105 @@ impl Staging {
     /// # Safety
     /// As for `Device::write`, and no queued work uses the destinations.
     pub(super) unsafe fn upload(&self, runs: &[(u64, &[u8])]) -> Result<()> {
-        let (context, chunks) = (&self.context, self.take_chunks(runs.iter().map(|run| run.1.len()).sum())?);
-        // SAFETY: the caller vouches for the destination, and every path below ends in a wait for the stream.
-        let queue =
-            |stream, to, from, bytes| unsafe { context.transfer(stream, CopyRoute::Upload { to, from }, bytes) };
-        if chunks.is_empty() {
-            let stream = context.side_streams[0];
-            let queued = runs.iter().try_for_each(|&(to, from)| queue(stream, to, from.as_ptr(), from.len()));
-            return queued.and(context.synchronize(stream));
-        }
-        let pieces = pieces(runs, *CHUNK_BYTES);
-        self.share(chunks, pieces.len(), &|worker| {
-            worker.turns().try_for_each(|(index, chunk)| {
-                chunk.copied.wait()?;
-                let mut staged = chunk.memory.as_ptr().as_ptr();
-                for &(to, from) in &pieces[index] {
-                    // SAFETY: a piece fits its chunk, which the device is done with.
-                    unsafe { staged.copy_from_nonoverlapping(from.as_ptr(), from.len()) };
-                    queue(worker.stream, to, staged, from.len())?;
-                    staged = staged.wrapping_add(from.len());
+        let (context, bytes) = (&self.context, runs.iter().map(|run| run.1.len()).sum());
+        if let Some(first) = self.first_pair(bytes) {
+            let pieces = pieces(runs, CHUNK_BYTES);
+            return self.share(first, pieces.len(), &|turns| {
+                for Turn { piece, chunk, copied, stream } in turns {
+                    copied.wait()?;
+                    // SAFETY: a piece fits its chunk, which the device is done with. `share` waits for the stream.
+                    unsafe {
+                        pieces[piece].iter().fold(chunk, |staged, (_, from)| {
+                            staged.copy_from_nonoverlapping(from.as_ptr(), from.len());
+                            staged.add(from.len())
+                        });
+                        context.upload_packed(stream, &pieces[piece], chunk)?;
+                    }
+                    copied.record(stream)?;
                 }
-                chunk.copied.record(worker.stream)
-            })
-        })
+                Ok(())
+            });
+        }
+        let stream = context.side_streams[0];
+        // SAFETY: the caller vouches for the destinations, and the wait ends the copies.
+        let queue = |&(to, from): &(u64, &[u8])| unsafe {
+            context.transfer(stream, CopyRoute::Upload { to, from: from.as_ptr() }, from.len())
+        };
+        runs.iter().try_for_each(queue).and(context.synchronize(stream))
     }
 
     /// # Safety
     /// As for `Device::read`.
     pub(super) unsafe fn download(&self, to: *mut u8, from: Extent) -> Result<()> {
-        let (context, chunks) = (&self.context, self.take_chunks(from.bytes)?);
-        // SAFETY: the caller vouches for the source, and every path below ends in a wait for the stream.
+        let context = &self.context;
+        // SAFETY: the caller vouches for the source, and both paths end in a wait for the stream.
         let queue =
             |stream, to, from, bytes| unsafe { context.transfer(stream, CopyRoute::Download { to, from }, bytes) };
-        if chunks.is_empty() {
+        let Some(first) = self.first_pair(from.bytes) else {
             let stream = context.side_streams[0];
             return queue(stream, to, from.address, from.bytes).and(context.synchronize(stream));
-        }
-        let (to, piece) = (to.expose_provenance(), |index| {
-            (index * *CHUNK_BYTES, (*CHUNK_BYTES).min(from.bytes - index * *CHUNK_BYTES))
-        });
-        let deliver = |(index, chunk): (usize, &Chunk)| {
-            let (start, bytes) = piece(index);
-            let to = std::ptr::with_exposed_provenance_mut::<u8>(to + start);
-            // SAFETY: the caller vouches for the destination, and the piece has arrived in its chunk.
-            chunk.copied.wait().map(|()| unsafe { to.copy_from_nonoverlapping(chunk.memory.as_ptr().as_ptr(), bytes) })
         };
-        self.share(chunks, from.bytes.div_ceil(*CHUNK_BYTES), &|worker| {
+        let (to, length) = (to.expose_provenance(), |piece: usize| CHUNK_BYTES.min(from.bytes - piece * CHUNK_BYTES));
+        let deliver = |Turn { piece, chunk, copied, .. }: Turn<'_>| {
+            let to = std::ptr::with_exposed_provenance_mut::<u8>(to + piece * CHUNK_BYTES);
+            // SAFETY: the caller vouches for the destination, and the piece has arrived in its chunk.
+            copied.wait().map(|()| unsafe { to.copy_from_nonoverlapping(chunk, length(piece)) })
+        };
+        self.share(first, from.bytes.div_ceil(CHUNK_BYTES), &|turns| {
             let mut arriving = None;
-            for (index, chunk) in worker.turns() {
-                let (start, bytes) = piece(index);
-                queue(worker.stream, chunk.memory.as_ptr().as_ptr(), from.address + start as u64, bytes)?;
-                chunk.copied.record(worker.stream)?;
-                arriving.replace((index, chunk)).map_or(Ok(()), deliver)?;
+            for turn in turns {
+                queue(turn.stream, turn.chunk, from.address + (turn.piece * CHUNK_BYTES) as u64, length(turn.piece))?;
+                turn.copied.record(turn.stream)?;
+                arriving.replace(turn).map_or(Ok(()), deliver)?;
             }
             arriving.map_or(Ok(()), deliver)
         })
     }
 
-    /// Two for each thread that a copy is worth, or as many pairs as can be pinned.
-    fn take_chunks(&self, bytes: usize) -> Result<Vec<Chunk>> {
-        if bytes < THREAD_BYTES {
-            return Ok(Vec::new());
-        }
-        let threads =
-            thread::available_parallelism().map_or(1, usize::from).min(*MAX_THREADS).min(bytes / THREAD_BYTES);
-        let mut idle = lock(&self.idle);
-        while idle.len() < 2 * threads {
-            match PinnedMemory::new(&self.context, *CHUNK_BYTES) {
-                Err(Error::OutOfMemory { .. }) => break,
-                memory => idle.push(Chunk { memory: memory?, copied: Event::new(&self.context, UNTIMED)? }),
-            }
-        }
-        let kept = idle.len() - 2 * threads.min(idle.len() / 2);
-        Ok(idle.split_off(kept))
+    /// With `None` the copy is left to the driver.
+    fn first_pair(&self, bytes: usize) -> Option<Pair> {
+        (bytes >= THREAD_BYTES).then(|| self.pair()).flatten()
     }
 
-    /// Has `count` pieces worked through, and waits for the device to be done with them.
-    fn share(&self, chunks: Vec<Chunk>, count: usize, work: &(dyn Fn(&Worker<'_>) -> Result<()> + Sync)) -> Result<()> {
-        let (context, next) = (&self.context, &AtomicUsize::new(0));
-        let run = |(index, chunks): (usize, &[Chunk])| {
-            let stream = context.side_streams[index % tune("T_STREAMS", 2)];
-            let result = work(&Worker { chunks, stream, next, count }).inspect_err(|_| next.store(count, Relaxed));
-            result.and(context.synchronize(stream))
-        };
-        let result = thread::scope(|scope| {
-            let mut pairs = chunks.chunks(2).enumerate();
-            let own = pairs.next();
-            // A thread that cannot be started leaves its pieces to the others.
-            let spawn = |pair| {
-                thread::Builder::new().name("gpu-staging".to_owned()).spawn_scoped(scope, move || run(pair)).ok()
+    fn pair(&self) -> Option<Pair> {
+        let (kept, event) = (lock(&self.idle).pop(), || Event::new(&self.context, UNTIMED).ok());
+        kept.or_else(|| {
+            Some(Pair {
+                memory: PinnedMemory::of_huge_pages(&self.context, PAIR_BYTES).ok()?,
+                copied: [event()?, event()?],
+            })
+        })
+    }
+
+    /// Has `count` pieces worked through, and waits for the device to be done with them. A helper that
+    /// cannot be started, or can pin no memory, leaves its pieces to the others.
+    fn share(&self, first: Pair, count: usize, work: Work<'_>) -> Result<()> {
+        let (context, next) = (&self.context, AtomicUsize::new(0));
+        let run = &|thread: usize, pair: Pair| {
+            let (stream, start) = (context.side_streams[thread % 2], pair.memory.as_ptr().as_ptr());
+            let claims = std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&piece| piece < count);
+            let turn = |(piece, half): (usize, usize)| Turn {
+                piece,
+                chunk: start.wrapping_add(half * CHUNK_BYTES),
+                copied: &pair.copied[half],
+                stream,
             };
-            let helpers: Vec<_> = pairs.filter_map(spawn).collect();
-            let own = own.map_or(Ok(()), run);
-            let panicked = || Err(Error::System("a thread of a copy panicked".to_owned()));
-            helpers.into_iter().map(|helper| helper.join().unwrap_or_else(|_| panicked())).fold(own, Result::and)
-        });
-        let mut idle = lock(&self.idle);
-        idle.extend(chunks);
-        idle.truncate(2 * *MAX_THREADS);
-        result
+            let result = work(&mut claims.zip((0..2).cycle()).map(turn)).inspect_err(|_| next.store(count, Relaxed));
+            let result = result.and(context.synchronize(stream));
+            let mut idle = lock(&self.idle);
+            idle.push(pair);
+            idle.truncate(MAX_THREADS);
+            result
+        };
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        thread::scope(|scope| {
+            let help = |thread| move || self.pair().map_or(Ok(()), |pair| run(thread, pair));
+            let spawn =
+                |thread| thread::Builder::new().name("gpu-staging".to_owned()).spawn_scoped(scope, help(thread)).ok();
+            let helpers: Vec<_> =
+                (1..cores.min(MAX_THREADS).min(count * CHUNK_BYTES / THREAD_BYTES)).filter_map(spawn).collect();
+            let panicked = |_| Err(Error::System("a thread of a copy panicked".to_owned()));
+            helpers.into_iter().map(|helper| helper.join().unwrap_or_else(panicked)).fold(run(0, first), Result::and)
+        })
     }
 }
