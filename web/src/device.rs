@@ -125,6 +125,21 @@ impl Kernel {
         // SAFETY: the browser confines whatever a kernel does to the page's own buffers.
         self.with_args(|args| unsafe { self.kernel.launch(launch.0, args) })
     }
+
+    /// Queues a graph that launches it `times` times, at most `limit`, with as many blocks as rounds are left.
+    #[wasm_bindgen(js_name = countDown)]
+    pub fn count_down(&self, largest: &Launch, times: u32, limit: u32) -> Result<()> {
+        self.with_args(|args| {
+            let builder = self.kernel.module().gpu().graph();
+            let (left, one) = (builder.scalar(times)?, builder.scalar(1)?);
+            builder.repeat_while(&left, limit, |round| {
+                // SAFETY: as in `launch`.
+                unsafe { round.launch_indirect(&self.kernel, largest.0, &left, args) }?;
+                round.calculate(&left, &left, gpu::Arithmetic::Sub, &one)
+            })?;
+            builder.finish()?.replay()
+        })
+    }
 }
 
 impl Kernel {

@@ -32,6 +32,24 @@ async function edit(source, fields = {}) {
   await settled();
 }
 
+/** Runs in the page. */
+async function countDown() {
+  const /** @type {typeof import("../site/pkg/gpu.js")} */ gpu = await import(`${location.origin}/pkg/gpu.js`);
+  const device = await gpu.Device.open();
+  const text = "__global__ void k(int* x) { x[blockIdx.x] += gridDim.x; }";
+  const kernel = await device.compile(new gpu.Source("k.cu", new TextEncoder().encode(text), false), "k");
+  const [x, largest] = [device.upload(new Uint8Array(16)), new gpu.Launch(Uint32Array.of(4), Uint32Array.of(1), 0)];
+  kernel.passBuffer(x, 0);
+  kernel.countDown(largest, 3, 10);
+  const counts = [...new Int32Array((await x.read()).buffer)];
+  try {
+    kernel.countDown(largest, 3, 1e9);
+  } catch (refusal) {
+    return { counts, refusal: String(refusal) };
+  }
+  return { counts, refusal: "" };
+}
+
 beforeEach(async () => {
   await page.goto(`${url}#saxpy`);
   await page.reload();
@@ -95,4 +113,10 @@ test("without WebGPU it says so, and still translates", async () => {
   await settled();
   assert.match(await text("#problem"), /no WebGPU adapter/);
   assert.match((await page.textContent("#wgsl")) ?? "", /@compute/);
+});
+
+test("a graph loops on the device, with a grid that it reads there", async () => {
+  const { counts, refusal } = await page.evaluate(countDown);
+  assert.deepEqual(counts, [6, 5, 3, 0]);
+  assert.match(refusal, /lower the limit/);
 });
