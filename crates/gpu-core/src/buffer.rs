@@ -135,12 +135,13 @@ impl<T: Pod> GpuBuffer<T> {
         self.allocation.release()
     }
 
-    /// Whether the two may share a byte.
-    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+    /// Whether the two share a byte.
+    pub fn overlaps<U: Pod>(&self, other: &GpuBuffer<U>) -> bool {
         let (ours, theirs) = (self.extent(), other.extent());
         let are_comparable = Arc::ptr_eq(&self.allocation, &other.allocation)
-            || (self.allocation.is_live() && other.allocation.is_live());
+            || (self.gpu() == other.gpu() && self.allocation.is_live() && other.allocation.is_live());
         are_comparable
+            && !(self.is_empty() || other.is_empty())
             && ours.address < theirs.address + theirs.bytes as u64
             && theirs.address < ours.address + ours.bytes as u64
     }

@@ -233,7 +233,7 @@ impl fmt::Debug for Gpu {
 impl Drop for Shared {
     fn drop(&mut self) {
         self.pool.trim(&self.timeline);
-        self.timeline.retire(self.timeline.tails(), self.registry.take_modules());
+        self.timeline.retire(self.timeline.tails(), (self.registry.take_modules(), self.timeline.alarms.take_pages()));
     }
 }
 

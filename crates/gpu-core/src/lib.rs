@@ -4,6 +4,7 @@
 //! Applications use the `gpu` library (package `gpu-rt`), which picks a backend and re-exports this
 //! API. A library that only needs a [`Gpu`] handed to it can depend on this crate alone.
 
+mod alarms;
 mod allocate;
 mod allocation;
 mod args;

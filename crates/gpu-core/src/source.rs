@@ -5,7 +5,7 @@ use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::artifact::canonical_name;
 use crate::digest::Digest;
@@ -37,6 +37,8 @@ pub struct Source {
     pub(crate) exact_subnormals: Option<bool>,
     /// A parameter list and a shader for each entry.
     pub(crate) shaders: BTreeMap<String, [Arc<str>; 2]>,
+    /// Shared with clones, so that a source which is kept is hashed once.
+    pub(crate) digest: Arc<OnceLock<Digest>>,
 }
 
 impl Source {
@@ -56,7 +58,12 @@ impl Source {
             doubles_as_floats: false,
             exact_subnormals: None,
             shaders: BTreeMap::new(),
+            digest: Arc::default(),
         }
+    }
+
+    fn changed(self) -> Self {
+        Self { digest: Arc::default(), ..self }
     }
 
     /// Reads a file. Its quoted includes are looked for beside it, and errors carry its path.
@@ -70,35 +77,35 @@ impl Source {
     #[must_use]
     pub fn named(mut self, name: impl Into<String>) -> Self {
         self.name = name.into();
-        self
+        self.changed()
     }
 
     /// Defines a macro, as `-DNAME=VALUE` does. A later value replaces an earlier one.
     #[must_use]
     pub fn define(mut self, name: impl Into<String>, value: impl fmt::Display) -> Self {
         self.defines.insert(name.into(), value.to_string());
-        self
+        self.changed()
     }
 
     /// Adds a folder to search for includes, as `-I` does.
     #[must_use]
     pub fn include_dir(mut self, folder: impl Into<PathBuf>) -> Self {
         self.include_dirs.push(folder.into());
-        self
+        self.changed()
     }
 
     /// Supplies a header from memory. It takes precedence over a file of the same name.
     #[must_use]
     pub fn header(mut self, name: impl AsRef<str>, text: impl AsRef<[u8]>) -> Self {
         self.headers.insert(normalize(name.as_ref()), text.as_ref().into());
-        self
+        self.changed()
     }
 
     /// Allows the approximations of NVRTC's `--use_fast_math`.
     #[must_use]
     pub fn fast_math(mut self, enabled: bool) -> Self {
         self.fast_math = enabled;
-        self
+        self.changed()
     }
 
     /// Lets a WebGPU device that has no `double` compute with `float` in its place. Such a device
@@ -106,7 +113,7 @@ impl Source {
     #[must_use]
     pub fn doubles_as_floats(mut self, enabled: bool) -> Self {
         self.doubles_as_floats = enabled;
-        self
+        self.changed()
     }
 
     /// Says whether floats keep subnormals on WebGPU, whose adapters flush them to zero. Keeping them
@@ -115,7 +122,7 @@ impl Source {
     #[must_use]
     pub fn exact_subnormals(mut self, enabled: bool) -> Self {
         self.exact_subnormals = Some(enabled);
-        self
+        self.changed()
     }
 
     /// Registers hand-written WGSL as the kernel `entry`, whose C parameter list is `params`.
@@ -137,7 +144,7 @@ impl Source {
     #[must_use]
     pub fn wgsl(mut self, entry: &str, params: &str, text: &str) -> Self {
         self.shaders.insert(canonical_name(entry), [params.into(), text.into()]);
-        self
+        self.changed()
     }
 
     /// The file name that errors show.
@@ -183,12 +190,17 @@ impl Source {
     /// The same options and folder around another text.
     #[doc(hidden)]
     pub fn with_text(&self, text: impl AsRef<[u8]>) -> Self {
-        Self { text: text.as_ref().into(), ..self.clone() }
+        Self { text: text.as_ref().into(), ..self.clone() }.changed()
     }
 
     /// Covers all that a compile depends on but the contents of files on disk.
     pub(crate) fn digest(&self) -> Digest {
         // A relative path means something else once the working directory changes.
+        let has_paths = self.path.is_some() || !self.include_dirs.is_empty();
+        if has_paths { self.hash() } else { *self.digest.get_or_init(|| self.hash()) }
+    }
+
+    fn hash(&self) -> Digest {
         let locate = |path: &PathBuf| {
             let absolute = std::path::absolute(path).unwrap_or_else(|_| path.clone());
             absolute.into_os_string().into_encoded_bytes()

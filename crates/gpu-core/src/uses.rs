@@ -98,6 +98,10 @@ impl Uses {
         Ok(())
     }
 
+    pub(crate) fn last_write(&self) -> Stamp {
+        self.written.get()
+    }
+
     /// Once all of these are done, so is every use.
     pub(crate) fn all(&self) -> impl Iterator<Item = Stamp> + use<> {
         let last = self.last.get();

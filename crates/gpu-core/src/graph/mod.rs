@@ -27,7 +27,7 @@ use self::record::{Draft, Resource};
 pub(crate) use self::record::{Purpose, Recording};
 use self::schedule::Scheduler;
 use crate::allocation::Allocation;
-use crate::backend::{Action, Replay, Step, lock};
+use crate::backend::{Action, Operation, Replay, Step, lock};
 use crate::module::Loaded;
 use crate::stats::Counted;
 use crate::timeline::{Reach, Submission};
@@ -64,6 +64,7 @@ struct State {
     /// Absent until the device has seen the steps as they are now linked.
     replay: Option<Option<Box<dyn Replay>>>,
     replays: Uses,
+    alarms: Vec<(GpuBuffer<u32>, Arc<str>)>,
 }
 
 /// What a replay uses, with each thing listed once.
@@ -78,14 +79,25 @@ impl Graph {
     fn new(gpu: &Gpu, draft: Draft) -> Result<Self> {
         let _span = tracing::debug_span!("finish_graph", nodes = draft.nodes.len()).entered();
         let (plan, homes) = memory::place(gpu, &draft)?;
-        let Draft { nodes, views, resources, .. } = draft;
+        let Draft { nodes, views, resources, alarms, .. } = draft;
         let buffer = |view: &View| GpuBuffer::new(homes[view.resource].clone(), view.offset, view.bytes);
         let buffers: Vec<_> = views.iter().map(buffer).collect();
         let step = |node: &Node| Ok(Step { action: node.work.lower(&buffers)?, end: node.end, after: Vec::new() });
         let steps = nodes.iter().map(step).collect::<Result<_>>()?;
         let (changed, needs, replays) = Default::default();
-        let mut state =
-            State { nodes, views, resources, buffers, steps, changed, scheduled: None, needs, replay: None, replays };
+        let mut state = State {
+            nodes,
+            views,
+            resources,
+            buffers,
+            steps,
+            changed,
+            scheduled: None,
+            needs,
+            replay: None,
+            replays,
+            alarms,
+        };
         let hold = gpu.timeline().hold()?;
         state.prepare(gpu)?;
         drop(hold);
@@ -139,7 +151,16 @@ impl Stream {
                 None => interpret::run(&submission, &state.steps, 0..state.steps.len()),
             }
         };
-        submission.defer_fault(result)
+        submission.defer_fault(result)?;
+        for (raised, message) in &state.alarms {
+            let to = self.enlist(&mut submission, &raised.bytes(), Access::Write)?;
+            // SAFETY: the scalar is live, and the submission is a use of it.
+            unsafe {
+                submission.arm(to.address, message.clone(), submission.stamp())?;
+                submission.operate(&Operation::Fill { to, pattern: 0, width: 4 })?;
+            }
+        }
+        if state.alarms.is_empty() { Ok(()) } else { submission.mark().map(drop) }
     }
 }
 

@@ -32,6 +32,8 @@ pub(super) struct Draft {
     pub(super) resources: Vec<Resource>,
     /// The first value of each scalar.
     pub(super) arena: Vec<u64>,
+    /// Scalars that are set if the replay is to fail, each with the reason.
+    pub(super) alarms: Vec<(GpuBuffer<u32>, Arc<str>)>,
     arena_resource: Option<usize>,
     view_ids: HashMap<View, ViewId>,
     /// By the allocation's address on the host.
@@ -105,6 +107,19 @@ impl Recording {
             draft.resources[arena].bytes = offset + word.len();
             Ok(GpuBuffer::new(draft.resources[arena].allocation.clone(), offset as u64, 1))
         })
+    }
+
+    /// The scalar that stands for a reason to fail.
+    pub(crate) fn alarm(&self, message: &str) -> Result<GpuBuffer<u32>> {
+        let known = self.edit(|draft| Ok(draft.alarms.iter().find(|alarm| *alarm.1 == *message).cloned()))?;
+        let Some((raised, _)) = known else {
+            let raised = self.scalar(0)?;
+            return self.edit(|draft| {
+                draft.alarms.push((raised.clone(), message.into()));
+                Ok(raised)
+            });
+        };
+        Ok(raised)
     }
 
     pub(crate) fn operate(&self, operations: &[Operation<GpuBuffer>]) -> Result<()> {

@@ -15,6 +15,7 @@ use futures_channel::oneshot;
 
 use self::submission::Precedence;
 pub(crate) use self::submission::{Hold, Reach, Submission};
+use crate::alarms::Alarms;
 use crate::backend::{Device, DeviceTraits, Faults, MAX_QUEUES, Mark, Queue, lock};
 use crate::trace::Trace;
 use crate::uses::{AtomicStamp, Stamp};
@@ -29,6 +30,7 @@ pub(crate) struct Timeline {
     pub(crate) device: Box<dyn Device>,
     pub(crate) traits: DeviceTraits,
     pub(crate) faults: Arc<Faults>,
+    pub(crate) alarms: Alarms,
     lanes: Box<[Lane]>,
     /// The queues below this are open.
     opened: AtomicUsize,
@@ -74,6 +76,7 @@ impl Timeline {
             traits: device.traits(),
             faults: device.faults(),
             device,
+            alarms: Alarms::default(),
             lanes: (0..count).map(|_| Lane::default()).collect(),
             opened: AtomicUsize::new(1),
             precedence: Mutex::new(Precedence::new(count)),
@@ -146,6 +149,13 @@ impl Timeline {
     #[cfg(not(target_family = "wasm"))]
     pub(crate) fn wait_for(&self, stamps: impl IntoIterator<Item = Stamp>) -> Result<()> {
         self.drain(stamps)?;
+        self.drain(self.due_alarms())?;
+        self.report()
+    }
+
+    /// Ends a wait.
+    fn report(&self) -> Result<()> {
+        self.sound_alarms();
         self.trace.collect(|stamp| self.is_done(stamp));
         self.faults.take()
     }
@@ -173,6 +183,12 @@ impl Timeline {
     }
 
     pub(crate) async fn wait_for_async(&self, stamps: Vec<Stamp>) -> Result<()> {
+        self.drain_async(stamps).await?;
+        self.drain_async(self.due_alarms()).await?;
+        self.report()
+    }
+
+    async fn drain_async(&self, stamps: Vec<Stamp>) -> Result<()> {
         for stamp in stamps {
             if self.poll(stamp)? {
                 continue;
@@ -181,8 +197,7 @@ impl Timeline {
             self.notify(stamp.queue(), move |result| drop(sender.send(result)));
             receiver.await.map_err(|_| Error::System("the device closed before its work was done".to_owned()))??;
         }
-        self.trace.collect(|stamp| self.is_done(stamp));
-        self.faults.take()
+        Ok(())
     }
 
     /// Drops `resource` once the work is done, without waiting for that.

@@ -72,7 +72,7 @@ fn agrees_with_a_model(seed: u64) -> Result<()> {
             6 => buffers[index].write(&[7; BYTES]).map(|()| model[quarters].fill(7))?,
             7 => streams[random.usize(1..4)] = gpu.new_stream()?,
             8 => streams[random.usize(..4)].wait_for(&stream.record()?)?,
-            9 if seed % 4 == 0 => drop(buffers[index].address()?),
+            9 if seed.is_multiple_of(4) => drop(buffers[index].address()?),
             10..12 => {
                 let (calls, builder) = ([(); 24].map(|()| Call::random(&mut random)), gpu.graph());
                 calls.iter().try_for_each(|call| call.queue(&builder, &buffers))?;

@@ -66,10 +66,8 @@ impl Context {
     pub(super) fn new_stream(&self) -> Result<CUstream> {
         let (_bound, mut stream) = (self.bind()?, ptr::null_mut());
         // SAFETY: the out-pointer is valid.
-        check(
-            unsafe { sys::cuStreamCreate(&mut stream, CUstream_flags::CU_STREAM_NON_BLOCKING as u32) },
-            "create a stream",
-        )?;
+        let status = unsafe { sys::cuStreamCreate(&mut stream, CUstream_flags::CU_STREAM_NON_BLOCKING as u32) };
+        check(status, "create a stream")?;
         lock(&self.streams).push(Shareable(stream));
         Ok(stream)
     }

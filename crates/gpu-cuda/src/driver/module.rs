@@ -166,10 +166,8 @@ impl CudaFunction {
         if bytes > self.shared_limit.load(Ordering::Relaxed) {
             let attribute = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
             // SAFETY: the runtime uses a function only while its module is loaded.
-            check(
-                unsafe { sys::cuFuncSetAttribute(self.handle.0, attribute, bytes as i32) },
-                "reserve the shared memory",
-            )?;
+            let status = unsafe { sys::cuFuncSetAttribute(self.handle.0, attribute, bytes as i32) };
+            check(status, "reserve the shared memory")?;
             self.shared_limit.store(bytes, Ordering::Relaxed);
         }
         Ok(self.handle.0)

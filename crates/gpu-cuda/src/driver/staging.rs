@@ -17,10 +17,10 @@ use super::context::Context;
 use super::event::{Event, UNTIMED};
 use super::memory::PinnedMemory;
 
-const CHUNK_BYTES: usize = 2 << 20;
+const CHUNK_BYTES: usize = 4 << 20;
 const PAIR_BYTES: NonZeroUsize = NonZeroUsize::new(2 * CHUNK_BYTES).unwrap();
 /// A server's core copies about a tenth of what PCIe 5 carries.
-const MAX_THREADS: usize = 16;
+const MAX_THREADS: usize = 12;
 /// A copy gets a thread for each this many bytes. With fewer it is left to the driver.
 const THREAD_BYTES: usize = 4 << 20;
 

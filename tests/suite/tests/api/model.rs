@@ -165,7 +165,7 @@ impl Caller<'_> {
 
     fn allocate(&mut self, stream: &Stream, value: u32) -> Result<()> {
         let len = if self.random.u8(..8) == 0 { self.random.usize(1..20_000) } else { self.random.usize(1..2000) };
-        let elements = vec![if value % 3 == 0 { 0 } else { value }; len];
+        let elements = vec![if value.is_multiple_of(3) { 0 } else { value }; len];
         let buffer = match value % 3 {
             0 => stream.zeros(len)?,
             1 => self.world.gpu.upload(&elements)?,
@@ -214,10 +214,10 @@ impl Caller<'_> {
             return Ok(());
         }
         let (models, builder) = (Locked::new(&[&input, &output]), gpu.graph());
-        // SAFETY: the kernel's indices do not depend on its buffers.
         let recorded = if self.random.bool() {
             work(&builder)
         } else {
+            // SAFETY: the kernel's indices do not depend on its buffers.
             unsafe { builder.capture(|| work(&gpu.default_stream())) }
         };
         let Some(graph) = models.outcome(recorded.and_then(|()| builder.finish()))? else { return Ok(()) };
@@ -232,7 +232,7 @@ impl Caller<'_> {
         let Some(Recorded { graph, salt, rounds, recorded_input, input, output }) = &mut *slot else { return Ok(()) };
         let (len, other) = (input.buffer.len(), self.slot(&self.world.views).clone());
         let other = other
-            .filter(|other| value % 4 == 0 && other.buffer.len() >= len)
+            .filter(|other| value.is_multiple_of(4) && other.buffer.len() >= len)
             .and_then(|other| other.part(&mut self.random, len));
         // SAFETY: the input is only read, into a temporary, and the salt is no index.
         unsafe {

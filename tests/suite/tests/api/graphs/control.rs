@@ -10,6 +10,7 @@ tests! {
     ALL => nested_bodies_count_collatz_steps;
     ALL => a_temporary_carries_its_value_round_a_loop;
     ALL => an_indirect_launch_reads_its_grid;
+    ALL => a_flag_fails_the_next_wait_and_spares_the_device;
     ALL => a_body_that_fails_leaves_nothing_behind;
     &[Backend::Wgsl] => failures_and_handwritten_shaders_obey_conditions;
 }
@@ -150,6 +151,28 @@ fn an_indirect_launch_reads_its_grid(gpu: Gpu) -> Result<()> {
     launch_census(&gpu.default_stream(), [9, 9, 1], &gpu.upload(&[2, 3])?, &plain)?;
     assert_eq!(plain.to_vec()?, census([2, 3, 1]));
     assert_error!(launch_census(&gpu.default_stream(), [1; 3], &plain, &plain), Error::InvalidView(_), "has 5");
+    Ok(())
+}
+
+fn a_flag_fails_the_next_wait_and_spares_the_device(gpu: Gpu) -> Result<()> {
+    let (flag, seen, stream) = (gpu.zeros::<u32>(1)?, gpu.zeros::<u32>(1)?, gpu.new_stream()?);
+    (0..1100).try_for_each(|_| stream.fail_if(&flag, "never"))?;
+    crate::streams::launch(
+        &stream,
+        &crate::kernel(&gpu, "slow_fill")?,
+        Launch::new(1, 1),
+        args![&flag, 1, crate::ordering::SLOW],
+    )?;
+    seen.copy_from(&flag)?;
+    stream.fail_if(&flag, "it was set")?;
+    assert_error!(seen.to_vec(), Error::Fault { sticky: false, .. }, "it was set");
+    let builder = gpu.graph();
+    builder.repeat_while(&seen, 2, |body| body.fail_if(&flag, "in a loop").and_then(|()| body.fill(&flag, 0)))?;
+    let graph = builder.finish()?;
+    graph.replay()?;
+    assert_error!(pollster::block_on(flag.to_vec_async()), Error::Fault { .. }, "in a loop");
+    graph.replay()?;
+    assert_eq!(flag.to_vec()?, [0]);
     Ok(())
 }
 

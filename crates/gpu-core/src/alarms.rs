@@ -1,0 +1,140 @@
+//! Errors that a kernel raises by setting a flag, which unlike a failed assertion spare every device.
+//!
+//! The flag is copied to the host behind the work that may set it, and a wait looks at those that have arrived.
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::{Arc, Mutex};
+use std::thread::{self, ThreadId};
+
+use crate::backend::{CopyRoute, HostMemory, lock};
+use crate::scalar::single;
+use crate::stream::Sink;
+use crate::timeline::{Submission, Timeline};
+use crate::uses::Stamp;
+use crate::work::Access;
+use crate::{Error, GpuBuffer, Result, Stream};
+
+const PAGE_WORDS: usize = 1024;
+
+#[derive(Default)]
+pub(crate) struct Alarms {
+    is_any: AtomicBool,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+pub(crate) struct State {
+    armed: VecDeque<Armed>,
+    /// The addresses of the words that no copy is bound for.
+    spare: Vec<usize>,
+    pinned: Vec<Box<dyn HostMemory>>,
+    pageable: Vec<Box<[AtomicU32]>>,
+}
+
+struct Armed {
+    /// The last work that may have set the flag, and the copy of it.
+    cause: Stamp,
+    copy: Stamp,
+    word: usize,
+    message: Arc<str>,
+    launcher: ThreadId,
+}
+
+impl Stream {
+    /// Queues a test of `flag`. If it is not 0, the next wait for the work that set it fails with an
+    /// [`Error::Fault`] that says `message`. Later work still runs, and the device stays usable.
+    pub fn fail_if(&self, flag: &GpuBuffer<u32>, message: &str) -> Result<()> {
+        let flag = single(flag)?;
+        let queue = match self.sink()? {
+            Sink::Queue(queue) => queue,
+            Sink::Graph(recording) => {
+                let raised = recording.alarm(message)?;
+                return self.calculate(&raised, &raised, crate::Arithmetic::Max, &flag.cast()?);
+            }
+        };
+        let mut submission = self.gpu().timeline().begin(queue)?;
+        let cause = flag.allocation.uses.last_write();
+        let address = self.enlist(&mut submission, &flag, Access::Read)?.address;
+        // SAFETY: the flag is live, and the submission is a use of it.
+        unsafe { submission.arm(address, message.into(), cause) }?;
+        submission.mark().map(drop)
+    }
+}
+
+impl Submission<'_> {
+    /// # Safety
+    /// `flag` is the address of a live word, of which the submission is a use.
+    pub(crate) unsafe fn arm(&self, flag: u64, message: Arc<str>, cause: Stamp) -> Result<()> {
+        let Timeline { alarms, device, .. } = self.timeline;
+        if lock(&alarms.state).spare.is_empty() {
+            self.timeline.sound_alarms();
+        }
+        let word = lock(&alarms.state).take_word(self.timeline)?;
+        let route = CopyRoute::Download { to: std::ptr::with_exposed_provenance_mut(word), from: flag };
+        // SAFETY: the caller vouches for the flag. The word is not spare, and its page is retired with the device.
+        unsafe { device.transfer(self.queue(), route, 4) }?;
+        let mut state = lock(&alarms.state);
+        state.armed.push_back(Armed { cause, copy: self.stamp(), word, message, launcher: thread::current().id() });
+        alarms.is_any.store(true, Ordering::Release);
+        Ok(())
+    }
+}
+
+impl State {
+    fn take_word(&mut self, timeline: &Timeline) -> Result<usize> {
+        if let Some(word) = self.spare.pop() {
+            return Ok(word);
+        }
+        let start = match timeline.device.allocate_host(4 * PAGE_WORDS)? {
+            Some(page) => {
+                self.pinned.push(page);
+                self.pinned[self.pinned.len() - 1].as_ptr().as_ptr().expose_provenance()
+            }
+            None => {
+                self.pageable.push((0..PAGE_WORDS).map(|_| AtomicU32::new(0)).collect());
+                self.pageable[self.pageable.len() - 1].as_ptr().expose_provenance()
+            }
+        };
+        self.spare.extend((1..PAGE_WORDS).map(|index| start + 4 * index));
+        Ok(start)
+    }
+}
+
+impl Alarms {
+    /// All that copies in flight may write to.
+    pub(crate) fn take_pages(&self) -> State {
+        std::mem::take(&mut lock(&self.state))
+    }
+}
+
+impl Timeline {
+    /// The copies whose flags may be set by now, which a wait has to see.
+    pub(crate) fn due_alarms(&self) -> Vec<Stamp> {
+        if !self.alarms.is_any.load(Ordering::Acquire) {
+            return Vec::new();
+        }
+        let state = lock(&self.alarms.state);
+        state.armed.iter().filter(|armed| self.is_done(armed.cause)).map(|armed| armed.copy).collect()
+    }
+
+    /// Makes a fault of each flag that has arrived set.
+    pub(crate) fn sound_alarms(&self) {
+        if !self.alarms.is_any.load(Ordering::Acquire) {
+            return;
+        }
+        let State { armed, spare, .. } = &mut *lock(&self.alarms.state);
+        armed.retain(|Armed { copy, word, message, launcher, .. }| {
+            if self.poll(*copy) != Ok(true) {
+                return true;
+            }
+            // SAFETY: the word is in one of the pages, and the copy into it is done.
+            if unsafe { std::ptr::with_exposed_provenance::<u32>(*word).read_volatile() } != 0 {
+                self.faults.add(Error::Fault { message: message.to_string(), sticky: false }, *launcher);
+            }
+            spare.push(*word);
+            false
+        });
+        self.alarms.is_any.store(!armed.is_empty(), Ordering::Release);
+    }
+}
