@@ -45,7 +45,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Bench {
-    /// The benchmarks to run [default: all]
+    /// The benchmarks to run [default: all that the backend can run]
     #[arg(value_enum, value_name = "NAME")]
     pub names: Vec<Benchmark>,
     #[command(flatten)]
@@ -68,6 +68,18 @@ pub enum Benchmark {
     Alloc,
     /// Uploading 2,000 tensors, 2 GiB in all
     Upload,
+    /// Summing floats, and finding their extent
+    Reduce,
+    /// A prefix sum of integers
+    Scan,
+    /// Sorting random integers
+    Sort,
+    /// Sparse products, with even and with very uneven rows
+    Spmv,
+    /// A dense product of floats
+    Gemm,
+    /// Conjugate gradient on a Poisson problem
+    Cg,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -1,4 +1,8 @@
 //! Seals the API tests' kernels, and the conformance cases whose names start as `GPU_TEST_CASES` lists.
+//! gpu-algo's kernels count as a case called `algo`.
+
+#[path = "src/sealed_algorithms.rs"]
+mod sealed_algorithms;
 
 use std::error::Error;
 use std::fs;
@@ -29,12 +33,18 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
     }
 
+    let mut algorithms = gpu_algo::Kernels::new(gpu_core::Backend::Static);
+    if wanted.split(',').any(|start| "algo".starts_with(start)) {
+        sealed_algorithms::list(&mut algorithms)?;
+    }
+
     let kernels = |name: &str| Source::from_file(Path::new("kernels").join(name));
     let faults =
         ["null_store", "failed_assert", "trapped", "split_warp", "grid_barrier", "deep_recursion", "deep_in_fiber"];
     let tiled = |tile: u32| Ok::<_, gpu_static::Error>(kernels("configured.cu")?.define("TILE", tile));
     Seal::new()
         .manifest(&manifest)
+        .manifest(algorithms.manifest())
         .source(kernels("api.cu")?, &["add", "echo", "coordinates", "reverse", "slow_fill", "store_through", "nothing"])
         .module(kernels("variables.cu")?, &["accumulate", "report_total"])
         .source(kernels("graphs.cu")?, &["mix", "census"])

@@ -93,9 +93,9 @@ impl Manifest {
     }
 
     /// Adds a launch of `entry` with this shape of block, and says whether that is new.
-    pub(crate) fn add_block(&mut self, entry: &str, block: Dim3) -> bool {
-        let shapes = self.blocks.entry(entry.to_owned()).or_default();
-        shapes.len() < MAX_BLOCKS && shapes.insert(block.into())
+    pub fn add_block(&mut self, entry: &str, block: impl Into<Dim3>) -> bool {
+        let shapes = self.blocks.entry(canonical_name(entry)).or_default();
+        shapes.len() < MAX_BLOCKS && shapes.insert(block.into().into())
     }
 
     pub(crate) fn add_captured(&mut self, source: &Source, entries: &[String], includes: &Includes<'_>) -> Result<()> {

@@ -185,7 +185,7 @@ impl Shelves {
 impl Gpu {
     /// Sets the most dropped memory that the device keeps for reuse. With 0 it keeps none.
     ///
-    /// The default is a quarter of an NVIDIA GPU's memory, and 256 MiB elsewhere.
+    /// The default is a quarter of the memory on CUDA, 2 GiB on a discrete WebGPU adapter, and 256 MiB elsewhere.
     pub fn set_pool_limit(&self, bytes: usize) {
         let mut shelves = lock(&self.pool().shelves);
         shelves.idle_limit = bytes;

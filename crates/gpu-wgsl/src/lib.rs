@@ -29,3 +29,5 @@ pub use report::Report;
 pub use shader::{Binding, Dispatch, ENTRY_POINT, MAX_WORKGROUPS, Shader, Word};
 pub use variant::{Origin, Pointer, Segment, Start, Summary, Variant, View};
 pub use vulkan::order_warp_barriers;
+#[cfg(not(target_family = "wasm"))]
+pub use vulkan::with_narrow_barriers;

@@ -3,14 +3,17 @@
 #[cfg(feature = "cuda")]
 mod driver;
 mod launches;
+mod matrices;
 mod memory;
+mod primitives;
 
 use std::io::Write;
 use std::time::Instant;
 
 use anyhow::Result;
 use clap::ValueEnum;
-use gpu::Gpu;
+use gpu::{Backend, Gpu};
+use rayon::prelude::*;
 use serde_json::json;
 
 use crate::cli::{self, Bench, Benchmark};
@@ -52,6 +55,21 @@ impl Setup {
         if self.is_quick { full.div_ceil(100) } else { full }
     }
 
+    /// The first for a real GPU, and the second for anything else; for a quick run, the third.
+    fn size(&self, [on_gpu, elsewhere, quick]: [usize; 3]) -> usize {
+        let info = self.gpu.info();
+        match info.backend == Backend::Cuda || info.features.contains(&"warps") {
+            _ if self.is_quick => quick,
+            true => on_gpu,
+            false => elsewhere,
+        }
+    }
+
+    /// The median seconds that some work takes, with a wait for it.
+    fn time(&self, rounds: usize, mut queue_work: impl FnMut() -> gpu::Result<()>) -> Result<f64> {
+        Ok(self.race(rounds, &mut || Ok(queue_work().and_then(|()| self.gpu.sync())?), None)?.0)
+    }
+
     /// The median seconds of ours and of a peer's. They take turns, after one turn to warm up.
     fn race(&self, rounds: usize, ours: Work<'_>, mut peer: Option<Work<'_>>) -> Result<(f64, Option<f64>)> {
         let (mut our_times, mut their_times) = (Vec::new(), Vec::new());
@@ -61,6 +79,18 @@ impl Setup {
         }
         Ok((median(&mut our_times[1..]), their_times.get_mut(1..).map(median)))
     }
+}
+
+/// The same numbers as `benches/peers.cu` draws.
+fn noise(index: usize) -> u32 {
+    let z = (index as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let z = (z ^ z >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    ((z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb) >> 32) as u32
+}
+
+/// Numbers from -1 to 1.
+fn fractions(len: usize) -> Vec<f32> {
+    (0..len).into_par_iter().map(|index| (noise(index) >> 8) as f32 / 8_388_608.0 - 1.0).collect()
 }
 
 fn seconds(work: Work<'_>) -> Result<f64> {
@@ -79,13 +109,22 @@ pub fn bench(out: &mut impl Write, options: &Bench) -> Result<()> {
     if !options.json {
         writeln!(out, "{} {}: {}", info.backend, info.ordinal, info.name)?;
     }
-    for &benchmark in if options.names.is_empty() { Benchmark::value_variants() } else { &options.names } {
+    // Only the kernel of the first four is sealed into this program.
+    let all =
+        if info.backend == Backend::Static { &Benchmark::value_variants()[..4] } else { Benchmark::value_variants() };
+    for &benchmark in if options.names.is_empty() { all } else { &options.names } {
         let name = format!("{benchmark:?}").to_lowercase();
         let rows = match benchmark {
             Benchmark::Launch => launches::launch(&setup),
             Benchmark::Graph => launches::graph(&setup),
             Benchmark::Alloc => memory::alloc(&setup),
             Benchmark::Upload => memory::upload(&setup),
+            Benchmark::Reduce => primitives::reduce(&setup),
+            Benchmark::Scan => primitives::scan(&setup),
+            Benchmark::Sort => primitives::sort(&setup),
+            Benchmark::Spmv => matrices::spmv(&setup),
+            Benchmark::Gemm => matrices::gemm(&setup),
+            Benchmark::Cg => matrices::cg(&setup),
         };
         for Row { measure, ours, peer, bytes } in
             rows.map_err(|error| error.context(format!("the benchmark `{name}` failed")))?

@@ -1,5 +1,7 @@
 //! Runs a test once per backend, and says so where a backend is absent.
 
+pub mod sealed_algorithms;
+
 use gpu::{Backend, Gpu};
 use libtest_mimic::{Completion, Failed, Trial};
 

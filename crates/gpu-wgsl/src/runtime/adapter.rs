@@ -20,6 +20,7 @@ const WANTED: Features = Features::SHADER_I16
     .union(Features::MEMORY_DECORATION_COHERENT)
     .union(Features::MEMORY_DECORATION_VOLATILE)
     .union(Features::IMMEDIATES)
+    .union(Features::PASSTHROUGH_SHADERS)
     .union(Features::TIMESTAMP_QUERY);
 
 /// Every adapter, the likeliest to be fast first. There is at least one.

@@ -24,6 +24,8 @@ pub(super) struct Context {
     pub(super) loss: Loss,
     pub(super) faults: Arc<Faults>,
     pub(super) printer: Printer,
+    #[cfg(not(target_family = "wasm"))]
+    pub(super) is_gpu: bool,
     pub(super) limits: wgpu::Limits,
     pub(super) queue: wgpu::Queue,
     pub(super) device: wgpu::Device,
@@ -55,6 +57,8 @@ impl Context {
             loss: Loss::default(),
             faults: Arc::default(),
             printer: options.printer.clone().unwrap_or_else(|| Arc::new(platform::print)),
+            #[cfg(not(target_family = "wasm"))]
+            is_gpu: device.adapter_info().device_type != wgpu::DeviceType::Cpu,
             limits: device.limits(),
             queue,
             device,

@@ -75,7 +75,13 @@ impl Device for WgslDevice {
     }
 
     fn traits(&self) -> DeviceTraits {
-        DeviceTraits { runs_at_once: false, zeroes_memory: true, pool_bytes: 256 << 20 }
+        // WebGPU does not say how much memory there is.
+        let is_discrete = self.context.device.adapter_info().device_type == wgpu::DeviceType::DiscreteGpu;
+        DeviceTraits {
+            runs_at_once: false,
+            zeroes_memory: true,
+            pool_bytes: if is_discrete { 2 << 30 } else { 256 << 20 },
+        }
     }
 
     fn memory_info(&self) -> Result<MemoryInfo> {

@@ -81,9 +81,8 @@ impl Pipeline {
         let (device, label) = (&context.device, Some(name));
         let mut complaints = String::new();
         let pipeline = context.guarded(|| {
-            let source = wgpu::ShaderModuleDescriptor { label, source: source(device, text) };
             // SAFETY: the caller vouches for what the checks would ensure.
-            let module = unsafe { device.create_shader_module_trusted(source, wgpu::ShaderRuntimeChecks::all(checks)) };
+            let (module, entry_point) = unsafe { module(device, name, text, checks) };
             complaints = platform::complaints(&module);
             let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &entries });
             let groups = wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: &[Some(&layout)], immediate_size };
@@ -91,7 +90,7 @@ impl Pipeline {
                 label,
                 layout: Some(&device.create_pipeline_layout(&groups)),
                 module: &module,
-                entry_point: None,
+                entry_point,
                 compilation_options: wgpu::PipelineCompilationOptions {
                     constants: &[],
                     zero_initialize_workgroup_memory: checks,
@@ -120,15 +119,42 @@ impl Lazy {
     }
 }
 
-#[cfg_attr(target_family = "wasm", expect(unused_variables, reason = "a browser takes only text"))]
-fn source<'a>(device: &wgpu::Device, text: &'a str) -> wgpu::ShaderSource<'a> {
+/// Also returns the entry point's name, where wgpu cannot find it.
+///
+/// # Safety
+/// As for [`Pipeline::new`].
+unsafe fn module(
+    device: &wgpu::Device,
+    name: &str,
+    text: &str,
+    checks: bool,
+) -> (wgpu::ShaderModule, Option<&'static str>) {
+    let (label, source) = (Some(name), wgpu::ShaderSource::Wgsl(text.into()));
     #[cfg(not(target_family = "wasm"))]
-    if device.adapter_info().backend == wgpu::Backend::Vulkan
-        && let Some(module) = crate::order_warp_barriers(text)
-    {
-        return wgpu::ShaderSource::Naga(std::borrow::Cow::Owned(module));
-    }
-    wgpu::ShaderSource::Wgsl(text.into())
+    let source = if device.adapter_info().backend == wgpu::Backend::Vulkan {
+        // Subgroups came with the first Vulkan that takes this version of SPIR-V.
+        let takes_spirv = device.features().contains(wgpu::Features::PASSTHROUGH_SHADERS | wgpu::Features::SUBGROUP);
+        if let Some(words) = (takes_spirv && !checks).then(|| crate::with_narrow_barriers(text)).flatten() {
+            // Only Metal is told the workgroup's size.
+            let entry =
+                wgpu::PassthroughShaderEntryPoint { name: crate::ENTRY_POINT.into(), workgroup_size: (0, 0, 0) };
+            let wishes = wgpu::ShaderModuleDescriptorPassthrough {
+                label,
+                entry_points: vec![entry].into(),
+                spirv: Some(words.into()),
+                ..Default::default()
+            };
+            // SAFETY: naga validated the shader, and its bindings are numbered as those of its layout are.
+            return (unsafe { device.create_shader_module_passthrough(wishes) }, Some(crate::ENTRY_POINT));
+        }
+        crate::order_warp_barriers(text)
+            .map_or(source, |module| wgpu::ShaderSource::Naga(std::borrow::Cow::Owned(module)))
+    } else {
+        source
+    };
+    let (wishes, checks) = (wgpu::ShaderModuleDescriptor { label, source }, wgpu::ShaderRuntimeChecks::all(checks));
+    // SAFETY: the caller vouches for what the checks would ensure.
+    (unsafe { device.create_shader_module_trusted(wishes, checks) }, None)
 }
 
 fn layout_entry(binding: u32, ty: BufferBindingType, parameters: Parameters) -> wgpu::BindGroupLayoutEntry {

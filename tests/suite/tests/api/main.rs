@@ -1,5 +1,6 @@
 //! The API's promises, on every backend.
 
+mod algo;
 mod buffers;
 mod compiling;
 mod cuda;
@@ -98,6 +99,11 @@ fn run_in_child(name: &str, variables: &[(&str, &str)]) -> Result<()> {
         .envs(variables.iter().copied())
         .output()?;
     let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    if let Some((_, reason)) = stdout.split_once("... ignored (").filter(|_| output.status.success()) {
+        return Err(
+            gpu_suite::Excused(reason.lines().next().unwrap_or_default().trim_end_matches(')').to_owned()).into()
+        );
+    }
     ensure!(output.status.success() && stdout.contains(" 1 passed"), "{}\n{stdout}{stderr}", output.status);
     Ok(())
 }
@@ -122,6 +128,10 @@ fn trial(test: &'static Test, engine: Engine) -> Trial {
 
 fn main() {
     let modules = [
+        algo::compositions::TESTS,
+        algo::families::TESTS,
+        algo::large::TESTS,
+        algo::sparse::TESTS,
         buffers::TESTS,
         compiling::TESTS,
         cuda::TESTS,

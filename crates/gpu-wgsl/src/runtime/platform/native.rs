@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::io::Write;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, LazyLock, PoisonError, RwLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use gpu_core::{Error, Result};
 
@@ -15,6 +15,8 @@ use crate::runtime::unavailable;
 const GATHERING: Duration = Duration::from_micros(100);
 /// How long the process may have to wait for a device's thread when it exits.
 const LONGEST_POLL: Duration = Duration::from_millis(100);
+/// How long a wait keeps asking a GPU before it sleeps. Waking takes a few tenths of a millisecond.
+const SPINNING: Duration = Duration::from_millis(3);
 /// A caller that is this many submissions, or staged bytes, ahead of the device waits for it.
 const MAX_LEAD: (usize, u64) = (64, 256 << 20);
 
@@ -78,11 +80,14 @@ fn pump(jobs: &Receiver<Job>) {
 
 /// Waits a while for a submission, and says whether it is done.
 fn advance(context: &Context, serial: u64) -> bool {
+    poll(context, serial, wgpu::wgt::PollType::Wait { submission_index: None, timeout: Some(LONGEST_POLL) })
+}
+
+fn poll(context: &Context, serial: u64, wait: wgpu::wgt::PollType<u64>) -> bool {
     if context.flight.is_done(serial) {
         return true;
     }
     // wgpu's own `poll` panics if the device is lost meanwhile.
-    let wait = wgpu::wgt::PollType::Wait { submission_index: None, timeout: Some(LONGEST_POLL) };
     match context.device.as_core().map(|device| device.poll(wait)) {
         Some(Err(cause)) if cause.to_poll_error().is_none() => context.loss.record(cause),
         Some(_) => {}
@@ -99,7 +104,9 @@ fn advance(context: &Context, serial: u64) -> bool {
 
 /// Blocks until all the work so far is done.
 pub fn wait(context: &Arc<Context>) -> Result<()> {
-    let serial = context.recorder().submit();
+    let (serial, start) = (context.recorder().submit(), Instant::now());
+    // An adapter that runs on the CPU needs the core.
+    while context.is_gpu && start.elapsed() < SPINNING && !poll(context, serial, wgpu::wgt::PollType::Poll) {}
     while !advance(context, serial) {}
     context.loss.check()
 }

@@ -1,0 +1,51 @@
+// Reduction in two launches. The tree depends only on the length, so floats repeat bit for bit.
+#pragma once
+#include "common.cuh"
+
+// Folds the job's loads from `start` to `end`. Every thread gets the total.
+template <class Job, unsigned BLOCK, class... Args>
+__device__ typename Job::Value block_total(Index start, Index end, Args... args) {
+    typedef typename Job::Value Value;
+    Value total = Job::identity();
+    for (; end - start >= BLOCK * REDUCE_ITEMS; start += BLOCK * REDUCE_ITEMS) {
+        Value values[REDUCE_ITEMS];
+#pragma unroll
+        for (unsigned k = 0; k < REDUCE_ITEMS; ++k) values[k] = Job::load(start + k * BLOCK + threadIdx.x, args...);
+        // The tile is folded apart from the total, which shortens the chain of roundings.
+#pragma unroll
+        for (unsigned k = 1; k < REDUCE_ITEMS; ++k) values[0] = Job::combine(values[0], values[k]);
+        total = Job::combine(total, values[0]);
+    }
+#pragma unroll 1
+    for (; start < end; start += lesser<Index>(BLOCK, end - start)) {
+        if (threadIdx.x < end - start) total = Job::combine(total, Job::load(start + threadIdx.x, args...));
+    }
+    total = warp_total<Job>(total);
+    if constexpr (BLOCK > 32) {
+        __shared__ Value of_warps[BLOCK / 32];
+        if (threadIdx.x % 32 == 0) of_warps[threadIdx.x / 32] = total;
+        __syncthreads();
+        total = of_warps[0];
+        for (unsigned warp = 1; warp < BLOCK / 32; ++warp) total = Job::combine(total, of_warps[warp]);
+    }
+    return total;
+}
+
+// Each block folds `share` elements.
+template <class Job, class... Args>
+__global__ void __launch_bounds__(REDUCE_BLOCK) reduce(typename Job::Value* partials, Length length, Length share, Args... args) {
+    const Index start = blockIdx.x * Index(share), end = start + lesser<Index>(share, Index(length) - start);
+    const typename Job::Value total = block_total<Job, REDUCE_BLOCK>(start, end, args...);
+    if (threadIdx.x == 0) partials[blockIdx.x] = total;
+}
+
+// One block folds the partial results, and hands the total to the job's `finish`.
+template <class Job, class... Args>
+__global__ void __launch_bounds__(REDUCE_BLOCK) conclude(const typename Job::Value* partials, unsigned count, Args... args) {
+    const typename Job::Value total = block_total<Elements<Job>, REDUCE_BLOCK>(0, count, partials);
+    if (threadIdx.x == 0) Job::finish(total, args...);
+}
+
+template <class Fold> struct Stored : Fold {
+    static __device__ void finish(typename Fold::Value total, typename Fold::Value* out) { *out = total; }
+};

@@ -1,0 +1,43 @@
+// A matrix owns its offsets and columns, and these jobs make them valid. Those that use them check no more.
+#include "segments.cuh"
+
+struct Bounded {
+    typedef unsigned Value;
+    static __device__ unsigned load(Index i, const unsigned* from, unsigned most, unsigned* is_wrong) {
+        const unsigned value = from[i];
+        if (value > most) *is_wrong = 1;
+        return lesser(value, most);
+    }
+};
+
+// An entry's key has its row above its column.
+struct Keys {
+    typedef Length Value;
+    static __device__ Length load(Index i, const unsigned* rows, const unsigned* columns, unsigned height, unsigned width, unsigned column_bits, unsigned* is_wrong) {
+        const unsigned row = rows[i], column = columns[i];
+        if (row < height && column < width) return Length(row) << column_bits | column;
+        *is_wrong = 1;
+        return 0;
+    }
+};
+
+struct Columns {
+    typedef unsigned Value;
+    static __device__ unsigned load(Index i, const Length* keys, unsigned column_bits) { return keys[i] & ((1ull << column_bits) - 1); }
+};
+
+struct RowOffsets {
+    static __device__ void apply(Index row, unsigned* offsets, const Length* keys, const unsigned* count, unsigned column_bits) {
+        unsigned low = 0, high = *count;
+        while (low < high) {
+            const unsigned middle = low + (high - low) / 2;
+            if (keys[middle] >> column_bits < row) low = middle + 1;
+            else high = middle;
+        }
+        offsets[row] = low;
+    }
+};
+
+struct Products : Sum<T> {
+    static __device__ T load(Index i, const T* values, const unsigned* columns, const T* x) { return values[i] * x[columns[i]]; }
+};

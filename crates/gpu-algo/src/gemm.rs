@@ -1,0 +1,249 @@
+//! Dense matrix products.
+
+use bytemuck::{Pod, Zeroable};
+use gpu_core::{GpuBuffer, KernelArg, Null, Result, Stream, args};
+
+use crate::element::sealed::Class;
+use crate::kernel::{Kernel, Unit, embed, tuning};
+use crate::tuning::{Target, Tuning};
+use crate::{Element, check};
+
+/// As in `gemm.cu`.
+pub(crate) const THREADS: usize = 256;
+
+/// What is applied to each element of a product. Integers take only the first two.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Activation {
+    /// Nothing.
+    Identity = 0,
+    /// The greater of it and 0.
+    Relu = 1,
+    /// The exact form, with `erf`.
+    Gelu = 2,
+    /// The logistic function.
+    Sigmoid = 3,
+    /// The hyperbolic tangent.
+    Tanh = 4,
+}
+
+/// `C = activation(alpha * A * B + beta * C + bias)`, for dense matrices in row-major order.
+///
+/// ```no_run
+/// # use gpu_algo::{Activation, Gemm};
+/// # use gpu_core::{GpuBuffer, Stream};
+/// # fn demo(stream: &Stream, [y, x, weights, bias]: &[GpuBuffer<f32>; 4]) -> gpu_core::Result<()> {
+/// Gemm::new(128, 1536, 384).transpose_b().bias(bias).activation(Activation::Gelu).run(stream, y, x, weights)
+/// # }
+/// ```
+#[derive(Debug, Clone)]
+pub struct Gemm<T> {
+    sizes: [usize; 3],
+    batch: usize,
+    transposes: [bool; 2],
+    alpha: T,
+    beta: T,
+    bias: Option<GpuBuffer<T>>,
+    activation: Activation,
+}
+
+/// A buffer can be cast to these if it is aligned for the kernel's wide loads.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(16))]
+struct Aligned([u8; 16]);
+
+impl<T: Element> Gemm<T> {
+    /// The product of an `m` by `k` matrix A and a `k` by `n` matrix B.
+    pub fn new(m: usize, n: usize, k: usize) -> Self {
+        Self {
+            sizes: [m, n, k],
+            batch: 1,
+            transposes: [false; 2],
+            alpha: T::ONE,
+            beta: T::zeroed(),
+            bias: None,
+            activation: Activation::Identity,
+        }
+    }
+
+    /// A is stored as `k` by `m`.
+    #[must_use]
+    pub fn transpose_a(self) -> Self {
+        Self { transposes: [true, self.transposes[1]], ..self }
+    }
+
+    /// B is stored as `n` by `k`.
+    #[must_use]
+    pub fn transpose_b(self) -> Self {
+        Self { transposes: [self.transposes[0], true], ..self }
+    }
+
+    /// C holds `count` matrices, one after another. A and B each hold as many, or one that serves for all.
+    #[must_use]
+    pub fn batch(self, count: usize) -> Self {
+        Self { batch: count, ..self }
+    }
+
+    /// By default `alpha` is 1 and `beta` 0. With a `beta` of 0, C is not read.
+    #[must_use]
+    pub fn scale(self, alpha: T, beta: T) -> Self {
+        Self { alpha, beta, ..self }
+    }
+
+    /// Adds `n` elements to every row.
+    #[must_use]
+    pub fn bias(self, bias: &GpuBuffer<T>) -> Self {
+        Self { bias: Some(bias.clone()), ..self }
+    }
+
+    /// Applies an activation last.
+    #[must_use]
+    pub fn activation(self, activation: Activation) -> Self {
+        Self { activation, ..self }
+    }
+
+    /// Queues the product. `c` overlaps none of the others.
+    pub fn run(&self, stream: &Stream, c: &GpuBuffer<T>, a: &GpuBuffer<T>, b: &GpuBuffer<T>) -> Result<()> {
+        let ([m, n, k], tuning) = (self.sizes, tuning(stream));
+        if self.sizes.iter().any(|&size| size > i32::MAX as usize) {
+            return check::refuse(format!(
+                "a product of {m} by {k} and {k} by {n} is over the limit of {} along a side",
+                i32::MAX
+            ));
+        }
+        if T::CLASS != Class::Float && !matches!(self.activation, Activation::Identity | Activation::Relu) {
+            return check::refuse(format!("the activation {:?} needs floats", self.activation));
+        }
+        // The elements from one matrix of an operand to the next.
+        let step = |name, operand: &GpuBuffer<T>, size: usize| match operand.len() == size {
+            true => Ok(0),
+            false => check::length(name, operand, size.saturating_mul(self.batch)).map(|()| size),
+        };
+        let steps = [step("a", a, m.saturating_mul(k))?, step("b", b, k.saturating_mul(n))?];
+        check::length("c", c, m.saturating_mul(n).saturating_mul(self.batch))?;
+        check::apart(("c", c), ("a", a)).and(check::apart(("c", c), ("b", b)))?;
+        self.bias
+            .iter()
+            .try_for_each(|bias| check::length("bias", bias, n).and(check::apart(("c", c), ("bias", bias))))?;
+        // SAFETY: the lengths were just checked against the sizes.
+        unsafe {
+            match tuning.target {
+                _ if c.is_empty() => Ok(()),
+                Target::Host => self.run_panels(stream, c, [a, b], steps),
+                _ => self.run_tiles(stream, c, [a, b], steps),
+            }
+        }
+    }
+
+    /// Every kernel that it may take, whatever its buffers.
+    pub(crate) fn kernels(&self, tuning: &Tuning) -> Vec<Kernel> {
+        match tuning.target {
+            Target::Host => panel_kernels::<T>().to_vec(),
+            _ => [false, self.has_whole_quads()].map(|is_aligned| self.tiler(tuning, is_aligned).0).to_vec(),
+        }
+    }
+
+    fn has_whole_quads(&self) -> bool {
+        let ([m, n, k], [transposes_a, transposes_b]) = (self.sizes, self.transposes);
+        [if transposes_a { m } else { k }, if transposes_b { k } else { n }, n].iter().all(|run| run % 4 == 0)
+    }
+
+    /// Returns the kernel, and its blocks.
+    fn tiler(&self, tuning: &Tuning, is_aligned: bool) -> (Kernel, usize) {
+        let ([m, n, _], [transposes_a, transposes_b]) = (self.sizes, self.transposes);
+        let tiles = |[down, across]: [usize; 2]| {
+            m.div_ceil(64 * down).saturating_mul(n.div_ceil(64 * across)).saturating_mul(self.batch)
+        };
+        let large = [2, tuning.gemm_across];
+        let is_large = size_of::<T>() == 4 && m > 64 && n > 64 && tiles(large) >= tuning.gemm_least_tiles;
+        let (squares @ [down, across], activation) = (if is_large { large } else { [1, 1] }, self.activation as u32);
+        let arguments =
+            format!("{down}, {across}, {transposes_a}, {transposes_b}, {is_aligned}, Activation({activation})");
+        (Unit::of::<T>(embed!("gemm.cu")).kernel("gemm", arguments), tiles(squares))
+    }
+
+    fn bias_argument(&self) -> &dyn KernelArg {
+        self.bias.as_ref().map_or(&Null, |bias| bias)
+    }
+
+    /// # Safety
+    /// The buffers have the lengths that the sizes and steps say.
+    unsafe fn run_tiles(
+        &self,
+        stream: &Stream,
+        c: &GpuBuffer<T>,
+        [a, b]: [&GpuBuffer<T>; 2],
+        steps: [usize; 2],
+    ) -> Result<()> {
+        let is_aligned = self.has_whole_quads() && [c, a, b].iter().all(|buffer| buffer.cast::<Aligned>().is_ok());
+        let ((kernel, blocks), [m, n, k]) =
+            (self.tiler(tuning(stream), is_aligned), self.sizes.map(|size| size as u32));
+        let rest = args![m, n, k, steps[0] as u64, steps[1] as u64, self.alpha, self.beta];
+        // SAFETY: the caller vouches for the lengths, and the kernel stays inside the matrices.
+        unsafe { kernel.launch(stream, blocks, &[c, a, b, self.bias_argument()], rest) }
+    }
+
+    /// # Safety
+    /// As for `run_tiles`.
+    unsafe fn run_panels(
+        &self,
+        stream: &Stream,
+        c: &GpuBuffer<T>,
+        operands: [&GpuBuffer<T>; 2],
+        steps: [usize; 2],
+    ) -> Result<()> {
+        let ([m, n, k], tuning, [pack_a, pack_b, multiply]) = (self.sizes, tuning(stream), panel_kernels::<T>());
+        let passes = k.div_ceil(tuning.panel_depth_bytes / size_of::<T>()).max(1);
+        let (most_depth, lines, widths) = (k.div_ceil(passes), [m, n], [tuning.panel_rows, tuning.panel_columns]);
+        let panels = [0, 1].map(|side| lines[side].div_ceil(widths[side]));
+        let matrices = steps.map(|step| if step == 0 { 1 } else { self.batch });
+        let room = |side: usize| {
+            stream.scratch::<T>((matrices[side] * panels[side] * widths[side]).saturating_mul(most_depth))
+        };
+        let packed = [room(0)?, room(1)?];
+        for pass in 0..passes {
+            let (first, is_last) = (pass * most_depth, pass + 1 == passes);
+            let depth = most_depth.min(k - first);
+            for (side, pack) in [&pack_a, &pack_b].into_iter().enumerate() {
+                let is_deep = self.transposes[side] == (side == 1);
+                let (line_stride, level_stride) = if is_deep { (k, 1) } else { (1, lines[side]) };
+                let (from, blocks) = (
+                    operands[side].slice(first * level_stride..)?,
+                    matrices[side] * panels[side] * depth.div_ceil(tuning.panel_columns),
+                );
+                let strides = args![
+                    lines[side] as u32,
+                    depth as u32,
+                    line_stride as u64,
+                    level_stride as u64,
+                    steps[side] as u64
+                ];
+                // SAFETY: the caller vouches for the operand, and there is room for every panel.
+                unsafe { pack.launch(stream, blocks, args![&packed[side], &from], strides) }?;
+            }
+            let [a_step, b_step] = [0, 1].map(|side| (steps[side].min(1) * panels[side] * widths[side] * depth) as u64);
+            let (bias, activation) =
+                if is_last { (self.bias_argument(), self.activation) } else { (&Null as _, Activation::Identity) };
+            let rest = args![
+                m as u32,
+                n as u32,
+                depth as u32,
+                a_step,
+                b_step,
+                self.alpha,
+                if pass == 0 { self.beta } else { T::ONE },
+                activation as u32
+            ];
+            // SAFETY: the panels were just packed, and the kernel stays inside C.
+            unsafe {
+                multiply.launch(stream, self.batch * panels[0] * panels[1], &[c, &packed[0], &packed[1], bias], rest)
+            }?;
+        }
+        Ok(())
+    }
+}
+
+fn panel_kernels<T: Element>() -> [Kernel; 3] {
+    let unit = Unit::of::<T>(embed!("gemm_panels.cu"));
+    [unit.kernel("pack", "PANEL_ROWS"), unit.kernel("pack", "PANEL_COLUMNS"), unit.kernel("multiply_panels", "")]
+}

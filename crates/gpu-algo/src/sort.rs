@@ -1,0 +1,91 @@
+//! Stable radix sorts.
+
+use gpu_core::{ByValue, GpuBuffer, KernelArg, Null, Result, Stream, args};
+
+use crate::element::sealed::Class;
+use crate::kernel::{Kernel, Unit, embed, tuning};
+use crate::scan::Scan;
+use crate::tuning::{Tuning, shares};
+use crate::{Element, Operator, check, exclusive_scan};
+
+const DIGIT_BITS: u32 = 8;
+
+/// The kernels that count and move keys of the width of `K`, with values of the width of `V` or with none.
+fn passes<K: Element, V: Element>(has_values: bool) -> [Kernel; 2] {
+    let unit = Unit::of::<K::Bits>(embed!("sort.cu"));
+    let mover = if has_values {
+        unit.clone().and::<V::Bits>().kernel("move_keys", "true")
+    } else {
+        unit.kernel("move_keys", "false")
+    };
+    [unit.kernel("count_digits", ""), mover]
+}
+
+pub(crate) fn kernels<K: Element, V: Element>(tuning: &Tuning, has_values: bool) -> Vec<Kernel> {
+    [passes::<K, V>(has_values).to_vec(), Scan::plain::<u32>(Operator::Sum).kernels(tuning)].concat()
+}
+
+/// Sorts in place, from least to greatest. Floats go in the order of `total_cmp`: -0 before 0, and NaNs at the ends.
+pub fn sort<K: Element>(stream: &Stream, keys: &GpuBuffer<K>) -> Result<()> {
+    sort_low_bits::<K, u32>(stream, keys, None, false, u32::MAX)
+}
+
+/// Sorts in place, from greatest to least.
+pub fn sort_descending<K: Element>(stream: &Stream, keys: &GpuBuffer<K>) -> Result<()> {
+    sort_low_bits::<K, u32>(stream, keys, None, true, u32::MAX)
+}
+
+/// Sorts the keys as [`sort`] does, and moves a value with each. Those of equal keys keep their order.
+pub fn sort_pairs<K: Element, V: Element>(stream: &Stream, keys: &GpuBuffer<K>, values: &GpuBuffer<V>) -> Result<()> {
+    sort_low_bits(stream, keys, Some(values), false, u32::MAX)
+}
+
+/// Does what [`sort_pairs`] does, from greatest to least. The values of equal keys still keep their order.
+pub fn sort_pairs_descending<K: Element, V: Element>(
+    stream: &Stream,
+    keys: &GpuBuffer<K>,
+    values: &GpuBuffer<V>,
+) -> Result<()> {
+    sort_low_bits(stream, keys, Some(values), true, u32::MAX)
+}
+
+/// Sorts keys that differ only in their low `bits` bits.
+pub(crate) fn sort_low_bits<K: Element, V: Element>(
+    stream: &Stream,
+    keys: &GpuBuffer<K>,
+    values: Option<&GpuBuffer<V>>,
+    descends: bool,
+    bits: u32,
+) -> Result<()> {
+    let (len, width) = (check::narrow("keys", keys.len())?, size_of::<K>());
+    if let Some(values) = values {
+        check::length("values", values, keys.len()).and(check::apart(("keys", keys), ("values", values)))?;
+    }
+    let (tuning, [count, mover]) = (tuning(stream), passes::<K, V>(values.is_some()));
+    let (share, blocks) = shares(keys.len(), tuning.sort_block * tuning.sort_items, 1, tuning.sort_most_blocks);
+    let sign = 1u64 << (8 * width - 1);
+    let flip = (if K::CLASS == Class::Unsigned { 0 } else { sign } ^ if descends { u64::MAX } else { 0 }).to_le_bytes();
+    let negative_flip = if K::CLASS == Class::Float { sign - 1 } else { 0 }.to_le_bytes();
+
+    let (places, own) = (stream.scratch::<u32>(blocks << DIGIT_BITS)?, (keys.bytes(), values.map(GpuBuffer::bytes)));
+    let spare = (
+        stream.scratch::<u8>(keys.byte_len())?,
+        own.1.as_ref().map(|values| stream.scratch::<u8>(values.len())).transpose()?,
+    );
+    let (mut from, mut to) = (&own, &spare);
+    // An even number of passes ends where it began.
+    for shift in (0..bits.min(8 * width as u32).next_multiple_of(2 * DIGIT_BITS)).step_by(DIGIT_BITS as usize) {
+        let order = args![len, share as u32, shift, ByValue(&flip[..width]), ByValue(&negative_flip[..width])];
+        let [values_in, values_out] =
+            [from, to].map(|side| side.1.as_ref().map_or(&Null as &dyn KernelArg, |values| values));
+        // SAFETY: each buffer has `len` elements, and `places` a count for each digit and block. A place that
+        // a change to the keys has made wrong is not written.
+        unsafe {
+            count.launch(stream, blocks, args![&places, &from.0], order)?;
+            exclusive_scan(stream, &places, &places, Operator::Sum)?;
+            mover.launch(stream, blocks, &[&to.0, values_out, &from.0, values_in, &places], order)?;
+        }
+        (from, to) = (to, from);
+    }
+    Ok(())
+}

@@ -1,0 +1,102 @@
+//! The settings that each kind of device is fastest with. They depend on nothing else, so neither do results.
+
+use gpu_core::{Backend, DeviceInfo};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Target {
+    Cuda,
+    /// WebGPU whose subgroups are warps.
+    Warps,
+    /// WebGPU that exchanges values between threads through workgroup memory.
+    Baseline,
+    Host,
+}
+
+impl Target {
+    pub(crate) fn of(info: &DeviceInfo) -> Self {
+        Self::on(info.backend, info.features.contains(&"warps"))
+    }
+
+    pub(crate) fn on(backend: Backend, has_warps: bool) -> Self {
+        match backend {
+            Backend::Cuda => Self::Cuda,
+            Backend::Cpu | Backend::Static => Self::Host,
+            _ if has_warps => Self::Warps,
+            _ => Self::Baseline,
+        }
+    }
+}
+
+/// Declares each setting once, with its value for each target. Kernels see it as a macro in upper case.
+macro_rules! settings {
+    ($($(#[$note:meta])* $name:ident: $values:expr,)*) => {
+        #[allow(dead_code, reason = "some settings are only for the kernels")]
+        pub(crate) struct Tuning {
+            pub(crate) target: Target,
+            $($(#[$note])* pub(crate) $name: usize,)*
+        }
+
+        impl Tuning {
+            pub(crate) fn of(target: Target) -> Self {
+                Self { target, $($name: $values[target as usize],)* }
+            }
+
+            pub(crate) fn defines(&self) -> String {
+                [$(format!("#define {} {}\n", stringify!($name).to_uppercase(), self.$name)),*].concat()
+            }
+        }
+    };
+}
+
+// The columns are CUDA and WebGPU with warps, both measured on an H100; WebGPU without; and the CPU.
+// A block of 1 picks a serial strategy. A `least_share` is in elements.
+settings! {
+    narrow_indices: [0, 1, 1, 0],
+    map_block: [256, 256, 256, 256],
+    map_items: [4, 4, 1, 1],
+
+    reduce_block: [256, 256, 128, 32],
+    reduce_items: [32, 16, 8, 4],
+    reduce_least_share: [4096, 4096, 4096, 16384],
+    reduce_most_blocks: [8192, 4096, 1024, 1024],
+
+    scan_block: [256, 256, 128, 32],
+    scan_rows: [16, 16, 1, 2],
+    scan_run: [1, 1, 8, 1],
+    scan_least_share: [1, 1, 1, 16384],
+    scan_most_blocks: [4096, 4096, 512, 1024],
+    /// The bytes that a round covers, so that its second launch finds them in the cache.
+    scan_round_bytes: [usize::MAX, usize::MAX, usize::MAX, 4 << 20],
+    /// The rows of a scan in one pass. That is only for where a block that has started is sure to go on.
+    look_back_rows: [48, 0, 0, 0],
+
+    segment_block: [256, 256, 128, 1],
+    segment_items: [8, 8, 8, 16384],
+    search_vertices: [32, 32, 16, 256],
+
+    histogram_block: [256, 256, 256, 64],
+
+    sort_block: [256, 512, 256, 1],
+    sort_items: [24, 12, 2, 1 << 16],
+    /// The blocks that should fit a multiprocessor's registers.
+    sort_resident: [2, 2, 1, 1],
+    sort_most_blocks: [2112, 2112, 1024, 128],
+    /// Whether equal digits are found by a vote for each bit, and not by one match.
+    sort_votes: [1, 1, 0, 0],
+
+    gemm_depth: [16, 16, 16, 16],
+    /// The squares across a thread's part of a large tile.
+    gemm_across: [2, 2, 1, 1],
+    /// With fewer large tiles than this, small ones are used.
+    gemm_least_tiles: [100, 100, usize::MAX, 0],
+    panel_rows: [6; 4],
+    panel_columns: [64; 4],
+    /// The most bytes along the depth that one pass over C takes.
+    panel_depth_bytes: [4096; 4],
+}
+
+/// Splits `len` elements into shares of whole tiles. Returns a share, and how many there are.
+pub(crate) fn shares(len: usize, tile: usize, least: usize, most_blocks: usize) -> (usize, usize) {
+    let share = len.div_ceil(most_blocks).max(least).next_multiple_of(tile);
+    (share, len.div_ceil(share))
+}

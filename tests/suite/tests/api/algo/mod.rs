@@ -1,0 +1,204 @@
+//! gpu-algo against plain Rust, on seeded random input.
+
+pub mod compositions;
+pub mod families;
+pub mod large;
+pub mod sparse;
+
+use std::cmp::Ordering;
+use std::fmt::Debug;
+
+use anyhow::{Result, ensure};
+use fastrand::Rng;
+use gpu::{Backend, Gpu, GpuBuffer, Stream};
+use gpu_algo::{Element, Operator};
+
+/// An element type with arithmetic on the host.
+pub trait Sample: Element + Debug {
+    const LEAST: Self;
+    const MOST: Self;
+    fn of(value: i64) -> Self;
+    fn plus(self, other: Self) -> Self;
+    fn times(self, other: Self) -> Self;
+    fn order(&self, other: &Self) -> Ordering;
+
+    /// A whole number so small that floats add a million of them exactly, in any order.
+    fn small(random: &mut Rng) -> Self {
+        Self::of(random.i64(-3..=4))
+    }
+
+    fn identity(operator: Operator) -> Self {
+        match operator {
+            Operator::Min => Self::MOST,
+            Operator::Max => Self::LEAST,
+            _ => Self::of(0),
+        }
+    }
+
+    fn combine(self, other: Self, operator: Operator) -> Self {
+        match operator {
+            Operator::Sum => self.plus(other),
+            Operator::Min if other < self => other,
+            Operator::Max if other > self => other,
+            _ => self,
+        }
+    }
+}
+
+macro_rules! samples {
+    ($($ty:ty: $least:ident $most:ident, $plus:path, $times:path, $order:ident;)*) => {$(
+        impl Sample for $ty {
+            const LEAST: Self = Self::$least;
+            const MOST: Self = Self::$most;
+            fn of(value: i64) -> Self { value as Self }
+            fn plus(self, other: Self) -> Self { $plus(self, other) }
+            fn times(self, other: Self) -> Self { $times(self, other) }
+            fn order(&self, other: &Self) -> Ordering { self.$order(other) }
+        }
+    )*};
+}
+
+samples! {
+    u32: MIN MAX, u32::wrapping_add, u32::wrapping_mul, cmp;
+    i32: MIN MAX, i32::wrapping_add, i32::wrapping_mul, cmp;
+    u64: MIN MAX, u64::wrapping_add, u64::wrapping_mul, cmp;
+    i64: MIN MAX, i64::wrapping_add, i64::wrapping_mul, cmp;
+    f32: NEG_INFINITY INFINITY, std::ops::Add::add, std::ops::Mul::mul, total_cmp;
+    f64: NEG_INFINITY INFINITY, std::ops::Add::add, std::ops::Mul::mul, total_cmp;
+}
+
+/// Calls `check::<T>(&mut Trial, ...)` for the first type, whose kernels `sealed_algorithms.rs` lists. Each kernel
+/// takes a CPU half a second to compile, so the other types are for real GPUs and for long runs.
+macro_rules! for_types {
+    ($gpu:expr, $check:ident($($argument:expr),*): $first:ty $(, $other:ty)*) => {{
+        let call = ($($argument,)*);
+        $check::<$first>(&mut super::Trial::new(&$gpu)?, call)?;
+        $(if super::covers::<$other>(&$gpu) {
+            $check::<$other>(&mut super::Trial::new(&$gpu)?, call)?;
+        })*
+    }};
+}
+use for_types;
+
+fn is_real_gpu(gpu: &Gpu) -> bool {
+    gpu.info().backend == Backend::Cuda || gpu.info().features.contains(&"warps")
+}
+
+fn is_thorough(gpu: &Gpu) -> bool {
+    gpu.info().backend != Backend::Static && (crate::is_long_run() || is_real_gpu(gpu))
+}
+
+fn has_doubles(gpu: &Gpu) -> bool {
+    gpu.info().backend != Backend::Wgsl || gpu.info().features.contains(&"f64")
+}
+
+fn covers<T>(gpu: &Gpu) -> bool {
+    is_thorough(gpu) && (std::any::type_name::<T>() != "f64" || has_doubles(gpu))
+}
+
+/// `first`, and the others where the run is thorough.
+fn operators(gpu: &Gpu, first: Operator) -> impl Iterator<Item = Operator> + use<> {
+    let is_thorough = is_thorough(gpu);
+    [Operator::Sum, Operator::Min, Operator::Max].into_iter().filter(move |&operator| operator == first || is_thorough)
+}
+
+pub struct Trial {
+    gpu: Gpu,
+    stream: Stream,
+    random: Rng,
+}
+
+/// What surrounds each view, and has to be left alone.
+const GUARD: u8 = 0x5a;
+
+/// A view at an odd place in its buffer.
+struct Guarded<T> {
+    view: GpuBuffer<T>,
+    whole: GpuBuffer<T>,
+    skipped: usize,
+}
+
+impl<T> std::ops::Deref for Guarded<T> {
+    type Target = GpuBuffer<T>;
+
+    fn deref(&self) -> &GpuBuffer<T> {
+        &self.view
+    }
+}
+
+impl<T: Sample> Guarded<T> {
+    /// Compares by value, or else by bits, so that a NaN equals itself.
+    fn holds(&self, expected: &[T]) -> Result<()> {
+        let whole = self.whole.to_vec()?;
+        let (before, rest) = whole.split_at(self.skipped);
+        let (found, after) = rest.split_at(self.len());
+        let (name, len) = (std::any::type_name::<T>(), found.len());
+        ensure!(
+            [before, after].iter().all(|guard| bytemuck::cast_slice(guard).iter().all(|&byte: &u8| byte == GUARD)),
+            "{len} {name} overran"
+        );
+        ensure!(len == expected.len(), "there are {len} {name}, and {} are expected", expected.len());
+        if bytemuck::cast_slice::<T, u8>(found) == bytemuck::cast_slice::<T, u8>(expected) {
+            return Ok(());
+        }
+        let wrong =
+            found.iter().zip(expected).position(|(a, b)| a != b && bytemuck::bytes_of(a) != bytemuck::bytes_of(b));
+        wrong.map_or(Ok(()), |at| {
+            anyhow::bail!("of {len} {name}, element {at} is {:?}, not {:?}", found[at], expected[at])
+        })
+    }
+}
+
+impl Trial {
+    fn new(gpu: &Gpu) -> Result<Self> {
+        let seed = std::env::var("GPU_TEST_SEED").map_or(Ok(1), |text| text.parse())?;
+        Ok(Self { gpu: gpu.clone(), stream: gpu.new_stream()?, random: Rng::with_seed(seed) })
+    }
+
+    /// 0, 1, both sides of the edges of every target's tiles and shares, and a random one.
+    fn lengths(&mut self) -> Vec<usize> {
+        let edges = [32, 64, 256, 512, 1024, 2048, 3072, 4096, 6144, 8192, 12288, 16384, 65536];
+        let mut lengths = vec![0, 1, self.random.usize(..40_000)];
+        lengths.extend(edges.into_iter().flat_map(|edge| [edge - 1, edge, edge + 1]));
+        lengths
+    }
+
+    fn values<T>(&mut self, len: usize, mut draw: impl FnMut(&mut Rng) -> T) -> Vec<T> {
+        (0..len).map(|_| draw(&mut self.random)).collect()
+    }
+
+    fn view<T: Sample>(&mut self, values: &[T]) -> Result<Guarded<T>> {
+        let (skipped, guard) = (self.random.usize(1..6), bytemuck::pod_read_unaligned(&[GUARD; 8][..size_of::<T>()]));
+        let whole = self.gpu.upload(&[&[guard; 5][..skipped], values, &[guard; 40]].concat())?;
+        Ok(Guarded { view: whole.slice(skipped..skipped + values.len())?, whole, skipped })
+    }
+
+    /// A view for a result, which holds something else.
+    fn room<T: Sample>(&mut self, len: usize) -> Result<Guarded<T>> {
+        self.view(&vec![T::of(77); len])
+    }
+
+    /// Runs `work` at once or, half the time, as a graph.
+    fn run<R>(&mut self, work: impl FnOnce(&Stream) -> gpu::Result<R>) -> Result<R> {
+        if self.random.bool() {
+            return Ok(work(&self.stream)?);
+        }
+        let builder = self.gpu.graph();
+        let result = work(&builder)?;
+        self.stream.replay(&builder.finish()?)?;
+        Ok(result)
+    }
+
+    /// The offsets of segments of `len` values: runs of empty ones, short ones, and a few that are very long.
+    fn offsets(&mut self, len: usize) -> Vec<u32> {
+        let (mut offsets, mut end) = (vec![0], 0);
+        while end < len || self.random.u8(..4) == 0 {
+            let (count, most) = [(5000, 0), (300, 3), (40, 70), (1, len)][self.random.usize(..4)];
+            for _ in 0..self.random.usize(1..=count) {
+                end = len.min(end + self.random.usize(..=most));
+                offsets.push(end as u32);
+            }
+        }
+        offsets
+    }
+}
