@@ -105,14 +105,11 @@ impl<T: Element> Csr<T> {
         let [row_bits, column_bits] =
             [height, width].map(|extent| u32::BITS - extent.saturating_sub(1).leading_zeros());
         let ([to_keys, to_columns, to_offsets], keys) = (converters(), stream.scratch::<u64>(values.len())?);
+        let message = format!("an entry is outside the matrix of {height} by {width}");
         // SAFETY: the three arrays are equally long.
-        check::on_device(
-            stream,
-            &format!("an entry is outside the matrix of {height} by {width}"),
-            |is_wrong| unsafe {
-                to_keys.map(stream, &keys, args![rows, columns, height, width, column_bits, is_wrong])
-            },
-        )?;
+        check::on_device(stream, &message, |is_wrong| unsafe {
+            to_keys.map(stream, &keys, args![rows, columns, height, width, column_bits, is_wrong])
+        })?;
         let values = copy_of(stream, values)?;
         sort::sort_low_bits(stream, &keys, Some(&values), false, row_bits + column_bits)?;
         let Groups { keys, values, count } = group_sorted(stream, &keys, &values, Operator::Sum)?;

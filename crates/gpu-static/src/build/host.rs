@@ -71,18 +71,19 @@ impl HostToolchain {
                 }
             };
             // Wider registers are worth their time to build only where the shape is known.
-            return self
-                .targets
-                .iter()
-                .filter(|target| target.isa != Isa::Avx512 || !request.blocks.is_empty())
-                .map(seal)
-                .collect();
+            return self.targets_for(request, !request.blocks.is_empty()).into_iter().map(seal).collect();
         }
-        let targets = || self.targets.iter().filter(|target| target.isa != Isa::Avx512);
+        let targets = || self.targets_for(request, false).into_iter();
         let compile_all =
             |cpp: &str| targets().map(|target| self.object(tool, module, Route::Shim, cpp, *target)).collect();
         let (interface, symbols): (_, Vec<_>) = codegen::generate_shim(includes, &request.entries, compile_all)?;
         Ok(targets().zip(symbols).map(|(target, symbol)| image(target, &interface, symbol)).collect())
+    }
+
+    fn targets_for(&self, request: &Request, with_avx512: bool) -> Vec<&Target> {
+        let all: Vec<_> = self.targets.iter().filter(|target| with_avx512 || target.isa != Isa::Avx512).collect();
+        let is_native = request.is_native && env::var("HOST") == env::var("TARGET");
+        all.iter().rfind(|target| is_native && target.runs_here()).map_or(all.clone(), |best| vec![best])
     }
 
     /// Returns the object's one symbol, which is also its file's name.

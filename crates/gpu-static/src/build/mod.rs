@@ -97,6 +97,17 @@ impl Seal {
         self
     }
 
+    /// Does what [`Seal::manifest`] does, but only for the best instruction set that this machine has.
+    ///
+    /// That builds two or three times as fast, for a program that runs where it is built, such as a test. When
+    /// cross-compiling it is the same as `manifest`.
+    pub fn native_manifest(self, manifest: &Manifest) -> Self {
+        let earlier = self.requests.len();
+        let mut this = self.manifest(manifest);
+        this.requests[earlier..].iter_mut().for_each(|request| request.is_native = true);
+        this
+    }
+
     /// Adds CPU code for the sealed kernel `name` that is specialised on one shape of block.
     ///
     /// A kernel runs with any shape, but up to several times faster with one that is listed here.

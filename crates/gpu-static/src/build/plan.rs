@@ -20,13 +20,22 @@ pub(super) struct Request {
     pub(super) names: Vec<Option<String>>,
     /// The shapes of block that get code of their own, each with the position of its entry.
     pub(super) blocks: BTreeSet<(usize, [u32; 3])>,
+    /// Whether only the building machine has to run it.
+    pub(super) is_native: bool,
     naming: Naming,
 }
 
 impl Request {
     pub(super) fn new(source: Source, entries: &[impl AsRef<str>], naming: Naming) -> Self {
         let entries: BTreeSet<_> = entries.iter().map(|entry| canonical_name(entry.as_ref())).collect();
-        Self { source, entries: entries.into_iter().collect(), names: Vec::new(), blocks: BTreeSet::new(), naming }
+        Self {
+            source,
+            entries: entries.into_iter().collect(),
+            names: Vec::new(),
+            blocks: BTreeSet::new(),
+            is_native: false,
+            naming,
+        }
     }
 
     /// Equal for two requests that are certain to compile to the same module.
@@ -47,7 +56,7 @@ impl Request {
 
 pub(super) fn resolve(mut requests: Vec<Request>, wanted_names: &[String]) -> Result<Vec<Request>> {
     // What the build script names itself comes first, and wins over the same module in a manifest.
-    requests.sort_by_key(|request| matches!(request.naming, Naming::IfUnique));
+    requests.sort_by_key(|request| (matches!(request.naming, Naming::IfUnique), request.is_native));
     let (mut seen, mut unique) = (BTreeSet::new(), Vec::new());
     for request in requests {
         let given = if let Naming::Given(name) = &request.naming { name.clone() } else { String::new() };

@@ -190,16 +190,17 @@ fn segments_agree_and_check_their_offsets(gpu: Gpu) -> Result<()> {
                 out.holds(&joined(0)).and(x.holds(&joined(1)))?;
             }
         }
+        let zeros = vec![T::of(0); 40_000];
         let noise = trial.values(9000, |random| random.u32(..) >> random.u32(..32));
         for ends in [&[1, 40_000][..], &[0, 5, 4, 40_000], &[0, 39_999], &[0, u32::MAX, 40_000], &noise] {
             let (x, offsets, totals) =
-                (trial.view(&vec![T::of(0); 40_000])?, trial.view(ends)?, trial.view(&vec![T::of(0); ends.len() - 1])?);
+                (trial.view(&zeros)?, trial.view(ends)?, trial.view(&vec![T::of(0); ends.len() - 1])?);
             trial.run(|stream| segmented_reduce(stream, &totals, &x, &offsets, Operator::Sum))?;
             assert_error!(totals.to_vec(), Error::Fault { sticky: false, .. }, "offsets", "40000 values");
             trial.run(|stream| segmented_inclusive_scan(stream, &x, &x, &offsets, Operator::Sum))?;
             assert_error!(x.to_vec(), Error::Fault { sticky: false, .. }, "offsets");
             // The results are unspecified, but what is around them is not.
-            totals.holds(&totals.to_vec()?).and(x.holds(&vec![T::of(0); 40_000]))?;
+            totals.holds(&totals.to_vec()?).and(x.holds(&zeros))?;
         }
         Ok(())
     }

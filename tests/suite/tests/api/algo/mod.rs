@@ -155,11 +155,18 @@ impl Trial {
         Ok(Self { gpu: gpu.clone(), stream: gpu.new_stream()?, random: Rng::with_seed(seed) })
     }
 
-    /// 0, 1, both sides of the edges of every target's tiles and shares, and a random one.
+    /// 0, 1, both sides of the edges of the device's tiles and shares, and a random one.
     fn lengths(&mut self) -> Vec<usize> {
         let edges = [32, 64, 256, 512, 1024, 2048, 3072, 4096, 6144, 8192, 12288, 16384, 65536];
-        let mut lengths = vec![0, 1, self.random.usize(..40_000)];
-        lengths.extend(edges.into_iter().flat_map(|edge| [edge - 1, edge, edge + 1]));
+        // WebGPU with no warps has small tiles, and is slow in software.
+        let has_small_tiles = self.gpu.info().backend == Backend::Wgsl && !is_thorough(&self.gpu);
+        let mut lengths = vec![0, 1, self.random.usize(16_385..40_000)];
+        lengths.extend(
+            edges
+                .into_iter()
+                .filter(|&edge| edge <= 4096 || !has_small_tiles)
+                .flat_map(|edge| [edge - 1, edge, edge + 1]),
+        );
         lengths
     }
 
