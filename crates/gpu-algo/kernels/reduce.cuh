@@ -2,12 +2,14 @@
 #pragma once
 #include "common.cuh"
 
-// Folds the job's loads from `start` to `end`. Every thread gets the total.
+constexpr unsigned REDUCE_TILE = REDUCE_BLOCK * REDUCE_ITEMS;
+
+// Folds the job's loads in the tiles from `start` to `end` that are `step` apart. Every thread gets the total.
 template <class Job, unsigned BLOCK, class... Args>
-__device__ typename Job::Value block_total(Index start, Index end, Args... args) {
+__device__ typename Job::Value block_total(Index start, Index end, Index step, Args... args) {
     typedef typename Job::Value Value;
     Value total = Job::identity();
-    for (; end - start >= BLOCK * REDUCE_ITEMS; start += BLOCK * REDUCE_ITEMS) {
+    for (; start < end && end - start >= BLOCK * REDUCE_ITEMS; start += step) {
         Value values[REDUCE_ITEMS];
 #pragma unroll
         for (unsigned k = 0; k < REDUCE_ITEMS; ++k) values[k] = Job::load(start + k * BLOCK + threadIdx.x, args...);
@@ -31,18 +33,20 @@ __device__ typename Job::Value block_total(Index start, Index end, Args... args)
     return total;
 }
 
-// Each block folds `share` elements.
+// Each block folds `share` elements: a run of them, or tiles that it takes in turn with the others.
 template <class Job, class... Args>
 __global__ void __launch_bounds__(REDUCE_BLOCK) reduce(typename Job::Value* partials, Length length, Length share, Args... args) {
-    const Index start = blockIdx.x * Index(share), end = start + lesser<Index>(share, Index(length) - start);
-    const typename Job::Value total = block_total<Job, REDUCE_BLOCK>(start, end, args...);
+    const Index start = blockIdx.x * Index(REDUCE_INTERLEAVES ? REDUCE_TILE : share);
+    const Index end = REDUCE_INTERLEAVES ? Index(length) : start + lesser<Index>(share, Index(length) - start);
+    const Index step = Index(REDUCE_INTERLEAVES ? gridDim.x : 1) * REDUCE_TILE;
+    const typename Job::Value total = block_total<Job, REDUCE_BLOCK>(start, end, step, args...);
     if (threadIdx.x == 0) partials[blockIdx.x] = total;
 }
 
 // One block folds the partial results, and hands the total to the job's `finish`.
 template <class Job, class... Args>
 __global__ void __launch_bounds__(REDUCE_BLOCK) conclude(const typename Job::Value* partials, unsigned count, Args... args) {
-    const typename Job::Value total = block_total<Elements<Job>, REDUCE_BLOCK>(0, count, partials);
+    const typename Job::Value total = block_total<Elements<Job>, REDUCE_BLOCK>(0, count, REDUCE_TILE, partials);
     if (threadIdx.x == 0) Job::finish(total, args...);
 }
 

@@ -57,6 +57,8 @@ settings! {
 
     reduce_block: [256, 256, 128, 32],
     reduce_items: [32, 16, 8, 4],
+    /// Whether blocks take tiles in turn, so that those running at once read neighbouring memory.
+    reduce_interleaves: [1, 1, 1, 0],
     reduce_least_share: [4096, 4096, 4096, 16384],
     reduce_most_blocks: [8192, 4096, 1024, 1024],
 

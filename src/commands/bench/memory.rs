@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use gpu::{Backend, GpuBuffer};
+use rayon::prelude::*;
 
 use super::{Row, Setup, Work, seconds};
 
@@ -74,6 +75,7 @@ pub(super) fn upload(setup: &Setup) -> Result<Vec<Row>> {
     for (buffer, tensor) in buffers.iter().zip(&tensors) {
         ensure!(buffer.to_vec()? == *tensor, "a tensor arrived changed");
     }
+    let host_limit = pinned.as_mut().map(|(_, staging)| gather_on_host(setup, &slices, staging)).transpose()?;
     drop((buffers, pinned));
     let mut rows = vec![
         Row::new(format!("{TENSORS} tensors, {} MiB, the first time", (bytes + (1 << 19)) >> 20), first)
@@ -81,8 +83,23 @@ pub(super) fn upload(setup: &Setup) -> Result<Vec<Row>> {
             .moving(bytes),
         Row::new("the same again", again).beside("one pinned copy", theirs).moving(bytes),
     ];
+    rows.extend(host_limit.map(|time| Row::new("the host alone, copying them to pinned memory", time).moving(bytes)));
     rows.extend(single(setup, &tensors.concat())?);
     Ok(rows)
+}
+
+/// The seconds that all the host's cores take to copy the tensors, which no staged upload can beat.
+fn gather_on_host(setup: &Setup, tensors: &[&[u32]], staging: &mut [u8]) -> Result<f64> {
+    let mut copy = || {
+        let mut rest = &mut *staging;
+        let places: Vec<_> = tensors.iter().filter_map(|tensor| rest.split_off_mut(..size_of_val(*tensor))).collect();
+        places
+            .into_par_iter()
+            .zip(tensors)
+            .for_each(|(place, tensor)| place.copy_from_slice(gpu::bytemuck::cast_slice(tensor)));
+        Ok(())
+    };
+    Ok(setup.race(9, &mut copy, None)?.0)
 }
 
 /// One large copy each way, from and to pageable memory.

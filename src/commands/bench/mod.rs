@@ -67,7 +67,18 @@ impl Setup {
 
     /// The median seconds that some work takes, with a wait for it.
     fn time(&self, rounds: usize, mut queue_work: impl FnMut() -> gpu::Result<()>) -> Result<f64> {
-        Ok(self.race(rounds, &mut || Ok(queue_work().and_then(|()| self.gpu.sync())?), None)?.0)
+        let mut work = || Ok(queue_work().and_then(|()| self.gpu.sync())?);
+        self.raise_clocks(&mut work)?;
+        Ok(self.race(rounds, &mut work, None)?.0)
+    }
+
+    /// Under Vulkan a GPU lowers its clocks while the host prepares a benchmark, and is slow to raise them.
+    fn raise_clocks(&self, work: Work<'_>) -> Result<()> {
+        let start = Instant::now();
+        while self.gpu.info().backend == Backend::Wgsl && !self.is_quick && start.elapsed().as_secs() < 1 {
+            work()?;
+        }
+        Ok(())
     }
 
     /// The median seconds of ours and of a peer's. They take turns, after one turn to warm up.

@@ -26,7 +26,9 @@ fn beside_a_copy(
     let (to, from) = (gpu.scratch::<u8>(bytes / 2)?, gpu.scratch(bytes / 2)?);
     from.fill(1)?;
     let mut copy = || Ok(to.copy_from(&from).and_then(|()| gpu.sync())?);
-    let (ours, theirs) = setup.race(21, &mut || Ok(queue_work().and_then(|()| gpu.sync())?), Some(&mut copy))?;
+    let mut work = || Ok(queue_work().and_then(|()| gpu.sync())?);
+    setup.raise_clocks(&mut work)?;
+    let (ours, theirs) = setup.race(21, &mut work, Some(&mut copy))?;
     Ok(Row::new(measure, ours).beside("a copy", theirs).moving(bytes))
 }
 
@@ -67,6 +69,7 @@ pub(super) fn sort(setup: &Setup) -> Result<Vec<Row>> {
     let (gpu, (xs, x)) = (&setup.gpu, keys(setup)?);
     let (stream, sorted, has_peer) = (gpu.default_stream(), gpu.zeros(xs.len())?, gpu.info().backend == Backend::Cpu);
     let (mut expected, mut ours, mut theirs) = (Vec::new(), Vec::new(), Vec::new());
+    setup.raise_clocks(&mut || Ok(gpu_algo::sort(&stream, &sorted).and_then(|()| gpu.sync())?))?;
     // Each sorts in place, so its input is put back between turns.
     for round in 0..=setup.scaled(5) {
         sorted.copy_from(&x).and_then(|()| gpu.sync())?;

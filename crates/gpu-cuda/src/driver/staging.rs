@@ -20,7 +20,7 @@ use super::memory::PinnedMemory;
 const CHUNK_BYTES: usize = 4 << 20;
 const PAIR_BYTES: NonZeroUsize = NonZeroUsize::new(2 * CHUNK_BYTES).unwrap();
 /// A server's core copies about a tenth of what PCIe 5 carries.
-const MAX_THREADS: usize = 12;
+const MAX_THREADS: usize = 16;
 /// A copy gets a thread for each this many bytes. With fewer it is left to the driver.
 const THREAD_BYTES: usize = 4 << 20;
 
