@@ -36,6 +36,8 @@ pub enum Command {
     Emit(Emit),
     /// Runs the built-in benchmarks
     Bench(Bench),
+    /// Runs an ONNX model
+    Onnx(Onnx),
     /// Manages the kernel cache
     Cache {
         #[arg(value_enum)]
@@ -185,6 +187,35 @@ pub struct Run {
 }
 
 #[derive(Args)]
+pub struct Onnx {
+    /// An .onnx file; its external data has to be in its folder
+    pub model: PathBuf,
+    /// One for each of the model's inputs
+    #[arg(value_name = "NAME=FILE.npy", value_parser = assignment())]
+    pub inputs: Vec<Assignment>,
+    /// Write an output after the run
+    #[arg(long, value_name = "OUTPUT=FILE.npy", value_parser = assignment())]
+    pub save: Vec<Assignment>,
+    #[command(flatten)]
+    pub backend: BackendOption,
+    /// The device to run on
+    #[arg(long, value_name = "ORDINAL", default_value_t = 0)]
+    pub device: usize,
+    /// Run once to warm up, then N timed times
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub repeat: Option<u32>,
+    /// Also time each launch, and print the totals by operator
+    #[arg(long)]
+    pub profile: bool,
+    /// Run nothing, and write the kernels that --backend would take to a manifest, for sealing
+    #[arg(long, value_name = "FILE.json", conflicts_with_all = ["save", "repeat", "profile", "json"])]
+    pub list_kernels: Option<PathBuf>,
+    /// End the output with one line of JSON that holds the timings
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
 pub struct Emit {
     #[command(flatten)]
     pub source: SourceOptions,
@@ -261,7 +292,8 @@ fn assignment() -> impl TypedValueParser<Value = Assignment> {
 }
 
 fn parse_ordinal(text: &str) -> Result<usize, &'static str> {
-    text.parse().map_err(|_| "expected a device's number, or one of the commands devices, run, emit and cache")
+    text.parse()
+        .map_err(|_| "expected a device's number, or one of the commands devices, run, emit, bench, onnx and cache")
 }
 
 fn parse_backend(name: &str) -> gpu::Result<Choice> {

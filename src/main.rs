@@ -25,6 +25,7 @@ fn main() -> ExitCode {
         Some(Command::Run(run)) => commands::run(out, &run),
         Some(Command::Emit(emit)) => commands::emit(out, &emit),
         Some(Command::Bench(bench)) => commands::bench(out, &bench),
+        Some(Command::Onnx(onnx)) => commands::onnx(out, &onnx),
         Some(Command::Cache { action }) => commands::cache(out, action),
     };
     match result {

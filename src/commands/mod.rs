@@ -4,18 +4,22 @@ mod bench;
 mod demo;
 mod devices;
 mod emit;
+mod onnx;
 mod run;
 
 use std::io::Write;
+use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 pub use self::bench::bench;
 pub use self::demo::demo;
 pub use self::devices::devices;
 pub use self::emit::emit;
+pub use self::onnx::onnx;
 pub use self::run::run;
-use crate::cli::CacheAction;
+use crate::cli::{Assignment, CacheAction};
+use crate::npy::folder_of;
 
 pub fn cache(out: &mut impl Write, action: CacheAction) -> Result<()> {
     let cache = gpu::Cache::from_env()?;
@@ -27,4 +31,21 @@ pub fn cache(out: &mut impl Write, action: CacheAction) -> Result<()> {
         CacheAction::Clear => cache.clear()?,
     }
     Ok(())
+}
+
+/// A mistake in `--save` should not cost a long run.
+fn check_destination(Assignment { name, value }: &Assignment) -> Result<()> {
+    let folder = folder_of(value.as_ref());
+    ensure!(folder.is_dir(), "--save {name}: there is no folder {}", folder.display());
+    Ok(())
+}
+
+fn ms(time: Duration) -> f64 {
+    time.as_nanos() as f64 / 1e6
+}
+
+/// In milliseconds. There is at least one time.
+fn median_and_least(mut times: Vec<Duration>) -> (f64, f64) {
+    times.sort();
+    (ms((times[(times.len() - 1) / 2] + times[times.len() / 2]) / 2), ms(times[0]))
 }

@@ -8,9 +8,10 @@ use anyhow::{Context, Result, ensure};
 use gpu::{Backend, GpuModule, Launch, Origin, Source};
 use serde_json::json;
 
+use super::{check_destination, median_and_least, ms};
 use crate::bind::{Bindings, load_as};
 use crate::cli::{self, Assignment, Run};
-use crate::npy::{Array, folder_of};
+use crate::npy::Array;
 
 pub fn run(out: &mut impl Write, options: &Run) -> Result<()> {
     let source = options.source.load()?;
@@ -25,11 +26,9 @@ pub fn run(out: &mut impl Write, options: &Run) -> Result<()> {
     for Assignment { name, value } in &options.set {
         set_symbol(module, name, value.as_ref()).with_context(|| format!("--set {name}"))?;
     }
-    // A mistake here should not cost a long run.
-    for Assignment { name, value } in &options.save {
-        bindings.buffer(name).with_context(|| format!("--save {name}"))?;
-        let folder = folder_of(value.as_ref());
-        ensure!(folder.is_dir(), "--save {name}: there is no folder {}", folder.display());
+    for save in &options.save {
+        bindings.buffer(&save.name).with_context(|| format!("--save {}", save.name))?;
+        check_destination(save)?;
     }
 
     let launch = Launch::new(options.grid, options.block).shared(options.shared);
@@ -50,7 +49,7 @@ pub fn run(out: &mut impl Write, options: &Run) -> Result<()> {
     // A GPU's printf goes through the C library's buffer, and has to come out before anything of ours.
     // SAFETY: flushing every stream has no preconditions.
     unsafe { libc::fflush(std::ptr::null_mut()) };
-    let mut times: Vec<Duration> = times?;
+    let times: Vec<Duration> = times?;
 
     for Assignment { name, value } in &options.save {
         let (buffer, layout) = bindings.buffer(name)?;
@@ -58,9 +57,7 @@ pub fn run(out: &mut impl Write, options: &Run) -> Result<()> {
         array.write(value.as_ref()).with_context(|| format!("--save {name}: cannot write {}", value.display()))?;
     }
 
-    times.sort();
-    let ms = |time: Duration| time.as_nanos() as f64 / 1e6;
-    let (median, min) = (ms((times[(times.len() - 1) / 2] + times[times.len() / 2]) / 2), ms(times[0]));
+    let (median, min) = median_and_least(times);
     let (info, cached) = (gpu.info(), module.origin() != Origin::Compiled);
     if options.json {
         let report = json!({

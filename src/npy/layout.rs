@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 use gpu::{Kind, Type};
+use gpu_onnx::Tensor;
 use npyz::{DType, Endianness, TypeChar};
 
 #[derive(Clone)]
@@ -35,6 +36,12 @@ impl Layout {
         }
     }
 
+    /// That of a model's tensor.
+    pub fn of_tensor(tensor: &Tensor) -> Self {
+        let code = tensor.data_type().to_string().chars().next().unwrap_or('u');
+        Self::plain(code, tensor.data_type().size(), tensor.shape().iter().map(|&size| size as u64).collect())
+    }
+
     /// What is left of an array of `bytes` bytes from `offset` on.
     pub fn after(&self, offset: usize, bytes: usize) -> Self {
         match offset {
@@ -46,7 +53,7 @@ impl Layout {
         }
     }
 
-    pub(super) fn shape(&self) -> &[u64] {
+    pub fn shape(&self) -> &[u64] {
         &self.shape
     }
 

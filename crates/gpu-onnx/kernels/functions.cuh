@@ -1,0 +1,97 @@
+// The elementwise functions, under the names that `ir/function.rs` gives them. None traps, whatever its arguments.
+#pragma once
+#include <limits>
+#include <type_traits>
+
+typedef long long Long;
+
+// Narrow types take a word in memory, since WebGPU has no plain store of less.
+template <class X> using Stored = typename std::conditional<(sizeof(X) < 4), int, X>::type;
+
+namespace op {
+
+template <class X> constexpr bool is_float = std::is_same<X, float>::value;
+
+// Integers are calculated unsigned, where overflow is defined.
+template <class X>
+using Wrapping = typename std::conditional<
+    is_float<X>, float, typename std::conditional<sizeof(X) == 8, unsigned long long, unsigned>::type>::type;
+
+template <class X> __device__ bool is_nan(X x) {
+    if constexpr (is_float<X>) return x != x;
+    else return false;
+}
+
+template <class To, class X> __device__ To cast(X x) {
+    if constexpr (std::is_same<To, bool>::value) return x != 0;
+    else if constexpr (is_float<X> && !is_float<To> && sizeof(To) < 4) return To(int(x));
+    else return To(x);
+}
+
+template <class X> __device__ X copy(X x) { return x; }
+template <class X> __device__ X add(X a, X b) { return X(Wrapping<X>(a) + Wrapping<X>(b)); }
+template <class X> __device__ X subtract(X a, X b) { return X(Wrapping<X>(a) - Wrapping<X>(b)); }
+template <class X> __device__ X multiply(X a, X b) { return X(Wrapping<X>(a) * Wrapping<X>(b)); }
+template <class X> __device__ X negate(X x) { return X(-Wrapping<X>(x)); }
+template <class X> __device__ X least(X a, X b) { return is_nan(a) | is_nan(b) ? add(a, b) : a < b ? a : b; }
+template <class X> __device__ X most(X a, X b) { return is_nan(a) | is_nan(b) ? add(a, b) : a > b ? a : b; }
+template <class X> __device__ X sign(X x) { return is_nan(x) ? x : X((x > 0) - (x < 0)); }
+template <class X> __device__ X choose(bool which, X a, X b) { return which ? a : b; }
+
+template <class X> __device__ X magnitude(X x) {
+    if constexpr (is_float<X>) return fabsf(x);
+    else return x < 0 ? negate(x) : x;
+}
+
+template <class X> __device__ bool is_minus_one(X x) { return X(-1) < 0 && x == X(-1); }
+
+template <class X> __device__ X divide(X a, X b) {
+    if constexpr (is_float<X>) return a / b;
+    else return b == 0 ? X(0) : is_minus_one(b) ? negate(a) : X(a / b);
+}
+
+// With the dividend's sign.
+template <class X> __device__ X remainder(X a, X b) {
+    if constexpr (is_float<X>) return fmodf(a, b);
+    else return b == 0 || is_minus_one(b) ? X(0) : X(a % b);
+}
+
+// With the divisor's sign.
+template <class X> __device__ X modulo(X a, X b) {
+    const X rest = remainder(a, b);
+    if constexpr (is_float<X>) {
+        if (rest == 0) return copysignf(0, b);
+    }
+    return rest != 0 && (rest < 0) != (b < 0) ? add(rest, b) : rest;
+}
+
+template <class X> __device__ X power(X base, X exponent) {
+    if constexpr (is_float<X>) return powf(base, exponent);
+    else {
+        if (exponent < 0 && base != 1 && !is_minus_one(base)) return 0;
+        X result = 1;
+        for (Wrapping<X> bits = exponent; bits != 0; bits /= 2, base = multiply(base, base)) {
+            if (bits % 2) result = multiply(result, base);
+        }
+        return result;
+    }
+}
+
+template <class X> __device__ bool equal(X a, X b) { return !(is_nan(a) | is_nan(b)) & (a == b); }
+template <class X> __device__ bool less(X a, X b) { return !(is_nan(a) | is_nan(b)) & (a < b); }
+template <class X> __device__ bool at_most(X a, X b) { return !(is_nan(a) | is_nan(b)) & (a <= b); }
+template <class X> __device__ X both(X a, X b) { return X(a & b); }
+template <class X> __device__ X either(X a, X b) { return X(a | b); }
+template <class X> __device__ X differ(X a, X b) { return X(a ^ b); }
+
+// The place of an index that may count from the end, or -1 if it has none.
+template <class X> __device__ int place(X index, X size) { return index < -size || index >= size ? -1 : int(index < 0 ? index + size : index); }
+
+__device__ inline float floor(float x) { return floorf(x); }
+__device__ inline float ceil(float x) { return ceilf(x); }
+__device__ inline float round(float x) { return rintf(x); }
+__device__ inline float sqrt(float x) { return sqrtf(x); }
+__device__ inline float sigmoid(float x) { return 1 / (1 + expf(-x)); }
+__device__ inline float softplus(float x) { return most(x, 0.0f) + log1pf(expf(-fabsf(x))); }
+
+}  // namespace op

@@ -1,0 +1,28 @@
+//! Runs ONNX models on every backend of the `gpu` compute runtime.
+//!
+//! ```no_run
+//! use gpu_onnx::{Model, Session, Tensor};
+//! # fn demo(gpu: &gpu_core::Gpu, pixels: &[f32]) -> gpu_onnx::Result<()> {
+//! let mut session = Session::new(gpu, &Model::load("resnet18.onnx")?);
+//! let outputs = session.run(&[("image", &Tensor::new(&[1, 3, 224, 224], pixels)?)])?;
+//! let scores: &[f32] = outputs[0].values()?;
+//! # Ok(()) }
+//! ```
+//!
+//! A model is data, and running one is safe: none of its text reaches a kernel, and every access is checked
+//! against the shapes, or on the device if it depends on an index.
+
+// A model is lowered by `ops` to the few operations of `ir`, which `plan` fuses into kernels for a `session` to run.
+mod error;
+mod ir;
+mod load;
+mod model;
+mod ops;
+mod plan;
+mod session;
+mod tensor;
+
+pub use error::{Error, Result};
+pub use model::{Dimension, Model, Port};
+pub use session::{Progress, Session, Timing};
+pub use tensor::{DataType, Element, Tensor};

@@ -1,0 +1,74 @@
+//! The Reduce family, ArgMax and ArgMin.
+
+use super::{Attributes, Hosting, Operator, axes_of, axis_of, floats_only};
+use crate::DataType;
+use crate::error::Checked;
+use crate::ir::Function::{Add, Choose, Less, Magnitude, Math, Multiply, Sqrt, Subtract};
+use crate::ir::{Builder, Reduction, Value};
+
+/// The axes, and whether they are kept.
+#[derive(Clone, Copy)]
+struct Over<'a>(&'a [usize], bool);
+
+impl Over<'_> {
+    fn reduce(self, b: &mut Builder, x: Value, reduction: Reduction) -> Checked<Value> {
+        if self.0.is_empty() { Ok(x) } else { b.reduce(x, reduction, self.0, self.1) }
+    }
+}
+
+pub(super) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operator> {
+    let lower: fn(&mut Builder, Value, Over) -> Checked<Value> = match op_type {
+        "ArgMax" | "ArgMin" => return Some(position(op_type == "ArgMax", attributes)),
+        "ReduceSum" => |b, x, over| over.reduce(b, x, Reduction::Sum),
+        "ReduceMean" => |b, x, over| over.reduce(b, x, Reduction::Mean),
+        "ReduceProd" => |b, x, over| over.reduce(b, x, Reduction::Product),
+        "ReduceMin" => |b, x, over| over.reduce(b, x, Reduction::Least),
+        "ReduceMax" => |b, x, over| over.reduce(b, x, Reduction::Most),
+        "ReduceL1" => |b, x, over| b.map(Magnitude, &[x]).and_then(|x| over.reduce(b, x, Reduction::Sum)),
+        "ReduceSumSquare" => sum_of_squares,
+        "ReduceL2" => |b, x, over| {
+            let sum = b.cast(x, DataType::F32).and_then(|x| sum_of_squares(b, x, over))?;
+            b.map(Sqrt, &[sum]).and_then(|norm| b.cast(norm, b.data_type(x)))
+        },
+        "ReduceLogSum" => log_of_sum,
+        "ReduceLogSumExp" => log_sum_exp,
+        _ => return None,
+    };
+    let (listed, keeps) = (attributes.integers("axes"), attributes.flag("keepdims", true));
+    let takes_none = attributes.flag("noop_with_empty_axes", false);
+    let operator = Operator::new(1..=2, move |b, x| {
+        let mut axes = axes_of(&x.integers_or(b, 1, &listed)?.unwrap_or_default(), b.rank(x[0]))?;
+        if axes.is_empty() && !takes_none {
+            axes.extend(0..b.rank(x[0]));
+        }
+        axes.sort_unstable();
+        lower(b, x[0], Over(&axes, keeps))
+    });
+    Some(if op_type.starts_with("ReduceLog") { operator.hosted(Hosting::Never) } else { operator }.reading(&[1]))
+}
+
+fn position(is_most: bool, attributes: &mut Attributes) -> Operator {
+    let (axis, keeps) = (attributes.integer("axis").unwrap_or(0), attributes.flag("keepdims", true));
+    let reduction = Reduction::Position { is_most, is_last: attributes.flag("select_last_index", false) };
+    Operator::new(1..=1, move |b, x| b.reduce(x[0], reduction, &[axis_of(axis, b.rank(x[0]))?], keeps))
+        .hosted(Hosting::Never)
+}
+
+fn sum_of_squares(b: &mut Builder, x: Value, over: Over) -> Checked<Value> {
+    b.map(Multiply, &[x, x]).and_then(|squares| over.reduce(b, squares, Reduction::Sum))
+}
+
+fn log_of_sum(b: &mut Builder, x: Value, over: Over) -> Checked<Value> {
+    over.reduce(b, x, Reduction::Sum).and_then(|sum| b.map(Math("logf"), &[sum]))
+}
+
+/// The terms are shifted by their greatest, if that is finite, so that none overflows.
+fn log_sum_exp(b: &mut Builder, x: Value, over: Over) -> Checked<Value> {
+    let (peak, zero) = (Over(over.0, true).reduce(b, floats_only(b, x)?, Reduction::Most)?, b.scalar(x, 0)?);
+    let is_finite = b.map(Magnitude, &[peak]).and_then(|size| b.map_with(Less, size, f32::INFINITY))?;
+    let shift = b.map(Choose, &[is_finite, peak, zero])?;
+    let terms = b.map(Subtract, &[x, shift]).and_then(|shifted| b.map(Math("expf"), &[shifted]))?;
+    let logarithm = log_of_sum(b, terms, over)?;
+    let shift = b.reshape(shift, &b.shape(logarithm).to_vec())?;
+    b.map(Add, &[logarithm, shift])
+}

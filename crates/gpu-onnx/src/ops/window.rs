@@ -1,0 +1,138 @@
+//! The sliding windows of convolutions and pools.
+
+use super::{Attributes, sizes_of};
+use crate::DataType;
+use crate::error::{Checked, ensure};
+use crate::ir::{Builder, Pick, Value};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Padding {
+    Given,
+    /// As much as keeps the size. An odd element goes at the end, unless it `is_first`.
+    Same {
+        is_first: bool,
+    },
+    None,
+}
+
+pub(super) struct Window {
+    pub(super) kernel: Option<Vec<i64>>,
+    pub(super) padding: Padding,
+    strides: Option<Vec<i64>>,
+    dilations: Option<Vec<i64>>,
+    pads: Option<Vec<i64>>,
+}
+
+/// A window along one axis. All are under 2^31.
+#[derive(Clone, Copy)]
+pub(super) struct Slide {
+    pub(super) size: i64,
+    pub(super) taps: i64,
+    pub(super) stride: i64,
+    pub(super) dilation: i64,
+    pub(super) pads: [i64; 2],
+    /// The positions that it takes.
+    pub(super) count: i64,
+}
+
+/// A list with `len` sizes of at least `least`, which is also their default.
+pub(super) fn list(name: &str, given: &Option<Vec<i64>>, len: usize, least: i64) -> Checked<Vec<i64>> {
+    let list = given.clone().unwrap_or_else(|| vec![least; len]);
+    let is_valid = list.len() == len && list.iter().all(|&size| size >= least) && sizes_of(&list).is_ok();
+    ensure!(is_valid, "{name} is {list:?}, and should be {len} sizes of at least {least}");
+    Ok(list)
+}
+
+impl Window {
+    pub(super) fn new(attributes: &mut Attributes) -> Self {
+        let same = |is_first| Padding::Same { is_first };
+        let paddings = [
+            ("NOTSET", Padding::Given),
+            ("SAME_UPPER", same(false)),
+            ("SAME_LOWER", same(true)),
+            ("VALID", Padding::None),
+        ];
+        Self {
+            kernel: attributes.integers("kernel_shape"),
+            padding: attributes.choice("auto_pad", &paddings),
+            strides: attributes.integers("strides"),
+            dilations: attributes.integers("dilations"),
+            pads: attributes.integers("pads"),
+        }
+    }
+
+    /// The attributes for each spatial axis of `shape`, with no count yet. Weights bring their own `kernel`.
+    pub(super) fn axes(&self, shape: &[usize], kernel: Option<&[usize]>) -> Checked<Vec<Slide>> {
+        ensure!(shape.len() > 2, "the shape {shape:?} has no spatial axis");
+        let (rank, kernel) = (shape.len() - 2, kernel.map(|kernel| kernel.iter().map(|&size| size as i64).collect()));
+        let agrees = self.kernel.is_none() || kernel.is_none() || self.kernel == kernel;
+        ensure!(agrees, "kernel_shape differs from the shape of the weights");
+        let taps = list("kernel_shape", &kernel.or_else(|| self.kernel.clone()), rank, 1)?;
+        let (strides, dilations) =
+            (list("strides", &self.strides, rank, 1)?, list("dilations", &self.dilations, rank, 1)?);
+        let pads = list("pads", &self.pads.clone().filter(|_| self.padding == Padding::Given), 2 * rank, 0)?;
+        let slides = (0..rank).map(|axis| Slide {
+            size: shape[axis + 2] as i64,
+            taps: taps[axis],
+            stride: strides[axis],
+            dilation: dilations[axis],
+            pads: [pads[axis], pads[rank + axis]],
+            count: 0,
+        });
+        slides.map(|slide| sizes_of(&[slide.span()]).and(Ok(slide))).collect()
+    }
+
+    pub(super) fn slides(&self, shape: &[usize], kernel: Option<&[usize]>, rounds_up: bool) -> Checked<Vec<Slide>> {
+        let mut slides = self.axes(shape, kernel)?;
+        for slide in &mut slides {
+            let Slide { size, stride, .. } = *slide;
+            if let Padding::Same { is_first } = self.padding {
+                slide.count = (size + stride - 1) / stride;
+                slide.share_pads(((slide.count - 1) * stride + slide.span() - size).max(0), is_first);
+                continue;
+            }
+            let (padded, rounds_up) =
+                (size + slide.pads[0] + slide.pads[1], rounds_up && self.padding == Padding::Given);
+            let room = padded - slide.span() + if rounds_up { stride - 1 } else { 0 };
+            ensure!(room >= 0, "a window of {} does not fit a padded size of {padded}", slide.span());
+            sizes_of(&[padded])?;
+            slide.count = room / stride + 1;
+            // A last window may not start in the padding.
+            slide.count -= i64::from(rounds_up && (slide.count - 1) * stride >= size + slide.pads[0]);
+        }
+        Ok(slides)
+    }
+}
+
+impl Slide {
+    pub(super) fn span(&self) -> i64 {
+        (self.taps - 1) * self.dilation + 1
+    }
+
+    pub(super) fn share_pads(&mut self, total: i64, is_first: bool) {
+        let half = total.div_euclid(2);
+        self.pads = if is_first { [total - half, half] } else { [half, total - half] };
+    }
+
+    /// The coordinates that the window covers at a position.
+    pub(super) fn covered(self, position: i64) -> impl Iterator<Item = i64> {
+        (0..self.taps).map(move |tap| position * self.stride + tap * self.dilation - self.pads[0])
+    }
+}
+
+/// Gives `x` an axis of taps after all others for each spatial one, which then counts positions.
+pub(super) fn unfold(b: &mut Builder, x: Value, slides: &[Slide], outside: Option<Value>) -> Checked<Value> {
+    let (rank, mut shape) = (b.rank(x), b.shape(x)[..2].to_vec());
+    shape.extend(slides.iter().map(|slide| slide.count as usize).chain(slides.iter().map(|slide| slide.taps as usize)));
+    crate::tensor::checked_len(&shape[..rank])?;
+    let (mut picks, mut places) = (vec![Pick::Kept(0), Pick::Kept(1)], Vec::new());
+    for (index, slide) in slides.iter().enumerate() {
+        let (axes, covered) =
+            ([2 + index, rank + index], (0..slide.count).flat_map(|position| slide.covered(position)));
+        let table =
+            b.table(DataType::I32, &axes.map(|axis| shape[axis]), covered.map(|at| at.clamp(-1, slide.size).into()))?;
+        places.push(b.spread(table, &axes, shape.len())?);
+        picks.push(Pick::Indexed(axes.to_vec()));
+    }
+    b.gather(x, picks, outside, &places, &shape)
+}

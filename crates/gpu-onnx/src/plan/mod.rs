@@ -1,0 +1,256 @@
+//! Turns nodes into launches, and the buffers between them. It needs no device.
+
+mod fuse;
+mod job;
+mod kernel;
+mod order;
+mod product;
+mod space;
+mod tuning;
+mod weights;
+
+use std::collections::HashMap;
+
+use gpu_core::Launch;
+
+use self::fuse::{Expression, Fusion, Place};
+use self::job::Job;
+pub(crate) use self::kernel::Kernel;
+use self::order::completed;
+pub(crate) use self::tuning::Tuning;
+pub(crate) use self::weights::Weights;
+use crate::error::Checked;
+use crate::ir::{Constant, Layout, Node, Normalization, Op, Reduce, Value, View};
+use crate::tensor::checked_len;
+use crate::{DataType, Tensor};
+
+/// A run for one set of input shapes.
+pub(crate) struct Program {
+    pub(crate) storages: Vec<Storage>,
+    pub(crate) steps: Vec<Step>,
+    pub(crate) outputs: Vec<Output>,
+}
+
+pub(crate) struct Storage {
+    pub(crate) role: Role,
+    pub(crate) data_type: DataType,
+    pub(crate) len: usize,
+}
+
+pub(crate) enum Role {
+    Input(usize),
+    Weights(Weights),
+    Temporary,
+    Output,
+}
+
+pub(crate) enum Output {
+    Known(Tensor),
+    Stored { storage: usize, shape: Vec<usize> },
+}
+
+#[derive(Clone)]
+pub(crate) struct Step {
+    pub(crate) kernel: Kernel,
+    pub(crate) launch: Launch,
+    /// Whether these shapes leave it nothing to do. It is compiled even so, as others would.
+    pub(crate) is_idle: bool,
+    /// Its arguments: structs of words, then storages, of which it writes the first, and then a flag for each fault.
+    pub(crate) values: Vec<Vec<u32>>,
+    pub(crate) buffers: Vec<usize>,
+    pub(crate) faults: Vec<(Option<usize>, String)>,
+    /// The model's nodes that it runs.
+    pub(crate) calls: Vec<usize>,
+}
+
+#[derive(Clone)]
+struct Placed {
+    storage: usize,
+    layout: Layout,
+}
+
+struct Planner<'a> {
+    nodes: &'a [Node],
+    tuning: &'static Tuning,
+    fusion: Fusion,
+    orders: Vec<Vec<usize>>,
+    places: HashMap<Value, Placed>,
+    weights: HashMap<Weights, usize>,
+    storages: Vec<Storage>,
+    steps: Vec<Step>,
+}
+
+impl Program {
+    /// An error comes with the model's node.
+    pub(crate) fn new(
+        nodes: &[Node],
+        outputs: &[Value],
+        tuning: &'static Tuning,
+    ) -> Result<Self, (Option<usize>, String)> {
+        let fusion = Fusion::new(nodes, outputs);
+        let (orders, (places, weights, storages, steps)) = (order::orders(nodes, &fusion, outputs), Default::default());
+        let mut planner = Planner { nodes, tuning, fusion, orders, places, weights, storages, steps };
+        for (value, node) in nodes.iter().enumerate() {
+            if planner.fusion.is_stored(value) {
+                planner.store(value).map_err(|problem| (node.call, problem))?;
+            }
+        }
+        let outputs = outputs.iter().map(|&value| planner.output(value).map_err(|problem| (None, problem)));
+        Ok(Self { outputs: outputs.collect::<Result<_, _>>()?, storages: planner.storages, steps: planner.steps })
+    }
+}
+
+impl Placed {
+    fn viewed(&self, view: &View, rank: usize) -> Self {
+        Self { storage: self.storage, layout: self.layout.viewed(view, rank) }
+    }
+}
+
+impl Planner<'_> {
+    fn output(&mut self, value: Value) -> Checked<Output> {
+        let Node { op, shape, .. } = &self.nodes[value];
+        if let Op::Constant(constant) = op {
+            return constant.to_tensor(shape).map(Output::Known);
+        }
+        let storage = self.placed(value).storage;
+        self.storages[storage].role = Role::Output;
+        Ok(Output::Stored { storage, shape: shape.clone() })
+    }
+
+    /// Where a stored value is. A constant gets a place only once a kernel reads it.
+    fn placed(&mut self, value: Value) -> Placed {
+        match &self.nodes[value].op {
+            Op::Constant(Constant { data, layout, .. }) => {
+                Placed { storage: self.upload(Weights::plain(data)), layout: layout.clone() }
+            }
+            _ => self.places[&value].clone(),
+        }
+    }
+
+    fn upload(&mut self, weights: Weights) -> usize {
+        *self.weights.entry(weights.clone()).or_insert_with(|| {
+            self.storages.push(Storage {
+                data_type: weights.data_type(),
+                len: weights.len(),
+                role: Role::Weights(weights),
+            });
+            self.storages.len() - 1
+        })
+    }
+
+    fn allocate(&mut self, value: Value, role: Role, order: &[usize]) -> Checked<Placed> {
+        let Node { data_type, shape, .. } = &self.nodes[value];
+        self.storages.push(Storage { role, data_type: *data_type, len: checked_len(shape)? });
+        Ok(Placed { storage: self.storages.len() - 1, layout: Layout::dense(shape, order) })
+    }
+
+    fn order(&self, value: Value) -> Vec<usize> {
+        completed(&self.orders[value], self.nodes[value].shape.len())
+    }
+
+    fn store(&mut self, value: Value) -> Checked<()> {
+        let (node, order) = (&self.nodes[value], self.order(value));
+        let placed = match &node.op {
+            Op::Constant(_) => return Ok(()),
+            Op::Input(index) => self.allocate(value, Role::Input(*index), &order)?,
+            Op::View(view) => self.placed(node.inputs[0]).viewed(view, node.shape.len()),
+            Op::Reshape => {
+                let (input, from) = (node.inputs[0], &self.nodes[node.inputs[0]].shape);
+                let row_major = Vec::from_iter(0..from.len());
+                let source =
+                    self.copy_unless(input, &row_major, |layout| layout.reshaped(from, &node.shape).is_some())?;
+                Placed {
+                    layout: source.layout.reshaped(from, &node.shape).ok_or("a copy cannot be reshaped")?,
+                    ..source
+                }
+            }
+            _ => {
+                let out = self.allocate(value, Role::Temporary, &order)?;
+                self.compute(value, &out)?;
+                out
+            }
+        };
+        self.places.insert(value, placed);
+        Ok(())
+    }
+
+    /// A value where it is if that suits, and else a copy of it in `order`.
+    fn copy_unless(&mut self, value: Value, order: &[usize], suits: impl Fn(&Layout) -> bool) -> Checked<Placed> {
+        let (placed, copy) = (self.placed(value), self.allocate(value, Role::Temporary, order)?);
+        self.map(value, &Expression::default(), copy.clone(), order)?;
+        let step = self.steps.len() - 1;
+        self.steps[step].is_idle |= suits(&placed.layout);
+        Ok(if suits(&placed.layout) { placed } else { copy })
+    }
+
+    fn compute(&mut self, root: Value, out: &Placed) -> Checked<()> {
+        let after = self.fusion.expression(Place::Root(root));
+        let Some(anchor) = after.anchor else { return self.map(root, &after, out.clone(), &self.order(root)) };
+        match &self.nodes[anchor].op {
+            Op::Concat { axis } => self.concat(anchor, *axis, out.clone()),
+            Op::Reduce(reduce) => self.reduce([anchor, root], reduce, &after, out),
+            Op::Normalize { kind, axes } => self.normalize([anchor, root], *kind, axes, &after, out),
+            Op::Product(product) => self.product([anchor, root], product, &after, out),
+            _ => Err("a node has no kernel".to_owned()),
+        }
+    }
+
+    fn map(&mut self, value: Value, expression: &Expression, out: Placed, order: &[usize]) -> Checked<()> {
+        let (shape, block) = (&self.nodes[value].shape, self.tuning.map);
+        let mut job = Job::new(self, shape.clone(), out)?;
+        job.before(value, expression, &View::of(0..shape.len()))?;
+        let (space, blocks) = job.places(order, block);
+        job.finish(kernel::MAP, &[space], Vec::new(), block, blocks)
+    }
+
+    fn concat(&mut self, value: Value, axis: usize, mut out: Placed) -> Checked<()> {
+        for (index, &part) in self.nodes[value].inputs.iter().enumerate() {
+            self.map(part, &self.fusion.expression(Place::Before(value, index)), out.clone(), &self.order(value))?;
+            self.steps.last_mut().into_iter().for_each(|step| step.calls.extend(self.nodes[value].call));
+            out.layout.offset += self.nodes[part].shape[axis] as i64 * out.layout.strides[axis];
+        }
+        Ok(())
+    }
+
+    fn reduce(&mut self, [anchor, root]: [Value; 2], reduce: &Reduce, after: &Expression, out: &Placed) -> Checked<()> {
+        let (node, order) = (&self.nodes[anchor], self.order(anchor));
+        let (input, rank, domain) = (node.inputs[0], node.shape.len(), [&node.shape[..], &reduce.depth].concat());
+        let (before, result) = (self.fusion.expression(Place::Before(anchor, 0)), View::of(0..rank));
+        let walk = reduce.view.axes_along(&self.order(input));
+        let block = match walk.last() {
+            _ if reduce.is_window => self.tuning.window,
+            Some(&innermost) if innermost < rank => self.tuning.across,
+            _ => self.tuning.along,
+        };
+        let element = self.nodes[input].data_type;
+        let mut job = Job::new(self, domain.clone(), out.viewed(&result, domain.len()))?;
+        job.before(input, &before, &reduce.view)?;
+        job.after(root, after, &result)?;
+        job.define("FOLD", reduce.reduction.cpp_name(element));
+        let (outer, blocks) = job.places(&order, block);
+        let inner = job.space(&Vec::from_iter(walk.into_iter().filter(|&axis| axis >= rank)));
+        job.finish(kernel::REDUCE, &[outer, inner], Vec::new(), block, blocks)
+    }
+
+    fn normalize(
+        &mut self,
+        [anchor, root]: [Value; 2],
+        kind: Normalization,
+        axes: &[usize],
+        after: &Expression,
+        out: &Placed,
+    ) -> Checked<()> {
+        let (node, block) = (&self.nodes[anchor], self.tuning.along);
+        let (inner, outer): (Vec<_>, Vec<_>) =
+            self.order(node.inputs[0]).into_iter().partition(|axis| axes.contains(axis));
+        let (mut job, whole) = (Job::new(self, node.shape.clone(), out.clone())?, View::of(0..node.shape.len()));
+        job.before(node.inputs[0], &Expression::default(), &whole)?;
+        job.after(root, after, &whole)?;
+        job.define("IS_SOFTMAX", !matches!(kind, Normalization::Standard { .. }));
+        job.define("IS_LOGARITHMIC", matches!(kind, Normalization::LogSoftmax));
+        let epsilon = if let Normalization::Standard { epsilon } = kind { epsilon } else { 0.0 };
+        let spaces = [job.space(&outer), job.space(&inner)];
+        let blocks = if spaces[1].len() == 0 { 0 } else { spaces[0].len() };
+        job.finish(kernel::NORMALIZE, &spaces, vec![vec![epsilon.to_bits()]], block, blocks)
+    }
+}

@@ -1,0 +1,79 @@
+//! Decides the order of each value's axes in memory, from the outermost to the innermost.
+//!
+//! Kernels take any strides, so this is only for speed. It keeps a network's channels innermost from one
+//! convolution to the next, and has a product write what a transpose and a reshape would otherwise copy.
+
+use super::fuse::Fusion;
+use crate::ir::{Node, Op, Pick, Value, View};
+
+/// For each value, the order of the axes that it does not merely repeat.
+pub(super) fn orders(nodes: &[Node], fusion: &Fusion, outputs: &[Value]) -> Vec<Vec<usize>> {
+    let mut orders: Vec<Vec<usize>> = Vec::new();
+    for (node, wanted) in nodes.iter().zip(wanted(nodes, fusion, outputs)) {
+        let (rank, first) = (node.shape.len(), || &orders[node.inputs[0]]);
+        let own = match &node.op {
+            Op::Input(_) | Op::Constant(_) | Op::Reshape => (0..rank).collect(),
+            Op::View(view) => view.axes_along(first()),
+            Op::Concat { .. } | Op::Normalize { .. } => completed(first(), rank),
+            Op::Product(product) => product.order.clone(),
+            Op::Gather(picks) => {
+                let axes = |pick: &Pick| match pick {
+                    Pick::Kept(axis) => vec![(*axis, 1)],
+                    Pick::Indexed(axes) => axes.iter().map(|&axis| (axis, 1)).collect(),
+                };
+                let steps = picks.iter().map(|pick| crate::ir::Coordinate { start: 0, steps: axes(pick) });
+                completed(&View(steps.collect()).axes_along(first()), rank)
+            }
+            Op::Reduce(reduce) => {
+                // An axis that is folded but kept stays where it was.
+                let keeps = nodes[node.inputs[0]].shape.len() == rank;
+                let along = if keeps { first().clone() } else { reduce.view.axes_along(first()) };
+                completed(&Vec::from_iter(along.into_iter().filter(|&axis| axis < rank)), rank)
+            }
+            Op::Map(_) => {
+                let is_guide =
+                    |&&input: &&Value| nodes[input].shape.len() == rank && !matches!(nodes[input].op, Op::Constant(_));
+                let guide = node.inputs.iter().filter(is_guide).rev().max_by_key(|&&input| orders[input].len());
+                guide.map_or_else(|| (0..rank).collect(), |&input| orders[input].clone())
+            }
+        };
+        let is_made = !matches!(node.op, Op::Input(_) | Op::Constant(_) | Op::Reshape | Op::View(_));
+        orders.push(wanted.filter(|_| is_made).unwrap_or(own));
+    }
+    orders
+}
+
+/// The orders that uses ask for.
+fn wanted(nodes: &[Node], fusion: &Fusion, outputs: &[Value]) -> Vec<Option<Vec<usize>>> {
+    let (mut wanted, row_major) =
+        (vec![None; nodes.len()], |value: Value| Some(Vec::from_iter(0..nodes[value].shape.len())));
+    outputs.iter().for_each(|&output| wanted[output] = row_major(output));
+    for (value, node) in nodes.iter().enumerate().rev().filter(|&(value, _)| fusion.is_used(value)) {
+        let order = match &node.op {
+            Op::Reshape if matches!(nodes[node.inputs[0]].op, Op::View(_)) => row_major(node.inputs[0]),
+            Op::Product(product) if product.is_convolution => {
+                Some(product.order.iter().copied().filter(|&axis| axis < nodes[node.inputs[0]].shape.len()).collect())
+            }
+            Op::View(view) => wanted[value].as_ref().map(|order: &Vec<usize>| {
+                let place = |source: &usize| {
+                    view.axes_along(&[*source]).first().and_then(|axis| order.iter().position(|other| other == axis))
+                };
+                let mut sources = Vec::from_iter(0..view.0.len());
+                sources.sort_by_key(place);
+                sources
+            }),
+            _ => continue,
+        };
+        let first = &mut wanted[node.inputs[0]];
+        *first = first.take().or(order);
+    }
+    wanted
+}
+
+/// The order with all `rank` axes. Those that it lacks are outermost, unless it is row-major so far.
+pub(super) fn completed(order: &[usize], rank: usize) -> Vec<usize> {
+    match order.is_sorted() {
+        true => (0..rank).collect(),
+        false => (0..rank).filter(|axis| !order.contains(axis)).chain(order.iter().copied()).collect(),
+    }
+}

@@ -1,0 +1,128 @@
+//! `gpu onnx`
+
+use std::io::{self, IsTerminal, Write};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use gpu::{Backend, GpuModule, Manifest, Origin};
+use gpu_onnx::{DataType, Model, Progress, Session, Tensor, Timing};
+use serde_json::json;
+
+use super::{check_destination, median_and_least, ms};
+use crate::cli::{self, Assignment, Choice, Onnx};
+use crate::npy::{Array, Layout};
+
+pub fn onnx(out: &mut impl Write, options: &Onnx) -> Result<()> {
+    let model = Model::load(&options.model)?;
+    let read = |Assignment { name, value }: &Assignment| {
+        read_tensor(value.as_ref()).with_context(|| format!("the input {name:?}: {}", value.display()))
+    };
+    let tensors = options.inputs.iter().map(read).collect::<Result<Vec<_>>>()?;
+    let inputs: Vec<_> = options.inputs.iter().map(|input| &*input.name).zip(&tensors).collect();
+    if let Some(path) = &options.list_kernels {
+        let backend = if let Some(Choice::Only(backend)) = options.backend.backend { backend } else { Backend::Static };
+        let mut manifest = Manifest::new();
+        model.list_kernels(backend, &inputs, &mut manifest)?;
+        manifest.save(path)?;
+        return Ok(writeln!(out, "{} kernels for the {backend} backend", manifest.modules().count())?);
+    }
+    let saved = options.save.iter().map(|save| check_destination(save).and(output_index(&model, &save.name)));
+    let saved = saved.collect::<Result<Vec<_>>>()?;
+
+    let gpu = cli::open(options.backend.backend, options.device)?;
+    let mut session = Session::new(&gpu, &model).on_progress(show_progress());
+    let mut run = || {
+        let start = Instant::now();
+        session.run(&inputs).map(|outputs| (outputs, start.elapsed()))
+    };
+    let (mut outputs, first) = run()?;
+    let mut times = Vec::new();
+    for _ in 0..options.repeat.unwrap_or(1) {
+        let (latest, time) = run()?;
+        outputs = latest;
+        times.push(time);
+    }
+
+    for (Assignment { name, value }, index) in options.save.iter().zip(saved) {
+        let array = Array { layout: Layout::of_tensor(&outputs[index]), bytes: outputs[index].bytes().to_vec() };
+        array.write(value.as_ref()).with_context(|| format!("--save {name}: cannot write {}", value.display()))?;
+    }
+    for (port, tensor) in model.outputs().iter().zip(&outputs) {
+        writeln!(out, "{}: {}{:?}", port.name.escape_debug(), tensor.data_type(), tensor.shape())?;
+    }
+    let timings = options.profile.then(|| session.profile(&inputs)).transpose()?;
+    timings.iter().try_for_each(|timings| print_profile(out, timings))?;
+
+    let ((median, min), info) = (median_and_least(times), gpu.info());
+    let preparing = (ms(first) - median).max(0.0);
+    if !options.json {
+        let _ = writeln!(
+            io::stderr(),
+            "on {} ({}): prepared in {preparing:.0} ms, ran in {median:.3} ms",
+            info.backend,
+            info.name
+        );
+        return Ok(());
+    }
+    let mut report = json!({
+        "backend": info.backend.name(),
+        "device": info.name,
+        "route": session.modules().next().map(GpuModule::route),
+        "compile_ms": preparing,
+        "cached": session.modules().all(|module| module.origin() != Origin::Compiled),
+        "run_ms": { "median": median, "min": min },
+    });
+    if let Some(timings) = timings {
+        let entry =
+            |launch: &Timing| json!({ "operators": launch.operators, "nodes": launch.nodes, "ms": ms(launch.time) });
+        report["profile"] = timings.iter().map(entry).collect();
+    }
+    Ok(writeln!(out, "{report}")?)
+}
+
+fn read_tensor(path: &Path) -> Result<Tensor> {
+    let Array { layout, bytes } = Array::read(path)?;
+    let name = layout.dtype_name();
+    let data_type = DataType::ALL.iter().find(|known| known.to_string() == name);
+    let data_type =
+        data_type.with_context(|| format!("it holds {name}, and models take float32, integers and bool"))?;
+    let shape = layout.shape().iter().map(|&size| usize::try_from(size)).collect::<Result<Vec<_>, _>>()?;
+    Ok(Tensor::from_bytes(*data_type, &shape, &bytes)?)
+}
+
+fn output_index(model: &Model, name: &str) -> Result<usize> {
+    model.outputs().iter().position(|port| port.name == name).with_context(|| {
+        let ports: Vec<_> = model.outputs().iter().map(ToString::to_string).collect();
+        format!("--save: there is no output {name:?}; the model gives ({})", ports.join(", "))
+    })
+}
+
+/// A terminal gets one line that counts. A log gets a line for each kernel, once the wait is long enough to notice.
+fn show_progress() -> impl Fn(Progress) {
+    let (start, is_terminal) = (Instant::now(), io::stderr().is_terminal());
+    move |Progress { done, total, .. }| {
+        let _ = match (is_terminal, done == total) {
+            (true, true) => write!(io::stderr(), "\r\x1b[K"),
+            (true, false) => write!(io::stderr(), "\rcompiling kernels: {done} of {total}"),
+            _ if start.elapsed() < Duration::from_millis(200) => Ok(()),
+            _ => writeln!(io::stderr(), "compiling kernels: {done} of {total}"),
+        };
+    }
+}
+
+fn print_profile(out: &mut impl Write, timings: &[Timing]) -> io::Result<()> {
+    let mut rows = Vec::<(&str, usize, Duration)>::new();
+    for Timing { operators, time, .. } in timings {
+        match rows.iter_mut().find(|row| row.0 == operators) {
+            Some(row) => *row = (operators, row.1 + 1, row.2 + *time),
+            None => rows.push((operators, 1, *time)),
+        }
+    }
+    rows.sort_by_key(|row| std::cmp::Reverse(row.2));
+    let total: Duration = timings.iter().map(|timing| timing.time).sum();
+    writeln!(out, "{:>10} {:>6} {:>9}  operators", "ms", "share", "launches")?;
+    rows.into_iter().try_for_each(|(operators, launches, time)| {
+        writeln!(out, "{:>10.3} {:>5.1}% {launches:>9}  {operators}", ms(time), 100.0 * time.div_duration_f64(total))
+    })
+}
