@@ -17,9 +17,15 @@ __global__ void __launch_bounds__(SLICES) normalize(Space outer, Space inner, fl
 
     if constexpr (IS_SOFTMAX) {
         const float peak = total(Most<float>(), [](float x) { return x; });
-        const float sum = total(Sum<float>(), [=](float x) { return expf(x - peak); });
-        const float scale = 1 / sum, shift = logf(sum);
-        store([=](float x) { return IS_LOGARITHMIC ? x - peak - shift : expf(x - peak) * scale; });
+        if constexpr (IS_LOGARITHMIC) {
+            // The peak's own 1 would round away a small sum.
+            const float rest = total(Sum<float>(), [=](float x) { return op::equal(x - peak, 0.0f) ? 0 : expf(x - peak); });
+            const float shift = log1pf(rest + (total(Sum<float>(), [=](float x) { return float(op::equal(x - peak, 0.0f)); }) - 1));
+            store([=](float x) { return x - peak - shift; });
+        } else {
+            const float scale = 1 / total(Sum<float>(), [=](float x) { return expf(x - peak); });
+            store([=](float x) { return expf(x - peak) * scale; });
+        }
     } else {
         const float mean = total(Mean<float>(), [](float x) { return x; });
         const float scale = 1 / sqrtf(total(Mean<float>(), [=](float x) { return (x - mean) * (x - mean); }) + epsilon);

@@ -24,6 +24,10 @@ pub(super) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operato
     let kernel = Some(attributes.required("kernel_shape", Attributes::integers));
     let (mut window, rounds_up) = (Window::new(attributes), attributes.flag("ceil_mode", false));
     window.kernel = kernel;
+    // ONNX's reference counts the taps that overhang the padding, and its runtime does not.
+    if rounds_up && counts_pads == Some(true) && window.dilations.iter().flatten().any(|&dilation| dilation != 1) {
+        attributes.refuse("dilations, ceil_mode and count_include_pad together");
+    }
     Some(Operator::new(1..=1, move |b, x| {
         let slides = window.slides(b.shape(x[0]), None, rounds_up)?;
         if let Some(counts_pads) = counts_pads {

@@ -19,7 +19,7 @@ pub(super) struct Window {
     pub(super) kernel: Option<Vec<i64>>,
     pub(super) padding: Padding,
     strides: Option<Vec<i64>>,
-    dilations: Option<Vec<i64>>,
+    pub(super) dilations: Option<Vec<i64>>,
     pads: Option<Vec<i64>>,
 }
 
