@@ -1,5 +1,5 @@
 //! Seals the API tests' kernels, and the conformance cases whose names start as `GPU_TEST_CASES` lists.
-//! gpu-algo's kernels count as a case called `algo`.
+//! gpu-algo's kernels count as a case called `algo`, and a model's as one called `onnx`.
 
 #[path = "src/sealed_algorithms.rs"]
 mod sealed_algorithms;
@@ -12,6 +12,7 @@ use gpu_static::{Manifest, Seal, Source};
 use serde_json::Value;
 
 const CASES: &str = "../conformance/cases";
+const MODEL: &str = "../onnx/models/encoder.onnx";
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed={CASES}");
@@ -36,6 +37,13 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut algorithms = gpu_algo::Kernels::new(gpu_core::Backend::Static);
     if wanted.split(',').any(|start| "algo".starts_with(start)) {
         sealed_algorithms::list(&mut algorithms)?;
+    }
+
+    if wanted.split(',').any(|start| "onnx".starts_with(start)) {
+        println!("cargo::rerun-if-changed={MODEL}");
+        let ids = gpu_onnx::Tensor::zeros(gpu_onnx::DataType::I64, &[3, 8])?;
+        let inputs = [("ids", &ids), ("mask", &ids)];
+        gpu_onnx::Model::load(MODEL)?.list_kernels(gpu_core::Backend::Static, &inputs, &mut manifest)?;
     }
 
     let kernels = |name: &str| Source::from_file(Path::new("kernels").join(name));

@@ -12,6 +12,7 @@ mod language;
 mod launches;
 mod memory;
 mod model;
+mod onnx;
 mod ordering;
 mod sealed;
 mod streams;
@@ -146,6 +147,8 @@ fn main() {
         launches::TESTS,
         memory::TESTS,
         model::TESTS,
+        onnx::loading::TESTS,
+        onnx::running::TESTS,
         ordering::TESTS,
         sealed::TESTS,
         streams::TESTS,

@@ -1,0 +1,144 @@
+"""Writes the small models of `models/`, each with inputs and onnxruntime's outputs for them."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+from onnx import TensorProto, helper, numpy_helper
+
+FOLDER = Path(__file__).parent / "models"
+FLOAT, INT64, BOOL = TensorProto.FLOAT, TensorProto.INT64, TensorProto.BOOL
+random = np.random.default_rng(0)
+
+
+class Graph:
+    """`graph.Add(a, b)` adds a node. An input that is no name becomes an initializer."""
+
+    def __init__(self, opset: int, **inputs: tuple[int, list[int | str]]) -> None:
+        self.opset = opset
+        self.inputs = [helper.make_tensor_value_info(name, *port) for name, port in inputs.items()]
+        self.nodes: list[onnx.NodeProto] = []
+        self.weights: list[TensorProto] = []
+
+    def name(self, value: Any) -> str:
+        if isinstance(value, str):
+            return value
+        array = np.asarray(value)
+        array = array.astype(np.float32) if array.dtype == np.float64 else array
+        self.weights.append(numpy_helper.from_array(array, f"w{len(self.weights)}"))
+        return self.weights[-1].name
+
+    def __getattr__(self, operator: str) -> Any:
+        def add(*inputs: Any, results: int = 1, **attributes: Any) -> Any:
+            outputs = [f"{operator.lower()}{len(self.nodes)}" + "'" * index for index in range(results)]
+            self.nodes.append(helper.make_node(operator, [self.name(x) for x in inputs], outputs, **attributes))
+            return outputs if results > 1 else outputs[0]
+
+        return add
+
+    def save(self, name: str, cases: list[dict[str, Any]], external: bool = False, **outputs: tuple[int, str]) -> None:
+        self.nodes += [helper.make_node("Identity", [value], [port]) for port, (_, value) in outputs.items()]
+        ports = [helper.make_tensor_value_info(port, element, None) for port, (element, _) in outputs.items()]
+        graph = helper.make_graph(self.nodes, name, self.inputs, ports, self.weights)
+        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", self.opset)], ir_version=9)
+        path = FOLDER / f"{name}.onnx"
+        path.with_suffix(".data").unlink(missing_ok=True)
+        onnx.save(model, path, save_as_external_data=external, location=f"{name}.data")
+        runs = []
+        for inputs in cases:
+            results = onnxruntime.InferenceSession(path).run(None, inputs)
+            runs.append({"inputs": listed(inputs), "outputs": listed(dict(zip(outputs, results, strict=True)))})
+        if runs:
+            path.with_suffix(".json").write_text(json.dumps(runs, separators=(",", ":")) + "\n")
+
+
+def listed(arrays: dict[str, np.ndarray]) -> list[dict[str, Any]]:
+    def values(array: np.ndarray) -> list[float]:
+        return [float(str(x)) if array.dtype == np.float32 else int(x) for x in array.flat]
+
+    return [{"name": name, "type": str(x.dtype), "shape": x.shape, "values": values(x)} for name, x in arrays.items()]
+
+
+def noise(*shape: int, scale: float = 0.3) -> np.ndarray:
+    return np.round(random.standard_normal(shape) * scale, 3).astype(np.float32)
+
+
+def encoder() -> None:
+    """A transformer's layer as old exporters write it, with shape arithmetic and no fused operator."""
+    g = Graph(11, ids=(INT64, ["batch", "tokens"]), mask=(INT64, ["batch", "tokens"]))
+    width, heads = 12, 2
+
+    def normalize(x: str) -> str:
+        deviation = g.Sub(x, g.ReduceMean(x, axes=[-1]))
+        spread = g.Sqrt(g.Add(g.ReduceMean(g.Pow(deviation, 2.0), axes=[-1]), 1e-5))
+        return str(g.Add(g.Mul(g.Div(deviation, spread), 1 + noise(width)), noise(width)))
+
+    def linear(x: str, rows: int, columns: int) -> str:
+        return str(g.Add(noise(columns), g.MatMul(x, noise(rows, columns))))
+
+    def by_head(x: str, order: list[int]) -> str:
+        shape = g.Concat(g.Shape("ids"), [heads, width // heads], axis=0)
+        return str(g.Transpose(g.Reshape(linear(x, width, width), shape), perm=order))
+
+    positions = g.Range(0, g.Gather(g.Shape("ids"), 1), 1)
+    x = normalize(g.Add(g.Gather(noise(50, width), "ids"), g.Gather(noise(256, width), positions)))
+    hidden = g.Mul(g.Sub(1.0, g.Cast(g.Unsqueeze("mask", axes=[1, 2]), to=FLOAT)), -3.4e38)
+    scores = g.Div(g.MatMul(by_head(x, [0, 2, 1, 3]), by_head(x, [0, 2, 3, 1])), 2.45)
+    mixed = g.MatMul(g.Softmax(g.Add(scores, hidden), axis=3), by_head(x, [0, 2, 1, 3]))
+    x = normalize(g.Add(linear(g.Reshape(g.Transpose(mixed, perm=[0, 2, 1, 3]), [0, 0, width]), width, width), x))
+    wide = linear(x, width, 70)
+    x = normalize(g.Add(linear(g.Mul(g.Mul(wide, g.Add(g.Erf(g.Div(wide, 2**0.5)), 1.0)), 0.5), 70, width), x))
+    cases = [
+        {"ids": random.integers(-50, 50, shape), "mask": (random.random(shape) < 0.8).astype(np.int64) | (shape[1] < 2)}
+        for shape in [(2, 37), (1, 1), (1, 68)]
+    ]
+    g.save("encoder", cases, states=(FLOAT, x))
+
+
+def vision() -> None:
+    g = Graph(19, image=(FLOAT, ["batch", 3, 17, 15]))
+    x = g.Conv("image", noise(8, 3, 5, 3), noise(8), strides=[2, 1], pads=[2, 1, 1, 1])
+    x = g.Relu(g.BatchNormalization(x, 1 + noise(8), noise(8), noise(8), 1 + abs(noise(8))))
+    x = g.MaxPool(x, kernel_shape=[3, 3], strides=[1, 2], pads=[1, 1, 1, 1])
+    grouped = g.Conv(x, noise(8, 4, 3, 3), group=2, dilations=[2, 2], pads=[2, 2, 2, 2])
+    x = g.Add(g.Clip(g.Conv(grouped, noise(8, 1, 3, 3), group=8, auto_pad="SAME_UPPER"), -1.0, 6.0), x)
+    large = g.ConvTranspose(x, noise(8, 8, 2, 2), strides=[2, 2])
+    small = g.AveragePool(g.Resize(large, "", [1.0, 1.0, 0.7, 1.3], mode="linear"), kernel_shape=[4, 5], strides=[4, 5])
+    scores = g.Gemm(g.Flatten(large), noise(5, 2048, scale=0.01), noise(5), transB=1)
+    outputs = {"small": (FLOAT, small), "means": (FLOAT, g.GlobalAveragePool(x)), "best": (INT64, g.ArgMax(scores, axis=1))}
+    cases = [{"image": noise(batch, 3, 17, 15, scale=1)} for batch in (1, 2)]
+    g.save("vision", cases, external=True, scores=(FLOAT, scores), **outputs)
+
+
+def pieces() -> None:
+    g = Graph(21, x=(FLOAT, [4, "rows", 6]), picks=(INT64, ["count", 2]), divisor=(INT64, []), shape=(INT64, [2]))
+    left, right = g.Split(g.Pad(g.Slice("x", [-1], [-99], [1], [-2]), [0, 1, 1, 0, 0, 1], mode="reflect"), [3, 5], axis=2, results=2)
+    is_large = g.Greater(right, 0.1)
+    joined = g.Reshape(g.Concat(g.Where(is_large, right, g.Tanh(right)), left, axis=2), "shape")
+    outputs = {
+        "joined": (FLOAT, joined),
+        "is_large": (BOOL, is_large),
+        "picked": (FLOAT, g.GatherND("x", "picks")),
+        "gram": (FLOAT, g.Einsum("x", "x", equation="abi,abj->ij")),
+        "peaks": (FLOAT, g.ReduceMax("x", [0, 1])),
+        "shares": (INT64, g.Div(g.Mul("picks", 1 << 40), "divisor")),
+    }
+    cases = [
+        {"x": noise(4, rows, 6), "picks": random.integers(-4, 4, (count, 2)), "divisor": np.array(-7), "shape": np.array(shape)}
+        for rows, count, shape in [(9, 5, [-1, 4]), (4, 0, [2, -1])]
+    ]
+    g.save("pieces", cases, **outputs)
+
+
+def unsupported() -> None:
+    g = Graph(21, x=(FLOAT, [1, 1, 4]))
+    pooled, _ = g.MaxPool(g.Hardmax(g.Hardmax("x")), kernel_shape=[2], results=2)
+    g.save("unsupported", [], y=(TensorProto.DOUBLE, g.Relu(g.LpNormalization(pooled), flavour=1)))
+
+
+if __name__ == "__main__":
+    for make in (encoder, vision, pieces, unsupported):
+        make()

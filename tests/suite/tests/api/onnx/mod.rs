@@ -1,0 +1,85 @@
+//! gpu-onnx against onnxruntime's stored outputs, for the models that `tests/onnx/make_models.py` writes.
+
+pub mod loading;
+pub mod running;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
+use gpu_onnx::{DataType, Session, Tensor};
+use serde::Deserialize;
+
+fn path(file: &str) -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../onnx/models").join(file)
+}
+
+#[derive(Deserialize)]
+struct Listed {
+    name: String,
+    r#type: String,
+    shape: Vec<usize>,
+    values: Vec<f64>,
+}
+
+impl Listed {
+    fn tensor(&self) -> Result<Tensor> {
+        let values = self.values.iter();
+        Ok(match &*self.r#type {
+            "float32" => Tensor::new(&self.shape, &Vec::from_iter(values.map(|&x| x as f32)))?,
+            "int64" => Tensor::new(&self.shape, &Vec::from_iter(values.map(|&x| x as i64)))?,
+            "bool" => Tensor::new(&self.shape, &Vec::from_iter(values.map(|&x| x != 0.0)))?,
+            other => bail!("a case holds {other}"),
+        })
+    }
+}
+
+struct Case {
+    inputs: Vec<(String, Tensor)>,
+    outputs: Vec<Listed>,
+}
+
+fn cases(model: &str) -> Result<Vec<Case>> {
+    #[derive(Deserialize)]
+    struct Stored {
+        inputs: Vec<Listed>,
+        outputs: Vec<Listed>,
+    }
+    let case = |Stored { inputs, outputs }| {
+        let inputs = inputs.iter().map(|input| Ok((input.name.clone(), input.tensor()?)));
+        Ok(Case { inputs: inputs.collect::<Result<_>>()?, outputs })
+    };
+    serde_json::from_slice::<Vec<_>>(&std::fs::read(path(&format!("{model}.json")))?)?.into_iter().map(case).collect()
+}
+
+impl Case {
+    fn inputs(&self) -> Vec<(&str, &Tensor)> {
+        self.inputs.iter().map(|(name, tensor)| (&**name, tensor)).collect()
+    }
+
+    /// Its inputs, but for one.
+    fn with<'a>(&'a self, name: &str, tensor: &'a Tensor) -> Vec<(&'a str, &'a Tensor)> {
+        self.inputs().into_iter().map(|input| if input.0 == name { (input.0, tensor) } else { input }).collect()
+    }
+
+    fn check(&self, session: &mut Session) -> Result<()> {
+        self.compare(&session.run(&self.inputs())?)
+    }
+
+    fn compare(&self, outputs: &[Tensor]) -> Result<()> {
+        assert_eq!(outputs.len(), self.outputs.len());
+        for (ours, listed) in outputs.iter().zip(&self.outputs) {
+            let (theirs, name) = (listed.tensor()?, &listed.name);
+            if theirs.data_type() != DataType::F32 {
+                ensure!(*ours == theirs, "{name} is {ours:?}, not {theirs:?}");
+                continue;
+            }
+            ensure!(ours.shape() == theirs.shape(), "{name} has the shape {:?}", ours.shape());
+            let (ours, theirs) = (ours.values::<f32>()?, theirs.values::<f32>()?);
+            let tolerance = 1e-4 * theirs.iter().fold(0.0, |most, x| x.abs().max(most));
+            for (index, (ours, theirs)) in ours.iter().zip(theirs).enumerate() {
+                ensure!((ours - theirs).abs() <= tolerance, "{name}[{index}] is {ours}, not {theirs}");
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,85 @@
+use anyhow::Result;
+use gpu::{Backend, Gpu, Manifest};
+use gpu_onnx::{DataType, Error, Model, Session, Tensor};
+use gpu_suite::Excused;
+
+use super::{cases, path};
+use crate::{ALL, COMPILING, tests};
+
+tests! {
+    ALL => an_encoder_runs_at_any_length_with_the_kernels_that_it_lists;
+    COMPILING => a_convolutional_network_agrees_with_onnxruntime;
+    COMPILING => pieces_agree_and_bad_values_are_errors;
+}
+
+fn an_encoder_runs_at_any_length_with_the_kernels_that_it_lists(gpu: Gpu) -> Result<()> {
+    let (model, cases, mut listed) = (Model::load(path("encoder.onnx"))?, cases("encoder")?, Manifest::new());
+    model.list_kernels(gpu.info().backend, &cases[0].inputs(), &mut listed)?;
+    if gpu.info().backend == Backend::Static && !gpu::Bundle::linked().kernels().contains(&"normalize".to_owned()) {
+        return Err(Excused("GPU_TEST_CASES leaves out `onnx`".to_owned()).into());
+    }
+    gpu.start_recording();
+    let mut session = Session::new(&gpu, &model).plan_limit(2);
+    cases[0].check(&mut session)?;
+    let compiles = gpu.stats().compiles;
+    cases.iter().try_for_each(|case| case.check(&mut session))?;
+
+    let mut live = Vec::new();
+    for tokens in (1..=200).filter(|tokens| crate::is_long_run() || gpu.info().backend != Backend::Wgsl || tokens % 23 == 0).chain([1, 2]) {
+        let ones = Tensor::new(&[1, tokens], &vec![1i64; tokens])?;
+        assert_eq!(session.run(&[("ids", &ones), ("mask", &ones)])?[0].shape(), [1, tokens, 12]);
+        gpu.sync()?;
+        live.push(gpu.stats().live_bytes);
+    }
+    assert!(live.last() <= live.get(1), "plans are bounded: {live:?}");
+    assert_eq!(gpu.stats().compiles, compiles);
+    let requests = |manifest: &Manifest| {
+        let mut requests = Vec::from_iter(manifest.modules().map(|module| format!("{module:?}")));
+        requests.sort();
+        requests
+    };
+    assert_eq!(requests(&gpu.finish_recording()), requests(&listed));
+
+    let timings = session.profile(&cases[0].inputs())?;
+    let launches = |operators: &str| timings.iter().filter(|timing| timing.operators.starts_with(operators)).count();
+    assert_eq!((launches("MatMul+Add+Div+Erf+Add+Mul+Mul"), launches("ReduceMean")), (1, 0), "{timings:?}");
+    Ok(())
+}
+
+fn a_convolutional_network_agrees_with_onnxruntime(gpu: Gpu) -> Result<()> {
+    let mut session = Session::new(&gpu, &Model::load(path("vision.onnx"))?);
+    let cases = cases("vision")?;
+    cases[0].compare(&pollster::block_on(session.run_async(&cases[0].inputs()))?)?;
+    cases[1].check(&mut session)?;
+    let none = session.run(&[("image", &Tensor::zeros(DataType::F32, &[0, 3, 17, 15])?)])?;
+    assert_eq!(none[0].shape(), [0, 5]);
+    drop(session);
+    gpu.sync()?;
+    assert_eq!(gpu.stats().live_bytes, 0);
+    Ok(())
+}
+
+fn pieces_agree_and_bad_values_are_errors(gpu: Gpu) -> Result<()> {
+    let mut session = Session::new(&gpu, &Model::load(path("pieces.onnx"))?);
+    let cases = cases("pieces")?;
+    cases.iter().try_for_each(|case| case.check(&mut session))?;
+    let picks = |last: i64| Tensor::new(&[5, 2], &[0, 0, 0, 0, 0, 0, 0, 0, 0, last]);
+    for (name, tensor, cause) in [
+        ("picks", picks(9)?, "GatherND node \"gathernd8\": an index is out of range"),
+        ("picks", picks(-10)?, "an index is out of range"),
+        ("picks", picks(1 << 32)?, "an index is out of range"),
+        ("divisor", Tensor::new(&[], &[0i64])?, "division by zero"),
+        ("shape", Tensor::new(&[2], &[7i64, 7])?, "Reshape node"),
+        ("x", Tensor::zeros(DataType::F32, &[4, 9, 5])?, "\"x\" is float32[4, 9, 5]; the model takes (x: float32[4, rows, 6]"),
+        ("x", Tensor::zeros(DataType::I64, &[4, 9, 6])?, "\"x\" is int64[4, 9, 6]"),
+    ] {
+        let error = session.run(&cases[0].with(name, &tensor)).expect_err(cause).to_string();
+        assert!(error.contains(cause), "{cause:?} is not in: {error}");
+        cases[0].check(&mut session)?;
+    }
+    let x = &cases[0].inputs[0].1;
+    for (inputs, cause) in [(&[("y", x)][..], "no input \"y\""), (&[("x", x)], "missing"), (&[("x", x), ("x", x)], "twice")] {
+        assert!(matches!(session.run(inputs), Err(Error::Input(problem)) if problem.contains(cause)), "{cause}");
+    }
+    Ok(())
+}
