@@ -5,6 +5,7 @@ mod bench;
 mod cache;
 mod hosts;
 mod npy;
+mod onnx;
 mod run;
 #[cfg(feature = "wgsl")]
 mod webgpu;

@@ -11,7 +11,7 @@ use crate::{Launch, Result, scalar};
 /// The browser's WebGPU device.
 #[wasm_bindgen]
 pub struct Device {
-    gpu: Gpu,
+    pub(crate) gpu: Gpu,
     printed: Arc<Mutex<Vec<u8>>>,
 }
 

@@ -5,6 +5,7 @@
 #![cfg(target_family = "wasm")]
 
 mod device;
+mod model;
 #[path = "../../src/scalar.rs"]
 mod scalar;
 mod source;

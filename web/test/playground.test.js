@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { after, beforeEach, test } from "node:test";
 import { EXAMPLES } from "../site/examples.js";
 import { openChromium } from "../tools/chromium.js";
@@ -48,6 +49,19 @@ async function countDown() {
     return { counts, refusal: String(refusal) };
   }
   return { counts, refusal: "" };
+}
+
+/**
+ * Runs in the page.
+ * @param {{ bytes: number[], inputs: { name: string, shape: number[], values: number[] }[] }} given
+ */
+async function infer({ bytes, inputs }) {
+  const /** @type {typeof import("../site/pkg/gpu.js")} */ gpu = await import(`${location.origin}/pkg/gpu.js`);
+  const model = new gpu.Model(await gpu.Device.open(), Uint8Array.from(bytes));
+  for (const { name, shape, values } of inputs) {
+    model.passIntegers(name, Uint32Array.from(shape), BigInt64Array.from(values, BigInt));
+  }
+  return [...(await model.run())];
 }
 
 beforeEach(async () => {
@@ -119,4 +133,12 @@ test("a graph loops on the device, with a grid that it reads there", async () =>
   const { counts, refusal } = await page.evaluate(countDown);
   assert.deepEqual(counts, [6, 5, 3, 0]);
   assert.match(refusal, /lower the limit/);
+});
+
+test("a model runs forward, and agrees with onnxruntime", async () => {
+  const read = (/** @type {string} */ name) => readFileSync(new URL(`../../tests/onnx/models/${name}`, import.meta.url));
+  const [{ inputs, outputs }] = JSON.parse(read("encoder.json").toString());
+  const ours = await page.evaluate(infer, { bytes: [...read("encoder.onnx")], inputs });
+  assert.equal(ours.length, outputs[0].values.length);
+  for (const [at, value] of ours.entries()) assert.ok(Math.abs(value - outputs[0].values[at]) < 1e-4, `at ${at}`);
 });

@@ -95,6 +95,10 @@ impl Plan {
     }
 
     pub(super) fn start(&self, inputs: &[&Tensor]) -> Result<()> {
+        // Nothing would wait for the work, so a fault in it would be left for the next run.
+        if self.outputs.iter().all(|output| matches!(output, Pending::Known(_))) {
+            return Ok(());
+        }
         write_inputs(&self.inputs, inputs)?;
         Ok(self.graph.replay()?)
     }

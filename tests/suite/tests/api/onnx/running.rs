@@ -15,13 +15,13 @@ tests! {
 fn an_encoder_runs_at_any_length_with_the_kernels_that_it_lists(gpu: Gpu) -> Result<()> {
     let (model, cases, mut listed) = (Model::load(path("encoder.onnx"))?, cases("encoder")?, Manifest::new());
     model.list_kernels(gpu.info().backend, &cases[0].inputs(), &mut listed)?;
-    if gpu.info().backend == Backend::Static && !gpu::Bundle::linked().kernels().contains(&"normalize".to_owned()) {
+    if gpu.info().backend == Backend::Static && !gpu::Bundle::linked().kernels().iter().any(|kernel| kernel.starts_with("normalize")) {
         return Err(Excused("GPU_TEST_CASES leaves out `onnx`".to_owned()).into());
     }
     gpu.start_recording();
     let mut session = Session::new(&gpu, &model).plan_limit(2);
     cases[0].check(&mut session)?;
-    let compiles = gpu.stats().compiles;
+    let modules = session.modules().count();
     cases.iter().try_for_each(|case| case.check(&mut session))?;
 
     let mut live = Vec::new();
@@ -32,7 +32,7 @@ fn an_encoder_runs_at_any_length_with_the_kernels_that_it_lists(gpu: Gpu) -> Res
         live.push(gpu.stats().live_bytes);
     }
     assert!(live.last() <= live.get(1), "plans are bounded: {live:?}");
-    assert_eq!(gpu.stats().compiles, compiles);
+    assert_eq!(session.modules().count(), modules);
     let requests = |manifest: &Manifest| {
         let mut requests = Vec::from_iter(manifest.modules().map(|module| format!("{module:?}")));
         requests.sort();
@@ -68,7 +68,7 @@ fn pieces_agree_and_bad_values_are_errors(gpu: Gpu) -> Result<()> {
         ("picks", picks(9)?, "GatherND node \"gathernd8\": an index is out of range"),
         ("picks", picks(-10)?, "an index is out of range"),
         ("picks", picks(1 << 32)?, "an index is out of range"),
-        ("divisor", Tensor::new(&[], &[0i64])?, "division by zero"),
+        ("divisor", Tensor::new(&[], &[0i64])?, "divided by zero"),
         ("shape", Tensor::new(&[2], &[7i64, 7])?, "Reshape node"),
         ("x", Tensor::zeros(DataType::F32, &[4, 9, 5])?, "\"x\" is float32[4, 9, 5]; the model takes (x: float32[4, rows, 6]"),
         ("x", Tensor::zeros(DataType::I64, &[4, 9, 6])?, "\"x\" is int64[4, 9, 6]"),

@@ -1,0 +1,54 @@
+use std::fs;
+
+use crate::Sandbox;
+
+const RUN: &str = "onnx encoder.onnx ids=ids.npy mask=mask.npy --backend cpu";
+
+/// A sandbox with the encoder and its first case's inputs, and that case's first output.
+fn with_encoder() -> (Sandbox, serde_json::Value) {
+    let (sandbox, models) = (Sandbox::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/onnx/models"));
+    let read = |name: &str| fs::read(format!("{models}/{name}")).unwrap();
+    sandbox.write("encoder.onnx", read("encoder.onnx"));
+    sandbox.write("unsupported.onnx", read("unsupported.onnx"));
+    let cases: serde_json::Value = serde_json::from_slice(&read("encoder.json")).unwrap();
+    for input in cases[0]["inputs"].as_array().unwrap() {
+        let values = input["values"].as_array().unwrap().iter().flat_map(|x| x.as_i64().unwrap().to_le_bytes());
+        let (name, shape) = (input["name"].as_str().unwrap(), format!("({}, {})", input["shape"][0], input["shape"][1]));
+        sandbox.save_array(&format!("{name}.npy"), "'<i8'", &shape, &values.collect::<Vec<_>>());
+    }
+    (sandbox, cases[0]["outputs"][0].clone())
+}
+
+#[test]
+fn a_model_is_run_saved_and_profiled() {
+    let (sandbox, wanted) = with_encoder();
+    let name = wanted["name"].as_str().unwrap();
+    let report = sandbox.gpu(&format!("{RUN} --save {name}=out.npy --repeat 2 --profile --json")).json();
+    assert!(report["run_ms"]["min"].as_f64() > Some(0.0) && report["cached"] == false, "{report}");
+    assert!(report["profile"].to_string().contains("MatMul"), "{report}");
+    let (ours, shape) = sandbox.load::<f32>("out.npy");
+    assert_eq!(serde_json::json!(shape), wanted["shape"]);
+    for (ours, theirs) in ours.iter().zip(wanted["values"].as_array().unwrap()) {
+        assert!((f64::from(*ours) - theirs.as_f64().unwrap()).abs() < 1e-4, "{ours} is not {theirs}");
+    }
+    assert_eq!(sandbox.gpu(&format!("{RUN} --json")).json()["cached"], true);
+}
+
+#[test]
+fn a_models_kernels_are_listed_and_its_mistakes_named() {
+    let (sandbox, _) = with_encoder();
+    sandbox.gpu(&RUN.replace("cpu", "cuda --list-kernels kernels.json")).prints("kernels for the cuda backend");
+    assert!(fs::read_to_string(sandbox.path("kernels.json")).unwrap().contains("multiply_tiles"));
+
+    sandbox.write("cut.onnx", &fs::read(sandbox.path("encoder.onnx")).unwrap()[..999]);
+    sandbox.save_array("floats.npy", "'<f4'", "(1, 1)", &[0; 4]);
+    for (line, cause) in [
+        (RUN.replace("encoder", "cut"), "malformed"),
+        (RUN.replace("encoder", "unsupported"), "Hardmax"),
+        (RUN.replace("mask=", "mast="), "no input \"mast\""),
+        (RUN.replace("ids.npy", "floats.npy"), "float32[1, 1]"),
+        (format!("{RUN} --save nothing=out.npy"), "no output \"nothing\""),
+    ] {
+        sandbox.gpu(&line).fails(1, cause);
+    }
+}
