@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use gpu::{ByValue, Gpu, GpuBuffer, GpuKernel, KernelArg, Kind, Null, Param, Type};
+use gpu::{ByValue, Gpu, GpuBuffer, KernelArg, Kind, Null, Param, Signature, Type};
 
 use crate::cli::Assignment;
 use crate::npy::{Array, Layout};
@@ -24,9 +24,8 @@ pub struct Bindings<'k> {
 }
 
 impl<'k> Bindings<'k> {
-    pub fn new(kernel: &'k GpuKernel, args: &[Assignment]) -> Result<Self> {
-        let signature = kernel.signature()?;
-        let (params, whole) = (signature.params(), format!("{}({signature})", kernel.name()));
+    pub fn new(gpu: &Gpu, name: &str, signature: &'k Signature, args: &[Assignment]) -> Result<Self> {
+        let (params, whole) = (signature.params(), format!("{name}({signature})"));
         let mut given = BTreeMap::new();
         for Assignment { name, value } in args {
             ensure!(params.iter().any(|param| param.name == *name), "there is no parameter `{name}` in {whole}");
@@ -39,7 +38,7 @@ impl<'k> Bindings<'k> {
             .collect();
         ensure!(missing.is_empty(), "no value is given for {} of {whole}", missing.join(", "));
 
-        let mut binder = Binder { gpu: kernel.module().gpu(), params, given, bound: BTreeMap::new() };
+        let mut binder = Binder { gpu, params, given, bound: BTreeMap::new() };
         let values = params.iter().map(|param| binder.bind(param)).collect::<Result<_>>()?;
         Ok(Self { params, values })
     }

@@ -32,6 +32,8 @@ pub enum Command {
     },
     /// Compiles and runs one kernel
     Run(Run),
+    /// Runs one kernel on an interpreter that reports memory bugs, races and divergent barriers
+    Check(Run),
     /// Lists a file's kernels, or prints what one compiles to
     Emit(Emit),
     /// Runs the built-in benchmarks
@@ -96,7 +98,7 @@ pub enum CacheAction {
 
 #[derive(Args)]
 pub struct BackendOption {
-    /// auto, cuda, cpu, static or wgsl [default: $GPU_BACKEND, or auto]
+    /// auto, cuda, cpu, static, wgsl or check [default: $GPU_BACKEND, or auto]
     #[arg(long, value_name = "B", value_parser = parse_backend)]
     pub backend: Option<Choice>,
 }
@@ -181,7 +183,10 @@ pub struct Run {
     /// End the output with one line of JSON that holds the timings
     #[arg(long)]
     pub json: bool,
-    /// On the CPU, say why the kernel takes the shim route, or which lines became gathers or stayed scalar
+    /// Prove each access in range or guard it, and fail with the line of one that is not
+    #[arg(long)]
+    pub checked: bool,
+    /// With --checked, list the guarded lines. Else, on the CPU, say why the kernel takes the shim route, or which lines became gathers or stayed scalar
     #[arg(long)]
     pub explain: bool,
 }
@@ -292,8 +297,9 @@ fn assignment() -> impl TypedValueParser<Value = Assignment> {
 }
 
 fn parse_ordinal(text: &str) -> Result<usize, &'static str> {
-    text.parse()
-        .map_err(|_| "expected a device's number, or one of the commands devices, run, emit, bench, onnx and cache")
+    text.parse().map_err(
+        |_| "expected a device's number, or one of the commands devices, run, check, emit, bench, onnx and cache",
+    )
 }
 
 fn parse_backend(name: &str) -> gpu::Result<Choice> {

@@ -23,6 +23,7 @@ fn main() -> ExitCode {
         None => commands::demo(out, cli.ordinal, cli.backend.backend),
         Some(Command::Devices { json }) => commands::devices(out, json),
         Some(Command::Run(run)) => commands::run(out, &run),
+        Some(Command::Check(run)) => commands::check(out, run),
         Some(Command::Emit(emit)) => commands::emit(out, &emit),
         Some(Command::Bench(bench)) => commands::bench(out, &bench),
         Some(Command::Onnx(onnx)) => commands::onnx(out, &onnx),
@@ -36,8 +37,10 @@ fn main() -> ExitCode {
         }
         Err(error) => {
             // A compiler's errors start with their place, which editors look for.
-            let is_placed =
-                matches!(error.downcast_ref(), Some(gpu::Error::Compile { .. } | gpu::Error::SourceLimit(_)));
+            let is_placed = matches!(
+                error.downcast_ref(),
+                Some(gpu::Error::Compile { .. } | gpu::Error::SourceLimit(_) | gpu::Error::Findings(_))
+            );
             let _ = writeln!(io::stderr(), "{}{error:#}", if is_placed { "" } else { "error: " });
             ExitCode::FAILURE
         }

@@ -4,6 +4,7 @@ mod bench;
 mod demo;
 mod devices;
 mod emit;
+mod kernel;
 mod onnx;
 mod run;
 
@@ -17,7 +18,7 @@ pub use self::demo::demo;
 pub use self::devices::devices;
 pub use self::emit::emit;
 pub use self::onnx::onnx;
-pub use self::run::run;
+pub use self::run::{check, run};
 use crate::cli::{Assignment, CacheAction};
 use crate::npy::folder_of;
 

@@ -1,30 +1,36 @@
-//! `gpu run`
+//! `gpu run` and `gpu check`
 
 use std::io::{self, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use gpu::{Backend, GpuModule, Launch, Origin, Source};
+use gpu::{Backend, Launch, Source};
 use serde_json::json;
 
+use super::kernel::Kernel;
 use super::{check_destination, median_and_least, ms};
 use crate::bind::{Bindings, load_as};
-use crate::cli::{self, Assignment, Run};
+use crate::cli::{self, Assignment, Choice, Run};
 use crate::npy::Array;
+
+/// Whatever backend is named, the checker stands in for it.
+pub fn check(out: &mut impl Write, mut options: Run) -> Result<()> {
+    options.backend.backend = Some(Choice::Only(Backend::Check));
+    run(out, &options)
+}
 
 pub fn run(out: &mut impl Write, options: &Run) -> Result<()> {
     let source = options.source.load()?;
     let gpu = cli::open(options.backend.backend, options.device)?;
     let start = Instant::now();
-    // SAFETY: the user asked for this file to be run.
-    let kernel = unsafe { gpu.compile(&source, &options.entry) }?;
-    let (compile_time, module) = (start.elapsed(), kernel.module());
-    module.warnings().iter().for_each(|warning| _ = writeln!(io::stderr(), "warning: {warning}"));
+    let kernel = Kernel::compile(&gpu, &source, &options.entry, options.checked)?;
+    let compile_time = start.elapsed();
+    kernel.warnings().iter().for_each(|warning| _ = writeln!(io::stderr(), "warning: {warning}"));
 
-    let bindings = Bindings::new(&kernel, &options.args)?;
+    let bindings = Bindings::new(&gpu, kernel.name(), kernel.signature()?, &options.args)?;
     for Assignment { name, value } in &options.set {
-        set_symbol(module, name, value.as_ref()).with_context(|| format!("--set {name}"))?;
+        set_symbol(&kernel, name, value.as_ref()).with_context(|| format!("--set {name}"))?;
     }
     for save in &options.save {
         bindings.buffer(&save.name).with_context(|| format!("--save {}", save.name))?;
@@ -33,16 +39,18 @@ pub fn run(out: &mut impl Write, options: &Run) -> Result<()> {
 
     let launch = Launch::new(options.grid, options.block).shared(options.shared);
     let start = Instant::now();
-    bindings.with_args(|args| kernel.prepare(launch, args))?;
+    let guarded = bindings.with_args(|args| kernel.prepare(launch, args))?;
     let compile_time = compile_time + start.elapsed();
     if options.explain {
-        explain(&source, options, gpu.info().backend)?
-            .iter()
-            .for_each(|line| _ = writeln!(io::stderr(), "note: {line}"));
+        let notes = match options.checked {
+            true if guarded.is_empty() => vec!["every access is proven in range".to_owned()],
+            true => guarded.iter().map(|line| format!("{line}: an access is guarded")).collect(),
+            false => explain(&source, options, gpu.info().backend)?,
+        };
+        notes.iter().for_each(|line| _ = writeln!(io::stderr(), "note: {line}"));
     }
     let times = bindings.with_args(|args| {
-        // SAFETY: as above; whether the kernel stays inside these buffers is the user's to know.
-        let once = || gpu.time(|| unsafe { kernel.launch(launch, args) });
+        let once = || gpu.time(|| kernel.launch(launch, args));
         let first = once()?;
         options.repeat.map_or(Ok(vec![first]), |count| (0..count).map(|_| once()).collect())
     });
@@ -58,12 +66,12 @@ pub fn run(out: &mut impl Write, options: &Run) -> Result<()> {
     }
 
     let (median, min) = median_and_least(times);
-    let (info, cached) = (gpu.info(), module.origin() != Origin::Compiled);
+    let (info, cached) = (gpu.info(), kernel.is_cached());
     if options.json {
         let report = json!({
             "backend": info.backend.name(),
             "device": info.name,
-            "route": module.route(),
+            "route": kernel.route(),
             "compile_ms": ms(compile_time),
             "cached": cached,
             "kernel_ms": { "median": median, "min": min },
@@ -77,9 +85,12 @@ pub fn run(out: &mut impl Write, options: &Run) -> Result<()> {
         kernel.name(),
         info.backend,
         info.name,
-        module.route(),
+        kernel.route(),
         ms(compile_time)
     );
+    if info.backend == Backend::Check {
+        let _ = writeln!(io::stderr(), "no bugs were found");
+    }
     Ok(())
 }
 
@@ -92,8 +103,9 @@ fn explain(source: &Source, options: &Run, backend: Backend) -> Result<Vec<Strin
     Ok(vec![format!("--explain has nothing to say of the {backend} backend")])
 }
 
-fn set_symbol(module: &GpuModule, name: &str, path: &Path) -> Result<()> {
-    let (symbol, array) = (module.symbol::<u8>(name)?, load_as(path, module.symbol_type(name)?)?);
+fn set_symbol(kernel: &Kernel, name: &str, path: &Path) -> Result<()> {
+    let (symbol, ty) = kernel.symbol(name)?;
+    let array = load_as(path, ty)?;
     ensure!(
         array.bytes.len() == symbol.len(),
         "{} holds {} bytes, but the variable has {}",

@@ -13,7 +13,8 @@ fn with_encoder() -> (Sandbox, serde_json::Value) {
     let cases: serde_json::Value = serde_json::from_slice(&read("encoder.json")).unwrap();
     for input in cases[0]["inputs"].as_array().unwrap() {
         let values = input["values"].as_array().unwrap().iter().flat_map(|x| x.as_i64().unwrap().to_le_bytes());
-        let (name, shape) = (input["name"].as_str().unwrap(), format!("({}, {})", input["shape"][0], input["shape"][1]));
+        let (name, shape) =
+            (input["name"].as_str().unwrap(), format!("({}, {})", input["shape"][0], input["shape"][1]));
         sandbox.save_array(&format!("{name}.npy"), "'<i8'", &shape, &values.collect::<Vec<_>>());
     }
     (sandbox, cases[0]["outputs"][0].clone())

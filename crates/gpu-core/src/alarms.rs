@@ -37,7 +37,7 @@ struct Armed {
     cause: Stamp,
     copy: Stamp,
     word: usize,
-    message: Arc<str>,
+    messages: Arc<[String]>,
     launcher: ThreadId,
 }
 
@@ -45,11 +45,17 @@ impl Stream {
     /// Queues a test of `flag`. If it is not 0, the next wait for the work that set it fails with an
     /// [`Error::Fault`] that says `message`. Later work still runs, and the device stays usable.
     pub fn fail_if(&self, flag: &GpuBuffer<u32>, message: &str) -> Result<()> {
+        self.fail_with(flag, &[message.to_owned()].into())
+    }
+
+    /// The same, where the flag picks one of several messages, counted from 1. Any larger flag picks the last.
+    #[doc(hidden)]
+    pub fn fail_with(&self, flag: &GpuBuffer<u32>, messages: &Arc<[String]>) -> Result<()> {
         let flag = single(flag)?;
         let queue = match self.sink()? {
             Sink::Queue(queue) => queue,
             Sink::Graph(recording) => {
-                let raised = recording.alarm(message)?;
+                let raised = recording.alarm(messages)?;
                 return self.calculate(&raised, &raised, crate::Arithmetic::Max, &flag.cast()?);
             }
         };
@@ -57,7 +63,7 @@ impl Stream {
         let cause = flag.allocation.uses.last_write();
         let address = self.enlist(&mut submission, &flag, Access::Read)?.address;
         // SAFETY: the flag is live, and the submission is a use of it.
-        unsafe { submission.arm(address, message.into(), cause) }?;
+        unsafe { submission.arm(address, messages.clone(), cause) }?;
         submission.mark().map(drop)
     }
 }
@@ -65,7 +71,7 @@ impl Stream {
 impl Submission<'_> {
     /// # Safety
     /// `flag` is the address of a live word, of which the submission is a use.
-    pub(crate) unsafe fn arm(&self, flag: u64, message: Arc<str>, cause: Stamp) -> Result<()> {
+    pub(crate) unsafe fn arm(&self, flag: u64, messages: Arc<[String]>, cause: Stamp) -> Result<()> {
         let Timeline { alarms, device, .. } = self.timeline;
         if lock(&alarms.state).spare.is_empty() {
             self.timeline.sound_alarms();
@@ -75,7 +81,7 @@ impl Submission<'_> {
         // SAFETY: the caller vouches for the flag. The word is not spare, and its page is retired with the device.
         unsafe { device.transfer(self.queue(), route, 4) }?;
         let mut state = lock(&alarms.state);
-        state.armed.push_back(Armed { cause, copy: self.stamp(), word, message, launcher: thread::current().id() });
+        state.armed.push_back(Armed { cause, copy: self.stamp(), word, messages, launcher: thread::current().id() });
         alarms.is_any.store(true, Ordering::Release);
         Ok(())
     }
@@ -124,13 +130,14 @@ impl Timeline {
             return;
         }
         let State { armed, spare, .. } = &mut *lock(&self.alarms.state);
-        armed.retain(|Armed { copy, word, message, launcher, .. }| {
+        armed.retain(|Armed { copy, word, messages, launcher, .. }| {
             if self.poll(*copy) != Ok(true) {
                 return true;
             }
             // SAFETY: the word is in one of the pages, and the copy into it is done.
-            if unsafe { std::ptr::with_exposed_provenance::<u32>(*word).read_volatile() } != 0 {
-                self.faults.add(Error::Fault { message: message.to_string(), sticky: false }, *launcher);
+            let flag = unsafe { std::ptr::with_exposed_provenance::<u32>(*word).read_volatile() };
+            if let Some(message) = messages.iter().take(flag as usize).next_back() {
+                self.faults.add(Error::Fault { message: message.clone(), sticky: false }, *launcher);
             }
             spare.push(*word);
             false

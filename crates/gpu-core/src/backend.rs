@@ -21,6 +21,7 @@ use std::time::{Duration, Instant};
 
 pub use crate::artifact::{Artifact, EntryInterface, Interface, VariableInterface, canonical_name};
 pub use crate::bundle::{SealedCode, SealedImage, SealedModule, SealedRecord};
+pub use crate::check::{Given, check_arguments, check_elements};
 pub use crate::digest::Digest;
 pub use crate::faults::Faults;
 pub use crate::includes::{Includes, SourceFile};
@@ -300,6 +301,34 @@ pub trait Timer: Send {
 
     /// When the span began, by the host's clock. Called once it has ended.
     fn started(&self) -> Result<Instant>;
+}
+
+/// The timer of a device that does its work at once.
+pub struct WallTimer {
+    start: Instant,
+    elapsed: Duration,
+}
+
+impl WallTimer {
+    /// A span that begins now.
+    pub fn start() -> Self {
+        Self { start: Instant::now(), elapsed: Duration::ZERO }
+    }
+}
+
+impl Timer for WallTimer {
+    fn stop(&mut self) -> Result<()> {
+        self.elapsed = self.start.elapsed();
+        Ok(())
+    }
+
+    fn elapsed(&self) -> Result<Duration> {
+        Ok(self.elapsed)
+    }
+
+    fn started(&self) -> Result<Instant> {
+        Ok(self.start)
+    }
 }
 
 /// Deals runs of bytes and their addresses into groups of at most `limit` bytes, cutting them where need be.

@@ -2,7 +2,7 @@
 
 use crate::args::Value;
 use crate::backend::FunctionTraits;
-use crate::{Gpu, Kind, Launch, Limits, Param, Type};
+use crate::{Error, Gpu, KernelArg, Kind, Launch, Limits, Param, Signature, Type};
 
 #[derive(Clone, Copy)]
 pub(crate) enum BadShape {
@@ -105,7 +105,12 @@ pub(crate) fn argument(param: &Param, value: &Value<'_>, gpu: &Gpu) -> Result<()
 }
 
 impl BadArgument {
-    pub(crate) fn describe(self, param: &Param, value: &Value<'_>) -> String {
+    #[cold]
+    pub(crate) fn error(self, kernel: &str, param: &Param, value: &Value<'_>) -> Error {
+        Error::Argument { kernel: kernel.to_owned(), param: param.name.clone(), problem: self.describe(param, value) }
+    }
+
+    fn describe(self, param: &Param, value: &Value<'_>) -> String {
         let expected = param.type_name();
         let given = match value {
             Value::Bytes { ty, .. } => ty.to_string(),
@@ -126,6 +131,49 @@ impl BadArgument {
     }
 }
 
+#[cold]
+pub(crate) fn wrong_count(kernel: &str, signature: &Signature, given: usize) -> Error {
+    let (kernel, expected) = (kernel.to_owned(), signature.params().len());
+    Error::ArgumentCount { kernel, signature: signature.to_string(), expected, given }
+}
+
+/// What an argument is.
+#[derive(Debug, Clone, Copy)]
+#[allow(missing_docs, reason = "each variant's text describes its fields")]
+pub enum Given<'a> {
+    /// A value.
+    Bytes(&'a [u8]),
+    /// A value that a graph may change.
+    Input,
+    /// A view. The low eight bits of its address are those that a kernel will see.
+    Buffer { address: u64, bytes: usize },
+    /// A raw address, which may be null.
+    Address(u64),
+}
+
+/// Checks arguments as a launch of a kernel with this name and signature would, and says what they are.
+pub fn check_arguments<'a>(
+    gpu: &Gpu,
+    kernel: &str,
+    signature: &Signature,
+    args: &[&'a dyn KernelArg],
+) -> Result<Vec<Given<'a>>, Error> {
+    if args.len() != signature.params().len() {
+        return Err(wrong_count(kernel, signature, args.len()));
+    }
+    let given = |(param, arg): (&Param, &&'a dyn KernelArg)| {
+        let value = (*arg).describe().0;
+        argument(param, &value, gpu).map_err(|problem| problem.error(kernel, param, &value))?;
+        Ok(match value {
+            Value::Bytes { bytes, input: 0, .. } => Given::Bytes(bytes),
+            Value::Bytes { .. } => Given::Input,
+            Value::Buffer { offset, bytes, .. } => Given::Buffer { address: offset, bytes },
+            Value::Address(address) => Given::Address(address),
+        })
+    };
+    signature.params().iter().zip(args).map(given).collect()
+}
+
 #[inline]
 fn accepts_value(param: Type, given: Type) -> bool {
     param.size == given.size
@@ -136,6 +184,12 @@ fn accepts_value(param: Type, given: Type) -> bool {
             (Kind::Signed | Kind::Unsigned, Kind::Aggregate) => given.align == given.size,
             _ => param.kind == given.kind || (param.is_integer() && given.is_integer()),
         }
+}
+
+/// Checks that the variable called `name`, which holds `element`s, may be viewed as `T`s.
+pub fn check_elements<T: 'static>(name: &str, element: Type) -> Result<(), Error> {
+    let wrong = || Error::InvalidView(format!("the variable `{name}` holds {element}, not {}", Type::of::<T>()));
+    if accepts_elements(element, Type::of::<T>()) { Ok(()) } else { Err(wrong()) }
 }
 
 /// Refuses only what plainly contradicts the pointer, since kernels reinterpret memory freely.

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use crate::Backend;
+use crate::{Backend, Finding};
 
 /// A result whose error is the runtime's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -101,6 +101,10 @@ pub enum Error {
     /// A kernel failed while it ran. After a `sticky` fault the device refuses all further work.
     #[error("kernel fault: {message}{}", if *sticky { "; the fault is sticky: the device is unusable until the process restarts" } else { "" })]
     Fault { message: String, sticky: bool },
+
+    /// The checker found these bugs in a launch.
+    #[error("{}", .0.iter().map(Finding::to_string).collect::<Vec<_>>().join("\n"))]
+    Findings(Vec<Finding>),
 
     /// The device stopped working, and its buffers are gone. Opening it again gives a new one.
     #[error("the device is lost, and has to be opened again: {0}")]

@@ -17,10 +17,12 @@ pub enum Backend {
     Static,
     /// A WebGPU device: Vulkan, Metal or DX12, or the browser's.
     Wgsl,
+    /// A slow interpreter that looks for bugs in every launch. It is never chosen unasked.
+    Check,
 }
 
 impl Backend {
-    /// Every backend.
+    /// Every backend but the checker.
     pub const ALL: &[Self] = &[Self::Cuda, Self::Cpu, Self::Static, Self::Wgsl];
 
     /// The name that `GPU_BACKEND` and the command line use.
@@ -30,6 +32,7 @@ impl Backend {
             Self::Cpu => "cpu",
             Self::Static => "static",
             Self::Wgsl => "wgsl",
+            Self::Check => "check",
         }
     }
 }
@@ -44,9 +47,10 @@ impl FromStr for Backend {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
-        let found = Self::ALL.iter().find(|backend| backend.name().eq_ignore_ascii_case(name));
+        let known = || Self::ALL.iter().chain([&Self::Check]);
+        let found = known().find(|backend| backend.name().eq_ignore_ascii_case(name));
         found.copied().ok_or_else(|| {
-            let known: Vec<_> = Self::ALL.iter().map(|backend| backend.name()).collect();
+            let known: Vec<_> = known().map(|backend| backend.name()).collect();
             Error::InvalidInput(format!("there is no backend `{name}`; the backends are: {}", known.join(", ")))
         })
     }

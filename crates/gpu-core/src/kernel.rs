@@ -7,7 +7,6 @@ use std::sync::Arc;
 
 use crate::args::Value;
 use crate::backend::{Function, FunctionTraits, Queue};
-use crate::check::BadArgument;
 use crate::stream::Sink;
 use crate::timeline::{Reach, Submission};
 use crate::work::Access;
@@ -258,12 +257,16 @@ impl GpuKernel {
     pub(crate) fn params_for(&self, args: &[&dyn KernelArg]) -> Result<&[Param]> {
         let signature = self.signature()?;
         let params = signature.params();
-        if args.len() == params.len() { Ok(params) } else { Err(self.wrong_count(signature, args.len())) }
+        if args.len() == params.len() {
+            Ok(params)
+        } else {
+            Err(check::wrong_count(self.name(), signature, args.len()))
+        }
     }
 
     #[inline]
     pub(crate) fn check_argument(&self, param: &Param, value: &Value<'_>) -> Result<()> {
-        check::argument(param, value, self.module.gpu()).map_err(|problem| self.wrong_argument(param, value, problem))
+        check::argument(param, value, self.module.gpu()).map_err(|problem| problem.error(self.name(), param, value))
     }
 
     /// Checks the module and the shape, and says whether there is anything to run.
@@ -283,25 +286,6 @@ impl GpuKernel {
             registry.record_launch(self.name(), launch.block)?;
         }
         Ok(true)
-    }
-
-    #[cold]
-    fn wrong_count(&self, signature: &Signature, given: usize) -> Error {
-        Error::ArgumentCount {
-            kernel: self.name().to_owned(),
-            signature: signature.to_string(),
-            expected: signature.params().len(),
-            given,
-        }
-    }
-
-    #[cold]
-    fn wrong_argument(&self, param: &Param, value: &Value<'_>, problem: BadArgument) -> Error {
-        Error::Argument {
-            kernel: self.name().to_owned(),
-            param: param.name.clone(),
-            problem: problem.describe(param, value),
-        }
     }
 
     #[cold]

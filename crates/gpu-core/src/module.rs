@@ -142,9 +142,7 @@ impl GpuModule {
     /// A view of the variable called `name`, such as `taps` or `ns::gain`, as elements of type `T`.
     pub fn symbol<T: Pod>(&self, name: &str) -> Result<GpuBuffer<T>> {
         let (Placement { address, bytes, .. }, element) = self.place(name)?;
-        if let Some(element) = element.filter(|&element| !check::accepts_elements(element, Type::of::<T>())) {
-            return Err(Error::InvalidView(format!("the variable `{name}` holds {element}, not {}", Type::of::<T>())));
-        }
+        element.into_iter().try_for_each(|element| check::check_elements::<T>(name, element))?;
         let owner =
             Owner::Module { module: self.loaded.clone(), read_only: element.is_some_and(|element| element.is_const) };
         GpuBuffer::<u8>::new(Allocation::unowned(&self.gpu, owner), address, bytes).cast()

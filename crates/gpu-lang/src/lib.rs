@@ -17,6 +17,7 @@ mod outline;
 pub mod passes;
 mod preprocess;
 mod print;
+pub mod printf;
 mod reach;
 mod sema;
 mod slice;

@@ -96,6 +96,6 @@ impl Capabilities {
             (false, true) => Doubles::AsFloat,
             (false, false) => Doubles::Refused,
         };
-        Target { is_gpu: true, fused_fma: self.fused_fma, doubles }
+        Target { is_gpu: true, fused_fma: self.fused_fma, doubles, threads_run_free: false }
     }
 }

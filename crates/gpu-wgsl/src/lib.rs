@@ -15,7 +15,6 @@ mod report;
 pub mod runtime;
 mod segments;
 mod shader;
-mod subnormals;
 mod survey;
 mod threads;
 mod unroll;

@@ -2,7 +2,7 @@
 
 use gpu_core::backend::{Includes, Interface};
 use gpu_core::{Error, Result, Source};
-use gpu_lang::analysis::{PointsTo, find_wait};
+use gpu_lang::analysis::{PointsTo, find_wait, keeps_subnormals};
 use gpu_lang::ir::{self, Function, GlobalId, KernelParam, List, Op};
 use gpu_lang::passes::{Options, optimise, simplify};
 use gpu_lang::{Doubles, Target};
@@ -13,7 +13,7 @@ use crate::memory::Memory;
 use crate::segments::{Segments, segment_of};
 use crate::survey::{check, evaluated, summarise};
 use crate::write::{Structured, Written, write};
-use crate::{Capabilities, Report, Segment, Shader, Summary, Variant, lower, report, subnormals, threads, unroll};
+use crate::{Capabilities, Report, Segment, Shader, Summary, Variant, lower, report, threads, unroll};
 
 /// The optimised kernels of a source. They are named by their position among its entries.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -56,7 +56,7 @@ impl Program {
             let function = optimise(&module, index, None, &Options::default())?;
             let roots = PointsTo::new(&module, kernel, &function);
             check(&module, &function, &roots)?;
-            let exact_subnormals = subnormals::are_exact(source, &module, kernel);
+            let exact_subnormals = keeps_subnormals(source, &module, kernel);
             summaries.push(Summary { exact_subnormals, ..summarise(&module, kernel, &function, &roots) });
             for value in evaluated(&function) {
                 if let Op::Fail(message) = function.op(value) {

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use gpu_core::Result;
 use gpu_lang::analysis::{PointsTo, Root};
 use gpu_lang::ir::{Function, Kernel, Module, Object, Op, Space, Statement, Type, Value, walk};
+use gpu_lang::printf::string_arguments;
 
-use crate::report::string_arguments;
 use crate::segments::segment_of;
 use crate::{Origin, Pointer, Summary};
 

@@ -50,7 +50,7 @@ pub unsafe fn signature(source: &Source, entry: &str) -> Result<Signature> {
 }
 
 fn lower(source: &Source, entry: &str) -> Result<(gpu_lang::ir::Module, Interface)> {
-    let target = Target { is_gpu: true, fused_fma: true, doubles: Doubles::Native };
+    let target = Target { is_gpu: true, fused_fma: true, doubles: Doubles::Native, threads_run_free: false };
     gpu_lang::lower(&mut Includes::new(source), &[canonical_name(entry)], target)
 }
 

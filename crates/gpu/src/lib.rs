@@ -20,18 +20,20 @@
 //! # Ok::<(), gpu::Error>(())
 //! ```
 //!
-//! Each backend is a cargo feature: `cuda`, `cpu`, `static` and `wgsl`, all on by default. For a
-//! browser, build with `wgsl` alone.
+//! Each backend is a cargo feature: `cuda`, `cpu`, `static` and `wgsl`. The checker and checked kernels
+//! are `check`. All are on by default. For a browser, build with `wgsl` alone.
 
 #[cfg(any(feature = "cuda", feature = "cpu", feature = "wgsl"))]
 pub mod inspect;
 mod select;
 
+#[cfg(feature = "check")]
+pub use gpu_check::{CheckOptions, CheckedKernel, CompileChecked};
 pub use gpu_core::{
-    Arithmetic, Backend, Bundle, ByValue, Cache, Comparison, DeviceInfo, Diagnostic, Dim3, Error, Event, Gpu,
-    GpuBuffer, GpuKernel, GpuModule, Graph, GraphBuilder, HostBuffer, Input, KernelArg, Kind, Launch, Limits, Loan,
-    Manifest, MemoryInfo, MemoryPlan, Null, Origin, Param, RawAddress, Reads, Rejected, Result, Scalar, Signature,
-    Source, Stats, Stream, Transfer, Type, Writes, args,
+    Arithmetic, Backend, Bundle, ByValue, Cache, Comparison, DeviceInfo, Diagnostic, Dim3, Error, Event, Finding,
+    FindingKind, Gpu, GpuBuffer, GpuKernel, GpuModule, Graph, GraphBuilder, HostBuffer, Input, KernelArg, Kind, Launch,
+    Limits, Loan, Manifest, MemoryInfo, MemoryPlan, Null, Origin, Param, RawAddress, Reads, Rejected, Result, Scalar,
+    Signature, Source, Stats, Stream, Transfer, Type, Writes, args,
 };
 #[cfg(feature = "wgsl")]
 pub use gpu_wgsl::runtime::Options as WgslOptions;

@@ -74,6 +74,8 @@ fn open_device(backend: Backend, ordinal: usize) -> Result<Gpu> {
         Backend::Cuda => return gpu_cuda::open(ordinal),
         #[cfg(feature = "cpu")]
         Backend::Cpu => gpu_cpu::open(),
+        #[cfg(feature = "check")]
+        Backend::Check => crate::CheckOptions::default().open(),
         #[cfg(feature = "static")]
         Backend::Static => gpu_static::open(),
         #[cfg(all(feature = "wgsl", not(target_family = "wasm")))]

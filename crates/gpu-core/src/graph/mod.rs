@@ -64,7 +64,7 @@ struct State {
     /// Absent until the device has seen the steps as they are now linked.
     replay: Option<Option<Box<dyn Replay>>>,
     replays: Uses,
-    alarms: Vec<(GpuBuffer<u32>, Arc<str>)>,
+    alarms: Vec<(GpuBuffer<u32>, Arc<[String]>)>,
 }
 
 /// What a replay uses, with each thing listed once.
@@ -152,11 +152,11 @@ impl Stream {
             }
         };
         submission.defer_fault(result)?;
-        for (raised, message) in &state.alarms {
+        for (raised, messages) in &state.alarms {
             let to = self.enlist(&mut submission, &raised.bytes(), Access::Write)?;
             // SAFETY: the scalar is live, and the submission is a use of it.
             unsafe {
-                submission.arm(to.address, message.clone(), submission.stamp())?;
+                submission.arm(to.address, messages.clone(), submission.stamp())?;
                 submission.operate(&Operation::Fill { to, pattern: 0, width: 4 })?;
             }
         }

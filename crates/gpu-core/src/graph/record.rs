@@ -33,7 +33,7 @@ pub(super) struct Draft {
     /// The first value of each scalar.
     pub(super) arena: Vec<u64>,
     /// Scalars that are set if the replay is to fail, each with the reason.
-    pub(super) alarms: Vec<(GpuBuffer<u32>, Arc<str>)>,
+    pub(super) alarms: Vec<(GpuBuffer<u32>, Arc<[String]>)>,
     arena_resource: Option<usize>,
     view_ids: HashMap<View, ViewId>,
     /// By the allocation's address on the host.
@@ -110,12 +110,12 @@ impl Recording {
     }
 
     /// The scalar that stands for a reason to fail.
-    pub(crate) fn alarm(&self, message: &str) -> Result<GpuBuffer<u32>> {
-        let known = self.edit(|draft| Ok(draft.alarms.iter().find(|alarm| *alarm.1 == *message).cloned()))?;
+    pub(crate) fn alarm(&self, messages: &Arc<[String]>) -> Result<GpuBuffer<u32>> {
+        let known = self.edit(|draft| Ok(draft.alarms.iter().find(|alarm| alarm.1 == *messages).cloned()))?;
         let Some((raised, _)) = known else {
             let raised = self.scalar(0)?;
             return self.edit(|draft| {
-                draft.alarms.push((raised.clone(), message.into()));
+                draft.alarms.push((raised.clone(), messages.clone()));
                 Ok(raised)
             });
         };

@@ -172,7 +172,7 @@ impl Submission<'_> {
     #[inline]
     pub(crate) fn defer_fault(&self, result: Result<()>) -> Result<()> {
         match result {
-            Err(fault @ Error::Fault { sticky: false, .. }) => {
+            Err(fault @ (Error::Fault { sticky: false, .. } | Error::Findings(_))) => {
                 self.timeline.faults.add(fault, std::thread::current().id());
                 Ok(())
             }

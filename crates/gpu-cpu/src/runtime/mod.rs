@@ -6,18 +6,15 @@ mod grid;
 mod mapping;
 mod memory;
 mod module;
-mod scalars;
 mod stacks;
 mod stall;
 mod trap;
 mod variants;
 mod workers;
 
-use std::time::{Duration, Instant};
-
 use gpu_core::backend::{
     Artifact, Callback, Compiler, CopyRoute, Device, DeviceTraits, Extent, HostMemory, Interface, Memory, Module,
-    Operation, Order, Queue, SealedCode, Timer, setting,
+    Operation, Order, Queue, SealedCode, Timer, WallTimer, setting,
 };
 use gpu_core::{Backend, Cache, DeviceInfo, Error, Gpu, MemoryInfo, Result};
 
@@ -165,7 +162,13 @@ impl Device for CpuDevice {
                 Operation::Copy { to, from } => bulk::copy(to.address, from.address, to.bytes),
                 Operation::Fill { to, pattern, width } => bulk::fill(to, pattern, width),
                 Operation::Calculate { operator, out, left, right, operand, result } => {
-                    scalars::calculate(operator, (out.address, result), [left.address, right.address], operand)
+                    let operands = [left, right].map(|from| {
+                        let mut bytes = [0; 8];
+                        pointer(from.address).copy_to(bytes.as_mut_ptr(), operand.size());
+                        bytes
+                    });
+                    pointer(out.address)
+                        .copy_from(operator.calculate(operands, operand, result).as_ptr(), result.size());
                 }
             }
         }
@@ -181,27 +184,7 @@ impl Device for CpuDevice {
     }
 
     fn start_timer(&self, _: Queue) -> Result<Box<dyn Timer>> {
-        Ok(Box::new(WallTimer { start: Instant::now(), elapsed: Duration::ZERO }))
-    }
-}
-
-struct WallTimer {
-    start: Instant,
-    elapsed: Duration,
-}
-
-impl Timer for WallTimer {
-    fn stop(&mut self) -> Result<()> {
-        self.elapsed = self.start.elapsed();
-        Ok(())
-    }
-
-    fn elapsed(&self) -> Result<Duration> {
-        Ok(self.elapsed)
-    }
-
-    fn started(&self) -> Result<Instant> {
-        Ok(self.start)
+        Ok(Box::new(WallTimer::start()))
     }
 }
 

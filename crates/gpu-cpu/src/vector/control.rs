@@ -369,7 +369,7 @@ impl<'a> Emitter<'a> {
         let is_whole =
             self.mask.as_ref().is_some_and(is_constant) && !self.assumed.leaky_loops.contains(&(statement, true));
         let (far_accesses, outer) = (self.far_accesses, self.strides_over_grid);
-        (self.has_loop, self.strides_over_grid) = (true, steps_by_grid(self.function, body));
+        self.strides_over_grid = steps_by_grid(self.function, body);
         if !is_whole {
             self.repeat_masked(statement, body);
         } else if self.repeat_whole(statement, body) {
@@ -378,7 +378,11 @@ impl<'a> Emitter<'a> {
         self.mask = None;
         self.strides_over_grid = outer;
         let is_ragged = self.measure_loop(body);
-        self.gathers_in_loop |= self.far_accesses > far_accesses && !is_ragged;
+        let depth = 1 + nesting(body);
+        self.deepest_nest = self.deepest_nest.max(depth);
+        if self.far_accesses > far_accesses && !is_ragged {
+            self.deepest_gathering_nest = self.deepest_gathering_nest.max(depth);
+        }
     }
 
     /// Emits a loop that runs while no lane leaves it, and says whether a masked one has to finish the job.
@@ -445,7 +449,11 @@ impl<'a> Emitter<'a> {
     /// Notes what the choice of a gang's width needs to know of a loop, and says whether data decides when lanes leave it.
     fn measure_loop(&mut self, body: &[Statement]) -> bool {
         let (mut vectors, mut is_innermost, mut is_ragged) = (Vec::new(), true, false);
+        let mut calculations = 0;
         walk(body, &mut |statement| match statement {
+            Statement::Eval(value) if self.function.op(*value).is_pure() => {
+                calculations += usize::from(self.function.type_of(*value).is_float());
+            }
             Statement::Loop { .. } => is_innermost = false,
             Statement::Set(variable, _)
                 if self.assumed.shapes.get(variable) == Some(&Shape::Vectors) && !vectors.contains(variable) =>
@@ -460,9 +468,22 @@ impl<'a> Emitter<'a> {
         });
         self.has_ragged_loop |= is_ragged;
         if is_innermost {
-            let registers = vectors.iter().map(|&variable| self.function.variables[variable].size() as usize / 4).sum();
-            self.carried = self.carried.max(registers);
+            let types = vectors.iter().map(|&variable| self.function.variables[variable]);
+            let carried: usize = types.clone().map(|ty| ty.size() as usize / 4).sum();
+            // Sums of products need few registers besides their own.
+            let only_sums =
+                types.clone().all(Type::is_float) && vectors.len() >= 3 && calculations <= 2 * vectors.len();
+            self.registers = self.registers.max(if only_sums { (4 * carried).div_ceil(3) } else { 2 * carried });
         }
         is_ragged
     }
+}
+
+/// The most loops inside one another.
+fn nesting(block: &[Statement]) -> usize {
+    let of = |statement: &Statement| {
+        let inner = statement.blocks().map(|block| nesting(block)).max().unwrap_or(0);
+        inner + usize::from(matches!(statement, Statement::Loop { .. }))
+    };
+    block.iter().map(of).max().unwrap_or(0)
 }

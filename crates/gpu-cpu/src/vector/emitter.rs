@@ -76,7 +76,9 @@ pub(super) struct Emitter<'a> {
     pub(super) buffer_stores: u32,
     /// Whether the innermost loop steps by the size of the grid.
     pub(super) strides_over_grid: bool,
-    pub(super) has_loop: bool,
+    /// The most loops inside one another, and the most of a nest that gathers.
+    pub(super) deepest_nest: usize,
+    pub(super) deepest_gathering_nest: usize,
     /// Whether this is the copy of some code that runs only at the edges, and so says little of its speed.
     pub(super) is_rare: bool,
     pub(super) delayed: Vec<Vec<Delayed>>,
@@ -88,14 +90,13 @@ pub(super) struct Emitter<'a> {
     /// The accesses to buffers whose lanes are far apart, and how often one has been emitted.
     pub(super) gathers: FxHashSet<Value>,
     pub(super) far_accesses: usize,
-    pub(super) gathers_in_loop: bool,
     pub(super) mirror: Mirror,
     /// The size of buffer from which the code may be wrong.
     pub(super) buffer_limit: u64,
     pub(super) lists_threads: bool,
     pub(super) streams: bool,
-    /// The most vectors that an innermost loop carries round, and whether lanes leave one at data's whim.
-    pub(super) carried: usize,
+    /// The most registers that a part needs in an innermost loop, and whether lanes leave one at data's whim.
+    pub(super) registers: usize,
     pub(super) has_ragged_loop: bool,
     pub(super) place: Place,
     pub(super) remarks: BTreeSet<(Place, &'static str)>,
@@ -122,7 +123,7 @@ impl<'a> Emitter<'a> {
             epoch: 0,
             buffer_stores: 0,
             strides_over_grid: false,
-            has_loop: false,
+            deepest_nest: 0,
             is_rare: false,
             delayed: vec![Vec::new(); parts],
             upcoming: Vec::new(),
@@ -130,12 +131,12 @@ impl<'a> Emitter<'a> {
             gathered: FxHashMap::default(),
             gathers: FxHashSet::default(),
             far_accesses: 0,
-            gathers_in_loop: false,
+            deepest_gathering_nest: 0,
             mirror: Mirror::default(),
             buffer_limit: u64::MAX,
             lists_threads: false,
             streams: false,
-            carried: 0,
+            registers: 0,
             has_ragged_loop: false,
             place: function.place,
             remarks: BTreeSet::new(),

@@ -113,10 +113,12 @@ pub(super) struct Emitted {
     pub(super) buffer_limit: u64,
     pub(super) remarks: BTreeSet<(Place, &'static str)>,
     weight: usize,
-    carried: usize,
+    registers: usize,
     has_ragged_loop: bool,
     gathers: FxHashSet<Value>,
     gathers_in_loop: bool,
+    /// Whether no nest of loops is deeper than one that gathers.
+    gathers_in_main_loop: bool,
     has_loop: bool,
 }
 
@@ -177,13 +179,13 @@ fn emit_best(module: &Module, variable_offsets: &[u64], mut function: Function, 
     }
     // Each row, and each lane of a gather, is a stream of its own, and a set of the cache holds only so many lines.
     let most = match request.blocks.shape() {
-        _ if narrow.gathers_in_loop => 16,
+        _ if narrow.gathers_in_main_loop => 16,
         Some([width, ..]) if narrow.has_loop && !has_barriers => (8 * width).max(64),
         _ => MAX_THREADS,
     };
     let fits = |gang: &&u32| {
         let parts = **gang as usize / isa.lanes();
-        **gang <= most && parts * narrow.carried <= isa.registers() / 2 && (parts <= 4 || !narrow.has_ragged_loop)
+        **gang <= most && parts * narrow.registers <= isa.registers() && (parts <= 4 || !narrow.has_ragged_loop)
     };
     let mut weight_per_thread = narrow.weight as f32 / narrow.gang as f32;
     for &gang in widths[1..].iter().rev().filter(fits) {
@@ -263,10 +265,11 @@ fn finish(emitter: Emitter<'_>) -> Emitted {
         buffer_limit: emitter.buffer_limit,
         remarks: emitter.remarks,
         weight,
-        carried: emitter.carried,
-        has_loop: emitter.has_loop,
+        registers: emitter.registers,
+        has_loop: emitter.deepest_nest > 0,
         gathers: emitter.gathers,
-        gathers_in_loop: emitter.gathers_in_loop,
+        gathers_in_loop: emitter.deepest_gathering_nest > 0,
+        gathers_in_main_loop: emitter.deepest_gathering_nest >= emitter.deepest_nest.max(1),
         has_ragged_loop: emitter.has_ragged_loop,
     }
 }

@@ -93,8 +93,11 @@ pub struct Program {
 impl Program {
     /// Lowers `entries`. An error is the reason that they cannot take this route.
     pub fn new(includes: &mut Includes<'_>, entries: &[String]) -> Result<(Self, Interface)> {
-        let (module, mut interface) =
-            gpu_lang::lower(includes, entries, Target { is_gpu: false, fused_fma: true, doubles: Doubles::Native })?;
+        let (module, mut interface) = gpu_lang::lower(
+            includes,
+            entries,
+            Target { is_gpu: false, fused_fma: true, doubles: Doubles::Native, threads_run_free: false },
+        )?;
         let program = Self { storage: lay_out(&module), module };
         for entry in 0..entries.len() {
             program.check(entry)?;

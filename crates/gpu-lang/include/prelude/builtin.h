@@ -36,7 +36,11 @@ inline unsigned __gpu_lane() { return __gpu_rank() % 32; }
 #ifdef __GPU_LOWERED__
 inline void __syncthreads() { __ir_barrier(); }
 // One core or one workgroup runs a whole block, and sees its own accesses in order.
-inline void __threadfence_block() {}
+inline void __threadfence_block() {
+#if __GPU_THREADS_RUN_FREE__
+    __gpu_fence();
+#endif
+}
 #else
 inline void __syncthreads() { __gpu_barrier(false); }
 inline void __threadfence_block() { __gpu_fence(); }

@@ -23,6 +23,7 @@ public:
 #if __GPU_ON_GPU__
         __ir_refuse("WebGPU cannot arrive at a barrier without waiting there");
 #endif
+        __threadfence_block();
         const unsigned phase = __gpu_atomic_load(&__phase);
         if (__gpu_atomic_add(&__pending, 0u - unsigned(count)) == count) {
             __gpu_atomic_exchange(&__pending, __gpu_atomic_load(&__expected));

@@ -53,7 +53,11 @@ inline unsigned short __gpu_float_to_half(float x) { return __ir_float_to_half(x
 #define __gpu_clock __ir_clock
 #define __gpu_reload() ((void)0)
 #define __gpu_progress() ((void)0)
+#if __GPU_THREADS_RUN_FREE__
+#define __gpu_retry(is_idle) ((void)0)
+#else
 #define __gpu_retry(is_idle) __ir_refuse("this waits on another thread through memory")
+#endif
 #define __gpu_refuse_grid_sync() __ir_refuse("a grid-wide sync runs only on the cuda backend")
 #define __gpu_trap() __ir_fail("called __trap")
 #define __gpu_assert_failed(text, file, line) __ir_fail("failed the assertion `" text "`")

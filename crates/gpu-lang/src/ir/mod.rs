@@ -73,10 +73,14 @@ impl Module {
 
     /// A compile error at `place`.
     pub fn error(&self, place: Place, message: impl AsRef<str>) -> Error {
-        let message = format!("error: {}", message.as_ref());
+        self.diagnostic(place, format!("error: {}", message.as_ref())).into()
+    }
+
+    /// A message at `place`, with that line's text.
+    pub fn diagnostic(&self, place: Place, message: String) -> Diagnostic {
         match self.files.get(place.file as usize) {
-            Some(file) => crate::token::diagnostic(&file.name, &file.text, place.line, message).into(),
-            None => Diagnostic::new("?", place.line, message).into(),
+            Some(file) => crate::token::diagnostic(&file.name, &file.text, place.line, message),
+            None => Diagnostic::new("?", place.line, message),
         }
     }
 }

@@ -36,6 +36,8 @@ pub struct Target {
     pub fused_fma: bool,
     /// What becomes of `double`.
     pub doubles: Doubles,
+    /// Whether threads may wait for each other through memory, and so need fences within a block.
+    pub threads_run_free: bool,
 }
 
 /// What a [`Target`] does with `double`.
@@ -73,6 +75,7 @@ impl Dialect {
         if let Self::Lowered(target) = self {
             macros.push(("__GPU_LOWERED__", 1));
             macros.push(("__GPU_ON_GPU__", target.is_gpu.into()));
+            macros.push(("__GPU_THREADS_RUN_FREE__", target.threads_run_free.into()));
             macros.push(("__GPU_FUSES__", target.fused_fma.into()));
             macros.push(("__GPU_FAST_MATH__", source.uses_fast_math().into()));
             macros.push(("__GPU_HAS_DOUBLE__", (target.doubles == Doubles::Native).into()));

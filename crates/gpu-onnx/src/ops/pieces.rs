@@ -95,11 +95,9 @@ fn pad(b: &mut Builder, x: &Arguments, fold: Option<Fold>) -> Checked<Value> {
         // Negative pads cut first.
         let (cut, kept) =
             (before.min(0).saturating_neg(), size.saturating_add(before.min(0)).saturating_add(after.min(0)));
-        ensure!(
-            kept > 0 || fold.is_none() || before.max(after) <= 0,
-            "the pads {pads:?} do not fit {shape:?}"
-        );
-        let place = move |at: i64| fold.map_or(at.saturating_sub(before), |fold| cut + fold(at - before.max(0), kept.max(1)));
+        ensure!(kept > 0 || fold.is_none() || before.max(after) <= 0, "the pads {pads:?} do not fit {shape:?}");
+        let place =
+            move |at: i64| fold.map_or(at.saturating_sub(before), |fold| cut + fold(at - before.max(0), kept.max(1)));
         let size = sizes_of(&[size.saturating_add(before).saturating_add(after)])?[0];
         padded.extend(((before, after) != (0, 0)).then(|| (axis, size, Box::new(place) as _)));
     }

@@ -4,13 +4,10 @@
 //! is the number of its values, their [`Kind`]s at two bits each, and their words. The first value
 //! points to the format. A record that does not fit is left as one zero word.
 
-mod format;
-
 use gpu_lang::Place;
 use gpu_lang::ir::Module;
+use gpu_lang::printf::{Argument, format};
 
-pub(crate) use self::format::string_arguments;
-use self::format::{Argument, format};
 use crate::threads::DIVERGENT_BARRIERS;
 
 /// The format, and the 32 arguments that CUDA allows.

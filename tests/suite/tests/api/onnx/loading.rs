@@ -18,7 +18,13 @@ tests! {
 
 fn all_that_is_unsupported_is_listed_at_once(_: Gpu) -> Result<()> {
     let Err(Error::Unsupported(list)) = Model::load(path("unsupported.onnx")) else { panic!("it should be refused") };
-    let causes = ["Hardmax, in the node \"hardmax0\" and 1 more", "LpNormalization", "MaxPool with output 1", "flavour", "float64"];
+    let causes = [
+        "Hardmax, in the node \"hardmax0\" and 1 more",
+        "LpNormalization",
+        "MaxPool with output 1",
+        "flavour",
+        "float64",
+    ];
     assert!(list.len() == 5 && causes.iter().all(|cause| list.iter().any(|line| line.contains(cause))), "{list:#?}");
     Ok(())
 }

@@ -15,7 +15,9 @@ tests! {
 fn an_encoder_runs_at_any_length_with_the_kernels_that_it_lists(gpu: Gpu) -> Result<()> {
     let (model, cases, mut listed) = (Model::load(path("encoder.onnx"))?, cases("encoder")?, Manifest::new());
     model.list_kernels(gpu.info().backend, &cases[0].inputs(), &mut listed)?;
-    if gpu.info().backend == Backend::Static && !gpu::Bundle::linked().kernels().iter().any(|kernel| kernel.starts_with("normalize")) {
+    if gpu.info().backend == Backend::Static
+        && !gpu::Bundle::linked().kernels().iter().any(|kernel| kernel.starts_with("normalize"))
+    {
         return Err(Excused("GPU_TEST_CASES leaves out `onnx`".to_owned()).into());
     }
     gpu.start_recording();
@@ -25,7 +27,10 @@ fn an_encoder_runs_at_any_length_with_the_kernels_that_it_lists(gpu: Gpu) -> Res
     cases.iter().try_for_each(|case| case.check(&mut session))?;
 
     let mut live = Vec::new();
-    for tokens in (1..=200).filter(|tokens| crate::is_long_run() || gpu.info().backend != Backend::Wgsl || tokens % 23 == 0).chain([1, 2]) {
+    for tokens in (1..=200)
+        .filter(|tokens| crate::is_long_run() || gpu.info().backend != Backend::Wgsl || tokens % 23 == 0)
+        .chain([1, 2])
+    {
         let ones = Tensor::new(&[1, tokens], &vec![1i64; tokens])?;
         assert_eq!(session.run(&[("ids", &ones), ("mask", &ones)])?[0].shape(), [1, tokens, 12]);
         gpu.sync()?;
@@ -70,7 +75,11 @@ fn pieces_agree_and_bad_values_are_errors(gpu: Gpu) -> Result<()> {
         ("picks", picks(1 << 32)?, "an index is out of range"),
         ("divisor", Tensor::new(&[], &[0i64])?, "divided by zero"),
         ("shape", Tensor::new(&[2], &[7i64, 7])?, "Reshape node"),
-        ("x", Tensor::zeros(DataType::F32, &[4, 9, 5])?, "\"x\" is float32[4, 9, 5]; the model takes (x: float32[4, rows, 6]"),
+        (
+            "x",
+            Tensor::zeros(DataType::F32, &[4, 9, 5])?,
+            "\"x\" is float32[4, 9, 5]; the model takes (x: float32[4, rows, 6]",
+        ),
         ("x", Tensor::zeros(DataType::I64, &[4, 9, 6])?, "\"x\" is int64[4, 9, 6]"),
     ] {
         let error = session.run(&cases[0].with(name, &tensor)).expect_err(cause).to_string();
@@ -78,7 +87,9 @@ fn pieces_agree_and_bad_values_are_errors(gpu: Gpu) -> Result<()> {
         cases[0].check(&mut session)?;
     }
     let x = &cases[0].inputs[0].1;
-    for (inputs, cause) in [(&[("y", x)][..], "no input \"y\""), (&[("x", x)], "missing"), (&[("x", x), ("x", x)], "twice")] {
+    for (inputs, cause) in
+        [(&[("y", x)][..], "no input \"y\""), (&[("x", x)], "missing"), (&[("x", x), ("x", x)], "twice")]
+    {
         assert!(matches!(session.run(inputs), Err(Error::Input(problem)) if problem.contains(cause)), "{cause}");
     }
     Ok(())

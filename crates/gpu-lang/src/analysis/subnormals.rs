@@ -1,8 +1,9 @@
-//! Decides which kernels pay for subnormal floats, which an adapter may flush to zero.
+//! Decides which kernels pay for subnormal floats, which a WebGPU adapter may flush to zero.
 
 use gpu_core::Source;
-use gpu_lang::ir::{Kernel, Module, Op};
 use rustc_hash::FxHashSet;
+
+use crate::ir::{Kernel, Module, Op};
 
 /// The library's functions that tell a float's class.
 const CLASSIFIERS: [&str; 13] = [
@@ -31,7 +32,7 @@ fn rounds_outwards(name: &str) -> bool {
 ///
 /// Unless the caller says, it does if its own code classifies floats or rounds them up or down, and so
 /// minds IEEE's edge cases.
-pub(crate) fn are_exact(source: &Source, module: &Module, kernel: &Kernel) -> bool {
+pub fn keeps_subnormals(source: &Source, module: &Module, kernel: &Kernel) -> bool {
     !source.uses_fast_math() && source.wants_exact_subnormals().unwrap_or_else(|| minds_edges(module, kernel))
 }
 

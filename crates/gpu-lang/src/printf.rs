@@ -3,13 +3,17 @@
 /// The largest width or precision that is honoured.
 const MAX_FIELD: usize = 4096;
 
+/// A value that follows the format.
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Argument {
+pub enum Argument {
+    /// An integer or an address, zero-extended.
     Integer(u64),
+    /// A float of either width.
     Float(f64),
 }
 
 impl Argument {
+    /// Its bits.
     pub fn bits(self) -> u64 {
         match self {
             Self::Integer(bits) => bits,
@@ -61,7 +65,7 @@ fn conversion<'a>(text: &mut &'a [u8], mut star: impl FnMut() -> i32) -> Option<
 }
 
 /// The positions of the arguments that `format` prints as strings.
-pub(crate) fn string_arguments(mut format: &[u8]) -> Vec<usize> {
+pub fn string_arguments(mut format: &[u8]) -> Vec<usize> {
     let (mut strings, mut position) = (Vec::new(), 0);
     while let Some(&byte) = format.split_off_first() {
         let star = || {
@@ -78,7 +82,7 @@ pub(crate) fn string_arguments(mut format: &[u8]) -> Vec<usize> {
 }
 
 /// Appends the text of a call to `out`. A conversion that is unknown or lacks its argument stays as written.
-pub(super) fn format<'a>(
+pub fn format<'a>(
     mut text: &[u8],
     mut arguments: &[Argument],
     string: impl Fn(u64) -> Option<&'a [u8]>,

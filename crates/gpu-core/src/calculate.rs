@@ -1,8 +1,6 @@
 //! Arithmetic on scalars. Each is widened to a type that holds all its kind, and narrowed after.
 
-use gpu_core::backend::{Number, Operator};
-
-use super::pointer;
+use crate::backend::{Number, Operator};
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Wide {
@@ -11,13 +9,18 @@ enum Wide {
     Float(f64),
 }
 
-/// # Safety
-/// The addresses are as `Operation::Calculate` describes them.
-pub(super) unsafe fn calculate(operator: Operator, (out, result): (u64, Number), operands: [u64; 2], operand: Number) {
-    // SAFETY: the caller vouches for the addresses.
-    unsafe {
-        let [left, right] = operands.map(|address| load(address, operand));
-        store(out, result, apply(operator, left, right));
+impl Number {
+    /// Its size in bytes.
+    pub fn size(self) -> usize {
+        if matches!(self, Self::U32 | Self::I32 | Self::F32) { 4 } else { 8 }
+    }
+}
+
+impl Operator {
+    /// What it gives, on the host. Each number lies in the low bytes of its eight.
+    pub fn calculate(self, operands: [[u8; 8]; 2], operand: Number, result: Number) -> [u8; 8] {
+        let [left, right] = operands.map(|bytes| widen(u64::from_le_bytes(bytes), operand));
+        narrow(apply(self, left, right), result).to_le_bytes()
     }
 }
 
@@ -46,43 +49,32 @@ fn apply(operator: Operator, left: Wide, right: Wide) -> Wide {
     }
 }
 
-/// # Safety
-/// `address` holds an aligned `number`.
-unsafe fn load(address: u64, number: Number) -> Wide {
-    let at = pointer(address);
-    // SAFETY: the caller vouches for the address.
-    unsafe {
-        match number {
-            Number::U32 => Wide::Integer(at.cast::<u32>().read().into()),
-            Number::I32 => Wide::Integer(at.cast::<i32>().read().into()),
-            Number::U64 => Wide::Integer(at.cast::<u64>().read().into()),
-            Number::I64 => Wide::Integer(at.cast::<i64>().read().into()),
-            Number::F32 => Wide::Float(at.cast::<f32>().read().into()),
-            Number::F64 => Wide::Float(at.cast::<f64>().read()),
-        }
+fn widen(bits: u64, number: Number) -> Wide {
+    match number {
+        Number::U32 => Wide::Integer((bits as u32).into()),
+        Number::I32 => Wide::Integer((bits as i32).into()),
+        Number::U64 => Wide::Integer(bits.into()),
+        Number::I64 => Wide::Integer((bits as i64).into()),
+        Number::F32 => Wide::Float(f32::from_bits(bits as u32).into()),
+        Number::F64 => Wide::Float(f64::from_bits(bits)),
     }
 }
 
-/// # Safety
-/// `address` is writable and aligned for a `number`.
-unsafe fn store(address: u64, number: Number, value: Wide) {
-    macro_rules! store_as {
+fn narrow(value: Wide, number: Number) -> u64 {
+    macro_rules! cast {
         ($ty:ty) => {
-            pointer(address).cast::<$ty>().write(match value {
+            match value {
                 Wide::Integer(value) => value as $ty,
                 Wide::Float(value) => value as $ty,
-            })
+            }
         };
     }
-    // SAFETY: the caller vouches for the address.
-    unsafe {
-        match number {
-            Number::U32 => store_as!(u32),
-            Number::I32 => store_as!(i32),
-            Number::U64 => store_as!(u64),
-            Number::I64 => store_as!(i64),
-            Number::F32 => store_as!(f32),
-            Number::F64 => store_as!(f64),
-        }
+    match number {
+        Number::U32 => cast!(u32).into(),
+        Number::I32 => cast!(i32) as u64,
+        Number::U64 => cast!(u64),
+        Number::I64 => cast!(i64) as u64,
+        Number::F32 => cast!(f32).to_bits().into(),
+        Number::F64 => cast!(f64).to_bits(),
     }
 }

@@ -1,0 +1,296 @@
+//! Kernels that cannot leave their buffers.
+//!
+//! `guard` gives each access of the optimised IR a condition. A launch proves what it can of those, and `write`
+//! turns the IR into CUDA C++ that tests the rest. That text holds nothing of the user's, and takes the usual routes.
+
+mod guard;
+mod write;
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::sync::{Arc, Mutex};
+
+use bytemuck::Pod;
+use gpu_core::backend::{Given, Includes, canonical_name, check_arguments, check_elements, lock};
+use gpu_core::{
+    Backend, Error, Gpu, GpuBuffer, GpuKernel, KernelArg, Launch, Null, Result, Signature, Source, Stream, Type,
+};
+use gpu_lang::analysis::{Known, keeps_subnormals, unproven};
+use gpu_lang::{Doubles, Target};
+
+use self::guard::Guarded;
+
+/// Past this many sets of guards, a launch takes one that covers its own, or else all of them.
+const MAX_VARIANTS: usize = 6;
+/// The latest launches whose proofs are kept.
+const REMEMBERED: usize = 32;
+
+/// Adds [`compile_checked`](Self::compile_checked) to a [`Gpu`].
+pub trait CompileChecked: sealed::Sealed {
+    /// Compiles a kernel that is safe to launch, from a source that need not be trusted.
+    ///
+    /// What cannot be made safe is refused at its line. The device's own compiler runs at the first launch.
+    ///
+    /// ```
+    /// # use gpu_check::CompileChecked;
+    /// # use gpu_core::{Launch, args};
+    /// # let gpu = gpu_check::CheckOptions::default().open()?;
+    /// let kernel = gpu.compile_checked("__global__ void k(int* x) { x[threadIdx.x] = 1; }", "k")?;
+    /// kernel.launch(Launch::new(1, 32), args![&gpu.zeros::<i32>(31)?])?;
+    /// assert!(gpu.sync().unwrap_err().to_string().contains("kernel.cu:1"));
+    /// # Ok::<(), gpu_core::Error>(())
+    /// ```
+    fn compile_checked(&self, source: impl Into<Source>, entry: &str) -> Result<CheckedKernel>;
+}
+
+mod sealed {
+    pub trait Sealed {}
+    impl Sealed for gpu_core::Gpu {}
+}
+
+/// A kernel whose every access is proven in range, or guarded. Clones are the same kernel.
+#[derive(Clone)]
+pub struct CheckedKernel(Arc<Inner>);
+
+struct Inner {
+    gpu: Gpu,
+    name: String,
+    signature: Signature,
+    guarded: Guarded,
+    /// The options that the emitted text is compiled with.
+    options: Source,
+    /// One for each of `guarded.variables`.
+    variables: Vec<GpuBuffer>,
+    messages: Arc<[String]>,
+    warnings: Vec<String>,
+    variants: Mutex<Variants>,
+}
+
+#[derive(Default)]
+struct Variants {
+    compiled: Vec<Arc<Variant>>,
+    recent: VecDeque<(Facts, Arc<Variant>)>,
+}
+
+/// All that a proof rests on: the shape, and the bytes of each of the emitted kernel's arguments that are known.
+type Facts = (Launch, Vec<Option<Vec<u8>>>);
+
+struct Variant {
+    /// Whether each site is tested.
+    tests: Vec<bool>,
+    kernel: GpuKernel,
+}
+
+impl CompileChecked for Gpu {
+    fn compile_checked(&self, source: impl Into<Source>, entry: &str) -> Result<CheckedKernel> {
+        self.check_compiler()?;
+        let (source, info, name) = (source.into(), self.info(), canonical_name(entry));
+        let is_webgpu = info.backend == Backend::Wgsl;
+        let doubles = match (!is_webgpu || info.features.contains(&"f64"), source.allows_doubles_as_floats()) {
+            (true, _) => Doubles::Native,
+            (false, true) => Doubles::AsFloat,
+            (false, false) => Doubles::Refused,
+        };
+        let threads_run_free = matches!(info.backend, Backend::Cuda | Backend::Check);
+        let target = Target { is_gpu: is_webgpu, fused_fma: !is_webgpu, doubles, threads_run_free };
+        let (module, interface) = gpu_lang::lower(&mut Includes::new(&source), std::slice::from_ref(&name), target)?;
+        let entry = &interface.entries[0];
+        let signature = Signature::from_codes(&entry.param_names, entry.type_codes.as_deref().unwrap_or_default());
+        let options = Source::new("")
+            .named(write::FILE)
+            .header("checked.cuh", include_str!("checked.cuh"))
+            .fast_math(source.uses_fast_math())
+            .doubles_as_floats(true)
+            .exact_subnormals(keeps_subnormals(&source, &module, &module.kernels[0]));
+
+        let guarded = Guarded::new(module, &signature)?;
+        let variable = |&id| {
+            let global = &guarded.module.globals[id];
+            let buffer = self.zeros::<u8>((global.size as usize).next_multiple_of(4))?;
+            buffer.slice(..global.initial.len())?.write(&global.initial)?;
+            Ok(buffer)
+        };
+        let variables = guarded.variables.iter().map(variable).collect::<Result<_>>()?;
+        // The largest flag wins, and stands for the first site.
+        let messages = guarded.sites.iter().rev().map(|site| site.message.clone()).collect();
+        let (gpu, warnings, variants) = (self.clone(), interface.warnings, Mutex::default());
+        Ok(CheckedKernel(Arc::new(Inner {
+            gpu,
+            name,
+            signature,
+            guarded,
+            options,
+            variables,
+            messages,
+            warnings,
+            variants,
+        })))
+    }
+}
+
+impl CheckedKernel {
+    /// Its C++ name.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// Its parameters.
+    pub fn signature(&self) -> &Signature {
+        &self.0.signature
+    }
+
+    /// What the author should know although the source compiled, such as a header that was skipped.
+    pub fn warnings(&self) -> &[String] {
+        &self.0.warnings
+    }
+
+    /// A view of its own copy of the `__device__` or `__constant__` variable called `name`, unless that is `const`.
+    pub fn symbol<T: Pod>(&self, name: &str) -> Result<GpuBuffer<T>> {
+        let (element, buffer) = self.0.variable(name)?;
+        check_elements::<T>(name, element)?;
+        if element.is_const { Err(Error::ReadOnly) } else { buffer.cast() }
+    }
+
+    /// The type of that variable, or of its elements if it is an array.
+    pub fn symbol_type(&self, name: &str) -> Result<Type> {
+        Ok(self.0.variable(name)?.0)
+    }
+
+    /// Queues the kernel on the default stream.
+    ///
+    /// An access that is out of bounds or misaligned is skipped, and a load gives zero. The next wait then fails with an
+    /// [`Error::Fault`] that has its line, and the device stays usable.
+    pub fn launch(&self, launch: Launch, args: &[&dyn KernelArg]) -> Result<()> {
+        self.launch_on(&self.0.gpu.default_stream(), launch, args)
+    }
+
+    /// Does the same on a stream, or in a graph.
+    pub fn launch_on(&self, stream: &Stream, launch: Launch, args: &[&dyn KernelArg]) -> Result<()> {
+        let (variant, sizes) = self.0.choose(launch, args)?;
+        let flag = variant.tests.contains(&true).then(|| stream.zeros::<u32>(1)).transpose()?;
+        self.0.with_arguments(args, &sizes, flag.as_ref(), |args| {
+            // SAFETY: each access is tested against these sizes, or was proven inside them for this launch. What a
+            // race leaves in a buffer is only numbers, since every index is held in a register before its test.
+            unsafe { stream.launch(&variant.kernel, launch, args) }
+        })?;
+        flag.iter().try_for_each(|flag| stream.fail_with(flag, &self.0.messages))
+    }
+
+    /// Compiles what that launch would, runs nothing, and returns `FILE:LINE` for each line that needs a guard.
+    pub fn prepare(&self, launch: Launch, args: &[&dyn KernelArg]) -> Result<Vec<String>> {
+        let (variant, sizes) = self.0.choose(launch, args)?;
+        let flag = variant.tests.contains(&true).then(|| self.0.gpu.scratch::<u32>(1)).transpose()?;
+        self.0.with_arguments(args, &sizes, flag.as_ref(), |args| variant.kernel.prepare(launch, args))?;
+        let tested = self.0.guarded.sites.iter().zip(&variant.tests).filter(|(_, is_tested)| **is_tested);
+        let places: std::collections::BTreeSet<_> = tested.map(|(site, _)| site.place).collect();
+        Ok(places.into_iter().map(|place| self.0.guarded.module.describe(place)).collect())
+    }
+}
+
+impl Inner {
+    fn variable(&self, name: &str) -> Result<(Type, GpuBuffer)> {
+        let (symbol, globals) =
+            (canonical_name(name), self.guarded.variables.iter().map(|&id| &self.guarded.module.globals[id]));
+        let exported =
+            globals.zip(&self.variables).filter_map(|(global, buffer)| Some((global, global.exported?, buffer)));
+        match exported.clone().find(|(global, ..)| global.name == symbol) {
+            Some((global, code, buffer)) => Ok((Type::from_code(code), buffer.slice(..global.size as usize)?)),
+            None => Err(Error::UnknownSymbol { symbol, available: exported.map(|it| it.0.name.clone()).collect() }),
+        }
+    }
+
+    /// The code for a launch, and the sizes that it takes.
+    fn choose(&self, launch: Launch, args: &[&dyn KernelArg]) -> Result<(Arc<Variant>, Vec<u8>)> {
+        let (mut known, mut sizes) = (Vec::new(), vec![launch.shared_bytes.into()]);
+        for (param, given) in
+            self.signature.params().iter().zip(check_arguments(&self.gpu, &self.name, &self.signature, args)?)
+        {
+            known.push(if let Given::Bytes(bytes) = given { Some(bytes.to_vec()) } else { None });
+            match given {
+                Given::Buffer { address, bytes } => sizes.extend([bytes as u64, address % 16]),
+                Given::Address(0) => sizes.extend([0, 0]),
+                Given::Address(_) => {
+                    let problem = "a checked kernel takes no raw address, whose length it cannot know".to_owned();
+                    return Err(Error::Argument { kernel: self.name.clone(), param: param.name.clone(), problem });
+                }
+                Given::Bytes(_) | Given::Input => {}
+            }
+        }
+        let sizes: Vec<u8> = sizes.into_iter().flat_map(u64::to_le_bytes).collect();
+        known.push(Some(sizes.clone()));
+        let (facts, mut variants) = ((launch, known), lock(&self.variants));
+        if let Some((_, variant)) = variants.recent.iter().find(|(known, _)| *known == facts) {
+            return Ok((variant.clone(), sizes));
+        }
+        let variant = self.variant(&mut variants.compiled, self.needed_tests(&facts))?;
+        variants.recent.truncate(REMEMBERED - 1);
+        variants.recent.push_front((facts, variant.clone()));
+        Ok((variant, sizes))
+    }
+
+    fn needed_tests(&self, (launch, arguments): &Facts) -> Vec<bool> {
+        let Guarded { module, function, sites, .. } = &self.guarded;
+        let known = Known { grid: launch.grid.into(), block: launch.block.into(), arguments };
+        let doubted = unproven(module, function, &known, &sites.iter().map(|site| site.condition).collect());
+        sites.iter().map(|site| doubted.contains(&site.condition)).collect()
+    }
+
+    fn variant(&self, compiled: &mut Vec<Arc<Variant>>, mut tests: Vec<bool>) -> Result<Arc<Variant>> {
+        let is_full = compiled.len() >= MAX_VARIANTS;
+        let covers = |variant: &Variant| variant.tests.iter().zip(&tests).all(|(has, needs)| has >= needs);
+        let suitable = compiled.iter().filter(|variant| variant.tests == tests || (is_full && covers(variant)));
+        if let Some(variant) = suitable.min_by_key(|variant| variant.tests.iter().filter(|test| **test).count()) {
+            return Ok(variant.clone());
+        }
+        tests.iter_mut().for_each(|test| *test |= is_full);
+        let text = write::kernel(&self.guarded, &self.signature, &tests);
+        // SAFETY: the text is this crate's own words and numbers, and defines nothing that runs when it is loaded.
+        let kernel = unsafe { self.gpu.compile(self.options.with_text(text), write::ENTRY) };
+        let variant = Arc::new(Variant { tests, kernel: kernel.map_err(|error| self.in_users_terms(error))? });
+        compiled.push(variant.clone());
+        Ok(variant)
+    }
+
+    fn with_arguments(
+        &self,
+        given: &[&dyn KernelArg],
+        sizes: &[u8],
+        flag: Option<&GpuBuffer<u32>>,
+        call: impl FnOnce(&[&dyn KernelArg]) -> Result<()>,
+    ) -> Result<()> {
+        let (sizes, mut all) = (gpu_core::ByValue(sizes), given.to_vec());
+        all.push(&sizes);
+        all.push(flag.map_or(&Null, |flag| flag));
+        all.extend(self.variables.iter().map(|variable| variable as &dyn KernelArg));
+        call(&all).map_err(|error| self.in_users_terms(error))
+    }
+
+    /// Makes an error speak of the user's kernel, and not of the emitted one.
+    fn in_users_terms(&self, error: Error) -> Error {
+        let Guarded { module, function, .. } = &self.guarded;
+        match error {
+            Error::InvalidLaunch { problem, .. } => Error::InvalidLaunch { kernel: self.name.clone(), problem },
+            Error::Argument { param, problem, .. } => {
+                let own =
+                    param.strip_prefix('a').and_then(|index| self.signature.params().get(index.parse::<usize>().ok()?));
+                Error::Argument { kernel: self.name.clone(), param: own.map_or(param, |own| own.name.clone()), problem }
+            }
+            Error::Compile { diagnostics, notes } => {
+                let moved = |at: gpu_core::Diagnostic| {
+                    let value = at.excerpt.as_deref().and_then(write::value_of_line);
+                    let place =
+                        value.and_then(|value| function.values.get(value)).map_or(function.place, |it| it.place);
+                    module.diagnostic(place, at.message)
+                };
+                Error::Compile { diagnostics: diagnostics.into_iter().map(moved).collect(), notes }
+            }
+            error => error,
+        }
+    }
+}
+
+impl fmt::Debug for CheckedKernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "CheckedKernel({})", self.name())
+    }
+}
