@@ -18,8 +18,9 @@ fn main() -> Result<()> {
     ensure!(sentences.len() >= 2, "usage: embed [--model FOLDER|OWNER/NAME] SENTENCE SENTENCE...");
 
     let vocabulary = hub::locate(name, "tokenizer.json")?;
-    let tokenizer = tokenizers::from_file(&vocabulary).map_err(Error::from_boxed);
-    let tokenizer = tokenizer.with_context(|| format!("cannot read {}", vocabulary.display()))?;
+    let tokenizer = Tokenizer::from_file(&vocabulary).map_err(Error::from_boxed);
+    let mut tokenizer = tokenizer.with_context(|| format!("cannot read {}", vocabulary.display()))?;
+    tokenizer.with_padding(None).with_truncation(None).map_err(Error::from_boxed)?;
     let model = Model::load(hub::locate(name, "onnx/model.onnx")?)?;
     let mut session = Session::new(&gpu::open(0)?, &model);
 
@@ -33,10 +34,8 @@ fn main() -> Result<()> {
 }
 
 fn tokenize(tokenizer: &Tokenizer, sentence: &str) -> Result<Vec<i64>> {
-    use tokenizers::pipeline::{EncodeOptions, Override};
-    let options = EncodeOptions { padding: Override::Off, truncation: Override::Off, ..EncodeOptions::default() };
-    let encodings = tokenizer.encode(sentence, &options).wait().map_err(Error::from_boxed)?;
-    let ids: Vec<_> = encodings.iter().flat_map(|encoding| encoding.ids()).map(|token| token.id().into()).collect();
+    let encoding = tokenizer.encode(sentence, true).map_err(Error::from_boxed)?;
+    let ids: Vec<_> = encoding.get_ids().iter().map(|&id| id.into()).collect();
     ensure!(ids.len() <= MOST_TOKENS, "a sentence has {} tokens, and the most is {MOST_TOKENS}", ids.len());
     Ok(ids)
 }
