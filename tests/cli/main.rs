@@ -3,6 +3,7 @@
 
 mod bench;
 mod cache;
+mod check;
 mod hosts;
 mod npy;
 mod onnx;

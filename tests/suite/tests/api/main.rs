@@ -2,6 +2,8 @@
 
 mod algo;
 mod buffers;
+mod checked;
+mod checker;
 mod compiling;
 mod cuda;
 mod faults;
@@ -134,6 +136,8 @@ fn main() {
         algo::large::TESTS,
         algo::sparse::TESTS,
         buffers::TESTS,
+        checked::TESTS,
+        checker::TESTS,
         compiling::TESTS,
         cuda::TESTS,
         faults::TESTS,
