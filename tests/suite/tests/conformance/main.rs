@@ -2,11 +2,12 @@
 
 mod array;
 mod browser;
+mod checking;
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output};
 use std::sync::{Arc, LazyLock};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -130,15 +131,20 @@ impl Case {
     /// `route` is forced if it is not empty.
     fn run_command(&self, engine: Engine, route: &str, folder: &Path) -> Result<Outcome> {
         let output = self.command(engine, folder).env("GPU_CPU_ROUTE", route).output()?;
+        if output.status.success() && matches!(engine.backend, Backend::Cpu | Backend::Static) && route.is_empty() {
+            let message = String::from_utf8_lossy(&output.stderr);
+            let is_shim_only = SHIM_ONLY.iter().any(|name| self.path.file_stem().is_some_and(|own| own == *name));
+            let expected = if is_shim_only { "shim route" } else { "vector route" };
+            ensure!(message.contains(expected), "it did not take the {expected}: {message}");
+        }
+        self.outcome(output, folder)
+    }
+
+    fn outcome(&self, output: Output, folder: &Path) -> Result<Outcome> {
         let message = String::from_utf8_lossy(&output.stderr);
         assert!(matches!(output.status.code(), Some(0 | 1)), "crashed with {}: {message}", output.status);
         if !output.status.success() {
             return Ok(Outcome::Refused(message.into_owned()));
-        }
-        if matches!(engine.backend, Backend::Cpu | Backend::Static) && route.is_empty() {
-            let is_shim_only = SHIM_ONLY.iter().any(|name| self.path.file_stem().is_some_and(|own| own == *name));
-            let expected = if is_shim_only { "shim route" } else { "vector route" };
-            ensure!(message.contains(expected), "it did not take the {expected}: {message}");
         }
         let saved = self.buffers().map(|(name, _)| Ok((name.clone(), Array::load(folder, &format!("got_{name}"))?)));
         Ok(Outcome::Ran(saved.collect::<Result<_>>()?, String::from_utf8(output.stdout)?))
@@ -249,6 +255,7 @@ fn main() -> Result<()> {
             let run = move |webgpu| case.check(webgpu, |folder| case.run_command(engine, "", folder));
             trials.push(trial_needing(engine.name(), &name, || presence, run));
         }
+        trials.extend(checking::trials(&name, &case, &engines));
         let in_browser = case.clone();
         trials.push(trial_needing("chromium", &name, Browser::shared, move |browser| {
             in_browser.check(Some(false), |folder| browser.run(&in_browser, folder))

@@ -1,0 +1,54 @@
+//! The cases under the checker, and as checked kernels.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use gpu::Backend;
+use gpu_suite::{Engine, Excused, trial_needing};
+use libtest_mimic::Trial;
+
+use crate::Case;
+
+const CHECKER: Engine = Engine { backend: Backend::Check, baseline: false };
+
+/// The cases that do what C++ leaves undefined, to show what a GPU makes of it.
+const FINDINGS: &[(&str, &str)] =
+    &[("language_divide_in_padding", "division by zero"), ("warp_reused_broadcast", "data race")];
+
+/// Every case runs checked on the checker, which would see a stray access, and on a GPU. Compiling them all once more
+/// for the other backends waits for `GPU_TEST_LONG`.
+pub fn trials(name: &str, case: &Arc<Case>, engines: &[(Engine, gpu::Result<Option<bool>>)]) -> Vec<Trial> {
+    let (own, finding) = (case.clone(), FINDINGS.iter().find(|(known, _)| *known == name));
+    let plain = move |()| match (run(&own, CHECKER, None, &[]), finding) {
+        (Err(error), Some((_, kind))) if error.to_string().contains(kind) => Ok(()),
+        (Ok(()), Some((_, kind))) => bail!("the checker should have found a {kind}"),
+        (result, _) => result,
+    };
+    let is_long = std::env::var_os("GPU_TEST_LONG").is_some();
+    let others = engines
+        .iter()
+        .filter(|(engine, _)| engine.backend == Backend::Cuda || (is_long && engine.backend != Backend::Static));
+    let checked = others.cloned().chain([(CHECKER, Ok(None))]).map(|(engine, presence)| {
+        let case = case.clone();
+        trial_needing(
+            engine.name(),
+            &format!("checked::{name}"),
+            || presence,
+            move |webgpu| run(&case, engine, webgpu, &["--checked"]),
+        )
+    });
+    checked.chain([trial_needing("check", name, || Ok(()), plain)]).collect()
+}
+
+fn run(case: &Case, engine: Engine, webgpu: Option<bool>, options: &[&str]) -> Result<()> {
+    let result =
+        case.check(webgpu, |folder| case.outcome(case.command(engine, folder).args(options).output()?, folder));
+    let Err(error) = result else { return Ok(()) };
+    let text = error.to_string();
+    match text.lines().next().and_then(|line| line.split_once(": error: ")) {
+        Some((_, reason)) if case.level == "native" || reason == "a checked kernel cannot call printf" => {
+            Err(Excused(format!("refused: {reason}")).into())
+        }
+        _ => Err(error),
+    }
+}
