@@ -101,10 +101,12 @@ fn variables_assertions_and_graphs_work(gpu: Gpu) -> Result<()> {
     let (count, builder) = (Input::new(1), gpu.graph());
     filter.launch_on(&builder, Launch::new(1, 64), args![&memory.x, &memory.y, count])?;
     let graph = builder.finish()?;
-    graph.set(&count, 5)?;
+    // SAFETY: a checked kernel is safe with any value.
+    let set = |value| unsafe { graph.set(&count, value) };
+    set(5)?;
     graph.replay()?;
     assert_error!(gpu.sync(), Error::Fault { .. }, "read of `taps`", "untrusted.cu:42");
-    graph.set(&count, 1)?;
+    set(1)?;
     graph.replay()?;
     assert_eq!(memory.y.to_vec()?, [50; 64]);
     Ok(())

@@ -94,7 +94,7 @@ impl Generator {
             0..9 => {
                 let form = names[self.random.usize(..names.len())].text.clone();
                 let name = self.expand(&form, 0);
-                format!("{}({name})", type_name(ty))
+                format!("(({})({name}))", type_name(ty))
             }
             _ => return constant,
         };
