@@ -85,7 +85,7 @@ pub fn generate(seed: u64) -> String {
     }
 
     let places = [("a", 'u'), ("b", 'u'), ("c", 'i'), ("w", 'w'), ("g", 'f'), ("v.y", 'u'), ("v.z", 'u'), ("q.y", 'f')];
-    g.start_function(10, &places);
+    g.start_function(if seed % 8 == 7 { 30 } else { 10 }, &places);
     for (text, ty) in [
         ("list[$u % 6]", 'u'),
         ("list[2]", 'u'),
