@@ -168,6 +168,12 @@ KERNEL(barrier_in_an_uneven_loop) {
     for (int k = T; k < 100; k += 64) __syncthreads();  // finds Barrier: only 36 of 64 threads
     y[I] = 1;
 }
+KERNEL(barrier_in_a_branch_of_a_loop) {
+    for (int round = 0; round < 3; ++round) {
+        if (T < 16) __syncthreads();  // finds Barrier
+        y[I] = round;
+    }
+}
 KERNEL(mask_without_itself) {
     y[I] = __ballot_sync(0xffff, 1);  // finds Mask: is lane 16
 }

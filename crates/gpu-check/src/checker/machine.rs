@@ -31,8 +31,9 @@ pub(super) struct Thread {
     pub(super) is_in_step: bool,
     /// Whether it has read an atomic in this round of a loop, and so may be waiting for another thread.
     pub(super) has_polled: bool,
-    /// Where it last went on from a wait, and its last access since then that others could see.
-    pub(super) resumed_at: Pc,
+    /// How often it has gone round each of the program's loops.
+    pub(super) rounds: Vec<u64>,
+    /// Its last access that others could see, since it last met any.
     pub(super) last_effect: Option<Pc>,
     pub(super) index: [u32; 3],
     pub(super) registers: Vec<Word>,
@@ -104,7 +105,7 @@ impl<'a> Machine<'a> {
             pc: 0,
             is_in_step: false,
             has_polled: false,
-            resumed_at: 0,
+            rounds: vec![0; program.loops.len()],
             last_effect: None,
             index: coordinates(rank, launch.block),
             registers: vec![Word::new(Type::Void, 0); program.registers.max(1)],
@@ -145,8 +146,8 @@ impl<'a> Machine<'a> {
         self.histories.remove(&SHARED);
         self.report.forget_origins();
         for thread in &mut self.threads {
-            (thread.state, thread.pc, thread.resumed_at) = (State::Ready, 0, 0);
-            (thread.last_effect, thread.arguments) = (None, None);
+            (thread.state, thread.pc, thread.last_effect, thread.arguments) = (State::Ready, 0, None, None);
+            thread.rounds.fill(0);
         }
         let mut starved = vec![0; self.threads.len().div_ceil(WARP)];
         while self.threads.iter().any(|thread| thread.state != State::Ended) {

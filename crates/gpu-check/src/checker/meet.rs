@@ -8,7 +8,7 @@ use std::ops::Range;
 use gpu_core::FindingKind;
 use gpu_lang::ir::{Op, Type};
 
-use super::machine::{Machine, State};
+use super::machine::{Machine, State, Thread};
 use super::order::WARP;
 use super::program::{Action, Pc};
 use super::report::{Other, Source};
@@ -35,24 +35,29 @@ impl<'a> Machine<'a> {
         let thread = &mut self.threads[rank];
         thread.registers[self.program.code[thread.pc as usize].result.0 as usize] = word;
         thread.pc += 1;
-        (thread.state, thread.resumed_at, thread.last_effect) = (State::Ready, thread.pc, None);
+        (thread.state, thread.last_effect) = (State::Ready, None);
     }
 
-    /// The access that an ended thread made beyond the meeting at `pc`, where it would have rejoined the others.
-    fn went_round(&self, rank: usize, pc: Pc) -> Option<Pc> {
-        let thread = &self.threads[rank];
-        let effect = thread.last_effect.filter(|&effect| thread.state == State::Ended && effect > pc)?;
+    /// The access that an ended thread made beyond the meeting that `waiter` is at, where the two would have rejoined.
+    fn went_round(&self, ended: &Thread, waiter: &Thread) -> Option<Pc> {
+        let (pc, effect) = (waiter.pc, ended.last_effect.filter(|&effect| effect > waiter.pc)?);
         let parts_them =
             |&[start, middle, end]: &[Pc; 3]| (start..middle).contains(&pc) && (middle..end).contains(&effect);
-        let left_loop = || self.program.loops.iter().any(|body| body.contains(&pc) && !body.contains(&effect));
-        (!self.program.branches.iter().any(parts_them) && (thread.resumed_at <= pc || left_loop())).then_some(effect)
+        let returned_in_earlier_round = |(index, body): (usize, &Range<Pc>)| {
+            body.contains(&pc) && body.contains(&effect) && ended.rounds[index] < waiter.rounds[index]
+        };
+        let is_before = self.program.loops.iter().enumerate().any(returned_in_earlier_round);
+        (!is_before && !self.program.branches.iter().any(parts_them)).then_some(effect)
     }
 
     /// The first thread of `ranks` that keeps away from the meeting that `rank` is at.
     fn absentee(&self, rank: usize, ranks: impl IntoIterator<Item = usize>) -> Option<Other> {
-        let pc = self.threads[rank].pc;
         ranks.into_iter().find_map(|other| match self.threads[other].state {
-            State::Ended => Some(self.other(other, self.went_round(other, pc)?, "goes on here without it")),
+            State::Ended => Some(self.other(
+                other,
+                self.went_round(&self.threads[other], &self.threads[rank])?,
+                "goes on here without it",
+            )),
             _ => Some(self.other(other, self.threads[other].pc, "waits here")),
         })
     }

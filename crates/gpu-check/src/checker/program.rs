@@ -52,7 +52,8 @@ pub(super) enum Action {
     JumpUnless(Value, Pc),
     /// Where a warp's lanes wait for each other before they go round a loop, if they may need lockstep in it.
     Rejoin,
-    Repeat(Pc),
+    /// Goes round a loop, which is one of `Program::loops` if threads meet in it.
+    Repeat(Pc, Option<u32>),
     End,
 }
 
@@ -75,6 +76,7 @@ pub(super) struct Program {
     pub(super) local_bytes: u64,
     pub(super) shared_bytes: u64,
     pub(super) argument_bytes: u64,
+    /// The loops in which threads meet.
     pub(super) loops: Vec<Range<Pc>>,
     /// Where each `if` starts, where its second arm does, and where it ends.
     pub(super) branches: Vec<[Pc; 3]>,
@@ -288,11 +290,13 @@ impl<'m> Flattener<'m> {
                 self.block(frame, body)?;
                 let inside = &self.program.code[start as usize..];
                 let place = inside.first().map_or(latest, |instruction| instruction.place);
+                let meets = |inner: &Instruction| matches!(&inner.action, Action::Op(op) if op.is_barrier() || op.is_warp_wide());
+                let index = inside.iter().any(meets).then_some(self.program.loops.len() as u32);
                 if inside.iter().any(|instruction| needs_lockstep(&instruction.action)) {
                     self.push(Action::Rejoin, place);
                 }
-                self.push(Action::Repeat(start), place);
-                self.program.loops.push(start..self.here());
+                self.push(Action::Repeat(start, index), place);
+                self.program.loops.extend(index.map(|_| start..self.program.code.len() as Pc));
             }
             Statement::Scope { label, ref body } => {
                 self.block(frame, body)?;

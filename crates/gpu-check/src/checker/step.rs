@@ -40,8 +40,9 @@ impl Machine<'_> {
                     *pc = if holds { *pc + 1 } else { to };
                     continue;
                 }
-                Action::Repeat(_) if self.steps > self.step_limit => return Err(self.report_step_limit(rank)),
-                Action::Repeat(to) => {
+                Action::Repeat(..) if self.steps > self.step_limit => return Err(self.report_step_limit(rank)),
+                Action::Repeat(to, counted) => {
+                    counted.into_iter().for_each(|index| thread.rounds[index as usize] += 1);
                     thread.pc = to;
                     match std::mem::take(&mut thread.has_polled) {
                         true => return Ok(()),
