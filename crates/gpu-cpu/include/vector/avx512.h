@@ -4,7 +4,13 @@ namespace __gpu {
 
 using Q = Half<i64>;
 
-__GPU_INLINE u32 bits_of(M m) { return m; }
+__GPU_INLINE u32 bits_of(M m) {
+#ifndef __clang__
+    // g++ 12 and 13 merge this widening into a comparison, then spill 16 bits of the result and reload 32.
+    if (!__builtin_constant_p(m)) __asm__("" : "+r"(m));
+#endif
+    return m;
+}
 __GPU_INLINE M mask_of(u32 bits) { return bits; }
 __GPU_INLINE M mask_if(bool on) { return -on; }
 __GPU_INLINE bool any(M m) { return m != 0; }
@@ -96,7 +102,7 @@ __GPU_INLINE I permute(I a, I b, I index) {
 
 // What the first lane of the mask holds, in every lane.
 __GPU_INLINE I first_of(I v, M m) {
-    __asm__("vpermd %0, %1, %0" : "+v"(v) : "v"(splat(u32(__builtin_ctz(m | 0x8000)))));
+    __asm__("vpermd %0, %1, %0" : "+v"(v) : "v"(splat(u32(__builtin_ctz(bits_of(m) | 0x8000)))));
     return v;
 }
 

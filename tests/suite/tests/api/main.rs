@@ -123,6 +123,10 @@ fn trial(test: &'static Test, engine: Engine) -> Trial {
             if let Some(variables) = test.isolation.filter(|_| std::env::var_os(CHILD).is_none()) {
                 return run_in_child(&format!("{}::{name}", engine.name()), variables);
             }
+            if name.starts_with("algo::") || name.starts_with("onnx::") {
+                // These test the libraries and not the compilers, so they may take what is sealed or was compiled before.
+                gpu.set_cache(gpu::Cache::at(concat!(env!("CARGO_TARGET_TMPDIR"), "/kernels")));
+            }
             let _turn = (engine.backend == Backend::Static).then(|| SHARED_DEVICE.lock());
             (test.run)(gpu)
         },

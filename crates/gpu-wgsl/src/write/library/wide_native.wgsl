@@ -22,8 +22,9 @@ fn less64(a: Wide, b: Wide) -> bool {
     return a < b;
 }
 
+// By halves, since NVIDIA's driver 580 is suspected of losing the sign of a shifted operand.
 fn less_signed64(a: Wide, b: Wide) -> bool {
-    return i64(a) < i64(b);
+    return (i32(high64(a)) < i32(high64(b))) | ((high64(a) == high64(b)) & (low64(a) < low64(b)));
 }
 
 fn add64(a: Wide, b: Wide) -> Wide {
