@@ -108,14 +108,20 @@ def vision() -> None:
     large = g.ConvTranspose(x, noise(8, 8, 2, 2), strides=[2, 2])
     small = g.AveragePool(g.Resize(large, "", [1.0, 1.0, 0.7, 1.3], mode="linear"), kernel_shape=[4, 5], strides=[4, 5])
     scores = g.Gemm(g.Flatten(large), noise(5, 2048, scale=0.01), noise(5), transB=1)
-    outputs = {"small": (FLOAT, small), "means": (FLOAT, g.GlobalAveragePool(x)), "best": (INT64, g.ArgMax(scores, axis=1))}
+    outputs = {
+        "small": (FLOAT, small),
+        "means": (FLOAT, g.GlobalAveragePool(x)),
+        "best": (INT64, g.ArgMax(scores, axis=1)),
+    }
     cases = [{"image": noise(batch, 3, 17, 15, scale=1)} for batch in (1, 2)]
     g.save("vision", cases, external=True, scores=(FLOAT, scores), **outputs)
 
 
 def pieces() -> None:
     g = Graph(21, x=(FLOAT, [4, "rows", 6]), picks=(INT64, ["count", 2]), divisor=(INT64, []), shape=(INT64, [2]))
-    left, right = g.Split(g.Pad(g.Slice("x", [-1], [-99], [1], [-2]), [0, 1, 1, 0, 0, 1], mode="reflect"), [3, 5], axis=2, results=2)
+    left, right = g.Split(
+        g.Pad(g.Slice("x", [-1], [-99], [1], [-2]), [0, 1, 1, 0, 0, 1], mode="reflect"), [3, 5], axis=2, results=2
+    )
     is_large = g.Greater(right, 0.1)
     joined = g.Reshape(g.Concat(g.Where(is_large, right, g.Tanh(right)), left, axis=2), "shape")
     outputs = {
@@ -127,7 +133,12 @@ def pieces() -> None:
         "shares": (INT64, g.Div(g.Mul("picks", 1 << 40), "divisor")),
     }
     cases = [
-        {"x": noise(4, rows, 6), "picks": random.integers(-4, 4, (count, 2)), "divisor": np.array(-7), "shape": np.array(shape)}
+        {
+            "x": noise(4, rows, 6),
+            "picks": random.integers(-4, 4, (count, 2)),
+            "divisor": np.array(-7),
+            "shape": np.array(shape),
+        }
         for rows, count, shape in [(9, 5, [-1, 4]), (4, 0, [2, -1])]
     ]
     g.save("pieces", cases, **outputs)

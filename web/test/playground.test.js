@@ -136,7 +136,8 @@ test("a graph loops on the device, with a grid that it reads there", async () =>
 });
 
 test("a model runs forward, and agrees with onnxruntime", async () => {
-  const read = (/** @type {string} */ name) => readFileSync(new URL(`../../tests/onnx/models/${name}`, import.meta.url));
+  const read = (/** @type {string} */ name) =>
+    readFileSync(new URL(`../../tests/onnx/models/${name}`, import.meta.url));
   const [{ inputs, outputs }] = JSON.parse(read("encoder.json").toString());
   const ours = await page.evaluate(infer, { bytes: [...read("encoder.onnx")], inputs });
   assert.equal(ours.length, outputs[0].values.length);
