@@ -15,15 +15,16 @@ const CHECKER: Engine = Engine { backend: Backend::Check, baseline: false };
 const FINDINGS: &[(&str, &str)] =
     &[("language_divide_in_padding", "division by zero"), ("warp_reused_broadcast", "data race")];
 
+/// What a checked kernel refuses of the cases that every backend has to run.
+const UNCHECKABLE: [&str; 2] = ["cannot call printf", "cannot wait at a barrier for a tile of several warps"];
+
 /// Every case runs checked on the checker, which would see a stray access, and on a GPU. Compiling them all once more
 /// for the other backends waits for `GPU_TEST_LONG`.
 pub fn trials(name: &str, case: &Arc<Case>, engines: &[(Engine, gpu::Result<Option<bool>>)]) -> Vec<Trial> {
-    let (own, finding) = (case.clone(), FINDINGS.iter().find(|(known, _)| *known == name));
-    let plain = move |()| match (run(&own, CHECKER, None, &[]), finding) {
-        (Err(error), Some((_, kind))) if error.to_string().contains(kind) => Ok(()),
-        (Ok(()), Some((_, kind))) => bail!("the checker should have found a {kind}"),
-        (result, _) => result,
-    };
+    let (own, finding) = (case.clone(), FINDINGS.iter().find(|(known, _)| *known == name).map(|(_, kind)| *kind));
+    let plain = move |()| expect(finding, run(&own, CHECKER, None, &[]));
+    // A checked kernel's divisions are defined, but its races are still races.
+    let race = finding.filter(|&kind| kind == "data race");
     let is_long = std::env::var_os("GPU_TEST_LONG").is_some();
     let others = engines
         .iter()
@@ -34,10 +35,18 @@ pub fn trials(name: &str, case: &Arc<Case>, engines: &[(Engine, gpu::Result<Opti
             engine.name(),
             &format!("checked::{name}"),
             || presence,
-            move |webgpu| run(&case, engine, webgpu, &["--checked"]),
+            move |webgpu| expect(race.filter(|_| engine == CHECKER), run(&case, engine, webgpu, &["--checked"])),
         )
     });
     checked.chain([trial_needing("check", name, || Ok(()), plain)]).collect()
+}
+
+fn expect(finding: Option<&str>, result: Result<()>) -> Result<()> {
+    match (result, finding) {
+        (Err(error), Some(kind)) if error.to_string().contains(kind) => Ok(()),
+        (Ok(()), Some(kind)) => bail!("the checker should have found a {kind}"),
+        (result, _) => result,
+    }
 }
 
 fn run(case: &Case, engine: Engine, webgpu: Option<bool>, options: &[&str]) -> Result<()> {
@@ -46,7 +55,7 @@ fn run(case: &Case, engine: Engine, webgpu: Option<bool>, options: &[&str]) -> R
     let Err(error) = result else { return Ok(()) };
     let text = error.to_string();
     match text.lines().next().and_then(|line| line.split_once(": error: ")) {
-        Some((_, reason)) if case.level == "native" || reason == "a checked kernel cannot call printf" => {
+        Some((_, reason)) if case.level == "native" || UNCHECKABLE.iter().any(|what| reason.ends_with(what)) => {
             Err(Excused(format!("refused: {reason}")).into())
         }
         _ => Err(error),
