@@ -114,10 +114,12 @@ fn gather(picks: &[Pick], node: &Node, inputs: &[&Constant]) -> Checked<Tensor> 
     let others: Vec<_> = inputs[1..].iter().map(|input| input.broadcast(&node.shape)).collect();
     let mut indices: Vec<_> = others[1..].iter().map(Constant::numbers).collect();
     let numbers = kept.offsets(&node.shape).zip(others[0].numbers()).map(|(offset, outside)| {
-        let offset = indices.iter_mut().zip(&picked).fold(Some(offset), |offset, (index, &(size, stride))| {
-            let index = index.next()?.integer();
-            offset.filter(|_| (0..size as i64).contains(&index)).map(|offset| offset + index * stride)
-        });
+        // Every list of indices moves on, also after one that is outside.
+        let mut offset = Some(offset);
+        for (index, &(size, stride)) in indices.iter_mut().zip(&picked) {
+            let index = index.next().map(|index| index.integer()).filter(|index| (0..size as i64).contains(index));
+            offset = offset.zip(index).map(|(offset, index)| offset + index * stride);
+        }
         offset.map_or(outside, |offset| data.data.tensor.get(offset as usize))
     });
     Tensor::collect(node.data_type, &node.shape, numbers)

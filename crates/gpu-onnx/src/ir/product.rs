@@ -37,7 +37,7 @@ impl Builder {
         // Only weights have a depth that is the same for all inputs.
         let has_weights = self.constant_of(b).is_some_and(|constant| constant.data.is_fixed);
         let parts = self.tuning.filter(|_| has_weights).map_or(1, |tuning| tuning.parts_of_depth(depth));
-        if parts == 1 || innermost % (4 * parts) != 0 {
+        if parts == 1 || !innermost.is_multiple_of(4 * parts) {
             return self.add(Op::Product(product), &[a, b], DataType::F32, shape);
         }
         product.split_depth(parts);

@@ -28,7 +28,8 @@ pub(super) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operato
             false => convolve(b, [input, weights], &slides, groups, is_transposed)?,
         };
         let Some(bias) = x.get(2) else { return Ok(sums) };
-        let bias = per_channel(b, bias, &b.shape(sums).to_vec())?;
+        let shape = b.shape(sums).to_vec();
+        let bias = per_channel(b, bias, &shape)?;
         b.map(Function::Add, &[sums, bias])
     });
     Some(operator.hosted(Hosting::Never))

@@ -4,8 +4,11 @@ use super::{Attributes, Operator, axis_of};
 use crate::error::{Checked, ensure};
 use crate::ir::{Builder, Coordinate, Pick, Value, View};
 
+/// Takes the data, the indices and the one attribute.
+type Lower = fn(&mut Builder, Value, Value, i64) -> Checked<Value>;
+
 pub(super) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operator> {
-    let (lower, name): (fn(&mut Builder, Value, Value, i64) -> Checked<Value>, _) = match op_type {
+    let (lower, name): (Lower, _) = match op_type {
         "Gather" => (slices, "axis"),
         "GatherElements" => (elements, "axis"),
         "GatherND" => (tuples, "batch_dims"),
@@ -40,8 +43,8 @@ fn replace(
 }
 
 fn slices(b: &mut Builder, data: Value, indices: Value, axis: i64) -> Checked<Value> {
-    let axis = axis_of(axis, b.rank(data))?;
-    replace(b, data, axis..axis + 1, &b.shape(indices).to_vec(), axis, &[indices])
+    let (axis, sizes) = (axis_of(axis, b.rank(data))?, b.shape(indices).to_vec());
+    replace(b, data, axis..axis + 1, &sizes, axis, &[indices])
 }
 
 fn elements(b: &mut Builder, data: Value, indices: Value, axis: i64) -> Checked<Value> {

@@ -69,6 +69,7 @@ fn log_sum_exp(b: &mut Builder, x: Value, over: Over) -> Checked<Value> {
     let shift = b.map(Choose, &[is_finite, peak, zero])?;
     let terms = b.map(Subtract, &[x, shift]).and_then(|shifted| b.map(Math("expf"), &[shifted]))?;
     let logarithm = log_of_sum(b, terms, over)?;
-    let shift = b.reshape(shift, &b.shape(logarithm).to_vec())?;
+    let shape = b.shape(logarithm).to_vec();
+    let shift = b.reshape(shift, &shape)?;
     b.map(Add, &[logarithm, shift])
 }

@@ -17,6 +17,7 @@ struct Stretch {
 }
 
 type Transform = fn(&Stretch, f64) -> f64;
+type Rounding = fn(f64) -> f64;
 type Policy = Option<fn(f64, f64) -> f64>;
 
 #[derive(Clone, Copy)]
@@ -37,7 +38,7 @@ const TRANSFORMS: &[(&str, (Transform, bool))] = &[
     ("tf_crop_and_resize", (cropped, true)),
 ];
 
-const ROUNDINGS: &[(&str, fn(f64) -> f64)] = &[
+const ROUNDINGS: &[(&str, Rounding)] = &[
     ("round_prefer_floor", |x| (x - 0.5).ceil()),
     ("round_prefer_ceil", |x| (x + 0.5).floor()),
     ("floor", f64::floor),
@@ -55,7 +56,7 @@ fn cropped(&Stretch { from, to, region: [start, end], .. }: &Stretch, x: f64) ->
 struct Resize {
     mode: Mode,
     transform: (Transform, bool),
-    rounding: fn(f64) -> f64,
+    rounding: Rounding,
     policy: Policy,
     axes: Option<Vec<i64>>,
     cubic_a: f64,

@@ -63,8 +63,8 @@ fn run_all(gpu: &Gpu, is_checked: bool, kernels: &[&Kernel]) -> Result<Vec<Vec<u
     // SAFETY: the source is the generator's own.
     let module =
         unsafe { gpu.compile_module(source_of(kernels), &Vec::from_iter(entries.iter().map(String::as_str))) }?;
-    // SAFETY: the interpreter is safe, and no other route gets a kernel in which that found a bug.
     let run = |(kernel, entry): (&&Kernel, &String)| {
+        // SAFETY: the interpreter is safe, and no other route gets a kernel in which that found a bug.
         kernel.run(gpu, |launch, args| unsafe { module.kernel(entry)?.launch(launch, args) })
     };
     let outputs = kernels.iter().zip(&entries).map(run).collect();
