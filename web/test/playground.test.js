@@ -122,8 +122,9 @@ test("bad arguments and failed assertions are explained", async () => {
 });
 
 test("without WebGPU it says so, and still translates", async () => {
-  await page.addInitScript(() => Reflect.deleteProperty(Navigator.prototype, "gpu"));
-  await page.reload();
+  // The script stays with the page, which the other tests share.
+  await page.addInitScript(() => location.search === "?bare" && Reflect.deleteProperty(Navigator.prototype, "gpu"));
+  await page.goto(`${url}?bare`);
   await settled();
   assert.match(await text("#problem"), /no WebGPU adapter/);
   assert.match((await page.textContent("#wgsl")) ?? "", /@compute/);
