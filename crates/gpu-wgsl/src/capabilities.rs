@@ -32,6 +32,9 @@ pub struct Capabilities {
     pub fused_fma: bool,
     /// Whether `min` and `max` prefer a number to a NaN, as GPUs' instructions do and x86's do not.
     pub min_ignores_nan: bool,
+    /// Whether `round` and `trunc` are right for an `f64`. Without AVX-512, lavapipe's lose ties and
+    /// the sign of zero, and leave anything over 2^24 as it is.
+    pub rounds_doubles: bool,
     /// Subgroups and their barrier, each verified to be 32 invocations of consecutive local index.
     pub warps: bool,
     /// Whether a subgroup's barrier can order buffers as well as workgroup memory, as on Vulkan after
@@ -60,6 +63,7 @@ impl Capabilities {
         float_atomics: false,
         fused_fma: false,
         min_ignores_nan: false,
+        rounds_doubles: false,
         warps: false,
         warps_order_buffers: false,
         immediate_bytes: 0,
@@ -79,6 +83,7 @@ impl Capabilities {
         float_atomics: true,
         fused_fma: true,
         min_ignores_nan: true,
+        rounds_doubles: true,
         warps: true,
         warps_order_buffers: true,
         immediate_bytes: 256,

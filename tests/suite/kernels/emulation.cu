@@ -41,6 +41,14 @@ __global__ void double_casts(const double* values, float* narrowed, double* wide
     copied[i] = values[i];
 }
 
+__global__ void whole_doubles(const double* values, double* out, int count) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i >= count) return;
+    const double x = values[i];
+    out += 5 * i;
+    out[0] = floor(x), out[1] = ceil(x), out[2] = trunc(x), out[3] = rint(x), out[4] = round(x);
+}
+
 // Each thread owns 32 bytes, which it sees at every width, and one byte among those of its neighbours.
 __global__ void every_width(uint4* records, unsigned char* marks) {
     int t = threadIdx.x;

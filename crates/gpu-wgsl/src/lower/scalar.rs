@@ -80,6 +80,8 @@ impl Lowering<'_> {
             (Rsqrt, ..) => "double_rsqrt",
             (Floor, ..) => "floor",
             (Ceil, ..) => "ceil",
+            (Trunc, Type::F64, _) if !self.capabilities.rounds_doubles => "double_trunc",
+            (Rint, Type::F64, _) if !self.capabilities.rounds_doubles => "double_round",
             (Trunc, ..) => "trunc",
             (Rint, ..) => "round",
             (NativeExp2, ..) => "exp2",

@@ -56,6 +56,7 @@ pub(super) fn capabilities(device: &wgpu::Device, about: &wgpu::AdapterInfo) -> 
     capabilities.flavour = flavour;
     capabilities.fused_fma = about.device_type != DeviceType::Cpu;
     capabilities.min_ignores_nan = about.device_type != DeviceType::Cpu && flavour == Flavour::Naga;
+    capabilities.rounds_doubles = about.device_type != DeviceType::Cpu;
     capabilities.warps_order_buffers = about.backend == wgpu::Backend::Vulkan;
     capabilities.i16 = has(Features::SHADER_I16);
     capabilities.f64 = has(Features::SHADER_F64);

@@ -12,6 +12,21 @@ fn double_rsqrt(x: f64) -> f64 {
     return 1.0lf / sqrt(x);
 }
 
+fn double_with_sign(size: f64, x: f64) -> f64 {
+    return bitcast<f64>(bitcast<u64>(size) | (bitcast<u64>(x) & 0x8000000000000000lu));
+}
+
+fn double_trunc(x: f64) -> f64 {
+    return double_with_sign(floor(abs(x)), x);
+}
+
+fn double_round(x: f64) -> f64 {
+    let below = floor(abs(x));
+    let rest = abs(x) - below;
+    let is_odd = 2.0lf * floor(0.5lf * below) < below;
+    return double_with_sign(select(below, below + 1.0lf, (rest > 0.5lf) | ((rest == 0.5lf) & is_odd)), x);
+}
+
 fn double_of_signed64(a: u64) -> f64 {
     return f64(i64(a));
 }

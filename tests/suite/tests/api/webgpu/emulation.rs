@@ -11,6 +11,7 @@ crate::tests! {
     WGSL => float_casts_saturate;
     WGSL => every_half_converts_and_rounds_to_even;
     WGSL => doubles_keep_their_layout;
+    WGSL => doubles_of_every_size_round_to_whole_numbers;
     WGSL => floats_keep_subnormals_when_asked;
     WGSL => a_buffer_is_used_at_every_width;
     WGSL => unrolled_loops_keep_their_count_at_the_ends_of_a_range;
@@ -99,6 +100,21 @@ fn doubles_keep_their_layout(gpu: Gpu) -> Result<()> {
     assert_eq!(narrowed.to_vec()?, values.iter().map(|&x| x as f32).collect::<Vec<_>>());
     assert_eq!(widened.to_vec()?, values.iter().map(|&x| f64::from(x as f32)).collect::<Vec<_>>());
     assert_eq!(copied.to_vec()?, values);
+    Ok(())
+}
+
+fn doubles_of_every_size_round_to_whole_numbers(gpu: Gpu) -> Result<()> {
+    let powers = (-3..70).map(|exponent| 2f64.powi(exponent));
+    let ties = powers.flat_map(|x| [0.0, 0.25, 0.5, 0.75, 1.5].map(|fraction| x + fraction));
+    let sizes = ties.flat_map(|x| [x.next_down(), x, x.next_up()]).chain([0.0, f64::MAX, f64::INFINITY]);
+    let is_held = |x: &f64| gpu.info().features.contains(&"f64") || f64::from(*x as f32) == *x;
+    let values: Vec<f64> = sizes.filter(is_held).flat_map(|x| [x, -x]).collect();
+    let (input, out, count) = (gpu.upload(&values)?, gpu.zeros::<f64>(5 * values.len())?, values.len());
+    launch(&kernel(&gpu, "whole_doubles")?, Launch::linear(count, 64), args![&input, &out, count as i32])?;
+    for (x, got) in values.into_iter().zip(out.to_vec()?.as_chunks::<5>().0) {
+        let expected = [x.floor(), x.ceil(), x.trunc(), x.round_ties_even(), x.round()];
+        assert_eq!(got.map(f64::to_bits), expected.map(f64::to_bits), "of {x:?}: {got:?}");
+    }
     Ok(())
 }
 
