@@ -1,5 +1,5 @@
-//! Starts loads from read-only buffers before the stores, atomics and barriers that a compiler may
-//! not move them past. A thread then waits for all of them at once.
+//! Starts loads from read-only buffers before the stores, atomics, barriers and short branches that a
+//! compiler may not move them past. A thread then waits for all of them at once.
 
 use gpu_lang::ir::{Block, List, Statement, Value};
 
@@ -8,6 +8,8 @@ use crate::memory::RegionId;
 
 /// More loads than this would take too many registers.
 const MAX_LOADS: usize = 8;
+/// The most statements in a branch that a load is moved across.
+const MAX_BRANCH: usize = 16;
 
 pub(crate) fn hoist_loads(code: &mut Code, is_read_only: impl Fn(RegionId) -> bool) {
     let mut hoister = Hoister { nodes: &code.nodes, is_read_only, states: code.nodes.table(State::Earlier) };
@@ -32,10 +34,23 @@ fn evaluated(statement: &Statement) -> Option<Value> {
     if let Statement::Eval(value) = statement { Some(*value) } else { None }
 }
 
+fn is_straight(statement: &Statement) -> bool {
+    matches!(statement, Statement::Eval(_) | Statement::Set(..))
+}
+
+/// Whether every thread soon comes out at its end. A load after an exit may be out of bounds before it.
+fn rejoins_soon(statement: &Statement) -> bool {
+    let length = statement.blocks().map(Vec::len).sum::<usize>();
+    !matches!(statement, Statement::Exit(_) | Statement::Loop { .. })
+        && length <= MAX_BRANCH
+        && statement.blocks().flatten().all(is_straight)
+}
+
 impl<F: Fn(RegionId) -> bool> Hoister<'_, F> {
     fn block(&mut self, block: &mut Block) {
-        for stretch in block.split_mut(|step| !matches!(step, Statement::Eval(_) | Statement::Set(..))) {
-            self.stretch(stretch);
+        // Loads that there is no room for across branches still move up to the last one.
+        for can_pass in [rejoins_soon, is_straight] {
+            block.split_mut(|step| !can_pass(step)).for_each(|stretch| self.stretch(stretch));
         }
         block.iter_mut().flat_map(Statement::blocks_mut).for_each(|nested| self.block(nested));
     }

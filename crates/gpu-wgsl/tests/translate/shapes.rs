@@ -29,6 +29,19 @@ fn vectors_move_whole() {
 }
 
 #[test]
+fn loads_start_before_a_branch_unless_it_leaves() {
+    let loads_first = |branch: &str| {
+        let wgsl = text(&format!(
+            "__global__ void k(const int* x, int* y) {{ if (x[0] > 0) {{ atomicAdd(y, 1); {branch} }} y[1] = x[77]; }}"
+        ));
+        wgsl.find("[77u]").unwrap() < wgsl.find("atomicAdd").unwrap()
+    };
+    assert!(loads_first(""));
+    assert!(!loads_first("if (y[2]) return;"));
+    assert!(!loads_first("assert(y[2]);"));
+}
+
+#[test]
 fn only_lone_narrow_stores_take_atomics() {
     let whole =
         "__global__ void k(const uchar4* x, uchar4* y) { uchar4 v = x[threadIdx.x]; v.y++; y[threadIdx.x] = v; }";
