@@ -1,6 +1,7 @@
 //! Runs generated kernels on every route, and compares each with the checker's interpreter, which also vouches
-//! that the kernel is well defined. `GPU_TEST_KERNELS` says how many, and `GPU_TEST_SEED` which is the first.
+//! that the kernel is well defined. `GPU_TEST_KERNELS` says how many of each family, and `GPU_TEST_SEED` which is the first.
 
+mod dense;
 mod expressions;
 mod generate;
 mod shrink;
@@ -26,6 +27,17 @@ struct Route {
     is_checked: bool,
     /// Devices that no test is using. A device compiles one kernel at a time.
     idle: Mutex<Vec<gpu::Result<Gpu>>>,
+}
+
+impl Route {
+    /// Replaces a device that is lost, so that one kernel does not fail those after it.
+    fn run(&self, gpu: &mut Gpu, kernels: &[&Kernel]) -> Result<Vec<Vec<u32>>> {
+        let outputs = run_all(gpu, self.is_checked, kernels);
+        if outputs.is_err() && matches!(gpu.sync(), Err(gpu::Error::DeviceLost { .. })) {
+            *gpu = self.engine.open()?;
+        }
+        outputs
+    }
 }
 
 /// A kernel's text, whose first line is its block's shape.
@@ -77,10 +89,10 @@ fn interpret(kernels: &[&Kernel]) -> Result<Vec<Vec<u32>>> {
 }
 
 /// How a route differs from the interpreter on one kernel, if that is well defined.
-fn difference(gpu: &Gpu, is_checked: bool, text: &str) -> Result<Option<String>> {
+fn difference(route: &Route, gpu: &mut Gpu, text: &str) -> Result<Option<String>> {
     let kernel = Kernel(text.to_owned());
     let wanted = interpret(&[&kernel])?.remove(0);
-    Ok(match run_all(gpu, is_checked, &[&kernel]) {
+    Ok(match route.run(gpu, &[&kernel]) {
         Err(error) => Some(format!("it fails: {error:#}")),
         Ok(got) => got[0].iter().zip(&wanted).enumerate().find(|(_, (got, wanted))| got != wanted).map(
             |(at, (got, wanted))| {
@@ -105,21 +117,14 @@ fn trials(name: &str, marked: Vec<(String, String)>, routes: &[Arc<Route>]) -> V
             (route.clone(), route.clone(), kernels.clone(), marked.clone(), wanted.clone());
         let find =
             move || finder.idle.lock().map_or(None, |mut idle| idle.pop()).unwrap_or_else(|| finder.engine.open());
-        trial_needing(route.name, name, find, move |gpu| {
-            let (wanted, got) =
-                ((**wanted).as_ref().map_err(|error| anyhow::anyhow!("on the interpreter: {error}")), || {
-                    run_all(&gpu, route.is_checked, &Vec::from_iter(&*kernels))
-                });
-            let result = wanted.and_then(|wanted| match got() {
+        trial_needing(route.name, name, find, move |mut gpu| {
+            let wanted = (**wanted).as_ref().map_err(|error| anyhow::anyhow!("on the interpreter: {error}"));
+            let result = wanted.and_then(|wanted| match route.run(&mut gpu, &Vec::from_iter(&*kernels)) {
                 Ok(got) if got == *wanted => Ok(()),
                 got => {
-                    let suspects = marked
-                        .iter()
-                        .enumerate()
-                        .filter(|(at, _)| !got.as_ref().is_ok_and(|got| got[*at] == wanted[*at]));
-                    suspects
-                        .into_iter()
-                        .try_for_each(|(_, (name, text))| explain(&gpu, route.is_checked, name, text))?;
+                    let agrees = |at: usize| got.as_ref().is_ok_and(|got| got[at] == wanted[at]);
+                    let mut suspects = marked.iter().enumerate().filter(|(at, _)| !agrees(*at));
+                    suspects.try_for_each(|(_, (name, text))| explain(&route, &mut gpu, name, text))?;
                     bail!("the kernels differ only when they are compiled together: {:?}", got.err())
                 }
             });
@@ -131,14 +136,14 @@ fn trials(name: &str, marked: Vec<(String, String)>, routes: &[Arc<Route>]) -> V
 }
 
 /// Fails with the smallest kernel that still differs, if this one does.
-fn explain(gpu: &Gpu, is_checked: bool, name: &str, marked: &str) -> Result<()> {
-    let Some(first) = difference(gpu, is_checked, &plain(marked))? else { return Ok(()) };
+fn explain(route: &Route, gpu: &mut Gpu, name: &str, marked: &str) -> Result<()> {
+    let Some(first) = difference(route, gpu, &plain(marked))? else { return Ok(()) };
     ensure!(std::env::var_os("GPU_TEST_NO_SHRINK").is_none(), "{name}: {first}");
     let is_alike = |found: &String| found.starts_with("it fails") == first.starts_with("it fails");
-    let small = shrink(marked, |text| difference(gpu, is_checked, text).is_ok_and(|found| found.iter().any(is_alike)));
+    let small = shrink(marked, |text| difference(route, gpu, text).is_ok_and(|found| found.iter().any(is_alike)));
     bail!(
         "{name}: {}\nOnce it is mended, keep this in kernels/regressions:\n{small}",
-        difference(gpu, is_checked, &small)?.unwrap_or(first)
+        difference(route, gpu, &small)?.unwrap_or(first)
     )
 }
 
@@ -175,8 +180,10 @@ fn main() -> Result<()> {
     let regressions = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/regressions"))?.map(read);
     let mut all = trials("regressions", regressions.collect::<Result<_>>()?, &routes);
     for seeds in Vec::from_iter(first..first + count).chunks(BATCH) {
-        let kernels = seeds.iter().map(|&seed| (format!("seed {seed}"), generate(seed))).collect();
-        all.extend(trials(&format!("seeds_{}_to_{}", seeds[0], seeds[seeds.len() - 1]), kernels, &routes));
+        for (family, generate) in [("seeds", generate as fn(u64) -> String), ("dense", dense::generate)] {
+            let kernels = seeds.iter().map(|&seed| (format!("seed {seed}"), generate(seed))).collect();
+            all.extend(trials(&format!("{family}_{}_to_{}", seeds[0], seeds[seeds.len() - 1]), kernels, &routes));
+        }
     }
     all.push(Trial::test("shrinking_leaves_only_what_fails", || {
         let marked = (0..).map(generate).find(|text| text.contains("switch")).unwrap_or_default();

@@ -25,7 +25,7 @@ fn without(marked: &str, start: usize) -> Option<String> {
 }
 
 /// Replaces parts for as long as the plain text still `fails`: statements until none can go, and then expressions.
-pub fn shrink(marked: &str, fails: impl Fn(&str) -> bool) -> String {
+pub fn shrink(marked: &str, mut fails: impl FnMut(&str) -> bool) -> String {
     let mut marked = marked.to_owned();
     for opening in [format!("{OPEN}{BODY}"), format!("{OPEN}{BODY}"), OPEN.to_string()] {
         let mut from = 0;
