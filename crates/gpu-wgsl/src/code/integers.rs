@@ -1,9 +1,9 @@
-//! The IR's integer arithmetic in WGSL's. 64-bit values go through the library, which has them
-//! either as `u64` or as pairs of words.
+//! The IR's integer arithmetic in WGSL's. 64-bit values go through the library, which has them as pairs of words.
 
 use gpu_lang::ir::{Binary, Compare, Op, Type, Unary, Value};
 
 use super::{Builder, Form, INFERRED};
+use crate::Word;
 
 /// How far [`Builder::low`] looks into a sum or product.
 const NARROWING_DEPTH: u32 = 6;
@@ -16,6 +16,12 @@ impl Builder {
         }
         let ty = self.type_of(left);
         match (op, ty) {
+            // NVIDIA's driver 580 drops a negation that it can see under two minimums or maximums.
+            (Binary::Sub, _) if self.known(left) == Some(0) => {
+                let zero = self.leaf(Type::I32, Form::Parameter(Word::Zero));
+                let zero = self.extend(zero, ty);
+                self.binary(op, zero, right)
+            }
             (Binary::And, _) => self.infix(ty, left, "&", right),
             (Binary::Or, _) => self.infix(ty, left, "|", right),
             (Binary::Xor, Type::Bool) => self.infix(ty, left, "!=", right),
@@ -211,12 +217,26 @@ impl Builder {
         }
     }
 
+    /// A value as an atomic operation takes it.
+    pub fn packed(&mut self, value: Value) -> Value {
+        if self.type_of(value) == Type::I64 { self.call(INFERRED, "native64", &[value]) } else { value }
+    }
+
+    /// The value of type `ty` that an atomic operation gives. `make` gets the type for its node.
+    pub fn unpacked(&mut self, ty: Type, make: impl FnOnce(&mut Self, Type) -> Value) -> Value {
+        if ty != Type::I64 {
+            return make(self, ty);
+        }
+        let native = make(self, INFERRED);
+        self.call(ty, "pair64", &[native])
+    }
+
     /// The same bits as another type of the same size.
     pub fn bitcast(&mut self, value: Value, ty: Type) -> Value {
         let spelling = |ty| match ty {
             Type::F32 => "bitcast<f32>",
-            Type::F64 => "bitcast<f64>",
-            Type::I64 => "bitcast<u64>",
+            Type::F64 => "double_of_bits",
+            Type::I64 => "bits_of_double",
             _ => "bitcast<u32>",
         };
         let from = self.type_of(value);

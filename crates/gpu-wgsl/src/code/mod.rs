@@ -18,7 +18,7 @@ pub(crate) use self::structure::{Step, structure};
 use crate::Word;
 use crate::memory::RegionId;
 
-/// The type of a vector, struct, `i32` or `u16`. No variable holds one, so none is ever spelt out.
+/// The type of a vector, struct, `i32`, `u16` or `u64`. No variable holds one, so none is ever spelt out.
 pub(crate) const INFERRED: Type = Type::Void;
 
 /// The body of the entry point. `I32` is `u32` here, and no value is a `Ptr`.

@@ -252,7 +252,8 @@ impl Lowering<'_> {
                 }
                 Element::Atomic(_) => {
                     let [low, high] = [0, 1].map(|half| self.out.bitcast(words[half], Type::I32));
-                    self.out.join(low, high)
+                    let whole = self.out.join(low, high);
+                    self.out.packed(whole)
                 }
                 Element::Short => {
                     let (word, within) = (self.out.bitcast(words[0], Type::I32), self.out.word(at % 4));

@@ -29,7 +29,7 @@ fn spelling(op: Atomic) -> (Option<Binary>, Option<&'static str>) {
 impl<'a> Lowering<'a> {
     pub(super) fn atomic_load(&mut self, region: RegionId, index: Value) -> Value {
         let ty = if let Element::Atomic(ty) = self.memory.elements[region] { ty } else { Type::I32 };
-        self.out.observe(ty, Form::CallOn("atomicLoad", region), &[index])
+        self.out.unpacked(ty, |out, ty| out.observe(ty, Form::CallOn("atomicLoad", region), &[index]))
     }
 
     pub(super) fn atomic(&mut self, value: Value, spot: Spot) -> Result<Value> {
@@ -75,7 +75,8 @@ impl<'a> Lowering<'a> {
         let (binary, native) = spelling(op);
         if let Some(native) = native.filter(|_| self.memory.elements[spot.region] == Element::Atomic(ty)) {
             let (index, _) = self.locate(spot);
-            return self.out.effect(ty, Form::CallOn(native, spot.region), &[index, operand]);
+            let operands = [index, self.out.packed(operand)];
+            return self.out.unpacked(ty, |out, ty| out.effect(ty, Form::CallOn(native, spot.region), &operands));
         }
         let typed =
             |this: &mut Self, bits| if ty == Type::F64 { this.double_of(bits) } else { this.out.bitcast(bits, ty) };
@@ -148,10 +149,11 @@ impl<'a> Lowering<'a> {
         // A change that leaves the same bits took effect when they were read.
         let is_idle = self.out.compare(Compare::Equal, old, new);
         self.out.exit_if(is_idle, done);
-        let outcome = self.out.effect(INFERRED, Form::CallOn("atomicCompareExchangeWeak", region), &[index, old, new]);
+        let operands = [index, self.out.packed(old), self.out.packed(new)];
+        let outcome = self.out.effect(INFERRED, Form::CallOn("atomicCompareExchangeWeak", region), &operands);
         let exchanged = self.out.pure(Type::Bool, Form::Member("exchanged"), &[outcome]);
         self.out.exit_if(exchanged, done);
-        let found = self.out.pure(ty, Form::Member("old_value"), &[outcome]);
+        let found = self.out.unpacked(ty, |out, ty| out.pure(ty, Form::Member("old_value"), &[outcome]));
         self.out.set(seen, found);
         self.out.close_loop(done);
         self.out.get(seen)

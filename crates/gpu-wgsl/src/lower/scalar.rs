@@ -94,6 +94,7 @@ impl Lowering<'_> {
             (SignedToFloat, _, Type::F32) => "float_of_signed64",
             (SignedToFloat, ..) => "double_of_signed64",
             (UnsignedToFloat, Type::I64, Type::F32) => "float_of_unsigned64",
+            (UnsignedToFloat, Type::I64, _) => "double_of_unsigned64",
             (UnsignedToFloat | FloatToFloat, _, Type::F32) => "f32",
             (UnsignedToFloat | FloatToFloat, ..) => "f64",
             (FloatToSigned, Type::F32, Type::I32) => "float_to_signed",

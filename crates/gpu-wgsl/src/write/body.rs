@@ -6,7 +6,6 @@ use std::fmt::Write;
 use gpu_lang::ir::{List, Type, Value, Variable};
 
 use super::{Parameters, Structured};
-use crate::Capabilities;
 use crate::code::{Class, Form, Step};
 use crate::memory::RegionId;
 
@@ -16,7 +15,6 @@ const MAX_HEIGHT: u32 = 4;
 pub(super) struct Body<'a> {
     shader: &'a Structured,
     names: &'a List<RegionId, String>,
-    has_i64: bool,
     is_inline: List<Value, bool>,
     pub text: String,
     pub parameters: Parameters<'a>,
@@ -69,19 +67,13 @@ impl Inliner<'_> {
 }
 
 impl<'a> Body<'a> {
-    pub fn new(
-        shader: &'a Structured,
-        names: &'a List<RegionId, String>,
-        parameters: Parameters<'a>,
-        capabilities: &Capabilities,
-    ) -> Self {
+    pub fn new(shader: &'a Structured, names: &'a List<RegionId, String>, parameters: Parameters<'a>) -> Self {
         let nodes = &shader.code.nodes;
         let mut inliner = Inliner { shader, found: nodes.table((0, 0)), stretch: 0, is_inline: nodes.table(false) };
         inliner.steps(&shader.steps);
         Self {
             shader,
             names,
-            has_i64: capabilities.i64,
             is_inline: inliner.is_inline,
             text: String::new(),
             parameters,
@@ -252,7 +244,6 @@ impl<'a> Body<'a> {
             Type::Bool => self.put(bits != 0),
             Type::I32 | Type::Ptr if bits < 1 << 16 => self.put(format_args!("{bits}u")),
             Type::I32 | Type::Ptr => self.put(format_args!("{bits:#x}u")),
-            Type::I64 if self.has_i64 => self.put(format_args!("{bits:#x}lu")),
             Type::I64 => self.put(format_args!("vec2({:#x}u, {:#x}u)", bits as u32, bits >> 32)),
             Type::Void if bits as i32 >= 0 => self.put(format_args!("{bits}i")),
             Type::Void => self.put(format_args!("i32({})", bits as i32)),
@@ -263,7 +254,9 @@ impl<'a> Body<'a> {
             }
             Type::F64 if !double.is_finite() => {
                 self.calls.insert("double_of_bits");
-                self.put(format_args!("double_of_bits({bits:#x}lu)"));
+                self.text += "double_of_bits(";
+                self.constant(Type::I64, bits);
+                self.text += ")";
             }
             Type::F32 => self.put(format_args!("{}f", decimal(single))),
             Type::F64 => self.put(format_args!("{double:?}lf")),

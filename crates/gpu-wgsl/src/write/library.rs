@@ -55,14 +55,16 @@ mod tests {
 
     #[test]
     fn every_function_is_valid() {
-        let report = "@group(0) @binding(0) var<storage, read_write> report: array<atomic<u32>>;\n";
+        let globals = "@group(0) @binding(0) var<storage, read_write> report: array<atomic<u32>>;
+            struct Parameters { zero: u32 }
+            var<private> parameters: Parameters;\n";
         for (index, has_i64) in [(&WITH_PAIRS, false), (&WITH_I64, true)] {
             let names = index
                 .iter()
                 .filter(|(_, (text, _))| has_i64 || !(text.contains("f64") || text.contains("subgroup")))
                 .map(|(name, _)| *name);
             let functions: Vec<_> = definitions(&names.collect(), has_i64).collect();
-            let text = format!("{}{report}{}", if has_i64 { "enable wgpu_f64;\n" } else { "" }, functions.join("\n"));
+            let text = format!("{}{globals}{}", if has_i64 { "enable wgpu_f64;\n" } else { "" }, functions.join("\n"));
             let module =
                 naga::front::wgsl::parse_str(&text).unwrap_or_else(|error| panic!("{}", error.emit_to_string(&text)));
             let capabilities = if has_i64 { Capabilities::all() } else { Capabilities::default() };

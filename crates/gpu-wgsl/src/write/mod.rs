@@ -37,23 +37,23 @@ fn identifier(name: &str, number: usize) -> String {
     format!("{}_{number}", if stem.is_empty() { "unnamed" } else { stem.trim_end_matches('_') })
 }
 
-fn type_name(ty: Type, capabilities: &Capabilities) -> &'static str {
+fn type_name(ty: Type) -> &'static str {
     match ty {
         Type::Bool => "bool",
         Type::F32 => "f32",
         Type::F64 => "f64",
-        Type::I64 if capabilities.i64 => "u64",
         Type::I64 => "vec2<u32>",
         Type::I32 | Type::Ptr | Type::Void => "u32",
     }
 }
 
-fn array_type(region: &Region, element: Element, capabilities: &Capabilities) -> String {
+fn array_type(region: &Region, element: Element) -> String {
     let name = match element {
-        Element::Plain(ty, 1) => type_name(ty, capabilities).to_owned(),
-        Element::Plain(ty, lanes) => format!("vec{lanes}<{}>", type_name(ty, capabilities)),
+        Element::Plain(ty, 1) => type_name(ty).to_owned(),
+        Element::Plain(ty, lanes) => format!("vec{lanes}<{}>", type_name(ty)),
         Element::Short => "u16".to_owned(),
-        Element::Atomic(ty) => format!("atomic<{}>", type_name(ty, capabilities)),
+        Element::Atomic(Type::I64) => "atomic<u64>".to_owned(),
+        Element::Atomic(ty) => format!("atomic<{}>", type_name(ty)),
     };
     match region.home.is_buffer() {
         true => format!("array<{name}>"),
@@ -74,7 +74,7 @@ pub(crate) fn write(
         let holder = if matches!(region.home, Home::Argument(_)) { "parameters." } else { "" };
         names.push(format!("{holder}{}", identifier(&region.name, id.index())));
     }
-    let mut body = Body::new(shader, &names, Parameters::new(kernel.params, regions.len()), capabilities);
+    let mut body = Body::new(shader, &names, Parameters::new(kernel.params, regions.len()));
     body.steps(&shader.steps, 1);
     // Chromium counts a statement and its block apart.
     let max_depth = if capabilities.flavour == Flavour::Browser { 60 } else { 120 };
@@ -90,7 +90,7 @@ pub(crate) fn write(
     };
     let mut has_shorts = false;
     for (id, region) in regions.iter().filter(|(id, _)| body.touched[*id]) {
-        let (name, ty) = (&names[id], array_type(region, memory.elements[id], capabilities));
+        let (name, ty) = (&names[id], array_type(region, memory.elements[id]));
         has_shorts |= memory.elements[id] == Element::Short;
         let binding = match region.home {
             Home::Window(window) => {
@@ -121,6 +121,10 @@ pub(crate) fn write(
     if calls("report_") {
         declare(&mut globals, Binding::Report, "var<storage, read_write> report: array<atomic<u32>>");
     }
+    let functions = Vec::from_iter(library::definitions(&body.calls, capabilities.i64));
+    if functions.iter().any(|function| function.contains("parameters.zero")) {
+        body.parameters.member(Word::Zero);
+    }
     let (members, parameters) = body.parameters.finish();
     let is_immediate = !body.parameters.has_arrays() && 4 * parameters.len() <= capabilities.immediate_bytes as usize;
     if !parameters.is_empty() {
@@ -139,7 +143,7 @@ pub(crate) fn write(
     }
 
     for (variable, &ty) in shader.code.variables.iter().filter(|(variable, _)| body.read[*variable]) {
-        let _ = writeln!(locals, "    var r{}: {};", variable.0, type_name(ty, capabilities));
+        let _ = writeln!(locals, "    var r{}: {};", variable.0, type_name(ty));
     }
     let is_live = |value: Value| shader.uses[value] > 0;
     let has_doubles = shader.code.nodes.iter().any(|(value, node)| is_live(value) && node.ty == Type::F64);
@@ -171,7 +175,7 @@ pub(crate) fn write(
         body.text
     );
     let mut sections = vec![wanted(&directives).concat(), globals, entry];
-    sections.extend(library::definitions(&body.calls, capabilities.i64).map(|function| format!("{function}\n")));
+    sections.extend(functions.iter().map(|function| format!("{function}\n")));
     sections.retain(|section| !section.is_empty());
     Ok(Written { text: sections.join("\n"), bindings, parameters })
 }

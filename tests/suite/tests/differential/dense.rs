@@ -20,12 +20,17 @@ fn forms(ty: char) -> &'static [&'static str] {
             "unsigned(abs(int($u | 1)))", "($b ? $u : $u)", "unsigned($b)", "unsigned(u8($u))", "unsigned(short($u))",
             "unsigned((signed char)($u))", "unsigned($w)", "unsigned($w >> 32)", "__umulhi($u, $u)", "__brev($u)",
             "unsigned(__popc($u))", "unsigned(__clz($u))", "__funnelshift_l($u, $u, $u)", "unsigned(int($f * 16))",
+            "size_by_choice($u)", "size_by_signs($u)", "size_by_product($u)", "unsigned(greater<int>($u, $u))",
+            "unsigned(lesser<int>($u, $u))", "distance($u, $u)", "capped_sum($u, $u)", "floored_difference($u, $u)",
+            "rotated($u, $u)", "lowest_bit($u)",
         ],
         'w' => &[
             "($w + $w)", "($w - $w)", "($w * $w)", "($w ^ $w)", "($w & $w)", "($w | $w)", "(~$w)", "(-$w)", "u64($u)",
             "u64(int($u))", "u64($b)", "($w << $k)", "($w >> $k)", "u64(i64($w) >> $k)", "($w << 32 + $k)", "($w >> 32 + $k)",
             "($w << ($u & 63))", "($w >> ($u & 63))", "quotient($w, $w)", "($w % ($k + 1))", "min($w, $w)", "max($w, $w)",
             "u64(min(i64($w), i64($w)))", "u64(max(i64($w), i64($w)))", "u64(llabs(i64($w | 1)))", "($b ? $w : $w)",
+            "size_by_choice($w)", "size_by_signs($w)", "distance($w, $w)", "capped_sum($w, $w)", "floored_difference($w, $w)",
+            "rotated($w, $u)",
         ],
         'f' => &[
             "(-$f)", "fabs($f)", "fmin($f, $f)", "fmax($f, $f)", "floor($f)", "trunc($f)", "rint($f)", "($b ? $f : $f)",

@@ -39,6 +39,9 @@ impl Simplifier<'_> {
             (Add, _) if bits == 0 => a,
             (Mul | Div | UnsignedDiv, Some(0)) => a,
             (Sub, _) => self.with_constant(Add, a, bits.wrapping_neg()),
+            (Add, Some(0)) if self.as_unary(a, Unary::Not).is_some() => {
+                self.unary(Unary::Neg, ty, self.as_unary(a, Unary::Not)?)
+            }
             (Add, _) => {
                 let (a, earlier) = self.as_with_constant(a, Add)?;
                 self.with_constant(Add, a, earlier.wrapping_add(bits))
