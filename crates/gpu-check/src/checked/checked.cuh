@@ -73,6 +73,14 @@ template <class To, class T> OP To Not(T x) {
     else return ~x;
 }
 UNARY(Neg, -x)
+// ptxas 13 drops an integer's negation under two minimums or maximums, unless it cannot see that this is one.
+template <class T> OP T Negated(T x, u32 zero) {
+#ifdef __CUDACC_RTC__
+    return zero - x;
+#else
+    return -x;
+#endif
+}
 MATH(Abs, abs, fabsf, fabs)
 MATH(Sqrt, sqrt, sqrtf, sqrt)
 MATH(Rsqrt, rsqrt, rsqrtf, rsqrt)

@@ -50,7 +50,8 @@ pub(super) fn kernel(guarded: &Guarded, signature: &Signature, tests: &[bool]) -
     let tested = sites.iter().zip(tests).enumerate().filter(|(_, (_, is_tested))| **is_tested);
     let tested = tested.map(|(index, (site, _))| (site.value, (site.condition, sites.len() - index))).collect();
     let mut writer = Writer { function, tested, out };
-    writer.out += "u32 fault = 0;\n{\n";
+    // The high word of the size of dynamic shared memory.
+    let _ = writeln!(writer.out, "const u32 zero = a{}.units[1];\nu32 fault = 0;\n{{", signature.params().len());
     writer.block(&function.body);
     writer.out + "}\nend:;\nif (fault) atomicMax(flag, fault);\n}\n"
 }
@@ -216,6 +217,7 @@ impl Writer<'_> {
             Op::AddressOf(Object::Global(id)) => format!("(char*)g{}", id.index()),
             Op::AddressOf(Object::Argument(index)) => format!("(char*)&a{index}"),
             Op::Get(variable) => format!("x{}", variable.0),
+            Op::Unary(Unary::Neg, _) if !ty.is_float() => format!("Negated({}, zero)", operands[0]),
             Op::Unary(unary, from) => {
                 let text = call(&format!("{unary:?}<{to}>"));
                 if self.function.type_of(from).is_float() && unary != Unary::FloatToHalf { pinned(text) } else { text }

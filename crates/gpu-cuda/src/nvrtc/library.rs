@@ -46,7 +46,7 @@ pub(super) struct Request<'r> {
 }
 
 pub(super) enum Outcome {
-    Compiled { code: Vec<u8>, lowered: Vec<String> },
+    Compiled { ptx: Vec<u8>, cubin: Option<Vec<u8>>, lowered: Vec<String> },
     Rejected { log: String },
 }
 
@@ -142,9 +142,11 @@ impl Library {
                 self.check((self.lowered_name)(program.handle, name, &mut lowered))?;
                 Ok(CStr::from_ptr(lowered).to_string_lossy().into_owned())
             };
-            let code =
-                program.output(if matches!(request.target, Target::Cubin(_)) { self.cubin } else { self.ptx })?;
-            Ok(Outcome::Compiled { code, lowered: names.pointers.iter().map(lower).collect::<Result<_>>()? })
+            Ok(Outcome::Compiled {
+                ptx: program.output(self.ptx)?,
+                cubin: matches!(request.target, Target::Cubin(_)).then(|| program.output(self.cubin)).transpose()?,
+                lowered: names.pointers.iter().map(lower).collect::<Result<_>>()?,
+            })
         }
     }
 

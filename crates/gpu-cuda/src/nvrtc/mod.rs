@@ -3,6 +3,7 @@
 mod install;
 mod library;
 mod locate;
+mod negations;
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -18,7 +19,7 @@ use crate::target::Version;
 use crate::{Target, unavailable};
 
 /// Rises whenever the Rust code of this crate or of gpu-lang changes what is compiled.
-const REVISION: &str = concat!(env!("CARGO_PKG_VERSION"), "/1");
+const REVISION: &str = concat!(env!("CARGO_PKG_VERSION"), "/2");
 
 const HOW_TO_GET_IT: &str = "install the CUDA toolkit, `conda install cuda-nvrtc cuda-cudart-dev` or \
     `pip install nvidia-cuda-nvrtc nvidia-cuda-runtime nvidia-cuda-crt nvidia-cuda-cccl`, or set GPU_NVRTC to the library's path";
@@ -27,6 +28,8 @@ const HOW_TO_GET_IT: &str = "install the CUDA toolkit, `conda install cuda-nvrtc
 pub struct Nvrtc {
     install: Install,
     target: Target,
+    /// Whether the code is for one driver, which can also assemble this NVRTC's PTX.
+    driver_takes_ptx: bool,
 }
 
 impl Nvrtc {
@@ -41,12 +44,16 @@ impl Nvrtc {
     /// Finds an NVRTC whose output a device of this compute capability can run under `driver`.
     #[cfg(feature = "driver")]
     pub(crate) fn for_device(capability: u32, driver: Version, cache: &Cache) -> Result<Self> {
-        Self::find(cache, |install| match install.capabilities.iter().rfind(|&&known| known <= capability) {
-            _ if install.version.0 > driver.0 => Err(format!("is too new for a CUDA {}.{} driver", driver.0, driver.1)),
-            Some(&known) if known == capability => Ok(Target::Cubin(capability)),
-            Some(&known) if install.version <= driver => Ok(Target::Ptx(known)),
-            _ => Err(format!("cannot compile for sm_{capability}")),
-        })
+        let found =
+            Self::find(cache, |install| match install.capabilities.iter().rfind(|&&known| known <= capability) {
+                _ if install.version.0 > driver.0 => {
+                    Err(format!("is too new for a CUDA {}.{} driver", driver.0, driver.1))
+                }
+                Some(&known) if known == capability => Ok(Target::Cubin(capability)),
+                Some(&known) if install.version <= driver => Ok(Target::Ptx(known)),
+                _ => Err(format!("cannot compile for sm_{capability}")),
+            })?;
+        Ok(Self { driver_takes_ptx: found.install.version <= driver, ..found })
     }
 
     fn find(cache: &Cache, choose_target: impl Fn(&Install) -> Result<Target, String>) -> Result<Self> {
@@ -57,6 +64,7 @@ impl Nvrtc {
             Ok(Self {
                 install,
                 target: target.map_err(|problem| format!("NVRTC {major}.{minor} at {} {problem}", path.display()))?,
+                driver_takes_ptx: false,
             })
         };
         if let Some(chosen) = std::env::var_os("GPU_NVRTC").filter(|path| !path.is_empty()) {
@@ -162,7 +170,7 @@ impl Nvrtc {
         let text = format!(
             "#line 1 \"<gpu>/reflect.h\"\n{REFLECT_HEADER}{text}\n#line 1 \"<gpu>/reflect_float16.h\"\n{REFLECT_TRAILER}"
         );
-        let (code, lowered) = match Library::load(&self.install.path).map_err(unavailable)?.run(&Request {
+        let (ptx, cubin, lowered) = match Library::load(&self.install.path).map_err(unavailable)?.run(&Request {
             name: &name,
             text: &text,
             headers: &headers,
@@ -170,7 +178,7 @@ impl Nvrtc {
             names: &names,
             target: self.target,
         })? {
-            Outcome::Compiled { code, lowered } => (code, lowered),
+            Outcome::Compiled { ptx, cubin, lowered } => (ptx, cubin, lowered),
             Outcome::Rejected { log } => return Ok(Err(log)),
         };
         let mut lowered = lowered.chunks_exact(2).map(|pair| (pair[0].clone(), type_codes(&pair[1])));
@@ -180,6 +188,16 @@ impl Nvrtc {
         for (variable, (symbol, codes)) in interface.variables.iter_mut().zip(lowered) {
             (variable.symbol, variable.type_code) = (symbol, codes.first().copied());
         }
+        let respelt =
+            str::from_utf8(&ptx).ok().and_then(|ptx| negations::respelt(ptx, self.target, self.install.version));
+        let code = match (respelt, cubin) {
+            (Some(_), Some(cubin)) if !self.driver_takes_ptx => {
+                interface.warnings.push(negations::WARNING.to_owned());
+                cubin
+            }
+            (Some(respelt), _) => respelt.into_bytes(),
+            (None, cubin) => cubin.unwrap_or(ptx),
+        };
         Ok(Ok(Artifact { interface, code }))
     }
 }
@@ -211,7 +229,8 @@ fn type_codes(mangled: &str) -> Vec<u64> {
 impl Compiler for Nvrtc {
     fn identity(&self, _: &Cache) -> Result<Digest> {
         let generator = Digest::of_parts([REVISION].into_iter().chain(gpu_lang::library::texts()));
-        Ok(Digest::of_parts([self.install.digest(), Digest::of(self.target.to_string()), generator]))
+        let output = format!("{} {}", self.target, self.driver_takes_ptx);
+        Ok(Digest::of_parts([self.install.digest(), Digest::of(output), generator]))
     }
 
     fn compile(&self, includes: &mut Includes<'_>, entries: &[String], _: &Cache) -> Result<Artifact> {

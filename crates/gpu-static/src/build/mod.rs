@@ -194,7 +194,8 @@ fn compile(request: &Request, host: &HostToolchain, nvrtcs: &[GpuCompiler]) -> R
             "CPU code can be sealed only for Unix on x86-64 or AArch64, and no CUDA target was named".to_owned(),
         ));
     };
-    first.interface.warnings.iter().for_each(|warning| println!("cargo::warning={warning}"));
+    let warnings: std::collections::BTreeSet<_> = images.iter().flat_map(|image| &image.interface.warnings).collect();
+    warnings.iter().for_each(|warning| println!("cargo::warning={warning}"));
     let record =
         SealedRecord::new(&includes, request.entries.clone(), request.names.clone(), first.interface.has_state())?;
     let files = includes.files_read().chain(request.source.path()).map(Path::to_owned).collect();
