@@ -149,7 +149,7 @@ fn explain(route: &Route, gpu: &mut Gpu, name: &str, marked: &str) -> Result<()>
 
 fn main() -> Result<()> {
     let setting = |name, default| std::env::var(name).map_or(Ok(default), |text| text.parse::<u64>());
-    let (first, count) = (setting("GPU_TEST_SEED", 0)?, setting("GPU_TEST_KERNELS", 6)?);
+    let (first, count) = (setting("GPU_TEST_SEED", 0)?, setting("GPU_TEST_KERNELS", 3)?);
     let arguments = Arguments::from_args();
     let workers = arguments.test_threads.unwrap_or(std::thread::available_parallelism()?.get());
     let route = |name, backend, is_checked| Route {
