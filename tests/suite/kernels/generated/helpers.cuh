@@ -1,6 +1,8 @@
 // What generated kernels call, so that each of their operations has one right result on every route.
 #pragma once
 
+// g++ 12 misparses some nests of casts that spell this type out.
+typedef signed char i8;
 typedef unsigned char u8;
 typedef unsigned short u16;
 typedef unsigned long long u64;

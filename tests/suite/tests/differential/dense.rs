@@ -18,7 +18,7 @@ fn forms(ty: char) -> &'static [&'static str] {
             "($u / ($k + 1))", "($u % ($k + 1))", "unsigned(int($u) / int($k + 1))", "quotient($u, $u)",
             "min($u, $u)", "max($u, $u)", "unsigned(min(int($u), int($u)))", "unsigned(max(int($u), int($u)))",
             "unsigned(abs(int($u | 1)))", "($b ? $u : $u)", "unsigned($b)", "unsigned(u8($u))", "unsigned(short($u))",
-            "unsigned((signed char)($u))", "unsigned($w)", "unsigned($w >> 32)", "__umulhi($u, $u)", "__brev($u)",
+            "unsigned(i8($u))", "unsigned($w)", "unsigned($w >> 32)", "__umulhi($u, $u)", "__brev($u)",
             "unsigned(__popc($u))", "unsigned(__clz($u))", "__funnelshift_l($u, $u, $u)", "unsigned(int($f * 16))",
             "size_by_choice($u)", "size_by_signs($u)", "size_by_product($u)", "unsigned(greater<int>($u, $u))",
             "unsigned(lesser<int>($u, $u))", "distance($u, $u)", "capped_sum($u, $u)", "floored_difference($u, $u)",

@@ -20,7 +20,7 @@ fn forms(ty: char) -> &'static [&'static str] {
         'i' => &[
             "int($u)", "int($u)", "($i >> $k)", "($i >> ($u & 31))", "($i / int($k + 1))", "($i % int($k + 1))",
             "quotient($i, $i)", "rest($i, $i)", "min($i, $i)", "max($i, $i)", "(short($i) * short($i))",
-            "(short($i) - int($k))", "abs(int(short($i)))", "int((signed char)($u))", "int($f * 16)", "__popc($u)",
+            "(short($i) - int($k))", "abs(int(short($i)))", "int(i8($u))", "int($f * 16)", "__popc($u)",
             "__clz($i)", "__ffs($i)", "__mulhi($i, $i)", "($b ? $i : $i)", "__float2int_rn(float($f))", "__popcll($w)",
         ],
         'w' => &[
