@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 
 use crate::backend::{Device, Digest, Includes, Interface};
-use crate::{DeviceInfo, Error, Manifest, Result, Source};
+use crate::{DeviceInfo, Error, Manifest, Result, Source, Standard};
 
 /// One module as a build script emits it.
 pub struct SealedModule {
@@ -60,6 +60,10 @@ pub struct SealedRecord {
     pub defines: BTreeMap<String, String>,
     /// Whether fast math was on.
     pub fast_math: bool,
+    /// The edition of C++.
+    pub standard: Standard,
+    /// The headers that were read before the main file.
+    pub pre_includes: Vec<String>,
     /// The hash of each header that was read, by its name.
     pub headers: BTreeMap<String, Digest>,
     /// The kernels' C++ names.
@@ -78,12 +82,14 @@ impl SealedRecord {
         names: Vec<Option<String>>,
         has_state: bool,
     ) -> Result<Self> {
-        let Source { text, defines, fast_math, .. } = includes.source();
+        let Source { text, defines, fast_math, standard, pre_includes, .. } = includes.source();
         let headers = includes.used()?.iter().map(|(name, text)| (name.clone(), Digest::of(text))).collect();
         Ok(Self {
             text: Digest::of(text),
             defines: defines.clone(),
             fast_math: *fast_math,
+            standard: *standard,
+            pre_includes: pre_includes.clone(),
             headers,
             entries,
             names,
@@ -113,6 +119,14 @@ impl SealedRecord {
                 2,
                 format!("it was sealed with fast math {}", if self.fast_math { "on" } else { "off" }),
             )));
+        }
+        if source.standard != self.standard {
+            return Ok(Some((2, format!("it was sealed as {}, not {}", self.standard, source.standard))));
+        }
+        if source.pre_includes != self.pre_includes {
+            let sealed = self.pre_includes.join(", ");
+            let asked = source.pre_includes.join(", ");
+            return Ok(Some((2, format!("it was sealed with the pre-includes [{sealed}], not [{asked}]"))));
         }
         for (name, sealed) in &self.headers {
             let found = includes.candidates(name)?;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::artifact::canonical_name;
 use crate::backend::Includes;
-use crate::{Dim3, Error, Result, Source};
+use crate::{Dim3, Error, Result, Source, Standard};
 
 const FORMAT: u32 = 1;
 /// Each shape of block costs a compile, so a kernel whose shape keeps changing has only its first few listed.
@@ -43,6 +43,10 @@ struct Request {
     file: String,
     defines: BTreeMap<String, String>,
     fast_math: bool,
+    #[serde(default, skip_serializing_if = "Standard::is_default")]
+    standard: Standard,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pre_includes: Vec<String>,
     text: Text,
     headers: BTreeMap<String, Text>,
 }
@@ -112,8 +116,16 @@ impl Manifest {
         // The folder is left out: it says nothing on another host, and would make the file differ.
         let file = source.name.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
         let headers = headers.map(|(name, text)| (name.clone(), Text::new(text))).collect();
-        let (defines, text) = (source.defines.clone(), Text::new(&source.text));
-        self.modules.insert(Request { entries, file, defines, fast_math: source.fast_math, text, headers });
+        self.modules.insert(Request {
+            entries,
+            file,
+            defines: source.defines.clone(),
+            fast_math: source.fast_math,
+            standard: source.standard,
+            pre_includes: source.pre_includes.clone(),
+            text: Text::new(&source.text),
+            headers,
+        });
     }
 
     /// Each module's source and entries.
@@ -121,6 +133,7 @@ impl Manifest {
         self.modules.iter().map(|request| {
             let source = Source::new(&request.text).named(&request.file).fast_math(request.fast_math);
             let source = request.headers.iter().fold(source, |source, (name, text)| source.header(name, text));
+            let source = request.pre_includes.iter().fold(source.standard(request.standard), Source::include);
             (Source { defines: request.defines.clone(), ..source }, &request.entries[..])
         })
     }

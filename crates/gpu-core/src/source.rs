@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 use crate::artifact::canonical_name;
 use crate::digest::Digest;
 use crate::includes::normalize;
-use crate::{Diagnostic, Error, Result};
+use crate::{Diagnostic, Error, Result, Standard};
 
 /// CUDA C++ source with its defines, headers and options.
 ///
@@ -32,6 +32,8 @@ pub struct Source {
     pub(crate) defines: BTreeMap<String, String>,
     pub(crate) include_dirs: Vec<PathBuf>,
     pub(crate) headers: BTreeMap<String, Arc<[u8]>>,
+    pub(crate) pre_includes: Vec<String>,
+    pub(crate) standard: Standard,
     pub(crate) fast_math: bool,
     pub(crate) doubles_as_floats: bool,
     pub(crate) exact_subnormals: Option<bool>,
@@ -54,6 +56,8 @@ impl Source {
             defines: BTreeMap::new(),
             include_dirs: Vec::new(),
             headers: BTreeMap::new(),
+            pre_includes: Vec::new(),
+            standard: Standard::default(),
             fast_math: false,
             doubles_as_floats: false,
             exact_subnormals: None,
@@ -98,6 +102,22 @@ impl Source {
     #[must_use]
     pub fn header(mut self, name: impl AsRef<str>, text: impl AsRef<[u8]>) -> Self {
         self.headers.insert(normalize(name.as_ref()), text.as_ref().into());
+        self.changed()
+    }
+
+    /// Reads a header before the source, as nvcc's `-include` does. Headers are read in the order of these calls.
+    ///
+    /// It is looked for as `#include "name"` on the source's first line would be, and has to exist.
+    #[must_use]
+    pub fn include(mut self, name: impl Into<String>) -> Self {
+        self.pre_includes.push(name.into());
+        self.changed()
+    }
+
+    /// Chooses the edition of C++, as nvcc's `-std` does. It sets `__cplusplus` and the feature macros.
+    #[must_use]
+    pub fn standard(mut self, standard: Standard) -> Self {
+        self.standard = standard;
         self.changed()
     }
 
@@ -167,6 +187,16 @@ impl Source {
         self.headers.iter().map(|(name, text)| (name.as_str(), &**text))
     }
 
+    /// The headers that are read before it, in order.
+    pub fn pre_includes(&self) -> &[String] {
+        &self.pre_includes
+    }
+
+    /// The edition of C++ that it is written in.
+    pub fn cpp_standard(&self) -> Standard {
+        self.standard
+    }
+
     /// Whether fast math was asked for.
     pub fn uses_fast_math(&self) -> bool {
         self.fast_math
@@ -214,6 +244,8 @@ impl Source {
             ]),
             Digest::of_parts(self.path.iter().map(locate)),
             Digest::of_parts(self.include_dirs.iter().map(locate)),
+            Digest::of(self.standard.cplusplus().to_le_bytes()),
+            Digest::of_parts(&self.pre_includes),
             Digest::of_parts(self.defines().flat_map(|(name, value)| [name, value])),
             Digest::of_parts(self.headers().flat_map(|(name, text)| [name.as_bytes(), text])),
             Digest::of_parts(self.shaders.iter().flat_map(|(entry, [params, text])| [&**entry, params, text])),

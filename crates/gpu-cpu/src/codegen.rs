@@ -1,7 +1,7 @@
 //! Turns CUDA C++ into C++ for a host compiler, by either route.
 
 use gpu_core::backend::{Digest, Includes, Interface};
-use gpu_core::{Error, Result};
+use gpu_core::{Error, Result, Standard};
 
 use crate::Route;
 pub use crate::shim::generate_shim;
@@ -36,10 +36,10 @@ pub fn choose(includes: &mut Includes<'_>, entries: &[String], forced: Option<Ro
 }
 
 /// The options that generated code is compiled with, apart from its instruction set.
-pub fn flags(route: Route, is_clang: bool) -> impl Iterator<Item = &'static str> {
+pub fn flags(route: Route, standard: Standard, is_clang: bool) -> impl Iterator<Item = &'static str> {
     #[rustfmt::skip]
     let common = &[
-        "-std=c++17", "-w", "-fPIC", "-fvisibility=hidden", "-fno-exceptions", "-fno-rtti", "-fno-show-column",
+        "-w", "-fPIC", "-fvisibility=hidden", "-fno-exceptions", "-fno-rtti", "-fno-show-column",
         // What CUDA does, or what kernels take for granted.
         "-ffp-contract=fast", "-fno-math-errno", "-fno-trapping-math", "-fno-strict-aliasing", "-fwrapv", "-fsigned-char",
         "-fno-threadsafe-statics", "-fno-delete-null-pointer-checks",
@@ -68,7 +68,7 @@ pub fn flags(route: Route, is_clang: bool) -> impl Iterator<Item = &'static str>
         }
         (Route::Vector, false) => &["-O2", "-fno-tree-vectorize", "-fno-tree-ter"],
     };
-    common.iter().chain(own).chain(effort).copied()
+    common.iter().chain(own).chain(effort).copied().chain([standard.compiler_option()])
 }
 
 /// Why a compiler gave no result.

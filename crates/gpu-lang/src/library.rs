@@ -45,6 +45,8 @@ const STAND_INS: &[Header] = headers! {
 /// Read only by our own preprocessor, in either dialect.
 const INTERNAL: &[Header] = headers! {
     "implicit.h" => ["gpu/implicit.h"],
+    "predefined/compiler.h" => ["gpu/compiler.h"],
+    "predefined/language.h" => ["gpu/language.h"],
     "libc/cufft.h" => ["cufft.h", "cufftXt.h"],
     "libc/cublas.h" => ["cublas_v2.h", "cublasLt.h", "cublas_api.h", "cusparse.h", "nccl.h"],
 };

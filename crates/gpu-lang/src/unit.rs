@@ -32,12 +32,13 @@ pub struct Unit<'a> {
     /// Whether every name that device code may use is declared in the unit.
     pub(crate) is_closed: bool,
     missing: Vec<MissingHeader>,
+    predefined: String,
 }
 
 impl<'a> Unit<'a> {
     /// Preprocesses the source of `includes`, in which `entries` are the kernels of interest.
     pub fn new(arena: &'a Arena, includes: &mut Includes<'_>, dialect: &Dialect, entries: &[String]) -> Result<Self> {
-        let Preprocessed { tokens, files, missing, entries: expanded } =
+        let Preprocessed { tokens, files, missing, predefined, entries: expanded } =
             preprocess(&arena.0, includes, dialect, entries)?;
         let tokens = Brackets::new(tokens, &files)?;
         let outline = Outline::new(&tokens);
@@ -46,7 +47,7 @@ impl<'a> Unit<'a> {
             owners[item.range.clone()].fill(Some(id));
         }
         let entries = entries.iter().cloned().zip(expanded).collect();
-        Ok(Self { tokens, files, outline, owners, entries, is_closed: dialect.is_portable(), missing })
+        Ok(Self { tokens, files, outline, owners, entries, is_closed: dialect.is_portable(), missing, predefined })
     }
 
     /// Compiles the slice with all the module's variables or, failing that, with those it reaches.
@@ -56,6 +57,11 @@ impl<'a> Unit<'a> {
             Err(Error::Compile { .. }) if slice.has_unreached_variables => compile(&self.slice(Variables::Reached)?),
             result => result,
         }
+    }
+
+    /// Directives to put before the untouched source, after which NVRTC sees the same predefined macros or fails.
+    pub fn predefined_macros(&self) -> &str {
+        &self.predefined
     }
 
     /// The user's own tokens, with every macro expanded.

@@ -75,8 +75,10 @@ impl Compiler for Jit {
             return Ok(Artifact { interface, code: program.to_bytes()? });
         }
         let (probe, _) = self.probe(cache)?;
-        let flags =
-            || codegen::flags(Route::Shim, probe.is_clang()).map(|flag| flag as &str).chain(probe.target_flag());
+        let standard = includes.source().cpp_standard();
+        let flags = || {
+            codegen::flags(Route::Shim, standard, probe.is_clang()).map(|flag| flag as &str).chain(probe.target_flag())
+        };
         let (interface, code) =
             codegen::generate_shim(includes, entries, |cpp| self.toolchain.build(cpp, flags(), cache))?;
         Ok(Artifact { interface, code })

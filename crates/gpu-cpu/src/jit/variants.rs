@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::sync::{Arc, Mutex};
 
 use gpu_core::backend::{Digest, lock};
-use gpu_core::{Cache, Error, Result};
+use gpu_core::{Cache, Error, Result, Standard};
 
 use super::library::Library;
 use super::toolchain::{Probe, Toolchain};
@@ -61,7 +61,7 @@ impl Compiled {
 
     fn build(&self, request: Request) -> Result<Vec<u8>> {
         let cpp = Program::from_bytes(&self.program)?.cpp(&[request], self.probe.isa(), false)?;
-        let flags = codegen::flags(Route::Vector, self.probe.is_clang()).map(|flag| flag as &str);
+        let flags = codegen::flags(Route::Vector, Standard::default(), self.probe.is_clang()).map(|flag| flag as &str);
         self.toolchain.build(&cpp, flags.chain(self.probe.target_flag()), &self.cache).map_err(
             |failure| match failure {
                 Failure::Rejected(log) => codegen::rejection_of_vector_code(&log),

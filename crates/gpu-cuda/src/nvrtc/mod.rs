@@ -11,7 +11,10 @@ use std::path::{Path, PathBuf};
 
 use gpu_core::backend::{Artifact, Compiler, Digest, EntryInterface, Includes, Interface};
 use gpu_core::{Cache, Error, Result};
-use gpu_lang::{Arena, Dialect, REFLECT_HEADER, REFLECT_TRAILER, Slice, Unit, Variables, decode, define_lines, quote};
+use gpu_lang::{
+    Arena, Dialect, REFLECT_HEADER, REFLECT_TRAILER, Slice, Unit, Variables, decode, define_lines, pre_include_lines,
+    quote,
+};
 
 use self::install::Install;
 use self::library::{Library, Outcome, Request};
@@ -101,12 +104,18 @@ impl Nvrtc {
     fn compile_whole(
         &self,
         includes: &Includes<'_>,
+        macros: &str,
         interface: Interface,
         expressions: &[String],
     ) -> Result<Result<Artifact, String>> {
         let source = includes.source();
-        let text =
-            format!("{}#line 1 {}\n{}\n", define_lines(source)?, quote(source.name()), decode(&includes.main()?.text));
+        let text = format!(
+            "{}{macros}{}#line 1 {}\n{}\n",
+            define_lines(source)?,
+            pre_include_lines(source)?,
+            quote(source.name()),
+            decode(&includes.main()?.text)
+        );
         self.run(includes, &text, interface, expressions, &[])
     }
 
@@ -142,7 +151,8 @@ impl Nvrtc {
             gpu_lang::library::stand_ins().map(|(name, text)| (name, text.to_owned())).collect();
         headers.extend(source.headers().map(|(name, text)| (name, decode(text).into_owned())));
 
-        let mut options = vec![format!("-arch={}", self.target), "-std=c++17".to_owned(), "-w".to_owned()];
+        let standard = source.cpp_standard().compiler_option();
+        let mut options = vec![format!("-arch={}", self.target), standard.to_owned(), "-w".to_owned()];
         options.extend(
             extra.iter().copied().chain(source.uses_fast_math().then_some("--use_fast_math")).map(String::from),
         );
@@ -256,8 +266,9 @@ impl Compiler for Nvrtc {
                     )
                 }
             };
+        let macros = unit.as_ref().map_or("", Unit::predefined_macros);
         if !has_rival_headers(includes)
-            && let Ok(artifact) = self.compile_whole(includes, interface, &expressions)?
+            && let Ok(artifact) = self.compile_whole(includes, macros, interface, &expressions)?
         {
             return Ok(artifact);
         }

@@ -23,7 +23,8 @@ impl<'a> Preprocessor<'a, '_, '_> {
             let answer = match token.text {
                 "defined" => {
                     let operand = self.query_operand()?;
-                    self.is_defined(self.macro_name(place, &operand)?)
+                    let name = self.macro_name(place, &operand)?;
+                    self.test_defined(name, place)
                 }
                 "__has_include" => {
                     let operand = self.query_operand()?;
@@ -31,6 +32,9 @@ impl<'a> Preprocessor<'a, '_, '_> {
                 }
                 query if query.starts_with("__has_") => self.query_operand().map(|_| false)?,
                 _ => {
+                    if token.kind == TokenKind::Word {
+                        self.note_use(token.text, place);
+                    }
                     tokens.push(token);
                     continue;
                 }

@@ -80,7 +80,8 @@ impl Dialect {
             macros.push(("__GPU_FAST_MATH__", source.uses_fast_math().into()));
             macros.push(("__GPU_HAS_DOUBLE__", (target.doubles == Doubles::Native).into()));
         }
-        macros.iter().map(|(name, value)| format!("#define {name} {value}\n")).collect()
+        let lines: String = macros.iter().map(|(name, value)| format!("#define {name} {value}\n")).collect();
+        lines + &format!("#define __cplusplus {}L\n", source.cpp_standard().cplusplus())
     }
 }
 
@@ -105,6 +106,18 @@ pub fn define_lines(source: &Source) -> Result<String> {
         let _ = writeln!(lines, "#define {head} {body}");
     }
     Ok(lines)
+}
+
+/// The headers that come before the source as `#include` lines, each checked to be one line and nothing more.
+pub fn pre_include_lines(source: &Source) -> Result<String> {
+    let line = |name: &String| {
+        if name.is_empty() || name.contains(|c: char| c == '"' || c.is_control()) {
+            let name = name.escape_debug();
+            return Err(Error::InvalidInput(format!("cannot include `{name}`: C++ cannot spell that file name")));
+        }
+        Ok(format!("#include \"{}\"\n", name.replace('\\', "/")))
+    };
+    source.pre_includes().iter().map(line).collect()
 }
 
 fn is_macro_head(tokens: &[Token<'_>]) -> bool {

@@ -133,6 +133,9 @@ impl<'a> Preprocessor<'a, '_, '_> {
         } else {
             Vec::new()
         };
+        if definition.is_library {
+            self.note_use(name.text, name.place);
+        }
         let mut arguments = Arguments { expanded: vec![None; raw.len()], raw };
         let mut tokens = self.substitute(definition, &definition.body, &mut arguments, name.place)?;
         if let Some(first) = tokens.first_mut() {

@@ -2,13 +2,12 @@
 
 use std::rc::Rc;
 
-use gpu_core::Result;
 use gpu_core::backend::{Includes, SourceFile};
+use gpu_core::{Error, Result};
 use rustc_hash::FxHashSet;
 
-use super::{Dialect, Preprocessor};
+use super::{Dialect, Preprocessor, pre_include_lines};
 use crate::lex::decode;
-use crate::print::spell;
 use crate::{Place, Token, TokenKind, library, limits};
 
 /// A header that was skipped in the hope that only host code needs it.
@@ -56,6 +55,24 @@ impl<'a> Preprocessor<'a, '_, '_> {
         };
         if tokens.first().is_some_and(|first| !self.once.contains(self.files.get(first.place).text)) {
             self.enter(tokens, origin, place)?;
+        }
+        Ok(())
+    }
+
+    /// Arranges for the headers of `-include` to be read next, as if `main` named them.
+    pub(super) fn enter_pre_includes(&mut self, main: SourceFile) -> Result<()> {
+        let source = self.includes.source();
+        if source.pre_includes().is_empty() {
+            return Ok(());
+        }
+        let tokens = self.load("<command line>", self.arena.alloc_str(&pre_include_lines(source)?), false)?;
+        self.enter(tokens, Some(main), Place::default())?;
+        for name in source.pre_includes() {
+            if self.find(&name.replace('\\', "/"), true)?.is_none() {
+                return Err(Error::InvalidInput(format!(
+                    "cannot include `{name}` before the source: it was not found"
+                )));
+            }
         }
         Ok(())
     }
@@ -115,8 +132,7 @@ impl<'a> Preprocessor<'a, '_, '_> {
             .macros
             .iter()
             .filter(|(name, definition)| configures(name) && definition.params.is_none() && !definition.is_library);
-        let mut lines: Vec<_> =
-            settings.map(|(name, definition)| format!("#define {name} {}", spell(&definition.body))).collect();
+        let mut lines: Vec<_> = settings.map(|(name, definition)| definition.directive(name)).collect();
         lines.sort();
         lines.push(format!("#include <{name}>"));
         self.passed_on = lines.iter().rev().map(|line| self.directive_token(line, place)).collect();
@@ -128,7 +144,11 @@ impl<'a> Preprocessor<'a, '_, '_> {
 /// A real compiler that is given the whole source knows macros that this preprocessor does not, and
 /// may take other branches. The cache has to notice an edit to anything it could have read.
 pub fn read_every_include(includes: &mut Includes<'_>) -> Result<()> {
-    let (mut pending, mut seen) = (vec![includes.main()?], FxHashSet::default());
+    let main = includes.main()?;
+    let mut before_main = main.clone();
+    before_main.text = pre_include_lines(includes.source())?.as_bytes().into();
+    let mut pending = vec![main, before_main];
+    let mut seen = FxHashSet::default();
     while let Some(file) = pending.pop() {
         for line in decode(&file.text).lines() {
             let operand =

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use gpu_core::Result;
 
 use super::{Preprocessor, unquote};
+use crate::print::spell;
 use crate::{Place, Token, TokenKind};
 
 pub(super) struct Macro<'a> {
@@ -19,6 +20,15 @@ pub(super) struct Macro<'a> {
 }
 
 impl Macro<'_> {
+    /// The directive that defines it as `name`.
+    pub(super) fn directive(&self, name: &str) -> String {
+        let params = match &self.params {
+            Some(params) => format!("({})", params.join(", ").replace("__VA_ARGS__", "...")),
+            None => String::new(),
+        };
+        format!("#define {name}{params} {}", spell(&self.body))
+    }
+
     pub(super) fn param(&self, token: &Token<'_>) -> Option<usize> {
         self.params.as_ref().filter(|_| token.kind == TokenKind::Word)?.iter().position(|param| *param == token.text)
     }
@@ -58,7 +68,9 @@ impl<'a> Preprocessor<'a, '_, '_> {
         Ok(())
     }
 
-    pub(super) fn is_defined(&self, name: &str) -> bool {
+    /// Answers `#ifdef` and `defined`.
+    pub(super) fn test_defined(&mut self, name: &'a str, place: Place) -> bool {
+        self.note_use(name, place);
         self.macros.contains_key(name) || matches!(name, "__FILE__" | "__LINE__" | "__COUNTER__" | "__has_include")
     }
 

@@ -5,6 +5,7 @@ mod dialect;
 mod expand;
 mod include;
 mod macros;
+mod predefined;
 
 use std::rc::Rc;
 
@@ -13,11 +14,12 @@ use gpu_core::Result;
 use gpu_core::backend::{Includes, SourceFile};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use self::dialect::{Dialect, Doubles, Target, define_lines};
+pub use self::dialect::{Dialect, Doubles, Target, define_lines, pre_include_lines};
 use self::expand::Expansion;
 pub(crate) use self::include::MissingHeader;
 pub use self::include::read_every_include;
 use self::macros::Macro;
+use self::predefined::Predefined;
 use crate::lex::{decode, lex};
 use crate::print::spell;
 use crate::token::Files;
@@ -27,6 +29,8 @@ pub(crate) struct Preprocessed<'a> {
     pub(crate) tokens: Vec<Token<'a>>,
     pub(crate) files: Files<'a>,
     pub(crate) missing: Vec<MissingHeader>,
+    /// Lines that make NVRTC agree with this preprocessor on the predefined macros that the source used.
+    pub(crate) predefined: String,
     /// Each entry's name with its macros expanded.
     pub(crate) entries: Vec<Vec<Token<'a>>>,
 }
@@ -52,23 +56,32 @@ pub(crate) fn preprocess<'a>(
         saved_macros: FxHashMap::default(),
         expansions: Vec::new(),
         missing: Vec::new(),
+        predefined: Predefined::default(),
         passed_on: Vec::new(),
         spent: Spent::default(),
     };
     // The main file is loaded first, to be file 0, and read last.
     let main_tokens = this.load(&main.display, arena.alloc_str(&decode(&main.text)), false)?;
-    this.enter(main_tokens, Some(main), Place::default())?;
     for (name, text) in [("<gpu>/start", dialect.preamble()), ("<command line>", &defines), ("<gpu>/target", &target)] {
         let tokens = this.load(name, arena.alloc_str(text), name != "<command line>")?;
         this.enter(tokens, None, Place::default())?;
     }
 
     let mut tokens = Vec::new();
-    while let Some(token) = this.next_expanded()? {
-        tokens.push(token);
-    }
+    this.read_all(&mut tokens)?;
+    this.predefined.start(&this.macros);
+
+    this.enter(main_tokens, Some(main.clone()), Place::default())?;
+    this.enter_pre_includes(main)?;
+    this.read_all(&mut tokens)?;
     let entries = entries.iter().map(|entry| this.expand_entry(entry)).collect::<Result<_>>()?;
-    Ok(Preprocessed { tokens, files: this.files, missing: this.missing, entries })
+    Ok(Preprocessed {
+        tokens,
+        files: this.files,
+        missing: this.missing,
+        predefined: this.predefined.into_lines(),
+        entries,
+    })
 }
 
 struct Preprocessor<'a, 'p, 's> {
@@ -84,6 +97,7 @@ struct Preprocessor<'a, 'p, 's> {
     saved_macros: FxHashMap<&'a str, Vec<Option<Rc<Macro<'a>>>>>,
     expansions: Vec<Expansion<'a>>,
     missing: Vec<MissingHeader>,
+    predefined: Predefined<'a>,
     /// Lines for the real compiler, to be returned before any more is read.
     passed_on: Vec<Token<'a>>,
     spent: Spent,
@@ -150,6 +164,13 @@ impl<'a> Preprocessor<'a, '_, '_> {
             return Err(self.files.limit(from, "the tokens of the source and its headers are", limits::SOURCE_TOKENS));
         }
         self.readers.push(Reader { tokens, at: 0, origin, conditions: Vec::new(), renumbering: None });
+        Ok(())
+    }
+
+    fn read_all(&mut self, tokens: &mut Vec<Token<'a>>) -> Result<()> {
+        while let Some(token) = self.next_expanded()? {
+            tokens.push(token);
+        }
         Ok(())
     }
 
@@ -233,7 +254,10 @@ impl<'a> Preprocessor<'a, '_, '_> {
     fn test(&mut self, directive: &Token<'a>, rest: &[Token<'a>]) -> Result<bool> {
         match directive.text {
             "if" | "elif" => self.evaluate(directive.place, rest),
-            word => Ok(self.is_defined(self.macro_name(directive.place, rest)?) != word.ends_with("ndef")),
+            word => {
+                let name = self.macro_name(directive.place, rest)?;
+                Ok(self.test_defined(name, directive.place) != word.ends_with("ndef"))
+            }
         }
     }
 

@@ -5,7 +5,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use gpu_core::backend::{Digest, Includes, Interface};
-use gpu_core::{Error, Result};
+use gpu_core::{Error, Result, Standard};
 use gpu_cpu::codegen::{self, Blocks, Choice, Failure};
 use gpu_cpu::{Isa, Route, Target};
 
@@ -64,7 +64,7 @@ impl HostToolchain {
         if let Choice::Vector(program, interface) = codegen::choose(includes, &request.entries, self.forced)? {
             let seal = |target: &Target| {
                 let cpp = program.cpp(&variants(request, *target), target.isa, true)?;
-                match self.object(tool, module, Route::Vector, &cpp, *target) {
+                match self.object(tool, module, Route::Vector, Standard::default(), &cpp, *target) {
                     Ok(symbol) => Ok(image(target, &interface, symbol)),
                     Err(Failure::Rejected(log)) => Err(codegen::rejection_of_vector_code(&log)),
                     Err(Failure::Other(error)) => Err(error),
@@ -74,8 +74,10 @@ impl HostToolchain {
             return self.targets_for(request, !request.blocks.is_empty()).into_iter().map(seal).collect();
         }
         let targets = || self.targets_for(request, false).into_iter();
-        let compile_all =
-            |cpp: &str| targets().map(|target| self.object(tool, module, Route::Shim, cpp, *target)).collect();
+        let standard = request.source.cpp_standard();
+        let compile_all = |cpp: &str| {
+            targets().map(|target| self.object(tool, module, Route::Shim, standard, cpp, *target)).collect()
+        };
         let (interface, symbols): (_, Vec<_>) = codegen::generate_shim(includes, &request.entries, compile_all)?;
         Ok(targets().zip(symbols).map(|(target, symbol)| image(target, &interface, symbol)).collect())
     }
@@ -92,10 +94,11 @@ impl HostToolchain {
         tool: &cc::Tool,
         module: Digest,
         route: Route,
+        standard: Standard,
         cpp: &str,
         target: Target,
     ) -> Result<String, Failure> {
-        let flags: Vec<_> = codegen::flags(route, tool.is_like_clang()).collect();
+        let flags: Vec<_> = codegen::flags(route, standard, tool.is_like_clang()).collect();
         let symbol = format!(
             "gpu_sealed_{:.24}",
             Digest::of_parts([module, Digest::of_parts([cpp, target.name]), Digest::of_parts(&flags)])

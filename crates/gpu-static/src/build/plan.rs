@@ -41,8 +41,14 @@ impl Request {
     /// Equal for two requests that are certain to compile to the same module.
     pub(super) fn identity(&self) -> Result<Digest> {
         let (source, includes) = (&self.source, Includes::new(&self.source));
-        let settings =
-            format!("{:?} {:?} {:?}", self.entries, source.defines().collect::<Vec<_>>(), source.uses_fast_math());
+        let settings = format!(
+            "{:?} {:?} {:?} {} {:?}",
+            self.entries,
+            source.defines().collect::<Vec<_>>(),
+            source.uses_fast_math(),
+            source.cpp_standard(),
+            source.pre_includes()
+        );
         let headers = Digest::of_parts(source.headers().flat_map(|(name, text)| [name.as_bytes(), text]));
         let folders = format!("{:?} {:?}", source.path().and_then(|path| path.parent()), includes.include_dirs());
         Ok(Digest::of_parts([Digest::of(includes.main()?.text), Digest::of_parts([settings, folders]), headers]))
