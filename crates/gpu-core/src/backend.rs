@@ -10,6 +10,8 @@
 //! [`Replay`] alive until the work that uses it is done, but may drop the [`Device`] first. No `Drop`
 //! may wait for a queue.
 //!
+//! Compiles, and the methods that add to a queue, are called in the [`DefaultFloatMode`].
+//!
 //! This module serves the project's own crates, which are released together. It is not part of the
 //! stable API.
 
@@ -24,6 +26,7 @@ pub use crate::bundle::{SealedCode, SealedImage, SealedModule, SealedRecord};
 pub use crate::check::{Given, check_arguments, check_elements};
 pub use crate::digest::Digest;
 pub use crate::faults::Faults;
+pub use crate::float_mode::DefaultFloatMode;
 pub use crate::includes::{Includes, SourceFile};
 pub use crate::work::{Action, Call, Extent, Number, Operation, Operator, Step, scope};
 use crate::{Cache, DeviceInfo, Launch, MemoryInfo, Result, Signature};
@@ -68,7 +71,10 @@ pub trait Device: Any + Send + Sync {
     fn rank_sealed(&self, target: &str) -> Option<u32>;
 
     /// Loads sealed code that [`Device::rank_sealed`] accepted, with its variables as initialised.
-    fn load_sealed(&self, code: SealedCode, interface: &Interface) -> Result<Box<dyn Module>>;
+    ///
+    /// # Safety
+    /// `code` and `interface` are those of one image of a [`SealedModule`]. Linked code is called.
+    unsafe fn load_sealed(&self, code: SealedCode, interface: &Interface) -> Result<Box<dyn Module>>;
 
     /// Allocates `bytes` > 0 bytes that are aligned to 256, initialised, and ready for every queue.
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>>;
@@ -224,7 +230,11 @@ pub trait Memory: Send + Sync {
     /// The address that kernels see.
     fn address(&self) -> u64;
 
-    /// Hands its first `bytes` bytes to a new owner, which may change the address.
+    /// Prepares the memory for a new buffer, each time that the pool hands it out.
+    ///
+    /// - `bytes` is the buffer's size, which is over 0 and at most the size that was allocated.
+    /// - The address may change, and stays aligned to 256.
+    /// - The first call keeps memory that was zero so. After a later one, the buffer may hold anything.
     fn reuse(&mut self, _bytes: usize) {}
 }
 

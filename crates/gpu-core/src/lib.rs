@@ -21,6 +21,7 @@ mod error;
 mod event;
 mod faults;
 mod finding;
+mod float_mode;
 mod graph;
 mod host;
 mod host_copy;

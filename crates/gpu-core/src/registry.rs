@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use crate::artifact::canonical_name;
-use crate::backend::{Digest, Includes, lock};
+use crate::backend::{DefaultFloatMode, Digest, Includes, lock};
 use crate::bundle::Sealed;
 use crate::includes::Dependency;
 use crate::module::Loaded;
@@ -88,6 +88,7 @@ impl Registry {
     /// The source is trusted.
     unsafe fn resolve(&self, gpu: &Gpu, includes: &mut Includes<'_>, entries: &[String]) -> Result<GpuModule> {
         let (source, device) = (includes.source(), &*gpu.timeline().device);
+        let _float_mode = DefaultFloatMode::enter();
         includes.main()?;
         let request = Digest::of_parts([source.digest(), Digest::of_parts(entries)]);
         // A record holds the headers, and only a compile or the bundle can say which those are.
@@ -159,7 +160,9 @@ impl Registry {
             Some(slot) => slot.module.clone(),
             None => {
                 let (code, interface) = sealed.best_image(device, gpu.info())?;
-                let module = Loaded::new(gpu, device.load_sealed(code, &interface)?, interface, false);
+                // SAFETY: both are of an image in the linked bundle.
+                let code = unsafe { device.load_sealed(code, &interface) }?;
+                let module = Loaded::new(gpu, code, interface, false);
                 table.insert(key, Vec::new(), module)
             }
         };

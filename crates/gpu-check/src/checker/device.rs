@@ -51,7 +51,7 @@ impl Device for Checker {
         None
     }
 
-    fn load_sealed(&self, _: SealedCode, _: &Interface) -> Result<Box<dyn Module>> {
+    unsafe fn load_sealed(&self, _: SealedCode, _: &Interface) -> Result<Box<dyn Module>> {
         Err(needs_source())
     }
 

@@ -5,7 +5,7 @@ use std::sync::{MutexGuard, TryLockError};
 
 use super::Timeline;
 use crate::allocation::Allocation;
-use crate::backend::{Queue, lock};
+use crate::backend::{DefaultFloatMode, Queue, lock};
 use crate::uses::{Stamp, Uses};
 use crate::work::Access;
 use crate::{Error, Result};
@@ -35,7 +35,11 @@ pub(crate) enum Reach {
 }
 
 /// While this is held no work is added to any queue, and nothing is released.
-pub(crate) struct Hold<'a>(MutexGuard<'a, Precedence>);
+pub(crate) struct Hold<'a> {
+    precedence: MutexGuard<'a, Precedence>,
+    /// A backend may run the holder's work on this thread, or compile code for it.
+    _float_mode: DefaultFloatMode,
+}
 
 /// The right to add to a queue. The work gets its ticket when this is dropped, even if it failed:
 /// some of it may have been queued, and some resources stamped.
@@ -55,11 +59,12 @@ impl Timeline {
     /// For a caller that cannot pass on somebody else's error.
     #[inline]
     pub(super) fn hold_quietly(&self) -> Result<Hold<'_>> {
-        Ok(Hold(match self.precedence.try_lock() {
+        let precedence = match self.precedence.try_lock() {
             Ok(guard) => guard,
             Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
             Err(TryLockError::WouldBlock) => self.contend()?,
-        }))
+        };
+        Ok(Hold { precedence, _float_mode: DefaultFloatMode::enter() })
     }
 
     #[cold]
@@ -76,7 +81,8 @@ impl Timeline {
     #[inline]
     pub(crate) fn begin(&self, queue: Queue) -> Result<Submission<'_>> {
         let hold = self.hold()?;
-        let (fence, stamp) = (hold.0.fence, Stamp::new(queue, self.lanes[queue].tail.load(Ordering::Relaxed) + 1));
+        let (fence, stamp) =
+            (hold.precedence.fence, Stamp::new(queue, self.lanes[queue].tail.load(Ordering::Relaxed) + 1));
         let mut submission = Submission { timeline: self, hold, stamp };
         submission.follow(fence)?;
         Ok(submission)
@@ -102,7 +108,7 @@ impl Submission<'_> {
 
     fn follow_other_queue(&mut self, earlier: Stamp) -> Result<()> {
         let (timeline, queue) = (self.timeline, self.queue());
-        let followed = &mut self.hold.0.followed[queue][earlier.queue()];
+        let followed = &mut self.hold.precedence.followed[queue][earlier.queue()];
         if *followed >= earlier.ticket() || timeline.is_done(earlier) {
             return Ok(());
         }
@@ -136,9 +142,9 @@ impl Submission<'_> {
             return Ok(());
         }
         let timeline = self.timeline;
-        if self.hold.0.fence != self.stamp {
+        if self.hold.precedence.fence != self.stamp {
             timeline.all_work().try_for_each(|earlier| self.follow(earlier))?;
-            self.hold.0.fence = self.stamp;
+            self.hold.precedence.fence = self.stamp;
         }
         if reach == Reach::Everything {
             timeline.raw_use.set(self.stamp);

@@ -181,7 +181,7 @@ impl Device for Simulator {
         None
     }
 
-    fn load_sealed(&self, _: SealedCode, _: &Interface) -> Result<Box<dyn Module>> {
+    unsafe fn load_sealed(&self, _: SealedCode, _: &Interface) -> Result<Box<dyn Module>> {
         absent()
     }
 

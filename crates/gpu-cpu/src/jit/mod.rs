@@ -55,13 +55,16 @@ impl Jit {
             cache.store(key, &code);
             Some(code)
         });
+        let code = code.filter(|code| !code.is_empty())?;
         // SAFETY: this is openmp.cpp, whose export has the driver's type. The caller's static keeps the
         // library loaded for good.
-        unsafe {
-            let library = Library::load(&code.filter(|code| !code.is_empty())?).ok()?;
+        let load = move || unsafe {
+            let library = Library::load(&code).ok()?;
             set_openmp_driver(library.function("gpu_parallel").ok()?);
             Some(library)
-        }
+        };
+        // Under OMP_PROC_BIND, OMP_PLACES or GOMP_CPU_AFFINITY, libgomp pins the thread that loads it to one core.
+        std::thread::Builder::new().spawn(load).ok()?.join().ok()?
     }
 }
 

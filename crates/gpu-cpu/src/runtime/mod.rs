@@ -106,7 +106,7 @@ impl Device for CpuDevice {
         is_wanted.then_some(rank as u32)
     }
 
-    fn load_sealed(&self, code: SealedCode, interface: &Interface) -> Result<Box<dyn Module>> {
+    unsafe fn load_sealed(&self, code: SealedCode, interface: &Interface) -> Result<Box<dyn Module>> {
         let SealedCode::Linked(describe) = code else {
             return Err(Error::InvalidInput("the sealed code is not for a CPU".to_owned()));
         };
@@ -116,7 +116,7 @@ impl Device for CpuDevice {
                 format!("it took the {} route, and {} is `{}`", interface.route, Route::VARIABLE, forced.name());
             return Err(Error::NotSealed { entry: entry.clone(), reason, sealed: vec![entry] });
         }
-        // SAFETY: a `SealedModule` vouches that this is generated code with this interface, and it is
+        // SAFETY: the caller vouches that this is generated code with this interface, and it is
         // linked in, so it is never unloaded.
         unsafe {
             Ok(match interface.route == Route::Vector.name() {

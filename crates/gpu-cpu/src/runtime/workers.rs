@@ -13,7 +13,7 @@ use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
 use gpu_core::Result;
-use gpu_core::backend::{lock, setting};
+use gpu_core::backend::{DefaultFloatMode, lock, setting};
 
 /// `gpu_parallel` in openmp.cpp.
 pub(crate) type OpenMpDriver = unsafe extern "C" fn(c_int, unsafe extern "C" fn(*mut c_void), *mut c_void);
@@ -111,6 +111,8 @@ impl Crew {
     }
 
     fn serve(&self) -> ! {
+        // A thread starts with the settings of the one that started it.
+        let _float_mode = DefaultFloatMode::enter();
         loop {
             let seen = self.postings.load(SeqCst);
             self.boards.iter().for_each(Board::help);

@@ -140,11 +140,11 @@ impl Device for CudaDevice {
         Target::rank_sealed(target, self.capability, self.driver_version)
     }
 
-    fn load_sealed(&self, code: SealedCode, _: &Interface) -> Result<Box<dyn Module>> {
+    unsafe fn load_sealed(&self, code: SealedCode, _: &Interface) -> Result<Box<dyn Module>> {
         let SealedCode::Bytes(code) = code else {
             return Err(Error::InvalidInput("the sealed code is not for a GPU".to_owned()));
         };
-        // SAFETY: a `SealedModule` vouches for its images.
+        // SAFETY: the caller vouches for the image.
         Ok(Box::new(unsafe { CudaModule::load(&self.context, code) }?))
     }
 

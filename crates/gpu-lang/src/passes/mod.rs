@@ -12,6 +12,7 @@ mod structure;
 mod unroll;
 mod webs;
 
+use gpu_core::backend::DefaultFloatMode;
 use gpu_core::{Error, Result};
 use rustc_hash::FxHashMap;
 
@@ -66,6 +67,8 @@ struct Context<'m> {
 /// variables, locals and labels that it uses. Its constants, positions, addresses of objects and
 /// loads of arguments come first.
 pub fn optimise(module: &Module, kernel: usize, block: Option<[u32; 3]>, options: &Options) -> Result<Function> {
+    // Constants are folded with the host's own floats.
+    let _float_mode = DefaultFloatMode::enter();
     let kernel = &module.kernels[kernel];
     let mut context = Context { module, block, arguments_are_fixed: false };
     let mut inliner = Inliner { context, callees: FxHashMap::default(), operations: 0 };
@@ -94,6 +97,7 @@ pub fn optimise(module: &Module, kernel: usize, block: Option<[u32; 3]>, options
 /// Cleans up an optimised kernel after a rewrite: folds, forwards, merges and drops what is dead. It
 /// renumbers values, variables, locals and labels, unrolls nothing, and moves nothing with an effect.
 pub fn simplify(module: &Module, function: &mut Function, block: Option<[u32; 3]>) {
+    let _float_mode = DefaultFloatMode::enter();
     let context = Context { module, block, arguments_are_fixed: true };
     context.check(function, "a rewrite");
     // A function that is too deep is left as it was, for the target to refuse.

@@ -104,7 +104,7 @@ impl Device for WgslDevice {
         None
     }
 
-    fn load_sealed(&self, _: SealedCode, _: &Interface) -> Result<Box<dyn Module>> {
+    unsafe fn load_sealed(&self, _: SealedCode, _: &Interface) -> Result<Box<dyn Module>> {
         Err(Error::InvalidInput("no sealed code is for WebGPU".to_owned()))
     }
 

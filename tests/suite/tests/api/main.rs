@@ -9,6 +9,7 @@ mod cuda;
 mod faults;
 mod graphs;
 mod host_process;
+mod host_settings;
 mod interop;
 mod language;
 mod launches;
@@ -150,6 +151,7 @@ fn main() {
         graphs::replay::TESTS,
         graphs::scalars::TESTS,
         host_process::TESTS,
+        host_settings::TESTS,
         interop::TESTS,
         language::TESTS,
         launches::TESTS,
