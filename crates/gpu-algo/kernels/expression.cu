@@ -39,7 +39,7 @@ struct Filter : Sum<unsigned> {
     }
     template <class... Args>
     static __device__ void store(Index i, unsigned before, unsigned is_kept, U* out, unsigned* count, unsigned length, const U* from, Args...) {
-        if (is_kept) out[before] = from[i];
+        if (is_kept && before < length) out[before] = from[i];
         if (i == length - 1) *count = before + is_kept;
     }
 };

@@ -135,7 +135,7 @@ template <class Job, class... Args>
 __global__ void __launch_bounds__(SCAN_BLOCK) scan_at_once(Length* states, Length length, Args... args) {
     __shared__ unsigned index;
     __shared__ typename Job::Value before;
-    if (threadIdx.x == 0) index = atomicAdd(states, 1);
+    if (threadIdx.x == 0) index = lesser<Length>(atomicAdd(states, 1), gridDim.x - 1);
     __syncthreads();
     Tile<Job, LOOK_BACK_ROWS> tile;
     tile.load(Index(index) * tile.SIZE, length, args...);

@@ -21,12 +21,16 @@ struct Advance {
 
 // A few lanes share each vertex's edges.
 __global__ void __launch_bounds__(SEGMENT_BLOCK) expand(
-    unsigned* depths, unsigned* queue, unsigned* state, const unsigned* offsets, const unsigned* columns, unsigned vertices) {
-    const unsigned first = state[0] + blockIdx.x * SEARCH_VERTICES, count = lesser<unsigned>(state[1] - first, SEARCH_VERTICES), depth = state[3] + 1;
+    unsigned* depths, unsigned* queue, unsigned* state, const unsigned* offsets, const unsigned* columns, unsigned vertices, unsigned edges) {
+    const unsigned level_end = lesser(state[1], vertices);
+    const unsigned first = lesser(state[0] + blockIdx.x * SEARCH_VERTICES, level_end);
+    const unsigned count = lesser<unsigned>(level_end - first, SEARCH_VERTICES);
+    const unsigned depth = state[3] + 1;
     for (unsigned nth = threadIdx.x / SEARCH_LANES; nth < count; nth += SEGMENT_BLOCK / SEARCH_LANES) {
-        const unsigned vertex = queue[first + nth];
-        for (Index edge = Index(offsets[vertex]) + threadIdx.x % SEARCH_LANES; edge < offsets[vertex + 1]; edge += SEARCH_LANES) {
-            const unsigned other = columns[edge];
+        const unsigned vertex = lesser(queue[first + nth], vertices - 1);
+        const unsigned end = lesser(offsets[vertex + 1], edges);
+        for (Index edge = Index(lesser(offsets[vertex], end)) + threadIdx.x % SEARCH_LANES; edge < end; edge += SEARCH_LANES) {
+            const unsigned other = lesser(columns[edge], vertices - 1);
             if (depths[other] != NONE || atomicCAS(&depths[other], NONE, depth) != NONE) continue;
             const unsigned place = atomicAdd(&state[2], 1);
             if (place < vertices) queue[place] = other;

@@ -8,9 +8,10 @@ enum Outcome : unsigned { unfinished, converged, broke_down };
 
 // A diagonal that is not positive gives NaN, which shows as a breakdown.
 template <class Real> struct InverseDiagonal {
-    static __device__ void apply(Index row, Real* scaling, const unsigned* offsets, const unsigned* columns, const Real* values) {
+    static __device__ void apply(Index row, Real* scaling, const unsigned* offsets, const unsigned* columns, const Real* values, unsigned entries) {
+        const unsigned end = lesser(offsets[row + 1], entries);
         Real diagonal = 0;
-        for (unsigned at = offsets[row]; at < offsets[row + 1]; ++at) diagonal += columns[at] == row ? values[at] : 0;
+        for (unsigned at = offsets[row]; at < end; ++at) diagonal += columns[at] == row ? values[at] : 0;
         scaling[row] = diagonal > 0 ? 1 / diagonal : std::numeric_limits<Real>::quiet_NaN();
     }
 };

@@ -1,4 +1,5 @@
-// A matrix owns its offsets and columns, and these jobs make them valid. Those that use them check no more.
+// A matrix owns its offsets and columns, and these jobs make them valid. That is queued work, which a graph may
+// skip, so the jobs that use them stay in bounds whatever they hold.
 #include "segments.cuh"
 
 struct Bounded {
@@ -27,8 +28,8 @@ struct Columns {
 };
 
 struct RowOffsets {
-    static __device__ void apply(Index row, unsigned* offsets, const Length* keys, const unsigned* count, unsigned column_bits) {
-        unsigned low = 0, high = *count;
+    static __device__ void apply(Index row, unsigned* offsets, const Length* keys, const unsigned* count, unsigned length, unsigned column_bits) {
+        unsigned low = 0, high = lesser(*count, length);
         while (low < high) {
             const unsigned middle = low + (high - low) / 2;
             if (keys[middle] >> column_bits < row) low = middle + 1;
@@ -39,5 +40,7 @@ struct RowOffsets {
 };
 
 struct Products : Sum<T> {
-    static __device__ T load(Index i, const T* values, const unsigned* columns, const T* x) { return values[i] * x[columns[i]]; }
+    static __device__ T load(Index i, const T* values, const unsigned* columns, const T* x, unsigned last_column) {
+        return values[i] * x[lesser(columns[i], last_column)];
+    }
 };

@@ -166,7 +166,7 @@ impl<T: Element> Expression<T> {
         };
         let ((_, arguments), filter) = (self.check(operands, Some(values.len()), is_apart)?, self.filterer::<V>()?);
         let len = selection::begin(stream, out, count, values)?;
-        // SAFETY: the arrays are that long, no store goes past its own index, and the text was vouched for.
+        // SAFETY: the arrays are that long, the job checks where it stores, and the text was vouched for.
         unsafe {
             filter.run(stream, values.len(), &[args![out.bytes(), count, len, values.bytes()], &arguments].concat())
         }

@@ -37,7 +37,7 @@ pub fn breadth_first<T: Element>(
     let (expand, largest) = expand.load(stream, side.div_ceil(tuning(stream).search_vertices))?;
     stream.fill(depths, UNREACHED)?;
     stream.fill(&blocks, 1)?;
-    // SAFETY: the queue holds only vertices, of which it is given no more than there are. The matrix's structure is valid.
+    // SAFETY: the source is a vertex, and `expand` clamps each place in the queue, vertex and edge that it reads.
     unsafe {
         begin.each(stream, 1, args![depths, &queue, &state, source as u32])?;
         stream.repeat_while(&blocks, limit.min(side as u32), |level| {
@@ -45,7 +45,15 @@ pub fn breadth_first<T: Element>(
                 &expand,
                 largest,
                 &blocks,
-                args![depths, &queue, &state, &edges.partition.offsets, &edges.columns, side as u32],
+                args![
+                    depths,
+                    &queue,
+                    &state,
+                    &edges.partition.offsets,
+                    &edges.columns,
+                    side as u32,
+                    edges.columns.len() as u32
+                ],
             )?;
             advance.each(level, 1, args![&state, &blocks, side as u32])
         })

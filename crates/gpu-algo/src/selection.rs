@@ -71,7 +71,7 @@ pub fn compact<T: Element>(
     check::length("flags", flags, values.len())?;
     check::apart(("out", out), ("flags", flags)).and(check::apart(("count", count), ("flags", flags)))?;
     let len = begin(stream, out, count, values)?;
-    // SAFETY: the three arrays are that long, and no store goes past its own index.
+    // SAFETY: the three arrays are that long, and the job checks where it stores.
     unsafe { compactor::<T>().run(stream, values.len(), args![out.bytes(), count, len, values.bytes(), flags]) }
 }
 
@@ -84,7 +84,7 @@ pub(crate) fn runs<K: Element>(stream: &Stream, keys: &GpuBuffer<K>) -> Result<G
         count: stream.zeros(1)?,
     };
     stream.fill(&runs.values, len)?;
-    // SAFETY: the arrays are at least that long, and no store goes past its own index.
+    // SAFETY: the arrays are at least that long, and the job checks where it stores.
     unsafe {
         run_finder::<K>().run(
             stream,

@@ -71,7 +71,7 @@ impl Parts {
         let judged = |job| Reduction::new(unit.kernel("reduce", job), judge.clone(), 3 * size_of::<T>());
         let [dot, _] = Reduction::dot::<T>().kernels;
         Self {
-            invert: unit.kernel("each", "InverseDiagonal<T>, T*, const unsigned*, const unsigned*, const T*"),
+            invert: unit.kernel("each", "InverseDiagonal<T>, T*, const unsigned*, const unsigned*, const T*, unsigned"),
             redirect: unit.kernel("map", "Direction, const T*, const T*, const T*, const T*"),
             start: judged("Start, T*, T*, const T*, const T*, const T*"),
             measure: Reduction::new(
@@ -122,13 +122,19 @@ impl<T: Float> ConjugateGradient<T> {
         let diagonal = self.is_jacobi.then(vector).transpose()?;
         let scaling = diagonal.as_ref().map_or(&Null as &dyn KernelArg, |diagonal| diagonal);
         let judged = args![&rho, &beta, &reference, &residual, &steps, &outcome, &goes_on, self.tolerance];
-        // SAFETY: every vector is as long as the matrix's side, whose structure is valid, and the rest are scalars.
+        // SAFETY: every vector is as long as the matrix's side, `invert` clamps the offsets, and the rest are scalars.
         unsafe {
             if let Some(diagonal) = &diagonal {
                 invert.each(
                     stream,
                     len,
-                    args![diagonal, &matrix.partition.offsets, &matrix.columns, matrix.values()],
+                    args![
+                        diagonal,
+                        &matrix.partition.offsets,
+                        &matrix.columns,
+                        matrix.values(),
+                        matrix.columns.len() as u32
+                    ],
                 )?;
             }
             matrix.multiply(stream, &product, x)?;

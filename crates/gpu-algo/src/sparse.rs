@@ -17,7 +17,7 @@ const FILE: File = embed!("sparse.cu");
 pub struct Csr<T> {
     width: u32,
     pub(crate) partition: Partition,
-    /// Every one is below the width, padding included.
+    /// Every one is below the width, padding included. No kernel relies on that to stay in bounds.
     pub(crate) columns: GpuBuffer<u32>,
     values: GpuBuffer<T>,
 }
@@ -32,12 +32,12 @@ fn converters() -> [Kernel; 3] {
     [
         unit.kernel("map", "Keys, const unsigned*, const unsigned*, unsigned, unsigned, unsigned, unsigned*"),
         unit.kernel("map", "Columns, const Length*, unsigned"),
-        unit.kernel("each", "RowOffsets, unsigned*, const Length*, const unsigned*, unsigned"),
+        unit.kernel("each", "RowOffsets, unsigned*, const Length*, const unsigned*, unsigned, unsigned"),
     ]
 }
 
 fn multiplier<T: Element>() -> Kernel {
-    Unit::of::<T>(FILE).kernel("reduce_segments", "Products, const T*, const unsigned*, const T*")
+    Unit::of::<T>(FILE).kernel("reduce_segments", "Products, const T*, const unsigned*, const T*, unsigned")
 }
 
 pub(crate) fn kernels<T: Element>() -> Vec<Kernel> {
@@ -114,10 +114,10 @@ impl<T: Element> Csr<T> {
         sort::sort_low_bits(stream, &keys, Some(&values), false, row_bits + column_bits)?;
         let Groups { keys, values, count } = group_sorted(stream, &keys, &values, Operator::Sum)?;
         let (offsets, columns) = (stream.zeros::<u32>(height as usize + 1)?, stream.zeros(keys.len())?);
-        // SAFETY: there is a key for each column, and nobody else can have changed their count.
+        // SAFETY: there is a key for each column, and the search goes no further than their number.
         unsafe {
             to_columns.map(stream, &columns, args![&keys, column_bits])?;
-            to_offsets.each(stream, offsets.len(), args![&offsets, &keys, &count, column_bits])?;
+            to_offsets.each(stream, offsets.len(), args![&offsets, &keys, &count, len, column_bits])?;
         }
         Ok(Self { width, partition: Partition::new(stream, &offsets, len, true)?, columns, values })
     }
@@ -148,10 +148,11 @@ impl<T: Element> Csr<T> {
     pub fn multiply(&self, stream: &Stream, out: &GpuBuffer<T>, x: &GpuBuffer<T>) -> Result<()> {
         check::length("x", x, self.width())?;
         check::apart(("out", out), ("x", x)).and(check::apart(("out", out), ("values", &self.values)))?;
-        // SAFETY: the values and columns are as long as the partition, and every column is an index of `x`.
-        unsafe {
-            self.partition.reduce(stream, out, &multiplier::<T>(), Operator::Sum, args![&self.values, &self.columns, x])
-        }
+        let last_column = self.width.saturating_sub(1);
+        let operands = args![&self.values, &self.columns, x, last_column];
+        // SAFETY: the values and columns are as long as the partition, and the job clamps each column to the last
+        // index of `x`. If `x` is empty, there are no entries.
+        unsafe { self.partition.reduce(stream, out, &multiplier::<T>(), Operator::Sum, operands) }
     }
 
     /// Its side, if it is square.

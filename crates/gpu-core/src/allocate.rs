@@ -54,7 +54,7 @@ impl Gpu {
     /// Captured code may change what it uploads, so each replay starts from a copy.
     fn as_captured<T: Pod>(&self, uploaded: GpuBuffer<T>) -> Result<GpuBuffer<T>> {
         let Ok(Sink::Graph(recording)) = self.sink(0) else { return Ok(uploaded) };
-        let copy = recording.allocate(uploaded.len(), Purpose::Buffer)?;
+        let copy = recording.allocate_copy(&uploaded)?;
         copy.copy_from(&uploaded).map(|()| copy)
     }
 
@@ -71,8 +71,9 @@ impl Gpu {
 impl Stream {
     /// Allocates `len` elements, and zeroes them on this stream.
     ///
-    /// In a graph they are zeroed by each replay. The buffer gets memory of its own if a handle to it is
-    /// left when the graph is finished, and is otherwise placed as [`Stream::scratch`] is.
+    /// In a graph they are zeroed each time that a replay gets here. The buffer has memory of its own, which starts
+    /// as zeros, if a handle to it is left when the graph is finished, or if it is made in the body of a condition or
+    /// a loop and used after that body. Otherwise it is placed as [`Stream::scratch`] is.
     pub fn zeros<T: Pod>(&self, len: usize) -> Result<GpuBuffer<T>> {
         let (buffer, is_zero) = match self.sink()? {
             Sink::Queue(queue) => self.gpu().allocate(len, Some(queue))?,

@@ -2,6 +2,7 @@
 
 use crate::args::Value;
 use crate::backend::FunctionTraits;
+use crate::work::Access;
 use crate::{Error, Gpu, KernelArg, Kind, Launch, Limits, Param, Signature, Type};
 
 #[derive(Clone, Copy)]
@@ -146,7 +147,8 @@ pub enum Given<'a> {
     /// A value that a graph may change.
     Input,
     /// A view. The low eight bits of its address are those that a kernel will see.
-    Buffer { address: u64, bytes: usize },
+    /// `is_declared_read` says that it was given as [`Reads`](crate::Reads).
+    Buffer { address: u64, bytes: usize, is_declared_read: bool },
     /// A raw address, which may be null.
     Address(u64),
 }
@@ -167,7 +169,9 @@ pub fn check_arguments<'a>(
         Ok(match value {
             Value::Bytes { bytes, input: 0, .. } => Given::Bytes(bytes),
             Value::Bytes { .. } => Given::Input,
-            Value::Buffer { offset, bytes, .. } => Given::Buffer { address: offset, bytes },
+            Value::Buffer { offset, bytes, declared, .. } => {
+                Given::Buffer { address: offset, bytes, is_declared_read: declared == Some(Access::Read) }
+            }
             Value::Address(address) => Given::Address(address),
         })
     };

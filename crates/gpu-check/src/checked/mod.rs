@@ -171,6 +171,7 @@ impl CheckedKernel {
         self.0.with_arguments(args, &sizes, flag.as_ref(), |args| {
             // SAFETY: each access is tested against these sizes, or was proven inside them for this launch. What a
             // race leaves in a buffer is only numbers, since every index is held in a register before its test.
+            // A parameter that is written is not `const` in the emitted kernel, and `choose` refused `Reads` for it.
             unsafe { stream.launch(&variant.kernel, launch, args) }
         })?;
         flag.iter().try_for_each(|flag| stream.fail_with(flag, &self.0.messages))
@@ -202,16 +203,26 @@ impl Inner {
     /// The code for a launch, and the sizes that it takes.
     fn choose(&self, launch: Launch, args: &[&dyn KernelArg]) -> Result<(Arc<Variant>, Vec<u8>)> {
         let (mut known, mut sizes) = (Vec::new(), vec![launch.shared_bytes.into()]);
-        for (param, given) in
-            self.signature.params().iter().zip(check_arguments(&self.gpu, &self.name, &self.signature, args)?)
+        let arguments = check_arguments(&self.gpu, &self.name, &self.signature, args)?;
+        for ((param, given), &is_written) in self.signature.params().iter().zip(arguments).zip(&self.guarded.is_written)
         {
+            let refuse = |problem: &str| {
+                Err(Error::Argument {
+                    kernel: self.name.clone(),
+                    param: param.name.clone(),
+                    problem: problem.to_owned(),
+                })
+            };
             known.push(if let Given::Bytes(bytes) = given { Some(bytes.to_vec()) } else { None });
             match given {
-                Given::Buffer { address, bytes } => sizes.extend([bytes as u64, address % 16]),
+                // Streams and graphs would let other readers run beside the write.
+                Given::Buffer { is_declared_read: true, .. } if is_written => {
+                    return refuse("the kernel writes this buffer, so it cannot be given as `Reads`");
+                }
+                Given::Buffer { address, bytes, .. } => sizes.extend([bytes as u64, address % 16]),
                 Given::Address(0) => sizes.extend([0, 0]),
                 Given::Address(_) => {
-                    let problem = "a checked kernel takes no raw address, whose length it cannot know".to_owned();
-                    return Err(Error::Argument { kernel: self.name.clone(), param: param.name.clone(), problem });
+                    return refuse("a checked kernel takes no raw address, whose length it cannot know");
                 }
                 Given::Bytes(_) | Given::Input => {}
             }

@@ -115,7 +115,8 @@ pub(super) fn place(gpu: &Gpu, draft: &Draft) -> Result<(MemoryPlan, Vec<Arc<All
         if life.is_some() {
             allocation.check_unreleased()?;
         }
-        let is_kept = resource.purpose == Purpose::Buffer && Arc::strong_count(allocation) > 1;
+        let is_kept =
+            resource.purpose == Purpose::Buffer && (resource.outlives_body || Arc::strong_count(allocation) > 1);
         if matches!(resource.purpose, Purpose::Scratch | Purpose::Buffer) && !is_kept {
             temporaries.extend(life.filter(|_| bytes > 0).map(|nodes| Temporary {
                 resource: id,
@@ -137,13 +138,19 @@ pub(super) fn place(gpu: &Gpu, draft: &Draft) -> Result<(MemoryPlan, Vec<Arc<All
         // Under the lock, no other thread's handle can release it.
         let mut submission = timeline.begin(0)?;
         allocation.check_live()?;
-        // SAFETY: the memory is live and that long. The arena is new, so no work uses it.
+        // SAFETY: the memory is live and that long, and so is an initial value, to which only the graph has a handle.
+        // The arena is new, so no work uses it.
         unsafe {
-            match resource.purpose {
-                Purpose::Arena => {
+            match (resource.purpose, &resource.initial) {
+                (Purpose::Arena, _) => {
                     gpu.write_runs(&[(to.address, bytemuck::cast_slice(&draft.arena))], Order::Anytime)?
                 }
-                _ => {
+                (_, Some(initial)) => {
+                    submission.touch(&initial.allocation, Access::Read)?;
+                    submission.touch(allocation, Access::Write)?;
+                    submission.operate(&Operation::Copy { to, from: initial.extent() })?;
+                }
+                (_, None) => {
                     submission.touch(allocation, Access::Write)?;
                     submission.operate(&Operation::Fill { to, pattern: 0, width: 1 })?;
                 }

@@ -49,13 +49,19 @@ pub(super) struct Resource {
     pub(super) bytes: usize,
     /// How many nodes there were when it was made.
     pub(super) born: usize,
+    /// Whether it was made in the body of a condition or a loop that has since been closed.
+    is_out_of_body: bool,
+    /// Whether it is used after that body, and so may be read although the node that fills it never ran.
+    pub(super) outlives_body: bool,
+    /// What it holds until a node writes it, if it gets memory of its own. The default is zeros.
+    pub(super) initial: Option<GpuBuffer>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Purpose {
     /// The caller's, with memory of its own.
     Given,
-    /// The caller's if a handle is kept, and else scratch.
+    /// The caller's if a handle is kept or it outlives its body, and else scratch.
     Buffer,
     Scratch,
     Arena,
@@ -94,6 +100,17 @@ impl Recording {
         let (bytes, allocation) = (byte_len::<T>(len)?, Allocation::planned(&self.gpu));
         self.edit(|draft| Ok(draft.add_resource(&allocation, purpose, bytes)))?;
         Ok(GpuBuffer::new(allocation, 0, len))
+    }
+
+    /// A buffer for a copy of `original`, which it holds from the start.
+    pub(crate) fn allocate_copy<T: Pod>(&self, original: &GpuBuffer<T>) -> Result<GpuBuffer<T>> {
+        let allocation = Allocation::planned(&self.gpu);
+        self.edit(|draft| {
+            let resource = draft.add_resource(&allocation, Purpose::Buffer, original.byte_len());
+            draft.resources[resource].initial = Some(original.bytes());
+            Ok(())
+        })?;
+        Ok(GpuBuffer::new(allocation, 0, original.len()))
     }
 
     pub(crate) fn scalar<T: Pod>(&self, value: T) -> Result<GpuBuffer<T>> {
@@ -189,7 +206,7 @@ impl Recording {
         body: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
         let counter = limit.map(|_| self.scalar(0u32)).transpose()?;
-        let start = self.edit(|draft| {
+        let (start, first_resource) = self.edit(|draft| {
             if draft.open.len() == MAX_DEPTH {
                 return Err(Error::Graph(format!("conditions and loops nest at most {MAX_DEPTH} deep")));
             }
@@ -202,15 +219,17 @@ impl Recording {
             };
             draft.push(work);
             draft.open.push((start, thread::current().id()));
-            Ok(start)
+            Ok((start, draft.resources.len()))
         })?;
         let result = body();
         self.edit(|draft| {
             draft.open.retain(|&(open, _)| open < start);
             draft.nodes[start].end = draft.nodes.len();
+            let born_inside = &mut draft.resources[first_resource..];
+            born_inside.iter_mut().for_each(|resource| resource.is_out_of_body = true);
             if result.is_err() || limit == Some(0) || draft.nodes.len() == start + 1 {
                 draft.nodes.truncate(start);
-                draft.resources.iter_mut().for_each(|resource| resource.born = resource.born.min(start));
+                born_inside.iter_mut().for_each(|resource| resource.born = start);
             }
             result
         })
@@ -238,7 +257,15 @@ impl Draft {
 
     fn add_resource(&mut self, allocation: &Arc<Allocation>, purpose: Purpose, bytes: usize) -> usize {
         self.resource_ids.insert(Arc::as_ptr(allocation).addr(), self.resources.len());
-        self.resources.push(Resource { allocation: allocation.clone(), purpose, bytes, born: self.nodes.len() });
+        self.resources.push(Resource {
+            allocation: allocation.clone(),
+            purpose,
+            bytes,
+            born: self.nodes.len(),
+            is_out_of_body: false,
+            outlives_body: false,
+            initial: None,
+        });
         self.resources.len() - 1
     }
 
@@ -255,6 +282,7 @@ impl Draft {
             Some(&known) => known,
             None => allocation.check_live().map(|()| self.add_resource(allocation, Purpose::Given, 0))?,
         };
+        self.resources[resource].outlives_body = self.resources[resource].is_out_of_body;
         self.has_raw_use |= allocation.reach() == Reach::Everything;
         let view = View { resource, offset: buffer.offset, bytes: buffer.len() };
         Ok(*self.view_ids.entry(view).or_insert_with(|| {

@@ -1,5 +1,5 @@
 use anyhow::Result;
-use gpu::{CheckedKernel, CompileChecked, Error, Gpu, GpuBuffer, Input, Launch, Null, RawAddress, args};
+use gpu::{CheckedKernel, CompileChecked, Error, Gpu, GpuBuffer, Input, Launch, Null, RawAddress, Reads, Writes, args};
 
 use crate::{COMPILING, assert_error, source, tests};
 
@@ -8,6 +8,7 @@ tests! {
     COMPILING => data_cannot_steer_a_kernel_out_of_its_memory;
     COMPILING => variables_assertions_and_graphs_work;
     COMPILING => what_cannot_be_made_safe_is_refused;
+    COMPILING => a_written_buffer_cannot_be_declared_as_read;
 }
 
 /// Two views of 64 ints, with 64 more on each side. `x` counts from 0, and all else is -1.
@@ -109,6 +110,20 @@ fn variables_assertions_and_graphs_work(gpu: Gpu) -> Result<()> {
     set(1)?;
     graph.replay()?;
     assert_eq!(memory.y.to_vec()?, [50; 64]);
+    Ok(())
+}
+
+fn a_written_buffer_cannot_be_declared_as_read(gpu: Gpu) -> Result<()> {
+    // Neither parameter's type says what the kernel does with it.
+    let text = "__global__ void k(int* from, const int* to) { *(int*)to = from[5]; }";
+    let kernel = gpu.compile_checked(text, "k")?;
+    let Memory { x, y, .. } = Memory::new(&gpu)?;
+    let shape = Launch::new(1, 1);
+    assert_error!(kernel.launch(shape, args![&x, Reads(&y)]), Error::Argument { .. }, "`to`", "`Reads`");
+    assert_error!(kernel.launch_on(&gpu.graph(), shape, args![&x, Reads(&y)]), Error::Argument { .. }, "`to`");
+    assert_eq!(y.to_vec()?[0], -1);
+    kernel.launch(shape, args![Reads(&x), Writes(&y)])?;
+    assert_eq!(y.to_vec()?[0], 5);
     Ok(())
 }
 

@@ -10,6 +10,7 @@ use crate::{ALL, assert_error, tests};
 tests! {
     ALL => sparse_products_agree_however_uneven_the_rows;
     ALL => entries_become_sorted_rows_with_duplicates_summed;
+    ALL => a_matrix_that_a_graph_never_made_stays_in_its_buffers;
     ALL => searches_agree;
     ALL => conjugate_gradient_converges_or_says_why_not;
 }
@@ -84,6 +85,36 @@ fn entries_become_sorted_rows_with_duplicates_summed(gpu: Gpu) -> Result<()> {
         Ok(())
     }
     for_types!(gpu, check(): f32, i64);
+    Ok(())
+}
+
+fn a_matrix_that_a_graph_never_made_stays_in_its_buffers(gpu: Gpu) -> Result<()> {
+    const SIDE: usize = 2000;
+    let ends = Vec::from_iter(0..=SIDE as u32);
+    let offsets = gpu.upload(&ends)?;
+    let columns = gpu.upload(&ends[..SIDE])?;
+    let ones = gpu.upload(&[1f32; SIDE])?;
+    let product = gpu.upload(&[9f32; SIDE])?;
+    let depths = gpu.zeros::<u32>(SIDE)?;
+    let never = gpu.zeros::<u32>(1)?;
+
+    // Leaves plausible offsets and wild columns in the pool.
+    let stale = [&ends[..], &[0x3fff_ffff; SIDE]].repeat(4);
+    drop(gpu.upload_batch(&stale)?);
+    gpu.sync()?;
+
+    let builder = gpu.graph();
+    let mut matrix = None;
+    builder.when(&never, |body| Csr::new(body, SIDE, &offsets, &columns, &ones).map(|made| matrix = Some(made)))?;
+    let matrix = matrix.expect("a body is always recorded");
+    matrix.multiply(&builder, &product, &ones)?;
+    breadth_first(&builder, &depths, &matrix, 0, 3)?;
+    drop(matrix);
+    builder.finish()?.replay()?;
+
+    // It has no entries.
+    assert!(product.to_vec()? == [0.0; SIDE]);
+    assert!(depths.to_vec()?[1..] == [UNREACHED; SIDE - 1]);
     Ok(())
 }
 

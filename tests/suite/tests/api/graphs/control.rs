@@ -12,6 +12,7 @@ tests! {
     ALL => an_indirect_launch_reads_its_grid;
     ALL => a_flag_fails_the_next_wait_and_spares_the_device;
     ALL => a_body_that_fails_leaves_nothing_behind;
+    ALL => a_buffer_born_in_a_body_that_does_not_run_is_initialised;
     &[Backend::Wgsl] => failures_and_handwritten_shaders_obey_conditions;
 }
 
@@ -36,6 +37,42 @@ fn a_condition_turns_off_every_kind_of_node(gpu: Gpu) -> Result<()> {
         flag.write(&[value])?;
         graph.replay()?;
         assert_eq!(x.to_vec()?, [&head[..], &[9; 64], &[tail; 230]].concat(), "with the flag at {value}");
+    }
+    Ok(())
+}
+
+fn a_buffer_born_in_a_body_that_does_not_run_is_initialised(gpu: Gpu) -> Result<()> {
+    const LEN: usize = 2048;
+    let never = gpu.zeros::<u32>(1)?;
+    for way in ["a false condition", "a loop of no rounds", "a limit of 0", "a body that fails"] {
+        let (zeros_seen, upload_seen) = (gpu.zeros::<u32>(LEN)?, gpu.zeros::<u32>(LEN)?);
+        let builder = gpu.graph();
+        let record = || {
+            // These leave other values in the blocks that later temporaries would share.
+            let earlier = [builder.scratch::<u32>(LEN)?, builder.scratch::<u32>(LEN)?];
+            builder.fill(&earlier[0], 0xbad)?;
+            builder.copy(&earlier[1], &earlier[0])?;
+
+            let mut born = None;
+            let body = |body: &Stream| {
+                born = Some((body.zeros::<u32>(LEN)?, gpu.upload(&[7u32; LEN])?));
+                if way == "a body that fails" { Err(Error::ReadOnly) } else { Ok(()) }
+            };
+            match way {
+                "a false condition" => builder.when(&never, body)?,
+                "a loop of no rounds" => builder.repeat_while(&never, 3, body)?,
+                "a limit of 0" => builder.repeat_while(&never, 0, body)?,
+                _ => assert_error!(builder.when(&never, body), Error::ReadOnly),
+            }
+            let (zeros, uploaded) = born.expect("a body is always recorded");
+            builder.copy(&zeros_seen, &zeros)?;
+            builder.copy(&upload_seen, &uploaded)
+        };
+        // SAFETY: it launches no kernel.
+        unsafe { builder.capture(record) }?;
+        builder.finish()?.replay()?;
+        assert!(zeros_seen.to_vec()? == [0; LEN], "the zeros, after {way}");
+        assert!(upload_seen.to_vec()? == [7; LEN], "the upload, after {way}");
     }
     Ok(())
 }
