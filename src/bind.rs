@@ -1,14 +1,16 @@
 //! Turns `PARAM=VALUE` arguments into a launch's arguments.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use gpu::{ByValue, Gpu, GpuBuffer, KernelArg, Kind, Null, Param, Signature, Type};
+use gpu::inspect::TypeLayout;
+use gpu::{ByValue, Gpu, GpuBuffer, KernelArg, Null, Param, Signature};
 
 use crate::cli::Assignment;
-use crate::npy::{Array, Layout};
-use crate::scalar;
+use crate::npy::Layout;
+use crate::value::{self, Element};
 
 #[derive(Clone)]
 enum Value {
@@ -24,12 +26,20 @@ pub struct Bindings<'k> {
 }
 
 impl<'k> Bindings<'k> {
-    pub fn new(gpu: &Gpu, name: &str, signature: &'k Signature, args: &[Assignment]) -> Result<Self> {
-        let (params, whole) = (signature.params(), format!("{name}({signature})"));
+    /// `describe` gives the layout of what the parameter at an index holds or points at.
+    pub fn new(
+        gpu: &Gpu,
+        name: &str,
+        signature: &'k Signature,
+        args: &[Assignment],
+        describe: &dyn Fn(usize) -> Option<TypeLayout>,
+    ) -> Result<Self> {
+        let params = signature.params();
+        let whole = format!("{name}({signature})");
         let mut given = BTreeMap::new();
         for Assignment { name, value } in args {
             ensure!(params.iter().any(|param| param.name == *name), "there is no parameter `{name}` in {whole}");
-            ensure!(given.insert(name.as_str(), Path::new(value)).is_none(), "parameter `{name}` is given twice");
+            ensure!(given.insert(name.as_str(), value.as_os_str()).is_none(), "parameter `{name}` is given twice");
         }
         let missing: Vec<_> = params
             .iter()
@@ -38,8 +48,8 @@ impl<'k> Bindings<'k> {
             .collect();
         ensure!(missing.is_empty(), "no value is given for {} of {whole}", missing.join(", "));
 
-        let mut binder = Binder { gpu, params, given, bound: BTreeMap::new() };
-        let values = params.iter().map(|param| binder.bind(param)).collect::<Result<_>>()?;
+        let mut binder = Binder { gpu, params, describe, given, bound: BTreeMap::new() };
+        let values = (0..params.len()).map(|index| binder.bind(index)).collect::<Result<_>>()?;
         Ok(Self { params, values })
     }
 
@@ -72,43 +82,51 @@ impl Value {
 struct Binder<'b> {
     gpu: &'b Gpu,
     params: &'b [Param],
-    given: BTreeMap<&'b str, &'b Path>,
+    describe: &'b dyn Fn(usize) -> Option<TypeLayout>,
+    given: BTreeMap<&'b str, &'b OsStr>,
     /// `None` marks a view that is waiting for the buffer it looks into.
     bound: BTreeMap<&'b str, Option<Value>>,
 }
 
-impl<'b> Binder<'b> {
-    fn bind(&mut self, param: &'b Param) -> Result<Value> {
+impl Binder<'_> {
+    fn bind(&mut self, index: usize) -> Result<Value> {
+        let param = &self.params[index];
         if let Some(earlier) = self.bound.get(&*param.name) {
             return earlier.clone().context("the views form a circle");
         }
         self.bound.insert(&param.name, None);
         let given = self.given[&*param.name];
+        let describe = self.describe;
+        let element = Element { ty: param.pointee.unwrap_or(param.ty), describe: &|| describe(index) };
         let value = match param.pointee {
-            Some(pointee) => self.pointer(pointee, given),
-            None => by_value(param.ty, given),
+            Some(_) => self.pointer(&param.name, given, &element),
+            None => value::object(&param.name, given, &element, param.ty.size).map(Value::Bytes),
         };
         let value = value.with_context(|| format!("parameter `{param}`"))?;
         self.bound.insert(&param.name, Some(value.clone()));
         Ok(value)
     }
 
-    fn pointer(&mut self, pointee: Type, given: &Path) -> Result<Value> {
+    fn pointer(&mut self, name: &str, given: &OsStr, pointee: &Element<'_>) -> Result<Value> {
         let text = given.to_string_lossy();
         if text == "null" {
             return Ok(Value::Null);
         }
         if let Some(count) = text.strip_prefix("zeros:") {
             let count: usize = count.parse().ok().with_context(|| format!("`{count}` is not a count of elements"))?;
-            let element_size = pointee.size.max(1);
+            let element_size = pointee.ty.size.max(1);
             let bytes = count.checked_mul(element_size).ok_or(gpu::Error::SizeOverflow { count, element_size })?;
-            return Ok(Value::Buffer(self.gpu.zeros(bytes)?, Layout::of(pointee, count)));
+            return Ok(Value::Buffer(self.gpu.zeros(bytes)?, Layout::of(pointee.ty, count)));
         }
-        if let Some(view) = text.strip_prefix('@').filter(|_| !is_npy(given)) {
+        let is_array = value::is_array(given);
+        if let Some(view) = text.strip_prefix('@').filter(|_| !is_array) {
             return self.view(view);
         }
-        ensure!(is_npy(given) || given.exists(), "a pointer takes FILE.npy, zeros:COUNT, null or @OTHER, not `{text}`");
-        let array = load_as(given, Some(pointee))?;
+        ensure!(
+            is_array || Path::new(given).exists(),
+            "a pointer takes FILE.npy, FILE.npz[:NAME], [NUMBER,...], zeros:COUNT, null or @OTHER, not `{text}`"
+        );
+        let array = value::array(name, given, pointee)?;
         Ok(Value::Buffer(self.gpu.upload(&array.bytes)?, array.layout))
     }
 
@@ -118,38 +136,10 @@ impl<'b> Binder<'b> {
         let other = self
             .params
             .iter()
-            .find(|param| param.name == name)
+            .position(|param| param.name == name)
             .with_context(|| format!("there is no parameter `{name}`"))?;
         let Value::Buffer(buffer, layout) = self.bind(other)? else { bail!("`{name}` is not a buffer") };
         ensure!(offset <= buffer.len(), "the offset {offset} is past the {} bytes of `{name}`", buffer.len());
         Ok(Value::Buffer(buffer.slice(offset..)?, layout.after(offset, buffer.len())))
     }
-}
-
-fn is_npy(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"))
-}
-
-fn by_value(ty: Type, given: &Path) -> Result<Value> {
-    let is_file = is_npy(given) || (ty.kind == Kind::Aggregate && given.exists());
-    if !is_file {
-        return scalar::parse(&given.to_string_lossy(), ty).map(Value::Bytes);
-    }
-    let Array { bytes, .. } = load_as(given, Some(ty))?;
-    ensure!(bytes.len() == ty.size, "{} holds {} bytes, but the value has {}", given.display(), bytes.len(), ty.size);
-    Ok(Value::Bytes(bytes))
-}
-
-/// Reads an array whose dtype does not contradict `element`.
-pub fn load_as(path: &Path, element: Option<Type>) -> Result<Array> {
-    let array = Array::read(path).with_context(|| path.display().to_string())?;
-    if let Some(element) = element.filter(|&element| !array.layout.suits(element)) {
-        bail!(
-            "{} holds {}, but the kernel reads {}",
-            path.display(),
-            array.layout.dtype_name(),
-            Layout::c_name(element)
-        );
-    }
-    Ok(array)
 }

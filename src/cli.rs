@@ -1,11 +1,11 @@
 //! The command line's grammar.
 
-use std::ffi::OsString;
-use std::path::PathBuf;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use gpu::{Backend, Dim3, Gpu, Source};
+use gpu::{Backend, Dim3, Gpu, Source, Standard};
 
 /// Runs CUDA kernels on an NVIDIA GPU, on the CPU or on WebGPU.
 ///
@@ -20,6 +20,18 @@ pub struct Cli {
     pub backend: BackendOption,
     #[command(subcommand)]
     pub command: Option<Command>,
+}
+
+/// Gives `-std` and `-include` their second dash, since clap would read them as runs of short options.
+pub fn with_nvcc_spellings(args: impl IntoIterator<Item = OsString>) -> Vec<OsString> {
+    let mut args: Vec<_> = args.into_iter().collect();
+    for arg in args.iter_mut().take_while(|arg| *arg != "--") {
+        let option = arg.as_encoded_bytes().split(|&byte| byte == b'=').next();
+        if matches!(option, Some(b"-std" | b"-include")) {
+            *arg = [OsStr::new("-"), arg].into_iter().collect();
+        }
+    }
+    args
 }
 
 #[derive(Subcommand)]
@@ -127,6 +139,12 @@ pub struct SourceOptions {
     /// Search a folder for includes
     #[arg(short = 'I', value_name = "DIR")]
     pub include_dirs: Vec<PathBuf>,
+    /// Read headers before the source; nvcc's -include works too
+    #[arg(long = "pre-include", alias = "include", value_name = "FILE[,FILE]", value_delimiter = ',')]
+    pub pre_includes: Vec<String>,
+    /// c++11, c++14, c++17 or c++20; nvcc's -std works too
+    #[arg(long = "std", value_name = "STANDARD", default_value_t, overrides_with = "standard")]
+    pub standard: Standard,
     /// Allow the approximations of NVRTC's --use_fast_math
     #[arg(long)]
     pub fast_math: bool,
@@ -143,8 +161,23 @@ impl SourceOptions {
         let source = self.include_dirs.iter().fold(Source::from_file(&self.file)?, Source::include_dir);
         let defines = self.defines.iter().map(|define| define.split_once('=').unwrap_or((define, "1")));
         let source = defines.fold(source, |source, (name, value)| source.define(name, value));
+        let headers = self.pre_includes.iter().map(|name| self.in_working_folder(name).unwrap_or_else(|| name.clone()));
+        let source = headers.fold(source.standard(self.standard), Source::include);
         let source = self.exact_subnormals.into_iter().fold(source, Source::exact_subnormals);
         Ok(source.fast_math(self.fast_math).doubles_as_floats(self.doubles_as_floats))
+    }
+
+    /// The way from the source's folder to a header in the working folder, if there is one.
+    ///
+    /// nvcc looks there first for a pre-include, and the library looks beside the source.
+    fn in_working_folder(&self, header: &str) -> Option<String> {
+        let header = Some(Path::new(header)).filter(|header| header.is_relative() && header.is_file())?;
+        let from = self.file.parent()?.canonicalize().ok()?;
+        let to = Path::new(".").canonicalize().ok()?;
+        let shared = from.iter().zip(&to).take_while(|(from, to)| from == to).count();
+        let up = from.iter().skip(shared).map(|_| OsStr::new(".."));
+        let way: PathBuf = up.chain(to.iter().skip(shared)).chain(header).collect();
+        Some(way.to_string_lossy().into_owned())
     }
 }
 
@@ -154,7 +187,7 @@ pub struct Run {
     pub source: SourceOptions,
     /// The kernel's C++ name: vadd, ns::scale, 'reduce<float, 256>'
     pub entry: String,
-    /// One per parameter. VALUE is a number, true, false, FILE.npy, zeros:COUNT, null or @OTHER[+BYTES]
+    /// One per parameter. VALUE is a number, true, false, [1,2,3], FILE.npy, FILE.npz[:NAME], zeros:COUNT, null or @OTHER[+BYTES]
     #[arg(value_name = "PARAM=VALUE", value_parser = assignment())]
     pub args: Vec<Assignment>,
     /// Blocks in the grid
@@ -171,8 +204,8 @@ pub struct Run {
     /// The device to run on
     #[arg(long, value_name = "ORDINAL", default_value_t = 0)]
     pub device: usize,
-    /// Fill a __constant__ or __device__ variable
-    #[arg(long, value_name = "SYMBOL=FILE.npy", value_parser = assignment())]
+    /// Fill a __constant__ or __device__ variable with a number, [1,2,3], FILE.npy or FILE.npz[:NAME]
+    #[arg(long, value_name = "SYMBOL=VALUE", value_parser = assignment())]
     pub set: Vec<Assignment>,
     /// Write a buffer after the run
     #[arg(long, value_name = "PARAM=FILE.npy", value_parser = assignment())]
@@ -195,8 +228,8 @@ pub struct Run {
 pub struct Onnx {
     /// An .onnx file; its external data has to be in its folder
     pub model: PathBuf,
-    /// One for each of the model's inputs
-    #[arg(value_name = "NAME=FILE.npy", value_parser = assignment())]
+    /// One for each of the model's inputs. VALUE is FILE.npy, FILE.npz[:NAME], [[1,2],[3,4]] or a number
+    #[arg(value_name = "NAME=VALUE", value_parser = assignment())]
     pub inputs: Vec<Assignment>,
     /// Write an output after the run
     #[arg(long, value_name = "OUTPUT=FILE.npy", value_parser = assignment())]
@@ -279,20 +312,39 @@ pub struct Assignment {
     pub value: OsString,
 }
 
+impl Assignment {
+    /// Splits at a later `=` where that gives one of `names`, since a model's tensor may be called `a=b`.
+    pub fn among<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Self {
+        let value_after = |name: &str| {
+            let rest = name.strip_prefix(&self.name)?.strip_prefix('=')?;
+            let is_named = self.value.as_encoded_bytes().strip_prefix(rest.as_bytes())?.starts_with(b"=");
+            Some(split_around(&self.value, rest.len()).filter(|_| is_named)?.1)
+        };
+        let longer = names.into_iter().filter_map(|name| Some((name, value_after(name)?)));
+        match longer.max_by_key(|(name, _)| name.len()) {
+            Some((name, value)) => Self { name: name.to_owned(), value: value.to_owned() },
+            None => self.clone(),
+        }
+    }
+}
+
+/// What comes before and after the byte `at`, if that is an ASCII character.
+pub fn split_around(text: &OsStr, at: usize) -> Option<(&OsStr, &OsStr)> {
+    let bytes = text.as_encoded_bytes();
+    // SAFETY: the bytes are an OsStr's, split next to an ASCII character.
+    let part = |bytes| unsafe { OsStr::from_encoded_bytes_unchecked(bytes) };
+    bytes.get(at)?.is_ascii().then(|| (part(&bytes[..at]), part(&bytes[at + 1..])))
+}
+
 fn assignment() -> impl TypedValueParser<Value = Assignment> {
     OsStringValueParser::new().try_map(|text| {
-        let bytes = text.as_encoded_bytes();
-        let equals = bytes
-            .iter()
-            .position(|&byte| byte == b'=')
-            .filter(|&at| 0 < at && at + 1 < bytes.len())
-            .ok_or("expected NAME=VALUE")?;
-        // SAFETY: the bytes are an OsStr's, split just after an ASCII character.
-        let value = unsafe { std::ffi::OsStr::from_encoded_bytes_unchecked(&bytes[equals + 1..]) };
-        Ok::<_, &str>(Assignment {
-            name: String::from_utf8_lossy(&bytes[..equals]).into_owned(),
-            value: value.to_owned(),
-        })
+        let equals = (1..text.len()).find(|&at| text.as_encoded_bytes()[at] == b'=');
+        match equals.and_then(|equals| split_around(&text, equals)) {
+            Some((name, value)) if !value.is_empty() => {
+                Ok(Assignment { name: name.to_string_lossy().into_owned(), value: value.to_owned() })
+            }
+            _ => Err("expected NAME=VALUE"),
+        }
     })
 }
 

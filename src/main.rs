@@ -4,7 +4,9 @@ mod bind;
 mod cli;
 mod commands;
 mod npy;
+mod save;
 mod scalar;
+mod value;
 
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
@@ -17,7 +19,7 @@ use crate::cli::{Cli, Command};
 gpu::include_bundle!();
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::parse_from(cli::with_nvcc_spellings(std::env::args_os()));
     let out = &mut io::stdout();
     let result = match cli.command {
         None => commands::demo(out, cli.ordinal, cli.backend.backend),

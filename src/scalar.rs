@@ -24,7 +24,7 @@ pub fn parse(text: &str, ty: Type) -> Result<Vec<u8>> {
             Ok(value.to_le_bytes()[..ty.size].to_vec())
         }
         Kind::Float | Kind::BFloat => float(text, ty),
-        _ => bail!("a {ty} is given as a .npy file that holds its bytes"),
+        _ => bail!("a {ty} cannot be written as a number"),
     }
 }
 
@@ -47,13 +47,23 @@ fn float(text: &str, ty: Type) -> Result<Vec<u8>> {
         .filter(|digits| digits.ends_with(|c: char| c.is_ascii_digit() || c == '.'))
         .unwrap_or(text);
     let wide: f64 = digits.parse().ok().with_context(|| format!("`{text}` is not a number"))?;
+    let odd = round_to_odd(wide);
     let (bytes, is_infinite) = match (ty.kind, ty.size) {
-        (Kind::BFloat, _) => (bf16::from_f64(wide).to_le_bytes().to_vec(), bf16::from_f64(wide).is_infinite()),
-        (_, 2) => (f16::from_f64(wide).to_le_bytes().to_vec(), f16::from_f64(wide).is_infinite()),
+        (Kind::BFloat, _) => (bf16::from_f32(odd).to_le_bytes().to_vec(), bf16::from_f32(odd).is_infinite()),
+        (_, 2) => (f16::from_f32(odd).to_le_bytes().to_vec(), f16::from_f32(odd).is_infinite()),
         // Parsed anew, since rounding through a double can land one step off.
         (_, 4) => digits.parse::<f32>().map(|narrow| (narrow.to_le_bytes().to_vec(), narrow.is_infinite()))?,
         _ => (wide.to_le_bytes().to_vec(), wide.is_infinite()),
     };
     ensure!(!is_infinite || digits.to_ascii_lowercase().contains("inf"), "{text} is outside the range of {ty}");
     Ok(bytes)
+}
+
+/// Narrows a double so that rounding the result to 16 bits gives what rounding the double would.
+fn round_to_odd(wide: f64) -> f32 {
+    let nearest = wide as f32;
+    if !nearest.is_finite() || f64::from(nearest) == wide || nearest.to_bits() % 2 == 1 {
+        return nearest;
+    }
+    if f64::from(nearest) < wide { nearest.next_up() } else { nearest.next_down() }
 }

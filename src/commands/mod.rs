@@ -11,7 +11,7 @@ mod run;
 use std::io::Write;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 pub use self::bench::bench;
 pub use self::demo::demo;
@@ -19,8 +19,7 @@ pub use self::devices::devices;
 pub use self::emit::emit;
 pub use self::onnx::onnx;
 pub use self::run::{check, run};
-use crate::cli::{Assignment, CacheAction};
-use crate::npy::folder_of;
+use crate::cli::CacheAction;
 
 pub fn cache(out: &mut impl Write, action: CacheAction) -> Result<()> {
     let cache = gpu::Cache::from_env()?;
@@ -31,13 +30,6 @@ pub fn cache(out: &mut impl Write, action: CacheAction) -> Result<()> {
         CacheAction::Size => writeln!(out, "{}", cache.size()?)?,
         CacheAction::Clear => cache.clear()?,
     }
-    Ok(())
-}
-
-/// A mistake in `--save` should not cost a long run.
-fn check_destination(Assignment { name, value }: &Assignment) -> Result<()> {
-    let folder = folder_of(value.as_ref());
-    ensure!(folder.is_dir(), "--save {name}: there is no folder {}", folder.display());
     Ok(())
 }
 

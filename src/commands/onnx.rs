@@ -1,34 +1,43 @@
 //! `gpu onnx`
 
 use std::io::{self, IsTerminal, Write};
-use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
-use gpu::{Backend, GpuModule, Manifest, Origin};
-use gpu_onnx::{DataType, Model, Progress, Session, Tensor, Timing};
+use anyhow::{Context, Result, bail};
+use gpu::{Backend, GpuModule, Manifest, Origin, Type};
+use gpu_onnx::{DataType, Model, Port, Progress, Session, Tensor, Timing};
 use serde_json::json;
 
-use super::{check_destination, median_and_least, ms};
+use super::{median_and_least, ms};
 use crate::cli::{self, Assignment, Choice, Onnx};
 use crate::npy::{Array, Layout};
+use crate::save::Saves;
+use crate::value;
 
 pub fn onnx(out: &mut impl Write, options: &Onnx) -> Result<()> {
     let model = Model::load(&options.model)?;
-    let read = |Assignment { name, value }: &Assignment| {
-        read_tensor(value.as_ref()).with_context(|| format!("the input {name:?}: {}", value.display()))
-    };
-    let tensors = options.inputs.iter().map(read).collect::<Result<Vec<_>>>()?;
-    let inputs: Vec<_> = options.inputs.iter().map(|input| &*input.name).zip(&tensors).collect();
+    let given = split_among(&options.inputs, model.inputs());
+    let outputs_to_save = split_among(&options.save, model.outputs());
+    let saved = outputs_to_save.iter().map(|save| output_index(&model, &save.name)).collect::<Result<Vec<_>>>()?;
+    let mut saves = Saves::of(&outputs_to_save)?;
     if let Some(path) = &options.list_kernels {
+        saves.add("--list-kernels".to_owned(), path)?;
+        saves.protect("an input", given.iter().map(|input| &input.value))?;
+    }
+    saves.protect("the model", [&options.model])?;
+    saves.protect("the model's external data", model.data_files())?;
+    saves.protect_archives(&given)?;
+
+    let read = |input: &Assignment| read_tensor(&model, input).with_context(|| format!("the input {:?}", input.name));
+    let tensors = given.iter().map(read).collect::<Result<Vec<_>>>()?;
+    let inputs: Vec<_> = given.iter().map(|input| &*input.name).zip(&tensors).collect();
+    if options.list_kernels.is_some() {
         let backend = if let Some(Choice::Only(backend)) = options.backend.backend { backend } else { Backend::Static };
         let mut manifest = Manifest::new();
         model.list_kernels(backend, &inputs, &mut manifest)?;
-        manifest.save(path)?;
+        saves.write(|_| Ok(vec![manifest.to_json().into_bytes()]))?;
         return Ok(writeln!(out, "{} kernels for the {backend} backend", manifest.modules().count())?);
     }
-    let saved = options.save.iter().map(|save| check_destination(save).and(output_index(&model, &save.name)));
-    let saved = saved.collect::<Result<Vec<_>>>()?;
 
     let gpu = cli::open(options.backend.backend, options.device)?;
     let mut session = Session::new(&gpu, &model).on_progress(show_progress());
@@ -44,10 +53,10 @@ pub fn onnx(out: &mut impl Write, options: &Onnx) -> Result<()> {
         times.push(time);
     }
 
-    for (Assignment { name, value }, index) in options.save.iter().zip(saved) {
-        let array = Array { layout: Layout::of_tensor(&outputs[index]), bytes: outputs[index].bytes().to_vec() };
-        array.write(value.as_ref()).with_context(|| format!("--save {name}: cannot write {}", value.display()))?;
-    }
+    saves.write(|index| {
+        let tensor = &outputs[saved[index]];
+        Ok(Array { layout: Layout::of_tensor(tensor), bytes: tensor.bytes().to_vec() }.into_file())
+    })?;
     for (port, tensor) in model.outputs().iter().zip(&outputs) {
         writeln!(out, "{}: {}{:?}", port.name.escape_debug(), tensor.data_type(), tensor.shape())?;
     }
@@ -81,14 +90,38 @@ pub fn onnx(out: &mut impl Write, options: &Onnx) -> Result<()> {
     Ok(writeln!(out, "{report}")?)
 }
 
-fn read_tensor(path: &Path) -> Result<Tensor> {
-    let Array { layout, bytes } = Array::read(path)?;
+fn split_among(assignments: &[Assignment], ports: &[Port]) -> Vec<Assignment> {
+    assignments.iter().map(|assignment| assignment.among(ports.iter().map(|port| &*port.name))).collect()
+}
+
+fn read_tensor(model: &Model, input: &Assignment) -> Result<Tensor> {
+    let Array { layout, bytes } = value::tensor(&input.name, &input.value, || input_type(model, &input.name))?;
     let name = layout.dtype_name();
     let data_type = DataType::ALL.iter().find(|known| known.to_string() == name);
-    let data_type =
-        data_type.with_context(|| format!("it holds {name}, and models take float32, integers and bool"))?;
+    let data_type = data_type.with_context(|| {
+        format!("{} holds {name}, and models take float32, integers and bool", input.value.display())
+    })?;
     let shape = layout.shape().iter().map(|&size| usize::try_from(size)).collect::<Result<Vec<_>, _>>()?;
     Ok(Tensor::from_bytes(*data_type, &shape, &bytes)?)
+}
+
+fn input_type(model: &Model, name: &str) -> Result<Type> {
+    let Some(port) = model.inputs().iter().find(|port| port.name == name) else {
+        let ports: Vec<_> = model.inputs().iter().map(ToString::to_string).collect();
+        bail!("there is no such input; the model takes ({})", ports.join(", "));
+    };
+    Ok(match port.data_type {
+        DataType::F32 => Type::of::<f32>(),
+        DataType::I64 => Type::of::<i64>(),
+        DataType::I32 => Type::of::<i32>(),
+        DataType::I16 => Type::of::<i16>(),
+        DataType::I8 => Type::of::<i8>(),
+        DataType::U32 => Type::of::<u32>(),
+        DataType::U16 => Type::of::<u16>(),
+        DataType::U8 => Type::of::<u8>(),
+        DataType::Bool => Type::of::<bool>(),
+        other => bail!("{other} is given as a .npy file"),
+    })
 }
 
 fn output_index(model: &Model, name: &str) -> Result<usize> {

@@ -1,18 +1,20 @@
 //! `gpu run` and `gpu check`
 
+use std::cell::LazyCell;
 use std::io::{self, Write};
-use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
-use gpu::{Backend, Launch, Source};
+use anyhow::{Context, Result};
+use gpu::{Backend, Launch, Source, inspect};
 use serde_json::json;
 
 use super::kernel::Kernel;
-use super::{check_destination, median_and_least, ms};
-use crate::bind::{Bindings, load_as};
+use super::{median_and_least, ms};
+use crate::bind::Bindings;
 use crate::cli::{self, Assignment, Choice, Run};
 use crate::npy::Array;
+use crate::save::Saves;
+use crate::value::{self, Element};
 
 /// Whatever backend is named, the checker stands in for it.
 pub fn check(out: &mut impl Write, mut options: Run) -> Result<()> {
@@ -22,19 +24,21 @@ pub fn check(out: &mut impl Write, mut options: Run) -> Result<()> {
 
 pub fn run(out: &mut impl Write, options: &Run) -> Result<()> {
     let source = options.source.load()?;
+    let saves = plan_saves(&source, options)?;
     let gpu = cli::open(options.backend.backend, options.device)?;
     let start = Instant::now();
     let kernel = Kernel::compile(&gpu, &source, &options.entry, options.checked)?;
     let compile_time = start.elapsed();
     kernel.warnings().iter().for_each(|warning| _ = writeln!(io::stderr(), "warning: {warning}"));
 
-    let bindings = Bindings::new(&gpu, kernel.name(), kernel.signature()?, &options.args)?;
-    for Assignment { name, value } in &options.set {
-        set_symbol(&kernel, name, value.as_ref()).with_context(|| format!("--set {name}"))?;
+    let layouts = LazyCell::new(|| inspect::param_layouts(&source, &options.entry).unwrap_or_default());
+    let describe = |index: usize| layouts.get(index).cloned().flatten();
+    let bindings = Bindings::new(&gpu, kernel.name(), kernel.signature()?, &options.args, &describe)?;
+    for set in &options.set {
+        set_symbol(&source, &options.entry, &kernel, set).with_context(|| format!("--set {}", set.name))?;
     }
     for save in &options.save {
         bindings.buffer(&save.name).with_context(|| format!("--save {}", save.name))?;
-        check_destination(save)?;
     }
 
     let launch = Launch::new(options.grid, options.block).shared(options.shared);
@@ -59,11 +63,10 @@ pub fn run(out: &mut impl Write, options: &Run) -> Result<()> {
     unsafe { libc::fflush(std::ptr::null_mut()) };
     let times: Vec<Duration> = times?;
 
-    for Assignment { name, value } in &options.save {
-        let (buffer, layout) = bindings.buffer(name)?;
-        let array = Array { layout: layout.clone(), bytes: buffer.to_vec()? };
-        array.write(value.as_ref()).with_context(|| format!("--save {name}: cannot write {}", value.display()))?;
-    }
+    saves.write(|index| {
+        let (buffer, layout) = bindings.buffer(&options.save[index].name)?;
+        Ok(Array { layout: layout.clone(), bytes: buffer.to_vec()? }.into_file())
+    })?;
 
     let (median, min) = median_and_least(times);
     let (info, cached) = (gpu.info(), kernel.is_cached());
@@ -103,15 +106,20 @@ fn explain(source: &Source, options: &Run, backend: Backend) -> Result<Vec<Strin
     Ok(vec![format!("--explain has nothing to say of the {backend} backend")])
 }
 
-fn set_symbol(kernel: &Kernel, name: &str, path: &Path) -> Result<()> {
+fn plan_saves(source: &Source, options: &Run) -> Result<Saves> {
+    let saves = Saves::of(&options.save)?;
+    if saves.overwrites() {
+        saves.protect("the source", source.path())?;
+        saves.protect("a header of the source", inspect::headers(source)?)?;
+        saves.protect_archives(options.args.iter().chain(&options.set))?;
+    }
+    Ok(saves)
+}
+
+fn set_symbol(source: &Source, entry: &str, kernel: &Kernel, Assignment { name, value }: &Assignment) -> Result<()> {
     let (symbol, ty) = kernel.symbol(name)?;
-    let array = load_as(path, ty)?;
-    ensure!(
-        array.bytes.len() == symbol.len(),
-        "{} holds {} bytes, but the variable has {}",
-        path.display(),
-        array.bytes.len(),
-        symbol.len()
-    );
-    Ok(symbol.write(&array.bytes)?)
+    let layout = LazyCell::new(|| inspect::variable_layout(source, entry, name).ok());
+    let ty = ty.context("the variable's type is not known")?;
+    let element = Element { ty, describe: &|| layout.clone() };
+    Ok(symbol.write(&value::object(name, value, &element, symbol.len())?)?)
 }

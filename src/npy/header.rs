@@ -1,4 +1,8 @@
 //! The header of a `.npy` file, in versions 1 to 3.
+//!
+//! npyz parses the header's text. It is given the text and not the file, because it lacks the Latin-1 of
+//! versions 1 and 2 and what Python 2 wrote, and trusts the header's length, depth and shape. Its writer
+//! panics on a header of 64 KiB.
 
 use std::io::Read;
 
@@ -24,9 +28,7 @@ pub(super) fn read(reader: &mut impl Read) -> Result<(Layout, bool)> {
         Some(&[1, _]) => (1, 2),
         Some(&[version @ (2 | 3), _]) => (version, 4),
         Some(&[major, minor]) => bail!("it is a .npy file of the unknown version {major}.{minor}"),
-        _ if start.starts_with(b"PK") => {
-            bail!("it is a zip archive such as .npz, not a .npy file; save one array with numpy.save")
-        }
+        _ if start.starts_with(super::archive::MAGIC) => bail!("an archive such as .npz has to be a regular file"),
         _ => bail!("it is not a .npy file"),
     };
     let length = take(length_bytes)?.iter().rev().fold(0, |length, &byte| length << 8 | usize::from(byte));
@@ -40,22 +42,32 @@ pub(super) fn read(reader: &mut impl Read) -> Result<(Layout, bool)> {
     };
 
     let text = modernise(&text)?;
-    ensure!(!text.contains("'|O'"), "it holds Python objects, not numbers");
     let framed = [MAGIC, &[3, 0], &(text.len() as u32).to_le_bytes(), text.as_bytes()].concat();
     let header = NpyHeader::from_reader(&framed[..]).map_err(|cause| {
         anyhow!("its header is malformed: {}", cause.to_string().lines().last().unwrap_or_default().trim())
     })?;
+    ensure!(!header.uses_pickled_array(), "it holds Python objects, not numbers");
     Ok((Layout::new(header.dtype(), header.shape().to_vec())?, header.order() == Order::Fortran))
 }
 
-/// Drops the `L` that Python 2 put after a length, and spells the native byte order out.
+/// Drops the `L` that Python 2 put after a length, spells the native byte order out, and checks the limits.
 fn modernise(text: &str) -> Result<String> {
-    let (mut out, mut quote, mut depth) = (String::new(), None, 0usize);
-    let (mut number, mut elements) = (0u64, 1u64);
-    for c in text.trim().chars() {
+    let mut out = String::new();
+    let mut quote = None;
+    let mut depth = 0usize;
+    let mut number = 0u64;
+    let mut elements = 1u64;
+    let mut chars = text.trim().chars();
+    while let Some(c) = chars.next() {
         match (quote, c) {
             (Some(open), _) if c == open => quote = None,
-            (Some(open), '=') if out.ends_with(open) => {
+            (Some(_), '\\') => {
+                out.push(c);
+                out.extend(chars.next());
+                continue;
+            }
+            // A field's name follows a `(`, and keeps its `=`.
+            (Some(open), '=') if out.strip_suffix(open).is_some_and(|before| !before.ends_with('(')) => {
                 out.push('<');
                 continue;
             }
@@ -63,7 +75,10 @@ fn modernise(text: &str) -> Result<String> {
             (None, '\'' | '"') => quote = Some(c),
             (None, 'L') if out.ends_with(|last: char| last.is_ascii_digit()) => continue,
             (None, '0'..='9') => number = number.saturating_mul(10).saturating_add(c as u64 - '0' as u64),
-            (None, '(' | '[' | '{') => (depth, elements) = (depth + 1, 1),
+            (None, '(' | '[' | '{') => {
+                depth += 1;
+                elements = 1;
+            }
             (None, ',' | ')' | ']' | '}') => {
                 elements = elements
                     .checked_mul(std::mem::take(&mut number).max(1))
@@ -81,7 +96,7 @@ fn modernise(text: &str) -> Result<String> {
 
 pub(super) fn format(layout: &Layout) -> Vec<u8> {
     let shape: String = layout.shape().iter().map(|extent| format!("{extent}, ")).collect();
-    let text = format!("{{'descr': {}, 'fortran_order': False, 'shape': ({shape}), }}", layout.descr());
+    let text = format!("{{'descr': {}, 'fortran_order': False, 'shape': ({shape}), }}", layout.dtype().descr());
     let (version, length_bytes) = match text.len() {
         _ if !text.is_ascii() => (3, 4),
         ..65_000 => (1, 2),

@@ -57,63 +57,26 @@ impl Layout {
         &self.shape
     }
 
-    pub(super) fn descr(&self) -> String {
-        describe(&self.dtype)
+    /// The same dtype in another shape.
+    pub fn reshaped(self, shape: Vec<u64>) -> Self {
+        Self { shape, ..self }
+    }
+
+    pub fn dtype(&self) -> &DType {
+        &self.dtype
     }
 
     pub(super) fn byte_len(&self) -> Option<usize> {
         self.shape.iter().try_fold(self.item_size, |bytes, &extent| bytes.checked_mul(usize::try_from(extent).ok()?))
     }
 
-    /// Whether a kernel may read these bytes as `element`. Only a plain contradiction is refused.
-    pub fn suits(&self, element: Type) -> bool {
-        let DType::Plain(plain) = &self.dtype else { return true };
-        let size = self.item_size;
-        match (element.kind, plain.type_char()) {
-            (Kind::Aggregate | Kind::Void | Kind::Bool | Kind::BFloat, _) | (_, TypeChar::RawData) => true,
-            (Kind::Float, _) if element.size == 2 => true,
-            _ if element.size == 1 => true,
-            (Kind::Float, TypeChar::Float) => size == element.size,
-            (Kind::Float, TypeChar::Complex) => size == 2 * element.size,
-            (Kind::Float, _) => false,
-            (_, TypeChar::Int | TypeChar::Uint | TypeChar::DateTime | TypeChar::TimeDelta) => size == element.size,
-            // Kernels often hold a half's bits in a short.
-            (_, TypeChar::Float) => size == 2 && element.size == 2,
-            _ => false,
-        }
-    }
-
-    /// numpy's name for the dtype.
     pub fn dtype_name(&self) -> String {
-        let bits = 8 * self.item_size;
-        let DType::Plain(plain) = &self.dtype else { return self.descr() };
-        match plain.type_char() {
-            TypeChar::Bool => "bool".to_owned(),
-            TypeChar::Int => format!("int{bits}"),
-            TypeChar::Uint => format!("uint{bits}"),
-            TypeChar::Float => format!("float{bits}"),
-            TypeChar::Complex => format!("complex{bits}"),
-            _ => self.descr(),
-        }
-    }
-
-    /// The C name of a kernel's type, with the dtype that matches it.
-    pub fn c_name(element: Type) -> String {
-        let name = match (element.kind, element.size) {
-            (Kind::Float, 4) => "float",
-            (Kind::Float, _) => "double",
-            (Kind::Pointer, _) => "pointers",
-            (_, 2) => "short",
-            (_, 4) => "int",
-            _ => "long long",
-        };
-        let sign = if element.kind == Kind::Unsigned { "unsigned " } else { "" };
-        format!("{sign}{name} ({})", Self::of(element, 0).dtype_name())
+        dtype_name(&self.dtype)
     }
 
     /// Reverses each big-endian number, which both reads and writes them.
     pub(super) fn swap_big_endian(&self, bytes: &mut [u8]) {
-        if self.descr().contains("'>") {
+        if self.dtype.descr().contains("'>") {
             swap(&self.dtype, bytes);
         }
     }
@@ -168,29 +131,28 @@ fn swap(dtype: &DType, bytes: &mut [u8]) {
     }
 }
 
-/// The dtype as a header spells it.
-fn describe(dtype: &DType) -> String {
+/// numpy's name for a dtype. That of a record lists its first fields.
+pub fn dtype_name(dtype: &DType) -> String {
+    const MOST_FIELDS: usize = 8;
     match dtype {
-        DType::Plain(plain) => format!("'{plain}'"),
-        DType::Array(_, element) => describe(element),
+        DType::Plain(plain) => {
+            let bits = 8 * plain.size_field().min(u64::MAX / 8);
+            match plain.type_char() {
+                TypeChar::Bool => "bool".to_owned(),
+                TypeChar::Int => format!("int{bits}"),
+                TypeChar::Uint => format!("uint{bits}"),
+                TypeChar::Float => format!("float{bits}"),
+                TypeChar::Complex => format!("complex{bits}"),
+                _ => dtype.descr(),
+            }
+        }
+        DType::Array(length, element) => format!("{length} x {}", dtype_name(element)),
         DType::Record(fields) => {
-            let field = |field: &npyz::Field| {
-                let nested = std::iter::successors(Some(&field.dtype), |dtype| {
-                    if let DType::Array(_, inner) = dtype { Some(inner) } else { None }
-                });
-                let shape: String = nested
-                    .filter_map(
-                        |dtype| if let DType::Array(extent, _) = dtype { Some(format!("{extent}, ")) } else { None },
-                    )
-                    .collect();
-                let name = field.name.replace('\\', "\\\\").replace('\'', "\\'").replace('\n', "\\n");
-                format!(
-                    "('{name}', {}{}), ",
-                    describe(&field.dtype),
-                    if shape.is_empty() { shape } else { format!(", ({shape})") }
-                )
-            };
-            format!("[{}]", fields.iter().map(field).collect::<String>())
+            let mut named = fields.iter().filter(|field| !field.name.is_empty());
+            let describe = |field: &npyz::Field| format!("{}: {}", field.name.escape_debug(), dtype_name(&field.dtype));
+            let mut listed: Vec<_> = named.by_ref().take(MOST_FIELDS).map(describe).collect();
+            listed.extend(named.next().map(|_| "...".to_owned()));
+            format!("records ({})", listed.join(", "))
         }
     }
 }

@@ -4,10 +4,12 @@
 mod bench;
 mod cache;
 mod check;
+mod dtypes;
 mod hosts;
 mod npy;
 mod onnx;
 mod run;
+mod saves;
 #[cfg(feature = "wgsl")]
 mod webgpu;
 

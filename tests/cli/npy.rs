@@ -1,3 +1,5 @@
+use std::io::Write;
+
 use crate::{RUN_ADD, Sandbox, floats};
 
 fn add_one(sandbox: &Sandbox) -> crate::Outcome {
@@ -65,4 +67,35 @@ fn a_failed_run_leaves_the_file_it_would_have_saved() {
     sandbox.gpu(&format!("{RUN_ADD} x=null y=y.npy c=1 --save y=y.npy")).fails(1, "fault");
     sandbox.gpu(&format!("{RUN_ADD} x=@y y=y.npy c=1 --save y=y.npy")).succeeds();
     assert_eq!(sandbox.load::<f32>("y.npy").0, [2., 3., 4.]);
+}
+
+#[test]
+fn an_archives_arrays_are_found_by_name_and_the_archive_is_kept() {
+    let sandbox = Sandbox::new();
+    let pack = |name: &str, method, arrays: &[(&str, f32)]| {
+        let mut archive = zip::ZipWriter::new(std::fs::File::create(sandbox.path(name)).unwrap());
+        for (name, value) in arrays {
+            sandbox.save_array("one.npy", "'<f4'", "(1,)", &floats(&[*value]));
+            let options = zip::write::SimpleFileOptions::default().compression_method(method);
+            archive.start_file(format!("{name}.npy"), options).unwrap();
+            archive.write_all(&std::fs::read(sandbox.path("one.npy")).unwrap()).unwrap();
+        }
+        archive.finish().unwrap();
+    };
+    pack("many.npz", zip::CompressionMethod::Deflated, &[("a:b", 10.), ("x", 20.)]);
+    pack("one.npz", zip::CompressionMethod::Stored, &[("arr_0", 33.25)]);
+    let run = |rest: &str| sandbox.gpu(&format!("check add.cu add --grid 1 --block 1 y=zeros:1 {rest}"));
+    for (args, sum) in [("x=many.npz:a:b c=one.npz", 43.25), ("x=many.npz c=many.npz:x", 40.)] {
+        run(&format!("{args} --save y=y.npy")).succeeds();
+        assert_eq!(sandbox.load::<f32>("y.npy").0, [sum]);
+    }
+    run("x=one.npz c=many.npz").fails(1, r#"it has no array "c"; write FILE.npz:NAME with one of "a:b", "x""#);
+    run("x=one.npz:x c=1").fails(1, r#"it has no array "x""#);
+    run("x=many.npz:x c=1 --save y=many.npz").fails(1, "would destroy an archive");
+
+    let mut damaged = std::fs::read(sandbox.path("one.npz")).unwrap();
+    let number = damaged.windows(4).position(|bytes| bytes == 33.25f32.to_le_bytes()).unwrap();
+    damaged[number] ^= 1;
+    sandbox.write("one.npz", damaged);
+    run("x=one.npz c=1").fails(1, "checksum");
 }

@@ -53,3 +53,35 @@ fn a_models_kernels_are_listed_and_its_mistakes_named() {
         sandbox.gpu(&line).fails(1, cause);
     }
 }
+
+/// `y=z = a=b + w` for two floats, where `w` is in `w.bin`.
+fn model_with_external_data() -> Vec<u8> {
+    // In protobuf, a field of fewer than 128 bytes is its tag, its length and its bytes.
+    let field = |number: u8, parts: &[&[u8]]| {
+        let bytes = parts.concat();
+        [&[number << 3 | 2, u8::try_from(bytes.len()).unwrap()], &bytes[..]].concat()
+    };
+    let one = |number: u8, value: u8| [number << 3, value];
+    let text = |number, text: &str| field(number, &[text.as_bytes()]);
+    let floats = field(2, &[&field(1, &[&one(1, 1)])]);
+    let node = field(1, &[&text(1, "a=b"), &text(1, "w"), &text(2, "y=z"), &text(4, "Add")]);
+    let location = field(13, &[&text(1, "location"), &text(2, "w.bin")]);
+    let weight = field(5, &[&one(1, 2), &one(2, 1), &text(8, "w"), &location, &one(14, 1)]);
+    let input = field(11, &[&text(1, "a=b"), &floats]);
+    let output = field(12, &[&text(1, "y=z"), &floats]);
+    [field(7, &[&node, &weight, &input, &output]), field(8, &[&one(2, 18)])].concat()
+}
+
+#[test]
+fn a_name_may_have_an_equals_sign_and_no_save_destroys_the_model() {
+    let sandbox = Sandbox::new();
+    sandbox.write("add.onnx", model_with_external_data());
+    sandbox.write("w.bin", crate::floats(&[10., 20.]));
+    let run = |rest: &str| sandbox.gpu(&format!("onnx add.onnx --backend check a=b=[1,2] {rest}"));
+    run("--save y=z=c=d.npy").succeeds();
+    assert_eq!(sandbox.load::<f32>("c=d.npy").0, [11., 22.]);
+    run("--save y=z=add.onnx").fails(1, "would destroy the model");
+    run("--save y=z=w.bin").fails(1, "would destroy the model's external data");
+    run("--list-kernels w.bin").fails(1, "would destroy the model's external data");
+    run("--save y=z=y.npy --save y=z=./y.npy").fails(1, "the same file");
+}

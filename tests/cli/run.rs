@@ -119,3 +119,18 @@ fn a_route_is_named_explained_and_forced() {
     outcome(sandbox.command(run).env("GPU_CPU_ROUTE", "vector")).fails(1, "recursion");
     outcome(sandbox.command(run).env("GPU_CPU_ROUTE", "fast")).fails(1, "must be `vector` or `shim`");
 }
+
+#[test]
+fn the_standard_and_pre_includes_are_spelt_as_for_nvcc() {
+    let sandbox = Sandbox::new();
+    sandbox.write("src/k.cu", "__global__ void k(int* y) { printf(\"%ld %d\\n\", __cplusplus, A + B); }");
+    sandbox.write("a.h", "#define A 1");
+    sandbox.write("src/a.h", "#define A 5");
+    sandbox.write("more/b.h", "#define B (10 * A)");
+    let run = |rest: &str| sandbox.gpu(&format!("check src/k.cu k y=zeros:1 --grid 1 --block 1 -Imore {rest}"));
+    run("-std=c++11 -std c++20 -include a.h -include=b.h").prints("202002 11");
+    run("--std=c++14 --pre-include a.h,b.h").prints("201402 11");
+    run("-include a.h,b.h --save y=a.h").fails(1, "would destroy a header");
+    run("-include absent.h").fails(1, "cannot include `absent.h`");
+    run("-std=c++98").fails(2, "c++11, c++14, c++17, c++20");
+}

@@ -2,8 +2,8 @@
 
 import { parseCounts } from "./data.js";
 import { element, find } from "./dom.js";
-import { EXAMPLES } from "./examples.js";
 import { showListing } from "./listing.js";
+import { Picker } from "./picker.js";
 import init, { Launch, Source } from "./pkg/gpu.js";
 import { runKernel } from "./run.js";
 
@@ -24,7 +24,6 @@ const [listing, wgsl, problem, outputs, timing, args, entries] = [
 ].map((id) => find(id, HTMLElement));
 const editor = find("source", HTMLTextAreaElement);
 const form = find("launch", HTMLFormElement);
-const examples = find("example", HTMLSelectElement);
 
 /**
  * The text of each argument, kept by name so that it survives edits of the signature.
@@ -133,24 +132,52 @@ function run() {
   enqueue(() => translate(true));
 }
 
-/** @param {string} id */
-function openExample(id) {
-  const example = EXAMPLES.find((example) => example.id === id) ?? EXAMPLES[0];
-  examples.value = example.id;
-  history.replaceState(null, "", `#${example.id}`);
-  enqueue(async () => {
-    editor.value = await (await fetch(`examples/${example.id}.cu`)).text();
-    [entry.value, grid.value, block.value, shared.value] = [example.entry, example.grid, example.block, "0"];
-    [values, shownParams] = [new Map(Object.entries(example.args)), ""];
-  });
-  run();
+/** @returns {import("./drafts.js").Work} */
+function readWork() {
+  return {
+    source: editor.value,
+    entry: entry.value,
+    grid: grid.value,
+    block: block.value,
+    shared: shared.value,
+    floats: floats.checked,
+    args: [...values],
+  };
 }
 
+/**
+ * @param {import("./drafts.js").Work} work
+ * @param {boolean} runs
+ */
+function showWork(work, runs) {
+  editor.value = work.source;
+  entry.value = work.entry;
+  grid.value = work.grid;
+  block.value = work.block;
+  shared.value = work.shared;
+  floats.checked = work.floats;
+  values = new Map(work.args);
+  shownParams = "";
+  args.replaceChildren();
+  showListing(listing, editor.value);
+  edits++;
+  enqueue(() => {
+    outputs.replaceChildren();
+    return translate(runs);
+  });
+}
+
+const picker = new Picker({ read: readWork, show: showWork, enqueue });
+
 editor.addEventListener("input", () => {
+  picker.noteEdit();
   showListing(listing, editor.value);
   translateAfterPause();
 });
-form.addEventListener("input", translateAfterPause);
+form.addEventListener("input", () => {
+  picker.noteEdit();
+  translateAfterPause();
+});
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   run();
@@ -171,7 +198,5 @@ for (const chosen of tabs) {
   });
 }
 
-examples.append(...EXAMPLES.map(({ id, title }) => element("option", { value: id }, title)));
-examples.addEventListener("change", () => openExample(examples.value));
 enqueue(() => init());
-openExample(location.hash.slice(1));
+picker.open(location.hash.slice(1));

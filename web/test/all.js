@@ -4,7 +4,7 @@ import { spawnSync } from "node:child_process";
 
 const env = { ...process.env, GPU_TEST_BROWSER: "1" };
 for (const [command, ...args] of [
-  [process.execPath, "--test", "test/playground.test.js"],
+  [process.execPath, "--test", "test/playground.test.js", "test/drafts.test.js"],
   ["cargo", "test", "--workspace", "--locked", "--test", "conformance", "--", "--test-threads=1", "chromium::"],
 ]) {
   const { status } = spawnSync(command, args, { cwd: new URL("..", import.meta.url), env, stdio: "inherit" });

@@ -65,8 +65,9 @@ async function infer({ bytes, inputs }) {
 }
 
 beforeEach(async () => {
+  await page.goto(`${url}blank`);
+  await page.evaluate(() => localStorage.clear());
   await page.goto(`${url}#saxpy`);
-  await page.reload();
   await settled();
 });
 

@@ -172,20 +172,25 @@ impl Manifest {
         Ok(Self { modules, names, blocks })
     }
 
+    /// The text that [`Manifest::save`] writes.
+    pub fn to_json(&self) -> String {
+        let Self { modules, names, blocks } = self.clone();
+        let document = Document { format: FORMAT, modules, names, blocks };
+        serde_json::to_string_pretty(&document).expect("every key is a string") + "\n"
+    }
+
     /// Writes the manifest as JSON, replacing the file in one step. Equal manifests give equal bytes.
     #[cfg(not(target_family = "wasm"))]
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         use std::io::Write;
         let path = path.as_ref();
         let write = || -> std::io::Result<()> {
-            let Self { modules, names, blocks } = self.clone();
-            let document = Document { format: FORMAT, modules, names, blocks };
             #[cfg_attr(not(unix), allow(unused_mut))]
             let mut builder = tempfile::Builder::new();
             #[cfg(unix)]
             builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
             let mut file = builder.tempfile_in(folder_of(path))?;
-            writeln!(file, "{}", serde_json::to_string_pretty(&document)?)?;
+            file.write_all(self.to_json().as_bytes())?;
             file.persist(path)?;
             Ok(())
         };

@@ -63,7 +63,7 @@ impl Type {
 
     /// The C++ counterpart of a Rust type. This folds to a constant.
     #[inline]
-    pub(crate) fn of<T: 'static>() -> Self {
+    pub fn of<T: 'static>() -> Self {
         macro_rules! is {
             ($($candidate:ty),*) => { $(TypeId::of::<T>() == TypeId::of::<$candidate>())||* };
         }

@@ -10,6 +10,7 @@ mod brackets;
 mod diagnose;
 mod entry;
 pub mod ir;
+mod layout;
 mod lex;
 pub mod library;
 mod lower;
@@ -27,6 +28,7 @@ mod unit;
 
 pub use brackets::Brackets;
 pub use entry::{KernelInfo, SlicedEntry, check_entry};
+pub use layout::{Member, Parts, TypeLayout, param_layouts, variable_layout};
 pub use lex::decode;
 pub use lower::lower;
 pub use preprocess::{Dialect, Doubles, Target, define_lines, pre_include_lines, read_every_include};

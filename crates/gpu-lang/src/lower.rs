@@ -19,7 +19,7 @@ pub fn lower(includes: &mut Includes<'_>, entries: &[String], target: Target) ->
 
 /// The front end recurses as deep as [`crate::limits::RECURSION`], which the caller's stack may not hold.
 #[cfg(not(target_family = "wasm"))]
-fn with_deep_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+pub(crate) fn with_deep_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     const BYTES_PER_LEVEL: usize = if cfg!(debug_assertions) { 64 << 10 } else { 16 << 10 };
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(BYTES_PER_LEVEL * crate::limits::RECURSION);
@@ -31,7 +31,7 @@ fn with_deep_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T
 }
 
 #[cfg(target_family = "wasm")]
-fn with_deep_stack<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(crate) fn with_deep_stack<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     work()
 }
 

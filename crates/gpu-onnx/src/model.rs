@@ -1,7 +1,7 @@
 //! A loaded model, which needs no device.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use gpu_core::{Backend, Manifest};
@@ -54,6 +54,7 @@ pub(crate) struct Network {
     pub(crate) is_host_input: Vec<bool>,
     pub(crate) outputs: Vec<Port>,
     pub(crate) output_slots: Vec<Slot>,
+    pub(crate) data_files: Vec<PathBuf>,
 }
 
 /// A node of the model.
@@ -86,6 +87,11 @@ impl Model {
     /// What a run gives, in this order.
     pub fn outputs(&self) -> &[Port] {
         &self.0.outputs
+    }
+
+    /// The files that its external data was read from.
+    pub fn data_files(&self) -> &[PathBuf] {
+        &self.0.data_files
     }
 
     /// Adds the kernels that a run with these inputs takes on a backend, for `gpu_static::Seal::manifest`.

@@ -1,8 +1,13 @@
 //! What a source holds and what it compiles to. None of this needs a device.
 
+use std::path::PathBuf;
+
 use gpu_core::backend::{Includes, Interface, canonical_name};
 use gpu_core::{Dim3, Result, Signature, Source};
 use gpu_lang::{Arena, Dialect, Doubles, Target, Unit};
+pub use gpu_lang::{Member, Parts, TypeLayout};
+
+const GPU: Target = Target { is_gpu: true, fused_fma: true, doubles: Doubles::Native, threads_run_free: false };
 
 /// A `__global__` function, as it is written.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -19,6 +24,28 @@ pub fn entries(source: &Source) -> Result<Vec<Entry>> {
     let arena = Arena::default();
     let kernels = Unit::new(&arena, &mut Includes::new(source), &Dialect::Portable, &[])?.kernels();
     Ok(kernels.into_iter().map(|kernel| Entry { name: kernel.pattern(), params: kernel.params }).collect())
+}
+
+/// The files on disk that a source includes, or would under other macros.
+pub fn headers(source: &Source) -> Result<Vec<PathBuf>> {
+    let mut includes = Includes::new(source);
+    gpu_lang::read_every_include(&mut includes)?;
+    // This finds those that a macro names. A real compiler may accept a source that it stops in.
+    let _ = Unit::new(&Arena::default(), &mut includes, &Dialect::Portable, &[]);
+    Ok(includes.files_read().map(PathBuf::from).collect())
+}
+
+/// For each of a kernel's parameters, the members of what it points at, or its own if it is no pointer.
+///
+/// An array counts as its elements. `None` stands for a type that is beyond our own front end. The kernel's body
+/// is not looked at, so it may be one that only the host's compiler or NVRTC takes.
+pub fn param_layouts(source: &Source, entry: &str) -> Result<Vec<Option<TypeLayout>>> {
+    gpu_lang::param_layouts(&mut Includes::new(source), &canonical_name(entry), GPU)
+}
+
+/// The same for a `__device__` or `__constant__` variable in the module of the kernel `entry`.
+pub fn variable_layout(source: &Source, entry: &str, variable: &str) -> Result<TypeLayout> {
+    gpu_lang::variable_layout(&mut Includes::new(source), &canonical_name(entry), &canonical_name(variable), GPU)
 }
 
 /// A kernel's parameters, according to our own front end or, for C++ that is beyond it, to the
@@ -50,8 +77,7 @@ pub unsafe fn signature(source: &Source, entry: &str) -> Result<Signature> {
 }
 
 fn lower(source: &Source, entry: &str) -> Result<(gpu_lang::ir::Module, Interface)> {
-    let target = Target { is_gpu: true, fused_fma: true, doubles: Doubles::Native, threads_run_free: false };
-    gpu_lang::lower(&mut Includes::new(source), &[canonical_name(entry)], target)
+    gpu_lang::lower(&mut Includes::new(source), &[canonical_name(entry)], GPU)
 }
 
 /// A kernel's optimised intermediate representation for a GPU, for blocks of one shape or of any.

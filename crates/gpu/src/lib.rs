@@ -23,7 +23,7 @@
 //! Each backend is a cargo feature: `cuda`, `cpu`, `static` and `wgsl`. The checker and checked kernels
 //! are `check`. All are on by default. For a browser, build with `wgsl` alone.
 
-#[cfg(any(feature = "cuda", feature = "cpu", feature = "wgsl"))]
+#[cfg(any(feature = "cuda", feature = "cpu", feature = "wgsl", feature = "check"))]
 pub mod inspect;
 mod select;
 

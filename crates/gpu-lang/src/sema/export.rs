@@ -43,9 +43,7 @@ impl<'a> Sema<'a> {
         entries: &[(&SlicedEntry, Vec<Token<'a>>)],
         variables: &[Vec<Token<'a>>],
     ) -> Outcome<(Module, Vec<GlobalId>)> {
-        for &decl in self.parser.unit(source)? {
-            self.declare(decl, GLOBAL)?;
-        }
+        self.declare_source(source)?;
         let (mut module, mut functions, mut globals) = (Module::default(), Renumbering::new(), Renumbering::new());
         let mut exported = Vec::new();
         for name in variables {
@@ -68,6 +66,11 @@ impl<'a> Sema<'a> {
             module.globals.push(global);
         }
         Ok((module, exported))
+    }
+
+    /// Parses a source and enters its declarations.
+    pub(crate) fn declare_source(&mut self, source: &[Token<'a>]) -> Outcome<()> {
+        self.parser.unit(source)?.iter().try_for_each(|&decl| self.declare(decl, GLOBAL))
     }
 
     /// Translates the functions and their callees. A dispatcher waits until every address has been taken.
@@ -106,7 +109,7 @@ impl<'a> Sema<'a> {
         Ok(global)
     }
 
-    fn kernel(&mut self, entry: &SlicedEntry, path: &Path<'a>) -> Outcome<Kernel> {
+    pub(super) fn kernel(&mut self, entry: &SlicedEntry, path: &Path<'a>) -> Outcome<Kernel> {
         let entity = self.resolve(path, GLOBAL, Wanted::Anything)?;
         let Form::Functions(callee) = self.entity_operand(entity, path, None, GLOBAL)?.form else {
             return self.fail(format!("`{}` is not a kernel", entry.name));
@@ -156,7 +159,7 @@ impl<'a> Sema<'a> {
     }
 
     /// The word that `reflect.h` gives a type.
-    fn type_code(&mut self, ty: Ty) -> Outcome<u64> {
+    pub(super) fn type_code(&mut self, ty: Ty) -> Outcome<u64> {
         let kind = match (self.number(ty), self.kind(ty)) {
             (Some(Builtin::Bool), _) => 1,
             (Some(number), _) if number.is_float() => 4,

@@ -17,6 +17,7 @@ mod conversions;
 mod convert;
 mod declare;
 mod deduce;
+mod describe;
 mod export;
 mod expressions;
 mod frame;

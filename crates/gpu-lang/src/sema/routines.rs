@@ -138,7 +138,7 @@ impl<'a> Sema<'a> {
         ty.params.iter().map(comparable).collect()
     }
 
-    fn types_of_param(&mut self, param: &'a Param<'a>, scope: ScopeId) -> Outcome<Vec<Ty>> {
+    pub(super) fn types_of_param(&mut self, param: &'a Param<'a>, scope: ScopeId) -> Outcome<Vec<Ty>> {
         let scopes = param.pack.map_or(Ok(vec![scope]), |names| self.expand(names, scope))?;
         let mut types = Vec::new();
         for scope in scopes {

@@ -19,8 +19,8 @@ enum State {
 }
 
 pub(super) struct Static<'a> {
-    decl: &'a VariableDecl<'a>,
-    scope: ScopeId,
+    pub decl: &'a VariableDecl<'a>,
+    pub scope: ScopeId,
     state: State,
     /// Set for CUDA's four built-in index variables.
     pub position: Option<Position>,

@@ -28,6 +28,7 @@ pub(crate) fn network(bytes: Vec<u8>, path: Option<&Path>) -> Result<Network> {
 
     let mut loader = Loader { folder: path.map(Folder::of).unwrap_or_default(), opset, ..Loader::default() };
     loader.add_graph(graph).map_err(Error::Malformed)?;
+    loader.network.data_files = loader.folder.files_read.take().into_iter().collect();
     if loader.unsupported.is_empty() {
         loader.network.fold_constants()?;
         loader.find_host_inputs();

@@ -1,5 +1,7 @@
 //! Reads a model's tensors, from the model or from files beside it.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Component, Path, PathBuf};
@@ -14,13 +16,14 @@ use crate::{DataType, Tensor};
 pub(crate) struct Folder {
     /// The model's folder, and that of the file behind it if it is a link, as in Hugging Face's cache.
     allowed: Vec<PathBuf>,
+    pub(super) files_read: RefCell<BTreeSet<PathBuf>>,
 }
 
 impl Folder {
     pub(super) fn of(model: &Path) -> Self {
         let named = std::path::absolute(model).ok().and_then(|model| model.parent()?.canonicalize().ok());
         let real = model.canonicalize().ok().and_then(|model| Some(model.parent()?.to_owned()));
-        Self { allowed: named.into_iter().chain(real).collect() }
+        Self { allowed: named.into_iter().chain(real).collect(), files_read: RefCell::default() }
     }
 
     pub(crate) fn tensor(&self, proto: &proto::Tensor, data_type: DataType) -> Checked<Tensor> {
@@ -67,6 +70,7 @@ impl Folder {
         let (end, size) = (offset.saturating_add(bytes), metadata.len());
         ensure!(end <= size, "{location:?} is truncated: it has {size} bytes, and needs {end}");
 
+        self.files_read.borrow_mut().insert(path.clone());
         let (mut file, mut data) = (File::open(path).map_err(failed)?, Vec::new());
         file.seek(SeekFrom::Start(offset)).and_then(|_| file.take(bytes).read_to_end(&mut data)).map_err(failed)?;
         Ok(data)

@@ -1,0 +1,101 @@
+//! The members of the types that a kernel takes, which a signature does not record.
+
+use gpu_core::backend::Includes;
+use gpu_core::{Error, Result, Type};
+
+use crate::lower::with_deep_stack;
+use crate::sema::Sema;
+use crate::syntax::Outcome;
+use crate::{Arena, Dialect, SlicedEntry, Target, Token, Unit};
+
+/// A C++ type, with its name and what lies where in it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TypeLayout {
+    /// Its own name, such as `unsigned char` or `Pair<float>`.
+    pub name: String,
+    /// The typedef or template parameter that the declaration calls it by, if any.
+    pub alias: Option<String>,
+    /// Its family, size and alignment.
+    pub ty: Type,
+    /// What it is made of.
+    pub parts: Parts,
+}
+
+/// What a [`TypeLayout`] is made of.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Parts {
+    /// Nothing smaller: it is a number, a pointer or `void`.
+    Scalar,
+    /// So many elements of one type.
+    Array(Box<TypeLayout>, usize),
+    /// The bases and fields of a struct or a vector type, in the order of their declarations.
+    Struct(Vec<Member>),
+    /// Members that overlap.
+    Union(Vec<Member>),
+}
+
+/// A base or a field.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Member {
+    /// Empty for a base, and for an anonymous struct or union.
+    pub name: String,
+    /// The byte that it starts in.
+    pub offset: usize,
+    /// Whether it has only some bits of its type.
+    pub is_bit_field: bool,
+    /// Its type.
+    pub layout: TypeLayout,
+}
+
+/// For each parameter of a kernel, the type that it points at, or its own if it is no pointer.
+/// An array counts as its elements. `None` stands for a type that is beyond the front end.
+pub fn param_layouts(includes: &mut Includes<'_>, entry: &str, target: Target) -> Result<Vec<Option<TypeLayout>>> {
+    ask(includes, entry, None, target, |sema, entry, name| sema.param_layouts(entry, name))
+}
+
+/// The type of a variable in the module of the kernel `entry`, or of its elements if it is an array.
+pub fn variable_layout(includes: &mut Includes<'_>, entry: &str, variable: &str, target: Target) -> Result<TypeLayout> {
+    ask(includes, entry, Some(variable), target, |sema, _, name| sema.variable_layout(name))
+}
+
+/// Declares what the kernel's parameters and the variables need, and asks about `variable`, or else the kernel.
+///
+/// The kernel's body is left out of the question, so this also works where only a real compiler can translate it.
+fn ask<T: Send>(
+    includes: &mut Includes<'_>,
+    entry: &str,
+    variable: Option<&str>,
+    target: Target,
+    question: impl for<'a> Fn(&mut Sema<'a>, &SlicedEntry, &[Token<'a>]) -> Outcome<T> + Sync,
+) -> Result<T> {
+    let arena = Arena::default();
+    let mut unit = Unit::new(&arena, includes, &Dialect::Lowered(target), &[entry.to_owned()])?;
+    unit.ignore_kernel_body()?;
+    with_deep_stack(|| {
+        unit.compile_slice(|slice| {
+            let arena = bumpalo::Bump::new();
+            let entry = &slice.entries[0];
+            let refuse = |problem: &str| -> Error { unit.files.error(entry.place, problem) };
+            let name = arena.alloc_str(variable.unwrap_or(&entry.expression));
+            let name = crate::lex::lex(&arena, name, 0).map_err(|(_, problem)| refuse(problem))?;
+            let name: Vec<_> = name.into_iter().map(|token| Token { place: entry.place, ..token }).collect();
+
+            let mut sema = Sema::new(&arena, &unit.files, target);
+            let answer = sema.declare_source(slice.tokens.tokens()).and_then(|()| question(&mut sema, entry, &name));
+            answer.map_err(|failure| refuse(&failure.message))
+        })
+    })
+}
+
+impl Unit<'_> {
+    /// Keeps the entry's body from reaching anything. It stays in a slice, where nothing may parse it.
+    fn ignore_kernel_body(&mut self) -> Result<()> {
+        let (_, declarations) = self.find_entry(0)?;
+        for body in declarations.into_iter().filter_map(|id| self.outline.items[id].body.clone()) {
+            self.owners[body].fill(None);
+        }
+        Ok(())
+    }
+}
