@@ -278,9 +278,9 @@ pub struct Emit {
     /// Check WGSL with naga before printing it
     #[arg(long)]
     pub validate: bool,
-    /// The compute capability that PTX is written for
-    #[arg(long, value_name = "NN", default_value_t = 80)]
-    pub arch: u32,
+    /// The compute capability that PTX is written for, such as 80, 90a or 100f
+    #[arg(long, value_name = "NN[a|f]", default_value = "80", value_parser = parse_arch)]
+    pub arch: String,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -356,6 +356,15 @@ fn parse_ordinal(text: &str) -> Result<usize, &'static str> {
 
 fn parse_backend(name: &str) -> gpu::Result<Choice> {
     if name == "auto" { Ok(Choice::Auto) } else { name.parse().map(Choice::Only) }
+}
+
+/// Also takes nvcc's `sm_90a` and `compute_90a`.
+fn parse_arch(text: &str) -> Result<String, &'static str> {
+    let arch = text.strip_prefix("sm_").or_else(|| text.strip_prefix("compute_")).unwrap_or(text);
+    match arch.strip_suffix(['a', 'f']).unwrap_or(arch).parse::<u16>() {
+        Ok(_) => Ok(arch.to_owned()),
+        Err(_) => Err("expected a compute capability such as 80, 90a or 100f"),
+    }
 }
 
 fn parse_extent(text: &str) -> Result<Dim3, String> {

@@ -1,7 +1,5 @@
 //! Hosts that lack something.
 
-use std::process::Command;
-
 use crate::{RUN_ADD, Sandbox, outcome};
 
 const CORRECT: &str = "saxpy  1000000 elements correct";
@@ -43,39 +41,6 @@ fn a_compiler_with_no_openmp_still_uses_every_core() {
         outcome(run.env("CXX", compiler).env("GPU_CPU_THREADS", "3")).succeeds();
         assert_eq!(sandbox.load::<i32>("n.npy").0, [3]);
     }
-}
-
-#[cfg(target_os = "linux")]
-#[test]
-fn a_driver_that_cannot_run_source_is_explained_and_passed_over() {
-    let sandbox = Sandbox::new();
-    sandbox.write("fake.cpp", include_str!("fake_driver.cpp"));
-    let run = |line| {
-        let mut command = sandbox.command(line);
-        command.env("LD_LIBRARY_PATH", ".").env("GPU_NVRTC", "./libcuda.so");
-        command
-    };
-    for (defines, cause) in [
-        ("", "stub"),
-        ("-DVERSION=11040", "only CUDA 11.4"),
-        ("-DVERSION=12020", "lacks cuCtxGetCurrent"),
-        ("-DVERSION=12020 -DINIT=34", "stub"),
-        ("-DVERSION=12020 -DINIT=100", "sees no GPU"),
-        ("-DVERSION=12020 -DINIT=9876", "did not start: error 9876"),
-        ("-DVERSION=12020 -DINIT=0", "GPU_NVRTC names no usable NVRTC"),
-    ] {
-        let mut build = Command::new("c++");
-        outcome(
-            build
-                .current_dir(sandbox.path(""))
-                .args(["-shared", "-fPIC", "fake.cpp", "-o", "libcuda.so"])
-                .args(defines.split_whitespace()),
-        )
-        .succeeds();
-        outcome(&mut run("")).prints(cause).prints("running on cpu").prints(CORRECT);
-        outcome(&mut run("--backend cuda")).fails(1, cause);
-    }
-    outcome(&mut run("emit add.cu add --to ptx")).fails(1, "GPU_NVRTC names no usable NVRTC");
 }
 
 #[test]

@@ -5,6 +5,8 @@ mod bench;
 mod cache;
 mod check;
 mod dtypes;
+#[cfg(target_os = "linux")]
+mod drivers;
 mod hosts;
 mod npy;
 mod onnx;

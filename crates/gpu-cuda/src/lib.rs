@@ -10,7 +10,7 @@ mod nvrtc;
 mod target;
 
 #[cfg(feature = "driver")]
-pub use driver::{device_count, open};
+pub use driver::{device_count, host_has_gpu, open};
 pub use nvrtc::Nvrtc;
 pub use target::Target;
 

@@ -31,7 +31,7 @@ pub use entry::{KernelInfo, SlicedEntry, check_entry};
 pub use layout::{Member, Parts, TypeLayout, param_layouts, variable_layout};
 pub use lex::decode;
 pub use lower::lower;
-pub use preprocess::{Dialect, Doubles, Target, define_lines, pre_include_lines, read_every_include};
+pub use preprocess::{Dialect, Doubles, Features, Target, define_lines, pre_include_lines, read_every_include};
 pub use print::quote;
 pub use slice::{Body, Slice, Variables};
 pub use token::{Place, Token, TokenKind};

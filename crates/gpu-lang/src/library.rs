@@ -96,15 +96,6 @@ pub fn stand_ins() -> impl Iterator<Item = (&'static str, &'static str)> {
     STAND_INS.iter().flat_map(|header| header.names.iter().map(|name| (*name, header.text)))
 }
 
-/// The text of every header, for a cache key.
-pub fn texts() -> impl Iterator<Item = &'static str> {
-    [STAND_INS, INTERNAL, PRELUDE]
-        .into_iter()
-        .flatten()
-        .map(|header| header.text)
-        .chain([crate::REFLECT_HEADER, crate::REFLECT_TRAILER])
-}
-
 pub(crate) fn find(name: &str, dialect: &Dialect) -> Option<Header> {
     let (name, prelude) = match dialect {
         Dialect::Portable | Dialect::Lowered(_) if name == "cuda.h" => ("cuda_runtime.h", PRELUDE),

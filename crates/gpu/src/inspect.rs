@@ -134,7 +134,7 @@ pub fn cpu_remarks(source: &Source, entry: &str, block: Dim3) -> Result<Vec<Stri
 }
 
 /// Compiles a kernel with NVRTC, for [`Gpu::load_binary`](crate::Gpu::load_binary): to PTX for a
-/// `target` such as `compute_80`, and to a cubin for one such as `sm_90`.
+/// `target` such as `compute_80`, and to a cubin for one such as `sm_90` or `sm_90a`.
 #[cfg(feature = "cuda")]
 pub fn cuda_binary(source: &Source, entry: &str, target: &str) -> Result<Vec<u8>> {
     let mut code = compile_with_nvrtc(source, entry, target)?.code;

@@ -7,7 +7,7 @@ use gpu_core::{Backend, Bundle, Error, Gpu, Result};
 /// the first that can run kernels: CUDA, then the CPU, then sealed kernels.
 ///
 /// CUDA counts if it has NVRTC, or if every sealed kernel has code for the GPU. WebGPU is opened only
-/// when it is named.
+/// when it is named. If the host has an NVIDIA GPU that cannot be used, the first call says why on standard error.
 #[cfg(not(target_family = "wasm"))]
 pub fn open(ordinal: usize) -> Result<Gpu> {
     open_default(ordinal)
@@ -58,14 +58,37 @@ fn open_default(ordinal: usize) -> Result<Gpu> {
         let usable =
             |gpu: Gpu| if Bundle::linked().runs_on(&gpu) { Ok(gpu) } else { gpu.check_compiler().map(|()| gpu) };
         match open_device(backend, ordinal).and_then(usable) {
-            Err(error @ (Error::Unavailable { .. } | Error::System(_))) => reasons.push(format!("\n  {error}")),
-            result => return result,
+            Err(error @ (Error::Unavailable { .. } | Error::System(_))) => reasons.push(error.to_string()),
+            result => {
+                #[cfg(feature = "cuda")]
+                if let Some(cuda_reason) = reasons.first() {
+                    warn_of_unused_gpu(backend, cuda_reason);
+                }
+                return result;
+            }
         }
     }
     if cfg!(feature = "wgsl") {
-        reasons.push("\n  the wgsl backend is tried only when it is named, as by GPU_BACKEND=wgsl".to_owned());
+        reasons.push("the wgsl backend is tried only when it is named, as by GPU_BACKEND=wgsl".to_owned());
     }
-    Err(Error::System(format!("no backend can run kernels here:{}", reasons.concat())))
+    Err(Error::System(format!("no backend can run kernels here:\n  {}", reasons.join("\n  "))))
+}
+
+/// Falling back to the CPU can cost a hundredfold in speed, which nobody should have to find by measuring.
+#[cfg(feature = "cuda")]
+fn warn_of_unused_gpu(chosen: Backend, reason: &str) {
+    use std::io::Write;
+
+    static WARNED: std::sync::Once = std::sync::Once::new();
+    WARNED.call_once(|| {
+        if gpu_cuda::host_has_gpu() {
+            let _ = writeln!(
+                std::io::stderr(),
+                "warning: kernels will run on the {chosen} backend and not on this host's NVIDIA GPU: {reason}\n\
+                note: GPU_BACKEND={chosen} chooses that backend without this warning"
+            );
+        }
+    });
 }
 
 fn open_device(backend: Backend, ordinal: usize) -> Result<Gpu> {

@@ -88,57 +88,88 @@ pub(super) struct Reflection {
     pub(super) functions: unsafe extern "C" fn(*mut CUfunction, c_uint, CUmodule) -> u32,
 }
 
-pub(super) fn driver() -> Result<&'static Driver> {
-    static DRIVER: OnceLock<Result<Driver>> = OnceLock::new();
+/// Why there is no driver to use.
+struct Failure {
+    reason: String,
+    /// Whether a real driver is installed, and did not say that it has no GPU.
+    has_gpu: bool,
+}
+
+impl Failure {
+    fn absent(reason: String) -> Self {
+        Self { reason, has_gpu: false }
+    }
+
+    fn unusable(reason: String) -> Self {
+        Self { reason, has_gpu: true }
+    }
+}
+
+fn loaded() -> &'static Result<Driver, Failure> {
+    static DRIVER: OnceLock<Result<Driver, Failure>> = OnceLock::new();
     // SAFETY: the library that the system has under the driver's name is trusted to be it.
-    DRIVER.get_or_init(|| unsafe { load() }).as_ref().map_err(Error::clone)
+    DRIVER.get_or_init(|| unsafe { load() })
+}
+
+pub(super) fn driver() -> Result<&'static Driver> {
+    loaded().as_ref().map_err(|failure| unavailable(&failure.reason))
+}
+
+/// Whether the driver sees a GPU, or is installed for one and fails.
+pub(super) fn driver_has_gpu() -> bool {
+    loaded().as_ref().err().is_none_or(|failure| failure.has_gpu)
 }
 
 /// # Safety
 /// Whatever is found under the driver's name has the driver's interface.
-unsafe fn load() -> Result<Driver> {
+unsafe fn load() -> Result<Driver, Failure> {
     const UPDATE: &str = "install NVIDIA driver 525 or later";
+    let stub = || {
+        Failure::absent(format!(
+            "libcuda is a stub for linking, not the driver; take its folder off LD_LIBRARY_PATH, or {UPDATE}"
+        ))
+    };
+    let no_gpu = || Failure::absent("the driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES".to_owned());
     // SAFETY: each function is called only once its symbol has been found, with valid out-pointers.
     unsafe {
         if !sys::is_culib_present() {
-            return Err(unavailable(format!(
+            return Err(Failure::absent(format!(
                 "there is no NVIDIA driver (libcuda); on a host with an NVIDIA GPU, {UPDATE}"
             )));
         }
         let library = sys::culib();
         let has = |name: &str| library.get::<unsafe extern "C" fn()>(name).is_ok();
-        let stub = || {
-            unavailable(format!(
-                "libcuda is a stub for linking, not the driver; take its folder off LD_LIBRARY_PATH, or {UPDATE}"
-            ))
-        };
         let mut number = 0;
         if !has("cuDriverGetVersion") || sys::cuDriverGetVersion(&mut number) as u32 != SUCCESS || number <= 0 {
             return Err(stub());
         }
+        // Asked first, since the age of a driver with no GPU does not matter.
+        let mut status = if has("cuInit") { sys::cuInit(0) as u32 } else { NOT_FOUND };
+        match status {
+            NO_DEVICE => return Err(no_gpu()),
+            STUB_LIBRARY => return Err(stub()),
+            _ => {}
+        }
         let version = (number as u32 / 1000, number as u32 % 1000 / 10);
         if version < OLDEST_DRIVER {
-            return Err(unavailable(format!(
+            return Err(Failure::unusable(format!(
                 "the driver supports only CUDA {}.{}, and 12.0 is needed; {UPDATE}",
                 version.0, version.1
             )));
         }
         if let Some(missing) = SYMBOLS.iter().find(|name| !has(name)) {
-            return Err(unavailable(format!("the driver lacks {missing}; {UPDATE}")));
+            return Err(Failure::unusable(format!("the driver lacks {missing}; {UPDATE}")));
         }
         let mut count = 0;
-        let status = match sys::cuInit(0) as u32 {
-            SUCCESS => sys::cuDeviceGetCount(&mut count) as u32,
-            failure => failure,
-        };
+        if status == SUCCESS {
+            status = sys::cuDeviceGetCount(&mut count) as u32;
+        }
         match status {
             SUCCESS if count > 0 => {}
-            SUCCESS | NO_DEVICE => {
-                return Err(unavailable("the driver sees no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES"));
-            }
-            STUB_LIBRARY => return Err(stub()),
+            SUCCESS | NO_DEVICE => return Err(no_gpu()),
             failure => {
-                return Err(unavailable(format!("the driver did not start: {}; check nvidia-smi", describe(failure))));
+                let cause = describe(failure);
+                return Err(Failure::unusable(format!("the driver did not start: {cause}; check nvidia-smi")));
             }
         }
         let reflection = || {

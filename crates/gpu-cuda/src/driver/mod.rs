@@ -8,11 +8,14 @@ mod graph;
 mod memory;
 mod module;
 mod operation;
+mod presence;
 mod queue;
 mod staging;
 mod waiter;
 
 use gpu_core::{Backend, Error, Gpu, Result};
+
+pub use self::presence::host_has_gpu;
 
 /// The number of GPUs, or why there are none.
 pub fn device_count() -> Result<usize> {

@@ -11,7 +11,7 @@ use gpu_core::{Error, Result};
 
 use super::locate;
 use crate::Target;
-use crate::target::Version;
+use crate::target::{Format, Version};
 
 type Handle = *mut c_void;
 type Strings = *const *const c_char;
@@ -144,7 +144,7 @@ impl Library {
             };
             Ok(Outcome::Compiled {
                 ptx: program.output(self.ptx)?,
-                cubin: matches!(request.target, Target::Cubin(_)).then(|| program.output(self.cubin)).transpose()?,
+                cubin: (request.target.format == Format::Cubin).then(|| program.output(self.cubin)).transpose()?,
                 lowered: names.pointers.iter().map(lower).collect::<Result<_>>()?,
             })
         }

@@ -1,9 +1,11 @@
 //! Compiles with NVRTC: the whole file if it will take it, and otherwise the slice.
 
+mod advice;
 mod install;
 mod library;
 mod locate;
 mod negations;
+mod ptx;
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -16,29 +18,26 @@ use gpu_lang::{
     quote,
 };
 
+use self::advice::how_to_install;
 use self::install::Install;
 use self::library::{Library, Outcome, Request};
 use crate::target::Version;
 use crate::{Target, unavailable};
 
-/// Rises whenever the Rust code of this crate or of gpu-lang changes what is compiled.
-const REVISION: &str = concat!(env!("CARGO_PKG_VERSION"), "/2");
-
-const HOW_TO_GET_IT: &str = "install the CUDA toolkit, `conda install cuda-nvrtc cuda-cudart-dev` or \
-    `pip install nvidia-cuda-nvrtc nvidia-cuda-runtime nvidia-cuda-crt nvidia-cuda-cccl`, or set GPU_NVRTC to the library's path";
+/// NVRTC cannot name a `__managed__` variable. The host reaches every variable through copies, so the two are alike.
+const MANAGED_AS_DEVICE: &str = "#undef __managed__\n#define __managed__ __device__\n";
 
 /// NVRTC, set to one target. It needs no driver and no GPU.
 pub struct Nvrtc {
     install: Install,
     target: Target,
-    /// Whether the code is for one driver, which can also assemble this NVRTC's PTX.
-    driver_takes_ptx: bool,
 }
 
 impl Nvrtc {
     /// Finds an NVRTC that can compile for `target`.
     pub fn new(target: Target) -> Result<Self> {
-        Self::find(&Cache::off(), |install| match install.capabilities.contains(&target.capability()) {
+        let advice = how_to_install(target.capability, u32::MAX);
+        Self::find(&Cache::off(), advice, |install| match target.is_known_to(install.version, &install.capabilities) {
             true => Ok(target),
             false => Err(format!("cannot compile for {target}")),
         })
@@ -47,19 +46,16 @@ impl Nvrtc {
     /// Finds an NVRTC whose output a device of this compute capability can run under `driver`.
     #[cfg(feature = "driver")]
     pub(crate) fn for_device(capability: u32, driver: Version, cache: &Cache) -> Result<Self> {
-        let found =
-            Self::find(cache, |install| match install.capabilities.iter().rfind(|&&known| known <= capability) {
-                _ if install.version.0 > driver.0 => {
-                    Err(format!("is too new for a CUDA {}.{} driver", driver.0, driver.1))
-                }
-                Some(&known) if known == capability => Ok(Target::Cubin(capability)),
-                Some(&known) if install.version <= driver => Ok(Target::Ptx(known)),
-                _ => Err(format!("cannot compile for sm_{capability}")),
-            })?;
-        Ok(Self { driver_takes_ptx: found.install.version <= driver, ..found })
+        Self::find(cache, how_to_install(capability, driver.0), |install| {
+            if install.version.0 > driver.0 {
+                return Err(format!("is too new for a CUDA {}.{} driver", driver.0, driver.1));
+            }
+            Target::for_device(capability, driver, install.version, &install.capabilities)
+                .ok_or_else(|| format!("cannot compile for sm_{capability}"))
+        })
     }
 
-    fn find(cache: &Cache, choose_target: impl Fn(&Install) -> Result<Target, String>) -> Result<Self> {
+    fn find(cache: &Cache, advice: &str, choose_target: impl Fn(&Install) -> Result<Target, String>) -> Result<Self> {
         let attempt = |path: &Path| {
             let install = Install::probe(path, cache)?;
             let (major, minor): Version = install.version;
@@ -67,12 +63,12 @@ impl Nvrtc {
             Ok(Self {
                 install,
                 target: target.map_err(|problem| format!("NVRTC {major}.{minor} at {} {problem}", path.display()))?,
-                driver_takes_ptx: false,
             })
         };
         if let Some(chosen) = std::env::var_os("GPU_NVRTC").filter(|path| !path.is_empty()) {
-            return attempt(Path::new(&chosen))
-                .map_err(|problem: String| unavailable(format!("GPU_NVRTC names no usable NVRTC: {problem}")));
+            return attempt(Path::new(&chosen)).map_err(|problem: String| {
+                unavailable(format!("GPU_NVRTC names no usable NVRTC: {problem}; {advice}, and unset GPU_NVRTC"))
+            });
         }
         let mut first_problem = None;
         // The bare names come last, for whatever the system's loader knows of.
@@ -84,7 +80,7 @@ impl Nvrtc {
             }
         }
         Err(unavailable(format!(
-            "{}; {HOW_TO_GET_IT}",
+            "{}; {advice}, or set GPU_NVRTC to the library's path",
             first_problem.as_deref().unwrap_or("NVRTC 12 or 13 was not found")
         )))
     }
@@ -97,7 +93,8 @@ impl Nvrtc {
     fn dialect(&self, includes: &Includes<'_>) -> Dialect {
         let given = includes.include_dirs().iter().filter(|folder| Includes::is_vendor_folder(folder));
         let header_dirs = given.chain(&self.install.header_dirs).cloned().collect();
-        Dialect::Nvrtc { architecture: self.target.capability(), version: self.install.version, header_dirs }
+        let Target { capability, features, .. } = self.target;
+        Dialect::Nvrtc { architecture: capability, features, version: self.install.version, header_dirs }
     }
 
     /// The source as it was written, so that nothing NVRTC accepts is limited by our front end.
@@ -129,12 +126,26 @@ impl Nvrtc {
             &["-default-device"],
         )?;
         outcome.map_err(|log| match slice.explain(&log) {
-            Error::Compile { diagnostics, mut notes } if self.install.header_dirs.is_empty() => {
-                notes.push(format!("NVIDIA's headers were not found beside NVRTC; {HOW_TO_GET_IT}"));
+            Error::Compile { diagnostics, mut notes } => {
+                notes.extend(self.notes_on(&log));
                 Error::Compile { diagnostics, notes }
             }
             error => error,
         })
+    }
+
+    /// What else than the source may have caused a failure.
+    fn notes_on(&self, log: &str) -> Vec<String> {
+        let mut notes = Vec::new();
+        if self.install.header_dirs.is_empty() {
+            let advice = how_to_install(self.target.capability, self.install.version.0);
+            notes.push(format!("NVIDIA's headers were not found beside NVRTC; {advice}"));
+        }
+        let native = Target::native(self.target.capability);
+        if log.contains("not supported on .target") && native.features != self.target.features {
+            notes.push(format!("the target {native} has more instructions than {}", self.target));
+        }
+        notes
     }
 
     /// The inner error is the log of a compile that failed.
@@ -178,7 +189,7 @@ impl Nvrtc {
         // NVRTC looks for quoted includes beside the program's name, so text from no file gets a folder that cannot exist.
         let name = source.path().map_or("/dev/null/kernel.cu".into(), Path::to_string_lossy);
         let text = format!(
-            "#line 1 \"<gpu>/reflect.h\"\n{REFLECT_HEADER}{text}\n#line 1 \"<gpu>/reflect_float16.h\"\n{REFLECT_TRAILER}"
+            "#line 1 \"<gpu>/reflect.h\"\n{REFLECT_HEADER}{MANAGED_AS_DEVICE}{text}\n#line 1 \"<gpu>/reflect_float16.h\"\n{REFLECT_TRAILER}"
         );
         let (ptx, cubin, lowered) = match Library::load(&self.install.path).map_err(unavailable)?.run(&Request {
             name: &name,
@@ -198,17 +209,34 @@ impl Nvrtc {
         for (variable, (symbol, codes)) in interface.variables.iter_mut().zip(lowered) {
             (variable.symbol, variable.type_code) = (symbol, codes.first().copied());
         }
-        let respelt =
-            str::from_utf8(&ptx).ok().and_then(|ptx| negations::respelt(ptx, self.target, self.install.version));
-        let code = match (respelt, cubin) {
-            (Some(_), Some(cubin)) if !self.driver_takes_ptx => {
-                interface.warnings.push(negations::WARNING.to_owned());
-                cubin
-            }
-            (Some(respelt), _) => respelt.into_bytes(),
-            (None, cubin) => cubin.unwrap_or(ptx),
+        let code = match negations::rewrite(&String::from_utf8_lossy(&ptx), self.target, self.install.version) {
+            None => cubin.unwrap_or(ptx),
+            Some(rewritten) if cubin.is_some() => self.assemble(&rewritten)?,
+            Some(rewritten) => rewritten.into_bytes(),
         };
         Ok(Ok(Artifact { interface, code }))
+    }
+
+    /// Makes a cubin of NVRTC's own PTX, after an edit. A driver could do that only if it were as new as NVRTC.
+    fn assemble(&self, ptx: &str) -> Result<Vec<u8>> {
+        let failure = |log: &str| {
+            Error::System(format!(
+                "NVRTC before 13.4 would compile a negation in this kernel wrongly, and it refused the remedy; \
+                use a later NVRTC\n{log}"
+            ))
+        };
+        let request = Request {
+            name: "assemble.cu",
+            text: &ptx::as_source(ptx).ok_or_else(|| failure("its PTX has no address size"))?,
+            headers: &BTreeMap::new(),
+            options: &[format!("-arch={}", self.target)],
+            names: &[],
+            target: self.target,
+        };
+        match Library::load(&self.install.path).map_err(unavailable)?.run(&request)? {
+            Outcome::Compiled { cubin, .. } => cubin.ok_or_else(|| failure("it made no cubin")),
+            Outcome::Rejected { log } => Err(failure(&log)),
+        }
     }
 }
 
@@ -238,9 +266,8 @@ fn type_codes(mangled: &str) -> Vec<u64> {
 
 impl Compiler for Nvrtc {
     fn identity(&self, _: &Cache) -> Result<Digest> {
-        let generator = Digest::of_parts([REVISION].into_iter().chain(gpu_lang::library::texts()));
-        let output = format!("{} {}", self.target, self.driver_takes_ptx);
-        Ok(Digest::of_parts([self.install.digest(), Digest::of(output), generator]))
+        let generator = Digest::of_parts([env!("SOURCE_HASH"), gpu_lang::SOURCE_HASH]);
+        Ok(Digest::of_parts([self.install.digest(), Digest::of(self.target.to_string()), generator]))
     }
 
     fn compile(&self, includes: &mut Includes<'_>, entries: &[String], _: &Cache) -> Result<Artifact> {

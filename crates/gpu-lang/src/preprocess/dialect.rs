@@ -20,11 +20,42 @@ pub enum Dialect {
     Nvrtc {
         /// The compute capability, such as 90.
         architecture: u32,
+        /// How much of that GPU the code may use.
+        features: Features,
         /// NVRTC's major and minor version.
         version: (u32, u32),
         /// The folders of NVIDIA's headers.
         header_dirs: Vec<PathBuf>,
     },
+}
+
+/// Which instructions of an NVIDIA GPU its code may use. Each variant includes those before it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Features {
+    /// Those that every later GPU has too, as for `sm_100`.
+    Baseline,
+    /// Those of its family, as for `sm_100f`.
+    Family,
+    /// All, as for `sm_100a`.
+    Architecture,
+}
+
+impl Features {
+    /// The macros that NVRTC announces them with.
+    fn macros(self, architecture: u32, nvrtc: (u32, u32)) -> String {
+        let mut lines = String::new();
+        let has_specific_macros = nvrtc >= (12, 9);
+        if self != Self::Baseline && has_specific_macros {
+            lines += "#define __CUDA_ARCH_FAMILY_SPECIFIC__ __CUDA_ARCH__\n";
+        }
+        if self == Self::Architecture && has_specific_macros {
+            lines += "#define __CUDA_ARCH_SPECIFIC__ __CUDA_ARCH__\n";
+        }
+        if self == Self::Architecture {
+            lines += &format!("#define __CUDA_ARCH_FEAT_SM{architecture}_ALL 1\n");
+        }
+        lines
+    }
 }
 
 /// What the IR is made for.
@@ -80,7 +111,10 @@ impl Dialect {
             macros.push(("__GPU_FAST_MATH__", source.uses_fast_math().into()));
             macros.push(("__GPU_HAS_DOUBLE__", (target.doubles == Doubles::Native).into()));
         }
-        let lines: String = macros.iter().map(|(name, value)| format!("#define {name} {value}\n")).collect();
+        let mut lines: String = macros.iter().map(|(name, value)| format!("#define {name} {value}\n")).collect();
+        if let Self::Nvrtc { features, version, .. } = self {
+            lines += &features.macros(architecture, *version);
+        }
         lines + &format!("#define __cplusplus {}L\n", source.cpp_standard().cplusplus())
     }
 }

@@ -14,7 +14,7 @@ use gpu_core::Result;
 use gpu_core::backend::{Includes, SourceFile};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use self::dialect::{Dialect, Doubles, Target, define_lines, pre_include_lines};
+pub use self::dialect::{Dialect, Doubles, Features, Target, define_lines, pre_include_lines};
 use self::expand::Expansion;
 pub(crate) use self::include::MissingHeader;
 pub use self::include::read_every_include;

@@ -14,7 +14,7 @@ use super::plan::Request;
 
 pub(super) struct HostToolchain {
     build: cc::Build,
-    /// Absent on a platform that has no CPU backend.
+    /// Absent on a platform that has no CPU backend, and when no CPU code is wanted.
     tool: Option<cc::Tool>,
     targets: Vec<Target>,
     forced: Option<Route>,
@@ -31,13 +31,13 @@ fn toolchain_error(cause: cc::Error) -> Error {
 }
 
 impl HostToolchain {
-    pub(super) fn new(out_dir: &Path) -> Result<Self> {
+    pub(super) fn new(out_dir: &Path, is_wanted: bool) -> Result<Self> {
         let variable = |name| env::var(name).unwrap_or_default();
         let is_unix = variable("CARGO_CFG_TARGET_FAMILY").contains("unix");
         let targets: Vec<_> = Target::ALL
             .iter()
             .copied()
-            .filter(|target| is_unix && target.arch == variable("CARGO_CFG_TARGET_ARCH"))
+            .filter(|target| is_wanted && is_unix && target.arch == variable("CARGO_CFG_TARGET_ARCH"))
             .collect();
         let mut build = cc::Build::new();
         build.cpp(true).opt_level(3).debug(false).force_frame_pointer(false).warnings(false).inherit_rustflags(false);

@@ -37,6 +37,7 @@ pub struct Seal {
     blocks: Vec<(String, Dim3)>,
     watched: Vec<PathBuf>,
     cuda_targets: Vec<String>,
+    omits_cpu: bool,
     /// The first file that could not be read, kept so that calls can be chained.
     error: Option<Error>,
 }
@@ -118,10 +119,20 @@ impl Seal {
 
     /// Also embeds code for NVIDIA GPUs: a cubin for each `sm_90` and PTX for each `compute_75`.
     /// Building then needs NVRTC, and running needs only the driver.
+    ///
+    /// A target such as `sm_90a` has all the instructions of that GPU, and is chosen only for it. One such as
+    /// `sm_100f` has those of a family of GPUs.
     #[cfg(feature = "cuda")]
     pub fn cuda(mut self, targets: &[&str]) -> Self {
         self.cuda_targets.extend(targets.iter().map(|&target| target.to_owned()));
         self
+    }
+
+    /// Does what [`Seal::cuda`] does, but embeds no CPU code, so that the kernels may use inline PTX.
+    #[cfg(feature = "cuda")]
+    pub fn cuda_only(mut self, targets: &[&str]) -> Self {
+        self.omits_cpu = true;
+        self.cuda(targets)
     }
 
     /// Compiles the kernels, or fails the build with the reason.
@@ -141,7 +152,11 @@ impl Seal {
         })?;
         let mut requests = plan::resolve(self.requests, &self.wanted_names)?;
         plan::assign_blocks(&mut requests, &self.blocks)?;
-        let (host, nvrtcs) = (HostToolchain::new(&out_dir)?, find_nvrtc(&self.cuda_targets)?);
+        if self.omits_cpu && self.cuda_targets.is_empty() {
+            return Err(Error::InvalidInput("Seal::cuda_only was given no target".to_owned()));
+        }
+        let host = HostToolchain::new(&out_dir, !self.omits_cpu)?;
+        let nvrtcs = find_nvrtc(&self.cuda_targets)?;
         let results = in_parallel(&requests, |request| compile(request, &host, &nvrtcs));
 
         let (mut modules, mut watched) = (Vec::new(), self.watched);

@@ -1,7 +1,5 @@
 //! What the backend compiles a source to. None of this needs a device.
 
-use std::time::UNIX_EPOCH;
-
 use gpu_core::backend::{Artifact, Compiler, Digest, Includes, Interface, canonical_name};
 use gpu_core::{Cache, Error, Launch, Result, Source};
 use serde::{Deserialize, Serialize};
@@ -51,11 +49,8 @@ impl Code {
 pub(super) struct Translator(pub(super) Capabilities);
 
 impl Compiler for Translator {
-    /// Translating takes milliseconds, so entries last only as long as this build of the program.
     fn identity(&self, _: &Cache) -> Result<Digest> {
-        let program = std::env::current_exe().and_then(std::fs::metadata).ok();
-        let build = program.and_then(|file| Some((file.len(), file.modified().ok()?.duration_since(UNIX_EPOCH).ok()?)));
-        Ok(Digest::of(format!("wgsl {} {build:?} {:?}", env!("CARGO_PKG_VERSION"), self.0)))
+        Ok(Digest::of_parts([env!("SOURCE_HASH"), gpu_lang::SOURCE_HASH, &format!("{:?}", self.0)]))
     }
 
     fn compile(&self, includes: &mut Includes<'_>, entries: &[String], _: &Cache) -> Result<Artifact> {

@@ -8,12 +8,15 @@ use cudarc::driver::sys;
 use gpu::{Backend, Error, Gpu, Launch, Origin, args};
 
 use crate::ordering::SLOW;
-use crate::{assert_error, compile, kernel, launch, source, streams, tests};
+use crate::{COMPILING, assert_error, compile, kernel, launch, source, streams, tests};
 
 const CUDA: &[Backend] = &[Backend::Cuda];
 
 tests! {
     CUDA => ptx_and_cubins_load_and_are_checked;
+    COMPILING => managed_variables_are_read_and_set;
+    CUDA => negations_survive_the_assembler;
+    CUDA => hoppers_own_instructions_run;
     CUDA => a_kernels_own_limits_are_checked;
     CUDA => another_librarys_context_is_put_back;
     CUDA => dropping_and_idle_reads_do_not_wait_for_the_queue in [];
@@ -43,6 +46,44 @@ fn ptx_and_cubins_load_and_are_checked(gpu: Gpu) -> Result<()> {
     }
     let module = load(&gpu::inspect::cuda_binary(&source("variables.cu")?, "report_total", "compute_75")?)?;
     assert_eq!(module.symbol::<i32>("total")?.to_vec()?, [100]);
+    Ok(())
+}
+
+fn managed_variables_are_read_and_set(gpu: Gpu) -> Result<()> {
+    let advance = compile(&gpu, source("managed.cu")?, "advance")?;
+    let module = advance.module();
+    assert_eq!(module.symbol::<i32>("seed")?.to_vec()?, [7]);
+    module.symbol("model::weights")?.write(&[0f32, 10.])?;
+    module.symbol("model::offset")?.fill(4)?;
+    launch(&advance, Launch::new(1, 1), args![])?;
+    assert_eq!(module.symbol::<i32>("seed")?.to_vec()?, [47]);
+    Ok(())
+}
+
+fn negations_survive_the_assembler(gpu: Gpu) -> Result<()> {
+    let x = gpu.upload(&[9, 1, 2, 1, -8, 2, 7, 1, 2, -32768, -32768])?;
+    let mut kernels = vec![compile(&gpu, source("negations.cu")?, "negations")?];
+    // These are what sealing embeds.
+    for target in ["compute_75", &gpu.info().architecture] {
+        let code = gpu::inspect::cuda_binary(&source("negations.cu")?, "negations", target)?;
+        // SAFETY: NVRTC made the code.
+        kernels.push(unsafe { gpu.load_binary(&code) }?.kernel("_Z9negationsPKiPi")?);
+    }
+    for kernel in kernels {
+        let out = gpu.zeros::<i32>(6)?;
+        launch(&kernel, Launch::new(1, 1), args![&x, &out])?;
+        assert_eq!(out.to_vec()?, [-9, 8, -7, -32768, -32768, 1]);
+    }
+    Ok(())
+}
+
+fn hoppers_own_instructions_run(gpu: Gpu) -> Result<()> {
+    if gpu.info().architecture != "sm_90" {
+        return Err(gpu_suite::Excused("the GPU is not a Hopper".to_owned()).into());
+    }
+    let out = gpu.zeros::<i32>(1)?;
+    launch(&compile(&gpu, source("hopper.cu")?, "hopper")?, Launch::new(1, 128), args![&out])?;
+    assert_eq!(out.to_vec()?, [90]);
     Ok(())
 }
 

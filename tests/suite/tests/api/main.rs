@@ -15,6 +15,7 @@ mod language;
 mod launches;
 mod memory;
 mod model;
+mod nvrtc;
 mod onnx;
 mod ordering;
 mod sealed;
@@ -174,5 +175,5 @@ fn main() {
     ];
     let trials =
         modules.into_iter().flatten().flat_map(|test| Engine::all_of(test.backends).map(|engine| trial(test, engine)));
-    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit()
+    libtest_mimic::run(&Arguments::from_args(), trials.chain(nvrtc::trials()).collect()).exit()
 }

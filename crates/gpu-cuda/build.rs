@@ -1,0 +1,5 @@
+//! Hashes the backend's source, so that the kernel cache never outlives a change to it.
+
+fn main() -> std::io::Result<()> {
+    gpu_source_hash::export(&["src"])
+}

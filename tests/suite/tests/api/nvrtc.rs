@@ -1,0 +1,55 @@
+//! What NVRTC makes of a source, which needs no GPU.
+
+use anyhow::Result;
+use gpu::inspect::cuda_binary;
+use gpu::{Error, Source};
+use libtest_mimic::Trial;
+
+use crate::{assert_error, source};
+
+pub fn trials() -> Vec<Trial> {
+    let trial = |name, test: fn() -> Result<()>| {
+        gpu_suite::trial_needing("nvrtc", name, gpu_suite::find_nvrtc, move |()| test())
+    };
+    vec![
+        trial("managed_variables_compile", managed_variables_compile),
+        trial("specific_targets_have_their_features", specific_targets_have_their_features),
+        trial("a_cubin_with_negations_is_assembled_again", a_cubin_with_negations_is_assembled_again),
+    ]
+}
+
+fn ptx(source: &Source, entry: &str, target: &str) -> gpu::Result<String> {
+    Ok(String::from_utf8_lossy(&cuda_binary(source, entry, target)?).into_owned())
+}
+
+fn managed_variables_compile() -> Result<()> {
+    let ptx = ptx(&source("managed.cu")?, "advance", "compute_80")?;
+    assert!(ptx.contains("seed = 7;") && ptx.contains("offsetE = 3;"), "{ptx}");
+    Ok(())
+}
+
+fn specific_targets_have_their_features() -> Result<()> {
+    let whole = source("hopper.cu")?;
+    let sliced = whole.clone().define("WITH_HOST_CODE", 1);
+    for source in [&whole, &sliced] {
+        let ptx = ptx(source, "hopper", "compute_90a")?;
+        assert!(ptx.contains(".target sm_90a") && ptx.contains("wgmma"), "{ptx}");
+    }
+    assert!(cuda_binary(&whole, "unguarded", "sm_90a")?.starts_with(b"\x7fELF"));
+    assert_error!(cuda_binary(&whole, "unguarded", "sm_90"), Error::Compile { .. }, "the target sm_90a has more");
+    match ptx(&sliced, "family", "compute_100f") {
+        Ok(ptx) => assert!(ptx.contains(".target sm_100f"), "{ptx}"),
+        // NVRTC before 12.9 has no families.
+        refused => assert_error!(refused, Error::Unavailable { .. }, "NVRTC 12.", "cannot compile for compute_100f"),
+    }
+    Ok(())
+}
+
+fn a_cubin_with_negations_is_assembled_again() -> Result<()> {
+    let ptx = ptx(&source("negations.cu")?, "negations", "compute_90")?;
+    assert!(!ptx.contains("neg.s"), "{ptx}");
+    let cubin = cuda_binary(&source("negations.cu")?, "negations", "sm_90")?;
+    let has_symbol = |name: &[u8]| cubin.windows(name.len()).any(|window| window == name);
+    assert!(cubin.starts_with(b"\x7fELF") && has_symbol(b"\0_Z9negationsPKiPi\0") && has_symbol(b"\0calls\0"));
+    Ok(())
+}
