@@ -1,5 +1,8 @@
 // Comes before a kernel: CUDA's keywords, and the intrinsics that the prelude is written over.
 // It includes nothing, since parsing the system's headers would take longer than most kernels do.
+#if defined(__clang__) ? __clang_major__ < 14 : __GNUC__ < 12
+#error "kernels need g++ 12 or clang++ 14, or later; set CXX to one"
+#endif
 #define __host__
 #define __device__
 #define __global__

@@ -1,5 +1,8 @@
 //! Turns CUDA C++ into C++ for a host compiler, by either route.
 
+use std::path::Path;
+use std::process::ExitStatus;
+
 use gpu_core::backend::{Digest, Includes, Interface};
 use gpu_core::{Error, Result, Standard};
 
@@ -68,7 +71,23 @@ pub fn flags(route: Route, standard: Standard, is_clang: bool) -> impl Iterator<
         }
         (Route::Vector, false) => &["-O2", "-fno-tree-vectorize", "-fno-tree-ter"],
     };
-    common.iter().chain(own).chain(effort).copied().chain([standard.compiler_option()])
+    // guards.h handles what these find. `-Wp` hides them from the driver, which would link the sanitizer's library.
+    let sanitizers: &[&str] = match route {
+        Route::Shim => {
+            &["-Wp,-fsanitize=float-cast-overflow,-fsanitize=shift-exponent,-fsanitize=integer-divide-by-zero"]
+        }
+        Route::Vector => &[],
+    };
+    // clang's compiler proper does this by default, and lacks the option.
+    let stop = (route == Route::Shim && !is_clang).then_some("-fno-sanitize-recover=all");
+    common.iter().chain(own).chain(effort).chain(sanitizers).copied().chain(stop).chain([standard.compiler_option()])
+}
+
+/// The options with which a compiler only checks the shim route's code, and warns of floats that become integers.
+pub fn check_flags(standard: Standard, is_clang: bool) -> impl Iterator<Item = &'static str> {
+    let own: &[&str] = if is_clang { &["-Wliteral-conversion", "-ferror-limit=0"] } else { &[] };
+    let usual = flags(Route::Shim, standard, is_clang).filter(|&flag| flag != "-w");
+    usual.chain(["-fsyntax-only", "-Wfloat-conversion"]).chain(own.iter().copied())
 }
 
 /// Why a compiler gave no result.
@@ -77,6 +96,20 @@ pub enum Failure {
     Rejected(String),
     /// It could not be run.
     Other(Error),
+}
+
+impl Failure {
+    /// The failure of a compiler that printed `log`, and ended with `status` if that is known.
+    pub fn of_compiler(program: &Path, log: String, status: Option<ExitStatus>) -> Self {
+        let program = program.display();
+        let problem = match status {
+            Some(status) if status.code().is_none() => format!("the C++ compiler {program} was ended by {status}"),
+            _ if !log.trim().is_empty() => return Self::Rejected(log),
+            Some(status) => format!("the C++ compiler {program} printed nothing, and failed with {status}"),
+            None => format!("the C++ compiler {program} printed nothing, and gave no result"),
+        };
+        Self::Other(Error::System(problem))
+    }
 }
 
 impl From<Error> for Failure {

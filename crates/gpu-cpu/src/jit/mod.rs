@@ -1,6 +1,8 @@
 //! Compiles generated code with the system's C++ compiler, and loads it.
 
+mod discovery;
 mod library;
+mod process;
 mod toolchain;
 mod variants;
 
@@ -10,8 +12,9 @@ use std::sync::{Arc, OnceLock};
 use gpu_core::backend::{Artifact, Compiler, Digest, Includes, Module};
 use gpu_core::{Cache, Error, Result};
 
+use self::discovery::Candidates;
 use self::library::Library;
-use self::toolchain::{Probe, Toolchain};
+use self::toolchain::Toolchain;
 use self::variants::Compiled;
 use crate::Route;
 use crate::codegen::{self, Choice, Failure};
@@ -21,33 +24,35 @@ use crate::storage::decode;
 const OPENMP_DRIVER: &str = include_str!("../../include/openmp.cpp");
 
 pub(crate) struct Jit {
-    toolchain: Arc<Toolchain>,
+    candidates: Candidates,
     forced: Option<Route>,
-    probe: OnceLock<(Arc<Probe>, Digest)>,
+    /// Chosen at first use, with the identity of all that it compiles.
+    toolchain: OnceLock<(Arc<Toolchain>, Digest)>,
 }
 
 impl Jit {
     pub(crate) fn find() -> Result<Self> {
-        Ok(Self { toolchain: Arc::new(Toolchain::find()?), forced: Route::forced()?, probe: OnceLock::new() })
+        Ok(Self { candidates: Candidates::find()?, forced: Route::forced()?, toolchain: OnceLock::new() })
     }
 
-    fn probe(&self, cache: &Cache) -> Result<&(Arc<Probe>, Digest)> {
-        if let Some(known) = self.probe.get() {
+    fn toolchain(&self, cache: &Cache) -> Result<&(Arc<Toolchain>, Digest)> {
+        if let Some(known) = self.toolchain.get() {
             return Ok(known);
         }
-        let probe = self.toolchain.probe(cache)?;
+        let (driver, probe) = self.candidates.choose(cache)?;
         let identity =
             Digest::of_parts([probe.digest(), codegen::identity(), Digest::of(self.forced.map_or("", Route::name))]);
+        let toolchain = Toolchain { driver, probe };
         static DRIVER: OnceLock<Option<Library>> = OnceLock::new();
-        DRIVER.get_or_init(|| self.load_openmp(&probe, cache));
-        Ok(self.probe.get_or_init(|| (Arc::new(probe), identity)))
+        DRIVER.get_or_init(|| Self::load_openmp(&toolchain, cache));
+        Ok(self.toolchain.get_or_init(|| (Arc::new(toolchain), identity)))
     }
 
     /// A compiler with no OpenMP is remembered as an empty entry, and plain threads take over.
-    fn load_openmp(&self, probe: &Probe, cache: &Cache) -> Option<Library> {
-        let key = Digest::of_parts([probe.digest(), Digest::of(OPENMP_DRIVER)]);
+    fn load_openmp(toolchain: &Toolchain, cache: &Cache) -> Option<Library> {
+        let key = Digest::of_parts([toolchain.probe.digest(), Digest::of(OPENMP_DRIVER)]);
         let code = cache.load(key).or_else(|| {
-            let code = match self.toolchain.build(OPENMP_DRIVER, ["-O1", "-fPIC", "-fopenmp"], cache) {
+            let code = match toolchain.build(OPENMP_DRIVER, ["-O1", "-fPIC", "-fopenmp"], cache) {
                 Ok(code) => code,
                 Err(Failure::Rejected(_)) => Vec::new(),
                 Err(Failure::Other(_)) => return None,
@@ -70,20 +75,19 @@ impl Jit {
 
 impl Compiler for Jit {
     fn identity(&self, cache: &Cache) -> Result<Digest> {
-        Ok(self.probe(cache)?.1)
+        Ok(self.toolchain(cache)?.1)
     }
 
     fn compile(&self, includes: &mut Includes<'_>, entries: &[String], cache: &Cache) -> Result<Artifact> {
         if let Choice::Vector(program, interface) = codegen::choose(includes, entries, self.forced)? {
             return Ok(Artifact { interface, code: program.to_bytes()? });
         }
-        let (probe, _) = self.probe(cache)?;
+        let (toolchain, _) = self.toolchain(cache)?;
+        let is_clang = toolchain.probe.is_clang();
         let standard = includes.source().cpp_standard();
-        let flags = || {
-            codegen::flags(Route::Shim, standard, probe.is_clang()).map(|flag| flag as &str).chain(probe.target_flag())
-        };
-        let (interface, code) =
-            codegen::generate_shim(includes, entries, |cpp| self.toolchain.build(cpp, flags(), cache))?;
+        let check = |cpp: &str| toolchain.check(cpp, codegen::check_flags(standard, is_clang), cache);
+        let compile = |cpp: &str| toolchain.build_kernels(cpp, Route::Shim, standard, cache);
+        let (interface, code) = codegen::generate_shim(includes, entries, check, compile)?;
         Ok(Artifact { interface, code })
     }
 }
@@ -91,8 +95,8 @@ impl Compiler for Jit {
 impl HostCompiler for Jit {
     unsafe fn load(&self, artifact: &Artifact, cache: &Cache) -> Result<Box<dyn Module>, Error> {
         if artifact.interface.route == Route::Vector.name() {
-            let (probe, identity) = self.probe(cache)?;
-            let supply = Compiled::new(self.toolchain.clone(), probe.clone(), *identity, &artifact.code, cache);
+            let (toolchain, identity) = self.toolchain(cache)?;
+            let supply = Compiled::new(toolchain.clone(), *identity, &artifact.code, cache);
             return Ok(Box::new(VectorModule::new(decode(&artifact.code)?.0, Arc::new(supply))?));
         }
         // SAFETY: the caller vouches for the code, which exports its descriptor under this name.

@@ -7,7 +7,7 @@ use gpu_core::backend::{Digest, lock};
 use gpu_core::{Cache, Error, Result, Standard};
 
 use super::library::Library;
-use super::toolchain::{Probe, Toolchain};
+use super::toolchain::Toolchain;
 use crate::Route;
 use crate::codegen::{self, Blocks, Failure, Program, Request};
 use crate::runtime::{Demand, Supply, Variant, Variants};
@@ -17,7 +17,6 @@ const MAX_SHAPES: usize = 6;
 
 pub(super) struct Compiled {
     toolchain: Arc<Toolchain>,
-    probe: Arc<Probe>,
     cache: Cache,
     /// The program as bytes, which are decoded only on a miss in the cache.
     program: Vec<u8>,
@@ -27,15 +26,9 @@ pub(super) struct Compiled {
 }
 
 impl Compiled {
-    pub(super) fn new(
-        toolchain: Arc<Toolchain>,
-        probe: Arc<Probe>,
-        identity: Digest,
-        program: &[u8],
-        cache: &Cache,
-    ) -> Self {
+    pub(super) fn new(toolchain: Arc<Toolchain>, identity: Digest, program: &[u8], cache: &Cache) -> Self {
         let key = Digest::of_parts([identity, Digest::of(program)]);
-        Self { toolchain, probe, cache: cache.clone(), program: program.to_vec(), key, loaded: Mutex::default() }
+        Self { toolchain, cache: cache.clone(), program: program.to_vec(), key, loaded: Mutex::default() }
     }
 
     fn load(&self, request: Request) -> Result<Variant> {
@@ -60,14 +53,11 @@ impl Compiled {
     }
 
     fn build(&self, request: Request) -> Result<Vec<u8>> {
-        let cpp = Program::from_bytes(&self.program)?.cpp(&[request], self.probe.isa(), false)?;
-        let flags = codegen::flags(Route::Vector, Standard::default(), self.probe.is_clang()).map(|flag| flag as &str);
-        self.toolchain.build(&cpp, flags.chain(self.probe.target_flag()), &self.cache).map_err(
-            |failure| match failure {
-                Failure::Rejected(log) => codegen::rejection_of_vector_code(&log),
-                Failure::Other(error) => error,
-            },
-        )
+        let cpp = Program::from_bytes(&self.program)?.cpp(&[request], self.toolchain.probe.isa(), false)?;
+        self.toolchain.build_kernels(&cpp, Route::Vector, Standard::default(), &self.cache).map_err(|failure| match failure {
+            Failure::Rejected(log) => codegen::rejection_of_vector_code(&log),
+            Failure::Other(error) => error,
+        })
     }
 }
 

@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use gpu_lang::{Arena, Token, TokenKind};
 
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub(super) struct Edits(BTreeMap<usize, Edit>);
 
-#[derive(Default)]
+#[derive(Default, Clone)]
 struct Edit {
     before: VecDeque<String>,
     removed: bool,
@@ -29,6 +29,18 @@ impl Edits {
     pub(super) fn replace(&mut self, range: Range<usize>, text: &str) {
         self.0.entry(range.start).or_default().before.push_back(text.to_owned());
         range.for_each(|index| self.0.entry(index).or_default().removed = true);
+    }
+
+    pub(super) fn is_removed(&self, index: usize) -> bool {
+        self.0.get(&index).is_some_and(|edit| edit.removed)
+    }
+
+    /// The texts that take the place of the token at `index`, which is spelled `text`.
+    pub(super) fn spell<'t>(&'t self, index: usize, text: &'t str) -> impl Iterator<Item = &'t str> {
+        let edit = self.0.get(&index);
+        let before = edit.into_iter().flat_map(|edit| &edit.before).map(String::as_str);
+        let after = edit.into_iter().flat_map(|edit| &edit.after).map(String::as_str);
+        before.chain((!self.is_removed(index)).then_some(text)).chain(after)
     }
 
     pub(super) fn apply<'a>(&self, arena: &'a Arena, tokens: &[Token<'a>]) -> Vec<Token<'a>> {

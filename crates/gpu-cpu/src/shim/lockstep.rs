@@ -12,9 +12,8 @@ use gpu_core::Result;
 use gpu_lang::{Body, Brackets, Slice};
 
 use super::edits::Edits;
+use super::guards::ASSIGNMENTS;
 use super::statements::{Statement, StatementKind, TooDeep, parse_block};
-
-const ASSIGNMENTS: [&str; 11] = ["=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="];
 
 /// Calls that do no work, and in a loop are a sign that it waits.
 const IDLING: [&str; 4] = ["__nanosleep", "__threadfence", "__threadfence_block", "__threadfence_system"];

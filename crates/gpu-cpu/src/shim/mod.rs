@@ -2,6 +2,7 @@
 
 mod declarations;
 mod edits;
+mod guards;
 mod lockstep;
 mod statements;
 
@@ -12,9 +13,11 @@ use gpu_core::backend::{Includes, Interface};
 use gpu_lang::{Arena, Dialect, REFLECT_HEADER, REFLECT_TRAILER, Slice, Unit};
 
 use self::edits::Edits;
+use self::lockstep::Pauses;
 use crate::Route;
 use crate::codegen::{CONTEXT, Failure, INTRINSICS};
 
+const GUARDS: &str = include_str!("../../include/guards.h");
 const MODULE: &str = include_str!("../../include/module.h");
 const FIBERS: &str = include_str!("../../include/fibers.h");
 
@@ -32,15 +35,19 @@ const SWITCHING: [&str; 8] = [
 
 /// Generates C++ for `entries` and hands it to `compile`, whose complaints come back at the user's lines.
 ///
+/// Drafts of the C++ go to `check` first, which returns what the same compiler prints for them with
+/// [`check_flags`](crate::codegen::check_flags).
+///
 /// The C++ exports one function, `gpu_module` unless `__GPU_EXPORT` is defined to another name.
 pub fn generate_shim<T>(
     includes: &mut Includes<'_>,
     entries: &[String],
+    mut check: impl FnMut(&str) -> Result<String>,
     mut compile: impl FnMut(&str) -> Result<T, Failure>,
 ) -> Result<(Interface, T)> {
     let arena = Arena::default();
     Unit::new(&arena, includes, &Dialect::Portable, entries)?.compile_slice(|slice| {
-        let output = compile(&emit(&arena, slice)?).map_err(|failure| match failure {
+        let output = compile(&emit(&arena, slice, &mut check)?).map_err(|failure| match failure {
             Failure::Rejected(log) => slice.explain(&log),
             Failure::Other(error) => error,
         })?;
@@ -52,15 +59,21 @@ pub fn generate_shim<T>(
     })
 }
 
-fn emit<'a>(arena: &'a Arena, slice: &Slice<'_, 'a>) -> Result<String> {
+fn emit<'a>(arena: &'a Arena, slice: &Slice<'_, 'a>, check: &mut impl FnMut(&str) -> Result<String>) -> Result<String> {
     let tokens = slice.tokens.tokens();
     let mut edits = Edits::default();
     declarations::rewrite(&slice.tokens, &mut edits);
     let mut pauses = lockstep::insert(slice, &mut edits)?;
     pauses.switches.extend((0..tokens.len()).filter(|&index| SWITCHING.contains(&tokens[index].text)));
+    let edits = guards::insert(&slice.tokens, &edits, |code| check(&add_headers(slice, &pauses, code)))?;
+    Ok(add_headers(slice, &pauses, &slice.print(&edits.apply(arena, tokens))))
+}
 
+/// Puts the slice's rewritten `code` between the headers, and before the module's tables.
+fn add_headers(slice: &Slice<'_, '_>, pauses: &Pauses, code: &str) -> String {
+    let tokens = slice.tokens.tokens();
     let header = |name: &str, text: &str| format!("#line 1 \"<gpu>/{name}\"\n{text}");
-    let mut out = header("intrinsics.h", INTRINSICS) + "namespace {\n" + &slice.print(&edits.apply(arena, tokens));
+    let mut out = header("intrinsics.h", INTRINSICS) + &header("guards.h", GUARDS) + "namespace {\n" + code;
     for (name, marker) in [("__half", "__CUDA_FP16_TYPES_EXIST__"), ("__nv_bfloat16", "__CUDA_BF16_TYPES_EXIST__")] {
         if tokens.windows(2).any(|pair| (pair[0].text, pair[1].text) == (name, "{")) {
             let _ = writeln!(out, "#define {marker}");
@@ -85,5 +98,5 @@ fn emit<'a>(arena: &'a Arena, slice: &Slice<'_, 'a>) -> Result<String> {
     }
     out += &header("tables", "__GPU_BEGIN_VARIABLES\n");
     out.extend(slice.variables.iter().map(|variable| format!("__GPU_VARIABLE({})\n", variable.name)));
-    Ok(out + "__GPU_END_MODULE\n}\n__GPU_EXPORT_MODULE\n")
+    out + "__GPU_END_MODULE\n}\n__GPU_EXPORT_MODULE\n"
 }

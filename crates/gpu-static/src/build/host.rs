@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::env;
 use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
 
 use gpu_core::backend::{Digest, Includes, Interface};
 use gpu_core::{Error, Result, Standard};
@@ -28,6 +29,15 @@ fn toolchain_error(cause: cc::Error) -> Error {
     Error::System(format!(
         "sealing kernels needs a C++ compiler for the target; install g++ or clang++, or set CXX: {cause}"
     ))
+}
+
+/// Runs the compiler, and returns its messages and its status.
+fn run(command: &mut Command) -> Result<(String, ExitStatus)> {
+    let output = command.env("LC_ALL", "C").output().map_err(|cause| {
+        let program = command.get_program().display();
+        Error::System(format!("cannot run the C++ compiler {program}: {cause}; install g++ or clang++, or set CXX"))
+    })?;
+    Ok((String::from_utf8_lossy(&output.stderr).into_owned(), output.status))
 }
 
 impl HostToolchain {
@@ -75,10 +85,11 @@ impl HostToolchain {
         }
         let targets = || self.targets_for(request, false).into_iter();
         let standard = request.source.cpp_standard();
+        let check = |cpp: &str| self.check(tool, module, standard, cpp);
         let compile_all = |cpp: &str| {
             targets().map(|target| self.object(tool, module, Route::Shim, standard, cpp, *target)).collect()
         };
-        let (interface, symbols): (_, Vec<_>) = codegen::generate_shim(includes, &request.entries, compile_all)?;
+        let (interface, symbols): (_, Vec<_>) = codegen::generate_shim(includes, &request.entries, check, compile_all)?;
         Ok(targets().zip(symbols).map(|(target, symbol)| image(target, &interface, symbol)).collect())
     }
 
@@ -86,6 +97,16 @@ impl HostToolchain {
         let all: Vec<_> = self.targets.iter().filter(|target| with_avx512 || target.isa != Isa::Avx512).collect();
         let is_native = request.is_native && env::var("HOST") == env::var("TARGET");
         all.iter().rfind(|target| is_native && target.runs_here()).map_or(all.clone(), |best| vec![best])
+    }
+
+    /// What the compiler says of a draft of the shim route's code.
+    fn check(&self, tool: &cc::Tool, module: Digest, standard: Standard, cpp: &str) -> Result<String> {
+        let source = self.folder.join(format!("draft_{module:.24}.cpp"));
+        std::fs::write(&source, cpp).map_err(|cause| Error::io(&source, cause))?;
+        let mut command = Command::new(tool.path());
+        // cc adds this option, which would hide the warnings that a check is for.
+        command.args(tool.args().iter().filter(|&argument| argument != "-w"));
+        Ok(run(command.args(codegen::check_flags(standard, tool.is_like_clang())).arg(source))?.0)
     }
 
     /// Returns the object's one symbol, which is also its file's name.
@@ -110,20 +131,10 @@ impl HostToolchain {
         }
         std::fs::write(&source, cpp).map_err(|cause| Error::io(&source, cause))?;
         let mut command = tool.to_command();
-        command
-            .env("LC_ALL", "C")
-            .args(flags)
-            .arg(format!("-march={}", target.name))
-            .arg(format!("-D__GPU_EXPORT={symbol}"));
-        let output = command.arg("-c").arg(&source).arg("-o").arg(&partial).output();
-        let output = output.map_err(|cause| {
-            Error::System(format!(
-                "cannot run the C++ compiler {}: {cause}; install g++ or clang++, or set CXX",
-                tool.path().display()
-            ))
-        })?;
-        if !output.status.success() {
-            return Err(Failure::Rejected(String::from_utf8_lossy(&output.stderr).into_owned()));
+        command.args(flags).arg(format!("-march={}", target.name)).arg(format!("-D__GPU_EXPORT={symbol}"));
+        let (log, status) = run(command.arg("-c").arg(&source).arg("-o").arg(&partial))?;
+        if !status.success() {
+            return Err(Failure::of_compiler(tool.path(), log, Some(status)));
         }
         std::fs::rename(&partial, &object).map_err(|cause| Error::io(&object, cause))?;
         Ok(symbol)
