@@ -9,3 +9,4 @@
 #include <cuda_runtime.h>
 #include <algorithm>
 #include <limits>
+#include <gpu/host_types.h>

@@ -3,7 +3,7 @@
 use gpu_core::Result;
 
 use crate::token::Files;
-use crate::{Token, limits};
+use crate::{Token, TokenKind, limits};
 
 /// Tokens whose `()`, `[]` and `{}` are balanced, with bounded nesting.
 pub struct Brackets<'a> {
@@ -71,6 +71,12 @@ impl<'a> Brackets<'a> {
     pub fn top_level(&self, range: std::ops::Range<usize>) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(range.start), |&index| Some(self.after(index)))
             .take_while(move |&index| index < range.end)
+    }
+
+    /// Spells the tokens at `indices` on one line, without any directives among them.
+    pub(crate) fn spell(&self, indices: impl Iterator<Item = usize>) -> String {
+        let tokens = indices.map(|index| self.tokens[index]).filter(|token| token.kind != TokenKind::Directive);
+        crate::print::spell(&tokens.collect::<Vec<_>>())
     }
 
     /// The index after the `>` that matches the `<` at `open`, or `None` if it is a comparison.

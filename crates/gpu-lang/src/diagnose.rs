@@ -20,10 +20,10 @@ pub(crate) fn parse_log(log: &str, files: &Files<'_>, fallback: Place) -> Vec<Di
         let after = &lines[index + 1..errors.get(number + 1).map_or(lines.len(), |next| next.0)];
         let leads_here = |line: &&&str| line.contains("required from") || line.contains("inlined from");
         let context = || before.iter().filter(leads_here).chain(after).find_map(|line| place_within(line, files));
-        // The prelude's refusals are calls of a function that carries its message in an attribute.
-        let message = message
-            .split_once("__gpu_refuse")
-            .and_then(|(_, rest)| rest.split_once(": "))
+        // The prelude's refusals and the stand-ins for host functions carry their messages in an attribute.
+        let message = ["declared with attribute error: ", "declared with 'error' attribute: "]
+            .iter()
+            .find_map(|marker| message.split_once(marker))
             .map_or(message, |(_, own)| own);
         let message: String = message
             .replace("{anonymous}::", "")

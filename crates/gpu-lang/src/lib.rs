@@ -5,10 +5,13 @@
 //!
 //! This crate serves the project's backends, and is not part of the stable API.
 
+#![forbid(unsafe_code)]
+
 pub mod analysis;
 mod brackets;
 mod diagnose;
 mod entry;
+mod host;
 pub mod ir;
 mod layout;
 mod lex;

@@ -44,6 +44,7 @@ const STAND_INS: &[Header] = headers! {
 
 /// Read only by our own preprocessor, in either dialect.
 const INTERNAL: &[Header] = headers! {
+    "host_types.h" => ["gpu/host_types.h"],
     "implicit.h" => ["gpu/implicit.h"],
     "predefined/compiler.h" => ["gpu/compiler.h"],
     "predefined/language.h" => ["gpu/language.h"],

@@ -5,8 +5,7 @@ use gpu_core::{Error, Result};
 
 use crate::ir::{Id, Module, SourceFile};
 use crate::sema::Sema;
-use crate::token::Files;
-use crate::{Arena, Dialect, Place, Slice, Target, Token, Unit};
+use crate::{Arena, Dialect, Slice, Target, Unit};
 
 /// Translates the kernels named `entries`, and all that they use, to unoptimised IR.
 ///
@@ -14,7 +13,7 @@ use crate::{Arena, Dialect, Place, Slice, Target, Token, Unit};
 pub fn lower(includes: &mut Includes<'_>, entries: &[String], target: Target) -> Result<(Module, Interface)> {
     let arena = Arena::default();
     let unit = Unit::new(&arena, includes, &Dialect::Lowered(target), entries)?;
-    with_deep_stack(|| unit.compile_slice(|slice| lower_slice(slice, &unit.files, target)))
+    with_deep_stack(|| unit.compile_slice(|slice| lower_slice(&unit, slice, target)))
 }
 
 /// The front end recurses as deep as [`crate::limits::RECURSION`], which the caller's stack may not hold.
@@ -35,18 +34,14 @@ pub(crate) fn with_deep_stack<T>(work: impl FnOnce() -> Result<T>) -> Result<T> 
     work()
 }
 
-fn lower_slice(slice: &Slice<'_, '_>, files: &Files<'_>, target: Target) -> Result<(Module, Interface)> {
+fn lower_slice<'a>(unit: &Unit<'a>, slice: &Slice<'_, 'a>, target: Target) -> Result<(Module, Interface)> {
     let arena = bumpalo::Bump::new();
-    let tokens_of = |name: &str, place: Place| {
-        let tokens =
-            crate::lex::lex(&arena, arena.alloc_str(name), 0).map_err(|(_, problem)| files.error(place, problem))?;
-        Ok(tokens.into_iter().map(|token| Token { place, ..token }).collect::<Vec<_>>())
-    };
-    let entries = slice.entries.iter().map(|entry| Ok((entry, tokens_of(&entry.expression, entry.place)?)));
+    let files = &unit.files;
+    let entries = slice.entries.iter().map(|entry| Ok((entry, unit.tokens_of(&entry.expression, entry.place)?)));
     let entries: Vec<_> = entries.collect::<Result<_>>()?;
     let first = slice.entries.first().map(|entry| entry.place).unwrap_or_default();
     let variables: Vec<_> =
-        slice.variables.iter().map(|variable| tokens_of(&variable.name, first)).collect::<Result<_>>()?;
+        slice.variables.iter().map(|variable| unit.tokens_of(&variable.name, first)).collect::<Result<_>>()?;
 
     let mut sema = Sema::new(&arena, files, target);
     let (mut module, exported) = sema.module(slice.tokens.tokens(), &entries, &variables).map_err(|failure| {

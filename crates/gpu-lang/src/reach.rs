@@ -8,22 +8,26 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Unit;
+use crate::host::HostCode;
 use crate::outline::{Item, ItemKind, split_list};
 
 /// Members that the language calls without the caller naming them.
 const PROTOCOL_MEMBERS: [&str; 3] = ["begin", "end", "get"];
 
 pub(crate) struct Reach<'u, 'a> {
-    unit: &'u Unit<'a>,
+    pub(crate) unit: &'u Unit<'a>,
     by_name: FxHashMap<&'a str, Vec<usize>>,
     members: FxHashMap<usize, Vec<usize>>,
     /// Names that a bodiless `__device__` declaration has, so that a definition need not repeat it.
     declared_device: FxHashSet<&'a str>,
+    /// The signatures of the bodiless declarations that are not `__device__`.
+    declared_host: FxHashSet<String>,
     mentions: FxHashSet<(&'a str, Mention)>,
     pending: Vec<usize>,
     pub(crate) kept: Vec<bool>,
     /// Items that kept code names but that device code cannot use, each with the reason.
     pub(crate) refused: FxHashMap<usize, String>,
+    pub(crate) host: HostCode<'u, 'a>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -43,22 +47,24 @@ impl<'u, 'a> Reach<'u, 'a> {
             by_name: FxHashMap::default(),
             members: FxHashMap::default(),
             declared_device: FxHashSet::default(),
+            declared_host: FxHashSet::default(),
             mentions: FxHashSet::default(),
             pending: Vec::new(),
             kept: vec![false; items.len()],
             refused: FxHashMap::default(),
+            host: HostCode::default(),
         };
         for (id, item) in items.iter().enumerate().filter(|(_, item)| item.kind != ItemKind::UsingNamespace) {
             item.names().for_each(|name| reach.by_name.entry(name).or_default().push(id));
             if let Some(parent) = item.parent {
                 reach.members.entry(parent).or_default().push(id);
             }
-            if item.kind == ItemKind::Function
-                && item.specifiers.device
-                && item.body.is_none()
-                && !unit.is_library(item)
-            {
-                reach.declared_device.insert(item.name());
+            if item.kind == ItemKind::Function && item.body.is_none() && !unit.is_library(item) {
+                if item.specifiers.device {
+                    reach.declared_device.insert(item.name());
+                } else {
+                    reach.declared_host.insert(item.signature(&unit.tokens));
+                }
             }
         }
         reach
@@ -74,6 +80,14 @@ impl<'u, 'a> Reach<'u, 'a> {
         self.mention(name, Mention::ByUser);
     }
 
+    pub(crate) fn mention_as_member(&mut self, name: &'a str) {
+        self.mention(name, Mention::Member);
+    }
+
+    pub(crate) fn is_mentioned_by_user(&self, name: &'a str) -> bool {
+        self.mentions.contains(&(name, Mention::ByUser))
+    }
+
     /// Follows mentions until nothing more is reached.
     pub(crate) fn settle(&mut self) {
         let items = &self.unit.outline.items;
@@ -84,7 +98,11 @@ impl<'u, 'a> Reach<'u, 'a> {
             }
             let applicable: Vec<_> = unnamed.extract_if(.., |id| self.applies(&items[*id])).collect();
             applicable.into_iter().for_each(|id| self.offer(id));
+            // Stand-ins come last, since they keep the types that device code has reached by then.
             if self.pending.is_empty() {
+                self.declare_host_functions();
+            }
+            if self.pending.is_empty() && self.host.pending.is_empty() {
                 return;
             }
         }
@@ -93,9 +111,8 @@ impl<'u, 'a> Reach<'u, 'a> {
     fn visit(&mut self, id: usize) {
         let (unit, item) = (self.unit, &self.unit.outline.items[id]);
         let by = if unit.is_library(item) { Mention::ByLibrary } else { Mention::ByUser };
-        for index in
-            item.range.clone().filter(|&index| unit.owners[index] == Some(id as u32) && unit.tokens.is_name(index))
-        {
+        let is_own = |index: usize| unit.owners[index] == Some(id as u32) && !item.is_host_variable_part(index);
+        for index in item.range.clone().filter(|&index| is_own(index) && unit.tokens.is_name(index)) {
             let is_member = matches!(unit.tokens.text_before(index), "." | "->");
             self.mention(unit.tokens.text(index), if is_member { Mention::Member } else { by });
         }
@@ -184,17 +201,18 @@ impl<'u, 'a> Reach<'u, 'a> {
 
     fn offer(&mut self, id: usize) {
         let item = &self.unit.outline.items[id];
-        if self.kept[id] || item.specifiers.global || self.is_hidden(item) {
+        if self.kept[id] || self.refused.contains_key(&id) || item.specifiers.global || self.is_hidden(item) {
             return;
         }
-        match self.refusal(item) {
-            Some(reason) => drop(self.refused.insert(id, reason)),
-            None => self.keep(id),
+        let Some(reason) = self.refusal(item) else { return self.keep(id) };
+        self.refused.insert(id, reason);
+        if item.kind == ItemKind::Function && !self.is_device_function(item) {
+            self.host.pending.push(id);
         }
     }
 
     /// The library is included unasked, so its types and constants give way to the user's own.
-    fn is_hidden(&self, item: &Item<'a>) -> bool {
+    pub(crate) fn is_hidden(&self, item: &Item<'a>) -> bool {
         let is_data = |item: &Item<'_>| item.kind != ItemKind::Function && item.parent.is_none();
         // `using ::name;` goes with what it names.
         let scope = if self.unit.tokens.text(item.range.start + 1) == "::" { "" } else { &item.scope };
@@ -218,7 +236,7 @@ impl<'u, 'a> Reach<'u, 'a> {
     }
 
     /// Why device code cannot use the item, if it cannot.
-    fn refusal(&self, item: &Item<'a>) -> Option<String> {
+    pub(crate) fn refusal(&self, item: &Item<'a>) -> Option<String> {
         let specifiers = item.specifiers;
         if self.unit.is_library(item) {
             return None;
@@ -233,6 +251,9 @@ impl<'u, 'a> Reach<'u, 'a> {
             ItemKind::Variable if !specifiers.has_const && !specifiers.constexpr => {
                 return Some("it is a host variable".to_owned());
             }
+            ItemKind::Variable if !specifiers.constexpr && self.needs_host_constructor(item) => {
+                return Some("it is a host variable".to_owned());
+            }
             ItemKind::Variable | ItemKind::Alias => self.foreign_name(item),
             // Only a type that is surely a class rules out an overload: any other might be `float` in disguise.
             ItemKind::Function | ItemKind::Type => {
@@ -245,27 +266,46 @@ impl<'u, 'a> Reach<'u, 'a> {
         foreign.map(|index| format!("it uses `{}`, which device code does not have", self.unit.tokens.text(index)))
     }
 
-    fn is_device_function(&self, item: &Item<'a>) -> bool {
+    pub(crate) fn is_device_function(&self, item: &Item<'a>) -> bool {
         let specifiers = item.specifiers;
-        // A template with no body may serve `decltype`, and a virtual function shapes its class.
-        let shapes_types = item.body.is_none()
-            && (item.template.is_some() || item.parent.is_some())
-            && (item.template.is_some() || specifiers.is_virtual);
-        let is_explicitly_host = self
-            .unit
-            .tokens
-            .top_level(item.range.start..item.params.start)
-            .any(|index| self.unit.tokens.text(index) == "__host__");
+        if specifiers.device || specifiers.constexpr || specifiers.special_body || self.unit.is_library(item) {
+            return true;
+        }
+        let tokens = &self.unit.tokens;
+        // CUDA lets shared and device variables have such a constructor or destructor, wherever it runs.
+        let does_nothing = item.is_implicit
+            && item.name() != "operator"
+            && item.arity(tokens) == 0
+            && item.body.as_ref().is_some_and(|body| {
+                body.len() == 2 && (item.params.end..body.start).all(|index| tokens.text(index) != ":")
+            });
+        if does_nothing {
+            return true;
+        }
+        if tokens.top_level(item.range.start..item.params.start).any(|index| tokens.text(index) == "__host__") {
+            return false;
+        }
+        // A template with no body may be there only for `decltype` and `sizeof`, which need all of its types.
+        let serves_types = item.body.is_none()
+            && item.template.is_some()
+            && !item.range.clone().any(|index| tokens.text(index) == "std" && self.is_foreign_class(item, index));
         let inherits = item.parent.is_none()
             && !item.qualifier.is_empty()
-            && !is_explicitly_host
-            && self.declared_device.contains(item.name());
-        specifiers.device
-            || specifiers.constexpr
-            || specifiers.special_body
-            || shapes_types
-            || inherits
-            || self.unit.is_library(item)
+            && self.declared_device.contains(item.name())
+            && !self.declared_host.contains(&item.signature(tokens));
+        serves_types || inherits
+    }
+
+    /// Whether a variable's type is a class whose constructors are all host functions.
+    fn needs_host_constructor(&self, item: &Item<'a>) -> bool {
+        let tokens = &self.unit.tokens;
+        let Some(name) = item.declarators.first() else { return false };
+        let is_object = (item.range.start..name.index).all(|index| !matches!(tokens.text(index), "*" | "&" | "<"));
+        let class = (item.range.start..name.index).rfind(|&index| tokens.is_name(index));
+        let Some(class) = class.filter(|_| is_object) else { return false };
+        let is_constructor = |other: &&Item<'a>| other.is_implicit && other.parent.is_some() && !other.is_destructor(tokens);
+        let mut constructors = self.named(tokens.text(class)).filter(is_constructor).peekable();
+        constructors.peek().is_some() && constructors.all(|constructor| !self.is_device_function(constructor))
     }
 
     /// In a constant or an alias: a call of a host function, or a name from a skipped header.
@@ -321,7 +361,7 @@ impl<'u, 'a> Reach<'u, 'a> {
     }
 
     /// The index of the first name in each member of a list, where it is not the declared name.
-    fn leading_types(&self, list: Range<usize>) -> impl Iterator<Item = usize> {
+    pub(crate) fn leading_types(&self, list: Range<usize>) -> impl Iterator<Item = usize> {
         let tokens = &self.unit.tokens;
         let leading = move |member: Range<usize>| {
             let first = tokens
@@ -339,16 +379,25 @@ impl<'u, 'a> Reach<'u, 'a> {
         item.template.clone().is_some_and(|params| params.contains(&index) || params.into_iter().any(declares))
     }
 
-    fn named(&self, name: &str) -> impl Iterator<Item = &'u Item<'a>> {
-        let items = &self.unit.outline.items;
-        self.by_name.get(name).into_iter().flatten().map(move |&id| &items[id])
+    pub(crate) fn ids_named(&self, name: &str) -> &[usize] {
+        self.by_name.get(name).map_or(&[], Vec::as_slice)
     }
 
-    fn is_known(&self, name: &str) -> bool {
+    pub(crate) fn named(&self, name: &str) -> impl Iterator<Item = &'u Item<'a>> {
+        let items = &self.unit.outline.items;
+        self.ids_named(name).iter().map(move |&id| &items[id])
+    }
+
+    pub(crate) fn kept_named(&self, name: &str) -> impl Iterator<Item = &'u Item<'a>> {
+        let items = &self.unit.outline.items;
+        self.ids_named(name).iter().filter(|&&id| self.kept[id]).map(move |&id| &items[id])
+    }
+
+    pub(crate) fn is_known(&self, name: &str) -> bool {
         self.by_name.contains_key(name) || self.unit.outline.namespaces.contains(name)
     }
 
-    fn is_class(&self, name: &str) -> bool {
+    pub(crate) fn is_class(&self, name: &str) -> bool {
         self.named(name).any(|item| item.kind == ItemKind::Type)
     }
 

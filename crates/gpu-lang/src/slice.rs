@@ -5,6 +5,7 @@ use std::ops::Range;
 use gpu_core::backend::{EntryInterface, Interface, VariableInterface};
 use gpu_core::{Diagnostic, Error, Result};
 
+use crate::entry::split_entry;
 use crate::outline::{Item, ItemKind};
 use crate::print::{line_mark, print};
 use crate::reach::Reach;
@@ -67,8 +68,8 @@ impl<'a> Unit<'a> {
             let mut reach = Reach::new(self);
             for index in indices {
                 found[index].1.iter().for_each(|&id| reach.keep(id));
-                self.entries[index]
-                    .1
+                split_entry(&self.entries[index].1)
+                    .0
                     .iter()
                     .filter(|token| token.is_name())
                     .for_each(|token| reach.mention_by_user(token.text));
@@ -91,18 +92,34 @@ impl<'a> Unit<'a> {
             reach.settle();
         }
 
-        let (mut tokens, mut new_index) = (Vec::new(), Vec::new());
-        for (token, owner) in self.tokens.tokens().iter().zip(&self.owners) {
+        reach.declare_hiding_names();
+        reach.settle();
+
+        let mut tokens = Vec::new();
+        let mut new_index = Vec::new();
+        for (index, (token, owner)) in self.tokens.tokens().iter().zip(&self.owners).enumerate() {
             new_index.push(tokens.len());
-            // A pragma such as `pack` outlasts the declaration that it happens to stand in.
-            if owner.is_none_or(|id| reach.kept[id as usize]) || token.text.starts_with("#pragma pack") {
+            let owner = owner.map(|id| id as usize);
+            if let Some(id) = owner.filter(|&id| items[id].range.start == index)
+                && let Some(text) = reach.host.stand_ins.get(&id)
+            {
+                tokens.extend(self.tokens_of(text, token.place)?);
+            }
+            let is_kept = owner.is_none_or(|id| reach.kept[id] && !items[id].is_host_variable_part(index));
+            // All that is left runs on the device, and NVRTC refuses `__host__` alone. A pragma such as `pack`
+            // outlasts the declaration that it happens to stand in.
+            if (is_kept && token.text != "__host__") || token.text.starts_with("#pragma pack") {
                 tokens.push(*token);
-                for (entry, kept) in entries.iter_mut().zip(&alone) {
-                    entry.reaches.push(owner.is_some_and(|id| kept[id as usize]));
-                }
+            }
+            for (entry, kept) in entries.iter_mut().zip(&alone) {
+                entry.reaches.resize(tokens.len(), owner.is_some_and(|id| kept[id]));
             }
         }
         new_index.push(tokens.len());
+        for entry in &entries {
+            tokens.extend(self.tokens_of(&entry.selector, entry.place)?);
+        }
+        entries.iter_mut().for_each(|entry| entry.reaches.resize(tokens.len(), false));
         let moved = |range: &Range<usize>| new_index[range.start]..new_index[range.end];
         let kept = || items.iter().zip(&reach.kept).filter(|(_, kept)| **kept).map(|(item, _)| item);
         let body = |item: &Item<'a>| {

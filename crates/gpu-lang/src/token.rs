@@ -67,7 +67,7 @@ fn is_keyword(word: &str) -> bool {
         | "typename" | "union" | "using" | "virtual" | "volatile" | "while"
         | "__constant__" | "__device__" | "__forceinline__" | "__global__" | "__grid_constant__" | "__host__"
         | "__inline__" | "__inline" | "__managed__" | "__noinline__" | "__restrict__" | "__restrict" | "__shared__"
-        | "__volatile__" | "__extension__")
+        | "__extension__")
 }
 
 #[rustfmt::skip]
@@ -84,6 +84,23 @@ pub(crate) fn takes_operand(word: &str) -> bool {
         "alignas" | "alignof" | "asm" | "decltype" | "noexcept" | "sizeof" | "throw" | "__align__" | "__asm__" | "__asm"
         | "__attribute__" | "__builtin_align__" | "__cluster_dims__" | "__declspec" | "__launch_bounds__"
         | "__maxnreg__" | "__typeof__")
+}
+
+/// Replaces GNU's other spellings of keywords, so that no later stage has to know them.
+pub(crate) fn standardise_keywords(tokens: &mut [Token<'_>]) {
+    for index in 0..tokens.len() {
+        let precedes_bracket = || tokens.get(index + 1).is_some_and(|next| next.text == "(");
+        tokens[index].text = match tokens[index].text {
+            "__const__" | "__const" => "const",
+            "__signed__" | "__signed" => "signed",
+            "__volatile__" | "__volatile" => "volatile",
+            "__attribute" => "__attribute__",
+            "__decltype" => "decltype",
+            "__typeof" => "__typeof__",
+            "typeof" if precedes_bracket() => "__typeof__",
+            other => other,
+        };
+    }
 }
 
 pub(crate) struct File<'a> {

@@ -4,10 +4,11 @@ use bumpalo::Bump;
 use gpu_core::backend::Includes;
 use gpu_core::{Error, Result};
 
+use crate::lex::lex;
 use crate::outline::{Item, Outline};
 use crate::preprocess::{MissingHeader, Preprocessed, preprocess};
-use crate::token::Files;
-use crate::{Brackets, Dialect, Slice, Token, Variables};
+use crate::token::{Files, standardise_keywords};
+use crate::{Brackets, Dialect, Place, Slice, Token, Variables};
 
 /// Holds the text that a [`Unit`]'s tokens point into.
 #[derive(Default)]
@@ -22,6 +23,7 @@ impl Arena {
 
 /// A preprocessed source, the library that it includes, and an outline of their declarations.
 pub struct Unit<'a> {
+    arena: &'a Arena,
     pub(crate) tokens: Brackets<'a>,
     pub(crate) files: Files<'a>,
     pub(crate) outline: Outline<'a>,
@@ -38,8 +40,9 @@ pub struct Unit<'a> {
 impl<'a> Unit<'a> {
     /// Preprocesses the source of `includes`, in which `entries` are the kernels of interest.
     pub fn new(arena: &'a Arena, includes: &mut Includes<'_>, dialect: &Dialect, entries: &[String]) -> Result<Self> {
-        let Preprocessed { tokens, files, missing, predefined, entries: expanded } =
+        let Preprocessed { mut tokens, files, missing, predefined, entries: expanded } =
             preprocess(&arena.0, includes, dialect, entries)?;
+        standardise_keywords(&mut tokens);
         let tokens = Brackets::new(tokens, &files)?;
         let outline = Outline::new(&tokens);
         let mut owners = vec![None; tokens.tokens().len()];
@@ -47,7 +50,7 @@ impl<'a> Unit<'a> {
             owners[item.range.clone()].fill(Some(id));
         }
         let entries = entries.iter().cloned().zip(expanded).collect();
-        Ok(Self { tokens, files, outline, owners, entries, is_closed: dialect.is_portable(), missing, predefined })
+        Ok(Self { arena, tokens, files, outline, owners, entries, is_closed: dialect.is_portable(), missing, predefined })
     }
 
     /// Compiles the slice with all the module's variables or, failing that, with those it reaches.
@@ -81,6 +84,13 @@ impl<'a> Unit<'a> {
     pub(crate) fn missing_note(&self) -> Option<String> {
         let names: Vec<_> = self.missing.iter().map(|header| header.name.as_str()).collect();
         (!names.is_empty()).then(|| format!("these headers were not found, and were skipped: {}", names.join(", ")))
+    }
+
+    /// The tokens of generated `text`, which stand at `place`.
+    pub(crate) fn tokens_of(&self, text: &str, place: Place) -> Result<Vec<Token<'a>>> {
+        let tokens = lex(&self.arena.0, self.arena.keep(text), 0);
+        let tokens = tokens.map_err(|(_, problem)| self.files.error(place, problem))?;
+        Ok(tokens.into_iter().map(|token| Token { place, ..token }).collect())
     }
 
     pub(crate) fn is_library(&self, item: &Item<'_>) -> bool {

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::{Declarator, Item, ItemKind, Outline};
+use super::params::{nested_name, opens_declarator};
+use super::{Declarator, Item, ItemKind, Outline, Param, template_param_names};
 use crate::token::takes_operand;
 use crate::{Brackets, TokenKind};
 
@@ -42,7 +43,12 @@ impl<'a> Outline<'a> {
             tokens,
             at: range.start,
             end: range.end,
-            item: Item { scope: scope.to_owned(), parent: class.map(|class| class.item), ..Item::default() },
+            item: Item {
+                scope: scope.to_owned(),
+                parent: class.map(|class| class.item),
+                class_name: class.map_or("", |class| class.name),
+                ..Item::default()
+            },
             candidate: None,
             qualifier: String::new(),
             arguments: None,
@@ -62,6 +68,12 @@ impl<'a> Outline<'a> {
         // A class's data members and nested types stay with it; only its functions can be left out.
         if class.is_none() || item.kind == ItemKind::Function {
             self.items.push(item);
+        } else {
+            let params = item.template.clone().into_iter().flat_map(|head| template_param_names(tokens, head));
+            let names: Vec<_> = item.names().chain(params).collect();
+            self.member_names.extend(&names);
+            self.items[holder].member_names.extend(names);
+            self.items[holder].base_names.extend(item.base_names);
         }
         for (name, body) in classes {
             self.class_body(tokens, body, Class { name, item: holder });
@@ -117,6 +129,7 @@ impl<'a> Scanner<'_, 'a> {
                 None => return self.skip_to_semicolon(),
             }
         }
+        self.item.specifiers_start = self.at;
         match self.text() {
             "using" | "namespace" => self.alias(),
             "static_assert" => {
@@ -154,7 +167,11 @@ impl<'a> Scanner<'_, 'a> {
                 "" | ";" => break,
                 "struct" | "class" | "union" | "enum" => self.type_definition(),
                 "operator" => return self.operator(),
-                "(" if matches!(self.tokens.text(self.at + 1), "*" | "&") => self.nested_declarator(),
+                "(" if opens_declarator(self.tokens, self.at) => self.nested_declarator(),
+                "(" if class.is_some_and(|class| self.is_macro_beside_field(start, class)) => {
+                    self.candidate = None;
+                    self.step();
+                }
                 "(" if self.is_parameter_list(outline) => {
                     let is_bare = self.candidate.is_some_and(|name| name.index == start) && class.is_none();
                     let after = self.tokens.after(self.at);
@@ -247,9 +264,7 @@ impl<'a> Scanner<'_, 'a> {
 
     /// `(*name)`, as in a pointer to a function or an array.
     fn nested_declarator(&mut self) {
-        let inside = self.at + 1..self.tokens.after(self.at) - 1;
-        let name = inside.clone().find(|&index| self.tokens.is_name(index));
-        self.candidate = name.map(|index| Declarator {
+        self.candidate = nested_name(self.tokens, self.at).map(|index| Declarator {
             name: self.tokens.text(index),
             index,
             is_const: self.tokens.text_before(index) == "const",
@@ -258,6 +273,19 @@ impl<'a> Scanner<'_, 'a> {
         self.arguments = None;
         self.commit();
         self.step();
+    }
+
+    /// Whether the brackets here belong to an unknown macro in a data member's declaration, as in
+    /// `ALIGNED(16) float x;` or `int x GUARDED_BY(lock);`. Taken for a function, the member would be left out.
+    fn is_macro_beside_field(&self, start: usize, class: Class<'a>) -> bool {
+        let Some(name) = self.candidate.filter(|name| name.name != class.name) else { return false };
+        let after = self.tokens.after(self.at);
+        if name.index == start {
+            return self.tokens.tokens().get(after).is_some_and(|next| next.kind == TokenKind::Word)
+                && !matches!(self.tokens.text(after), "public" | "protected" | "private");
+        }
+        let follows_field = !self.item.declarators.is_empty() || Param::new(self.tokens, start..name.index).name.is_some();
+        follows_field && !name.name.contains(char::is_lowercase) && matches!(self.tokens.text(after), ";" | "=")
     }
 
     fn is_parameter_list(&self, outline: &Outline<'a>) -> bool {
@@ -278,6 +306,7 @@ impl<'a> Scanner<'_, 'a> {
 
     /// `struct`, `class`, `union` or `enum`, whether it defines the type or only mentions it.
     fn type_definition(&mut self) {
+        self.item.type_start = self.at;
         let is_enum = self.text() == "enum";
         self.at += 1;
         let is_scoped = is_enum && matches!(self.text(), "class" | "struct");
@@ -296,6 +325,7 @@ impl<'a> Scanner<'_, 'a> {
         self.at += usize::from(self.text() == "final");
         if self.text() == ":" {
             while !matches!(self.text(), "" | ";" | "{") {
+                self.item.base_names.extend(self.tokens.is_name(self.at).then(|| self.tokens.text(self.at)));
                 self.step();
             }
         }
@@ -314,6 +344,8 @@ impl<'a> Scanner<'_, 'a> {
                 self.item.type_names.extend(starts.map(|index| self.tokens.text(index)));
             }
             self.step();
+            self.skip_attributes();
+            self.item.type_end = Some(self.at);
         }
     }
 

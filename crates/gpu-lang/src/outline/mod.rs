@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
-pub(crate) use self::params::{param_name, split_list};
+pub(crate) use self::params::{Param, split_list, template_param_names};
 use crate::{Brackets, TokenKind};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -60,11 +60,22 @@ pub(crate) struct Item<'a> {
     pub(crate) scope: String,
     /// For a member function, the declaration that holds its class.
     pub(crate) parent: Option<usize>,
+    /// For a member function, the name of its own class.
+    pub(crate) class_name: &'a str,
+    /// Where the declaration goes on after its `template <...>` clauses.
+    pub(crate) specifiers_start: usize,
     pub(crate) specifiers: Specifiers,
     /// The functions, variables or aliases that it declares.
     pub(crate) declarators: Vec<Declarator<'a>>,
     /// The classes, enumerations and enumerators that it declares.
     pub(crate) type_names: Vec<&'a str>,
+    /// What its classes declare apart from functions, and the parameters of their member templates.
+    pub(crate) member_names: Vec<&'a str>,
+    /// The names in the base clauses of its classes.
+    pub(crate) base_names: Vec<&'a str>,
+    /// Where the definition of its type begins, and the index after that.
+    pub(crate) type_start: usize,
+    pub(crate) type_end: Option<usize>,
     /// The qualifiers before its name, each followed by `::`.
     pub(crate) qualifier: String,
     /// What the `template <...>` before it encloses.
@@ -90,6 +101,43 @@ impl<'a> Item<'a> {
     pub(crate) fn is_specialisation(&self) -> bool {
         self.specialised_for.is_some() || self.template.as_ref().is_some_and(Range::is_empty)
     }
+
+    /// Whether a token belongs to the host variable, and not the type, in `static struct Point { ... } origin;`
+    pub(crate) fn is_host_variable_part(&self, index: usize) -> bool {
+        let Specifiers { device, shared, constexpr, has_const, .. } = self.specifiers;
+        let is_host_variable = self.kind == ItemKind::Variable && !(device || shared || constexpr || has_const);
+        let variable = self.type_end.filter(|_| is_host_variable).map(|end| end..self.range.end - 1);
+        variable.is_some_and(|variable| variable.contains(&index) || (self.specifiers_start..self.type_start).contains(&index))
+    }
+
+    pub(crate) fn is_destructor(&self, tokens: &Brackets<'a>) -> bool {
+        self.is_implicit && self.declarators.first().is_some_and(|name| tokens.text_before(name.index) == "~")
+    }
+
+    /// The simple name of the class or namespace that a function belongs to.
+    pub(crate) fn owner(&self) -> &str {
+        let path = if self.qualifier.is_empty() { &self.scope } else { &self.qualifier };
+        if self.parent.is_some() { self.class_name } else { path.rsplit("::").nth(1).unwrap_or_default() }
+    }
+
+    pub(crate) fn arity(&self, tokens: &Brackets<'a>) -> usize {
+        self.param_types(tokens).len()
+    }
+
+    /// The spelling of each of a function's parameters, without names and defaults.
+    pub(crate) fn param_types(&self, tokens: &Brackets<'a>) -> Vec<String> {
+        params::param_types(tokens, self.params.clone())
+    }
+
+    /// Text that is the same for two declarations of a function if they spell its types alike.
+    pub(crate) fn signature(&self, tokens: &Brackets<'a>) -> String {
+        let Some(name) = self.declarators.first() else { return String::new() };
+        let name: String = (name.index..self.params.start).map(|index| tokens.text(index)).collect();
+        let is_qualifier = |word: &&str| matches!(*word, "const" | "volatile" | "&" | "&&");
+        let qualifiers: String = (self.params.end + 1..).map(|at| tokens.text(at)).take_while(is_qualifier).collect();
+        let tilde = if self.is_destructor(tokens) { "~" } else { "" };
+        format!("{}::{tilde}{name}{}){qualifiers}", self.owner(), self.param_types(tokens).join(","))
+    }
 }
 
 #[derive(Default)]
@@ -97,6 +145,8 @@ pub(crate) struct Outline<'a> {
     /// A declaration comes before the member functions inside it.
     pub(crate) items: Vec<Item<'a>>,
     pub(crate) namespaces: FxHashSet<&'a str>,
+    /// The `member_names` of all the items.
+    pub(crate) member_names: FxHashSet<&'a str>,
     /// Tells `T x(y);` the variable from the function.
     variables: FxHashSet<&'a str>,
 }

@@ -27,24 +27,44 @@ pub(crate) fn split_list(tokens: &Brackets<'_>, list: Range<usize>) -> Vec<Range
     parts
 }
 
-/// The name that one parameter declares, if it declares any.
-pub(crate) fn param_name<'a>(tokens: &Brackets<'a>, param: Range<usize>) -> Option<&'a str> {
-    let (mut name, mut has_type, mut at) = (None, false, param.start);
+/// One parameter of a function.
+pub(crate) struct Param {
+    /// Its tokens, up to any default argument.
+    pub(crate) declaration: Range<usize>,
+    /// The index of the name that it declares.
+    pub(crate) name: Option<usize>,
+    pub(crate) has_default: bool,
+}
+
+impl Param {
+    pub(crate) fn new(tokens: &Brackets<'_>, range: Range<usize>) -> Self {
+        let equals = tokens.top_level(range.clone()).find(|&index| tokens.text(index) == "=");
+        let declaration = range.start..equals.unwrap_or(range.end);
+        Self { name: declared_name(tokens, declaration.clone()), declaration, has_default: equals.is_some() }
+    }
+
+    /// The indices of the tokens that spell its type.
+    pub(crate) fn type_tokens(&self) -> impl Iterator<Item = usize> {
+        self.declaration.clone().filter(|&index| Some(index) != self.name)
+    }
+}
+
+fn declared_name(tokens: &Brackets<'_>, param: Range<usize>) -> Option<usize> {
+    let mut name = None;
+    let mut has_type = false;
+    let mut at = param.start;
     while at < param.end {
         let text = tokens.text(at);
         match text {
-            "=" => break,
             "<" => at = tokens.after_angles(at, param.end).map_or(at, |after| after - 1),
             "(" if takes_operand(tokens.text_before(at)) => {
                 has_type |= matches!(tokens.text_before(at), "decltype" | "__typeof__")
             }
-            "(" if matches!(tokens.text(at + 1), "*" | "&") => {
-                return (at..tokens.after(at)).find(|&index| tokens.is_name(index)).map(|index| tokens.text(index));
-            }
+            "(" if opens_declarator(tokens, at) => return nested_name(tokens, at),
             _ if is_type_keyword(text) => has_type = true,
             _ if tokens.is_name(at) => {
-                name = (has_type && tokens.text_before(at) != "::" && tokens.text_before(at) != "template")
-                    .then_some(text);
+                let is_qualified = matches!(tokens.text_before(at), "::" | "template") || tokens.text(at + 1) == "::";
+                name = (has_type && !is_qualified).then_some(at);
                 has_type = true;
             }
             _ => {}
@@ -52,4 +72,47 @@ pub(crate) fn param_name<'a>(tokens: &Brackets<'a>, param: Range<usize>) -> Opti
         at = tokens.after(at);
     }
     name
+}
+
+/// Whether the `(` at `open` begins `(*name)`, `(&name)` or `(Class::*name)`.
+pub(super) fn opens_declarator(tokens: &Brackets<'_>, open: usize) -> bool {
+    let mut at = open + 1;
+    while tokens.is_name(at) || tokens.text(at) == "::" {
+        at += 1;
+        if tokens.text(at) == "<" {
+            at = tokens.after_angles(at, tokens.after(open)).unwrap_or(at);
+        }
+    }
+    match tokens.text(at) {
+        "*" => at == open + 1 || tokens.text_before(at) == "::",
+        "&" => at == open + 1,
+        _ => false,
+    }
+}
+
+/// The name in the declarator that the `(` at `open` begins.
+pub(super) fn nested_name(tokens: &Brackets<'_>, open: usize) -> Option<usize> {
+    let inside = open + 1..tokens.after(open) - 1;
+    let pointer = tokens.top_level(inside.clone()).find(|&index| matches!(tokens.text(index), "*" | "&"))?;
+    (pointer..inside.end).find(|&index| tokens.is_name(index))
+}
+
+/// The spelling of each parameter's type, with one space between its tokens.
+pub(super) fn param_types(tokens: &Brackets<'_>, list: Range<usize>) -> Vec<String> {
+    let spell = |range| {
+        let words: Vec<_> = Param::new(tokens, range).type_tokens().map(|index| tokens.text(index)).collect();
+        words.join(" ")
+    };
+    split_list(tokens, list).into_iter().map(spell).filter(|ty| ty != "void").collect()
+}
+
+/// The names that the parameters of a template declare, in order. An unnamed one is empty.
+pub(crate) fn template_param_names<'a>(tokens: &Brackets<'a>, list: Range<usize>) -> Vec<&'a str> {
+    let name = |range: Range<usize>| {
+        let declaration = Param::new(tokens, range).declaration;
+        let last = declaration.end.wrapping_sub(1);
+        let is_named = declaration.len() > 1 && tokens.is_name(last) && tokens.text_before(last) != "::";
+        if is_named { tokens.text(last) } else { "" }
+    };
+    split_list(tokens, list).into_iter().map(name).collect()
 }

@@ -84,7 +84,6 @@ fn usual_spelling(word: &str) -> &str {
         "and_eq" => "&=",
         "or_eq" => "|=",
         "xor_eq" => "^=",
-        "__volatile__" => "volatile",
         "__asm__" | "__asm" => "asm",
         "__alignof__" | "__alignof" => "alignof",
         "__align__" | "__builtin_align__" => "alignas",

@@ -1,8 +1,10 @@
 //! Finds the kernel that an entry's name means.
 
+mod overloads;
+
 use gpu_core::{Error, Result};
 
-use crate::outline::{Item, ItemKind, param_name, split_list};
+use crate::outline::{Item, ItemKind, Param, split_list};
 use crate::print::spell;
 use crate::{Place, Token, TokenKind, Unit};
 
@@ -31,6 +33,9 @@ pub struct SlicedEntry {
     pub name: String,
     /// A C++ expression that names it from the global namespace.
     pub expression: String,
+    /// If the name is overloaded, a declaration that `expression` needs, which has to follow the source.
+    /// A slice's tokens end with it.
+    pub selector: String,
     /// The names of its parameters up to any pack; an unnamed one is empty.
     pub param_names: Vec<String>,
     /// Where it is defined.
@@ -50,9 +55,25 @@ pub fn check_entry(entry: &str) -> Result<()> {
     }
 }
 
-/// name = word ("::" word)* ("<" arguments ">")?, where the arguments cannot leave their brackets.
+/// An entry's name with its template arguments, and the bracketed parameters that may follow.
+pub(crate) fn split_entry<'t, 'a>(tokens: &'t [Token<'a>]) -> (&'t [Token<'a>], &'t [Token<'a>]) {
+    let mut depth = 0;
+    let opens_last_group = |token: &Token<'_>| {
+        depth += i32::from(token.text == ")") - i32::from(token.text == "(");
+        depth == 0
+    };
+    let start = tokens.iter().rposition(opens_last_group).filter(|&start| tokens[start].text == "(");
+    tokens.split_at(start.unwrap_or(tokens.len()))
+}
+
+/// entry = word ("::" word)* ("<" arguments ">")? ("(" parameters ")")?, where the arguments cannot leave their
+/// brackets. The parameters are only compared with the source's, and never reach generated code.
 fn is_kernel_name(tokens: &[Token<'_>]) -> bool {
-    let (path, arguments) = split_arguments(tokens);
+    let (name, params) = split_entry(tokens);
+    if params.iter().any(|token| matches!(token.text, ";" | "#" | "\\") || token.kind == TokenKind::Directive) {
+        return false;
+    }
+    let (path, arguments) = split_arguments(name);
     let is_path =
         path.split(|token| token.text == "::").all(|part| matches!(part, [word] if word.kind == TokenKind::Word));
     let (mut angles, mut parens) = (0i32, 0i32);
@@ -105,6 +126,7 @@ impl<'a> Unit<'a> {
     /// Resolves the entry at `index`, and returns it with the items that declare it.
     pub(crate) fn find_entry(&self, index: usize) -> Result<(SlicedEntry, Vec<usize>)> {
         let (name, tokens) = &self.entries[index];
+        let (tokens, params) = split_entry(tokens);
         let (path, arguments) = split_arguments(tokens);
         let qualified = self.qualify(name, &spell(path).replace(' ', ""))?;
 
@@ -116,11 +138,9 @@ impl<'a> Unit<'a> {
         definitions.sort_by_key(|item| item.is_specialisation());
         let place_of = |item: &Item<'_>| self.tokens.tokens()[item.declarators[0].index].place;
         let definition = match definitions[..] {
-            [_, second, ..] if wants_plain => {
-                return Err(self.files.error(
-                    place_of(second),
-                    format!("`{qualified}` is overloaded, so its name does not pick one kernel"),
-                ));
+            [_, ..] if !params.is_empty() => self.overload_with(params, arguments, &definitions)?,
+            [_, _, ..] if wants_plain => {
+                return Err(self.list_overloads("is overloaded, so the entry needs its parameters", &definitions));
             }
             [first, ..] => first,
             [] if items.is_empty() => {
@@ -146,14 +166,27 @@ impl<'a> Unit<'a> {
             }
             expression += "<>";
         }
+        // Templates that the entry does not tell apart are left to the compiler, which knows what their arguments fit.
+        let is_chosen = !params.is_empty() || definitions.iter().filter(|item| !item.is_specialisation()).count() == 1;
+        let mut selector = String::new();
+        if is_chosen && self.is_overloaded(definition) {
+            (selector, expression) = self.select(definition, index, &expression, arguments);
+        }
+        let arity = definition.arity(&self.tokens);
+        let may_declare_it = |item: &Item<'a>| match item.body {
+            _ if !is_chosen || item.is_specialisation() => true,
+            Some(_) => std::ptr::eq(item, definition),
+            None => item.arity(&self.tokens) == arity,
+        };
         let entry = SlicedEntry {
             name: name.clone(),
             expression,
+            selector,
             param_names: self.param_names(definition),
             place: place_of(definition),
             reaches: Vec::new(),
         };
-        Ok((entry, items.iter().map(|(id, _)| *id).collect()))
+        Ok((entry, items.iter().filter(|(_, item)| may_declare_it(item)).map(|(id, _)| *id).collect()))
     }
 
     /// A name may leave out its namespaces as long as it then fits only one kernel.
@@ -186,6 +219,7 @@ impl<'a> Unit<'a> {
                     .all(|index| self.tokens.text(index) != "..." || self.tokens.text(index + 1) == ">")
         };
         let params = split_list(&self.tokens, kernel.params.clone()).into_iter().take_while(is_single);
-        params.map(|param| param_name(&self.tokens, param).unwrap_or_default().to_owned()).collect()
+        let name = |param| Param::new(&self.tokens, param).name.map_or("", |index| self.tokens.text(index));
+        params.map(|param| name(param).to_owned()).collect()
     }
 }
