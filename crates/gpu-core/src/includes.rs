@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -48,12 +48,21 @@ pub struct Includes<'a> {
     probed: BTreeMap<PathBuf, (Dependency, Option<Text>)>,
     used: BTreeMap<String, Arc<[u8]>>,
     clash: Option<String>,
+    is_confined: bool,
 }
 
 impl<'a> Includes<'a> {
     /// Starts a search on behalf of `source`.
     pub fn new(source: &'a Source) -> Self {
-        Self { source, probed: BTreeMap::new(), used: BTreeMap::new(), clash: None }
+        Self { source, probed: BTreeMap::new(), used: BTreeMap::new(), clash: None, is_confined: false }
+    }
+
+    /// Starts a search on behalf of a source whose text is not trusted.
+    ///
+    /// It reads files only from the source's own folder, its `-I` folders and its pre-includes. To name any other is an
+    /// error, whether or not that file exists.
+    pub fn confined(source: &'a Source) -> Self {
+        Self { is_confined: true, ..Self::new(source) }
     }
 
     /// The source being compiled.
@@ -157,7 +166,8 @@ impl<'a> Includes<'a> {
         if let Some((_, text)) = self.probed.get(&path) {
             return Ok(text.clone());
         }
-        let text: Option<Arc<[u8]>> = read_header(&path).map_err(|cause| Error::io(&path, cause))?.map(Arc::from);
+        let allowed = if self.is_confined { confine(self.source, name, &path)? } else { path.clone() };
+        let text: Option<Arc<[u8]>> = read_header(&allowed).map_err(|cause| Error::io(&path, cause))?.map(Arc::from);
         let dependency = Dependency { root, name: name.to_owned(), content: text.as_ref().map(Digest::of) };
         self.probed.insert(path, (dependency, text.clone()));
         Ok(text)
@@ -179,6 +189,40 @@ fn locate(source: &Source, root: Root, name: &str) -> Option<PathBuf> {
         Root::SourceFolder => Some(source.path()?.parent()?.join(name)),
         Root::IncludeDir(index) => Some(source.include_dirs.get(index)?.join(name)),
     }
+}
+
+/// The path at which an untrusted source may read the header `name`, which the search expects at `path`.
+fn confine(source: &Source, name: &str, path: &Path) -> Result<PathBuf> {
+    let own_folder = locate(source, Root::SourceFolder, ".");
+    let pre_includes = source.pre_includes.iter().filter_map(|name| locate(source, Root::SourceFolder, name));
+    let roots: Vec<_> = source.include_dirs.iter().cloned().chain(own_folder).chain(pre_includes).collect();
+    // `..` is resolved first and by name, so that nothing outside is touched, not even to learn that it exists.
+    let path = without_dots(path).map_err(|cause| Error::io(path, cause))?;
+    let is_named_inside = roots.iter().filter_map(|root| without_dots(root).ok()).any(|root| path.starts_with(root));
+    let is_really_inside = || {
+        let existing = path.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok());
+        let real = existing.and_then(|existing| Some(existing.canonicalize().ok()?.join(path.strip_prefix(existing).ok()?)));
+        let mut real_roots = roots.iter().filter_map(|root| root.canonicalize().or_else(|_| without_dots(root)).ok());
+        real.is_some_and(|real| real_roots.any(|root| real.starts_with(root)))
+    };
+    if is_named_inside && is_really_inside() {
+        return Ok(path);
+    }
+    Err(Error::InvalidInput(format!(
+        "`{name}` is outside the source's folder and its include folders, which are all that a checked kernel may read"
+    )))
+}
+
+/// The absolute form of `path`, with `.` and `..` resolved without asking the file system.
+fn without_dots(path: &Path) -> io::Result<PathBuf> {
+    let mut resolved = PathBuf::new();
+    for component in std::path::absolute(path)?.components() {
+        match component {
+            Component::ParentDir => drop(resolved.pop()),
+            component => resolved.push(component),
+        }
+    }
+    Ok(resolved)
 }
 
 /// Only a regular file counts: opening a pipe would wait for a writer.

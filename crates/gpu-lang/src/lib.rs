@@ -24,6 +24,7 @@ mod print;
 pub mod printf;
 mod reach;
 mod sema;
+mod skipped;
 mod slice;
 mod syntax;
 mod token;

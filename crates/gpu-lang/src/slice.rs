@@ -8,7 +8,9 @@ use gpu_core::{Diagnostic, Error, Result};
 use crate::entry::split_entry;
 use crate::outline::{Item, ItemKind};
 use crate::print::{line_mark, print};
+use crate::preprocess::missing_note;
 use crate::reach::Reach;
+use crate::skipped::Review;
 use crate::{Brackets, Place, SlicedEntry, Token, Unit, diagnose};
 
 /// Which `__device__` and `__constant__` variables a slice holds.
@@ -48,6 +50,7 @@ pub struct Slice<'u, 'a> {
     pub has_unreached_variables: bool,
     /// The names that were left out as host code, each with a note that says so.
     refused: Vec<(&'a str, String)>,
+    pub(crate) review: Review,
 }
 
 fn is_module_variable(item: &Item<'_>) -> bool {
@@ -139,6 +142,7 @@ impl<'a> Unit<'a> {
             variables: kept().filter(|item| is_module_variable(item)).flat_map(variables_of).collect(),
             bodies: kept().filter_map(body).collect(),
             has_unreached_variables: variables == Variables::All && !unreached.is_empty(),
+            review: reach.review_skipped_headers(),
             refused: refused.into_iter().flat_map(|(&id, reason)| self.refusal_notes(&items[id], reason)).collect(),
         })
     }
@@ -174,7 +178,7 @@ impl<'a> Slice<'_, 'a> {
 
     /// `FILE:LINE`.
     pub fn describe(&self, place: Place) -> String {
-        format!("{}:{}", self.unit.files.get(place).name, place.line)
+        self.unit.files.describe(place)
     }
 
     /// An error at `place` for nesting past the limit.
@@ -193,7 +197,7 @@ impl<'a> Slice<'_, 'a> {
             route: route.to_owned(),
             entries: self.entries.iter().map(entry).collect(),
             variables: self.variables.clone(),
-            warnings: self.unit.warnings(),
+            warnings: self.review.warnings.clone(),
         }
     }
 
@@ -213,7 +217,7 @@ impl<'a> Slice<'_, 'a> {
             .find_map(|found| diagnose::cuda_only_feature(&found.message))
             .filter(|_| self.unit.is_closed);
         notes.extend(feature.map(|feature| format!("{feature} run only on the cuda backend")));
-        notes.extend(self.unit.missing_note());
+        notes.extend(missing_note(&self.unit.skipped));
         Error::Compile { diagnostics, notes }
     }
 }

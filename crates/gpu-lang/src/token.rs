@@ -124,6 +124,11 @@ impl<'a> Files<'a> {
         &self.0[place.file as usize]
     }
 
+    /// `FILE:LINE`.
+    pub(crate) fn describe(&self, place: Place) -> String {
+        format!("{}:{}", self.get(place).name, place.line)
+    }
+
     pub(crate) fn diagnostic(&self, place: Place, message: impl Into<String>) -> Diagnostic {
         let file = self.get(place);
         diagnostic(&file.name, file.text, place.line, message.into())

@@ -6,7 +6,7 @@ use gpu_core::{Error, Result};
 
 use crate::lex::lex;
 use crate::outline::{Item, Outline};
-use crate::preprocess::{MissingHeader, Preprocessed, preprocess};
+use crate::preprocess::{Preprocessed, Region, SkippedHeader, preprocess};
 use crate::token::{Files, standardise_keywords};
 use crate::{Brackets, Dialect, Place, Slice, Token, Variables};
 
@@ -33,14 +33,16 @@ pub struct Unit<'a> {
     pub(crate) entries: Vec<(String, Vec<Token<'a>>)>,
     /// Whether every name that device code may use is declared in the unit.
     pub(crate) is_closed: bool,
-    missing: Vec<MissingHeader>,
+    pub(crate) skipped: Vec<SkippedHeader>,
+    /// The parts of `tokens` that a skipped header might have changed.
+    pub(crate) doubtful: Vec<Region<'a>>,
     predefined: String,
 }
 
 impl<'a> Unit<'a> {
     /// Preprocesses the source of `includes`, in which `entries` are the kernels of interest.
     pub fn new(arena: &'a Arena, includes: &mut Includes<'_>, dialect: &Dialect, entries: &[String]) -> Result<Self> {
-        let Preprocessed { mut tokens, files, missing, predefined, entries: expanded } =
+        let Preprocessed { mut tokens, files, skipped, doubtful, predefined, entries: expanded } =
             preprocess(&arena.0, includes, dialect, entries)?;
         standardise_keywords(&mut tokens);
         let tokens = Brackets::new(tokens, &files)?;
@@ -50,11 +52,15 @@ impl<'a> Unit<'a> {
             owners[item.range.clone()].fill(Some(id));
         }
         let entries = entries.iter().cloned().zip(expanded).collect();
-        Ok(Self { arena, tokens, files, outline, owners, entries, is_closed: dialect.is_portable(), missing, predefined })
+        Ok(Self { arena, tokens, files, outline, owners, entries, is_closed: dialect.is_portable(), skipped, doubtful, predefined })
     }
 
     /// Compiles the slice with all the module's variables or, failing that, with those it reaches.
     pub fn compile_slice<T>(&self, mut compile: impl FnMut(&Slice<'_, 'a>) -> Result<T>) -> Result<T> {
+        let mut compile = |slice: &Slice<'_, 'a>| {
+            slice.review.check()?;
+            compile(slice)
+        };
         let slice = self.slice(Variables::All)?;
         match compile(&slice) {
             Err(Error::Compile { .. }) if slice.has_unreached_variables => compile(&self.slice(Variables::Reached)?),
@@ -70,20 +76,6 @@ impl<'a> Unit<'a> {
     /// The user's own tokens, with every macro expanded.
     pub fn user_tokens(&self) -> impl Iterator<Item = &Token<'a>> {
         self.tokens.tokens().iter().filter(|token| !self.files.get(token.place).is_library)
-    }
-
-    /// A quoted header is usually the project's own, and may define macros that `#if` tests.
-    pub fn warnings(&self) -> Vec<String> {
-        let warn = |header: &MissingHeader| {
-            let file = &self.files.get(header.place).name;
-            format!("{file}:{}: \"{}\" was not found, and was skipped as a host header", header.place.line, header.name)
-        };
-        self.missing.iter().filter(|header| header.quoted).map(warn).collect()
-    }
-
-    pub(crate) fn missing_note(&self) -> Option<String> {
-        let names: Vec<_> = self.missing.iter().map(|header| header.name.as_str()).collect();
-        (!names.is_empty()).then(|| format!("these headers were not found, and were skipped: {}", names.join(", ")))
     }
 
     /// The tokens of generated `text`, which stand at `place`.

@@ -4,13 +4,9 @@
 #ifndef CUDART_VERSION
 #define CUDART_VERSION (__CUDACC_VER_MAJOR__ * 1000 + __CUDACC_VER_MINOR__ * 10)
 #endif
-#ifndef CUDA_VERSION
-#define CUDA_VERSION CUDART_VERSION
-#endif
 #include <assert.h>
-#include <float.h>
+#include <gpu/integer_types.h>
 #include <limits.h>
 #include <math.h>
-#include <stdint.h>
 #include <stdlib.h>
 #endif

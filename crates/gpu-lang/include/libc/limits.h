@@ -1,4 +1,5 @@
-#ifndef CHAR_BIT
+#ifndef __GPU_LIMITS_H
+#define __GPU_LIMITS_H
 #define CHAR_BIT 8
 #define SCHAR_MIN (-128)
 #define SCHAR_MAX 127
@@ -17,4 +18,34 @@
 #define LLONG_MIN (-LLONG_MAX - 1LL)
 #define LLONG_MAX 9223372036854775807LL
 #define ULLONG_MAX 18446744073709551615ULL
+#define LONG_LONG_MIN LLONG_MIN
+#define LONG_LONG_MAX LLONG_MAX
+#define ULONG_LONG_MAX ULLONG_MAX
+#define SSIZE_MAX LONG_MAX
+#define CHAR_WIDTH 8
+#define SCHAR_WIDTH 8
+#define UCHAR_WIDTH 8
+#define SHRT_WIDTH 16
+#define USHRT_WIDTH 16
+#define INT_WIDTH 32
+#define UINT_WIDTH 32
+#define LONG_WIDTH 64
+#define ULONG_WIDTH 64
+#define LLONG_WIDTH 64
+#define ULLONG_WIDTH 64
+#define WORD_BIT 32
+#define LONG_BIT 64
+#define MB_LEN_MAX 16
+
+// The system's limits.
+#define PATH_MAX 4096
+#define NAME_MAX 255
+#define HOST_NAME_MAX 64
+#define LOGIN_NAME_MAX 256
+#define LINE_MAX 2048
+#define PIPE_BUF 4096
+#define IOV_MAX 1024
+#define NGROUPS_MAX 65536
+#define _POSIX_PATH_MAX 256
+#define _POSIX_NAME_MAX 14
 #endif

@@ -2,17 +2,38 @@
 #ifndef __GPU_MATH_H
 #define __GPU_MATH_H
 #include <stdlib.h>
-#ifndef INFINITY
-#define INFINITY __builtin_bit_cast(float, 0x7f800000)
-#define NAN __builtin_bit_cast(float, 0x7fc00000)
-#define HUGE_VALF INFINITY
-#ifdef __GPU_LOWERED__
-// A cast to double would be refused on a device that has none.
-#define HUGE_VAL __builtin_huge_val()
+#if defined(__CUDACC_RTC__)
+// Older versions of NVRTC have no builtin for these, and divide by zero only in a constexpr variable's initialiser.
+constexpr float __gpu_infinity = 1.0f / 0.0f;
+constexpr float __gpu_nan = -(0.0f / 0.0f);
+#define __GPU_INFINITY (+__gpu_infinity)
+#define __GPU_NAN (+__gpu_nan)
+#define __GPU_HUGE_VAL double(__gpu_infinity)
 #else
-#define HUGE_VAL __builtin_bit_cast(double, 0x7ff0000000000000ull)
+#define __GPU_INFINITY __builtin_huge_valf()
+#define __GPU_NAN __builtin_nanf("")
+#define __GPU_HUGE_VAL __builtin_huge_val()
 #endif
+#ifndef INFINITY
+#define INFINITY __GPU_INFINITY
 #endif
+#ifndef NAN
+#define NAN __GPU_NAN
+#endif
+#define HUGE_VALF __GPU_INFINITY
+#define HUGE_VAL __GPU_HUGE_VAL
+#define MAXFLOAT 0x1.fffffep127f
+#define FP_NAN 0
+#define FP_INFINITE 1
+#define FP_ZERO 2
+#define FP_SUBNORMAL 3
+#define FP_NORMAL 4
+#define FP_ILOGB0 (-2147483647 - 1)
+#define FP_ILOGBNAN (-2147483647 - 1)
+#define MATH_ERRNO 1
+#define MATH_ERREXCEPT 2
+#define math_errhandling (MATH_ERRNO | MATH_ERREXCEPT)
+
 #ifndef M_PI
 #define M_E 2.718281828459045
 #define M_LOG2E 1.4426950408889634
@@ -27,9 +48,27 @@
 #define M_2_SQRTPI 1.1283791670955126
 #define M_SQRT2 1.4142135623730951
 #define M_SQRT1_2 0.7071067811865476
+#define M_Ef 2.718281828459045f
+#define M_LOG2Ef 1.4426950408889634f
+#define M_LOG10Ef 0.4342944819032518f
+#define M_LN2f 0.6931471805599453f
+#define M_LN10f 2.302585092994046f
+#define M_PIf 3.141592653589793f
+#define M_PI_2f 1.5707963267948966f
+#define M_PI_4f 0.7853981633974483f
+#define M_1_PIf 0.3183098861837907f
+#define M_2_PIf 0.6366197723675814f
+#define M_2_SQRTPIf 1.1283791670955126f
+#define M_SQRT2f 1.4142135623730951f
+#define M_SQRT1_2f 0.7071067811865476f
 #endif
 
+typedef float float_t;
+typedef double double_t;
+
 namespace std {
+using ::double_t;
+using ::float_t;
 using ::isfinite;
 using ::isinf;
 using ::isnan;

@@ -1,70 +1,83 @@
-// The 64-bit types are long long on every route, as NVIDIA's own headers have them under NVRTC.
-#ifndef __GPU_STDINT_H
-#define __GPU_STDINT_H
-#include <limits.h>
-#include <stddef.h>
+#include <gpu/integer_types.h>
+#ifndef _STDINT_H
+#define _STDINT_H 1
 
-typedef signed char int8_t;
-typedef unsigned char uint8_t;
-typedef signed short int16_t;
-typedef unsigned short uint16_t;
-typedef signed int int32_t;
-typedef unsigned int uint32_t;
-typedef signed long long int64_t;
-typedef unsigned long long uint64_t;
+#define INT8_MIN (-128)
+#define INT8_MAX 127
+#define UINT8_MAX 255
+#define INT16_MIN (-32768)
+#define INT16_MAX 32767
+#define UINT16_MAX 65535
+#define INT32_MIN (-2147483647 - 1)
+#define INT32_MAX 2147483647
+#define UINT32_MAX 4294967295U
+#define INT64_MIN (-9223372036854775807L - 1)
+#define INT64_MAX 9223372036854775807L
+#define UINT64_MAX 18446744073709551615UL
 
-#define __GPU_INT_ALIAS(name, bits)    \
-    typedef int##bits##_t name##_t;    \
-    typedef uint##bits##_t u##name##_t;
-#define __GPU_INT_IN_STD(name) namespace std { using ::name##_t; using ::u##name##_t; }
-#define __GPU_INT_FAMILY(bits)                                                \
-    __GPU_INT_ALIAS(int_least##bits, bits) __GPU_INT_ALIAS(int_fast##bits, bits) \
-    __GPU_INT_IN_STD(int##bits) __GPU_INT_IN_STD(int_least##bits) __GPU_INT_IN_STD(int_fast##bits)
-__GPU_INT_FAMILY(8)
-__GPU_INT_FAMILY(16)
-__GPU_INT_FAMILY(32)
-__GPU_INT_FAMILY(64)
-__GPU_INT_ALIAS(intptr, 64)
-__GPU_INT_ALIAS(intmax, 64)
-__GPU_INT_IN_STD(intptr)
-__GPU_INT_IN_STD(intmax)
+#define INT_LEAST8_MIN INT8_MIN
+#define INT_LEAST8_MAX INT8_MAX
+#define UINT_LEAST8_MAX UINT8_MAX
+#define INT_LEAST16_MIN INT16_MIN
+#define INT_LEAST16_MAX INT16_MAX
+#define UINT_LEAST16_MAX UINT16_MAX
+#define INT_LEAST32_MIN INT32_MIN
+#define INT_LEAST32_MAX INT32_MAX
+#define UINT_LEAST32_MAX UINT32_MAX
+#define INT_LEAST64_MIN INT64_MIN
+#define INT_LEAST64_MAX INT64_MAX
+#define UINT_LEAST64_MAX UINT64_MAX
+#define INT_FAST8_MIN INT8_MIN
+#define INT_FAST8_MAX INT8_MAX
+#define UINT_FAST8_MAX UINT8_MAX
+#define INT_FAST16_MIN INT64_MIN
+#define INT_FAST16_MAX INT64_MAX
+#define UINT_FAST16_MAX UINT64_MAX
+#define INT_FAST32_MIN INT64_MIN
+#define INT_FAST32_MAX INT64_MAX
+#define UINT_FAST32_MAX UINT64_MAX
+#define INT_FAST64_MIN INT64_MIN
+#define INT_FAST64_MAX INT64_MAX
+#define UINT_FAST64_MAX UINT64_MAX
+#define INTPTR_MIN INT64_MIN
+#define INTPTR_MAX INT64_MAX
+#define UINTPTR_MAX UINT64_MAX
+#define INTMAX_MIN INT64_MIN
+#define INTMAX_MAX INT64_MAX
+#define UINTMAX_MAX UINT64_MAX
+#define PTRDIFF_MIN INT64_MIN
+#define PTRDIFF_MAX INT64_MAX
+#define SIZE_MAX UINT64_MAX
+#define WCHAR_MIN INT32_MIN
+#define WCHAR_MAX INT32_MAX
+#define WINT_MIN 0U
+#define WINT_MAX UINT32_MAX
+#define SIG_ATOMIC_MIN INT32_MIN
+#define SIG_ATOMIC_MAX INT32_MAX
 
-#ifndef INT8_MIN
-#define INT8_MIN SCHAR_MIN
-#define INT8_MAX SCHAR_MAX
-#define UINT8_MAX UCHAR_MAX
-#define INT16_MIN SHRT_MIN
-#define INT16_MAX SHRT_MAX
-#define UINT16_MAX USHRT_MAX
-#define INT32_MIN INT_MIN
-#define INT32_MAX INT_MAX
-#define UINT32_MAX UINT_MAX
-#define INT64_MIN LLONG_MIN
-#define INT64_MAX LLONG_MAX
-#define UINT64_MAX ULLONG_MAX
-#define INTPTR_MIN LLONG_MIN
-#define INTPTR_MAX LLONG_MAX
-#define UINTPTR_MAX ULLONG_MAX
-#define INTMAX_MIN LLONG_MIN
-#define INTMAX_MAX LLONG_MAX
-#define UINTMAX_MAX ULLONG_MAX
-#define SIZE_MAX ULONG_MAX
-#define PTRDIFF_MIN LONG_MIN
-#define PTRDIFF_MAX LONG_MAX
+#define INT8_WIDTH 8
+#define UINT8_WIDTH 8
+#define INT16_WIDTH 16
+#define UINT16_WIDTH 16
+#define INT32_WIDTH 32
+#define UINT32_WIDTH 32
+#define INT64_WIDTH 64
+#define UINT64_WIDTH 64
+#define INTPTR_WIDTH 64
+#define UINTPTR_WIDTH 64
+#define INTMAX_WIDTH 64
+#define UINTMAX_WIDTH 64
+#define PTRDIFF_WIDTH 64
+#define SIZE_WIDTH 64
+
 #define INT8_C(value) value
 #define UINT8_C(value) value
 #define INT16_C(value) value
 #define UINT16_C(value) value
 #define INT32_C(value) value
 #define UINT32_C(value) value##U
-#define INT64_C(value) value##LL
-#define UINT64_C(value) value##ULL
-#endif
-
-#define PRId32 "d"
-#define PRId64 "lld"
-#define PRIu32 "u"
-#define PRIu64 "llu"
-#define PRIx32 "x"
-#define PRIx64 "llx"
+#define INT64_C(value) value##L
+#define UINT64_C(value) value##UL
+#define INTMAX_C(value) value##L
+#define UINTMAX_C(value) value##UL
 #endif

@@ -37,7 +37,11 @@ impl<'a> Preprocessor<'a, '_, '_> {
             if token.kind != TokenKind::Word || token.painted {
                 return Ok(Some(token));
             }
+            if !self.files.get(token.place).is_library {
+                self.doubts.meet(token.text);
+            }
             match self.macros.get(token.text).cloned() {
+                Some(definition) if self.is_in_condition && definition.is_fallback.get() => return Ok(Some(token)),
                 Some(definition) if self.is_shielded(token, &definition) => return Ok(Some(token)),
                 Some(definition) if self.invoke(token, &definition)? => {}
                 Some(_) => return Ok(Some(token)),
@@ -102,6 +106,11 @@ impl<'a> Preprocessor<'a, '_, '_> {
         }
     }
 
+    /// Whether some macro still has tokens to give.
+    pub(super) fn is_expanding(&self) -> bool {
+        self.expansions.iter().rev().any(|expansion| !expansion.tokens.as_slice().is_empty())
+    }
+
     /// The next token, if reading it would carry out no directive.
     fn peek_text(&self) -> Option<&'a str> {
         let expanded = self.expansions.iter().rev().find_map(|expansion| expansion.tokens.as_slice().first());
@@ -128,7 +137,9 @@ impl<'a> Preprocessor<'a, '_, '_> {
             }
         } else if definition.is_library && self.peek_text() == Some("=") {
             // `const float M_PI = ...` is valid where no header was included, so the macro gives way.
-            self.macros.remove(name.text);
+            if !self.doubts.is_speculating {
+                self.macros.remove(name.text);
+            }
             return Ok(false);
         } else {
             Vec::new()

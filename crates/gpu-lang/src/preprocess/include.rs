@@ -6,25 +6,59 @@ use gpu_core::backend::{Includes, SourceFile};
 use gpu_core::{Error, Result};
 use rustc_hash::FxHashSet;
 
-use super::{Dialect, Preprocessor, pre_include_lines};
+use super::{Dialect, Preprocessor, SkippedHeader, pre_include_lines};
 use crate::lex::decode;
+use crate::library::HostHeader;
 use crate::{Place, Token, TokenKind, library, limits};
-
-/// A header that was skipped in the hope that only host code needs it.
-pub(crate) struct MissingHeader {
-    pub(crate) name: String,
-    pub(crate) quoted: bool,
-    pub(crate) place: Place,
-}
 
 enum Found {
     User(SourceFile),
-    Library(library::Header),
+    Library,
     Vendor,
 }
 
 impl<'a> Preprocessor<'a, '_, '_> {
     pub(super) fn include(&mut self, place: Place, rest: &[Token<'a>]) -> Result<()> {
+        self.count_include(place)?;
+        let operand = self.expand_all(rest)?;
+        let (name, quoted) = self.header_name(place, &operand)?;
+        let is_users = !self.files.get(place).is_library;
+        let known = library::host_header(&name);
+        match self.find(&name, quoted, place)? {
+            Some(Found::User(file)) => {
+                let tokens = self.load_users(&file)?;
+                return self.enter_unless_once(tokens, Some(file), place);
+            }
+            Some(Found::Library) => self.enter_library(&name, place)?,
+            Some(Found::Vendor) => {
+                self.pass_on_include(&name, place);
+                if known.is_some() {
+                    self.skip(name, quoted, place, true);
+                }
+            }
+            None => self.skip(name, quoted, place, false),
+        }
+        for supplier in known.filter(|_| is_users).into_iter().flat_map(HostHeader::supplied_by) {
+            self.enter_library(supplier, place)?;
+        }
+        Ok(())
+    }
+
+    /// Looks over a header of the user's that a branch in doubt would have included, for what it would have declared.
+    pub(super) fn pass_over_include(&mut self, place: Place, rest: &[Token<'a>]) -> Result<()> {
+        let Ok((name, quoted)) = self.header_name(place, rest) else { return Ok(()) };
+        self.count_include(place)?;
+        if let Some(Found::User(file)) = self.find(&name, quoted, place)?
+            && !self.lexed.contains_key(&file.display)
+        {
+            let tokens = self.load_users(&file)?;
+            self.enter(tokens, Some(file), place)?;
+            self.reader().is_untaken = true;
+        }
+        Ok(())
+    }
+
+    fn count_include(&mut self, place: Place) -> Result<()> {
         self.spent.includes += 1;
         if self.spent.includes > limits::INCLUDES {
             return Err(self.files.limit(place, "the number of includes is", limits::INCLUDES));
@@ -32,31 +66,41 @@ impl<'a> Preprocessor<'a, '_, '_> {
         if self.readers.len() > limits::INCLUDE_DEPTH {
             return Err(self.files.limit(place, "includes are nested", limits::INCLUDE_DEPTH));
         }
-        let operand = self.expand_all(rest)?;
-        let (name, quoted) = self.header_name(place, &operand)?;
-        let (tokens, origin) = match self.find(&name, quoted)? {
-            Some(Found::User(file)) => {
-                let arena = self.arena;
-                (self.load_once(&file.display, false, || arena.alloc_str(&decode(&file.text)))?, Some(file))
+        Ok(())
+    }
+
+    /// Goes on without a header, in the hope that only host code needs it.
+    fn skip(&mut self, name: String, quoted: bool, place: Place, is_passed_on: bool) {
+        if self.skipped.iter().any(|header| header.name == name) {
+            return;
+        }
+        let known = library::host_header(&name);
+        if known.is_none() {
+            self.doubts.undefined.clear();
+            // Nearly every library's header includes the C library's.
+            for definition in self.fallbacks.drain(..) {
+                definition.is_fallback.set(false);
             }
-            Some(Found::Library(header)) => {
-                (self.load_once(&format!("<gpu>/{}", header.path), true, || header.text)?, None)
-            }
-            Some(Found::Vendor) => {
-                self.pass_on_include(&name, place);
-                return Ok(());
-            }
-            None => {
-                if self.missing.iter().all(|missing| missing.name != name) {
-                    self.missing.push(MissingHeader { name, quoted, place });
-                }
-                return Ok(());
-            }
-        };
+        }
+        self.skipped.push(SkippedHeader { name, quoted, place, position: self.output.len(), known, is_passed_on });
+    }
+
+    pub(super) fn enter_library(&mut self, name: &str, place: Place) -> Result<()> {
+        let header = library::find(name, self.dialect).expect("the library names only its own headers");
+        let tokens = self.load_once(&format!("<gpu>/{}", header.path), true, || header.text)?;
+        self.enter_unless_once(tokens, None, place)
+    }
+
+    fn enter_unless_once(&mut self, tokens: Rc<[Token<'a>]>, origin: Option<SourceFile>, place: Place) -> Result<()> {
         if tokens.first().is_some_and(|first| !self.once.contains(self.files.get(first.place).text)) {
             self.enter(tokens, origin, place)?;
         }
         Ok(())
+    }
+
+    fn load_users(&mut self, file: &SourceFile) -> Result<Rc<[Token<'a>]>> {
+        let arena = self.arena;
+        self.load_once(&file.display, false, || arena.alloc_str(&decode(&file.text)))
     }
 
     /// Arranges for the headers of `-include` to be read next, as if `main` named them.
@@ -68,7 +112,7 @@ impl<'a> Preprocessor<'a, '_, '_> {
         let tokens = self.load("<command line>", self.arena.alloc_str(&pre_include_lines(source)?), false)?;
         self.enter(tokens, Some(main), Place::default())?;
         for name in source.pre_includes() {
-            if self.find(&name.replace('\\', "/"), true)?.is_none() {
+            if self.find(&name.replace('\\', "/"), true, Place::default())?.is_none() {
                 return Err(Error::InvalidInput(format!(
                     "cannot include `{name}` before the source: it was not found"
                 )));
@@ -79,7 +123,12 @@ impl<'a> Preprocessor<'a, '_, '_> {
 
     pub(super) fn has_include(&mut self, place: Place, operand: &[Token<'a>]) -> Result<bool> {
         let (name, quoted) = self.header_name(place, operand)?;
-        Ok(self.find(&name, quoted)?.is_some())
+        let found = self.find(&name, quoted, place)?;
+        let exists = found.is_some() || library::host_header(&name).is_some();
+        if !matches!(found, Some(Found::User(_))) {
+            self.note_answer(&format!("__has_include(<{name}>)"), &exists.to_string(), place);
+        }
+        Ok(exists)
     }
 
     fn header_name(&self, place: Place, operand: &[Token<'a>]) -> Result<(String, bool)> {
@@ -93,16 +142,23 @@ impl<'a> Preprocessor<'a, '_, '_> {
         Ok((name.replace('\\', "/"), quoted))
     }
 
+    fn find(&mut self, name: &str, quoted: bool, place: Place) -> Result<Option<Found>> {
+        self.search(name, quoted).map_err(|error| match error {
+            Error::InvalidInput(problem) => self.files.error(place, problem),
+            error => error,
+        })
+    }
+
     /// The library comes before the `-I` folders, which may well hold the host's C library.
-    fn find(&mut self, name: &str, quoted: bool) -> Result<Option<Found>> {
+    fn search(&mut self, name: &str, quoted: bool) -> Result<Option<Found>> {
         let includer = self.readers.last().and_then(|reader| reader.origin.as_ref());
         if includer.is_some()
             && let Some(file) = self.includes.find_nearby(name, includer.filter(|_| quoted))?
         {
             return Ok(Some(Found::User(file)));
         }
-        if let Some(header) = library::find(name, self.dialect) {
-            return Ok(Some(Found::Library(header)));
+        if library::find(name, self.dialect).is_some() {
+            return Ok(Some(Found::Library));
         }
         if let Some(file) = self.includes.find_on_path(name)? {
             return Ok(Some(Found::User(file)));

@@ -5,7 +5,8 @@ use std::rc::Rc;
 
 use gpu_core::Result;
 
-use super::{Preprocessor, unquote};
+use super::queries::is_query;
+use super::{Doubt, Preprocessor, Question, unquote};
 use crate::print::spell;
 use crate::{Place, Token, TokenKind};
 
@@ -15,6 +16,8 @@ pub(super) struct Macro<'a> {
     pub(super) is_variadic: bool,
     pub(super) body: Vec<Token<'a>>,
     pub(super) is_library: bool,
+    /// Whether it is from a header that nvcc does not include unasked, and so hidden from conditionals.
+    pub(super) is_fallback: Cell<bool>,
     /// Set while its own expansion is being read.
     pub(super) is_expanding: Cell<bool>,
 }
@@ -58,20 +61,30 @@ impl<'a> Preprocessor<'a, '_, '_> {
             return Err(self.files.error(place, "`##` cannot begin or end a macro"));
         }
         let is_library = self.files.get(place).is_library;
+        if !is_library {
+            self.doubts.redefine(name);
+        }
         // The library's headers are included unasked, so they never replace what the user defined.
         if !is_library || self.macros.get(name).is_none_or(|earlier| earlier.is_library) {
             self.macros.insert(
                 name,
-                Rc::new(Macro { params, is_variadic, body: body.to_vec(), is_library, is_expanding: Cell::new(false) }),
+                Rc::new(Macro { params, is_variadic, body: body.to_vec(), is_library, is_fallback: Cell::new(self.is_defining_fallbacks), is_expanding: Cell::new(false) }),
             );
         }
         Ok(())
     }
 
     /// Answers `#ifdef` and `defined`.
-    pub(super) fn test_defined(&mut self, name: &'a str, place: Place) -> bool {
+    pub(super) fn test_defined(&mut self, name: &'a str, place: Place) -> (bool, Option<Doubt<'a>>) {
         self.note_use(name, place);
-        self.macros.contains_key(name) || matches!(name, "__FILE__" | "__LINE__" | "__COUNTER__" | "__has_include")
+        (self.is_defined(name), self.doubt_about(name, Question::IsDefined, place))
+    }
+
+    pub(super) fn is_defined(&self, name: &str) -> bool {
+        match self.macros.get(name) {
+            Some(definition) => !definition.is_fallback.get(),
+            None => matches!(name, "__FILE__" | "__LINE__" | "__COUNTER__") || is_query(name),
+        }
     }
 
     /// `#pragma push_macro("NAME")` and `pop_macro`.

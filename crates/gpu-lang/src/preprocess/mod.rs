@@ -2,21 +2,24 @@
 
 mod condition;
 mod dialect;
+mod doubt;
 mod expand;
 mod include;
 mod macros;
 mod predefined;
+mod queries;
 
 use std::rc::Rc;
 
 use bumpalo::Bump;
-use gpu_core::Result;
 use gpu_core::backend::{Includes, SourceFile};
+use gpu_core::{Error, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::dialect::{Dialect, Doubles, Features, Target, define_lines, pre_include_lines};
+use self::doubt::Doubts;
+pub(crate) use self::doubt::{Doubt, Question, Region, SkippedHeader};
 use self::expand::Expansion;
-pub(crate) use self::include::MissingHeader;
 pub use self::include::read_every_include;
 use self::macros::Macro;
 use self::predefined::Predefined;
@@ -28,7 +31,9 @@ use crate::{Place, Token, TokenKind, check_entry, limits};
 pub(crate) struct Preprocessed<'a> {
     pub(crate) tokens: Vec<Token<'a>>,
     pub(crate) files: Files<'a>,
-    pub(crate) missing: Vec<MissingHeader>,
+    pub(crate) skipped: Vec<SkippedHeader>,
+    /// The parts of `tokens` that a skipped header might have changed.
+    pub(crate) doubtful: Vec<Region<'a>>,
     /// Lines that make NVRTC agree with this preprocessor on the predefined macros that the source used.
     pub(crate) predefined: String,
     /// Each entry's name with its macros expanded.
@@ -55,7 +60,12 @@ pub(crate) fn preprocess<'a>(
         macros: FxHashMap::default(),
         saved_macros: FxHashMap::default(),
         expansions: Vec::new(),
-        missing: Vec::new(),
+        output: Vec::new(),
+        skipped: Vec::new(),
+        doubts: Doubts::default(),
+        fallbacks: Vec::new(),
+        is_in_condition: false,
+        is_defining_fallbacks: false,
         predefined: Predefined::default(),
         passed_on: Vec::new(),
         spent: Spent::default(),
@@ -67,21 +77,39 @@ pub(crate) fn preprocess<'a>(
         this.enter(tokens, None, Place::default())?;
     }
 
-    let mut tokens = Vec::new();
-    this.read_all(&mut tokens)?;
+    this.read_all()?;
     this.predefined.start(&this.macros);
+
+    this.is_defining_fallbacks = true;
+    this.enter_library("gpu/fallbacks.h", Place::default())?;
+    this.read_all()?;
+    this.is_defining_fallbacks = false;
+    this.fallbacks = this.macros.values().filter(|definition| definition.is_fallback.get()).cloned().collect();
 
     this.enter(main_tokens, Some(main.clone()), Place::default())?;
     this.enter_pre_includes(main)?;
-    this.read_all(&mut tokens)?;
+    this.read_all().map_err(|mut error| {
+        if let Error::Compile { notes, .. } = &mut error {
+            notes.extend(missing_note(&this.skipped));
+        }
+        error
+    })?;
     let entries = entries.iter().map(|entry| this.expand_entry(entry)).collect::<Result<_>>()?;
     Ok(Preprocessed {
-        tokens,
+        tokens: this.output,
         files: this.files,
-        missing: this.missing,
+        skipped: this.skipped,
+        doubtful: this.doubts.regions,
         predefined: this.predefined.into_lines(),
         entries,
     })
+}
+
+/// Names the headers that were not found, for an error that may be due to one.
+pub(crate) fn missing_note(skipped: &[SkippedHeader]) -> Option<String> {
+    let missing = skipped.iter().filter(|header| !header.is_passed_on);
+    let names: Vec<_> = missing.map(|header| header.name.as_str()).collect();
+    (!names.is_empty()).then(|| format!("these headers were not found, and were skipped: {}", names.join(", ")))
 }
 
 struct Preprocessor<'a, 'p, 's> {
@@ -96,7 +124,13 @@ struct Preprocessor<'a, 'p, 's> {
     macros: FxHashMap<&'a str, Rc<Macro<'a>>>,
     saved_macros: FxHashMap<&'a str, Vec<Option<Rc<Macro<'a>>>>>,
     expansions: Vec<Expansion<'a>>,
-    missing: Vec<MissingHeader>,
+    output: Vec<Token<'a>>,
+    skipped: Vec<SkippedHeader>,
+    doubts: Doubts<'a>,
+    /// The macros that are still hidden from conditionals.
+    fallbacks: Vec<Rc<Macro<'a>>>,
+    is_in_condition: bool,
+    is_defining_fallbacks: bool,
     predefined: Predefined<'a>,
     /// Lines for the real compiler, to be returned before any more is read.
     passed_on: Vec<Token<'a>>,
@@ -119,6 +153,8 @@ struct Reader<'a> {
     /// Absent for the library's headers.
     origin: Option<SourceFile>,
     conditions: Vec<Condition>,
+    /// Whether a branch that was not taken includes it, so that it is only looked over.
+    is_untaken: bool,
     /// From `#line`: the file to report, and what to add to each line.
     renumbering: Option<(u32, i64)>,
 }
@@ -129,11 +165,13 @@ struct Condition {
     /// Whether no later branch may be taken.
     settled: bool,
     saw_else: bool,
+    /// Whether a skipped header might have made it take another branch.
+    is_in_doubt: bool,
 }
 
 impl<'a> Reader<'a> {
     fn is_active(&self) -> bool {
-        self.conditions.last().is_none_or(|condition| condition.active)
+        !self.is_untaken && self.conditions.last().is_none_or(|condition| condition.active)
     }
 
     fn take(&mut self) -> Option<Token<'a>> {
@@ -143,6 +181,22 @@ impl<'a> Reader<'a> {
             token.place = Place { file, line: (i64::from(token.place.line) + offset).clamp(1, i32::MAX.into()) as u32 };
         }
         Some(token)
+    }
+
+    /// Whether the `#if` or `#ifndef` that was just read, with this operand, is an include guard.
+    fn is_at_guard(&self, operand: &[Token<'a>]) -> bool {
+        let mut names = operand.iter().filter(|token| !matches!(token.text, "!" | "defined" | "(" | ")"));
+        let (Some(name), None) = (names.next(), names.next()) else { return false };
+        let mut lines = self.tokens[self.at..].chunk_by(|_, next| !next.starts_line);
+        let defines_name = lines.next().is_some_and(|line| match line {
+            [_, directive, defined, value @ ..] => {
+                directive.text == "define" && defined.text == name.text && value.iter().all(|token| token.text == "1")
+            }
+            _ => false,
+        });
+        // A default for a setting has the same start, and guards nothing.
+        let encloses_more = lines.next().is_some_and(|line| !matches!(line, [_, end, ..] if matches!(end.text, "endif" | "else")));
+        defines_name && encloses_more
     }
 
     fn rest_of_line(&mut self) -> Vec<Token<'a>> {
@@ -163,13 +217,22 @@ impl<'a> Preprocessor<'a, '_, '_> {
         if self.spent.source_tokens > limits::SOURCE_TOKENS {
             return Err(self.files.limit(from, "the tokens of the source and its headers are", limits::SOURCE_TOKENS));
         }
-        self.readers.push(Reader { tokens, at: 0, origin, conditions: Vec::new(), renumbering: None });
+        self.readers.push(Reader { tokens, at: 0, origin, conditions: Vec::new(), is_untaken: false, renumbering: None });
         Ok(())
     }
 
-    fn read_all(&mut self, tokens: &mut Vec<Token<'a>>) -> Result<()> {
+    fn read_all(&mut self) -> Result<()> {
+        // Where the output of the outermost macro that is being expanded starts.
+        let mut start = self.output.len();
         while let Some(token) = self.next_expanded()? {
-            tokens.push(token);
+            self.output.push(token);
+            if self.is_expanding() {
+                continue;
+            }
+            if let Some(doubt) = self.doubts.met.take() {
+                self.doubts.regions.push(Region { doubt, span: start..self.output.len(), untaken: Vec::new(), is_macro_use: true });
+            }
+            start = self.output.len();
         }
         Ok(())
     }
@@ -184,10 +247,13 @@ impl<'a> Preprocessor<'a, '_, '_> {
             match reader.take() {
                 Some(hash) if hash.starts_line && hash.text == "#" => {
                     let line = reader.rest_of_line();
+                    // A macro that a directive uses is no part of the tokens around it.
+                    let met = self.doubts.met.take();
                     self.directive(hash.place, &line)?;
+                    self.doubts.met = met;
                 }
                 Some(token) if reader.is_active() => return Ok(Some(token)),
-                Some(_) => {}
+                Some(token) => self.doubts.pass_over(token),
                 None => match reader.conditions.last() {
                     Some(open) => return Err(self.files.error(open.place, "this #if has no #endif")),
                     None => drop(self.readers.pop()),
@@ -205,20 +271,17 @@ impl<'a> Preprocessor<'a, '_, '_> {
         match name.text {
             "if" | "ifdef" | "ifndef" => {
                 let enclosing = self.reader().is_active();
-                let active = enclosing && self.test(name, rest)?;
-                self.reader().conditions.push(Condition {
-                    place,
-                    active,
-                    settled: active || !enclosing,
-                    saw_else: false,
-                });
+                let condition = Condition { place, active: false, settled: !enclosing, saw_else: false, is_in_doubt: false };
+                self.begin_branch(condition, name, rest)?;
             }
             "elif" | "elifdef" | "elifndef" | "else" | "endif" => self.continue_condition(name, rest)?,
-            _ if !self.reader().is_active() => {}
+            _ if !self.reader().is_active() => self.pass_over_directive(name, rest)?,
             "define" => self.define(place, rest)?,
             "undef" => {
                 let name = self.macro_name(place, rest)?;
                 self.macros.remove(name);
+                self.doubts.undefined.insert(name);
+                self.doubts.redefine(name);
             }
             "include" | "include_next" => self.include(place, rest)?,
             "error" => return Err(self.files.error(place, format!("#error {}", spell(rest)))),
@@ -238,25 +301,48 @@ impl<'a> Preprocessor<'a, '_, '_> {
         let Some(mut condition) = self.reader().conditions.pop() else {
             return Err(self.files.error(name.place, format!("this #{} has no #if", name.text)));
         };
+        if condition.is_in_doubt {
+            self.end_untaken_branch();
+        }
         if name.text == "endif" {
+            if condition.is_in_doubt {
+                self.doubts.close(self.output.len());
+            }
             return Ok(());
         }
         if condition.saw_else {
             return Err(self.files.error(name.place, format!("this #{} comes after #else", name.text)));
         }
         condition.saw_else = name.text == "else";
-        condition.active = !condition.settled && (condition.saw_else || self.test(name, rest)?);
-        condition.settled |= condition.active;
+        self.begin_branch(condition, name, rest)
+    }
+
+    fn begin_branch(&mut self, mut condition: Condition, directive: &Token<'a>, rest: &[Token<'a>]) -> Result<()> {
+        condition.active = false;
+        if !condition.settled {
+            let (holds, doubt) = self.test(directive, rest)?;
+            condition.active = holds;
+            condition.settled = holds;
+            if let Some(doubt) = doubt.filter(|_| !(holds && self.reader().is_at_guard(rest))) {
+                self.doubts.open(doubt, self.output.len(), condition.is_in_doubt);
+                condition.is_in_doubt = true;
+            }
+        }
+        if condition.is_in_doubt && !condition.active {
+            self.doubts.begin_untaken_branch();
+        }
         self.reader().conditions.push(condition);
         Ok(())
     }
 
-    fn test(&mut self, directive: &Token<'a>, rest: &[Token<'a>]) -> Result<bool> {
+    fn test(&mut self, directive: &Token<'a>, rest: &[Token<'a>]) -> Result<(bool, Option<Doubt<'a>>)> {
         match directive.text {
+            "else" => Ok((true, None)),
             "if" | "elif" => self.evaluate(directive.place, rest),
             word => {
                 let name = self.macro_name(directive.place, rest)?;
-                Ok(self.test_defined(name, directive.place) != word.ends_with("ndef"))
+                let (is_defined, doubt) = self.test_defined(name, directive.place);
+                Ok((is_defined != word.ends_with("ndef"), doubt))
             }
         }
     }
@@ -269,6 +355,7 @@ impl<'a> Preprocessor<'a, '_, '_> {
     /// Returns the line to hand on, if the pragma means something to a compiler of device code.
     fn pragma(&mut self, place: Place, rest: &[Token<'a>]) -> Result<Option<Token<'a>>> {
         let text = match rest.first().map(|token| token.text) {
+            _ if self.doubts.is_speculating => return Ok(None),
             Some("once") => {
                 let file = self.readers.last().and_then(|reader| reader.tokens.first());
                 self.once.extend(file.map(|first| self.files.get(first.place).text));

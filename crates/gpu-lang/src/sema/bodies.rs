@@ -72,7 +72,10 @@ impl<'a> Sema<'a> {
     fn function(&mut self, routine: FunctionId) -> Outcome<()> {
         self.frame.routine = Some(routine);
         self.frame.code.function.place = self.frame.code.place;
-        let Some((decl, scope)) = self.definition(routine)? else { return self.without_definition(routine) };
+        let is_for_host = self.decl_of(routine).is_some_and(|decl| decl.specifiers.refusal.is_some());
+        let needs_body = !is_for_host || self.routines[routine].result.is_none();
+        let definition = if needs_body { self.definition(routine)? } else { None };
+        let Some((decl, scope)) = definition else { return self.without_definition(routine) };
         self.located(decl.path.at, |sema| {
             let is_library = sema.is_library(decl.path.at);
             let class = sema.routines[routine].this.and_then(|this| sema.class_of(this));
@@ -80,6 +83,9 @@ impl<'a> Sema<'a> {
             let name = class.filter(|_| decl.path.last.name == CONSTRUCTOR).map(|class| sema.classes[class].name);
             function.name = name.unwrap_or(decl.path.last.name).to_owned();
             (function.place, function.is_library) = (sema.frame.code.place, is_library);
+            if let Some(refusal) = decl.specifiers.refusal {
+                sema.refuse(refusal);
+            }
             let empty = &FunctionBody { initialisers: &[], statements: &[] };
             let body = match sema.parser.body(decl.body)? {
                 Some(body) => body,
@@ -202,7 +208,8 @@ impl<'a> Sema<'a> {
         let types: Vec<_> = this.iter().map(|_| Type::Ptr).chain(params.iter().map(|&ty| self.ir_type(ty))).collect();
         let mut values: Vec<_> = types.into_iter().map(|ty| self.next_param(ty)).collect();
         let name = self.decl_of(routine).map_or("(function pointer)", |decl| decl.path.last.name);
-        let undefined = format!("`{name}` is declared but never defined");
+        let refusal = self.decl_of(routine).and_then(|decl| decl.specifiers.refusal);
+        let undefined = refusal.map_or_else(|| format!("`{name}` is declared but never defined"), str::to_owned);
         let result = self.routines[routine].result.ok_or_else(|| self.failure(&undefined))?;
         self.set_result(result)?;
         (self.frame.code.function.name, self.frame.code.function.is_library) = (name.to_owned(), true);

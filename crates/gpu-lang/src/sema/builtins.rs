@@ -157,7 +157,7 @@ impl<'a> Sema<'a> {
         let class = &self.classes[id];
         let is_trivial = class.is_trivially_copyable() && class.has_implicit_default && !class.nontrivial.default;
         let with_fields = class.ancestors.iter().filter(|base| !self.classes[base.class].fields.is_empty()).count();
-        let is_standard = with_fields + usize::from(!class.fields.is_empty()) <= 1;
+        let is_standard = with_fields + usize::from(!class.fields.is_empty()) <= 1 && !class.layout.is_dynamic;
         Ok(match name {
             "__is_class" => !class.is_union,
             "__is_union" => class.is_union,

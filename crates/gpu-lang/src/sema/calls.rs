@@ -41,6 +41,9 @@ impl<'a> Sema<'a> {
             ExprKind::Name(path) => return self.call_by_name(path, args, scope),
             ExprKind::Member { object, is_arrow, name } if name.last.name == DESTRUCTOR => {
                 let object = self.member_owner(object, is_arrow, scope)?;
+                if self.class_of(object.ty).is_some_and(|class| self.classes[class].layout.is_dynamic) {
+                    return self.fail("virtual functions are not supported here");
+                }
                 let location = self.materialise(object)?;
                 return self.destroy(location, object.ty).map(|()| Operand::VOID);
             }

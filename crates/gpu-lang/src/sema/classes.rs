@@ -1,6 +1,7 @@
-//! Defines classes: their members, their layout by the Itanium ABI that CUDA uses, and what is trivial in them.
+//! Defines classes: their members, and what is trivial in them.
 
 use super::frame::BitField;
+use super::layout::{Alignment, Layout};
 use super::scopes::{Entity, Query, ScopeKind, Wanted};
 use super::templates::Arg;
 use super::types::{Kind, LARGEST_OBJECT, Ty};
@@ -34,6 +35,8 @@ enum Progress {
     Declared,
     Defining,
     Defined,
+    /// Its made-up arguments did not suit it.
+    Failed,
 }
 
 /// Which of its special members do more than move bytes.
@@ -61,8 +64,9 @@ pub(super) struct Class<'a> {
     pub fields: Vec<&'a Field<'a>>,
     pub size: u32,
     pub align: u32,
-    /// The bits up to the end of its last member.
-    used_bits: u64,
+    pub layout: Layout,
+    /// Whether it exists only for comparing two templates, so that an error in it is nobody's fault.
+    pub is_made_up: bool,
     pub is_union: bool,
     pub is_closure: bool,
     /// Whether its members overlap, so that it is copied as words.
@@ -80,22 +84,32 @@ impl Class<'_> {
         self.ancestors.iter().filter(|base| base.distance == 1)
     }
 
-    /// The type and offset of each base and field, in the order of construction.
+    /// The type and offset of each base and field, in the order of construction. Bit-fields are given as the
+    /// integers or bytes that hold them.
     pub fn parts(&self, sema: &Sema<'_>) -> Vec<(Ty, u32)> {
-        let bases = self.bases().map(|base| (sema.classes[base.class].ty, base.offset));
-        bases.chain(self.fields.iter().map(|field| (field.ty, field.offset))).collect()
+        let mut parts: Vec<_> = self.bases().map(|base| (sema.classes[base.class].ty, base.offset)).collect();
+        for field in &self.fields {
+            match field.bits.filter(|bits| bits.is_packed) {
+                Some(bits) => {
+                    let bytes = 0..(bits.shift + bits.width).div_ceil(8);
+                    parts.extend(bytes.map(|index| (Ty::of(ast::Builtin::UnsignedChar), field.offset + index)));
+                }
+                None => parts.push((field.ty, field.offset)),
+            }
+        }
+        parts
     }
 
     pub fn is_aggregate(&self) -> bool {
-        !self.has_constructors && self.inherited.is_empty() && !self.is_closure
+        !self.has_constructors && self.inherited.is_empty() && !self.is_closure && !self.layout.is_dynamic
     }
 
     pub fn is_empty(&self) -> bool {
-        self.used_bits == 0
+        self.layout.is_empty()
     }
 
     pub fn is_trivially_copyable(&self) -> bool {
-        !(self.nontrivial.copy || self.nontrivial.assign || self.nontrivial.destroy)
+        !(self.nontrivial.copy || self.nontrivial.assign || self.nontrivial.destroy || self.layout.is_dynamic)
     }
 }
 
@@ -115,7 +129,8 @@ impl<'a> Sema<'a> {
             fields: Vec::new(),
             size: 0,
             align: 1,
-            used_bits: 0,
+            layout: Layout::default(),
+            is_made_up: self.enclosing_class(outer).is_some_and(|class| self.classes[class].is_made_up),
             is_union: false,
             is_closure: false,
             is_raw: false,
@@ -138,8 +153,10 @@ impl<'a> Sema<'a> {
 
     /// Defines the class, if it has a definition and that has not begun.
     pub(super) fn complete(&mut self, class: ClassId) -> Outcome<()> {
-        if self.classes[class].progress != Progress::Declared {
-            return Ok(());
+        match self.classes[class].progress {
+            Progress::Declared => {}
+            Progress::Failed => return self.fail(format!("`{}` is not valid", self.classes[class].name)),
+            Progress::Defining | Progress::Defined => return Ok(()),
         }
         if let Some((template, args)) = self.classes[class].origin {
             let (Decl::Class(decl), bound) = self.specialisation(template, args)? else { return Ok(()) };
@@ -149,23 +166,26 @@ impl<'a> Sema<'a> {
         }
         let Some(decl) = self.classes[class].decl else { return Ok(()) };
         self.classes[class].progress = Progress::Defining;
-        // A failure leaves the class half made.
-        finally(self.located(decl.path.at, |sema| sema.define(class, decl)))
+        match self.located(decl.path.at, |sema| sema.define(class, decl)) {
+            Err(failure) if self.classes[class].is_made_up && !failure.is_limit => {
+                self.classes[class].progress = Progress::Failed;
+                self.fail(failure.message)
+            }
+            // A failure leaves the class half made.
+            outcome => finally(outcome),
+        }
     }
 
     fn define(&mut self, class: ClassId, decl: &'a ClassDecl<'a>) -> Outcome<()> {
         let scope = self.classes[class].scope;
         self.classes[class].is_union = decl.is_union;
         self.bind(scope, decl.path.last.name, 0, Entity::Type(self.classes[class].ty));
-        for base in decl.bases {
-            let scopes = if base.is_pack { self.expand(base.names, scope)? } else { vec![scope] };
-            scopes.into_iter().try_for_each(|scope| self.add_base(class, base, scope))?;
-        }
+        self.add_bases(class, decl)?;
         let members = decl.members.unwrap_or_default();
         for &member in members {
             match member {
                 Decl::Variable(field) if !field.specifiers.is_static => {
-                    self.located(field.path.at, |sema| sema.declare_field(class, field, decl.packing))?;
+                    self.located(field.path.at, |sema| sema.declare_field(class, field, decl))?;
                 }
                 Decl::Function(function) => {
                     self.located(function.path.at, |sema| sema.declare_method(class, function))?
@@ -179,7 +199,7 @@ impl<'a> Sema<'a> {
                 _ => self.declare(member, scope)?,
             }
         }
-        let align = self.requested_align(decl.align, scope)?;
+        let align = self.requested_align(decl.align, scope)?.unwrap_or(1);
         self.finish_class(class, align)?;
         let mut assertions = members.iter().filter(|member| matches!(member, Decl::StaticAssert(..)));
         assertions.try_for_each(|&assertion| self.declare(assertion, scope))
@@ -189,13 +209,17 @@ impl<'a> Sema<'a> {
         let holds_address = self.classes[id].fields.iter().all(|field| self.pointee(field.ty).is_some());
         let class = &mut self.classes[id];
         class.align = class.align.max(align);
-        let size = class.used_bits.div_ceil(8).max(1).next_multiple_of(class.align.into());
+        let size = class.layout.bytes().max(class.layout.is_empty().into()).next_multiple_of(class.align.into());
         class.size = size as u32;
         class.is_raw |= class.is_union && !holds_address;
         class.has_implicit_default |= !class.has_constructors;
         class.progress = Progress::Defined;
         let own = class.own;
         self.add_special(id, own);
+        let class = &mut self.classes[id];
+        let has_private_fields = class.decl.is_some_and(|decl| decl.has_private_fields);
+        let is_plain = class.is_aggregate() && class.is_trivially_copyable() && !class.nontrivial.default;
+        class.layout.lends_padding |= !is_plain || has_private_fields || !class.ancestors.is_empty();
         if size > LARGEST_OBJECT { self.fail("this class is larger than 2 GiB") } else { Ok(()) }
     }
 
@@ -215,28 +239,47 @@ impl<'a> Sema<'a> {
         self.special_of(ty).destroy
     }
 
-    fn add_base(&mut self, class: ClassId, base: &ast::Base<'a>, scope: ScopeId) -> Outcome<()> {
-        const MOST_ANCESTORS: usize = 4096;
+    fn add_bases(&mut self, class: ClassId, decl: &'a ClassDecl<'a>) -> Outcome<()> {
+        let own_scope = self.classes[class].scope;
+        let mut bases = Vec::new();
+        for base in decl.bases {
+            for scope in if base.is_pack { self.expand(base.names, own_scope)? } else { vec![own_scope] } {
+                bases.push(self.base(base, scope)?);
+            }
+        }
+        // The first base that has a table's pointer goes first, and shares that with the class.
+        let primary = bases.iter().position(|base| self.classes[base.class].layout.is_dynamic);
+        let is_virtual = |member: &Decl<'a>| matches!(member, Decl::Function(function) if function.specifiers.is_virtual);
+        let is_dynamic = primary.is_some() || decl.members.unwrap_or_default().iter().any(is_virtual);
+        self.classes[class].layout.is_dynamic = is_dynamic;
+        let alignment = Alignment { limit: decl.packing, ..Alignment::default() };
+        if is_dynamic && primary.is_none() {
+            self.place_table_pointer(class, Alignment { is_packed: decl.is_packed, ..alignment });
+        }
+        for index in primary.into_iter().chain((0..bases.len()).filter(|&index| Some(index) != primary)) {
+            let base = &self.classes[bases[index].class];
+            let align = if base.is_empty() { base.align } else { alignment.of(base.align) };
+            bases[index].offset = self.place_overlapping(class, bases[index].class, align)?;
+        }
+        bases.into_iter().try_for_each(|base| self.inherit(class, base))
+    }
+
+    /// A direct base, which has yet to be given its offset.
+    fn base(&mut self, base: &ast::Base<'a>, scope: ScopeId) -> Outcome<Ancestor> {
         let ty = self.resolve_type(base.ty, scope)?;
-        let id = self.class_of(ty).ok_or_else(|| self.failure(format!("`{}` cannot be a base", self.spell(ty))))?;
-        let (size, align) = self.layout(ty)?;
+        let class = self.class_of(ty).ok_or_else(|| self.failure(format!("`{}` cannot be a base", self.spell(ty))))?;
+        self.require_complete(class)?;
         let binds = |name: &&'a str| {
             let mut templates =
                 self.enclosing(scope).filter(|&outer| self.scopes.all[outer].kind == ScopeKind::Template);
             templates.any(|outer| self.own(outer, Query::anywhere(name)).is_some())
         };
-        let is_dependent = base.names.iter().any(binds);
-        // A later member may lie in the tail padding of a base that C could not have declared.
-        let parent = &self.classes[id];
-        let is_plain = parent.is_aggregate()
-            && parent.ancestors.is_empty()
-            && parent.is_trivially_copyable()
-            && !parent.nontrivial.default;
-        let bits =
-            if is_plain && !parent.is_empty() { 8 * u64::from(size) } else { parent.used_bits.next_multiple_of(8) };
-        let offset = if bits == 0 { 0 } else { (self.place_bits(class, bits, align) / 8) as u32 };
-        self.classes[class].align = self.classes[class].align.max(align);
+        Ok(Ancestor { class, offset: 0, distance: 1, is_dependent: base.names.iter().any(binds) })
+    }
 
+    fn inherit(&mut self, class: ClassId, base: Ancestor) -> Outcome<()> {
+        const MOST_ANCESTORS: usize = 4096;
+        let Ancestor { class: id, offset, is_dependent, .. } = base;
         let own = Ancestor { class: id, offset: 0, distance: 0, is_dependent };
         let further = |ancestor: &Ancestor| Ancestor {
             class: ancestor.class,
@@ -254,19 +297,10 @@ impl<'a> Sema<'a> {
         }
     }
 
-    /// Makes room for a member, and returns the bit where it starts.
-    fn place_bits(&mut self, class: ClassId, bits: u64, align: u32) -> u64 {
-        let class = &mut self.classes[class];
-        let start = if class.is_union { 0 } else { class.used_bits.next_multiple_of(8 * u64::from(align)) };
-        class.used_bits = class.used_bits.max(start + bits);
-        class.align = class.align.max(align);
-        start
-    }
-
     /// Appends a field of a closure, and returns its offset.
     pub(super) fn add_capture(&mut self, class: ClassId, ty: Ty) -> Outcome<u32> {
-        let (size, align) = self.layout(ty)?;
-        let offset = (self.place_bits(class, 8 * u64::from(size), align) / 8) as u32;
+        let align = self.align_of(ty)?;
+        let offset = self.place_field(class, ty, align)?;
         let field =
             Field { name: "", ty, offset, bits: None, is_mutable: false, is_anonymous: false, init: Init::None };
         let field = self.keep(field);
@@ -275,36 +309,38 @@ impl<'a> Sema<'a> {
         Ok(offset)
     }
 
-    fn declare_field(&mut self, class: ClassId, decl: &'a VariableDecl<'a>, packing: Option<u32>) -> Outcome<()> {
+    fn declare_field(&mut self, class: ClassId, decl: &'a VariableDecl<'a>, owner: &ClassDecl<'a>) -> Outcome<()> {
         let (scope, name) = (self.classes[class].scope, decl.path.last.name);
         let mut ty = self.resolve_type(decl.ty, scope)?;
         if let Kind::Array(element, None) = self.kind(ty) {
             ty = self.intern(Kind::Array(element, Some(0)));
         }
-        let (size, natural) = self.layout(ty)?;
-        let packing = if decl.specifiers.is_packed { Some(1) } else { packing };
-        let align = natural.min(packing.unwrap_or(natural)).max(self.requested_align(decl.specifiers.align, scope)?);
-        let (offset, bits) = match decl.bit_width {
-            Some(width) => {
+        let size = self.size_of(ty)?;
+        let natural = self.written_align(decl.ty, ty, scope)?;
+        let part = self.class_of(self.innermost(ty)).map(|part| &self.classes[part]);
+        let is_plain = self.referent(ty).is_none() && part.is_none_or(|part| !part.layout.lends_padding);
+        // g++ packs no member whose own methods may count on its alignment.
+        let can_be_packed = part.is_none_or(|part| is_plain || part.decl.is_some_and(|decl| decl.is_packed));
+        let alignment = Alignment {
+            requested: self.requested_align(decl.specifiers.align, scope)?,
+            is_packed: decl.specifiers.is_packed || (owner.is_packed && can_be_packed),
+            limit: owner.packing,
+        };
+        self.classes[class].layout.lends_padding |= !is_plain || decl.specifiers.may_overlap;
+        let (offset, bits) = match (decl.bit_width, self.class_of(ty)) {
+            (Some(width), _) => {
                 let width = self.constant_integer(width, scope)?;
-                let is_integer = self.number(ty).is_some_and(|number| number.is_integer());
-                if !is_integer
-                    || align != natural
-                    || !(i128::from(!name.is_empty())..=(8 * size).into()).contains(&width)
-                {
-                    return self.fail("a bit-field is an integer that is not packed, and no wider than its type");
+                let is_integer = self.number(ty).is_some_and(|number| number.is_integer()) && natural == size;
+                if !is_integer || !(i128::from(!name.is_empty())..=(8 * size).into()).contains(&width) {
+                    return self.fail("a bit-field is an integer with its usual alignment, and no wider than its type");
                 }
-                self.place_bit_field(class, size, width as u32, !name.is_empty())
+                let (offset, bits) = self.place_bit_field(class, size, width as u32, !name.is_empty(), alignment);
+                (offset, Some(bits))
             }
-            None => {
-                // Two objects of one class may not share an address.
-                let first = self.class_of(self.innermost(ty));
-                let current = &self.classes[class];
-                if current.is_empty() && current.ancestors.iter().any(|base| Some(base.class) == first) {
-                    self.place_bits(class, 8, 1);
-                }
-                ((self.place_bits(class, 8 * u64::from(size), align) / 8) as u32, None)
+            (None, Some(part)) if decl.specifiers.may_overlap => {
+                (self.place_overlapping(class, part, alignment.of(natural))?, None)
             }
+            (None, _) => (self.place_field(class, ty, alignment.of(natural))?, None),
         };
         if name.is_empty() && !decl.is_anonymous {
             return Ok(());
@@ -327,20 +363,13 @@ impl<'a> Sema<'a> {
         self.classes[inner].fields.iter().map(moved).flat_map(|part| self.named_fields(part)).collect()
     }
 
-    fn place_bit_field(&mut self, id: ClassId, size: u32, width: u32, is_named: bool) -> (u32, Option<BitField>) {
-        let (class, unit) = (&mut self.classes[id], 8 * u64::from(size));
-        let mut start = if class.is_union { 0 } else { class.used_bits };
-        if width == 0 || start % unit + u64::from(width) > unit {
-            start = start.next_multiple_of(unit);
-        }
-        class.used_bits = class.used_bits.max(start + u64::from(width));
-        class.align = class.align.max(if is_named { size } else { 1 });
-        ((start / unit) as u32 * size, Some(BitField { shift: (start % unit) as u32, width }))
-    }
-
     fn declare_method(&mut self, id: ClassId, decl: &'a FunctionDecl<'a>) -> Outcome<()> {
         let (scope, name) = (self.classes[id].scope, decl.path.last.name);
-        if decl.specifiers.is_virtual {
+        // The table is never made, so it can hold nothing that device code could call.
+        if name.starts_with(crate::host::VIRTUAL) {
+            return Ok(());
+        }
+        if decl.specifiers.is_virtual && name != DESTRUCTOR {
             return self.fail("virtual functions are not supported here");
         }
         if decl.specifiers.is_friend {

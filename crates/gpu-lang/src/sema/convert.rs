@@ -220,7 +220,7 @@ impl<'a> Sema<'a> {
             }
         };
         Ok(match self.number(to).map(|number| number.size()).filter(|&bytes| bytes < 4) {
-            Some(bytes) => self.extract(converted, BitField { shift: 0, width: 8 * bytes }, is_signed),
+            Some(bytes) => self.extract(converted, BitField::lowest(8 * bytes), is_signed),
             None => converted,
         })
     }

@@ -58,7 +58,7 @@ impl<'a> Sema<'a> {
                 self.located(function.path.at, |sema| sema.declare_function(function, scope))?
             }
             Decl::Variable(variable) if variable.path.is_qualified() => {
-                self.definitions.entry(variable.path.last.name).or_default().push((decl, scope));
+                self.add_definition(variable.path.last.name, (decl, scope));
             }
             Decl::Variable(variable) if !variable.heads.is_empty() => {
                 self.declare_template(decl, &variable.path, variable.heads, scope)?;

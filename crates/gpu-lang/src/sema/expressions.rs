@@ -81,7 +81,11 @@ impl<'a> Sema<'a> {
                 self.operand_type(operand, scope).and_then(|ty| self.size_of(ty)).map(u64::from)
             }
             ExprKind::AlignOf(operand) => {
-                self.operand_type(operand, scope).and_then(|ty| self.align_of(ty)).map(u64::from)
+                let ty = self.operand_type(operand, scope)?;
+                Ok(match operand {
+                    TypeOrExpr::Type(written) => self.written_align(written, ty, scope)?.into(),
+                    TypeOrExpr::Expr(_) => self.align_of(ty)?.into(),
+                })
             }
             ExprKind::OffsetOf(ty, member) => {
                 let ty = self.resolve_type(ty, scope)?;

@@ -13,6 +13,14 @@ use crate::syntax::ast::TypeExpr;
 pub(super) struct BitField {
     pub shift: u32,
     pub width: u32,
+    /// Whether it is reached a byte at a time, and `shift` counts within the first.
+    pub is_packed: bool,
+}
+
+impl BitField {
+    pub fn lowest(width: u32) -> Self {
+        Self { shift: 0, width, is_packed: false }
+    }
 }
 
 /// Where an object is.

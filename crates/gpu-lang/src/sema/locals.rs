@@ -117,7 +117,8 @@ impl<'a> Sema<'a> {
         if decl.specifiers.is_constexpr {
             ty = self.qualify(ty, Cv::CONST);
         }
-        let align = self.align_of(ty)?.max(self.requested_align(decl.specifiers.align, scope)?);
+        let requested = self.requested_align(decl.specifiers.align, scope)?.unwrap_or(1);
+        let align = self.align_of(ty)?.max(self.written_align(decl.ty, ty, scope)?).max(requested);
         let location = allocate(self, ty, align);
         let ty = match value {
             Some(value) => {

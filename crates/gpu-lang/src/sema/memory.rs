@@ -59,7 +59,7 @@ impl Sema<'_> {
     }
 
     /// Keeps `width` bits from `shift` on, extended to the value's whole width.
-    pub(super) fn extract(&mut self, value: Value, BitField { shift, width }: BitField, is_signed: bool) -> Value {
+    pub(super) fn extract(&mut self, value: Value, BitField { shift, width, .. }: BitField, is_signed: bool) -> Value {
         let whole = 8 * self.frame.code.function.type_of(value).size();
         if is_signed {
             let top = self.with_constant(Binary::ShiftLeft, value, (whole - width - shift).into());
@@ -105,6 +105,44 @@ impl Sema<'_> {
         }
     }
 
+    /// A value whose lowest bits are those of a packed bit-field.
+    fn load_packed(&mut self, location: Location, bits: BitField, ty: Type, volatile: bool) -> Value {
+        let mut sum = self.frame.code.constant(ty, 0);
+        for index in 0..(bits.shift + bits.width).div_ceil(8) {
+            let from = self.at_offset(location, index);
+            let mut byte = self.load_bytes(from, Type::I32, 1, volatile);
+            if ty == Type::I64 {
+                byte = self.frame.code.unary(Unary::ZeroExtend, ty, byte);
+            }
+            let part = match index {
+                0 => self.with_constant(Binary::UnsignedShiftRight, byte, bits.shift.into()),
+                _ => self.with_constant(Binary::ShiftLeft, byte, (8 * index - bits.shift).into()),
+            };
+            sum = self.frame.code.binary(Binary::Or, sum, part);
+        }
+        sum
+    }
+
+    fn store_packed(&mut self, location: Location, bits: BitField, value: Value, volatile: bool) {
+        let whole_mask = ((1u128 << bits.width) - 1) << bits.shift;
+        for index in 0..(bits.shift + bits.width).div_ceil(8) {
+            let mut part = match index {
+                0 => self.with_constant(Binary::ShiftLeft, value, bits.shift.into()),
+                _ => self.with_constant(Binary::UnsignedShiftRight, value, (8 * index - bits.shift).into()),
+            };
+            if self.frame.code.function.type_of(part) == Type::I64 {
+                part = self.frame.code.unary(Unary::Truncate, Type::I32, part);
+            }
+            let mask = (whole_mask >> (8 * index)) as u8;
+            let to = self.at_offset(location, index);
+            let old = self.load_bytes(to, Type::I32, 1, volatile);
+            let kept = self.with_constant(Binary::And, old, (!mask).into());
+            let new = self.with_constant(Binary::And, part, mask.into());
+            let byte = self.frame.code.binary(Binary::Or, kept, new);
+            self.store_bytes(to, byte, 1, volatile);
+        }
+    }
+
     /// How a scalar is held in memory, and in how many bytes.
     fn stored_as(&self, ty: Ty) -> (Type, u32) {
         let bytes = self.number(ty).map_or(8, |number| number.size());
@@ -117,10 +155,13 @@ impl Sema<'_> {
         }
         let (stored, bytes) = self.stored_as(ty);
         let is_signed = self.number(ty).is_some_and(|number| number.is_signed());
-        let mut value = self.load_bytes(location, stored, bytes, ty.cv.is_volatile);
-        if let Some(bits) =
-            location.bits.or((bytes < 4 && is_signed).then_some(BitField { shift: 0, width: 8 * bytes }))
-        {
+        let (mut value, bits) = match location.bits {
+            Some(bits) if bits.is_packed => {
+                (self.load_packed(location, bits, stored, ty.cv.is_volatile), Some(BitField::lowest(bits.width)))
+            }
+            bits => (self.load_bytes(location, stored, bytes, ty.cv.is_volatile), bits),
+        };
+        if let Some(bits) = bits.or((bytes < 4 && is_signed).then_some(BitField::lowest(8 * bytes))) {
             value = self.extract(value, bits, is_signed);
         }
         if self.ir_type(ty) == Type::Bool {
@@ -135,7 +176,10 @@ impl Sema<'_> {
         if self.ir_type(ty) == Type::Bool {
             value = self.frame.code.unary(Unary::ZeroExtend, Type::I32, value);
         }
-        if let Some(BitField { shift, width }) = location.bits {
+        if let Some(bits @ BitField { shift, width, is_packed }) = location.bits {
+            if is_packed {
+                return self.store_packed(location, bits, value, ty.cv.is_volatile);
+            }
             let mask = u64::MAX >> (64 - width) << shift;
             let old = self.load_bytes(location, stored, bytes, ty.cv.is_volatile);
             let kept = self.with_constant(Binary::And, old, !mask);

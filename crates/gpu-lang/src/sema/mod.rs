@@ -17,6 +17,7 @@ mod conversions;
 mod convert;
 mod declare;
 mod deduce;
+mod definitions;
 mod describe;
 mod export;
 mod expressions;
@@ -24,6 +25,7 @@ mod frame;
 mod interpret;
 mod jumps;
 mod lambdas;
+mod layout;
 mod locals;
 mod memory;
 mod names;
@@ -42,6 +44,7 @@ use rustc_hash::FxHashMap;
 
 use self::classes::Class;
 use self::declare::Enum;
+use self::definitions::Definitions;
 use self::frame::Frame;
 use self::routines::{Overload, Routine, Source};
 use self::scopes::Scopes;
@@ -49,7 +52,7 @@ use self::statics::Static;
 use self::templates::{Arg, Template};
 use self::types::{Ty, Types};
 use crate::ir::{FunctionId, Global, GlobalId, List, ids};
-use crate::syntax::ast::{At, Decl};
+use crate::syntax::ast::At;
 use crate::syntax::{Failure, Outcome, Parser};
 use crate::token::Files;
 use crate::{Target, limits};
@@ -79,8 +82,8 @@ pub(crate) struct Sema<'a> {
     statics: List<StaticId, Static<'a>>,
     globals: List<GlobalId, Global>,
 
-    /// Definitions that stand apart from their declarations, by simple name, each with its scope.
-    definitions: FxHashMap<&'a str, Vec<(Decl<'a>, ScopeId)>>,
+    /// Definitions that stand apart from their declarations, by simple name.
+    definitions: FxHashMap<&'a str, Definitions<'a>>,
     instances: FxHashMap<(TemplateId, &'a [Arg<'a>]), scopes::Entity<'a>>,
     routine_ids: FxHashMap<Source<'a>, FunctionId>,
     /// What the alias that is declared at a token means in a scope.

@@ -79,7 +79,7 @@ impl<'a> Sema<'a> {
         Ok(match *ty {
             TypeExpr::Builtin(builtin) => Ty::of(builtin),
             TypeExpr::Auto | TypeExpr::DecltypeAuto => return self.fail("nothing says what this `auto` is"),
-            TypeExpr::Unsupported(name) => return self.fail(format!("`{name}` is not supported here")),
+            TypeExpr::Unsupported(name) => return self.fail(format!("{name} is not supported here")),
             TypeExpr::Named(ref path) => self.named_type(path, scope, Wanted::Scope)?,
             TypeExpr::Elaborated(ref path) => {
                 if path.identifier().is_some() && self.find(path, scope, Wanted::Tag)?.is_none() {
@@ -164,17 +164,36 @@ impl<'a> Sema<'a> {
     }
 
     /// What an `alignas` asks for, or 1.
-    pub(super) fn requested_align(&mut self, node: Option<TypeOrExpr<'a>>, scope: ScopeId) -> Outcome<u32> {
-        let align = match node.map(|node| self.disambiguate(node, scope)).transpose()? {
-            None => 1,
-            Some(TypeOrExpr::Expr(value)) => self.constant_integer(value, scope)?.max(1),
-            Some(node) => {
-                let ty = self.operand_type(node, scope)?;
-                self.align_of(ty)?.into()
-            }
-        };
-        let align = u32::try_from(align).ok().filter(|align| align.is_power_of_two() && *align <= 1 << 15);
-        align.ok_or_else(|| self.failure("an alignment is a power of two, up to 32768"))
+    pub(super) fn requested_align(&mut self, requests: &'a [TypeOrExpr<'a>], scope: ScopeId) -> Outcome<Option<u32>> {
+        let mut strictest = None;
+        for &request in requests {
+            let align = match self.disambiguate(request, scope)? {
+                TypeOrExpr::Expr(value) => self.constant_integer(value, scope)?.max(1),
+                node => {
+                    let ty = self.operand_type(node, scope)?;
+                    self.align_of(ty)?.into()
+                }
+            };
+            let align = u32::try_from(align).ok().filter(|align| align.is_power_of_two() && *align <= 1 << 15);
+            let align = align.ok_or_else(|| self.failure("an alignment is a power of two, up to 32768"))?;
+            strictest = strictest.max(Some(align));
+        }
+        Ok(strictest)
+    }
+
+    /// The alignment of `ty` where it is spelt `written`. A typedef may have one of its own, which the type forgets.
+    pub(super) fn written_align(&mut self, written: &'a TypeExpr<'a>, ty: Ty, scope: ScopeId) -> Outcome<u32> {
+        match *written {
+            TypeExpr::Qualified(inner, _) | TypeExpr::Array(inner, _) => self.written_align(inner, ty, scope),
+            TypeExpr::Named(ref path) => match self.find(path, scope, Wanted::Scope)? {
+                Some(Entity::Alias(alias, home)) => match self.requested_align(alias.align, home)? {
+                    Some(align) => Ok(align),
+                    None => self.nested(|sema| sema.written_align(alias.ty, ty, home)),
+                },
+                _ => self.align_of(ty),
+            },
+            _ => self.align_of(ty),
+        }
     }
 
     pub(super) fn decltype(&mut self, operand: &'a Expr<'a>, scope: ScopeId) -> Outcome<Ty> {

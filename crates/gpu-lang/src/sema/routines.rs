@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::definitions::untyped;
 use super::locals::LocalVariable;
 use super::scopes::{Entity, Query, ScopeKind, Wanted};
 use super::templates::{Arg, flattened};
@@ -83,7 +84,7 @@ impl<'a> Sema<'a> {
             None if !is_specialisation => scope,
             Some(Some(Some(Entity::Namespace(namespace)))) if !is_specialisation => namespace,
             _ => {
-                self.definitions.entry(name).or_default().push((Decl::Function(decl), scope));
+                self.add_definition(name, (Decl::Function(decl), scope));
                 return Ok(());
             }
         };
@@ -271,7 +272,7 @@ impl<'a> Sema<'a> {
     pub(super) fn definition(&mut self, routine: FunctionId) -> Outcome<Option<(&'a FunctionDecl<'a>, ScopeId)>> {
         let Source::Declared(id, args) = self.routines[routine].source else { return Ok(None) };
         let overload = self.overloads[id].clone();
-        let mut apart = self.definitions.get(overload.decl.path.last.name).cloned().unwrap_or_default();
+        let mut apart = self.possible_definitions(overload.decl.path.last.name, overload.scope, args)?;
         apart.sort_by_key(|(decl, _)| match decl {
             Decl::Function(decl) => decl.heads.iter().map(|params| params.len()).sum(),
             _ => 0,
@@ -351,10 +352,7 @@ impl<'a> Sema<'a> {
         }
         let scope = self.bind_args(own.unwrap_or_default(), args, scope);
         let written = self.template_args(decl.path.last.args.unwrap_or_default(), scope)?;
-        let is_same = |(written, actual): (&Arg<'a>, Arg<'a>)| match (*written, actual) {
-            (Arg::Value(_, written), Arg::Value(_, actual)) => written as u32 == actual as u32,
-            (written, actual) => written == actual,
-        };
+        let is_same = |(written, actual): (&Arg<'a>, Arg<'a>)| untyped(*written) == untyped(actual);
         let (params, result) = self.signature(decl.ty, scope)?;
         let routine = &self.routines[routine];
         let fits = written.iter().zip(flattened(args)).all(is_same)

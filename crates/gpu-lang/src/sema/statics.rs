@@ -98,7 +98,7 @@ impl<'a> Sema<'a> {
         let Static { decl, scope, .. } = self.statics[id];
         let class = self.enclosing_class(scope).filter(|&class| self.classes[class].scope == scope);
         let Some(class) = class.filter(|_| matches!(decl.init, Init::None)) else { return Ok((decl, scope)) };
-        for (apart, outer) in self.definitions.get(decl.path.last.name).cloned().unwrap_or_default().into_iter().rev() {
+        for (apart, outer) in self.possible_definitions(decl.path.last.name, scope, &[])? {
             if let Decl::Variable(apart) = apart
                 && let Some(Some((_, scope))) = attempt(self.match_owner(&apart.path, apart.heads, outer, class))?
             {

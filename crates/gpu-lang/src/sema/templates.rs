@@ -1,10 +1,19 @@
 //! Templates of classes, aliases and variables; template arguments; packs.
 
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
+
 use super::scopes::{Entity, Query, ScopeKind, Wanted};
 use super::types::{Kind, Ty};
 use super::{ScopeId, Sema, TemplateId};
 use crate::syntax::ast::{Decl, Heads, PackNames, ParamKind, Path, TemplateArg, TemplateParam, TypeExpr, TypeOrExpr};
 use crate::syntax::{Outcome, attempt};
+
+/// What the first parameter of a template stands for, if it is a value, while two templates are compared.
+const UNLIKELY_VALUE: u64 = 0x5a17;
+/// How many values after that one are taken for later parameters.
+const MOST_PARAMS: u64 = 32;
 
 /// A template argument.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -59,7 +68,17 @@ pub(super) struct Template<'a> {
     /// As the declaration that gives their defaults names them.
     with_defaults: &'a [TemplateParam<'a>],
     pub scope: ScopeId,
-    specialisations: Vec<Pattern<'a>>,
+    partial: Vec<Pattern<'a>>,
+    explicit: Explicit<'a>,
+}
+
+/// A template's explicit specialisations, of which generated code may have thousands.
+#[derive(Default)]
+struct Explicit<'a> {
+    /// Those whose arguments have not been worked out, in the order of their declarations.
+    pending: VecDeque<Pattern<'a>>,
+    is_indexing: bool,
+    by_arguments: FxHashMap<&'a [Arg<'a>], Pattern<'a>>,
 }
 
 impl Template<'_> {
@@ -83,13 +102,12 @@ impl<'a> Sema<'a> {
         };
         match (earlier.and_then(|entity| self.as_template(entity)), path.last.args) {
             (Some(id), Some(args)) => {
-                let is_forward = matches!(decl, Decl::Class(class) if class.members.is_none());
-                self.templates[id].specialisations.extend((!is_forward).then_some(Pattern {
-                    decl,
-                    params,
-                    args,
-                    scope,
-                }));
+                let pattern = Pattern { decl, params, args, scope };
+                match decl {
+                    Decl::Class(class) if class.members.is_none() => {}
+                    _ if params.is_empty() => self.templates[id].explicit.pending.push_back(pattern),
+                    _ => self.templates[id].partial.push(pattern),
+                }
             }
             // It specialises something that nothing here uses.
             (None, Some(_)) => {}
@@ -107,7 +125,7 @@ impl<'a> Sema<'a> {
             }
             _ => {
                 let template =
-                    Template { name, decl, params, with_defaults: params, scope, specialisations: Vec::new() };
+                    Template { name, decl, params, with_defaults: params, scope, partial: Vec::new(), explicit: Explicit::default() };
                 let id = self.templates.push(template);
                 self.bind(scope, name, path.at, Entity::Template(id));
             }
@@ -271,6 +289,11 @@ impl<'a> Sema<'a> {
             Decl::Class(_) => {
                 let class = self.new_class(self.templates[id].name, self.templates[id].scope);
                 self.classes[class].origin = Some((id, args));
+                self.classes[class].is_made_up |= flattened(args).iter().any(|arg| match *arg {
+                    Arg::Type(ty) => self.is_made_up(ty),
+                    Arg::Value(_, bits) => (UNLIKELY_VALUE..UNLIKELY_VALUE + MOST_PARAMS).contains(&bits),
+                    _ => false,
+                });
                 Entity::Type(self.classes[class].ty)
             }
             _ => match self.specialisation(id, args)? {
@@ -287,8 +310,12 @@ impl<'a> Sema<'a> {
 
     /// The definition that an instance takes, and a scope that binds its parameters.
     pub(super) fn specialisation(&mut self, id: TemplateId, args: &'a [Arg<'a>]) -> Outcome<(Decl<'a>, ScopeId)> {
+        self.index_explicit(id)?;
+        if let Some(&Pattern { decl, scope, .. }) = self.templates[id].explicit.by_arguments.get(args) {
+            return Ok((decl, self.new_scope(scope, ScopeKind::Template)));
+        }
         let mut fitting = Vec::new();
-        for pattern in self.templates[id].specialisations.clone() {
+        for pattern in self.templates[id].partial.clone() {
             fitting.extend(self.match_pattern(id, &pattern, args)?.map(|scope| (pattern, scope)));
         }
         if fitting.is_empty() {
@@ -297,13 +324,40 @@ impl<'a> Sema<'a> {
         }
         'candidates: for (index, (pattern, scope)) in fitting.iter().enumerate() {
             for (_, (other, _)) in fitting.iter().enumerate().filter(|(other, _)| *other != index) {
-                if !pattern.params.is_empty() && !self.is_covered(id, pattern, other)? {
+                if !self.is_covered(id, pattern, other)? {
                     continue 'candidates;
                 }
             }
             return Ok((pattern.decl, *scope));
         }
         self.fail(format!("several specialisations of `{}` fit equally", self.templates[id].name))
+    }
+
+    /// The arguments of one specialisation may need an instance of the template, and then see only those before it.
+    fn index_explicit(&mut self, id: TemplateId) -> Outcome<()> {
+        if std::mem::replace(&mut self.templates[id].explicit.is_indexing, true) {
+            return Ok(());
+        }
+        while let Some(pattern) = self.templates[id].explicit.pending.pop_front() {
+            let args = self.template_args(pattern.args, pattern.scope).and_then(|written| self.all_args(id, &written));
+            // No instance can have a type that we lack.
+            if let Some(args) = attempt(args)? {
+                self.templates[id].explicit.by_arguments.insert(args, pattern);
+            }
+        }
+        self.templates[id].explicit.is_indexing = false;
+        Ok(())
+    }
+
+    /// Whether a type is made of one that [`Self::bind_unique`] made up.
+    pub(super) fn is_made_up(&self, ty: Ty) -> bool {
+        match self.kind(self.innermost(ty)) {
+            Kind::Unique(_) => true,
+            Kind::Pointer(to) | Kind::Reference { to, .. } => self.is_made_up(to),
+            Kind::Class(class) => self.classes[class].is_made_up,
+            Kind::Function { result, params } => params.iter().chain([&result]).any(|&ty| self.is_made_up(ty)),
+            _ => false,
+        }
     }
 
     fn match_pattern(&mut self, id: TemplateId, pattern: &Pattern<'a>, args: &[Arg<'a>]) -> Outcome<Option<ScopeId>> {
@@ -329,7 +383,6 @@ impl<'a> Sema<'a> {
 
     /// Binds each parameter to something that equals nothing but the same parameter of a redeclaration.
     pub(super) fn bind_unique(&mut self, params: &[TemplateParam<'a>], parent: ScopeId) -> Outcome<ScopeId> {
-        const UNLIKELY_VALUE: u64 = 0x5a17;
         let scope = self.new_scope(parent, ScopeKind::Template);
         for (index, param) in (0..).zip(params) {
             let mut arg = match param.kind {

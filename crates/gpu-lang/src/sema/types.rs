@@ -247,7 +247,7 @@ impl<'a> Sema<'a> {
         Ok(match self.kind(ty) {
             Kind::Builtin(builtin) if builtin != Builtin::Void => (builtin.size(), builtin.size()),
             Kind::Enum(id) => (self.enums[id].underlying.size(), self.enums[id].underlying.size()),
-            Kind::Pointer(_) | Kind::Reference { .. } => (8, 8),
+            Kind::Pointer(_) | Kind::Reference { .. } | Kind::Unique(_) => (8, 8),
             Kind::Array(element, Some(length)) => {
                 let (size, align) = self.nested(|sema| sema.layout(element))?;
                 if u64::from(size) * u64::from(length) > LARGEST_OBJECT {

@@ -304,7 +304,11 @@ pub(crate) struct Specifiers<'a> {
     pub is_shared: bool,
     pub is_global: bool,
     pub is_packed: bool,
-    pub align: Option<TypeOrExpr<'a>>,
+    /// From `[[no_unique_address]]`.
+    pub may_overlap: bool,
+    pub align: &'a [TypeOrExpr<'a>],
+    /// From `__attribute__((error))`: why the function cannot be called.
+    pub refusal: Option<&'a str>,
     pub max_threads: Option<&'a Expr<'a>>,
 }
 
@@ -333,6 +337,7 @@ pub(crate) struct AliasDecl<'a> {
     pub name: &'a str,
     pub heads: Heads<'a>,
     pub ty: &'a TypeExpr<'a>,
+    pub align: &'a [TypeOrExpr<'a>],
     pub at: At,
 }
 
@@ -344,8 +349,10 @@ pub(crate) struct ClassDecl<'a> {
     pub bases: &'a [Base<'a>],
     /// `None` in a forward declaration.
     pub members: Option<&'a [Decl<'a>]>,
-    pub align: Option<TypeOrExpr<'a>>,
-    /// The most that a member is aligned to.
+    pub has_private_fields: bool,
+    pub align: &'a [TypeOrExpr<'a>],
+    pub is_packed: bool,
+    /// From `#pragma pack`: the most that a member is aligned to.
     pub packing: Option<u32>,
 }
 

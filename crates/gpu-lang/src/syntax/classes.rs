@@ -15,7 +15,7 @@ impl<'a> Parser<'a> {
     /// A definition goes to `defined`, and the type that is returned only names it.
     pub(super) fn class(&mut self, head: &mut Head<'a>, heads: Heads<'a>) -> Outcome<TypeExpr<'a>> {
         let packing = self.lexeme().packing;
-        let is_union = self.next() == "union";
+        let keyword = self.next();
         let mut own = Specifiers::default();
         self.attributes(&mut own)?;
         head.is_anonymous = !self.starts_path();
@@ -33,14 +33,29 @@ impl<'a> Parser<'a> {
         while self.eat(if bases.is_empty() { ":" } else { "," }) {
             bases.push(self.base()?);
         }
-        let members = match is_forward {
-            true => None,
-            false => Some(self.scoped(|parser| parser.enclosed("{", "}", |parser| parser.members(path.last.name)))?),
+        let mut members = None;
+        let mut has_private_fields = false;
+        if !is_forward {
+            let body = |parser: &mut Self| parser.members(path.last.name, keyword != "class");
+            let (decls, is_any_private) = self.scoped(|parser| parser.enclosed("{", "}", body))?;
+            members = Some(decls);
+            has_private_fields = is_any_private;
+        }
+        // Any other attribute after the brace belongs to the declarator.
+        while matches!(self.peek(), "__attribute__" | "__align__") {
+            self.attribute_group(&mut own)?;
+        }
+        let class = ClassDecl {
+            path,
+            heads,
+            is_union: keyword == "union",
+            bases: self.keep_all(&bases),
+            members,
+            has_private_fields,
+            align: own.align,
+            is_packed: own.is_packed,
+            packing,
         };
-        self.attributes(&mut own)?;
-        let packing = if own.is_packed { Some(1) } else { packing };
-        let class =
-            ClassDecl { path, heads, is_union, bases: self.keep_all(&bases), members, align: own.align, packing };
         self.defined.push(Decl::Class(self.keep(class)));
         Ok(TypeExpr::Elaborated(Path { at: self.at(), ..path }))
     }
@@ -58,17 +73,22 @@ impl<'a> Parser<'a> {
         Ok(Base { ty, names, is_pack: self.eat("...") })
     }
 
-    fn members(&mut self, class_name: &'a str) -> Outcome<&'a [Decl<'a>]> {
+    /// Also says whether a field is not public, which changes the layout.
+    fn members(&mut self, class_name: &'a str, mut is_public: bool) -> Outcome<(&'a [Decl<'a>], bool)> {
         let mut members = Vec::new();
+        let mut has_private_fields = false;
         while self.peek() != "}" {
             if matches!(self.peek(), "public" | "protected" | "private") {
-                self.next();
+                is_public = self.next() == "public";
                 self.expect(":")?;
-            } else {
-                self.declaration(&mut members, &[], Some(class_name))?;
+                continue;
             }
+            let before = members.len();
+            self.declaration(&mut members, &[], Some(class_name))?;
+            let is_field = |member: &Decl<'a>| matches!(member, Decl::Variable(field) if !field.specifiers.is_static);
+            has_private_fields |= !is_public && members[before..].iter().any(is_field);
         }
-        Ok(self.keep_all(&members))
+        Ok((self.keep_all(&members), has_private_fields))
     }
 
     pub(super) fn enumeration(&mut self) -> Outcome<TypeExpr<'a>> {
@@ -92,8 +112,8 @@ impl<'a> Parser<'a> {
         };
         let enumerators = if self.peek() == "{" { self.list("{", "}", enumerator)? } else { &[] };
         self.attributes(&mut own)?;
-        if own.is_packed {
-            return Err(self.failure("packed enumerations are not supported"));
+        if own.is_packed || !own.align.is_empty() {
+            return Err(self.failure("packed and aligned enumerations are not supported"));
         }
         let decl = EnumDecl { name: path.last.name, is_scoped, underlying, enumerators, at: path.at };
         self.defined.push(Decl::Enum(self.keep(decl)));

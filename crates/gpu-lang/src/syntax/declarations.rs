@@ -80,14 +80,16 @@ impl<'a> Parser<'a> {
         if self.eat("namespace") {
             let path = self.path(Context::Type)?;
             out.push(Decl::UsingNamespace(self.keep(path)));
-        } else if self.ahead(1) == "=" {
+        } else if matches!(self.ahead(1), "=" | "[" | "__attribute__") {
             let name = self.name()?;
+            let mut own = Specifiers::default();
+            self.attributes(&mut own)?;
             self.expect("=")?;
             let before = self.defined.len();
-            let ty = self.type_id()?;
+            let ty = self.type_or_function_type()?;
             out.extend(self.defined.drain(before..));
             self.declare(name, true, heads.len());
-            out.push(Decl::Alias(self.keep(AliasDecl { name, heads, ty, at: self.at() })));
+            out.push(Decl::Alias(self.keep(AliasDecl { name, heads, ty, align: own.align, at: self.at() })));
         } else {
             loop {
                 let is_type = self.eat("typename");
@@ -160,7 +162,7 @@ impl<'a> Parser<'a> {
         }
         if specifiers.is_typedef {
             self.declare(path.last.name, true, 0);
-            let alias = AliasDecl { name: path.last.name, heads, ty: declarator.ty, at: self.at() };
+            let alias = AliasDecl { name: path.last.name, heads, ty: declarator.ty, align: specifiers.align, at: self.at() };
             return Ok(Decl::Alias(self.keep(alias)));
         }
         if head.ty.is_none() && !matches!(path.last.name, CONVERSION | DESTRUCTOR) {
@@ -178,6 +180,7 @@ impl<'a> Parser<'a> {
         }
         if class.is_some() && self.eat(":") {
             variable.bit_width = Some(self.conditional()?);
+            self.attributes(&mut variable.specifiers)?;
         }
         variable.init = self.initialiser()?;
         Ok(Decl::Variable(self.keep(variable)))

@@ -45,7 +45,7 @@ impl<'a> Parser<'a> {
     pub(super) fn starts_specifiers(&self) -> bool {
         is_type_keyword(self.peek()) || matches!(self.peek(),
             "const" | "volatile" | "struct" | "class" | "union" | "enum" | "typename" | "decltype" | "__typeof__"
-            | "typedef" | "static" | "extern" | "constexpr" | "thread_local" | "alignas" | "__attribute__"
+            | "typedef" | "static" | "extern" | "constexpr" | "thread_local" | "alignas" | "__align__" | "__attribute__"
             | "__declspec" | "__device__" | "__constant__" | "__shared__")
     }
 
@@ -117,7 +117,7 @@ impl<'a> Parser<'a> {
             }
             "__int128_t" | "__uint128_t" => {
                 self.next();
-                TypeExpr::Unsupported("__int128")
+                TypeExpr::Unsupported("`__int128`")
             }
             _ if self.is_name_ahead(0) || self.peek() == "::" => {
                 let start = self.position;
@@ -148,52 +148,6 @@ impl<'a> Parser<'a> {
         })
     }
 
-    pub(super) fn attributes(&mut self, specifiers: &mut Specifiers<'a>) -> Outcome<()> {
-        loop {
-            match self.peek() {
-                "[" if self.ahead(1) == "[" => self.skip(),
-                "alignas" => {
-                    self.next();
-                    specifiers.align = Some(self.enclosed("(", ")", Self::type_or_expression)?);
-                }
-                "__launch_bounds__" => {
-                    self.next();
-                    specifiers.max_threads = self.arguments()?.first();
-                }
-                "__attribute__" => {
-                    self.next();
-                    self.enclosed("(", ")", |parser| parser.list("(", ")", |parser| parser.attribute(specifiers)))?;
-                }
-                "__declspec" | "__maxnreg__" => {
-                    self.next();
-                    self.skip();
-                }
-                "__cluster_dims__" => return Err(self.failure("clusters run only on the cuda backend")),
-                _ => return Ok(()),
-            }
-        }
-    }
-
-    fn attribute(&mut self, specifiers: &mut Specifiers<'a>) -> Outcome<()> {
-        match self.next().trim_matches('_') {
-            "aligned" if self.peek() == "(" => {
-                specifiers.align = Some(self.enclosed("(", ")", Self::type_or_expression)?);
-            }
-            "aligned" => {
-                let widest = Expr { kind: ExprKind::Literal(Builtin::Int, 16), at: self.at() };
-                specifiers.align = Some(TypeOrExpr::Expr(self.keep(widest)));
-            }
-            "packed" => specifiers.is_packed = true,
-            "shared" => specifiers.is_shared = true,
-            name @ ("vector_size" | "ext_vector_type" | "mode" | "cleanup") => {
-                return Err(self.failure(format!("the attribute `{name}` is not supported")));
-            }
-            _ if self.peek() == "(" => self.skip(),
-            _ => {}
-        }
-        Ok(())
-    }
-
     pub(super) fn required_type(&mut self) -> Outcome<&'a TypeExpr<'a>> {
         self.head(&[], "")?.ty.ok_or_else(|| self.expected("a type"))
     }
@@ -203,10 +157,22 @@ impl<'a> Parser<'a> {
         Ok(self.declarator(base, Naming::Abstract)?.ty)
     }
 
-    fn cv(&mut self) -> Outcome<Cv> {
+    /// Also takes `R(Params)`, where an expression such as `int(x)` is no rival.
+    pub(super) fn type_or_function_type(&mut self) -> Outcome<&'a TypeExpr<'a>> {
+        let ty = self.type_id()?;
+        // `Trait<T>()` is meant as a value more often than as a type.
+        let may_be_value = self.in_angles && self.ahead(1) == ")" && matches!(ty, TypeExpr::Named(_));
+        if self.peek() != "(" || may_be_value {
+            return Ok(ty);
+        }
+        self.suffixes(ty, Naming::Free, false)
+    }
+
+    /// The qualifiers that come next. Attributes among them go to `attributes`.
+    fn cv(&mut self, attributes: &mut Specifiers<'a>) -> Outcome<Cv> {
         let mut cv = Cv::NONE;
         loop {
-            self.attributes(&mut Specifiers::default())?;
+            self.attributes(attributes)?;
             match self.peek() {
                 "const" => cv.is_const = true,
                 "volatile" => cv.is_volatile = true,
@@ -217,16 +183,41 @@ impl<'a> Parser<'a> {
         }
     }
 
+    /// Steps over `Class::`, if a `*` follows it.
+    fn eat_member_pointer_class(&mut self) -> Outcome<bool> {
+        let may_be_class = self.peek() == "::" || (self.is_name_ahead(0) && matches!(self.ahead(1), "::" | "<"));
+        let class = |parser: &mut Self| {
+            parser.path(Context::Type)?;
+            parser.expect("::")?;
+            if parser.peek() == "*" { Ok(()) } else { Err(parser.expected("`*`")) }
+        };
+        Ok(may_be_class && self.tentative(class)?.is_some())
+    }
+
+    /// Whether `(*`, `(&` or `(Class::*` comes next.
+    fn opens_declarator(&mut self) -> Outcome<bool> {
+        let start = self.position;
+        let opens = self.eat("(") && (matches!(self.peek(), "*" | "&" | "&&") || self.eat_member_pointer_class()?);
+        self.position = start;
+        Ok(opens)
+    }
+
     /// Applies the `*`, `&` and `&&` that come next.
     pub(super) fn pointers(&mut self, mut ty: &'a TypeExpr<'a>) -> Outcome<&'a TypeExpr<'a>> {
         for _ in 0..crate::limits::NESTING {
+            let is_member = self.eat_member_pointer_class()?;
             ty = self.keep(match self.peek() {
+                "*" if is_member => TypeExpr::Unsupported("a pointer to a member"),
                 "*" => TypeExpr::Pointer(ty),
                 symbol @ ("&" | "&&") => TypeExpr::Reference { to: ty, is_rvalue: symbol == "&&" },
                 _ => return Ok(ty),
             });
             self.next();
-            let cv = self.cv()?;
+            let mut attributes = Specifiers::default();
+            let cv = self.cv(&mut attributes)?;
+            if attributes.is_packed || !attributes.align.is_empty() {
+                ty = self.keep(TypeExpr::Unsupported("an alignment after a `*`"));
+            }
             ty = self.qualified(ty, cv);
         }
         Err(super::Failure::limit(self.at(), "pointers are nested", crate::limits::NESTING))
@@ -234,7 +225,7 @@ impl<'a> Parser<'a> {
 
     pub(super) fn declarator(&mut self, base: &'a TypeExpr<'a>, naming: Naming) -> Outcome<Declarator<'a>> {
         let mut ty = self.pointers(base)?;
-        if self.peek() == "(" && matches!(self.ahead(1), "*" | "&" | "&&") {
+        if self.opens_declarator()? {
             // What follows the brackets binds first.
             let open = self.position;
             self.skip();
@@ -322,7 +313,7 @@ impl<'a> Parser<'a> {
 
     pub(super) fn function_trailer(&mut self, function: &mut FunctionType<'a>) -> Outcome<()> {
         loop {
-            function.cv = function.cv.with(self.cv()?);
+            function.cv = function.cv.with(self.cv(&mut Specifiers::default())?);
             match self.peek() {
                 symbol @ ("&" | "&&") => function.wants_rvalue = Some(symbol == "&&"),
                 // The caller of a lambda takes this as the lack of a `const`.
@@ -362,7 +353,7 @@ pub(super) fn builtin<'a>(words: &[&str]) -> TypeExpr<'a> {
     let by_sign = |signed, unsigned| if has("unsigned") { unsigned } else { signed };
     TypeExpr::Builtin(match words.iter().filter(|word| **word == "long").count() {
         _ if has("auto") => return TypeExpr::Auto,
-        _ if has("__int128") => return TypeExpr::Unsupported("__int128"),
+        _ if has("__int128") => return TypeExpr::Unsupported("`__int128`"),
         _ if has("void") => Builtin::Void,
         _ if has("bool") => Builtin::Bool,
         _ if has("float") => Builtin::Float,

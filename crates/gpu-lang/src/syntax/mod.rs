@@ -4,6 +4,7 @@
 //! table of that, and leaves to the type checker what both readings would parse alike.
 
 pub(crate) mod ast;
+mod attributes;
 mod classes;
 mod declarations;
 mod declarators;

@@ -110,7 +110,7 @@ impl<'a> Parser<'a> {
     /// An item of a list that may be either.
     pub(super) fn type_or_expression(&mut self) -> Outcome<TypeOrExpr<'a>> {
         let whole_type = |parser: &mut Self| {
-            let ty = parser.type_id()?;
+            let ty = if parser.in_angles { parser.type_or_function_type()? } else { parser.type_id()? };
             let is_whole = matches!(parser.peek(), "," | ")" | "...") || (parser.in_angles && parser.peek() == ">");
             if is_whole { Ok(ty) } else { Err(parser.failure("")) }
         };

@@ -86,7 +86,7 @@ fn usual_spelling(word: &str) -> &str {
         "xor_eq" => "^=",
         "__asm__" | "__asm" => "asm",
         "__alignof__" | "__alignof" => "alignof",
-        "__align__" | "__builtin_align__" => "alignas",
+        "__builtin_align__" => "__align__",
         "__managed__" => "__device__",
         _ => word,
     }

@@ -2,7 +2,12 @@
 //!
 //! `libc/` stands in for the C and C++ libraries on every route. `prelude/` is CUDA's own library,
 //! written over the intrinsics that `prelude/builtin.h` lists, for the routes that lack NVIDIA's.
+//! `predefined/` and `host/` hold only macros: those that nvcc starts with, and those of headers
+//! whose declarations are for the host. `nvrtc/` wraps the few of NVIDIA's headers that need it.
 
+mod host;
+
+pub(crate) use self::host::{HostHeader, host_header};
 use crate::Dialect;
 
 /// One embedded header.
@@ -32,20 +37,43 @@ const STAND_INS: &[Header] = headers! {
     ],
     "libc/float.h" => ["float.h", "cfloat"],
     "libc/functional" => ["functional"],
+    "libc/integer_types.h" => ["gpu/integer_types.h"],
+    "libc/inttypes.h" => ["inttypes.h", "cinttypes"],
     "libc/limits" => ["limits"],
     "libc/limits.h" => ["limits.h", "climits"],
     "libc/math.h" => ["math.h", "cmath"],
+    "libc/min_max.h" => ["gpu/min_max.h"],
+    "libc/numeric" => ["numeric"],
     "libc/stddef.h" => ["stddef.h", "cstddef"],
-    "libc/stdint.h" => ["stdint.h", "cstdint", "inttypes.h", "cinttypes"],
+    "libc/stdint.h" => ["stdint.h", "cstdint"],
     "libc/stdlib.h" => ["stdlib.h", "cstdlib", "stdio.h", "cstdio", "string.h", "cstring", "sys/types.h"],
     "libc/type_traits" => ["type_traits"],
     "libc/utility" => ["utility"],
+};
+
+/// Read only by NVRTC, in place of NVIDIA's headers of these names.
+const WRAPPERS: &[Header] = headers! {
+    "nvrtc/cstdint" => ["cuda/std/cstdint"],
+    "nvrtc/cuda_awbarrier_helpers.h" => ["cuda_awbarrier_helpers.h"],
+    "nvrtc/cuda_pipeline_helpers.h" => ["cuda_pipeline_helpers.h"],
 };
 
 /// Read only by our own preprocessor, in either dialect.
 const INTERNAL: &[Header] = headers! {
     "host_types.h" => ["gpu/host_types.h"],
     "implicit.h" => ["gpu/implicit.h"],
+    "fallbacks.h" => ["gpu/fallbacks.h"],
+    "host/cuda.h" => ["gpu/cuda.h"],
+    "host/cuda_bf16.h" => ["gpu/cuda_bf16.h"],
+    "host/cuda_fp16.h" => ["gpu/cuda_fp16.h"],
+    "host/errno.h" => ["gpu/errno.h"],
+    "host/fcntl.h" => ["gpu/fcntl.h"],
+    "host/fenv.h" => ["gpu/fenv.h"],
+    "host/param.h" => ["gpu/param.h"],
+    "host/signal.h" => ["gpu/signal.h"],
+    "host/unistd.h" => ["gpu/unistd.h"],
+    "host/version" => ["gpu/version"],
+    "predefined/library.h" => ["gpu/library.h"],
     "predefined/compiler.h" => ["gpu/compiler.h"],
     "predefined/language.h" => ["gpu/language.h"],
     "libc/cufft.h" => ["cufft.h", "cufftXt.h"],
@@ -92,9 +120,9 @@ const PRELUDE: &[Header] = headers! {
     "prelude/warp.h" => ["gpu/warp.h"],
 };
 
-/// Each include name that NVRTC lacks, and the text that stands in for it.
+/// Each include name that NVRTC is given from memory, and its text.
 pub fn stand_ins() -> impl Iterator<Item = (&'static str, &'static str)> {
-    STAND_INS.iter().flat_map(|header| header.names.iter().map(|name| (*name, header.text)))
+    STAND_INS.iter().chain(WRAPPERS).flat_map(|header| header.names.iter().map(|name| (*name, header.text)))
 }
 
 pub(crate) fn find(name: &str, dialect: &Dialect) -> Option<Header> {
