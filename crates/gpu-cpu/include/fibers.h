@@ -216,7 +216,7 @@ __attribute__((noinline, noreturn)) void run_fibers(void (*thread)()) {
 
 template <auto Kernel> struct Fibered {
     [[noreturn]] static void thread() {
-        decltype(arguments_of(Kernel))::with(range->args, [](auto&... args) { Kernel(args...); });
+        decltype(arguments_of(Kernel))::with(range->args, [](auto&... args) { call<Kernel>(Kernel, args...); });
         exit_thread(block());
     }
     [[noreturn]] static void run() { run_fibers(thread); }

@@ -18,6 +18,26 @@ template <class T> struct Cell<T&> {
     static __gpu_always_inline T& load(void* cell) { return *Cell<T*>::load(cell); }
 };
 
+// CUDA copies a kernel's arguments as bytes. It runs no constructor or destructor, and those may be host code.
+// The ABI passes a class that has them as the address of a copy that the caller owns, so a copy of its bytes will do.
+template <class T> struct Bytes { alignas(T) char bytes[sizeof(T)]; };
+template <class T, bool = __is_class(T) || __is_union(T)> constexpr bool is_passed_by_address = false;
+template <class T> constexpr bool is_passed_by_address<T, true> =
+    !__has_trivial_destructor(T) || !__has_trivial_copy(T) ||
+    !(__is_constructible(T, T&&) ? __is_trivially_constructible(T, T&&) : __is_trivially_constructible(T, const T&));
+template <class T, bool = is_passed_by_address<T>> struct Passing { using Held = T; using Passed = T; };
+template <class T> struct Passing<T, true> { using Held = Bytes<T>; using Passed = Bytes<T>&&; };
+
+template <auto Kernel, class... Params> __gpu_always_inline void call(void (*)(Params...), typename Passing<Params>::Held&... args) {
+    if constexpr ((is_passed_by_address<Params> || ...)) {
+        // It is volatile, so that the compiler does not see the call disagree with the kernel's type.
+        const volatile auto kernel = reinterpret_cast<void (*)(typename Passing<Params>::Passed...)>(Kernel);
+        kernel(static_cast<typename Passing<Params>::Held>(args)...);
+    } else {
+        Kernel(args...);
+    }
+}
+
 // Calls `use` with a kernel's arguments, read from their cells.
 template <class... Params> struct Arguments;
 template <> struct Arguments<> {
@@ -29,7 +49,7 @@ template <class First, class... Rest> struct Arguments<First, Rest...> {
         Arguments<Rest...>::with(cells + 1, use, loaded..., value);
     }
 };
-template <class... Params> Arguments<Params...> arguments_of(void (*)(Params...));
+template <class... Params> Arguments<typename Passing<Params>::Held...> arguments_of(void (*)(Params...));
 
 template <class Body> __gpu_always_inline void for_each_block(Body body) {
     Range* const blocks = range;
@@ -56,7 +76,7 @@ template <auto Kernel> struct Looped {
                     for (u32 y = 0; y < block.y; y++)
                         for (u32 x = 0; x < block.x; x++) {
                             threadIdx = {x, y, z};
-                            Kernel(args...);
+                            call<Kernel>(Kernel, args...);
                         }
             });
         });

@@ -13,7 +13,7 @@ mod diagnose;
 mod entry;
 mod host;
 pub mod ir;
-mod layout;
+mod type_layout;
 mod lex;
 pub mod library;
 mod lower;
@@ -32,7 +32,7 @@ mod unit;
 
 pub use brackets::Brackets;
 pub use entry::{KernelInfo, SlicedEntry, check_entry};
-pub use layout::{Member, Parts, TypeLayout, param_layouts, variable_layout};
+pub use type_layout::{Member, Parts, TypeLayout, param_layouts, variable_layout};
 pub use lex::decode;
 pub use lower::lower;
 pub use preprocess::{Dialect, Doubles, Features, Target, define_lines, pre_include_lines, read_every_include};

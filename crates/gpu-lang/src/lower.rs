@@ -11,9 +11,11 @@ use crate::{Arena, Dialect, Slice, Target, Unit};
 ///
 /// In the interface, a kernel's symbol is its index and a variable's is that of its global. The route is empty.
 pub fn lower(includes: &mut Includes<'_>, entries: &[String], target: Target) -> Result<(Module, Interface)> {
-    let arena = Arena::default();
-    let unit = Unit::new(&arena, includes, &Dialect::Lowered(target), entries)?;
-    with_deep_stack(|| unit.compile_slice(|slice| lower_slice(&unit, slice, target)))
+    with_deep_stack(|| {
+        let arena = Arena::default();
+        let unit = Unit::new(&arena, includes, &Dialect::Lowered(target), entries)?;
+        unit.compile_slice(|slice| lower_slice(&unit, slice, target))
+    })
 }
 
 /// The front end recurses as deep as [`crate::limits::RECURSION`], which the caller's stack may not hold.

@@ -102,12 +102,13 @@ impl Nvrtc {
         &self,
         includes: &Includes<'_>,
         macros: &str,
+        selectors: &str,
         interface: Interface,
         expressions: &[String],
     ) -> Result<Result<Artifact, String>> {
         let source = includes.source();
         let text = format!(
-            "{}{macros}{}#line 1 {}\n{}\n",
+            "{}{macros}{}#line 1 {}\n{}\n\n{selectors}",
             define_lines(source)?,
             pre_include_lines(source)?,
             quote(source.name()),
@@ -277,9 +278,12 @@ impl Compiler for Nvrtc {
             unit => unit,
         };
         gpu_lang::read_every_include(includes)?;
-        let (interface, expressions) =
+        let (interface, expressions, selectors) =
             match unit.as_ref().map_err(Error::clone).and_then(|unit| unit.slice(Variables::All)) {
-                Ok(slice) => (slice.interface("nvrtc"), expressions(&slice)),
+                Ok(slice) => {
+                    let selectors: String = slice.entries.iter().map(|entry| entry.selector.as_str()).collect();
+                    (slice.interface("nvrtc"), expressions(&slice), selectors)
+                }
                 // Our front end may be wrong where NVRTC is not. It can then supply no names.
                 Err(_) => {
                     let entry = |name: &String| EntryInterface { name: name.clone(), ..Default::default() };
@@ -290,12 +294,13 @@ impl Compiler for Nvrtc {
                             ..Default::default()
                         },
                         entries.to_vec(),
+                        String::new(),
                     )
                 }
             };
         let macros = unit.as_ref().map_or("", Unit::predefined_macros);
         if !has_rival_headers(includes)
-            && let Ok(artifact) = self.compile_whole(includes, macros, interface, &expressions)?
+            && let Ok(artifact) = self.compile_whole(includes, macros, &selectors, interface, &expressions)?
         {
             return Ok(artifact);
         }

@@ -22,7 +22,7 @@ pub struct Header {
 
 macro_rules! headers {
     ($($path:literal => [$($name:literal),*],)*) => {
-        &[$(Header { path: $path, text: include_str!(concat!("../include/", $path)), names: &[$($name),*] }),*]
+        &[$(Header { path: $path, text: include_str!(concat!("../../include/", $path)), names: &[$($name),*] }),*]
     };
 }
 

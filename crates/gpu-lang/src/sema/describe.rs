@@ -7,7 +7,7 @@ use super::scopes::{Entity, GLOBAL, Wanted};
 use super::templates::distribute;
 use super::types::{Kind, Ty};
 use super::{ClassId, OverloadId, ScopeId, Sema};
-use crate::layout::{Member, Parts, TypeLayout};
+use crate::type_layout::{Member, Parts, TypeLayout};
 use crate::syntax::Outcome;
 use crate::syntax::ast::{Path, TypeExpr};
 use crate::{SlicedEntry, Token};

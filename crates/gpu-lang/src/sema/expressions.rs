@@ -6,7 +6,7 @@ use super::scopes::{Entity, Query, Wanted};
 use super::types::{Kind, Ty};
 use super::{ScopeId, Sema};
 use crate::syntax::Outcome;
-use crate::syntax::ast::{CastKind, Expr, ExprKind, Fold, Init, TypeExpr};
+use crate::syntax::ast::{CastKind, Expr, ExprKind, Fold, Init, TypeExpr, TypeOrExpr};
 
 impl<'a> Sema<'a> {
     pub(super) fn evaluate(&mut self, expr: &'a Expr<'a>, scope: ScopeId) -> Outcome<Operand<'a>> {

@@ -70,17 +70,15 @@ fn ask<T: Send>(
     target: Target,
     question: impl for<'a> Fn(&mut Sema<'a>, &SlicedEntry, &[Token<'a>]) -> Outcome<T> + Sync,
 ) -> Result<T> {
-    let arena = Arena::default();
-    let mut unit = Unit::new(&arena, includes, &Dialect::Lowered(target), &[entry.to_owned()])?;
-    unit.ignore_kernel_body()?;
     with_deep_stack(|| {
+        let arena = Arena::default();
+        let mut unit = Unit::new(&arena, includes, &Dialect::Lowered(target), &[entry.to_owned()])?;
+        unit.ignore_kernel_body()?;
         unit.compile_slice(|slice| {
             let arena = bumpalo::Bump::new();
             let entry = &slice.entries[0];
             let refuse = |problem: &str| -> Error { unit.files.error(entry.place, problem) };
-            let name = arena.alloc_str(variable.unwrap_or(&entry.expression));
-            let name = crate::lex::lex(&arena, name, 0).map_err(|(_, problem)| refuse(problem))?;
-            let name: Vec<_> = name.into_iter().map(|token| Token { place: entry.place, ..token }).collect();
+            let name = unit.tokens_of(variable.unwrap_or(&entry.expression), entry.place)?;
 
             let mut sema = Sema::new(&arena, &unit.files, target);
             let answer = sema.declare_source(slice.tokens.tokens()).and_then(|()| question(&mut sema, entry, &name));
