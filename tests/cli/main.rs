@@ -4,9 +4,9 @@
 mod bench;
 mod cache;
 mod check;
-mod dtypes;
 #[cfg(target_os = "linux")]
 mod drivers;
+mod dtypes;
 mod hosts;
 mod npy;
 mod onnx;

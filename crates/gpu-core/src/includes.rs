@@ -201,7 +201,8 @@ fn confine(source: &Source, name: &str, path: &Path) -> Result<PathBuf> {
     let is_named_inside = roots.iter().filter_map(|root| without_dots(root).ok()).any(|root| path.starts_with(root));
     let is_really_inside = || {
         let existing = path.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok());
-        let real = existing.and_then(|existing| Some(existing.canonicalize().ok()?.join(path.strip_prefix(existing).ok()?)));
+        let real =
+            existing.and_then(|existing| Some(existing.canonicalize().ok()?.join(path.strip_prefix(existing).ok()?)));
         let mut real_roots = roots.iter().filter_map(|root| root.canonicalize().or_else(|_| without_dots(root)).ok());
         real.is_some_and(|real| real_roots.any(|root| real.starts_with(root)))
     };

@@ -13,7 +13,6 @@ mod diagnose;
 mod entry;
 mod host;
 pub mod ir;
-mod type_layout;
 mod lex;
 pub mod library;
 mod lower;
@@ -28,17 +27,18 @@ mod skipped;
 mod slice;
 mod syntax;
 mod token;
+mod type_layout;
 mod unit;
 
 pub use brackets::Brackets;
 pub use entry::{KernelInfo, SlicedEntry, check_entry};
-pub use type_layout::{Member, Parts, TypeLayout, param_layouts, variable_layout};
 pub use lex::decode;
 pub use lower::lower;
 pub use preprocess::{Dialect, Doubles, Features, Target, define_lines, pre_include_lines, read_every_include};
 pub use print::quote;
 pub use slice::{Body, Slice, Variables};
 pub use token::{Place, Token, TokenKind};
+pub use type_layout::{Member, Parts, TypeLayout, param_layouts, variable_layout};
 pub use unit::{Arena, Unit};
 
 /// A hash of this crate's source, for the keys of caches of what it makes.

@@ -303,7 +303,8 @@ impl<'u, 'a> Reach<'u, 'a> {
         let is_object = (item.range.start..name.index).all(|index| !matches!(tokens.text(index), "*" | "&" | "<"));
         let class = (item.range.start..name.index).rfind(|&index| tokens.is_name(index));
         let Some(class) = class.filter(|_| is_object) else { return false };
-        let is_constructor = |other: &&Item<'a>| other.is_implicit && other.parent.is_some() && !other.is_destructor(tokens);
+        let is_constructor =
+            |other: &&Item<'a>| other.is_implicit && other.parent.is_some() && !other.is_destructor(tokens);
         let mut constructors = self.named(tokens.text(class)).filter(is_constructor).peekable();
         constructors.peek().is_some() && constructors.all(|constructor| !self.is_device_function(constructor))
     }

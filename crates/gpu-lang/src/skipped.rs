@@ -80,7 +80,8 @@ impl<'a> Reach<'_, 'a> {
         }
         let Ok(tokens) = Brackets::new(branch.to_vec(), &self.unit.files) else { return precedes_kept };
         let may_be_used = |item: &Item<'a>| {
-            let is_host_function = item.kind == ItemKind::Function && !item.specifiers.device && !item.specifiers.constexpr;
+            let is_host_function =
+                item.kind == ItemKind::Function && !item.specifiers.device && !item.specifiers.constexpr;
             !is_host_function && (item.is_implicit || item.names().any(|name| self.is_mentioned_by_user(name)))
         };
         Outline::new(&tokens).items.iter().filter(|item| item.parent.is_none()).any(may_be_used)
@@ -93,7 +94,9 @@ impl<'a> Reach<'_, 'a> {
         let first = unit.skipped.iter().find(|header| header.known.is_none())?;
         // These can be overloaded or specialised.
         let is_open = |item: &Item<'a>| {
-            !unit.is_library(item) && !item.specifiers.global && (item.kind == ItemKind::Function || item.template.is_some())
+            !unit.is_library(item)
+                && !item.specifiers.global
+                && (item.kind == ItemKind::Function || item.template.is_some())
         };
         let may_matter = |item: &&Item<'a>| {
             let start = item.range.start;
@@ -105,12 +108,15 @@ impl<'a> Reach<'_, 'a> {
             let mut arguments = (start + 1..tokens.after(start + 1)).filter(|&index| tokens.is_name(index));
             match item.parent {
                 Some(class) => self.kept[class] && item.body.is_none(),
-                None => name.contains("PACK") || arguments.any(|index| self.kept_named(tokens.text(index)).any(is_open)),
+                None => {
+                    name.contains("PACK") || arguments.any(|index| self.kept_named(tokens.text(index)).any(is_open))
+                }
             }
         };
         let start = unit.outline.items.iter().find(may_matter)?.range.start;
         let headers = list(unit.skipped.iter().filter(|header| header.known.is_none() && header.position <= start));
-        let problem = format!("the kernel may depend on what `{}` declares, which {headers} may define", tokens.text(start));
+        let problem =
+            format!("the kernel may depend on what `{}` declares, which {headers} may define", tokens.text(start));
         Some(unit.refusal_at(tokens.tokens()[start].place, &problem))
     }
 }

@@ -7,8 +7,8 @@ use gpu_core::{Diagnostic, Error, Result};
 
 use crate::entry::split_entry;
 use crate::outline::{Item, ItemKind};
-use crate::print::{line_mark, print};
 use crate::preprocess::missing_note;
+use crate::print::{line_mark, print};
 use crate::reach::Reach;
 use crate::skipped::Review;
 use crate::{Brackets, Place, SlicedEntry, Token, Unit, diagnose};

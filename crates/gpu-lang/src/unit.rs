@@ -52,7 +52,18 @@ impl<'a> Unit<'a> {
             owners[item.range.clone()].fill(Some(id));
         }
         let entries = entries.iter().cloned().zip(expanded).collect();
-        Ok(Self { arena, tokens, files, outline, owners, entries, is_closed: dialect.is_portable(), skipped, doubtful, predefined })
+        Ok(Self {
+            arena,
+            tokens,
+            files,
+            outline,
+            owners,
+            entries,
+            is_closed: dialect.is_portable(),
+            skipped,
+            doubtful,
+            predefined,
+        })
     }
 
     /// Compiles the slice with all the module's variables or, failing that, with those it reaches.

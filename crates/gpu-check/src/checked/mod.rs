@@ -93,7 +93,8 @@ impl CompileChecked for Gpu {
         };
         let threads_run_free = matches!(info.backend, Backend::Cuda | Backend::Check);
         let target = Target { is_gpu: is_webgpu, fused_fma: !is_webgpu, doubles, threads_run_free };
-        let (module, interface) = gpu_lang::lower(&mut Includes::confined(&source), std::slice::from_ref(&name), target)?;
+        let (module, interface) =
+            gpu_lang::lower(&mut Includes::confined(&source), std::slice::from_ref(&name), target)?;
         let entry = &interface.entries[0];
         let signature = Signature::from_codes(&entry.param_names, entry.type_codes.as_deref().unwrap_or_default());
         let options = Source::new("")

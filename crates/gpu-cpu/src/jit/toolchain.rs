@@ -19,7 +19,13 @@ pub(super) struct Toolchain {
 
 impl Toolchain {
     /// Builds a route's code for this processor.
-    pub(super) fn build_kernels(&self, source: &str, route: Route, standard: Standard, cache: &Cache) -> Result<Vec<u8>, Failure> {
+    pub(super) fn build_kernels(
+        &self,
+        source: &str,
+        route: Route,
+        standard: Standard,
+        cache: &Cache,
+    ) -> Result<Vec<u8>, Failure> {
         let mut flags: Vec<&str> = codegen::flags(route, standard, self.probe.is_clang()).collect();
         flags.extend(self.probe.target_flag());
         self.build(source, flags, cache)

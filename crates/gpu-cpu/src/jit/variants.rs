@@ -54,9 +54,11 @@ impl Compiled {
 
     fn build(&self, request: Request) -> Result<Vec<u8>> {
         let cpp = Program::from_bytes(&self.program)?.cpp(&[request], self.toolchain.probe.isa(), false)?;
-        self.toolchain.build_kernels(&cpp, Route::Vector, Standard::default(), &self.cache).map_err(|failure| match failure {
-            Failure::Rejected(log) => codegen::rejection_of_vector_code(&log),
-            Failure::Other(error) => error,
+        self.toolchain.build_kernels(&cpp, Route::Vector, Standard::default(), &self.cache).map_err(|failure| {
+            match failure {
+                Failure::Rejected(log) => codegen::rejection_of_vector_code(&log),
+                Failure::Other(error) => error,
+            }
         })
     }
 }

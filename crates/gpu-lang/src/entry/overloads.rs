@@ -84,7 +84,13 @@ impl<'a> Unit<'a> {
     /// An alias for the kernel's type, and an expression that selects the kernel by it.
     ///
     /// The alias stands in the kernel's namespace and has its template parameters, so the types mean the same.
-    pub(super) fn select(&self, kernel: &Item<'a>, number: usize, name: &str, arguments: &[Token<'a>]) -> (String, String) {
+    pub(super) fn select(
+        &self,
+        kernel: &Item<'a>,
+        number: usize,
+        name: &str,
+        arguments: &[Token<'a>],
+    ) -> (String, String) {
         let spell_type = |range| {
             let param = Param::new(&self.tokens, range);
             self.tokens.spell(param.type_tokens().filter(|&index| self.tokens.text(index) != "__grid_constant__"))
@@ -96,7 +102,8 @@ impl<'a> Unit<'a> {
         if let Some(namespace) = scope.strip_suffix("::") {
             alias = format!("namespace {namespace} {{ {alias} }}");
         }
-        let arguments = if arguments.is_empty() && kernel.template.is_some() { "<>".to_owned() } else { spell(arguments) };
+        let arguments =
+            if arguments.is_empty() && kernel.template.is_some() { "<>".to_owned() } else { spell(arguments) };
         (alias, format!("*static_cast<{scope}__gpu_entry_{number}{arguments} >(&{name})"))
     }
 }
@@ -129,9 +136,12 @@ fn canonical_type(written: Vec<&str>) -> Vec<&str> {
     let mut words = Vec::new();
     for word in written {
         match word {
-            "__restrict__" | "__restrict" | "__grid_constant__" | "struct" | "class" | "enum" | "union" | "typename" => {}
+            "__restrict__" | "__restrict" | "__grid_constant__" | "struct" | "class" | "enum" | "union"
+            | "typename" => {}
             // Only the last part of a qualified name is compared.
-            "::" => drop(words.pop_if(|last: &mut &str| *last != "const" && last.ends_with(|c: char| c.is_alphanumeric() || c == '_'))),
+            "::" => drop(words.pop_if(|last: &mut &str| {
+                *last != "const" && last.ends_with(|c: char| c.is_alphanumeric() || c == '_')
+            })),
             ">>" => words.extend([">", ">"]),
             _ => words.push(word),
         }
@@ -148,7 +158,8 @@ fn canonical_type(written: Vec<&str>) -> Vec<&str> {
     words.extend(own);
 
     // The specifiers may come in any order, and `int` and `signed` may be left out.
-    let declarator = words.split_off(words.iter().position(|word| matches!(*word, "*" | "&" | "(")).unwrap_or(words.len()));
+    let declarator =
+        words.split_off(words.iter().position(|word| matches!(*word, "*" | "&" | "(")).unwrap_or(words.len()));
     let (mut keywords, name): (Vec<_>, Vec<_>) =
         words.into_iter().partition(|word| is_type_keyword(word) || matches!(*word, "const" | "volatile"));
     if name.is_empty() && !keywords.contains(&"char") {

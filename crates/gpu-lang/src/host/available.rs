@@ -153,6 +153,7 @@ impl<'u, 'a> Reach<'u, 'a> {
 /// Whether a name has the form of a type that NVRTC or NVIDIA's headers declare: `float4`, `dim3`, `__half`.
 fn is_vendor_type(name: &str) -> bool {
     let element = name.strip_suffix(['1', '2', '3', '4']).map(|rest| rest.strip_prefix('u').unwrap_or(rest));
-    let is_vector = matches!(element, Some("char" | "short" | "int" | "long" | "longlong" | "float" | "double" | "dim"));
+    let is_vector =
+        matches!(element, Some("char" | "short" | "int" | "long" | "longlong" | "float" | "double" | "dim"));
     is_vector || matches!(name, "half" | "half2") || name.starts_with("__half") || name.starts_with("__nv_")
 }

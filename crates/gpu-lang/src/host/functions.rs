@@ -60,9 +60,13 @@ impl<'u, 'a> Reach<'u, 'a> {
             (is_type_keyword(tokens.text(param.start)) && tokens.text(param.start + 1) != "(")
                 || matches!(tokens.text(param.start), "const" | "...")
                 || matches!(tokens.text(last), "*" | "&" | "&&" | ">")
-                || self.named(tokens.text(last)).any(|it| matches!(it.kind, ItemKind::Type | ItemKind::Alias) && it.name() == tokens.text(last))
+                || self
+                    .named(tokens.text(last))
+                    .any(|it| matches!(it.kind, ItemKind::Type | ItemKind::Alias) && it.name() == tokens.text(last))
                 || (param.len() > 1 && tokens.is_name(last) && tokens.is_name(last - 1))
-                || (param.len() > 1 && self.is_class(tokens.text(param.start)) && matches!(tokens.text(param.start + 1), "*" | "&"))
+                || (param.len() > 1
+                    && self.is_class(tokens.text(param.start))
+                    && matches!(tokens.text(param.start + 1), "*" | "&"))
         };
         let params = split_list(tokens, item.params.clone());
         item.body.is_none()
@@ -110,7 +114,8 @@ impl<'u, 'a> Reach<'u, 'a> {
         if has_result {
             let is_deduced = trailing_result.is_empty() && written_result.iter().any(|&at| tokens.text(at) == "auto");
             let body = item.body.clone().filter(|_| is_deduced && are_all_kept).unwrap_or_default();
-            let needed: Vec<_> = written_result.iter().copied().chain(trailing_result.clone()).chain(body.clone()).collect();
+            let needed: Vec<_> =
+                written_result.iter().copied().chain(trailing_result.clone()).chain(body.clone()).collect();
             let has_calls = body.clone().any(|index| tokens.text(index) == "(" && tokens.is_name(index - 1));
             let is_known = !is_deduced || (!body.is_empty() && !has_calls);
             if is_known && self.are_available(needed.iter().copied(), &context) {
@@ -164,8 +169,8 @@ impl<'u, 'a> Reach<'u, 'a> {
             match tokens.text(at) {
                 word @ ("static" | "friend" | "explicit") => specifiers.extend([word, " "]),
                 "__attribute__" | "__declspec" => next = tokens.after(next),
-                "[" | "extern" | "virtual" | "inline" | "__inline__" | "__inline" | "__forceinline__" | "__noinline__"
-                | "__host__" => {}
+                "[" | "extern" | "virtual" | "inline" | "__inline__" | "__inline" | "__forceinline__"
+                | "__noinline__" | "__host__" => {}
                 word if word.starts_with(['"', '#']) => {}
                 _ => result.extend(at..next),
             }

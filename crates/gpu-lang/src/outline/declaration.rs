@@ -284,7 +284,8 @@ impl<'a> Scanner<'_, 'a> {
             return self.tokens.tokens().get(after).is_some_and(|next| next.kind == TokenKind::Word)
                 && !matches!(self.tokens.text(after), "public" | "protected" | "private");
         }
-        let follows_field = !self.item.declarators.is_empty() || Param::new(self.tokens, start..name.index).name.is_some();
+        let follows_field =
+            !self.item.declarators.is_empty() || Param::new(self.tokens, start..name.index).name.is_some();
         follows_field && !name.name.contains(char::is_lowercase) && matches!(self.tokens.text(after), ";" | "=")
     }
 

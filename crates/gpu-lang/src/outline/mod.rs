@@ -107,7 +107,9 @@ impl<'a> Item<'a> {
         let Specifiers { device, shared, constexpr, has_const, .. } = self.specifiers;
         let is_host_variable = self.kind == ItemKind::Variable && !(device || shared || constexpr || has_const);
         let variable = self.type_end.filter(|_| is_host_variable).map(|end| end..self.range.end - 1);
-        variable.is_some_and(|variable| variable.contains(&index) || (self.specifiers_start..self.type_start).contains(&index))
+        variable.is_some_and(|variable| {
+            variable.contains(&index) || (self.specifiers_start..self.type_start).contains(&index)
+        })
     }
 
     pub(crate) fn is_destructor(&self, tokens: &Brackets<'a>) -> bool {

@@ -135,7 +135,11 @@ impl<'a> Parser<'_, 'a> {
         self.expect(":")?;
         let otherwise = self.nested(|this| this.conditional(live && test.bits == 0))?;
         let chosen = if test.bits != 0 { then } else { otherwise };
-        Ok(Value { bits: chosen.bits, unsigned: then.unsigned || otherwise.unsigned, doubt: test.doubt.max(chosen.doubt) })
+        Ok(Value {
+            bits: chosen.bits,
+            unsigned: then.unsigned || otherwise.unsigned,
+            doubt: test.doubt.max(chosen.doubt),
+        })
     }
 
     /// binary = unary (operator binary)*, of operators that bind tighter than `above`
@@ -174,7 +178,9 @@ impl<'a> Parser<'_, 'a> {
             (_, "~" | "compl") => {
                 self.nested(|this| this.unary(live)).map(|value| Value { bits: !value.bits, ..value })
             }
-            (_, "!" | "not") => self.nested(|this| this.unary(live)).map(|value| Value { doubt: value.doubt, ..(value.bits == 0).into() }),
+            (_, "!" | "not") => self
+                .nested(|this| this.unary(live))
+                .map(|value| Value { doubt: value.doubt, ..(value.bits == 0).into() }),
             (TokenKind::Word, name) if self.eat("(") => {
                 // A macro of a header that was skipped, usually behind a `defined` test for it.
                 let mut depth = 1;

@@ -68,7 +68,14 @@ impl<'a> Preprocessor<'a, '_, '_> {
         if !is_library || self.macros.get(name).is_none_or(|earlier| earlier.is_library) {
             self.macros.insert(
                 name,
-                Rc::new(Macro { params, is_variadic, body: body.to_vec(), is_library, is_fallback: Cell::new(self.is_defining_fallbacks), is_expanding: Cell::new(false) }),
+                Rc::new(Macro {
+                    params,
+                    is_variadic,
+                    body: body.to_vec(),
+                    is_library,
+                    is_fallback: Cell::new(self.is_defining_fallbacks),
+                    is_expanding: Cell::new(false),
+                }),
             );
         }
         Ok(())

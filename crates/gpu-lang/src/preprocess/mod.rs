@@ -195,7 +195,8 @@ impl<'a> Reader<'a> {
             _ => false,
         });
         // A default for a setting has the same start, and guards nothing.
-        let encloses_more = lines.next().is_some_and(|line| !matches!(line, [_, end, ..] if matches!(end.text, "endif" | "else")));
+        let encloses_more =
+            lines.next().is_some_and(|line| !matches!(line, [_, end, ..] if matches!(end.text, "endif" | "else")));
         defines_name && encloses_more
     }
 
@@ -217,7 +218,14 @@ impl<'a> Preprocessor<'a, '_, '_> {
         if self.spent.source_tokens > limits::SOURCE_TOKENS {
             return Err(self.files.limit(from, "the tokens of the source and its headers are", limits::SOURCE_TOKENS));
         }
-        self.readers.push(Reader { tokens, at: 0, origin, conditions: Vec::new(), is_untaken: false, renumbering: None });
+        self.readers.push(Reader {
+            tokens,
+            at: 0,
+            origin,
+            conditions: Vec::new(),
+            is_untaken: false,
+            renumbering: None,
+        });
         Ok(())
     }
 
@@ -230,7 +238,12 @@ impl<'a> Preprocessor<'a, '_, '_> {
                 continue;
             }
             if let Some(doubt) = self.doubts.met.take() {
-                self.doubts.regions.push(Region { doubt, span: start..self.output.len(), untaken: Vec::new(), is_macro_use: true });
+                self.doubts.regions.push(Region {
+                    doubt,
+                    span: start..self.output.len(),
+                    untaken: Vec::new(),
+                    is_macro_use: true,
+                });
             }
             start = self.output.len();
         }
@@ -271,7 +284,8 @@ impl<'a> Preprocessor<'a, '_, '_> {
         match name.text {
             "if" | "ifdef" | "ifndef" => {
                 let enclosing = self.reader().is_active();
-                let condition = Condition { place, active: false, settled: !enclosing, saw_else: false, is_in_doubt: false };
+                let condition =
+                    Condition { place, active: false, settled: !enclosing, saw_else: false, is_in_doubt: false };
                 self.begin_branch(condition, name, rest)?;
             }
             "elif" | "elifdef" | "elifndef" | "else" | "endif" => self.continue_condition(name, rest)?,

@@ -57,7 +57,9 @@ impl<'a> Preprocessor<'a, '_, '_> {
     /// Notes that the text at `place` relied on an answer that NVRTC will give for itself.
     pub(super) fn note_answer(&mut self, question: &str, answer: &str, place: Place) {
         if !self.files.get(place).is_library {
-            self.predefined.tests.insert(format!("#if {question} != {answer}\n#error nvcc answers otherwise\n#endif\n"));
+            self.predefined
+                .tests
+                .insert(format!("#if {question} != {answer}\n#error nvcc answers otherwise\n#endif\n"));
         }
     }
 }

@@ -249,7 +249,8 @@ impl<'a> Sema<'a> {
         }
         // The first base that has a table's pointer goes first, and shares that with the class.
         let primary = bases.iter().position(|base| self.classes[base.class].layout.is_dynamic);
-        let is_virtual = |member: &Decl<'a>| matches!(member, Decl::Function(function) if function.specifiers.is_virtual);
+        let is_virtual =
+            |member: &Decl<'a>| matches!(member, Decl::Function(function) if function.specifiers.is_virtual);
         let is_dynamic = primary.is_some() || decl.members.unwrap_or_default().iter().any(is_virtual);
         self.classes[class].layout.is_dynamic = is_dynamic;
         let alignment = Alignment { limit: decl.packing, ..Alignment::default() };

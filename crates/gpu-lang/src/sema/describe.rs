@@ -7,9 +7,9 @@ use super::scopes::{Entity, GLOBAL, Wanted};
 use super::templates::distribute;
 use super::types::{Kind, Ty};
 use super::{ClassId, OverloadId, ScopeId, Sema};
-use crate::type_layout::{Member, Parts, TypeLayout};
 use crate::syntax::Outcome;
 use crate::syntax::ast::{Path, TypeExpr};
+use crate::type_layout::{Member, Parts, TypeLayout};
 use crate::{SlicedEntry, Token};
 
 /// The steps that each described type counts as, which bounds the memory of a description.

@@ -124,8 +124,15 @@ impl<'a> Sema<'a> {
                 return self.located(path.at, |sema| sema.fail(format!("define `{name}` inside its class template")));
             }
             _ => {
-                let template =
-                    Template { name, decl, params, with_defaults: params, scope, partial: Vec::new(), explicit: Explicit::default() };
+                let template = Template {
+                    name,
+                    decl,
+                    params,
+                    with_defaults: params,
+                    scope,
+                    partial: Vec::new(),
+                    explicit: Explicit::default(),
+                };
                 let id = self.templates.push(template);
                 self.bind(scope, name, path.at, Entity::Template(id));
             }

@@ -16,7 +16,9 @@ impl<'a> Parser<'a> {
     pub(super) fn attribute_group(&mut self, specifiers: &mut Specifiers<'a>) -> Outcome<bool> {
         match self.peek() {
             "[" if self.ahead(1) == "[" => {
-                self.enclosed("[", "]", |parser| parser.list("[", "]", |parser| parser.standard_attribute(specifiers)))?;
+                self.enclosed("[", "]", |parser| {
+                    parser.list("[", "]", |parser| parser.standard_attribute(specifiers))
+                })?;
             }
             "__attribute__" => {
                 self.next();

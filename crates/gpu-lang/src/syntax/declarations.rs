@@ -162,7 +162,8 @@ impl<'a> Parser<'a> {
         }
         if specifiers.is_typedef {
             self.declare(path.last.name, true, 0);
-            let alias = AliasDecl { name: path.last.name, heads, ty: declarator.ty, align: specifiers.align, at: self.at() };
+            let alias =
+                AliasDecl { name: path.last.name, heads, ty: declarator.ty, align: specifiers.align, at: self.at() };
             return Ok(Decl::Alias(self.keep(alias)));
         }
         if head.ty.is_none() && !matches!(path.last.name, CONVERSION | DESTRUCTOR) {
