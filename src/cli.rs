@@ -151,7 +151,7 @@ pub struct SourceOptions {
     /// On a WebGPU device with no doubles, compute with floats where they would be refused
     #[arg(long)]
     pub doubles_as_floats: bool,
-    /// Whether floats keep subnormals on WebGPU [default: in kernels that call isnan, isinf or the like]
+    /// Whether floats keep subnormals on WebGPU; false is faster on some adapters [default: true]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub exact_subnormals: Option<bool>,
 }

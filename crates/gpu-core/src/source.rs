@@ -36,7 +36,7 @@ pub struct Source {
     pub(crate) standard: Standard,
     pub(crate) fast_math: bool,
     pub(crate) doubles_as_floats: bool,
-    pub(crate) exact_subnormals: Option<bool>,
+    pub(crate) exact_subnormals: bool,
     /// A parameter list and a shader for each entry.
     pub(crate) shaders: BTreeMap<String, [Arc<str>; 2]>,
     /// Shared with clones, so that a source which is kept is hashed once.
@@ -60,7 +60,7 @@ impl Source {
             standard: Standard::default(),
             fast_math: false,
             doubles_as_floats: false,
-            exact_subnormals: None,
+            exact_subnormals: true,
             shaders: BTreeMap::new(),
             digest: Arc::default(),
         }
@@ -136,12 +136,11 @@ impl Source {
         self.changed()
     }
 
-    /// Says whether floats keep subnormals on WebGPU, whose adapters flush them to zero. Keeping them
-    /// makes float arithmetic several times slower, so by default only a kernel that calls `isnan`,
-    /// `isinf` or the like does. Under [`fast_math`](Self::fast_math) none does.
+    /// Says whether floats keep subnormals on WebGPU, as they do by default. On an adapter that flushes
+    /// them to zero, `false` makes float arithmetic faster. [`fast_math`](Self::fast_math) implies `false`.
     #[must_use]
     pub fn exact_subnormals(mut self, enabled: bool) -> Self {
-        self.exact_subnormals = Some(enabled);
+        self.exact_subnormals = enabled;
         self.changed()
     }
 
@@ -207,8 +206,8 @@ impl Source {
         self.doubles_as_floats
     }
 
-    /// What [`Source::exact_subnormals`] was told, if anything.
-    pub fn wants_exact_subnormals(&self) -> Option<bool> {
+    /// Whether [`Source::exact_subnormals`] is on.
+    pub fn wants_exact_subnormals(&self) -> bool {
         self.exact_subnormals
     }
 
@@ -239,8 +238,7 @@ impl Source {
             Digest::of_parts([
                 self.name.as_bytes(),
                 &self.text,
-                &[Some(self.fast_math), Some(self.doubles_as_floats), self.exact_subnormals]
-                    .map(|option| option.map_or(2, u8::from)),
+                &[self.fast_math, self.doubles_as_floats, self.exact_subnormals].map(u8::from),
             ]),
             Digest::of_parts(self.path.iter().map(locate)),
             Digest::of_parts(self.include_dirs.iter().map(locate)),

@@ -2,6 +2,8 @@
 
 use gpu_lang::{Doubles, Target};
 
+use crate::Floats;
+
 /// Which compiler reads the WGSL. They spell optional features differently.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Flavour {
@@ -27,14 +29,13 @@ pub struct Capabilities {
     pub i64_atomics: bool,
     /// `atomicAdd` on `atomic<f32>` in storage buffers.
     pub float_atomics: bool,
-    /// Whether `fma` rounds once, as on GPUs but not on software adapters. A GPU's quotients and
-    /// roots are approximate, and this lets them be corrected.
-    pub fused_fma: bool,
-    /// Whether `min` and `max` prefer a number to a NaN, as GPUs' instructions do and x86's do not.
+    /// What its float arithmetic gets right unaided.
+    pub floats: Floats,
+    /// Whether `min` and `max` prefer a number to a NaN under fast math, as GPUs' instructions do and x86's do not.
     pub min_ignores_nan: bool,
-    /// Whether `round` and `trunc` are right for an `f64`. Without AVX-512, lavapipe's lose ties and
-    /// the sign of zero, and leave anything over 2^24 as it is.
-    pub rounds_doubles: bool,
+    /// Whether it may be a program on the CPU. Such an adapter's `exp2` is rough. Without AVX-512, lavapipe's `round`
+    /// and `trunc` of an `f64` also lose ties and the sign of zero, and leave anything over 2^24 as it is.
+    pub is_software: bool,
     /// Subgroups and their barrier, each verified to be 32 invocations of consecutive local index.
     pub warps: bool,
     /// Whether a subgroup's barrier can order buffers as well as workgroup memory, as on Vulkan after
@@ -61,9 +62,9 @@ impl Capabilities {
         i64: false,
         i64_atomics: false,
         float_atomics: false,
-        fused_fma: false,
+        floats: Floats::UNKNOWN,
         min_ignores_nan: false,
-        rounds_doubles: false,
+        is_software: true,
         warps: false,
         warps_order_buffers: false,
         immediate_bytes: 0,
@@ -73,7 +74,7 @@ impl Capabilities {
         workgroup_bytes: 16 << 10,
     };
 
-    /// What a recent NVIDIA GPU has through Vulkan.
+    /// What a recent NVIDIA GPU has through wgpu and Vulkan. Such a shader's text is all that it needs.
     pub const FULL: Self = Self {
         flavour: Flavour::Naga,
         i16: true,
@@ -81,9 +82,9 @@ impl Capabilities {
         i64: true,
         i64_atomics: true,
         float_atomics: true,
-        fused_fma: true,
+        floats: Floats::NVIDIA,
         min_ignores_nan: true,
-        rounds_doubles: true,
+        is_software: false,
         warps: true,
         warps_order_buffers: true,
         immediate_bytes: 256,
@@ -101,6 +102,8 @@ impl Capabilities {
             (false, true) => Doubles::AsFloat,
             (false, false) => Doubles::Refused,
         };
-        Target { is_gpu: true, fused_fma: self.fused_fma, doubles, threads_run_free: false }
+        let fuses_doubles = doubles != Doubles::Native || self.floats.exact_double_fma;
+        let fused_fma = self.floats.fused_fma && fuses_doubles && !self.is_software;
+        Target { is_gpu: true, fused_fma, doubles, threads_run_free: false }
     }
 }

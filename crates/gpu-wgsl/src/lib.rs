@@ -7,6 +7,7 @@
 
 mod capabilities;
 mod code;
+mod floats;
 mod lower;
 mod memory;
 mod program;
@@ -15,6 +16,8 @@ mod report;
 pub mod runtime;
 mod segments;
 mod shader;
+#[cfg(not(target_family = "wasm"))]
+pub mod spirv;
 mod survey;
 mod threads;
 mod unroll;
@@ -23,10 +26,9 @@ mod vulkan;
 mod write;
 
 pub use capabilities::{Capabilities, Flavour};
+pub use floats::Floats;
 pub use program::Program;
 pub use report::Report;
 pub use shader::{Binding, Dispatch, ENTRY_POINT, MAX_WORKGROUPS, Shader, Word};
 pub use variant::{Origin, Pointer, Segment, Start, Summary, Variant, View};
 pub use vulkan::order_warp_barriers;
-#[cfg(not(target_family = "wasm"))]
-pub use vulkan::with_narrow_barriers;

@@ -2,13 +2,14 @@
 
 use gpu_core::backend::{Includes, Interface};
 use gpu_core::{Error, Result, Source};
-use gpu_lang::analysis::{PointsTo, find_wait, keeps_subnormals};
+use gpu_lang::analysis::{PointsTo, find_wait};
 use gpu_lang::ir::{self, Function, GlobalId, KernelParam, List, Op};
 use gpu_lang::passes::{Options, optimise, simplify};
 use gpu_lang::{Doubles, Target};
 use serde::{Deserialize, Serialize};
 
 use crate::code::{hoist_loads, prune, structure};
+use crate::floats::Accuracy;
 use crate::memory::Memory;
 use crate::segments::{Segments, segment_of};
 use crate::survey::{check, evaluated, summarise};
@@ -24,6 +25,7 @@ pub struct Program {
     /// Every message that a kernel can fail with, sorted.
     failures: Vec<String>,
     has_doubles: bool,
+    accuracy: Accuracy,
 }
 
 /// A kernel for one variant, as one invocation runs it.
@@ -39,6 +41,7 @@ pub(crate) struct Specialised<'a> {
     pub segments: &'a Segments,
     pub failures: &'a [String],
     pub has_doubles: bool,
+    pub accuracy: Accuracy,
 }
 
 impl Program {
@@ -56,8 +59,7 @@ impl Program {
             let function = optimise(&module, index, None, &Options::default())?;
             let roots = PointsTo::new(&module, kernel, &function);
             check(&module, &function, &roots)?;
-            let exact_subnormals = keeps_subnormals(source, &module, kernel);
-            summaries.push(Summary { exact_subnormals, ..summarise(&module, kernel, &function, &roots) });
+            summaries.push(summarise(&module, kernel, &function, &roots));
             for value in evaluated(&function) {
                 if let Op::Fail(message) = function.op(value) {
                     failures.push(report::failure(&module, function.values[value].place, message));
@@ -70,7 +72,8 @@ impl Program {
         failures.dedup();
         (module.kernels, module.functions) = (kernels, functions);
         let segments = Segments::new(&module)?;
-        Ok(Self { module, summaries, segments, failures, has_doubles: target.doubles == Doubles::Native })
+        let has_doubles = target.doubles == Doubles::Native;
+        Ok(Self { module, summaries, segments, failures, has_doubles, accuracy: Accuracy::of(source) })
     }
 
     /// The program as an artifact's code.
@@ -122,7 +125,8 @@ impl Program {
         let Written { text, bindings, parameters } =
             write(&kernel, &memory, &Structured { code, uses, steps }, workgroup_size, capabilities)?;
         let blocks_at_once = blocks_at_once.unwrap_or(u32::MAX);
-        Ok(Shader { text, workgroup_size, bindings, parameters, folded, blocks_at_once })
+        let strict_floats = capabilities.floats.strict && self.accuracy != Accuracy::Fast;
+        Ok(Shader { text, workgroup_size, bindings, parameters, strict_floats, folded, blocks_at_once })
     }
 
     /// The kernel as one invocation runs it, and the size of their workgroup.
@@ -166,6 +170,7 @@ impl Program {
             segments: &self.segments,
             failures: &self.failures,
             has_doubles: self.has_doubles,
+            accuracy: self.accuracy,
         };
         Ok((specialised, workgroup_size))
     }

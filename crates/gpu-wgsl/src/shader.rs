@@ -19,6 +19,8 @@ pub struct Shader {
     pub bindings: Vec<Binding>,
     /// The parameter block. It is immediate data unless `bindings` has [`Binding::Parameters`].
     pub parameters: Vec<Word>,
+    /// Whether it is right only if the driver is told to be [strict](crate::Floats::strict).
+    pub strict_floats: bool,
     /// Whether a dispatch's `z` goes on along the grid's `x`, from a first block in the parameters.
     pub(crate) folded: bool,
     /// The most blocks in a dispatch.

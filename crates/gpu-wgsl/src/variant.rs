@@ -20,8 +20,6 @@ pub struct Summary {
     pub dynamic_shared: bool,
     /// The largest block that its launch bounds allow.
     pub max_threads: Option<u32>,
-    /// Whether its floats keep subnormals, at a cost.
-    pub exact_subnormals: bool,
     /// Whether its threads wait for one another, which can take workgroup memory.
     pub(crate) cooperates: bool,
 }

@@ -85,17 +85,6 @@ __global__ void follow(Columns columns, int* out) {
     out[t] = *either[other == nullptr] + 100 * (other ? (int)((size_t)other % 16) : 0);
 }
 
-__global__ void float_arithmetic(const float* operands, float* out, int count) {
-    int i = blockIdx.x * blockDim.x + threadIdx.x;
-    if (i >= count) return;
-    float a = operands[3 * i], b = operands[3 * i + 1], c = operands[3 * i + 2];
-    out += 12 * i;
-    out[0] = a + b, out[1] = a - b, out[2] = a * b, out[3] = a / b, out[4] = fmaf(a, b, c), out[5] = sqrtf(a);
-    out[6] = fminf(a, b), out[7] = fmaxf(a, b), out[8] = floorf(a), out[9] = ceilf(-fabsf(b));
-    out[10] = (a < b) + 2 * (a <= b) + 4 * (a == b) + 8 * (a != b);
-    out[11] = (double)a * 0.25;
-}
-
 // Loops that run several passes at a time, from `start` for `threadIdx.x` more.
 template <class Counter> __global__ void count_up(const unsigned* weights, long long start, int step, unsigned* out) {
     const Counter end = start + threadIdx.x;

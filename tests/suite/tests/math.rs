@@ -138,7 +138,7 @@ fn compile(gpu: &Gpu, text: &str, entry: &str) -> gpu::Result<gpu::GpuKernel> {
     let names: Vec<_> = FUNCTIONS.iter().map(|function| function.name).collect();
     let source = Source::new(text).header("math.cu", KERNEL).define("FUNCTIONS", names.join(","));
     // SAFETY: the source is this test's own.
-    unsafe { gpu.compile(source.exact_subnormals(false), entry) }
+    unsafe { gpu.compile(source, entry) }
 }
 
 /// Opens the device under test and the CPU that judges it.
@@ -176,16 +176,14 @@ fn errors_are_within_bounds<T: Float>((gpu, judge): (Gpu, Gpu)) -> Result<()> {
     }
     let (got, nearest, excess) = (got.to_vec()?, nearest.to_vec()?, excess.to_vec()?);
 
-    let may_flush = gpu.info().backend != Backend::Cpu;
     let mut failures = Vec::new();
     for (row, function) in FUNCTIONS.iter().enumerate() {
         let (mut worst, mut wrong) = (0f64, Vec::new());
         for i in row * count..(row + 1) * count {
             let [x, y, ours, wanted] = [xs[i], ys[i], got[i], nearest[i]].map(Into::<f64>::into);
-            let has_subnormal = [x, y, wanted].iter().any(|value| *value != 0.0 && value.abs() < T::LIMITS[1]);
             // CUDA states no bound among the zeros of lgamma.
             let unbounded = function.name == "lgamma" && ([-10.001, -23.0001][T::COLUMN]..-2.2637).contains(&x);
-            if (may_flush && has_subnormal) || unbounded || (ours.is_nan() && wanted.is_nan()) {
+            if unbounded || (ours.is_nan() && wanted.is_nan()) {
                 continue;
             }
             let steps = got[i].rank() - nearest[i].rank();

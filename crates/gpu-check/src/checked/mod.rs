@@ -15,7 +15,7 @@ use gpu_core::backend::{Given, Includes, canonical_name, check_arguments, check_
 use gpu_core::{
     Backend, Error, Gpu, GpuBuffer, GpuKernel, KernelArg, Launch, Null, Result, Signature, Source, Stream, Type,
 };
-use gpu_lang::analysis::{Known, keeps_subnormals, unproven};
+use gpu_lang::analysis::{Known, unproven};
 use gpu_lang::{Doubles, Target};
 
 use self::guard::Guarded;
@@ -102,7 +102,7 @@ impl CompileChecked for Gpu {
             .header("checked.cuh", include_str!("checked.cuh"))
             .fast_math(source.uses_fast_math())
             .doubles_as_floats(true)
-            .exact_subnormals(keeps_subnormals(&source, &module, &module.kernels[0]));
+            .exact_subnormals(source.wants_exact_subnormals());
 
         let guarded = Guarded::new(module, &signature)?;
         let variable = |&id| {

@@ -6,7 +6,6 @@ mod points_to;
 mod proof;
 mod range;
 mod ranges;
-mod subnormals;
 mod uniformity;
 mod waits;
 
@@ -17,6 +16,5 @@ pub use self::range::Range;
 pub(crate) use self::range::opposite;
 pub(crate) use self::ranges::Facts;
 pub use self::ranges::Ranges;
-pub use self::subnormals::keeps_subnormals;
 pub use self::uniformity::{Rules, Uniformity};
 pub use self::waits::{Wait, find_wait};

@@ -41,7 +41,7 @@ impl Kernel {
 
     pub(crate) fn source(&self) -> Source {
         let generated = [("settings.h", &*self.settings), ("expressions.h", &*self.expressions)];
-        let source = Source::new(self.file.1).named(self.file.0).exact_subnormals(false);
+        let source = Source::new(self.file.1).named(self.file.0);
         HEADERS.into_iter().chain(generated).fold(source, |source, (name, text)| source.header(name, text))
     }
 }

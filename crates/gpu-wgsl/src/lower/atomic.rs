@@ -6,6 +6,7 @@ use gpu_lang::ir::{Atomic, Binary, Compare, Op, Type, Value};
 use super::Lowering;
 use super::access::Spot;
 use crate::code::{Form, INFERRED};
+use crate::floats::Accuracy;
 use crate::memory::{Element, Home, RegionId};
 
 /// Computes the bits to store from those that are there.
@@ -80,9 +81,10 @@ impl<'a> Lowering<'a> {
         }
         let typed =
             |this: &mut Self, bits| if ty == Type::F64 { this.double_of(bits) } else { this.out.bitcast(bits, ty) };
+        let at_risk = self.kernel.accuracy == Accuracy::Exact;
         let old = self.update(spot, ty.size(), &mut |this, bits| {
             let old = typed(this, bits);
-            let new = binary.map_or(operand, |op| this.binary(op, old, operand));
+            let new = binary.map_or(operand, |op| this.binary(op, old, operand, at_risk));
             if ty == Type::F64 { this.double_bits(new) } else { this.out.bitcast(new, this.out.type_of(bits)) }
         });
         typed(self, old)

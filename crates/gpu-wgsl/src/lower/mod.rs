@@ -2,18 +2,21 @@
 
 mod access;
 mod atomic;
-mod exact;
+mod float;
 mod pointer;
 mod print;
 mod scalar;
 mod strides;
+mod subnormals;
 
 use gpu_core::Result;
 use gpu_lang::Place;
 use gpu_lang::ir::{Binary, Block, Compare, Label, List, Op, Position, Statement, Type, Value, Variable};
+use rustc_hash::FxHashSet;
 
 use self::pointer::{Pointer, PointerVariable};
 use crate::code::{Builder, Code, Form, INFERRED};
+use crate::floats::Accuracy;
 use crate::memory::{Memory, RegionId};
 use crate::program::Specialised;
 use crate::survey::evaluated;
@@ -39,6 +42,11 @@ pub(crate) fn lower(
         values: function.values.table(Lowered::Nothing),
         variables: List::default(),
         is_used: function.values.table(false),
+        at_risk: match kernel.accuracy {
+            Accuracy::Exact => subnormals::at_risk(function, kernel.has_doubles),
+            Accuracy::Flushing | Accuracy::Fast => function.values.table(false),
+        },
+        hidden: FxHashSet::default(),
         versions: memory.layout.regions.table(0),
         everything_changed: 0,
         clock: 0,
@@ -80,6 +88,10 @@ struct Lowering<'a> {
     values: List<Value, Lowered>,
     variables: List<Variable, LoweredVariable>,
     is_used: List<Value, bool>,
+    /// Whether a value has to be guarded against the flushing of subnormals.
+    at_risk: List<Value, bool>,
+    /// The floats of `out` that the shader's compiler knows nothing of.
+    hidden: FxHashSet<Value>,
     /// When each array last changed, and when all may have, by `clock`. Reads in between are shared.
     versions: List<RegionId, u32>,
     everything_changed: u32,
@@ -217,6 +229,7 @@ impl Lowering<'_> {
         if instruction.ty == Type::Ptr {
             return Ok(Lowered::Pointer(self.make_pointer(value)));
         }
+        let at_risk = self.at_risk[value];
         Ok(Lowered::Scalar(match *op {
             Op::Const(bits) => self.constant(instruction.ty, bits),
             Op::Copy(operand) => self.scalar(operand),
@@ -224,13 +237,13 @@ impl Lowering<'_> {
             Op::Position(Position::BlockIdx, axis) => self.block_index(axis),
             Op::Position(Position::BlockDim, axis) => self.out.word(self.kernel.variant.block[usize::from(axis)]),
             Op::Position(Position::GridDim, axis) => self.parameter(Word::GridDim(axis)),
-            Op::Unary(op, operand) => self.unary(op, instruction.ty, operand),
+            Op::Unary(op, operand) => self.unary(op, instruction.ty, operand, at_risk),
             Op::Binary(op, left, right) => {
                 let (left, right) = (self.scalar(left), self.scalar(right));
-                self.binary(op, left, right)
+                self.binary(op, left, right, at_risk)
             }
-            Op::Compare(op, left, right) => self.compare(op, left, right),
-            Op::MulAdd(a, b, c) => self.multiply_add([a, b, c]),
+            Op::Compare(op, left, right) => self.compare(op, left, right, at_risk),
+            Op::MulAdd(a, b, c) => self.multiply_add([a, b, c], at_risk),
             Op::Select(condition, then, otherwise) => {
                 let [condition, then, otherwise] = [condition, then, otherwise].map(|value| self.scalar(value));
                 self.out.select(condition, then, otherwise)

@@ -1,16 +1,16 @@
-//! Floats and conversions, with the IR's meaning where WGSL's differs.
+//! Operations on scalars, and conversions, with the IR's meaning where WGSL's differs.
 
 use gpu_lang::ir::{Binary, Compare, Op, Type, Unary, Value};
 
 use super::{Lowered, Lowering};
-use crate::Word;
 use crate::code::Form;
 
 impl Lowering<'_> {
     pub(super) fn constant(&mut self, ty: Type, bits: u64) -> Value {
         match self.computed(ty) {
-            computed if computed == ty => self.out.constant(ty, bits),
-            computed => self.out.constant(computed, (f64::from_bits(bits) as f32).to_bits().into()),
+            _ if !ty.is_float() => self.out.constant(ty, bits),
+            computed if computed == ty => self.float_constant(ty, bits),
+            computed => self.float_constant(computed, (f64::from_bits(bits) as f32).to_bits().into()),
         }
     }
 
@@ -32,7 +32,7 @@ impl Lowering<'_> {
         }
     }
 
-    pub(super) fn unary(&mut self, op: Unary, declared: Type, operand: Value) -> Value {
+    pub(super) fn unary(&mut self, op: Unary, declared: Type, operand: Value, at_risk: bool) -> Value {
         use Unary::*;
         let (x, ty) = (self.scalar(operand), self.computed(declared));
         let from = self.out.type_of(x);
@@ -41,16 +41,17 @@ impl Lowering<'_> {
             (Bitcast, _, Type::F64) => return self.double_of(x),
             // Widening a double that was narrowed must not bring its bits back.
             (FloatToFloat, Type::F64, _) if self.out.parts::<1>(x, Form::Call("float_of_double_bits")).is_some() => {
-                return self.rounded(x);
+                return self.hide(x);
             }
             _ => {}
         }
-        if let Some(result) = self.out.fold(ty, Op::Unary(op, x)).or_else(|| self.exact_unary(op, ty, x)) {
-            return result;
+        if let Some(folded) = self.out.fold(ty, Op::Unary(op, x)).and_then(|value| self.out.known(value)) {
+            return self.constant(ty, folded);
         }
+        let x = self.operand(x);
         let function = match (op, from, ty) {
             (Not, ..) => return self.out.not(x),
-            (Neg, Type::F32 | Type::F64, _) => return self.out.pure(ty, Form::Prefix("-"), &[x]),
+            (Neg, Type::F32 | Type::F64, _) => return self.negate(x, at_risk),
             (Neg, ..) => {
                 let zero = self.out.constant(ty, 0);
                 return self.out.binary(Binary::Sub, zero, x);
@@ -64,28 +65,14 @@ impl Lowering<'_> {
             (Truncate, ..) => return self.out.low(x),
             (Bitcast, ..) => return self.out.bitcast(x, ty),
             (FloatToFloat, ..) if from == ty => return x,
-            // A compiler may drop the rounding of a conversion that a widening follows.
-            (FloatToFloat, _, Type::F64) => {
-                let narrow = self.rounded(x);
-                return self.out.call(ty, "f64", &[narrow]);
-            }
+            (FloatToFloat, ..) => return self.resize(ty, x, at_risk),
             (SignedToFloat, Type::I32, _) => {
                 let signed = self.out.signed(x);
                 return self.out.call(ty, if ty == Type::F32 { "f32" } else { "f64" }, &[signed]);
             }
-            (Abs, ..) => "abs",
-            (Sqrt, Type::F32, _) if self.capabilities.fused_fma => "corrected_sqrt",
-            (Sqrt, ..) => "sqrt",
-            (Rsqrt, Type::F32, _) => "inverseSqrt",
-            (Rsqrt, ..) => "double_rsqrt",
-            (Floor, ..) => "floor",
-            (Ceil, ..) => "ceil",
-            (Trunc, Type::F64, _) if !self.capabilities.rounds_doubles => "double_trunc",
-            (Rint, Type::F64, _) if !self.capabilities.rounds_doubles => "double_round",
-            (Trunc, ..) => "trunc",
-            (Rint, ..) => "round",
-            (NativeExp2, ..) => "exp2",
-            (NativeLog2, ..) => "log2",
+            (Abs, ..) => return self.magnitude(x, at_risk),
+            (Floor | Ceil | Trunc | Rint, ..) => return self.whole(op, x, at_risk),
+            (Sqrt | Rsqrt | NativeExp2 | NativeLog2, ..) => self.elementary(op, ty, at_risk),
             (NativeSin, ..) => "sin",
             (NativeCos, ..) => "cos",
             (CountOnes, ..) => "countOneBits",
@@ -95,8 +82,8 @@ impl Lowering<'_> {
             (SignedToFloat, ..) => "double_of_signed64",
             (UnsignedToFloat, Type::I64, Type::F32) => "float_of_unsigned64",
             (UnsignedToFloat, Type::I64, _) => "double_of_unsigned64",
-            (UnsignedToFloat | FloatToFloat, _, Type::F32) => "f32",
-            (UnsignedToFloat | FloatToFloat, ..) => "f64",
+            (UnsignedToFloat, _, Type::F32) => "f32",
+            (UnsignedToFloat, ..) => "f64",
             (FloatToSigned, Type::F32, Type::I32) => "float_to_signed",
             (FloatToSigned, Type::F32, _) => "float_to_signed64",
             (FloatToSigned, _, Type::I32) => "double_to_signed",
@@ -105,114 +92,29 @@ impl Lowering<'_> {
             (FloatToUnsigned, Type::F32, _) => "float_to_unsigned64",
             (FloatToUnsigned, _, Type::I32) => "double_to_unsigned",
             (FloatToUnsigned, ..) => "double_to_unsigned64",
-            (HalfToFloat, ..) => "half_to_float",
+            (HalfToFloat, ..) if self.capabilities.floats.keeps_subnormal_halves => "half_to_float",
+            (HalfToFloat, ..) => "exact_half_to_float",
             (FloatToHalf, ..) => "float_to_half",
         };
         self.out.call(ty, function, &[x])
     }
 
-    /// WGSL cannot forbid fusing and reassociation, so the bits pass through a zero that only the launch knows.
-    fn rounded(&mut self, x: Value) -> Value {
-        let ty = self.out.type_of(x);
-        let integer = if ty == Type::F32 { Type::I32 } else { Type::I64 };
-        let (bits, zero) = (self.out.bitcast(x, integer), self.parameter(Word::Zero));
-        let zero = self.out.extend(zero, integer);
-        let bits = self.out.binary(Binary::Or, bits, zero);
-        self.out.bitcast(bits, ty)
-    }
-
-    /// An operation on values that are lowered already.
-    pub(super) fn binary(&mut self, op: Binary, left: Value, right: Value) -> Value {
-        let ty = self.out.type_of(left);
-        if !ty.is_float() {
-            return self.out.binary(op, left, right);
+    /// An operation on values that are lowered already. It is `at_risk` if flushing a subnormal could change it.
+    pub(super) fn binary(&mut self, op: Binary, left: Value, right: Value, at_risk: bool) -> Value {
+        if self.out.type_of(left).is_float() {
+            return self.float_binary(op, left, right, at_risk);
         }
-        if let Some(folded) = self.out.fold(ty, Op::Binary(op, left, right)) {
-            return folded;
-        }
-        let operator = match op {
-            _ if self.keeps_subnormals(ty) => return self.exact_binary(op, left, right),
-            Binary::Add => "+",
-            Binary::Sub => "-",
-            Binary::Mul => "*",
-            Binary::Min | Binary::Max if ty == Type::F32 && !self.capabilities.min_ignores_nan => {
-                return self.exact_binary(op, left, right);
-            }
-            Binary::Min => return self.extreme("min", left, right),
-            Binary::Max => return self.extreme("max", left, right),
-            _ => return self.divide(left, right),
-        };
-        self.out.infix(ty, left, operator, right)
+        self.out.binary(op, left, right)
     }
 
-    /// The lesser or the greater of two floats, of which a NaN loses.
-    fn extreme(&mut self, function: &'static str, left: Value, right: Value) -> Value {
-        let mut result = self.out.call(self.out.type_of(left), function, &[left, right]);
-        if !self.capabilities.min_ignores_nan {
-            for (operand, other) in [(left, right), (right, left)] {
-                let is_nan = self.is_nan(operand);
-                result = self.out.select(is_nan, other, result);
-            }
-        }
-        result
-    }
-
-    fn is_nan(&mut self, x: Value) -> Value {
-        let function = if self.out.type_of(x) == Type::F32 { "is_nan" } else { "double_is_nan" };
-        let folded = self.out.fold(Type::Bool, Op::Compare(Compare::NotEqual, x, x));
-        folded.unwrap_or_else(|| self.out.call(Type::Bool, function, &[x]))
-    }
-
-    fn divide(&mut self, left: Value, right: Value) -> Value {
-        let ty = self.out.type_of(left);
-        let divisor = self.out.known(right).filter(|_| ty == Type::F32).map(|bits| f32::from_bits(bits as u32));
-        let is_power_of_two = |x: &f32| x.to_bits() << 9 == 0 && x.is_normal() && x.recip().is_normal();
-        if let Some(divisor) = divisor.filter(is_power_of_two) {
-            let reciprocal = self.out.constant(ty, divisor.recip().to_bits().into());
-            return self.out.infix(ty, left, "*", reciprocal);
-        }
-        if ty == Type::F32 && self.capabilities.fused_fma {
-            return self.out.call(ty, "corrected_div", &[left, right]);
-        }
-        // A compiler would multiply by a constant's reciprocal, which rounds twice.
-        let right = if self.out.known(right).is_some() { self.rounded(right) } else { right };
-        self.out.infix(ty, left, "/", right)
-    }
-
-    pub(super) fn multiply_add(&mut self, operands: [Value; 3]) -> Value {
-        let [a, b, c] = operands.map(|value| self.scalar(value));
-        let ty = self.out.type_of(a);
-        let function = match (self.keeps_subnormals(ty), self.capabilities.fused_fma) {
-            (false, _) => "fma",
-            (true, true) => "exact_fma",
-            (true, false) => "soft_fma",
-        };
-        self.out.fold(ty, Op::MulAdd(a, b, c)).unwrap_or_else(|| self.out.call(ty, function, &[a, b, c]))
-    }
-
-    pub(super) fn compare(&mut self, op: Compare, left: Value, right: Value) -> Value {
+    pub(super) fn compare(&mut self, op: Compare, left: Value, right: Value, at_risk: bool) -> Value {
         if let (Lowered::Pointer(left), Lowered::Pointer(right)) = (self.values[left], self.values[right]) {
             return self.compare_pointers(op, left, right);
         }
         let (left, right) = (self.scalar(left), self.scalar(right));
-        let ty = self.out.type_of(left);
-        if !ty.is_float() {
-            return self.out.compare(op, left, right);
+        if self.out.type_of(left).is_float() {
+            return self.float_compare(op, left, right, at_risk);
         }
-        if let Some(folded) = self.out.fold(Type::Bool, Op::Compare(op, left, right)) {
-            return folded;
-        }
-        // A compiler may assume that there are no NaNs, and an inequality may be an ordered one.
-        let holds = match op {
-            _ if self.keeps_subnormals(ty) => return self.exact_compare(op, left, right),
-            Compare::Less | Compare::UnsignedLess => self.out.infix(Type::Bool, left, "<", right),
-            _ if left == right => {
-                let is_nan = self.is_nan(left);
-                self.out.not(is_nan)
-            }
-            Compare::Equal | Compare::NotEqual => self.out.infix(Type::Bool, left, "==", right),
-            Compare::LessEqual | Compare::UnsignedLessEqual => self.out.infix(Type::Bool, left, "<=", right),
-        };
-        if op == Compare::NotEqual { self.out.not(holds) } else { holds }
+        self.out.compare(op, left, right)
     }
 }

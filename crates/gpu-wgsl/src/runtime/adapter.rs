@@ -41,11 +41,15 @@ pub(super) async fn open(adapter: &Adapter, baseline: bool) -> Result<(wgpu::Dev
         false => (adapter.features() & WANTED, adapter.limits()),
     };
     let wishes = wgpu::DeviceDescriptor { required_features, required_limits, ..Default::default() };
+    #[cfg(vulkan)]
+    if !baseline && let Some(opened) = super::controls::open(adapter, &wishes) {
+        return Ok(opened);
+    }
     let refused = |cause| unavailable(format!("{} did not open: {cause}", adapter.get_info().name));
     adapter.request_device(&wishes).await.map_err(refused)
 }
 
-/// All but warps, which only a probe can vouch for.
+/// All but warps and floats, which only a probe can vouch for.
 pub(super) fn capabilities(device: &wgpu::Device, about: &wgpu::AdapterInfo) -> Capabilities {
     let (has, limits) = (|feature| device.features().contains(feature), device.limits());
     let (flavour, buffers) = match cfg!(target_family = "wasm") {
@@ -54,9 +58,8 @@ pub(super) fn capabilities(device: &wgpu::Device, about: &wgpu::AdapterInfo) -> 
     };
     let mut capabilities = Capabilities::BASELINE;
     capabilities.flavour = flavour;
-    capabilities.fused_fma = about.device_type != DeviceType::Cpu;
-    capabilities.min_ignores_nan = about.device_type != DeviceType::Cpu && flavour == Flavour::Naga;
-    capabilities.rounds_doubles = about.device_type != DeviceType::Cpu;
+    capabilities.is_software = about.device_type == DeviceType::Cpu;
+    capabilities.min_ignores_nan = !capabilities.is_software && flavour == Flavour::Naga;
     capabilities.warps_order_buffers = about.backend == wgpu::Backend::Vulkan;
     capabilities.i16 = has(Features::SHADER_I16);
     capabilities.f64 = has(Features::SHADER_F64);

@@ -14,7 +14,8 @@ use super::graph::WgslGraph;
 use super::memory::Allocation;
 use super::module::WgslModule;
 use super::operation::Operator;
-use super::{Options, adapter, platform};
+use super::{Options, adapter, platform, probe};
+use crate::{Capabilities, Floats};
 
 /// More than any NVIDIA GPU offers. What a workgroup cannot hold goes into a buffer.
 pub(super) const SHARED_BYTES: u32 = 256 << 10;
@@ -31,15 +32,17 @@ impl WgslDevice {
         let (device, queue) = adapter::open(adapter, options.baseline).await?;
         let context = Context::new(device, queue, options)?;
         context.watch();
-        Self::new(context, adapter.get_info(), ordinal)
+        let floats = if options.baseline { Floats::UNKNOWN } else { probe::floats(&context).await? };
+        Self::new(context, floats, ordinal)
     }
 
-    pub(super) fn new(context: Arc<Context>, about: wgpu::AdapterInfo, ordinal: usize) -> Result<Self> {
-        let capabilities = adapter::capabilities(&context.device, &about);
+    pub(super) fn new(context: Arc<Context>, floats: Floats, ordinal: usize) -> Result<Self> {
+        let about = context.device.adapter_info();
+        let capabilities = Capabilities { floats, ..adapter::capabilities(&context.device, &about) };
         #[cfg(not(target_family = "wasm"))]
         let capabilities = {
-            super::probe::check_loops(&context, &about)?;
-            crate::Capabilities { warps: super::probe::has_subgroups_of(&context, &about, 32), ..capabilities }
+            probe::check_loops(&context, &about)?;
+            Capabilities { warps: probe::has_subgroups_of(&context, &about, 32), ..capabilities }
         };
         let name = if about.name.trim().is_empty() { "WebGPU adapter".to_owned() } else { about.name };
         let mut info = DeviceInfo::new(Backend::Wgsl, ordinal, name, about.backend.to_string(), 0);
@@ -51,6 +54,9 @@ impl WgslDevice {
             ("i64-atomics", capabilities.i64_atomics),
             ("float-atomics", capabilities.float_atomics),
             ("warps", capabilities.warps),
+            ("strict-floats", floats.strict),
+            ("fma", floats.fused_fma),
+            ("subnormals", floats.keeps_subnormal_floats),
         ];
         info.features = features.into_iter().filter_map(|(name, is_there)| is_there.then_some(name)).collect();
         Ok(Self {

@@ -12,7 +12,7 @@ use super::batch::Recorder;
 use super::context::Context;
 use super::graph::Resize;
 use super::memory::Range;
-use super::pipeline::{Blueprint, Parameters, Pipeline};
+use super::pipeline::{Blueprint, Mode, Parameters, Pipeline};
 use super::report::Log;
 use super::transfer::TRANSIT;
 use super::windows::{Target, Windows};
@@ -144,9 +144,10 @@ impl TranslatedKernel {
         });
         let blueprint =
             Blueprint { name: &self.name, text: &shader.text, storage: &storage.collect::<Vec<_>>(), parameters };
+        let mode = if shader.strict_floats { Mode::Strict } else { Mode::Unchecked };
         // SAFETY: only `launch` dispatches it, whose caller vouches that the kernel stays inside its
         // memory. The translation guards its own divisions, and CUDA never zeroes shared memory.
-        let pipeline = unsafe { Pipeline::new(&self.context, &blueprint, false) }?;
+        let pipeline = unsafe { Pipeline::new(&self.context, &blueprint, mode) }?;
         let log = match variants.values().find_map(|other| other.log.clone()) {
             _ if !shader.bindings.contains(&Binding::Report) => None,
             Some(log) => Some(log),

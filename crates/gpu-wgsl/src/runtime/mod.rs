@@ -8,6 +8,8 @@ mod arguments;
 mod batch;
 mod code;
 mod context;
+#[cfg(vulkan)]
+mod controls;
 mod device;
 mod flight;
 mod graph;
@@ -19,7 +21,6 @@ mod module;
 mod operation;
 mod pipeline;
 mod platform;
-#[cfg(not(target_family = "wasm"))]
 mod probe;
 mod report;
 #[cfg(all(test, not(target_family = "wasm")))]
@@ -97,8 +98,13 @@ impl Options {
     /// Runs on a device and queue that the application has already opened, with whatever features and
     /// limits they have. Its handlers for errors and for the device's loss are left as they are.
     pub fn adopt(&self, device: wgpu::Device, queue: wgpu::Queue) -> Result<Gpu> {
-        let about = device.adapter_info();
-        let device = WgslDevice::new(context::Context::new(device, queue, self)?, about, 0)?;
+        let context = context::Context::new(device, queue, self)?;
+        // A browser cannot wait for the probe.
+        #[cfg(target_family = "wasm")]
+        let floats = crate::Floats::UNKNOWN;
+        #[cfg(not(target_family = "wasm"))]
+        let floats = pollster::block_on(probe::floats(&context))?;
+        let device = WgslDevice::new(context, floats, 0)?;
         // SAFETY: as in `open_here`.
         unsafe { Gpu::new(Box::new(device)) }
     }

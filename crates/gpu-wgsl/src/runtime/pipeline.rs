@@ -33,6 +33,17 @@ pub(super) struct Blueprint<'a> {
     pub(super) parameters: Parameters,
 }
 
+/// How a shader is compiled.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Mode {
+    /// With all of WebGPU's guarantees.
+    Checked,
+    /// Natively, loops are not bounded, accesses and divisions are not guarded, and workgroup memory is not zeroed.
+    Unchecked,
+    /// Unchecked, and with the driver told to be [strict](crate::Floats::strict) about floats.
+    Strict,
+}
+
 impl Pipeline {
     /// `ranges` has one for each storage binding. A parameter block that is not immediate lies in `parameters`.
     pub(super) fn bind(
@@ -57,15 +68,12 @@ impl Pipeline {
     /// Compiles with all of WebGPU's guarantees.
     pub(super) fn checked(context: &Context, blueprint: &Blueprint<'_>) -> Result<Self> {
         // SAFETY: no check is off.
-        unsafe { Self::new(context, blueprint, true) }
+        unsafe { Self::new(context, blueprint, Mode::Checked) }
     }
 
-    /// Without `checks`, and natively, loops are not bounded, accesses and divisions are not
-    /// guarded, and workgroup memory is not zeroed.
-    ///
     /// # Safety
-    /// Whoever dispatches the pipeline vouches that it needs none of that.
-    pub(super) unsafe fn new(context: &Context, blueprint: &Blueprint<'_>, checks: bool) -> Result<Self> {
+    /// Whoever dispatches the pipeline vouches that it needs none of the checks that `mode` leaves out.
+    pub(super) unsafe fn new(context: &Context, blueprint: &Blueprint<'_>, mode: Mode) -> Result<Self> {
         let Blueprint { name, text, storage, parameters } = *blueprint;
         dump(name, text)?;
         let mut types: Vec<_> =
@@ -82,7 +90,7 @@ impl Pipeline {
         let mut complaints = String::new();
         let pipeline = context.guarded(|| {
             // SAFETY: the caller vouches for what the checks would ensure.
-            let (module, entry_point) = unsafe { module(device, name, text, checks) };
+            let (module, entry_point) = unsafe { module(device, name, text, mode) };
             complaints = platform::complaints(&module);
             let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &entries });
             let groups = wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: &[Some(&layout)], immediate_size };
@@ -93,7 +101,7 @@ impl Pipeline {
                 entry_point,
                 compilation_options: wgpu::PipelineCompilationOptions {
                     constants: &[],
-                    zero_initialize_workgroup_memory: checks,
+                    zero_initialize_workgroup_memory: mode == Mode::Checked,
                 },
                 cache: None,
             });
@@ -127,14 +135,12 @@ unsafe fn module(
     device: &wgpu::Device,
     name: &str,
     text: &str,
-    checks: bool,
+    mode: Mode,
 ) -> (wgpu::ShaderModule, Option<&'static str>) {
     let (label, source) = (Some(name), wgpu::ShaderSource::Wgsl(text.into()));
-    #[cfg(not(target_family = "wasm"))]
+    #[cfg(vulkan)]
     let source = if device.adapter_info().backend == wgpu::Backend::Vulkan {
-        // Subgroups came with the first Vulkan that takes this version of SPIR-V.
-        let takes_spirv = device.features().contains(wgpu::Features::PASSTHROUGH_SHADERS | wgpu::Features::SUBGROUP);
-        if let Some(words) = (takes_spirv && !checks).then(|| crate::with_narrow_barriers(text)).flatten() {
+        if let Some(words) = as_spirv(device, text, mode) {
             // Only Metal is told the workgroup's size.
             let entry =
                 wgpu::PassthroughShaderEntryPoint { name: crate::ENTRY_POINT.into(), workgroup_size: (0, 0, 0) };
@@ -152,9 +158,23 @@ unsafe fn module(
     } else {
         source
     };
-    let (wishes, checks) = (wgpu::ShaderModuleDescriptor { label, source }, wgpu::ShaderRuntimeChecks::all(checks));
+    let wishes = wgpu::ShaderModuleDescriptor { label, source };
+    let checks = wgpu::ShaderRuntimeChecks::all(mode == Mode::Checked);
     // SAFETY: the caller vouches for what the checks would ensure.
     (unsafe { device.create_shader_module_trusted(wishes, checks) }, None)
+}
+
+/// The shader as SPIR-V, if it has to say more than wgpu would. wgpu explains one that does not compile.
+#[cfg(vulkan)]
+fn as_spirv(device: &wgpu::Device, text: &str, mode: Mode) -> Option<Vec<u32>> {
+    use super::controls;
+    match mode {
+        Mode::Strict => crate::spirv::compile(text, controls::of(device).as_ref()),
+        Mode::Unchecked if controls::takes_spirv(device) && crate::spirv::has_wide_barriers(text) => {
+            crate::spirv::compile(text, None)
+        }
+        _ => None,
+    }
 }
 
 fn layout_entry(binding: u32, ty: BufferBindingType, parameters: Parameters) -> wgpu::BindGroupLayoutEntry {

@@ -2,27 +2,30 @@
 
 use std::sync::Arc;
 
-use gpu_core::Result;
+use futures_channel::oneshot;
+use gpu_core::{Error, Result};
 
 use super::context::Context;
 use super::memory::Range;
-use super::pipeline::{Blueprint, Parameters, Pipeline};
-use super::{platform, unavailable};
+use super::pipeline::{Blueprint, Mode, Parameters, Pipeline};
+use crate::Floats;
 
 /// Refuses an old lavapipe, which silently ends an invocation's loops after 65,535 rounds in all.
+#[cfg(not(target_family = "wasm"))]
 pub(super) fn check_loops(context: &Arc<Context>, adapter: &wgpu::AdapterInfo) -> Result<()> {
     let major = adapter.driver_info.strip_prefix("Mesa ").and_then(|version| version.split('.').next()?.parse().ok());
     let is_suspect = adapter.name.starts_with("llvmpipe") && major.is_none_or(|major: u32| major < 25);
     if !is_suspect || passes(context, include_str!("probe_loops.wgsl"), 1)? {
         return Ok(());
     }
-    Err(unavailable(format!(
+    Err(super::unavailable(format!(
         "this lavapipe ({}) cuts long loops short, which gives wrong results; install Mesa 25 or later",
         adapter.driver_info
     )))
 }
 
 /// Whether every subgroup is `width` invocations of consecutive index.
+#[cfg(not(target_family = "wasm"))]
 pub(super) fn has_subgroups_of(context: &Arc<Context>, adapter: &wgpu::AdapterInfo, width: u32) -> bool {
     // Where a range is offered the driver picks for each shader, so no probe speaks for the next.
     // Metal gives a range for every GPU, but Apple's have one width.
@@ -37,17 +40,61 @@ pub(super) fn has_subgroups_of(context: &Arc<Context>, adapter: &wgpu::AdapterIn
         && [[100, 1, 1], [16, 16, 1], [5, 7, 3]].into_iter().all(probe)
 }
 
+/// What the adapter's floats get right, under the strictest controls that it has.
+pub(super) async fn floats(context: &Arc<Context>) -> Result<Floats> {
+    #[cfg(vulkan)]
+    let strict = super::controls::of(&context.device).is_some();
+    #[cfg(not(vulkan))]
+    let strict = false;
+    let mode = if strict { Mode::Strict } else { Mode::Unchecked };
+
+    let of_floats = verdicts(context, include_str!("probe_floats.wgsl"), 6, mode).await?;
+    let mut floats = Floats {
+        strict,
+        fused_fma: of_floats[0],
+        exact_fma: of_floats[1],
+        // Only a strict driver is told which sums to fuse.
+        contracts: of_floats[2] && strict,
+        exact_extremes: of_floats[3],
+        keeps_subnormal_halves: of_floats[4],
+        keeps_subnormal_floats: of_floats[5],
+        ..Floats::UNKNOWN
+    };
+    if context.device.features().contains(wgpu::Features::SHADER_F64 | wgpu::Features::SHADER_INT64) {
+        let of_doubles = verdicts(context, include_str!("probe_doubles.wgsl"), 4, mode).await?;
+        floats.exact_double_fma = of_doubles[0];
+        floats.keeps_subnormal_doubles = of_doubles[1];
+        floats.exact_extremes &= of_doubles[2];
+        floats.keeps_subnormal_floats &= of_doubles[3];
+    }
+    Ok(floats)
+}
+
 /// Runs one workgroup, and says whether it set `count` words to 1.
+#[cfg(not(target_family = "wasm"))]
 fn passes(context: &Arc<Context>, text: &str, count: u32) -> Result<bool> {
-    let parameters = Parameters::Immediate { bytes: 0 };
-    let pipeline = Pipeline::checked(context, &Blueprint { name: "probe", text, storage: &[true], parameters })?;
-    let (words, (verdict, answer)) =
-        (Range::all_of(context.storage(u64::from(count) * 4)?), std::sync::mpsc::channel());
+    let verdicts = pollster::block_on(verdicts(context, text, count, Mode::Checked))?;
+    Ok(verdicts.into_iter().all(|has_passed| has_passed))
+}
+
+/// Runs one workgroup on `count` words of zeros, and says of each whether it became 1.
+async fn verdicts(context: &Arc<Context>, text: &str, count: u32, mode: Mode) -> Result<Vec<bool>> {
+    let blueprint = Blueprint { name: "probe", text, storage: &[true], parameters: Parameters::Immediate { bytes: 0 } };
+    // SAFETY: every probe ends, stays within its words, and uses no workgroup memory.
+    let pipeline = unsafe { Pipeline::new(context, &blueprint, mode) }?;
+    let words = Range::all_of(context.storage(u64::from(count) * 4)?);
+    let (sender, receiver) = oneshot::channel();
+    let answer = move |bytes: &[u8]| _ = sender.send(bytes.chunks(4).map(|word| word == [1, 0, 0, 0]).collect());
     context.record(|recorder| {
         recorder.dispatch(&pipeline, std::slice::from_ref(&words), &[], [1; 3])?;
-        recorder.read_back(&words, move |bytes| _ = verdict.send(bytes.chunks(4).all(|word| word == [1, 0, 0, 0])))
+        recorder.read_back(&words, answer)?;
+        recorder.submit();
+        Ok(())
     })?;
-    platform::wait(context)?;
+    #[cfg(not(target_family = "wasm"))]
+    super::platform::wait(context)?;
+    let verdicts = receiver.await;
     context.free(words.buffer);
-    Ok(answer.try_recv().unwrap_or(false))
+    context.loss.check()?;
+    verdicts.map_err(|_| Error::System("the adapter did not answer a probe".to_owned()))
 }

@@ -252,7 +252,7 @@ impl<'a> Body<'a> {
                 self.calls.insert("float_of_bits");
                 self.put(format_args!("float_of_bits({bits:#x}u)"));
             }
-            Type::F64 if !double.is_finite() => {
+            Type::F64 if !double.is_finite() || double.is_subnormal() => {
                 self.calls.insert("double_of_bits");
                 self.text += "double_of_bits(";
                 self.constant(Type::I64, bits);

@@ -3,11 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-const COMMON: [&str; 7] = [
+const COMMON: [&str; 9] = [
     include_str!("library/integers.wgsl"),
     include_str!("library/floats.wgsl"),
     include_str!("library/doubles.wgsl"),
     include_str!("library/subnormals.wgsl"),
+    include_str!("library/subnormal_doubles.wgsl"),
+    include_str!("library/nearest.wgsl"),
     include_str!("library/warps.wgsl"),
     include_str!("library/wide.wgsl"),
     include_str!("library/report.wgsl"),

@@ -138,17 +138,31 @@ fn long_chains_of_branches_lie_flat() {
 }
 
 #[test]
-fn only_kernels_that_mind_subnormals_pay_for_them() {
-    let keeps = |source: Source| compile(&source, "k", &Capabilities::FULL).unwrap().summary(0).exact_subnormals;
-    let plain =
-        Source::new("#include <cuda_fp16.h>\n__global__ void k(__half* x) { *x = powf(*x, __hmax_nan(x[1], x[2])); }");
-    let classifying = Source::new(
-        "#include <cmath>\n__device__ bool odd(float x) { return std::isnan(x); } __global__ void k(float* x) { *x = odd(*x); }",
-    );
-    let calling = |call: &str| Source::new(format!("__global__ void k(float* x) {{ *x = {call}; }}"));
-    assert!(keeps(calling("__fadd_ru(*x, 1)")) && keeps(calling("__int2float_rd(*x)")));
-    assert!(!keeps(calling("__fadd_rn(*x, 1)")) && !keeps(calling("__float2int_rd(*x)")));
-    assert!(!keeps(plain.clone()) && keeps(plain.exact_subnormals(true)));
-    assert!(keeps(classifying.clone()));
-    assert!(!keeps(classifying.clone().exact_subnormals(false)) && !keeps(classifying.fast_math(true)));
+fn only_operations_that_could_meet_a_subnormal_are_guarded() {
+    let guards = |body: &str, adjust: fn(Source) -> Source| {
+        let head = "#include <cuda_fp16.h>\n__global__ void k(float* x, const __half* h, int n)";
+        let program = compile(&adjust(Source::new(format!("{head} {{ {body}; }}"))), "k", &Capabilities::FULL).unwrap();
+        let variant = gpu_wgsl::Variant::plain(program.summary(0), &Capabilities::FULL, [64, 1, 1], 0);
+        let text = program.translate(0, &variant, &Capabilities::FULL).unwrap().text;
+        let main = text.split_once("fn main").unwrap().1.split("\nfn ").next().unwrap();
+        main.matches("exact_").count()
+    };
+    for (body, expected) in [
+        ("x[0] = x[1] * x[2] + x[3]", 2),
+        ("x[0] = x[1] > 0", 1),
+        ("x[0] = x[1] > 0.5f", 0),
+        ("x[0] = x[1] + 1", 0),
+        ("x[0] = x[1] + 1e-35f", 1),
+        ("x[0] = n * 0.1f + n", 0),
+        ("x[0] = (float)h[0] * (float)h[1] + (float)h[2]", 0),
+        ("x[0] = rsqrtf(x[1] * x[1] + 0.01f)", 1),
+        ("float t = x[1]; x[0] = 1 + t * (0.5f + t * (0.25f + t * 0.125f))", 0),
+        ("x[0] = 1 + x[1] * x[2]", 1),
+    ] {
+        assert_eq!(guards(body, |source| source), expected, "{body}");
+        assert_eq!(guards(body, |source| source.exact_subnormals(false).fast_math(true)), 0, "{body}");
+    }
+    // A value that shrinks on every round ends among the subnormals.
+    assert!(guards("float t = 1; while (n--) t *= 0.5f; x[0] = t", |source| source) > 0);
+    assert_eq!(guards("x[0] = x[1] * x[2] + x[3]", |source| source.exact_subnormals(false)), 0);
 }

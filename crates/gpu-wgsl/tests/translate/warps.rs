@@ -72,7 +72,7 @@ fn on_metal_an_exchange_through_a_buffer_takes_the_workgroup() {
 fn a_barrier_that_orders_buffers_reaches_only_those_who_meet_at_it() {
     let source =
         "__global__ void k(int* p) { p[threadIdx.x] = 1; __syncthreads(); p[threadIdx.x] += p[threadIdx.x ^ 32]; }";
-    let words = gpu_wgsl::with_narrow_barriers(&translate(source, &Capabilities::FULL).unwrap().text).unwrap();
+    let words = gpu_wgsl::spirv::compile(&translate(source, &Capabilities::FULL).unwrap().text, None).unwrap();
     let mut rest = &words[5..];
     let instructions = std::iter::from_fn(|| rest.split_off(..(rest.first()? >> 16) as usize));
     let barriers: Vec<_> = instructions.filter(|words| words[0] & 0xffff == OP_CONTROL_BARRIER).collect();

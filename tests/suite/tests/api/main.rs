@@ -7,6 +7,7 @@ mod checker;
 mod compiling;
 mod cuda;
 mod faults;
+mod floats;
 mod graphs;
 mod host_process;
 mod host_settings;
@@ -147,6 +148,7 @@ fn main() {
         compiling::TESTS,
         cuda::TESTS,
         faults::TESTS,
+        floats::TESTS,
         graphs::capture::TESTS,
         graphs::control::TESTS,
         graphs::replay::TESTS,

@@ -34,21 +34,6 @@ impl Array {
         Ok(Self { dtype: header.dtype(), shape: header.shape().to_vec(), bytes: rest.to_vec() })
     }
 
-    /// Rewrites a file with a zero of the same sign for each subnormal float or double.
-    pub fn flush_subnormals(folder: &Path, key: &str) -> Result<()> {
-        let (array, path) = (Self::load(folder, key)?, folder.join(format!("{key}.npy")));
-        let Some(values) = array.floats(&Rule::default()) else { return Ok(()) };
-        let mut file = fs::read(&path)?;
-        let (start, size) = (file.len() - array.bytes.len(), array.bytes.len() / values.len());
-        for (bytes, value) in file[start..].chunks_mut(size).zip(values) {
-            if (size == 4 && (value as f32).is_subnormal()) || value.is_subnormal() {
-                bytes.fill(0);
-                bytes[size - 1] = u8::from(value < 0.0) << 7;
-            }
-        }
-        Ok(fs::write(path, file)?)
-    }
-
     /// The elements as floats, unless they are integers.
     fn floats(&self, rule: &Rule) -> Option<Vec<f64>> {
         let DType::Plain(plain) = &self.dtype else { return None };
@@ -66,19 +51,15 @@ impl Array {
         }
     }
 
-    /// With `may_flush`, a zero will do for a subnormal.
-    pub fn compare(&self, want: &Self, rule: Option<&Rule>, may_flush: bool) -> Result<()> {
+    pub fn compare(&self, want: &Self, rule: Option<&Rule>) -> Result<()> {
         ensure!((&self.dtype, &self.shape) == (&want.dtype, &want.shape), "it was saved with another dtype or shape");
         let Some(rule) = rule else {
             ensure!(self.bytes == want.bytes, "a read-only buffer changed");
             return Ok(());
         };
         if let Some((got, want)) = self.floats(rule).zip(want.floats(rule)) {
-            let least_normal =
-                if self.dtype.num_bytes() == Some(8) { f64::MIN_POSITIVE } else { f32::MIN_POSITIVE.into() };
             let is_close = |got: &f64, want: &f64| {
                 got == want
-                    || (may_flush && *got == 0.0 && want.abs() < least_normal)
                     || (got.is_nan() && want.is_nan())
                     || (want.is_finite() && (got - want).abs() <= rule.atol + rule.rtol * want.abs())
             };

@@ -55,8 +55,6 @@ struct Case {
     symbols: BTreeMap<String, String>,
     expect: BTreeMap<String, Rule>,
     stdout: Option<Vec<String>>,
-    #[serde(default)]
-    subnormals: bool,
 }
 
 #[derive(Deserialize)]
@@ -157,30 +155,11 @@ impl Case {
         is_allowed.then(|| Excused(format!("refused: {reason}")))
     }
 
-    /// WebGPU may flush subnormals, so it gets zeros in their place. The shim route, which is held to
-    /// the GPU's own outputs, says what those give.
-    fn record_without_subnormals(&self, folder: &Path) -> Result<()> {
-        self.buffers().try_for_each(|(_, key)| Array::flush_subnormals(folder, key))?;
-        if let Outcome::Refused(message) =
-            self.run_command(Engine { backend: Backend::Cpu, baseline: false }, "shim", folder)?
-        {
-            bail!("the shim route refused it: {message}");
-        }
-        for (name, _) in self.buffers() {
-            fs::rename(folder.join(format!("got_{name}.npy")), folder.join(format!("out_{name}.npy")))?;
-        }
-        Ok(())
-    }
-
     /// Runs the case in a folder that holds its arrays. `webgpu` says, for such a device, whether it has doubles.
     fn check(&self, webgpu: Option<bool>, run: impl FnOnce(&Path) -> Result<Outcome>) -> Result<()> {
         let folder = tempfile::tempdir()?;
         let folder = folder.path();
         zip::ZipArchive::new(File::open(self.path.with_extension("npz"))?)?.extract(folder)?;
-        let may_flush = self.subnormals && webgpu.is_some();
-        if may_flush {
-            self.record_without_subnormals(folder)?;
-        }
         let (buffers, printed) = match run(folder)? {
             Outcome::Ran(buffers, printed) => (buffers, printed),
             Outcome::Refused(message) => match webgpu.and_then(|has_doubles| self.excuse(&message, has_doubles)) {
@@ -191,7 +170,7 @@ impl Case {
         for (name, input) in self.buffers() {
             let rule = self.expect.get(name);
             let want = Array::load(folder, &if rule.is_some() { format!("out_{name}") } else { input.clone() })?;
-            buffers[name].compare(&want, rule, may_flush).with_context(|| format!("buffer `{name}`"))?;
+            buffers[name].compare(&want, rule).with_context(|| format!("buffer `{name}`"))?;
         }
         if let Some(mut want) = self.stdout.clone() {
             let mut got: Vec<_> = printed.lines().map(String::from).collect();

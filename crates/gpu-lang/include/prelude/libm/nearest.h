@@ -1,9 +1,13 @@
-// Division and square roots rounded to nearest, which WGSL does not promise for a float.
+// Operations that round to nearest even under fast math, and where a device's own `fma` rounds twice.
 template <class T> inline T __gpu_fma(T a, T b, T c) { return __ir_fma(a, b, c); }
 template <class T> inline T __gpu_nearest_div(T a, T b) { return a / b; }
 template <class T> inline T __gpu_nearest_sqrt(T x) { return __ir_sqrt(x); }
 
-#if __GPU_ON_GPU__
+#if __GPU_ON_GPU__ && !__GPU_FUSES__ && __GPU_HAS_DOUBLE__
+template <> inline double __gpu_fma<double>(double a, double b, double c) { return __gpu_directed_fma(__gpu_rn, a, b, c); }
+#endif
+
+#if __GPU_ON_GPU__ && __GPU_FAST_MATH__
 // Whether it is positive and far enough from both ends of the range that a residual is exact.
 inline bool __gpu_is_moderate(float x) { return __gpu_word(x) - 0x20000000 < 0x3f000000; }
 // Whether the small errors of `low` cannot change how the sum rounds.
@@ -20,6 +24,9 @@ template <> inline float __gpu_nearest_sqrt<float>(float x) {
     if (__gpu_is_moderate(x) && __gpu_rounds_surely(root, low)) return root + low;
     return __gpu_directed_sqrt(__gpu_rn, x);
 }
+#endif
+
+#if __GPU_ON_GPU__
 // Steps from the device's answer until the root lies between the midpoints on either side.
 inline float __gpu_nearest_rsqrt(float x) {
     if (__gpu_signbit(x) || !__gpu_has_digits(x)) return __ir_rsqrt(__gpu_unit(x));

@@ -8,18 +8,14 @@ fn is_nan(x: f32) -> bool {
     return (bitcast<u32>(x) & 0x7fffffffu) > 0x7f800000u;
 }
 
-// A GPU divides by a reciprocal, so that even 21 / 7 may miss 3. One exact residual mends that. The
-// test fails for a zero, an infinity or a NaN, which need no mending.
-fn corrected_div(a: f32, b: f32) -> f32 {
-    let rough = a / b;
-    let correction = fma(-b, rough, a) * (1.0 / b);
-    return select(rough, rough + correction, abs(correction) < abs(rough));
+// The same float, of which the compiler knows nothing.
+fn hidden(x: f32) -> f32 {
+    return bitcast<f32>(bitcast<u32>(x) | parameters.zero);
 }
 
-fn corrected_sqrt(x: f32) -> f32 {
-    let rough = sqrt(x);
-    let correction = fma(-rough, rough, x) * (0.5 * inverseSqrt(x));
-    return select(rough, rough + correction, abs(correction) < rough);
+// `size` is not negative unless `x` is.
+fn with_sign(size: f32, x: f32) -> f32 {
+    return bitcast<f32>(bitcast<u32>(size) | sign_bit(x));
 }
 
 // WGSL clamps to the last float within the range, and CUDA to the last integer.
@@ -33,6 +29,12 @@ fn float_to_unsigned(x: f32) -> u32 {
 
 fn half_to_float(bits: u32) -> f32 {
     return unpack2x16float(bits).x;
+}
+
+fn exact_half_to_float(bits: u32) -> f32 {
+    let subnormal = bitcast<u32>(f32(bits & 0x3ffu) * 0x1p-24f);
+    let size = select(bitcast<u32>(half_to_float(bits & 0x7fffu)), subnormal, (bits & 0x7c00u) == 0u);
+    return bitcast<f32>(size | ((bits & 0x8000u) << 16u));
 }
 
 // `pack2x16float` may round either way, and Direct3D's truncates.

@@ -28,34 +28,35 @@ fn as_normal(x: f32) -> f32 {
     return bitcast<f32>(bitcast<u32>(x) | select(0u, 0x800000u, is_subnormal(x)));
 }
 
+// The bits that a float's magnitude would have if exponents went on below 1.
+fn normalised(x: f32) -> i32 {
+    let size = i32(size_bits(x));
+    return select(size, bitcast<i32>(f32(size)) - (149i << 23u), size < 0x800000);
+}
+
 // A tiny float times 2^149, which is whole.
 fn scale_up(x: f32) -> f32 {
-    let size = size_bits(x);
-    return bitcast<f32>(sign_bit(x) | select(size + (149u << 23u), bitcast<u32>(f32(size)), size < 0x800000u));
+    return with_sign(bitcast<f32>(normalised(x) + (149i << 23u)), x);
+}
+
+// The subnormal that is `count` times the least. The sum rounds the count to a whole number in its low bits.
+fn subnormal_of(count: f32) -> f32 {
+    return bitcast<f32>(bitcast<u32>(count + 0x1p23f) - 0x4b000000u);
 }
 
 fn scale_down(x: f32) -> f32 {
-    return bitcast<f32>(sign_bit(x) | select(size_bits(x) - (149u << 23u), u32(abs(x)), abs(x) < 8388608.0));
+    let normal = bitcast<f32>(size_bits(x) - (149u << 23u));
+    return with_sign(select(normal, subnormal_of(abs(x)), abs(x) < 0x1p23f), x);
 }
 
 // The significand of a float that is not special, with its leading bit at bit 23.
 fn significand_of(x: f32) -> u32 {
-    let size = size_bits(x);
-    return ((size << (max(countLeadingZeros(size), 8u) - 8u)) & 0x7fffffu) | 0x800000u;
+    return (u32(normalised(x)) & 0x7fffffu) | 0x800000u;
 }
 
 // The biased exponent that goes with it.
 fn exponent_of(x: f32) -> i32 {
-    let size = size_bits(x);
-    return select(i32(size >> 23u), 9 - i32(countLeadingZeros(size)), size < 0x800000u);
-}
-
-fn exact_floor(x: f32) -> f32 {
-    return floor(as_normal(x));
-}
-
-fn exact_ceil(x: f32) -> f32 {
-    return ceil(as_normal(x));
+    return normalised(x) >> 23u;
 }
 
 fn exact_add(a: f32, b: f32) -> f32 {
@@ -81,90 +82,34 @@ fn exact_mul(a: f32, b: f32) -> f32 {
     if is_special(a) | is_special(b) {
         return special_product(a, b);
     }
-    let left = significand_of(a) << 8u;
-    let right = significand_of(b) << 7u;
-    let top = mul_high(left, right) | u32(left * right != 0u);
-    let carry = top >> 30u;
+    // The adapter multiplies the significands. What it rounded off decides a tie when more is rounded off.
+    let product = bitcast<u32>(f32(i32(significand_of(a))) * f32(i32(significand_of(b))));
+    let carry = (product >> 23u) - (127u + 46u);
+    let rounded = (product & 0x7fffffu) | 0x800000u;
+    let rest = i32(significand_of(a) * significand_of(b) - (rounded << (23u + carry)));
     let exponent = exponent_of(a) + exponent_of(b) - 127 + i32(carry);
-    return nearest_float(sign_bit(a) ^ sign_bit(b), exponent, top << (1u - carry));
+    return nearest_float(sign_bit(a) ^ sign_bit(b), exponent, (rounded << 7u) + u32(clamp(rest, -1, 1)));
 }
 
-// Long division, seven bits at a time. No adapter's own is sure to round correctly.
-fn exact_div(a: f32, b: f32) -> f32 {
-    if is_special(a) | is_special(b) {
-        let inverse = select(select(size_bits(b), 0u, size_bits(b) == 0x7f800000u), 0x7f800000u, size_bits(b) == 0u);
-        return special_product(a, bitcast<f32>(inverse | sign_bit(b)));
-    }
-    let divisor = significand_of(b);
-    let borrow = u32(significand_of(a) < divisor);
-    var rest = (significand_of(a) << borrow) - divisor;
-    var quotient = 1u;
-    for (var digit = 0; digit < 4; digit++) {
-        quotient = (quotient << 7u) | ((rest << 7u) / divisor);
-        rest = (rest << 7u) % divisor;
-    }
-    let exponent = exponent_of(a) - exponent_of(b) + 127 - i32(borrow);
-    return nearest_float(sign_bit(a) ^ sign_bit(b), exponent, (quotient << 2u) | u32(rest != 0u));
-}
-
-// Rounds once, whether or not the adapter's `fma` does.
-fn soft_fma(a: f32, b: f32, c: f32) -> f32 {
-    if is_special(a) | is_special(b) {
-        return exact_add(special_product(a, b), c);
-    }
-    if is_special(c) {
-        return select(c, exact_mul(a, b), size_bits(c) == 0u);
-    }
-    // Both have their unit at bit 60.
-    let product = mul64(join64(significand_of(a) << 7u, 0u), join64(significand_of(b) << 7u, 0u));
-    let addend = join64(0u, significand_of(c) << 5u);
-    let lead = exponent_of(a) + exponent_of(b) - 127 - exponent_of(c);
-    let lesser = select(product, addend, lead >= 0);
-    let kept = shift_right64(lesser, u32(abs(lead)));
-    let aligned = kept | join64(u32(!equal64(shift_left64(kept, u32(abs(lead))), lesser)), 0u);
-    let product_sign = sign_bit(a) ^ sign_bit(b);
-    let sum = add64(select(addend, product, lead >= 0), negate64_if(aligned, product_sign != sign_bit(c)));
-    let size = negate64_if(sum, is_negative64(sum));
-    let zeros = leading_zeros64(size);
-    let top = shift_left64(size, zeros - 1u);
-    let sign = select(sign_bit(c), product_sign, lead >= 0) ^ (high64(sum) & 0x80000000u);
-    let exponent = exponent_of(c) + max(lead, 0) + 3 - i32(zeros);
-    return select(nearest_float(sign, exponent, high64(top) | u32(low64(top) != 0u)), 0.0, zeros == 64u);
-}
-
-// For an adapter whose `fma` rounds once.
-fn exact_fma(a: f32, b: f32, c: f32) -> f32 {
-    let rough = fma(a, b, c);
-    if is_tiny(rough) | is_subnormal(a) | is_subnormal(b) | is_subnormal(c) {
-        return soft_fma(a, b, c);
-    }
-    return rough;
-}
-
-// The adapter's root is near enough that integers can tell which neighbour is nearest.
-fn exact_sqrt(x: f32) -> f32 {
-    if is_special(x) | (sign_bit(x) != 0u) {
-        return select(float_of_bits(0x7fc00000u), x, (size_bits(x) == 0u) | (sign_bit(x) == 0u));
-    }
-    let exponent = exponent_of(x) + 127;
-    let square = significand_of(x) << u32(exponent & 1);
-    var root = u32(sqrt(f32(square) * 8388608.0));
-    root += u32(i32(round(f32(i32((square << 23u) - root * root)) / f32(2u * root))));
-    let excess = i32((square << 23u) - root * root);
-    root = root + u32(excess > i32(root)) - u32(excess <= -i32(root));
-    return bitcast<f32>(root + (u32((exponent >> 1u) - 1) << 23u));
+// A subnormal or a zero times 2^126.
+fn raised(x: f32) -> f32 {
+    return with_sign(bitcast<f32>(size_bits(x) | 0x3f800000u) - 1.0, x);
 }
 
 fn exact_rsqrt(x: f32) -> f32 {
-    return select(inverseSqrt(x), inverseSqrt(2.0 * scale_up(x)) * 0x1p75f, is_subnormal(x));
+    let is_low = size_bits(x) < 0x800000u;
+    return inverseSqrt(select(x, raised(x), is_low)) * select(1.0, 0x1p63f, is_low);
 }
 
 fn exact_log2(x: f32) -> f32 {
-    return select(log2(x), log2(scale_up(x)) - 149.0, is_subnormal(x));
+    let is_low = size_bits(x) < 0x800000u;
+    return log2(select(x, raised(x), is_low)) - select(0.0, 126.0, is_low);
 }
 
 fn exact_exp2(x: f32) -> f32 {
-    return select(exp2(x), bitcast<f32>(u32(round(exp2(x + 149.0)))), x < -126.0);
+    let is_low = x < -126.0;
+    let power = exp2(select(x, x + 149.0, is_low));
+    return select(power, subnormal_of(power), is_low);
 }
 
 // An integer that sorts as the float does, with -0 just below +0.

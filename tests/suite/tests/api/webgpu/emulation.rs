@@ -12,7 +12,6 @@ crate::tests! {
     WGSL => every_half_converts_and_rounds_to_even;
     WGSL => doubles_keep_their_layout;
     WGSL => doubles_of_every_size_round_to_whole_numbers;
-    WGSL => floats_keep_subnormals_when_asked;
     WGSL => a_buffer_is_used_at_every_width;
     WGSL => unrolled_loops_keep_their_count_at_the_ends_of_a_range;
     WGSL => emulated_atomics_lose_no_update;
@@ -114,41 +113,6 @@ fn doubles_of_every_size_round_to_whole_numbers(gpu: Gpu) -> Result<()> {
     for (x, got) in values.into_iter().zip(out.to_vec()?.as_chunks::<5>().0) {
         let expected = [x.floor(), x.ceil(), x.trunc(), x.round_ties_even(), x.round()];
         assert_eq!(got.map(f64::to_bits), expected.map(f64::to_bits), "of {x:?}: {got:?}");
-    }
-    Ok(())
-}
-
-fn floats_keep_subnormals_when_asked(gpu: Gpu) -> Result<()> {
-    let least = f32::from_bits(1);
-    let sizes = [0.0, least, 3.0 * least, f32::MIN_POSITIVE.next_down(), f32::MIN_POSITIVE, 2f32.powi(-100), 0.5];
-    let sizes = sizes.into_iter().chain([1f32.next_down(), 1.0, 4f32.next_down(), f32::MAX, f32::INFINITY, f32::NAN]);
-    let edges: Vec<f32> = sizes.flat_map(|x| [x, -x]).collect();
-    let edge = |index: usize, place: u32| edges[index / edges.len().pow(place) % edges.len()];
-    let mut operands: Vec<[f32; 3]> =
-        (0..edges.len().pow(3)).map(|index| [0, 1, 2].map(|place| edge(index, place))).collect();
-    // Any exponent, small ones, those whose products underflow, and short significands that make ties.
-    let masks = [!0, 0x80ff_ffff, 0x8fff_ffff, 0xbfff_ffff, 0xbff8_0000, 0x8000_00ff];
-    for index in 0..60_000u64 {
-        let random = |place: u64| {
-            let bits = scrambled(3 * index + place);
-            f32::from_bits((bits >> 32) as u32 & masks[bits as usize % 1009 % masks.len()])
-        };
-        let [a, b, c] = [0, 1, 2].map(random);
-        operands.push([a, b, if index % 3 == 0 { -a * b } else { c }]);
-    }
-    let (input, out) = (gpu.upload(operands.as_flattened())?, gpu.zeros::<f32>(12 * operands.len())?);
-    let kernel =
-        compile(&gpu, source("emulation.cu")?.doubles_as_floats(true).exact_subnormals(true), "float_arithmetic")?;
-    launch(&kernel, Launch::linear(operands.len(), 64), args![&input, &out, operands.len() as i32])?;
-    for ([a, b, c], got) in operands.into_iter().zip(out.to_vec()?.chunks(12)) {
-        let numbers = || [a, b].into_iter().filter(|x| !x.is_nan());
-        let (least, most) =
-            (numbers().min_by(f32::total_cmp).unwrap_or(a), numbers().max_by(f32::total_cmp).unwrap_or(a));
-        let order = u8::from(a < b) + 2 * u8::from(a <= b) + 4 * u8::from(a == b) + 8 * u8::from(a != b);
-        let basic = [a + b, a - b, a * b, a / b, a.mul_add(b, c), a.sqrt()];
-        let expected = [basic, [least, most, a.floor(), (-b.abs()).ceil(), order.into(), a * 0.25]].concat();
-        let same = |(x, y): (&f32, &f32)| x.to_bits() == y.to_bits() || x.is_nan() && y.is_nan();
-        assert!(got.iter().zip(&expected).all(same), "of {a:?}, {b:?} and {c:?}:\n{got:?}\n{expected:?}");
     }
     Ok(())
 }

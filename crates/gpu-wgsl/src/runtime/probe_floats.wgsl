@@ -1,0 +1,50 @@
+// Finds what the adapter's float arithmetic gets right. Each word is set to 1 if its test passes.
+
+@group(0) @binding(0) var<storage, read_write> words: array<u32>;
+
+// The words start as zeros, which the compiler cannot know. Each operand reads its own, so that none is shared.
+fn float(word: u32, bits: u32) -> f32 {
+    return bitcast<f32>(words[word] | bits);
+}
+
+fn is(x: f32, bits: u32) -> bool {
+    return bitcast<u32>(x) == bits;
+}
+
+const ONE = 0x3f800000u;
+const HALF = 0x3f000000u;
+const MINUS = 0x80000000u;
+const NAN = 0x7fc00000u;
+// The square of 1 + 2^-12 is 1 + 2^-11 + 2^-24, whose last term only a fused operation keeps.
+const ROOT = 0x3f800800u;
+const MINUS_SQUARE = 0xbf801000u;
+const LAST_TERM = 0x33800000u;
+
+@compute @workgroup_size(1)
+fn main() {
+    let fused_fma = is(fma(float(0, ROOT), float(1, ROOT), float(2, MINUS_SQUARE)), LAST_TERM);
+    let fma_keeps = is(fma(float(0, 6u), float(1, HALF), float(2, 1u)), 4u);
+    let sum_is_fused = is(float(3, ROOT) * float(4, ROOT) + float(5, MINUS_SQUARE), LAST_TERM);
+    let fused_sum_keeps = is(float(3, 6u) * float(4, HALF) + float(5, 1u), 4u);
+
+    let adds = is(float(0, 1u) + float(1, 2u), 3u);
+    let multiplies = is(float(1, 0x800000u) * float(2, HALF), 0x400000u) & is(float(1, 6u) * float(2, HALF), 3u);
+    let compares = (float(0, 1u) < float(1, 2u)) & !(float(2, 1u) == float(3, 0u));
+    let signs = is(-float(4, 1u), MINUS | 1u) & is(abs(float(5, MINUS | 2u)), 2u);
+    let rounds = is(ceil(float(0, 3u)), ONE) & is(floor(float(1, MINUS | 3u)), MINUS | ONE);
+    let keeps_floats = adds & multiplies & compares & signs & rounds;
+
+    let prefers_numbers = is(min(float(0, NAN), float(1, ONE)), ONE) & is(min(float(2, ONE), float(3, NAN)), ONE)
+        & is(max(float(1, NAN), float(2, ONE)), ONE) & is(max(float(3, ONE), float(4, NAN)), ONE);
+    let orders_zeros = is(min(float(0, MINUS), float(1, 0u)), MINUS) & is(min(float(2, 0u), float(3, MINUS)), MINUS)
+        & is(max(float(1, MINUS), float(2, 0u)), 0u) & is(max(float(3, 0u), float(4, MINUS)), 0u);
+    let extremes_keep = is(min(float(0, 2u), float(1, 1u)), 1u) & is(max(float(2, 2u), float(3, 1u)), 2u);
+    let keeps_halves = is(unpack2x16float(words[0] | 1u).x, LAST_TERM);
+
+    words[0] = u32(fused_fma);
+    words[1] = u32(fused_fma & fma_keeps);
+    words[2] = u32(sum_is_fused & fused_sum_keeps);
+    words[3] = u32(prefers_numbers & orders_zeros & (extremes_keep | !keeps_floats));
+    words[4] = u32(keeps_halves);
+    words[5] = u32(keeps_floats);
+}

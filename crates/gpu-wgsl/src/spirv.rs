@@ -1,0 +1,189 @@
+//! What neither WGSL nor naga can say to a Vulkan driver, and SPIR-V can.
+
+use naga::back::spv;
+use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy::Unchecked};
+use naga::valid::{Capabilities, ValidationFlags, Validator};
+use rustc_hash::FxHashSet;
+use spirv::{Capability, Decoration, ExecutionMode, FPFastMathMode, GlslStd450Op, Op};
+
+use crate::order_warp_barriers;
+
+const HEADER_WORDS: usize = 5;
+
+/// What a driver lets a shader ask of its floats.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct FloatControls {
+    /// The widths in bits whose NaNs, infinities and signed zeros can be preserved.
+    pub special_values: Vec<u32>,
+    /// The widths in bits whose subnormals can be preserved.
+    pub subnormals: Vec<u32>,
+    /// Whether a product and a sum can be allowed to fuse without allowing anything else.
+    pub contraction: bool,
+}
+
+/// Whether naga would have a barrier of `text` order memory for the whole device, which WGSL does not ask.
+/// On an NVIDIA GPU that makes a kernel that stores in a loop of barriers several times slower.
+pub fn has_wide_barriers(text: &str) -> bool {
+    text.contains("storageBarrier") || text.contains("subgroup_sync_buffers")
+}
+
+/// `text` as SPIR-V 1.3 with no run-time checks, whose barriers reach only the threads that meet at them. With
+/// `controls`, its floats are strict. Gives `None` if it does not compile.
+pub fn compile(text: &str, controls: Option<&FloatControls>) -> Option<Vec<u32>> {
+    let module = order_warp_barriers(text).or_else(|| naga::front::wgsl::parse_str(text).ok())?;
+    let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).ok()?;
+    let options = spv::Options {
+        lang_version: (1, 3),
+        flags: spv::WriterFlags::empty(),
+        // Each binding keeps its own number.
+        fake_missing_bindings: true,
+        bounds_check_policies: BoundsCheckPolicies {
+            index: Unchecked,
+            buffer: Unchecked,
+            image_load: Unchecked,
+            binding_array: Unchecked,
+        },
+        zero_initialize_workgroup_memory: spv::ZeroInitializeWorkgroupMemoryMode::None,
+        force_loop_bounding: false,
+        emit_int_div_checks: false,
+        ..Default::default()
+    };
+    let words = spv::write_vec(&module, &info, &options, None).ok()?;
+    let (header, body) = words.split_at(HEADER_WORDS);
+    let mut instructions = parse(body)?;
+    narrow_barriers(&mut instructions);
+    if let Some(controls) = controls {
+        make_strict(&mut instructions, controls)?;
+    }
+    Some(header.iter().copied().chain(instructions.iter().flat_map(Instruction::words)).collect())
+}
+
+struct Instruction {
+    op: Op,
+    operands: Vec<u32>,
+}
+
+impl Instruction {
+    fn new(op: Op, operands: &[u32]) -> Self {
+        Self { op, operands: operands.to_vec() }
+    }
+
+    fn extension(name: &str) -> Self {
+        let mut bytes = name.as_bytes().to_vec();
+        bytes.resize((bytes.len() + 1).next_multiple_of(4), 0);
+        let operands = bytes.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect();
+        Self { op: Op::Extension, operands }
+    }
+
+    fn words(&self) -> impl Iterator<Item = u32> {
+        let length = self.operands.len() as u32 + 1;
+        std::iter::once(length << 16 | self.op as u32).chain(self.operands.iter().copied())
+    }
+
+    /// The id that an arithmetic instruction defines. Its type comes before that, and its inputs after.
+    fn result(&self) -> u32 {
+        self.operands[1]
+    }
+
+    fn inputs(&self) -> &[u32] {
+        &self.operands[2..]
+    }
+}
+
+fn parse(mut words: &[u32]) -> Option<Vec<Instruction>> {
+    let mut instructions = Vec::new();
+    while let Some(&opening) = words.first() {
+        let (instruction, rest) = words.split_at_checked((opening >> 16) as usize)?;
+        instructions.push(Instruction::new(Op::from_u32(opening & 0xffff)?, instruction.get(1..)?));
+        words = rest;
+    }
+    Some(instructions)
+}
+
+fn narrow_barriers(instructions: &mut [Instruction]) {
+    for instruction in instructions {
+        if let (Op::ControlBarrier, [execution_scope, memory_scope, _]) =
+            (instruction.op, &mut instruction.operands[..])
+        {
+            *memory_scope = *execution_scope;
+        }
+    }
+}
+
+/// The products that a sum takes, and those sums.
+fn fusible(instructions: &[Instruction]) -> FxHashSet<u32> {
+    let products: FxHashSet<u32> =
+        instructions.iter().filter(|instruction| instruction.op == Op::FMul).map(Instruction::result).collect();
+    let mut fusible = FxHashSet::default();
+    for sum in instructions.iter().filter(|instruction| matches!(instruction.op, Op::FAdd | Op::FSub)) {
+        for &product in sum.inputs().iter().filter(|input| products.contains(input)) {
+            fusible.extend([product, sum.result()]);
+        }
+    }
+    fusible
+}
+
+/// Decorations that forbid the rewriting of arithmetic, but for the fusing that CUDA does too.
+fn decorations(instructions: &[Instruction], contraction: bool) -> Vec<Instruction> {
+    let fusible = if contraction { fusible(instructions) } else { FxHashSet::default() };
+    let decorate = |instruction: &Instruction| {
+        let id = instruction.result();
+        if fusible.contains(&id) {
+            let mode = FPFastMathMode::ALLOW_CONTRACT.bits();
+            return Instruction::new(Op::Decorate, &[id, Decoration::FPFastMathMode as u32, mode]);
+        }
+        Instruction::new(Op::Decorate, &[id, Decoration::NoContraction as u32])
+    };
+    let is_arithmetic = |instruction: &&Instruction| match instruction.op {
+        Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FNegate => true,
+        Op::ExtInst => instruction.inputs()[1] == GlslStd450Op::Fma as u32,
+        _ => false,
+    };
+    instructions.iter().filter(is_arithmetic).map(decorate).collect()
+}
+
+/// Has `min` and `max` prefer a number to a NaN. naga imports no other set of instructions than GLSL's.
+fn prefer_numbers(instructions: &mut [Instruction]) {
+    for instruction in instructions {
+        if let (Op::ExtInst, [_, _, _, function, ..]) = (instruction.op, &mut instruction.operands[..]) {
+            match GlslStd450Op::from_u32(*function) {
+                Some(GlslStd450Op::FMin) => *function = GlslStd450Op::NMin as u32,
+                Some(GlslStd450Op::FMax) => *function = GlslStd450Op::NMax as u32,
+                _ => {}
+            }
+        }
+    }
+}
+
+/// Puts `new` after the last instruction of these kinds. SPIR-V fixes the order of a module's sections.
+fn insert_after(instructions: &mut Vec<Instruction>, kinds: &[Op], new: Vec<Instruction>) -> Option<()> {
+    let end = instructions.iter().rposition(|instruction| kinds.contains(&instruction.op))? + 1;
+    instructions.splice(end..end, new);
+    Some(())
+}
+
+fn make_strict(instructions: &mut Vec<Instruction>, controls: &FloatControls) -> Option<()> {
+    let entry = instructions.iter().find(|instruction| instruction.op == Op::EntryPoint)?.operands[1];
+    let mut capabilities = Vec::new();
+    let mut extensions = vec![Instruction::extension("SPV_KHR_float_controls")];
+    let mut modes = Vec::new();
+    for (capability, mode, widths) in [
+        (Capability::SignedZeroInfNanPreserve, ExecutionMode::SignedZeroInfNanPreserve, &controls.special_values),
+        (Capability::DenormPreserve, ExecutionMode::DenormPreserve, &controls.subnormals),
+    ] {
+        if !widths.is_empty() {
+            capabilities.push(Instruction::new(Op::Capability, &[capability as u32]));
+        }
+        modes.extend(widths.iter().map(|&width| Instruction::new(Op::ExecutionMode, &[entry, mode as u32, width])));
+    }
+    if controls.contraction {
+        capabilities.push(Instruction::new(Op::Capability, &[Capability::FloatControls2 as u32]));
+        extensions.push(Instruction::extension("SPV_KHR_float_controls2"));
+    }
+    prefer_numbers(instructions);
+    let decorations = decorations(instructions, controls.contraction);
+    insert_after(instructions, &[Op::Capability], capabilities)?;
+    insert_after(instructions, &[Op::Capability], extensions)?;
+    insert_after(instructions, &[Op::ExecutionMode], modes)?;
+    insert_after(instructions, &[Op::ExecutionMode, Op::Decorate, Op::MemberDecorate], decorations)
+}
