@@ -1,9 +1,9 @@
 //! The memory behind a buffer and all its views.
 
-use std::sync::atomic::{AtomicU8, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use crate::backend::{Memory, lock};
+use crate::backend::{Extent, Memory, lock};
 use crate::module::Loaded;
 use crate::pool::{Block, Lease};
 use crate::stats::Counted;
@@ -22,6 +22,8 @@ pub(crate) struct Allocation {
     pub(crate) gpu: Gpu,
     /// Aligned to 256. Memory that the pool does not own has the base 0, and its views the whole address.
     base: AtomicU64,
+    /// The size of a buffer that has memory of the pool, and else 0.
+    pooled_bytes: AtomicUsize,
     pub(crate) uses: Uses,
     /// Set once the address is known outside the runtime: any launch might then use the memory.
     exposed: OnceLock<Counted>,
@@ -43,8 +45,8 @@ pub(crate) enum Owner {
 
 impl Allocation {
     fn new(gpu: &Gpu, owner: Owner, state: u8) -> Arc<Self> {
-        let (base, uses, exposed) = Default::default();
-        Arc::new(Self { owner, gpu: gpu.clone(), base, uses, exposed, state: AtomicU8::new(state) })
+        let (base, pooled_bytes, uses, exposed) = Default::default();
+        Arc::new(Self { owner, gpu: gpu.clone(), base, pooled_bytes, uses, exposed, state: AtomicU8::new(state) })
     }
 
     pub(crate) fn pooled(gpu: &Gpu, lease: Option<Lease>) -> Arc<Self> {
@@ -63,7 +65,8 @@ impl Allocation {
 
     /// Gives a planned allocation its memory.
     pub(crate) fn place(&self, lease: Option<Lease>) {
-        if let (Owner::Pool(slot), Some(Lease { block, last_use, .. })) = (&self.owner, lease) {
+        if let (Owner::Pool(slot), Some(Lease { block, last_use, bytes, .. })) = (&self.owner, lease) {
+            self.pooled_bytes.store(bytes, Ordering::Relaxed);
             self.base.store(block.memory.address(), Ordering::Relaxed);
             self.uses.inherit(last_use);
             *lock(slot) = Some(block);
@@ -75,6 +78,23 @@ impl Allocation {
     #[inline]
     pub(crate) fn base(&self) -> u64 {
         self.base.load(Ordering::Relaxed)
+    }
+
+    /// Fails if the work that `culprit` names has just written outside this memory.
+    ///
+    /// # Safety
+    /// The device runs at once, and the caller holds a submission that has touched this allocation.
+    #[inline]
+    pub(crate) unsafe fn check_overrun(&self, culprit: impl FnOnce() -> String) -> Result<()> {
+        let buffer = Extent { address: self.base(), bytes: self.pooled_bytes.load(Ordering::Relaxed) };
+        // SAFETY: the submission keeps the memory live, and the pool gave it this size.
+        if buffer.bytes == 0 || !unsafe { self.gpu.timeline().device.was_overrun(buffer) } {
+            return Ok(());
+        }
+        let (culprit, bytes) = (culprit(), buffer.bytes);
+        let message =
+            format!("{culprit}, a buffer of {bytes} bytes, and may have damaged others; `gpu check` finds the line");
+        Err(Error::Fault { message, sticky: false })
     }
 
     /// The answer holds for as long as the caller holds the device's lock.

@@ -42,6 +42,8 @@ pub struct EntryInterface {
     pub param_names: Vec<String>,
     /// Two words per parameter from `reflect.h`, unless the code itself carries them.
     pub type_codes: Option<Vec<u64>>,
+    /// The largest block that its launch bounds allow, unless the code itself carries them.
+    pub max_threads: Option<u32>,
 }
 
 /// One variable of a module.

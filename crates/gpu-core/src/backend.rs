@@ -79,6 +79,15 @@ pub trait Device: Any + Send + Sync {
     /// Allocates `bytes` > 0 bytes that are aligned to 256, initialised, and ready for every queue.
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>>;
 
+    /// Whether a kernel has written just outside a buffer since this was last asked. Only a device that
+    /// [runs at once](DeviceTraits::runs_at_once) is asked.
+    ///
+    /// # Safety
+    /// `buffer` is the address of live memory from `allocate`, and the size that [`Memory::reuse`] was last given.
+    unsafe fn was_overrun(&self, _buffer: Extent) -> bool {
+        false
+    }
+
     /// Allocates zeroed, page-aligned host memory that copies fastest, or `None` if any will do.
     fn allocate_host(&self, bytes: usize) -> Result<Option<Box<dyn HostMemory>>>;
 

@@ -176,7 +176,20 @@ impl GpuKernel {
             *pointer = std::ptr::from_mut(cell).cast();
         }
         // SAFETY: there is one cell of the right size per parameter; the caller vouches for the rest.
-        unsafe { self.submit(action, &mut submission, launch, pointers.as_ptr(), lengths, reach) }
+        unsafe { self.submit(action, &mut submission, launch, pointers.as_ptr(), lengths, reach) }?;
+        if action == Action::Prepare || !self.module.gpu().timeline().traits.runs_at_once {
+            return Ok(());
+        }
+        for (param, arg) in params.iter().zip(args) {
+            if let Value::Buffer { allocation, declared, .. } = arg.describe().0
+                && access(param, declared) != Access::Read
+            {
+                let culprit = || format!("`{}` wrote outside `{}`", self.name(), param.name);
+                // SAFETY: the submission has touched the allocation.
+                submission.defer_fault(unsafe { allocation.check_overrun(culprit) })?;
+            }
+        }
+        Ok(())
     }
 
     /// Queues the kernel on the `void**` that `cuLaunchKernel` takes, on any backend.

@@ -35,6 +35,8 @@ pub(crate) struct Lease {
     pub(crate) block: Block,
     pub(crate) last_use: Stamp,
     pub(crate) is_fresh: bool,
+    /// How much of the block was asked for.
+    pub(crate) bytes: usize,
 }
 
 #[derive(Default)]
@@ -76,14 +78,14 @@ impl Pool {
         timeline.faults.take_release_error()?;
         let size = block_size(bytes);
         let mut shelves = lock(&self.shelves);
-        let (reused, limit) = (shelves.reuse(timeline, size, queue), shelves.held_limit);
+        let (reused, limit) = (shelves.reuse(timeline, bytes, queue), shelves.held_limit);
         drop(shelves);
         let mut lease = match reused {
             Some(lease) => lease,
             None => {
                 let block = self.allocate(timeline, bytes, size, limit)?;
                 lock(&self.shelves).count_live(block.bytes.amount());
-                Lease { block, last_use: Stamp::default(), is_fresh: true }
+                Lease { block, last_use: Stamp::default(), is_fresh: true, bytes }
             }
         };
         lease.block.memory.reuse(bytes);
@@ -144,7 +146,8 @@ fn free(timeline: &Timeline, blocks: Vec<Idle>) {
 }
 
 impl Shelves {
-    fn reuse(&mut self, timeline: &Timeline, size: usize, queue: Option<Queue>) -> Option<Lease> {
+    fn reuse(&mut self, timeline: &Timeline, bytes: usize, queue: Option<Queue>) -> Option<Lease> {
+        let size = block_size(bytes);
         let shelf = self.idle.get_mut(&size)?;
         let suits = |&index: &usize| {
             shelf[index].pending.iter().all(|&stamp| Some(stamp.queue()) == queue || timeline.is_done(stamp))
@@ -159,7 +162,7 @@ impl Shelves {
         self.count_live(size);
         let last_use =
             pending.into_iter().filter(|&stamp| Some(stamp.queue()) == queue).max_by_key(|stamp| stamp.ticket());
-        Some(Lease { block, last_use: last_use.unwrap_or_default(), is_fresh: false })
+        Some(Lease { block, last_use: last_use.unwrap_or_default(), is_fresh: false, bytes })
     }
 
     fn count_live(&mut self, size: usize) {

@@ -69,7 +69,7 @@ using u32 = unsigned;
 using u64 = unsigned long long;
 
 // Mirrors `Fault` in abi.rs.
-enum class Fault : u32 { none, signal, assertion, trap, deadlock, cancelled, message };
+enum class Fault : u32 { none, signal, assertion, trap, deadlock, cancelled, message, shared_overrun };
 // Mirrors `Waiting` in abi.rs.
 enum class Waiting : u32 { busy, newly_idle, still_idle };
 
@@ -84,6 +84,8 @@ struct Range {
     char* stacks;
     u64 stack_stride;
     void (*print)(const char* text, u64 bytes);
+    void* (*allocate)(u64 bytes);
+    bool (*release)(void* memory);
     bool (*keep_waiting)(Range*, Waiting);
     void* worker;
     void (*escape)();
@@ -184,8 +186,12 @@ inline long long __gpu_clock() {
     __gpu::fail(__gpu::Fault::assertion, text, file, line);
 }
 
-inline void* malloc(unsigned long bytes) { return __builtin_malloc(bytes); }
-inline void free(void* memory) { __builtin_free(memory); }
+// The runtime keeps this memory apart from the process's heap, which a kernel must not be able to damage.
+inline void* malloc(unsigned long bytes) { return __gpu::range->allocate(bytes); }
+inline void free(void* memory) {
+    if (memory && !__gpu::range->release(memory))
+        __gpu::fail(__gpu::Fault::message, "freed memory that `malloc` did not give, or freed it twice");
+}
 __gpu_always_inline void* memcpy(void* to, const void* from, unsigned long bytes) { return __builtin_memcpy(to, from, bytes); }
 __gpu_always_inline void* memset(void* to, int byte, unsigned long bytes) { return __builtin_memset(to, byte, bytes); }
 
@@ -202,7 +208,7 @@ inline int printf(const char* format, ...) {
             continue;
         }
         if (bytes >= 0) __gpu::range->print(text, bytes);
-        if (text != small) free(text);
+        if (text != small) __gpu::range->release(text);
         return bytes;
     }
     return -1;

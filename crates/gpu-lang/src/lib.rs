@@ -38,7 +38,7 @@ pub use preprocess::{Dialect, Doubles, Features, Target, define_lines, pre_inclu
 pub use print::quote;
 pub use slice::{Body, Slice, Variables};
 pub use token::{Place, Token, TokenKind};
-pub use type_layout::{Member, Parts, TypeLayout, param_layouts, variable_layout};
+pub use type_layout::{Member, Parts, TypeLayout, launch_bound, param_layouts, variable_layout};
 pub use unit::{Arena, Unit};
 
 /// A hash of this crate's source, for the keys of caches of what it makes.

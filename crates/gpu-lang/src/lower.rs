@@ -39,7 +39,7 @@ pub(crate) fn with_deep_stack<T>(work: impl FnOnce() -> Result<T>) -> Result<T> 
 fn lower_slice<'a>(unit: &Unit<'a>, slice: &Slice<'_, 'a>, target: Target) -> Result<(Module, Interface)> {
     let arena = bumpalo::Bump::new();
     let files = &unit.files;
-    let entries = slice.entries.iter().map(|entry| Ok((entry, unit.tokens_of(&entry.expression, entry.place)?)));
+    let entries = slice.entries.iter().map(|entry| crate::entry::NamedEntry::new(unit, entry));
     let entries: Vec<_> = entries.collect::<Result<_>>()?;
     let first = slice.entries.first().map(|entry| entry.place).unwrap_or_default();
     let variables: Vec<_> =
@@ -60,6 +60,7 @@ fn lower_slice<'a>(unit: &Unit<'a>, slice: &Slice<'_, 'a>, target: Target) -> Re
     let mut interface = slice.interface("");
     for (index, (entry, kernel)) in interface.entries.iter_mut().zip(&module.kernels).enumerate() {
         entry.symbol = index.to_string();
+        entry.max_threads = kernel.max_threads;
         entry.type_codes = Some(kernel.params.iter().flat_map(|param| param.type_codes).collect());
     }
     for (variable, global) in interface.variables.iter_mut().zip(exported) {

@@ -208,7 +208,13 @@ impl<'a> Slice<'_, 'a> {
     }
 
     /// An error with notes on what was left out of the slice, where that may be the cause.
-    pub(crate) fn annotate(&self, diagnostics: Vec<Diagnostic>) -> Error {
+    pub(crate) fn annotate(&self, mut diagnostics: Vec<Diagnostic>) -> Error {
+        // What was left out may have a deleted function in its place, which the user never wrote.
+        for diagnostic in diagnostics.iter_mut().filter(|diagnostic| diagnostic.message.contains("deleted")) {
+            if let Some((name, _)) = self.refused.iter().find(|(name, _)| diagnose::quotes(&diagnostic.message, name)) {
+                diagnostic.message = format!("error: `{name}` belongs to the host, so device code cannot use it");
+            }
+        }
         let is_blamed = |name: &str| diagnostics.iter().any(|diagnostic| diagnose::quotes(&diagnostic.message, name));
         let mut notes: Vec<_> =
             self.refused.iter().filter(|(name, _)| is_blamed(name)).map(|(_, note)| note.clone()).collect();

@@ -3,10 +3,11 @@
 use gpu_core::backend::Includes;
 use gpu_core::{Error, Result, Type};
 
+use crate::entry::NamedEntry;
 use crate::lower::with_deep_stack;
 use crate::sema::Sema;
 use crate::syntax::Outcome;
-use crate::{Arena, Dialect, SlicedEntry, Target, Token, Unit};
+use crate::{Arena, Dialect, Target, Token, Unit};
 
 /// A C++ type, with its name and what lies where in it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -52,7 +53,12 @@ pub struct Member {
 /// For each parameter of a kernel, the type that it points at, or its own if it is no pointer.
 /// An array counts as its elements. `None` stands for a type that is beyond the front end.
 pub fn param_layouts(includes: &mut Includes<'_>, entry: &str, target: Target) -> Result<Vec<Option<TypeLayout>>> {
-    ask(includes, entry, None, target, |sema, entry, name| sema.param_layouts(entry, name))
+    ask(includes, entry, None, target, |sema, entry, _| sema.param_layouts(entry))
+}
+
+/// The largest block that a kernel's `__launch_bounds__` allow.
+pub fn launch_bound(includes: &mut Includes<'_>, entry: &str, target: Target) -> Result<Option<u32>> {
+    ask(includes, entry, None, target, |sema, entry, _| sema.launch_bound(entry))
 }
 
 /// The type of a variable in the module of the kernel `entry`, or of its elements if it is an array.
@@ -68,7 +74,7 @@ fn ask<T: Send>(
     entry: &str,
     variable: Option<&str>,
     target: Target,
-    question: impl for<'a> Fn(&mut Sema<'a>, &SlicedEntry, &[Token<'a>]) -> Outcome<T> + Sync,
+    question: impl for<'a> Fn(&mut Sema<'a>, &NamedEntry<'_, 'a>, &[Token<'a>]) -> Outcome<T> + Sync,
 ) -> Result<T> {
     with_deep_stack(|| {
         let arena = Arena::default();
@@ -78,7 +84,8 @@ fn ask<T: Send>(
             let arena = bumpalo::Bump::new();
             let entry = &slice.entries[0];
             let refuse = |problem: &str| -> Error { unit.files.error(entry.place, problem) };
-            let name = unit.tokens_of(variable.unwrap_or(&entry.expression), entry.place)?;
+            let name = unit.tokens_of(variable.unwrap_or_default(), entry.place)?;
+            let entry = &NamedEntry::new(&unit, entry)?;
 
             let mut sema = Sema::new(&arena, &unit.files, target);
             let answer = sema.declare_source(slice.tokens.tokens()).and_then(|()| question(&mut sema, entry, &name));

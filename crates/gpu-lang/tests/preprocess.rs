@@ -46,7 +46,8 @@ fn conditions_follow_the_integer_rules() {
         "__has_include(<stdint.h>) && !__has_include(\"absent.h\") && !(defined(VER) && VER(1, 2))",
         "INT_MAX == 2147483647 && UINT64_MAX > 0 && CUDART_VERSION >= 12000",
     ] {
-        assert_eq!(expand(format!("#if {condition}\nyes\n#endif")).unwrap(), "yes", "{condition}");
+        let text = format!("#include <stdint.h>\n#if {condition}\nyes\n#endif");
+        assert_eq!(expand(text).unwrap(), "yes", "{condition}");
     }
 }
 

@@ -13,7 +13,7 @@ fn with_slice<T>(text: &str, entries: &[&str], read: impl FnOnce(&Slice<'_, '_>)
 }
 
 const SOURCES: &[&str] = &[
-    "__device__ int f(int keep1); __device__ int f(float keep2); int f(char* drop1); __host__ int f(long drop2);
+    "__device__ int f(int keep1); __device__ int f(float keep2); int f(char*) { return drop1; } __host__ int f(long) { drop2; }
      constexpr int g(int keep3) { return f(1); } __device__ void drop3() {} __global__ void drop4() {}
      __global__ void k() { g(1); }",
     "template <class T> struct S { int keep1; }; template <> struct S<int> { int keep2; }; template <class T> struct S<T*> { int keep3; };
@@ -23,7 +23,7 @@ const SOURCES: &[&str] = &[
      __device__ A operator+(A keep1, A); __device__ A operator-(const Alias& keep2); __device__ A operator*(A, drop1);
      template <class T> __device__ T operator/(T keep3, T); std::ostream& operator<<(std::ostream& drop2, A);
      __global__ void k(A a) {}",
-    "struct C { C(int drop1) : a(1), b{2} {} __device__ C(float keep1) : b{3} {} __device__ ~C() { keep2; } C(const C& keep3) = default;
+    "struct C { C(int) : a(drop1), b{2} {} __device__ C(float keep1) : b{3} {} __device__ ~C() { keep2; } C(const C& keep3) = default;
        public: __device__ int operator()(int keep4) const; __device__ int used(); __device__ int drop2(); __device__ int* begin(int keep5);
        struct Inner { void drop3() {} int keep6; }; int a, b, keep7 = max(1, 2); };
      int C::used() { return keep8; } __device__ int C::drop2() { return 0; }

@@ -67,7 +67,7 @@ impl Program {
             }
             kernel.function = functions.push(function);
         }
-        failures.push(threads::DIVERGENT_BARRIERS.into());
+        failures.extend([threads::DIVERGENT_BARRIERS.into(), report::NO_DYNAMIC_SHARED.into()]);
         failures.sort_unstable();
         failures.dedup();
         (module.kernels, module.functions) = (kernels, functions);

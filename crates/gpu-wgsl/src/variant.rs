@@ -32,7 +32,8 @@ impl Summary {
         let shared = u64::from(self.static_shared) + u64::from(if self.dynamic_shared { dynamic_shared } else { 0 });
         let exchanges = if self.cooperates { EXCHANGE_BYTES } else { 0 };
         let may_spill = shared + exchanges > capabilities.workgroup_bytes.into();
-        capabilities.storage_buffers.saturating_sub(u32::from(self.prints || self.fails) + u32::from(may_spill))
+        let reports = self.prints || self.fails || (self.dynamic_shared && dynamic_shared == 0);
+        capabilities.storage_buffers.saturating_sub(u32::from(reports) + u32::from(may_spill))
     }
 }
 

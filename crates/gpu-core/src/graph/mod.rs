@@ -152,6 +152,13 @@ impl Stream {
             }
         };
         submission.defer_fault(result)?;
+        if gpu.timeline().traits.runs_at_once {
+            for (allocation, _) in state.needs.allocations.iter().filter(|(_, access)| *access != Access::Read) {
+                let culprit = || "a kernel of a graph wrote outside its argument".to_owned();
+                // SAFETY: the submission has touched the allocation.
+                submission.defer_fault(unsafe { allocation.check_overrun(culprit) })?;
+            }
+        }
         for (raised, messages) in &state.alarms {
             let to = self.enlist(&mut submission, &raised.bytes(), Access::Write)?;
             // SAFETY: the scalar is live, and the submission is a use of it.

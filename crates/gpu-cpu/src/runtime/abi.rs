@@ -19,6 +19,8 @@ pub(super) enum Fault {
     Cancelled,
     /// `text` says what the thread did.
     Message,
+    /// A thread wrote past the launch's dynamic shared memory.
+    SharedOverrun,
 }
 
 /// What a block that keeps pausing in a loop is doing.
@@ -52,6 +54,8 @@ pub(super) struct Range {
     pub(super) stacks: *mut u8,
     pub(super) stack_stride: u64,
     pub(super) print: unsafe extern "C" fn(*const u8, u64),
+    pub(super) allocate: extern "C" fn(u64) -> *mut u8,
+    pub(super) release: extern "C" fn(*mut u8) -> bool,
     pub(super) keep_waiting: unsafe extern "C" fn(*mut Range, Waiting) -> bool,
     pub(super) worker: *const c_void,
     /// Set by the kernel: abandons the range, and returns from its `run`.

@@ -3,7 +3,6 @@
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_void};
-use std::io::Write;
 use std::ptr;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
@@ -14,7 +13,7 @@ use gpu_core::{Dim3, Error, Launch, Result};
 use super::abi::{Fault, Range, Waiting};
 use super::stacks::{self, Stacks};
 use super::stall::StallWatch;
-use super::{trap, workers};
+use super::{services, trap, workers};
 
 /// A launch shorter than this gains nothing from waking other cores.
 const INLINE_TIME: Duration = Duration::from_micros(20);
@@ -160,7 +159,9 @@ impl Grid<'_> {
                 streamed: self.code.streamed,
                 stacks: stacks.map_or(ptr::null_mut(), Stacks::start),
                 stack_stride: stacks.map_or(0, Stacks::stride) as u64,
-                print,
+                print: services::print,
+                allocate: services::allocate,
+                release: services::release,
                 keep_waiting,
                 worker: ptr::from_ref(&worker).cast(),
                 escape: None,
@@ -172,7 +173,7 @@ impl Grid<'_> {
                 detail: 0,
             };
             // SAFETY: the range is whole but for what `trap::run` adds, and the launch was vouched for.
-            let result = unsafe { trap::run(self.code, &mut range) };
+            let result = unsafe { trap::run(self.code, &mut range, self.launch.shared_bytes as usize) };
             if let Err(error) = result.and_then(|()| self.check(&range, stacks)) {
                 let _ = self.failure.set(error);
             }
@@ -211,6 +212,12 @@ impl Grid<'_> {
                 range.detail
             ),
             Fault::Message => format!("thread ({x}, {y}, {z}) {}", text(range.text)),
+            Fault::SharedOverrun => {
+                let (name, given) = (self.name, self.launch.shared_bytes);
+                let message =
+                    format!("`{name}` uses more dynamic shared memory than the {given} bytes that its launch gives");
+                return Err(Error::Fault { message, sticky: false });
+            }
             Fault::Trap => format!("thread ({x}, {y}, {z}) called __trap"),
             Fault::Deadlock if range.detail == 0 => {
                 format!(
@@ -233,23 +240,14 @@ impl Grid<'_> {
 }
 
 /// # Safety
-/// `text` is readable for `bytes` bytes.
-unsafe extern "C" fn print(text: *const u8, bytes: u64) {
-    // SAFETY: the kernel's printf formatted that many bytes.
-    let text = unsafe { std::slice::from_raw_parts(text, bytes as usize) };
-    // Not `io::stdout()`: the thread that launched may hold its lock. A closed pipe is not the kernel's fault.
-    // SAFETY: the descriptor is only borrowed, and never closed here.
-    let mut stdout = std::mem::ManuallyDrop::new(unsafe {
-        <std::fs::File as std::os::fd::FromRawFd>::from_raw_fd(libc::STDOUT_FILENO)
-    });
-    let _ = stdout.write_all(text);
-}
-
-/// # Safety
 /// `range` is the one that this thread is running.
 unsafe extern "C" fn keep_waiting(range: *mut Range, state: Waiting) -> bool {
     // SAFETY: `work` made the range, and its worker outlives it.
     let (worker, block) = unsafe { (&*(*range).worker.cast::<Worker<'_>>(), (*range).running) };
+    trap::outside_kernel(|| may_go_on(worker, block, state))
+}
+
+fn may_go_on(worker: &Worker<'_>, block: u64, state: Waiting) -> bool {
     let grid = worker.grid;
     if grid.stall.is_hopeless(state, &worker.last_vote) {
         let problem = format!(

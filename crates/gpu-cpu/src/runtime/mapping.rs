@@ -3,6 +3,9 @@
 use std::ops::Range;
 use std::ptr::NonNull;
 
+/// The size of a guard, which is a multiple of every page size.
+pub(super) const GUARD_BYTES: usize = 64 << 10;
+
 /// Zeroed pages, which take up memory only once they are touched.
 pub(super) struct Mapping {
     start: NonNull<u8>,

@@ -1,7 +1,5 @@
 //! Buffers in host memory.
 
-use std::alloc::{self, Layout};
-use std::ptr::NonNull;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -9,7 +7,9 @@ use gpu_core::backend::Memory;
 use gpu_core::{Error, MemoryInfo, Result};
 use sysinfo::{MemoryRefreshKind, System};
 
-use super::mapping::Mapping;
+use super::fence::{self, GAP};
+use super::heap::Heap;
+use super::mapping::{GUARD_BYTES, Mapping};
 
 /// From this size on a buffer has pages of its own, which the system zeroes as they are touched.
 const MAPPED_BYTES: usize = 1 << 20;
@@ -62,37 +62,43 @@ pub(super) fn info() -> MemoryInfo {
     }
 }
 
-/// The memory is all zero.
-pub(super) fn allocate(bytes: usize) -> Result<Box<dyn Memory>> {
+/// The memory is all zero, and has room for [fences](fence).
+pub(super) fn allocate(heap: &Heap, bytes: usize) -> Result<Box<dyn Memory>> {
     static TOTAL: OnceLock<u64> = OnceLock::new();
     // The system would promise more than it has, and kill the process when that was touched.
     let is_impossible = bytes >= LARGE_BYTES && (1..bytes as u64).contains(TOTAL.get_or_init(|| info().total));
     let memory: Option<Box<dyn Memory>> = match bytes {
         _ if is_impossible => None,
         MAPPED_BYTES.. => Pages::new(bytes).map(|pages| Box::new(pages) as _),
-        _ => Heap::new(bytes).map(|heap| Box::new(heap) as _),
+        _ => heap.allocate(bytes).map(|slot| Box::new(slot) as _),
     };
     memory.ok_or(Error::OutOfMemory { bytes })
 }
 
-/// A buffer with a mapping of its own, in which it starts just past the start of a huge page.
+/// A buffer with a mapping of its own, in which it starts just past the start of a huge page. Guards fill the rest.
 struct Pages {
     mapping: Mapping,
     offset: usize,
+    capacity: usize,
 }
 
 impl Pages {
     fn new(bytes: usize) -> Option<Self> {
         static COUNT: AtomicU64 = AtomicU64::new(0);
         // Buffers that start alike put the same element of each in the same set of every cache.
-        let stagger = (COUNT.fetch_add(1, Relaxed) % 8) as usize * ((8 << 10) + 512);
-        let mapping =
-            Mapping::new(bytes.checked_add(stagger)?.checked_next_multiple_of(HUGE_PAGE)?.checked_add(HUGE_PAGE)?)?;
-        let start = mapping.at(0).align_offset(HUGE_PAGE);
+        let stagger = GAP + (COUNT.fetch_add(1, Relaxed) % 8) as usize * ((8 << 10) + 512);
+        let needed = bytes.checked_add(stagger + 2 * GAP)?.checked_next_multiple_of(GUARD_BYTES)?;
         // A last huge page that would be mostly empty is left to small ones.
-        mapping.prefer_huge_pages(start..start + (bytes + stagger + HUGE_PAGE / 4) / HUGE_PAGE * HUGE_PAGE);
+        let huge = needed.checked_add(HUGE_PAGE / 4)? / HUGE_PAGE * HUGE_PAGE;
+        let usable = needed.max(huge);
+        let total = usable.checked_add(HUGE_PAGE + 2 * GUARD_BYTES)?;
+        let mut mapping = Mapping::new(total)?;
+        let start = GUARD_BYTES + mapping.at(GUARD_BYTES).align_offset(HUGE_PAGE);
+        mapping.guard(0..start)?;
+        mapping.guard(start + usable..total)?;
+        mapping.prefer_huge_pages(start..start + huge);
         LARGEST.fetch_max(bytes as u64, Relaxed);
-        Some(Self { mapping, offset: start + stagger })
+        Some(Self { mapping, offset: start + stagger, capacity: bytes })
     }
 }
 
@@ -100,37 +106,10 @@ impl Memory for Pages {
     fn address(&self) -> u64 {
         self.mapping.at(self.offset).expose_provenance() as u64
     }
-}
 
-struct Heap {
-    start: NonNull<u8>,
-    layout: Layout,
-}
-
-// SAFETY: the block is plain memory with one owner.
-unsafe impl Send for Heap {}
-// SAFETY: it hands out only its address.
-unsafe impl Sync for Heap {}
-
-impl Heap {
-    fn new(bytes: usize) -> Option<Self> {
-        // A GPU rounds sizes up too, and kernels that read a last vector whole rely on it.
-        let layout = Layout::from_size_align(bytes.max(1), 256).ok()?.pad_to_align();
-        // SAFETY: the layout's size is not zero.
-        let start = unsafe { alloc::alloc_zeroed(layout) };
-        Some(Self { start: NonNull::new(start)?, layout })
-    }
-}
-
-impl Memory for Heap {
-    fn address(&self) -> u64 {
-        self.start.as_ptr().expose_provenance() as u64
-    }
-}
-
-impl Drop for Heap {
-    fn drop(&mut self) {
-        // SAFETY: the block was allocated with this layout.
-        unsafe { alloc::dealloc(self.start.as_ptr(), self.layout) };
+    fn reuse(&mut self, bytes: usize) {
+        assert!(bytes <= self.capacity);
+        // SAFETY: the mapping has a gap on each side of the buffer.
+        unsafe { fence::raise(self.mapping.at(self.offset), bytes) };
     }
 }

@@ -2,10 +2,13 @@
 
 mod abi;
 mod bulk;
+mod fence;
 mod grid;
+mod heap;
 mod mapping;
 mod memory;
 mod module;
+mod services;
 mod stacks;
 mod stall;
 mod trap;
@@ -41,6 +44,7 @@ pub(crate) fn open(backend: Backend, compiler: Option<Box<dyn HostCompiler>>) ->
     let device = CpuDevice {
         backend,
         compiler,
+        heap: heap::Heap::default(),
         threads: workers::count()?,
         only_target: setting("GPU_CPU_ARCH", "text")?,
         forced: Route::forced()?,
@@ -52,6 +56,7 @@ pub(crate) fn open(backend: Backend, compiler: Option<Box<dyn HostCompiler>>) ->
 struct CpuDevice {
     backend: Backend,
     compiler: Option<Box<dyn HostCompiler>>,
+    heap: heap::Heap,
     threads: usize,
     only_target: Option<String>,
     forced: Option<Route>,
@@ -127,7 +132,20 @@ impl Device for CpuDevice {
     }
 
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>> {
-        memory::allocate(bytes)
+        memory::allocate(&self.heap, bytes)
+    }
+
+    unsafe fn was_overrun(&self, buffer: Extent) -> bool {
+        let start = pointer(buffer.address);
+        // SAFETY: the caller vouches that this is a whole buffer of ours, which has fences.
+        unsafe {
+            if fence::stands(start, buffer.bytes) {
+                return false;
+            }
+            fence::raise(start, buffer.bytes);
+        }
+        self.heap.mend();
+        true
     }
 
     fn allocate_host(&self, _: usize) -> Result<Option<Box<dyn HostMemory>>> {

@@ -94,13 +94,20 @@ fn by_position<T>(table: &'static [T], symbol: &str) -> Option<&'static T> {
     table.get(symbol.parse::<usize>().ok()?)
 }
 
+/// The traits of a kernel on either route.
+pub(super) fn traits(interface: &EntryInterface, signature: Signature) -> FunctionTraits {
+    const MAX_THREADS: u32 = 1024;
+    let max_threads = interface.max_threads.map_or(MAX_THREADS, |bound| bound.min(MAX_THREADS));
+    FunctionTraits { signature: Some(signature), max_threads, static_shared: 0 }
+}
+
 impl Module for CpuModule {
     fn function(&self, interface: &EntryInterface) -> Result<Option<Box<dyn Function>>> {
         Ok(by_position(self.entries, &interface.symbol).map(|entry| {
             // SAFETY: the entry points at that many codes in the module.
             let codes = unsafe { std::slice::from_raw_parts(entry.type_codes, entry.type_code_count as usize) };
-            let signature = Signature::from_codes(&interface.param_names, codes);
-            Box::new(CpuFunction { name: interface.name.clone(), entry, signature, cost: Cost::default() }) as _
+            let traits = traits(interface, Signature::from_codes(&interface.param_names, codes));
+            Box::new(CpuFunction { name: interface.name.clone(), entry, traits, cost: Cost::default() }) as _
         }))
     }
 
@@ -117,7 +124,7 @@ struct CpuFunction {
     name: String,
     /// A pointer, since a kernel's handle may outlive a module that was released.
     entry: *const abi::Entry,
-    signature: Signature,
+    traits: FunctionTraits,
     cost: Cost,
 }
 
@@ -128,7 +135,7 @@ unsafe impl Sync for CpuFunction {}
 
 impl Function for CpuFunction {
     fn traits(&self) -> FunctionTraits {
-        FunctionTraits { signature: Some(self.signature.clone()), max_threads: 1024, static_shared: 0 }
+        self.traits.clone()
     }
 
     unsafe fn launch(&self, _: Queue, launch: &Launch, args: *const *mut c_void, _: &[usize]) -> Result<()> {

@@ -10,6 +10,7 @@ use gpu_core::{Error, Result};
 
 use super::SHARED_BYTES;
 use super::abi::{Fault, Range};
+use super::fence;
 use super::grid::Code;
 use super::mapping::Mapping;
 
@@ -85,8 +86,9 @@ fn signal_stack() -> libc::stack_t {
 /// Runs a range of blocks on this thread. A crash leaves `range.fault` set.
 ///
 /// # Safety
-/// The code's module is loaded, and the range describes a launch that the caller vouches for.
-pub(super) unsafe fn run(code: &Code, range: &mut Range) -> Result<()> {
+/// The code's module is loaded, and the range describes a launch that the caller vouches for, which gives
+/// `shared_bytes` of dynamic shared memory.
+pub(super) unsafe fn run(code: &Code, range: &mut Range, shared_bytes: usize) -> Result<()> {
     let shared = SCRATCH.try_with(|scratch| scratch.as_ref().map(|scratch| scratch.0.at(SEGMENT + PADDING)));
     range.dynamic_shared =
         shared.ok().flatten().ok_or_else(|| Error::System("cannot map shared memory for this thread".to_owned()))?;
@@ -95,12 +97,36 @@ pub(super) unsafe fn run(code: &Code, range: &mut Range) -> Result<()> {
             WORKSPACE.try_with(|workspace| reserve(&mut workspace.borrow_mut(), code.scratch_bytes as usize));
         range.scratch = workspace.ok().flatten().ok_or(Error::OutOfMemory { bytes: code.scratch_bytes as usize })?;
     }
-    let range = ptr::from_mut(range);
-    RUNNING.set(range);
-    // SAFETY: the caller vouches for the kernel and the range.
-    unsafe { (code.run)(range) };
-    RUNNING.set(ptr::null_mut());
+    let shared_end = range.dynamic_shared.wrapping_add(shared_bytes.min(SHARED_BYTES));
+    let running = ptr::from_mut(range);
+    // SAFETY: padding follows shared memory. The caller vouches for the kernel and the range.
+    let is_intact = unsafe {
+        fence::raise_after(shared_end);
+        RUNNING.set(running);
+        (code.run)(running);
+        RUNNING.set(ptr::null_mut());
+        fence::stands_after(shared_end)
+    };
+    if !is_intact {
+        range.fault = Fault::SharedOverrun;
+    }
     Ok(())
+}
+
+/// Runs the runtime's own code for a kernel. It may hold locks, so a crash in it must not be escaped from.
+pub(super) fn outside_kernel<T>(work: impl FnOnce() -> T) -> T {
+    probe_stack();
+    let range = RUNNING.replace(ptr::null_mut());
+    let result = work();
+    RUNNING.set(range);
+    result
+}
+
+/// Overflows the stack now if it is nearly full, while that is still the kernel's fault.
+#[inline(never)]
+fn probe_stack() {
+    const SERVICE_STACK_BYTES: usize = 16 << 10;
+    std::hint::black_box(&mem::MaybeUninit::<[u8; SERVICE_STACK_BYTES]>::uninit());
 }
 
 pub(super) fn describe(signal: c_int, address: u64) -> String {
@@ -108,7 +134,7 @@ pub(super) fn describe(signal: c_int, address: u64) -> String {
         libc::SIGFPE => "a thread divided an integer by zero, or the least one by -1".to_owned(),
         libc::SIGILL | libc::SIGTRAP => "a thread reached code whose behaviour is undefined".to_owned(),
         _ if address < 4096 => "a thread used a null, misaligned or wild pointer".to_owned(),
-        _ => format!("a thread accessed the illegal address {address:#x}"),
+        _ => format!("a thread accessed the illegal address {address:#x}; `gpu check` finds the line"),
     }
 }
 
@@ -131,8 +157,8 @@ fn install_handlers() {
 /// # Safety
 /// Only the system calls this, as a signal handler.
 unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
-    // SAFETY: the system passes a valid `info`. `RUNNING` points at this thread's live range, and the
-    // frames that escaping abandons are the kernel's and this one, none of which has a destructor.
+    // SAFETY: the system passes a valid `info`. `RUNNING` points at this thread's live range. The frames
+    // that escaping abandons are this one, the kernel's, and those of C's functions on strings, which take no locks.
     unsafe {
         let was_sent = if cfg!(target_os = "linux") { (*info).si_code <= 0 } else { false };
         let range = RUNNING.get();

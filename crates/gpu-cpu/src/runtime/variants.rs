@@ -10,6 +10,7 @@ use gpu_core::{Error, Launch, Result, Signature};
 
 use super::abi::{Variant, Variants};
 use super::grid::{self, Code, Cost};
+use super::heap::Heap;
 use super::memory;
 use crate::storage::{Storage, decode};
 
@@ -71,7 +72,7 @@ pub(crate) struct VectorModule {
 
 impl VectorModule {
     pub(crate) fn new(storage: Storage, supply: Arc<dyn Supply>) -> Result<Self> {
-        let variables = memory::allocate(storage.bytes as usize)?;
+        let variables = memory::allocate(&Heap::default(), storage.bytes as usize)?;
         let start = super::pointer(variables.address());
         // SAFETY: the memory is new, and has that many bytes, all zero.
         let bytes = unsafe { std::slice::from_raw_parts_mut(start, storage.bytes as usize) };
@@ -102,7 +103,8 @@ impl Module for VectorModule {
         Ok(interface.symbol.parse().ok().zip(interface.type_codes.as_ref()).map(|(entry, codes)| {
             let signature = Signature::from_codes(&interface.param_names, codes);
             let (name, module) = (interface.name.clone(), self.clone());
-            Box::new(VectorFunction { name, entry, signature, module, known: Mutex::default(), cost: Cost::default() })
+            let traits = super::module::traits(interface, signature);
+            Box::new(VectorFunction { name, entry, traits, module, known: Mutex::default(), cost: Cost::default() })
                 as _
         }))
     }
@@ -120,7 +122,7 @@ impl Module for VectorModule {
 struct VectorFunction {
     name: String,
     entry: usize,
-    signature: Signature,
+    traits: FunctionTraits,
     module: VectorModule,
     /// Each block shape that has been launched, with a variant that was chosen for it.
     known: Mutex<Vec<([u32; 3], Variant)>>,
@@ -151,7 +153,7 @@ impl VectorFunction {
 
 impl Function for VectorFunction {
     fn traits(&self) -> FunctionTraits {
-        FunctionTraits { signature: Some(self.signature.clone()), max_threads: 1024, static_shared: 0 }
+        self.traits.clone()
     }
 
     unsafe fn launch(&self, _: Queue, launch: &Launch, args: *const *mut c_void, lengths: &[usize]) -> Result<()> {

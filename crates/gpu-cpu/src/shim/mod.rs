@@ -46,7 +46,9 @@ pub fn generate_shim<T>(
     mut compile: impl FnMut(&str) -> Result<T, Failure>,
 ) -> Result<(Interface, T)> {
     let arena = Arena::default();
-    Unit::new(&arena, includes, &Dialect::Portable, entries)?.compile_slice(|slice| {
+    let mut has_bounds = false;
+    let (mut interface, output) = Unit::new(&arena, includes, &Dialect::Portable, entries)?.compile_slice(|slice| {
+        has_bounds = slice.tokens.tokens().iter().any(|token| token.text == "__launch_bounds__");
         let output = compile(&emit(&arena, slice, &mut check)?).map_err(|failure| match failure {
             Failure::Rejected(log) => slice.explain(&log),
             Failure::Other(error) => error,
@@ -56,7 +58,14 @@ pub fn generate_shim<T>(
         interface.entries.iter_mut().enumerate().for_each(|(index, entry)| entry.symbol = index.to_string());
         interface.variables.iter_mut().enumerate().for_each(|(index, variable)| variable.symbol = index.to_string());
         Ok((interface, output))
-    })
+    })?;
+    // The host's compiler knows nothing of launch bounds, so our own front end works them out where it can.
+    if has_bounds {
+        for entry in &mut interface.entries {
+            entry.max_threads = gpu_lang::launch_bound(includes, &entry.name, crate::vector::TARGET).ok().flatten();
+        }
+    }
+    Ok((interface, output))
 }
 
 fn emit<'a>(arena: &'a Arena, slice: &Slice<'_, 'a>, check: &mut impl FnMut(&str) -> Result<String>) -> Result<String> {

@@ -84,6 +84,10 @@ pub struct Request {
     pub assumes_modest: bool,
 }
 
+/// What the front end compiles for.
+pub(crate) const TARGET: Target =
+    Target { is_gpu: false, fused_fma: true, doubles: Doubles::Native, threads_run_free: false };
+
 /// A module whose kernels can all take the vector route.
 pub struct Program {
     module: Module,
@@ -93,11 +97,7 @@ pub struct Program {
 impl Program {
     /// Lowers `entries`. An error is the reason that they cannot take this route.
     pub fn new(includes: &mut Includes<'_>, entries: &[String]) -> Result<(Self, Interface)> {
-        let (module, mut interface) = gpu_lang::lower(
-            includes,
-            entries,
-            Target { is_gpu: false, fused_fma: true, doubles: Doubles::Native, threads_run_free: false },
-        )?;
+        let (module, mut interface) = gpu_lang::lower(includes, entries, TARGET)?;
         let program = Self { storage: lay_out(&module), module };
         for entry in 0..entries.len() {
             program.check(entry)?;

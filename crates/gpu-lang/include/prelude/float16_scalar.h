@@ -19,7 +19,10 @@ struct alignas(2) __GPU_SCALAR {
 
     operator __GPU_SCALAR_RAW() const { return {__x}; }
     operator float() const { return __GPU_WIDEN(__x); }
-    template <class Int, std::enable_if_t<std::is_integral_v<Int> && !std::is_same_v<Int, bool>, int> = 0>
+    // An integer that is narrower than `int` saturates too, which it would not by way of a float.
+    template <class Int, std::enable_if_t<std::is_integral_v<Int> && !std::is_same_v<Int, bool> && (sizeof(Int) < 4), long> = 0>
+    operator Int() const { return __gpu_to_integer<Int>(__gpu_rz, __GPU_WIDEN(__x)); }
+    template <class Int, std::enable_if_t<std::is_integral_v<Int> && (sizeof(Int) >= 4), int> = 0>
     explicit operator Int() const { return __gpu_to_integer<Int>(__gpu_rz, __GPU_WIDEN(__x)); }
 };
 
@@ -28,6 +31,8 @@ inline short __GPU_NAME(__, _as_short)(__GPU_SCALAR x) { return x.__x; }
 inline __GPU_SCALAR __GPU_NAME(__ushort_as_, )(unsigned short bits) { return __GPU_SCALAR_RAW{bits}; }
 inline __GPU_SCALAR __GPU_NAME(__short_as_, )(short bits) { return __GPU_SCALAR_RAW{(unsigned short)bits}; }
 inline float __GPU_NAME(__, 2float)(__GPU_SCALAR x) { return x; }
+inline signed char __GPU_NAME(__, 2char_rz)(__GPU_SCALAR x) { return x; }
+inline unsigned char __GPU_NAME(__, 2uchar_rz)(__GPU_SCALAR x) { return x; }
 inline __GPU_SCALAR __GPU_NAME(__float2, )(float x) { return x; }
 inline __GPU_SCALAR __GPU_NAME(__double2, )(double x) { return x; }
 

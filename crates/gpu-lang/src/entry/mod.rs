@@ -36,12 +36,30 @@ pub struct SlicedEntry {
     /// If the name is overloaded, a declaration that `expression` needs, which has to follow the source.
     /// A slice's tokens end with it.
     pub selector: String,
+    /// Its qualified name with any template arguments, which is all of `expression` unless it is overloaded.
+    pub(crate) path: String,
+    /// If it is overloaded, the name of the type of a pointer to it, which `selector` declares.
+    pub(crate) pointer_type: Option<String>,
     /// The names of its parameters up to any pack; an unnamed one is empty.
     pub param_names: Vec<String>,
     /// Where it is defined.
     pub place: Place,
     /// For each token of the slice, whether this kernel alone reaches it.
     pub reaches: Vec<bool>,
+}
+
+/// An entry, with the tokens that our own front end finds it by.
+pub(crate) struct NamedEntry<'e, 'a> {
+    pub entry: &'e SlicedEntry,
+    pub path: Vec<Token<'a>>,
+    pub pointer_type: Option<Vec<Token<'a>>>,
+}
+
+impl<'e, 'a> NamedEntry<'e, 'a> {
+    pub fn new(unit: &Unit<'a>, entry: &'e SlicedEntry) -> Result<Self> {
+        let pointer_type = entry.pointer_type.as_ref().map(|name| unit.tokens_of(name, entry.place)).transpose()?;
+        Ok(Self { entry, path: unit.tokens_of(&entry.path, entry.place)?, pointer_type })
+    }
 }
 
 /// An entry is text from outside the source that ends up in generated code, so it is held to the
@@ -168,9 +186,11 @@ impl<'a> Unit<'a> {
         }
         // Templates that the entry does not tell apart are left to the compiler, which knows what their arguments fit.
         let is_chosen = !params.is_empty() || definitions.iter().filter(|item| !item.is_specialisation()).count() == 1;
-        let mut selector = String::new();
-        if is_chosen && self.is_overloaded(definition) {
-            (selector, expression) = self.select(definition, index, &expression, arguments);
+        let path = expression.clone();
+        let selection = is_chosen && self.is_overloaded(definition);
+        let (selector, pointer_type) = selection.then(|| self.select(definition, index, arguments)).unzip();
+        if let Some(pointer_type) = &pointer_type {
+            expression = format!("*static_cast<{pointer_type} >(&{path})");
         }
         let arity = definition.arity(&self.tokens);
         let may_declare_it = |item: &Item<'a>| match item.body {
@@ -181,7 +201,9 @@ impl<'a> Unit<'a> {
         let entry = SlicedEntry {
             name: name.clone(),
             expression,
-            selector,
+            selector: selector.unwrap_or_default(),
+            path,
+            pointer_type,
             param_names: self.param_names(definition),
             place: place_of(definition),
             reaches: Vec::new(),

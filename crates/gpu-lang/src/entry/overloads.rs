@@ -81,16 +81,10 @@ impl<'a> Unit<'a> {
         })
     }
 
-    /// An alias for the kernel's type, and an expression that selects the kernel by it.
+    /// The declaration of an alias for a pointer to the kernel, and the alias's full name.
     ///
     /// The alias stands in the kernel's namespace and has its template parameters, so the types mean the same.
-    pub(super) fn select(
-        &self,
-        kernel: &Item<'a>,
-        number: usize,
-        name: &str,
-        arguments: &[Token<'a>],
-    ) -> (String, String) {
+    pub(super) fn select(&self, kernel: &Item<'a>, number: usize, arguments: &[Token<'a>]) -> (String, String) {
         let spell_type = |range| {
             let param = Param::new(&self.tokens, range);
             self.tokens.spell(param.type_tokens().filter(|&index| self.tokens.text(index) != "__grid_constant__"))
@@ -104,7 +98,7 @@ impl<'a> Unit<'a> {
         }
         let arguments =
             if arguments.is_empty() && kernel.template.is_some() { "<>".to_owned() } else { spell(arguments) };
-        (alias, format!("*static_cast<{scope}__gpu_entry_{number}{arguments} >(&{name})"))
+        (alias, format!("{scope}__gpu_entry_{number}{arguments}"))
     }
 }
 

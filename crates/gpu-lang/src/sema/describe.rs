@@ -7,22 +7,19 @@ use super::scopes::{Entity, GLOBAL, Wanted};
 use super::templates::distribute;
 use super::types::{Kind, Ty};
 use super::{ClassId, OverloadId, ScopeId, Sema};
+use crate::Token;
+use crate::entry::NamedEntry;
 use crate::syntax::Outcome;
 use crate::syntax::ast::{Path, TypeExpr};
 use crate::type_layout::{Member, Parts, TypeLayout};
-use crate::{SlicedEntry, Token};
 
 /// The steps that each described type counts as, which bounds the memory of a description.
 const STEPS_PER_TYPE: usize = 16;
 
 impl<'a> Sema<'a> {
     /// See [`crate::param_layouts`].
-    pub(crate) fn param_layouts(
-        &mut self,
-        entry: &SlicedEntry,
-        name: &[Token<'a>],
-    ) -> Outcome<Vec<Option<TypeLayout>>> {
-        let path = self.parser.entry(name)?;
+    pub(crate) fn param_layouts(&mut self, entry: &NamedEntry<'_, 'a>) -> Outcome<Vec<Option<TypeLayout>>> {
+        let path = self.parser.entry(&entry.path)?;
         let (kernel, scope) = self.kernel_in_scope(entry, &path)?;
         let mut layouts = Vec::new();
         for param in self.overloads[kernel].decl.ty.params {
@@ -43,6 +40,17 @@ impl<'a> Sema<'a> {
         Ok(layouts)
     }
 
+    /// See [`crate::launch_bound`].
+    pub(crate) fn launch_bound(&mut self, entry: &NamedEntry<'_, 'a>) -> Outcome<Option<u32>> {
+        let path = self.parser.entry(&entry.path)?;
+        if let Ok(kernel) = self.kernel(entry, &path) {
+            return Ok(kernel.max_threads);
+        }
+        // A parameter's type is beyond the front end.
+        let (kernel, scope) = self.kernel_in_scope(entry, &path)?;
+        self.thread_bound(self.overloads[kernel].decl.specifiers.max_threads, scope)
+    }
+
     /// See [`crate::variable_layout`].
     pub(crate) fn variable_layout(&mut self, name: &[Token<'a>]) -> Outcome<TypeLayout> {
         let path = self.parser.entry(name)?;
@@ -60,7 +68,7 @@ impl<'a> Sema<'a> {
     /// The kernel that a path names, and a scope that binds its template parameters.
     ///
     /// Unless there are overloads to choose among, this does not need every parameter's type to be known.
-    fn kernel_in_scope(&mut self, entry: &SlicedEntry, path: &Path<'a>) -> Outcome<(OverloadId, ScopeId)> {
+    fn kernel_in_scope(&mut self, entry: &NamedEntry<'_, 'a>, path: &Path<'a>) -> Outcome<(OverloadId, ScopeId)> {
         let (kernel, args) = match self.resolve(path, GLOBAL, Wanted::Anything)? {
             Entity::Functions(&[kernel]) => {
                 let params = self.overloads[kernel].template_with_defaults();
@@ -71,7 +79,7 @@ impl<'a> Sema<'a> {
             _ => {
                 let function = self.kernel(entry, path)?.function;
                 let Source::Declared(kernel, args) = self.routines[function].source else {
-                    return self.fail(format!("`{}` is not a kernel", entry.name));
+                    return self.fail(format!("`{}` is not a kernel", entry.entry.name));
                 };
                 (kernel, args)
             }

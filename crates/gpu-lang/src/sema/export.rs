@@ -2,15 +2,16 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Sema;
+use super::{ScopeId, Sema};
 use super::frame::Form;
 use super::routines::Source;
 use super::scopes::{Entity, GLOBAL, Wanted};
 use super::types::{Kind, Ty};
+use crate::Token;
+use crate::entry::NamedEntry;
 use crate::ir::{self, FunctionId, GlobalId, Id, Kernel, KernelParam, Module, Object, Op, Statement, Type};
-use crate::syntax::ast::{Builtin, Path};
+use crate::syntax::ast::{Builtin, Expr, Path};
 use crate::syntax::{Outcome, attempt};
-use crate::{SlicedEntry, Token};
 
 /// The most bytes that CUDA lets a kernel's parameters have.
 const LARGEST_PARAMS: u32 = 32_764;
@@ -40,7 +41,7 @@ impl<'a> Sema<'a> {
     pub(crate) fn module(
         &mut self,
         source: &[Token<'a>],
-        entries: &[(&SlicedEntry, Vec<Token<'a>>)],
+        entries: &[NamedEntry<'_, 'a>],
         variables: &[Vec<Token<'a>>],
     ) -> Outcome<(Module, Vec<GlobalId>)> {
         self.declare_source(source)?;
@@ -50,8 +51,8 @@ impl<'a> Sema<'a> {
             let path = self.parser.entry(name)?;
             exported.push(globals.number(self.located(path.at, |sema| sema.export_variable(&path))?));
         }
-        for (entry, name) in entries {
-            let path = self.parser.entry(name)?;
+        for entry in entries {
+            let path = self.parser.entry(&entry.path)?;
             let kernel = self.located(path.at, |sema| sema.kernel(entry, &path))?;
             module.kernels.push(Kernel { function: functions.number(kernel.function), ..kernel });
         }
@@ -109,7 +110,8 @@ impl<'a> Sema<'a> {
         Ok(global)
     }
 
-    pub(super) fn kernel(&mut self, entry: &SlicedEntry, path: &Path<'a>) -> Outcome<Kernel> {
+    pub(super) fn kernel(&mut self, named: &NamedEntry<'_, 'a>, path: &Path<'a>) -> Outcome<Kernel> {
+        let entry = named.entry;
         let entity = self.resolve(path, GLOBAL, Wanted::Anything)?;
         let Form::Functions(callee) = self.entity_operand(entity, path, None, GLOBAL)?.form else {
             return self.fail(format!("`{}` is not a kernel", entry.name));
@@ -120,6 +122,12 @@ impl<'a> Sema<'a> {
             overload.decl.specifiers.is_global && overload.template().is_some() == callee.explicit.is_some()
         });
         let mut instances: Vec<_> = kernels.into_iter().map(|id| self.written_instance(id, &callee)).collect();
+        if let Some(name) = &named.pointer_type {
+            let name = self.parser.entry(name)?;
+            let pointer = self.named_type(&name, GLOBAL, Wanted::Anything)?;
+            let wanted = self.pointee(pointer);
+            instances.retain(|instance| instance.as_ref().is_ok_and(|&id| self.type_of_routine(id).ok() == wanted));
+        }
         if instances.iter().filter(|instance| instance.is_ok()).count() > 1 {
             return self.fail(format!("`{}` is overloaded, so its name does not pick one kernel", entry.name));
         }
@@ -131,13 +139,17 @@ impl<'a> Sema<'a> {
             self.routines[function].params.iter().map(|&ty| self.kernel_param(names.next().unwrap_or_default(), ty));
         let params = params.collect::<Outcome<_>>()?;
         let mut max_threads = None;
-        if let Some((decl, scope)) = self.definition(function)?
-            && let Some(bound) =
-                decl.specifiers.max_threads.or(self.decl_of(function).and_then(|it| it.specifiers.max_threads))
-        {
-            max_threads = u32::try_from(self.constant_integer(bound, scope)?).ok().filter(|&threads| threads > 0);
+        if let Some((decl, scope)) = self.definition(function)? {
+            let bound = decl.specifiers.max_threads.or(self.decl_of(function).and_then(|it| it.specifiers.max_threads));
+            max_threads = self.thread_bound(bound, scope)?;
         }
         Ok(Kernel { name: entry.name.clone(), function, params, max_threads })
+    }
+
+    /// The value of the first argument of `__launch_bounds__`. Zero is no bound.
+    pub(super) fn thread_bound(&mut self, bound: Option<&'a Expr<'a>>, scope: ScopeId) -> Outcome<Option<u32>> {
+        let Some(bound) = bound else { return Ok(None) };
+        Ok(u32::try_from(self.constant_integer(bound, scope)?).ok().filter(|&threads| threads > 0))
     }
 
     fn kernel_param(&mut self, name: String, ty: Ty) -> Outcome<KernelParam> {

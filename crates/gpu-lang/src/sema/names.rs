@@ -6,7 +6,7 @@ use super::scopes::{Entity, Query, Wanted};
 use super::types::{Kind, Ty};
 use super::{ClassId, ScopeId, Sema};
 use crate::Doubles;
-use crate::syntax::ast::{Cv, Expr, ExprKind, Path};
+use crate::syntax::ast::{Body, Cv, Expr, ExprKind, Path};
 use crate::syntax::{Outcome, attempt};
 
 /// The refusal of a `double`. The interpreter of constants passes over it, since it has them.
@@ -56,6 +56,10 @@ impl<'a> Sema<'a> {
                     }
                 };
                 self.field(object, class, field)?
+            }
+            // This is also how a host variable hides a name of an outer scope.
+            Entity::Functions(&[only]) if matches!(self.overloads[only].decl.body, Body::Delete) => {
+                return self.fail(format!("`{name}` is deleted"));
             }
             Entity::Functions(overloads) => {
                 let explicit = path.last.args.map(|args| self.template_args(args, scope)).transpose()?;

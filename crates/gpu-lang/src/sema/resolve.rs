@@ -133,7 +133,7 @@ impl<'a> Sema<'a> {
         })
     }
 
-    fn named_type(&mut self, path: &Path<'a>, scope: ScopeId, wanted: Wanted) -> Outcome<Ty> {
+    pub(super) fn named_type(&mut self, path: &Path<'a>, scope: ScopeId, wanted: Wanted) -> Outcome<Ty> {
         let name = path.last.name;
         match self.resolve(path, scope, wanted)? {
             Entity::Type(ty) => Ok(ty),

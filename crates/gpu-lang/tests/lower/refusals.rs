@@ -27,7 +27,10 @@ const FAULTS: &[(&str, &str)] = &[
     ("struct S {\n__device__ virtual void f() {} }; __global__ void k() { S s; }", "virtual functions"),
     ("__global__ void k(int* p) {\nif (*p) goto in; for (;;) { in: return; } }", "`in` is not one"),
     ("__global__ void k(int* p) { switch (*p) { case 0: if (p[1]) {\ncase 1: *p = 2; } } }", "directly in its `switch`"),
-    ("int host(); __global__ void k(int* p) {\n*p = host(); }", "it is not marked __device__"),
+    ("int host(); __global__ void k(int* p) {\n*p = host(); }", "`host` is a host function"),
+    ("struct S { int x; S() : x(5) {} };\n__global__ void k(int* p) { *p = S{}.x; }", "constructor of `S` is a host function"),
+    ("const int n = 4; namespace a { int n;\n__device__ int f() { return n; } } __global__ void k(int* p) { *p = a::f(); }", "`n` belongs to the host"),
+    ("__device__ int f(double); int f(int);\n__global__ void k(int* p) { *p = f(1); }", "`f` is a host function"),
 ];
 
 #[test]

@@ -1,8 +1,9 @@
 //! Loads and stores, as accesses to the elements of arrays.
 
+use crate::report::NO_DYNAMIC_SHARED;
 use gpu_core::Result;
 use gpu_lang::analysis::Root;
-use gpu_lang::ir::{Binary, Op, Statement, Type, Value};
+use gpu_lang::ir::{Binary, Object, Op, Space, Statement, Type, Value};
 
 use super::pointer::Offset;
 use super::{Lowered, Lowering};
@@ -31,6 +32,9 @@ impl Lowering<'_> {
         let (op, ty) = (function.op(value), function.type_of(value));
         let Some(&first) = self.memory.merges.group(&value).first() else { return Ok(Lowered::Nothing) };
         let Some(address) = function.op(first).address() else { return Ok(Lowered::Nothing) };
+        if self.kernel.variant.dynamic_shared == 0 && self.is_in_dynamic_shared(address) {
+            self.fail(function.values[value].place, NO_DYNAMIC_SHARED);
+        }
         let pointer = self.pointer(address);
         let mut targets = self.memory.layout.targets(value).to_vec();
         if let Some(tag) = self.out.known(pointer.tag) {
@@ -70,6 +74,15 @@ impl Lowering<'_> {
             }
         };
         Ok(if ty == Type::Ptr { Lowered::Pointer(self.pointer_of(result)) } else { Lowered::Scalar(result) })
+    }
+
+    fn is_in_dynamic_shared(&self, address: Value) -> bool {
+        let is_dynamic = |root: &Root| match *root {
+            Root::Object(Object::Global(id)) => self.kernel.module.globals[id].space == Space::DynamicShared,
+            _ => false,
+        };
+        let roots = self.kernel.roots.roots(address);
+        !roots.is_empty() && roots.iter().all(is_dynamic)
     }
 
     fn access_at(&mut self, value: Value, spot: Spot) -> Result<Value> {

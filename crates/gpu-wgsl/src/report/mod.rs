@@ -10,6 +10,8 @@ use gpu_lang::printf::{Argument, format};
 
 use crate::threads::DIVERGENT_BARRIERS;
 
+pub(crate) const NO_DYNAMIC_SHARED: &str = "the kernel uses dynamic shared memory, and its launch gives none";
+
 /// The format, and the 32 arguments that CUDA allows.
 pub(crate) const MAX_VALUES: usize = 33;
 
@@ -46,7 +48,7 @@ impl Kind {
 /// What a launch fails with if a thread reaches a `Fail` with `message` at `place`.
 pub(crate) fn failure(module: &Module, place: Place, message: &str) -> String {
     match message {
-        DIVERGENT_BARRIERS => message.to_owned(),
+        DIVERGENT_BARRIERS | NO_DYNAMIC_SHARED => message.to_owned(),
         _ => format!("a thread {message} at {}", module.describe(place)),
     }
 }
