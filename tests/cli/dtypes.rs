@@ -80,7 +80,7 @@ fn variables_and_templates_are_checked_too() {
     save_zeros(&sandbox, "bodies.npy", BODY, 2);
     let run = |rest: &str| sandbox.gpu(&format!("check types.cu generic<Body> --grid 1 --block 1 {rest}"));
     run("items=bodies.npy --set bodies=bodies.npy").succeeds();
-    run("items=swapped.npy").fails(1, "but the kernel reads Body: `id` is short (int16) at byte 0");
+    run("items=swapped.npy").fails(1, "but the kernel reads T: `id` is short (int16) at byte 0");
     run("items=null --set origin=swapped.npy").fails(1, "--set origin: swapped.npy holds records (y: float32, x: ");
 }
 

@@ -46,6 +46,12 @@ pub enum FindingKind {
     DivisionByZero,
     /// A failed `assert`, or `__trap`.
     Assertion,
+    /// An access to a variable of a function that has returned.
+    Dangling,
+    /// A `printf` whose arguments are not what its format asks for.
+    Format,
+    /// More static shared memory than CUDA allows.
+    SharedLimit,
     /// A block that does not finish within the limit.
     StepLimit,
 }
@@ -63,6 +69,9 @@ impl fmt::Display for FindingKind {
             Self::Mask => "wrong warp mask",
             Self::DivisionByZero => "division by zero",
             Self::Assertion => "failed assertion",
+            Self::Dangling => "dangling pointer",
+            Self::Format => "wrong printf arguments",
+            Self::SharedLimit => "too much shared memory",
             Self::StepLimit => "step limit",
         })
     }

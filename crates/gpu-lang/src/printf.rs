@@ -64,21 +64,44 @@ fn conversion<'a>(text: &mut &'a [u8], mut star: impl FnMut() -> i32) -> Option<
     Some(Conversion { flags, width, precision, bits, letter: *text.split_off_first()? })
 }
 
-/// The positions of the arguments that `format` prints as strings.
-pub fn string_arguments(mut format: &[u8]) -> Vec<usize> {
-    let (mut strings, mut position) = (Vec::new(), 0);
+/// What a format takes an argument to be.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Wanted {
+    /// An integer of at most 32 bits.
+    Int,
+    /// An integer of 64 bits, or a pointer.
+    Wide,
+    /// A float or a double.
+    Float,
+    /// A pointer to text.
+    String,
+}
+
+/// The arguments that `format` asks for, in order.
+pub fn wanted_arguments(mut format: &[u8]) -> Vec<Wanted> {
+    let mut wanted = Vec::new();
     while let Some(&byte) = format.split_off_first() {
         let star = || {
-            position += 1;
+            wanted.push(Wanted::Int);
             0
         };
         let Some(found) = (byte == b'%').then(|| conversion(&mut format, star)).flatten() else { continue };
-        if found.letter == b's' {
-            strings.push(position);
-        }
-        position += usize::from(found.letter != b'%');
+        wanted.push(match found.letter {
+            b'%' => continue,
+            b's' => Wanted::String,
+            b'p' => Wanted::Wide,
+            b'f' | b'F' | b'e' | b'E' | b'g' | b'G' | b'a' | b'A' => Wanted::Float,
+            _ if found.bits == 64 => Wanted::Wide,
+            _ => Wanted::Int,
+        });
     }
-    strings
+    wanted
+}
+
+/// The positions of the arguments that `format` prints as strings.
+pub fn string_arguments(format: &[u8]) -> Vec<usize> {
+    let wanted = wanted_arguments(format);
+    (0..wanted.len()).filter(|&position| wanted[position] == Wanted::String).collect()
 }
 
 /// Appends the text of a call to `out`. A conversion that is unknown or lacks its argument stays as written.

@@ -1,6 +1,8 @@
 // Kernels for the checker. Each runs as 2 blocks of 64 threads, with 64 bytes of dynamic shared memory, on two
 // views of 128 ints and n = 128. A line with a bug says what has to be found there, and nothing else may be.
 #include <assert.h>
+#include <cooperative_groups/memcpy_async.h>
+#include <cuda_pipeline.h>
 #define KERNEL(name) __global__ void name(int* x, int* y, int n)
 #define T threadIdx.x
 #define I (blockIdx.x * blockDim.x + threadIdx.x)
@@ -245,4 +247,78 @@ KERNEL(halves_of_a_warp) {
     s[T] = T;
     __syncwarp(T % 32 < 16 ? 0xffff : 0xffff0000);
     y[I] = s[T ^ 15];
+}
+
+__device__ void raise_to(int* address, int value) {
+    int seen = *address;
+    while (seen < value) {
+        const int found = atomicCAS(address, seen, value);
+        if (found == seen) break;
+        seen = found;
+    }
+}
+KERNEL(a_first_guess) {
+    raise_to(y + 1, I);
+    if (x[2] < I) atomicMax(x + 2, I);
+}
+KERNEL(a_read_beside_a_sum) {
+    y[I] = *x;  // bug
+    atomicAdd(x, 1);  // finds Race with
+}
+KERNEL(the_last_block_resets_its_counter) {
+    __shared__ bool is_last;
+    if (T == 0) is_last = atomicInc((unsigned*)x, 9) == gridDim.x - 1;
+    __syncthreads();
+    if (is_last && T == 5) *x = 0;
+}
+KERNEL(a_reset_that_saw_no_count) {
+    atomicAdd(x, 1);  // bug
+    if (I == 127) *x = 0;  // finds Race with
+}
+KERNEL(block_atomics_within_blocks) { atomicAdd_block(y + blockIdx.x, 1); }
+KERNEL(block_atomics_across_blocks) {
+    atomicExch_block(y, T);  // finds Race: atomically only for its own block
+}
+
+KERNEL(copies_in_two_stages) {
+    __shared__ int s[2][64];
+    for (int stage = 0; stage < 2; stage++) __pipeline_memcpy_async(&s[stage][T], x + T, 4), __pipeline_commit();
+    __pipeline_wait_prior(1);
+    y[I] = s[0][T];
+    __pipeline_wait_prior(0);
+    __syncthreads();
+    y[I] += s[1][63 - T];
+}
+KERNEL(a_stage_that_is_not_awaited) {
+    __shared__ int s[2][64];
+    for (int stage = 0; stage < 2; stage++) __pipeline_memcpy_async(&s[stage][T], x + T, 4), __pipeline_commit();
+    __pipeline_wait_prior(1);
+    y[I] = s[1][T];  // finds Uninitialised
+}
+KERNEL(a_barrier_is_no_wait) {
+    __shared__ int s[64];
+    cooperative_groups::memcpy_async(cooperative_groups::this_thread_block(), s, x, sizeof s);
+    __syncthreads();
+    y[I] = s[T];  // finds Uninitialised
+}
+
+__device__ void lend(int** to) {
+    int own = 3;
+    *to = &own;
+}
+KERNEL(a_pointer_that_outlives_its_local) {
+    int* lent;
+    lend(&lent);
+    *lent = 4;  // finds Dangling: whose function has returned
+}
+KERNEL(a_long_printed_as_an_int) {
+    if (I == 0) printf("%*d\n", 3, 1ll << n % 64);  // finds Format: a 64-bit integer as value 2
+}
+KERNEL(a_value_that_is_left_out) {
+    if (I == 0) printf("%d%% of %d\n", n);  // finds Format: 1 of the 2 values
+}
+KERNEL(two_large_tiles) {
+    __shared__ int first[8192], second[4097];
+    first[T] = 1;
+    second[T] = 2;  // finds SharedLimit: 49156 bytes
 }

@@ -7,6 +7,7 @@ use gpu_lang::ir::{Access, Atomic, Binary, Op, Type, Value};
 
 use super::heap::{ARGUMENTS, LOCAL, NULL, SHARED, address_in, offset_of, space_of};
 use super::machine::Machine;
+use super::notes::Notes;
 use super::program::{Action, ObjectId};
 use super::races::{Record, Touch};
 use super::report::Source;
@@ -21,7 +22,7 @@ pub(super) struct Spot {
 }
 
 impl Spot {
-    fn range(self) -> Range<usize> {
+    pub(super) fn range(self) -> Range<usize> {
         offset_of(self.address)..offset_of(self.address) + usize::from(self.bytes)
     }
 }
@@ -68,6 +69,7 @@ impl Machine<'_> {
         let kind = match () {
             () if !is_inside && space_of(start) == NULL && bytes == 0 => FindingKind::Null,
             () if !is_inside => FindingKind::OutOfBounds,
+            () if self.objects[spot.object as usize].is_dead_at(self.threads[rank].pc) => FindingKind::Dangling,
             () if spot.address & u64::from(access.align - 1) != 0 => FindingKind::Misaligned,
             () if touch.writes() && self.objects[spot.object as usize].is_read_only => FindingKind::ReadOnly,
             () => return Some(spot),
@@ -76,9 +78,15 @@ impl Machine<'_> {
         None
     }
 
+    /// The notes on the thread's instruction.
+    #[inline]
+    fn notes(&self, rank: usize) -> Notes {
+        self.program.code[self.threads[rank].pc as usize].notes
+    }
+
     /// Tests an access that other threads could see against theirs.
     #[inline]
-    fn witness(&mut self, rank: usize, spot: Spot, touch: Touch, changes_nothing: bool) {
+    pub(super) fn witness(&mut self, rank: usize, spot: Spot, touch: Touch, changes_nothing: bool) {
         let (space, thread) = (space_of(spot.address), &mut self.threads[rank]);
         if matches!(space, LOCAL | ARGUMENTS) || self.objects[spot.object as usize].is_read_only {
             return;
@@ -86,7 +94,11 @@ impl Machine<'_> {
         thread.last_effect = Some(thread.pc);
         let record = Record::new(self.order.moment(rank), thread.pc, touch);
         let history = self.histories.entry(space).or_default();
-        if let Some(earlier) = history.add(&spot.range(), record, changes_nothing, &mut self.order, rank) {
+        let race = history.add(&spot.range(), record, changes_nothing, &mut self.order, rank);
+        if touch == Touch::AtomicWrite && self.program.code[thread.pc as usize].notes.is_answer_used {
+            history.supersede(&spot.range(), record);
+        }
+        if let Some(earlier) = race {
             self.report_race(rank, spot, touch, earlier);
         }
     }
@@ -128,7 +140,11 @@ impl Machine<'_> {
 
     #[inline]
     pub(super) fn load(&mut self, rank: usize, pointer: Value, access: Access, ty: Type) -> Word {
-        let touch = if self.counts_as_atomic(rank, pointer, access) { Touch::AtomicRead } else { Touch::Read };
+        let touch = match () {
+            () if self.counts_as_atomic(rank, pointer, access) => Touch::AtomicRead,
+            () if self.notes(rank).is_guess => Touch::Guess,
+            () => Touch::Read,
+        };
         self.threads[rank].has_polled |= access.volatile;
         let Some(spot) = self.locate(rank, pointer, access, touch) else { return Word::new(ty, 0) };
         self.witness(rank, spot, touch, true);
@@ -149,6 +165,9 @@ impl Machine<'_> {
             let changes_nothing = old.is_some_and(|old| word.bits.to_le_bytes().starts_with(old));
             self.witness(rank, spot, touch, changes_nothing);
         }
+        if space_of(spot.address) == SHARED && self.notes(rank).is_asynchronous {
+            return self.start_copy(rank, spot, word);
+        }
         self.write(rank, spot, word);
     }
 
@@ -160,10 +179,12 @@ impl Machine<'_> {
     }
 
     pub(super) fn atomic(&mut self, rank: usize, op: &Op, ty: Type) -> Word {
+        let write = if self.notes(rank).is_block_scoped { Touch::BlockAtomicWrite } else { Touch::AtomicWrite };
         let (bytes, touch) = match *op {
+            Op::AtomicLoad { bytes, .. } if self.notes(rank).is_in_update => (bytes.into(), write),
             Op::AtomicLoad { bytes, .. } => (bytes.into(), Touch::AtomicRead),
-            Op::CompareExchange { bytes, .. } => (bytes.into(), Touch::AtomicWrite),
-            _ => (ty.size(), Touch::AtomicWrite),
+            Op::CompareExchange { bytes, .. } => (bytes.into(), write),
+            _ => (ty.size(), write),
         };
         self.threads[rank].has_polled = true;
         let spot = op.address().and_then(|pointer| self.locate(rank, pointer, Access::plain(bytes), touch));

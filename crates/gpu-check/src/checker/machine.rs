@@ -4,6 +4,7 @@ use gpu_core::{Dim3, Error, Launch, Result, Signature};
 use gpu_lang::ir::Type;
 use rustc_hash::FxHashMap;
 
+use super::copies::Copies;
 use super::heap::{SHARED, Spaces, offset_of};
 use super::order::{Order, WARP};
 use super::program::{Object, ObjectId, Pc, Program, reserve};
@@ -38,6 +39,7 @@ pub(super) struct Thread {
     pub(super) index: [u32; 3],
     pub(super) registers: Vec<Word>,
     pub(super) locals: Scratch,
+    pub(super) copies: Copies,
     /// Its own copy, once it writes one.
     pub(super) arguments: Option<Scratch>,
 }
@@ -97,7 +99,7 @@ impl<'a> Machine<'a> {
             if let Some(pointee) = param.pointee.filter(|_| view.is_some() || read(cell) == 0) {
                 let (name, start, bytes) = (param.name.clone(), read(cell), view.unwrap_or(0) as u64);
                 image.store(at..at + 8, Word { tag: objects.len() as ObjectId, ..Word::new(Type::Ptr, start) });
-                objects.push(Object { name, start, bytes, element: pointee.size as u64, is_read_only: false });
+                objects.push(Object { name, start, bytes, element: pointee.size as u64, ..Object::default() });
             }
         }
         let thread = |rank| Thread {
@@ -110,6 +112,7 @@ impl<'a> Machine<'a> {
             index: coordinates(rank, launch.block),
             registers: vec![Word::new(Type::Void, 0); program.registers.max(1)],
             locals: Scratch::new(program.local_bytes),
+            copies: Copies::default(),
             arguments: None,
         };
         let threads: Vec<_> = (0..launch.block.x * launch.block.y * launch.block.z).map(thread).collect();
@@ -132,6 +135,7 @@ impl<'a> Machine<'a> {
 
     pub(super) fn run(mut self, step_limit: u64) -> Result<()> {
         self.step_limit = step_limit;
+        self.check_static_shared();
         let Dim3 { x, y, z } = self.launch.grid;
         match (0..x * y * z).try_for_each(|rank| self.run_block(rank)) {
             Err(Halt::Refused(error)) => Err(error),
@@ -148,6 +152,7 @@ impl<'a> Machine<'a> {
         for thread in &mut self.threads {
             (thread.state, thread.pc, thread.last_effect, thread.arguments) = (State::Ready, 0, None, None);
             thread.rounds.fill(0);
+            thread.copies = Copies::default();
         }
         let mut starved = vec![0; self.threads.len().div_ceil(WARP)];
         while self.threads.iter().any(|thread| thread.state != State::Ended) {

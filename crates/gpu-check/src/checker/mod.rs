@@ -5,12 +5,15 @@
 //! which accesses are ordered, `races` remembers them, and `report` puts what is wrong into words.
 
 mod access;
+mod copies;
 mod device;
 mod heap;
 mod machine;
 mod meet;
 mod module;
+mod notes;
 mod order;
+mod print;
 mod program;
 mod races;
 mod report;

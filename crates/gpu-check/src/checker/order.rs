@@ -119,6 +119,10 @@ impl Order {
         *horizon = time.max(*horizon);
     }
 
+    pub(super) fn is_in_block(&self, moment: Moment) -> bool {
+        (moment.thread.wrapping_sub(self.first) as usize) < self.threads.len()
+    }
+
     /// Whether `earlier` happens before what the thread does now.
     #[inline]
     pub(super) fn precedes(&self, earlier: Moment, rank: usize) -> bool {

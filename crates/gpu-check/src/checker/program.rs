@@ -12,6 +12,7 @@ use gpu_lang::ir::{self, Function, FunctionId, GlobalId, Id, List, Module, Op, S
 use gpu_lang::passes::{Options, optimise};
 
 use super::heap::{ARGUMENTS, LOCAL, SHARED, address_in};
+use super::notes::{Guesses, Notes, compares_first, plain_name};
 
 const MAX_INSTRUCTIONS: usize = 4 << 20;
 const MAX_DEPTH: usize = 600;
@@ -35,6 +36,8 @@ pub(super) struct Object {
     /// The size of an element, or 0 to take each access for one.
     pub(super) element: u64,
     pub(super) is_read_only: bool,
+    /// For a local, the code of its function's call.
+    pub(super) scope: Option<Range<Pc>>,
 }
 
 pub(super) enum Action {
@@ -48,6 +51,10 @@ pub(super) enum Action {
     /// Makes a register unset.
     Forget,
     BlockFence,
+    /// Closes a group of asynchronous copies.
+    CommitCopies,
+    /// Completes the groups of copies, but for as many of the newest as the register says.
+    AwaitCopies(Value),
     Jump(Pc),
     JumpUnless(Value, Pc),
     /// Where a warp's lanes wait for each other before they go round a loop, if they may need lockstep in it.
@@ -62,6 +69,7 @@ pub(super) struct Instruction {
     pub(super) result: Value,
     pub(super) ty: Type,
     pub(super) place: Place,
+    pub(super) notes: Notes,
 }
 
 #[derive(Default)]
@@ -106,8 +114,17 @@ impl Program {
         program.arguments = first..program.objects.len();
 
         let place = module.functions[kernel.function].place;
-        let mut flattener =
-            Flattener { module: &module, program, registers: 1, locals: 0, calls: Vec::new(), depth: 0 };
+        let has_guesses = module.functions.iter().any(|(_, function)| compares_first(&function.name));
+        let mut flattener = Flattener {
+            module: &module,
+            program,
+            registers: 1,
+            locals: 0,
+            calls: Vec::new(),
+            depth: 0,
+            notes: Notes::default(),
+            guesses: has_guesses.then(Guesses::default),
+        };
         flattener.call(kernel.function, &[], None, place)?;
         flattener.push(Action::End, place);
         let mut program = flattener.program;
@@ -138,6 +155,11 @@ impl Object {
         let name = if name.is_empty() { "(unnamed)" } else { name };
         Self { name: name.to_owned(), start, bytes: bytes.into(), ..Self::default() }
     }
+
+    #[inline]
+    pub(super) fn is_dead_at(&self, pc: Pc) -> bool {
+        self.scope.as_ref().is_some_and(|scope| !scope.contains(&pc))
+    }
 }
 
 /// The address of new room at the `top` of a space.
@@ -163,6 +185,10 @@ struct Flattener<'m> {
     locals: u64,
     calls: Vec<FunctionId>,
     depth: usize,
+    /// For the instructions that come next.
+    notes: Notes,
+    /// Absent if nothing in the module could make a load a guess.
+    guesses: Option<Guesses>,
 }
 
 struct Frame<'m> {
@@ -200,7 +226,29 @@ impl<'m> Flattener<'m> {
     }
 
     fn assign(&mut self, result: Value, ty: Type, action: Action, place: Place) {
-        self.program.code.push(Instruction { action, result, ty, place });
+        let (pc, instruction) = (self.here(), Instruction { action, result, ty, place, notes: self.notes });
+        if let Some(guesses) = &mut self.guesses {
+            guesses.follow(pc, &instruction);
+        }
+        self.program.code.push(instruction);
+    }
+
+    /// Inlines the call that `frame` makes for `value`, with what its name says of the accesses in and before it.
+    fn noted_call(&mut self, frame: &Frame<'m>, value: Value, callee: FunctionId, params: &[Value]) -> Result<()> {
+        let (function, outer) = (&self.module.functions[callee], self.notes);
+        if function.is_library {
+            let name = plain_name(function);
+            self.notes = outer.inside(name, frame.function, value);
+            if let Some(guesses) = self.guesses.as_mut().filter(|_| compares_first(name) && !frame.function.is_library)
+            {
+                for load in guesses.take(params[0]) {
+                    self.program.code[load as usize].notes.is_guess = true;
+                }
+            }
+        }
+        self.call(callee, params, Some(frame.values[value]), frame.place(value))?;
+        self.notes = outer;
+        Ok(())
     }
 
     fn land(&mut self, jump: Pc) {
@@ -212,8 +260,15 @@ impl<'m> Flattener<'m> {
 
     fn call(&mut self, id: FunctionId, params: &[Value], result: Option<Value>, caller: Place) -> Result<()> {
         let function = &self.module.functions[id];
-        if function.is_library && function.name == "__threadfence_block" {
-            self.push(Action::BlockFence, caller);
+        let own_action = match function.name.as_str() {
+            _ if !function.is_library => None,
+            "__threadfence_block" => Some(Action::BlockFence),
+            "__pipeline_commit" => Some(Action::CommitCopies),
+            "__pipeline_wait_prior" => Some(Action::AwaitCopies(params[0])),
+            _ => None,
+        };
+        if let Some(action) = own_action {
+            self.push(action, caller);
             return Ok(());
         }
         if self.calls.contains(&id) {
@@ -243,7 +298,12 @@ impl<'m> Flattener<'m> {
             function.result.map(|variable| (Value(frame.first_variable + variable.0), function.variables[variable]));
         returned.into_iter().for_each(|(register, ty)| self.assign(register, ty, Action::Forget, caller));
         self.calls.push(id);
+        let start = self.here();
         self.block(&mut frame, &function.body)?;
+        let scope = start..self.here();
+        for local in &mut self.program.objects[first_local..][..function.locals.len()] {
+            local.scope = Some(scope.clone());
+        }
         self.calls.pop();
         if let (Some(result), Some((register, ty))) = (result, returned) {
             self.assign(result, ty, Action::Op(Op::Copy(register)), caller);
@@ -318,7 +378,7 @@ impl<'m> Flattener<'m> {
         frame.values[value] = result;
         let address = |object: usize, declares| Action::Address { object: object as ObjectId, declares };
         let action = match op {
-            Op::Call(callee, params) => return self.call(callee, &params, Some(result), place),
+            Op::Call(callee, params) => return self.noted_call(frame, value, callee, &params),
             Op::Get(variable) => Action::Op(Op::Copy(Value(frame.first_variable + variable.0))),
             Op::AddressOf(ir::Object::Global(id)) => address(1 + id.index(), false),
             Op::AddressOf(ir::Object::Argument(index)) => address(self.program.arguments.start + index as usize, false),

@@ -16,15 +16,25 @@ pub(super) enum Touch {
     WriteConstant,
     AtomicRead,
     AtomicWrite,
+    BlockAtomicWrite,
+    /// A plain read that an atomic will test. It races with no atomic, and orders nothing.
+    Guess,
 }
 
 impl Touch {
     pub(super) fn writes(self) -> bool {
-        !matches!(self, Self::Read | Self::AtomicRead)
+        !matches!(self, Self::Read | Self::AtomicRead | Self::Guess)
     }
 
     fn is_atomic(self) -> bool {
-        matches!(self, Self::AtomicRead | Self::AtomicWrite)
+        matches!(self, Self::AtomicRead | Self::AtomicWrite | Self::BlockAtomicWrite)
+    }
+
+    /// Whether two threads may touch one word in these ways in any order.
+    fn tolerates(self, other: Self, is_same_block: bool) -> bool {
+        let pair = [self, other];
+        let is_in_scope = is_same_block || !pair.contains(&Self::BlockAtomicWrite);
+        is_in_scope && pair.iter().all(|touch| touch.is_atomic() || *touch == Self::Guess)
     }
 }
 
@@ -46,7 +56,7 @@ impl Record {
 
     pub(super) fn touch(self) -> Touch {
         use Touch::*;
-        [Read, Write, WriteConstant, AtomicRead, AtomicWrite][self.packed as usize & 7]
+        [Read, Write, WriteConstant, AtomicRead, AtomicWrite, BlockAtomicWrite, Guess][self.packed as usize & 7]
     }
 }
 
@@ -112,7 +122,7 @@ impl History {
         }
         let races = |old: &&Record| {
             let agree = changes_nothing && [touch, old.touch()] == [Touch::WriteConstant; 2];
-            !(order.precedes(old.at, rank) || agree || (touch.is_atomic() && old.touch().is_atomic()))
+            !(order.precedes(old.at, rank) || agree || touch.tolerates(old.touch(), order.is_in_block(old.at)))
         };
         let reads = if touch.writes() { self.reads.records(bytes) } else { &[] };
         let race =
@@ -122,12 +132,17 @@ impl History {
                 self.writes.cells_mut(bytes).fill([new]);
                 return race;
             }
-            Touch::AtomicWrite => &mut self.atomics,
-            Touch::Read | Touch::AtomicRead => &mut self.reads,
+            Touch::AtomicWrite | Touch::BlockAtomicWrite => &mut self.atomics,
+            Touch::Read | Touch::AtomicRead | Touch::Guess => &mut self.reads,
         };
         for cell in side_by_side.cells_mut(bytes) {
             cell[usize::from(!order.precedes(cell[0].at, rank))] = new;
         }
         race
+    }
+
+    /// Lets an atomic whose result was used stand for those before it on the same word, which it has seen.
+    pub(super) fn supersede(&mut self, bytes: &Range<usize>, latest: Record) {
+        self.atomics.cells_mut(bytes).fill([latest, Record::default()]);
     }
 }

@@ -2,18 +2,21 @@
 
 use gpu_core::{Error, Finding, FindingKind, Result};
 use gpu_lang::Place;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::access::Spot;
 use super::heap::{ARGUMENTS, LOCAL, SHARED, space_of};
 use super::machine::{Halt, Machine, coordinates};
 use super::order::Moment;
-use super::program::Pc;
+use super::program::{Action, Pc};
 use super::races::{Record, Touch};
 use super::word::{ORIGIN, Word};
 
 /// Past this many in one block, an unset value takes the origin of an earlier one from its instruction.
 const MAX_ORIGINS: usize = 1 << 20;
+
+/// What CUDA allows a kernel to declare. It can have more only as dynamic shared memory.
+const MAX_STATIC_SHARED: u64 = 48 << 10;
 
 /// Why a value is unset.
 #[derive(Clone, Copy)]
@@ -53,10 +56,11 @@ impl Report {
 
 fn verb(touch: Touch) -> &'static str {
     match touch {
-        Touch::Read => "reads",
+        Touch::Read | Touch::Guess => "reads",
         Touch::Write | Touch::WriteConstant => "writes",
         Touch::AtomicRead => "atomically reads",
         Touch::AtomicWrite => "atomically writes",
+        Touch::BlockAtomicWrite => "writes, atomically only for its own block,",
     }
 }
 
@@ -160,6 +164,7 @@ impl Machine<'_> {
                     format!("{verb} {name}, where there is no buffer")
                 }
                 FindingKind::OutOfBounds => format!("{verb} {} bytes at {name}, outside its {size}", spot.bytes),
+                FindingKind::Dangling => format!("{verb} {name}, whose function has returned"),
                 FindingKind::Misaligned => format!("{verb} {name}, whose address is not a multiple of {align}"),
                 _ => format!("{verb} {name}"),
             }
@@ -200,6 +205,26 @@ impl Machine<'_> {
             };
             format!("{read}, and the value {purpose}")
         });
+    }
+
+    /// Blames the first use of the variable that takes the kernel over CUDA's limit.
+    pub(super) fn check_static_shared(&mut self) {
+        let (program, mut seen, mut total) = (self.program, FxHashSet::default(), 0);
+        for (pc, instruction) in (0..).zip(&program.code) {
+            let Action::Address { object: id, .. } = instruction.action else { continue };
+            let object = &program.objects[id as usize];
+            if space_of(object.start) != SHARED || !seen.insert(id) {
+                continue;
+            }
+            total += object.bytes;
+            if total > MAX_STATIC_SHARED {
+                let does = format!(
+                    "uses {}, which brings static shared memory to {total} bytes; CUDA allows {MAX_STATIC_SHARED}",
+                    object.name
+                );
+                return self.add((0, pc, id), FindingKind::SharedLimit, None, |_| does);
+            }
+        }
     }
 
     /// Blames the loop that the thread goes round.

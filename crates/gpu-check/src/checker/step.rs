@@ -1,10 +1,7 @@
 //! Carries out one thread's instructions.
 
-use std::io::Write;
-
 use gpu_core::FindingKind;
 use gpu_lang::ir::{Binary, Op, Position, Type, Value};
-use gpu_lang::printf::{self, Argument};
 
 use super::heap::{LOCAL, SHARED, offset_of, space_of};
 use super::machine::{Halt, Machine, State};
@@ -129,6 +126,8 @@ impl Machine<'_> {
             Action::Forget => return Ok(Word::unset(ty, self.origin(rank, Source::Result))),
             Action::Op(Op::Clock) => return Ok(Word::new(ty, self.steps)),
             Action::Op(Op::Fence) => self.order.fence(rank, true),
+            Action::CommitCopies => self.commit_copies(rank),
+            Action::AwaitCopies(spared) => self.await_copies(rank, self.word(rank, spared).bits),
             Action::BlockFence => self.order.fence(rank, false),
             Action::Op(Op::Print(ref values)) => self.print(rank, values),
             Action::Op(Op::Fail(ref message)) => {
@@ -139,19 +138,5 @@ impl Machine<'_> {
             _ => {}
         }
         Ok(Word::new(ty, 0))
-    }
-
-    fn print(&mut self, rank: usize, values: &[Value]) {
-        let argument = |&value: &Value| match (self.used(rank, value, "is printed"), self.word(rank, value).ty) {
-            (bits, Type::F32) => Argument::Float(f32::from_bits(bits as u32).into()),
-            (bits, Type::F64) => Argument::Float(f64::from_bits(bits)),
-            (bits, _) => Argument::Integer(bits),
-        };
-        let (arguments, mut text) = (Vec::from_iter(values.iter().map(argument)), Vec::new());
-        let string =
-            |address| self.space(rank, space_of(address))?.get(offset_of(address)..)?.split(|&byte| byte == 0).next();
-        printf::format(string(arguments[0].bits()).unwrap_or_default(), &arguments[1..], string, &mut text);
-        // A reader that has gone is no fault of the kernel's.
-        let _ = std::io::stdout().write_all(&text);
     }
 }

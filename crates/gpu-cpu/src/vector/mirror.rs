@@ -1,7 +1,7 @@
 //! Follows which lane of which register each word of shared memory was stored from.
 //!
 //! Where one gang is the whole block, the addresses of a reduction or a scan are constants, and their
-//! loads become shuffles. If all of a kernel's do, nothing is stored either.
+//! loads become shuffles. If all of a kernel's do, nothing is stored in static shared memory either.
 
 use gpu_lang::ir::{Access, Type, Value};
 use rustc_hash::FxHashMap;
@@ -61,7 +61,8 @@ impl Emitter<'_> {
             (Some(words), None) => words.iter().for_each(|word| _ = self.mirror.words.remove(word)),
             (None, _) => self.mirror.forget(),
         }
-        self.assumed.reads_shared || !memory.is_shared
+        // Only a store shows that a launch gave too little dynamic shared memory.
+        self.assumed.reads_shared || !memory.is_shared || memory.may_be_dynamic
     }
 
     /// What a load by the lanes in `on` gives, if registers still hold it and that is the better way.

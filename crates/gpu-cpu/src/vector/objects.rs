@@ -17,6 +17,7 @@ pub(super) struct Memory {
     pub(super) is_buffer: bool,
     pub(super) is_shared: bool,
     pub(super) may_be_shared: bool,
+    pub(super) may_be_dynamic: bool,
     /// The argument that it is, if that is a buffer which the kernel never reads.
     pub(super) output: Option<u32>,
 }
@@ -25,6 +26,10 @@ impl Memory {
     pub(super) fn of(module: &Module, pointers: &PointsTo, address: Value) -> Self {
         let roots = pointers.roots(address);
         let is_shared = |root: &Root| matches!(root, Root::Object(Object::Global(id)) if matches!(module.globals[*id].space, Space::Shared | Space::DynamicShared));
+        let is_dynamic = |root: &Root| match root {
+            Root::Object(Object::Global(id)) => module.globals[*id].space == Space::DynamicShared,
+            _ => false,
+        };
         let is_small = |root: &Root| match root {
             Root::Object(Object::Global(id)) => module.globals[*id].size < 1 << 30,
             root => matches!(root, Root::Object(_)),
@@ -40,6 +45,7 @@ impl Memory {
                 _ => None,
             },
             may_be_shared: roots.iter().any(is_shared),
+            may_be_dynamic: roots.iter().any(is_dynamic),
         }
     }
 }

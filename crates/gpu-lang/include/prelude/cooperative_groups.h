@@ -1,6 +1,11 @@
 // Cooperative groups: blocks, tiles and coalesced groups, with their reductions and scans.
 #pragma once
 
+// An asynchronous copy is done at once. The checker knows these three by name, and holds it back until it is awaited.
+template <class To, class From> inline void __gpu_start_copy(To* to, const From* from, size_t bytes) { memcpy(to, from, bytes); }
+inline void __pipeline_commit() {}
+inline void __pipeline_wait_prior(size_t) {}
+
 namespace cooperative_groups {
 
 // Any group: the whole block, or some lanes of the calling thread's warp.
@@ -184,18 +189,21 @@ template <class Group, class F, class... Args> inline auto invoke_one_broadcast(
     return group.shfl(result, 0);
 }
 
-// The copy is done at once, so waiting for it is only a barrier.
-template <class Group, class To, class From> inline void memcpy_async(const Group& group, To* to, const From* from, size_t bytes) {
+template <class Group, class To, class From> inline void __gpu_start_copies(const Group& group, To* to, const From* from, size_t bytes) {
     using Unit = std::conditional_t<std::is_same_v<To, From> && !std::is_void_v<To>, To, char>;
     const unsigned units = bytes / sizeof(Unit);
-    for (unsigned at = group.thread_rank(); at < units; at += group.size()) memcpy((Unit*)to + at, (const Unit*)from + at, sizeof(Unit));
-    if (bytes % sizeof(Unit) && group.thread_rank() == 0) memcpy((Unit*)to + units, (const Unit*)from + units, bytes % sizeof(Unit));
+    for (unsigned at = group.thread_rank(); at < units; at += group.size()) __gpu_start_copy((Unit*)to + at, (const Unit*)from + at, sizeof(Unit));
+    if (bytes % sizeof(Unit) && group.thread_rank() == 0) __gpu_start_copy((Unit*)to + units, (const Unit*)from + units, bytes % sizeof(Unit));
+}
+template <class Group, class To, class From> inline void memcpy_async(const Group& group, To* to, const From* from, size_t bytes) {
+    __gpu_start_copies(group, to, from, bytes);
+    __pipeline_commit();
 }
 template <class Group, class T> inline void memcpy_async(const Group& group, T* to, size_t room, const T* from, size_t count) {
     memcpy_async(group, to, from, (room < count ? room : count) * sizeof(T));
 }
-template <class Group> inline void wait(const Group& group) { group.sync(); }
-template <unsigned Stages, class Group> inline void wait_prior(const Group& group) { group.sync(); }
+template <class Group> inline void wait(const Group& group) { __pipeline_wait_prior(0), group.sync(); }
+template <unsigned Stages, class Group> inline void wait_prior(const Group& group) { __pipeline_wait_prior(Stages), group.sync(); }
 
 // Where CUDA 11 kept the tiles of several warps.
 namespace experimental {

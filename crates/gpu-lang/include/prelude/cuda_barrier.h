@@ -55,6 +55,7 @@ template <class To, class From, thread_scope Scope> inline void memcpy_async(To*
 template <class Group, class To, class From, thread_scope Scope>
 inline void memcpy_async(const Group& group, To* to, const From* from, size_t bytes, barrier<Scope>&) {
     cooperative_groups::memcpy_async(group, to, from, bytes);
+    __pipeline_wait_prior(0);
 }
 
 }  // namespace cuda

@@ -4,10 +4,8 @@
 #include <cooperative_groups.h>
 #include <cuda/barrier>
 
-inline void __pipeline_commit() {}
-inline void __pipeline_wait_prior(size_t) {}
 template <class To, class From> inline void __pipeline_memcpy_async(To* to, const From* from, size_t bytes, size_t zeros = 0) {
-    memcpy(to, from, bytes - zeros);
+    __gpu_start_copy(to, from, bytes - zeros);
     if (zeros) memset((char*)to + bytes - zeros, 0, zeros);
 }
 
@@ -21,15 +19,15 @@ template <thread_scope Scope> class pipeline {
 public:
     explicit pipeline(cooperative_groups::thread_group group) : __group(group) {}
     void producer_acquire() { __group.sync(); }
-    void producer_commit() {}
-    void consumer_wait() { __group.sync(); }
+    void producer_commit() { __pipeline_commit(); }
+    void consumer_wait() { __pipeline_wait_prior(0), __group.sync(); }
     void consumer_release() {}
 };
 template <> class pipeline<thread_scope_thread> {
 public:
     void producer_acquire() {}
-    void producer_commit() {}
-    void consumer_wait() {}
+    void producer_commit() { __pipeline_commit(); }
+    void consumer_wait() { __pipeline_wait_prior(0); }
     void consumer_release() {}
 };
 
@@ -38,14 +36,14 @@ template <class Group, thread_scope Scope, unsigned char Stages>
 inline pipeline<Scope> make_pipeline(const Group& group, pipeline_shared_state<Scope, Stages>*) {
     return pipeline<Scope>(group);
 }
-template <unsigned char Prior> inline void pipeline_consumer_wait_prior(pipeline<thread_scope_thread>&) {}
+template <unsigned char Prior> inline void pipeline_consumer_wait_prior(pipeline<thread_scope_thread>&) { __pipeline_wait_prior(Prior); }
 
 template <class To, class From, thread_scope Scope> inline void memcpy_async(To* to, const From* from, size_t bytes, pipeline<Scope>&) {
-    memcpy(to, from, bytes);
+    __gpu_start_copy(to, from, bytes);
 }
 template <class Group, class To, class From, thread_scope Scope>
 inline void memcpy_async(const Group& group, To* to, const From* from, size_t bytes, pipeline<Scope>&) {
-    cooperative_groups::memcpy_async(group, to, from, bytes);
+    cooperative_groups::__gpu_start_copies(group, to, from, bytes);
 }
 
 }  // namespace cuda

@@ -2,11 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{ScopeId, Sema};
 use super::frame::Form;
 use super::routines::Source;
 use super::scopes::{Entity, GLOBAL, Wanted};
 use super::types::{Kind, Ty};
+use super::{ScopeId, Sema};
 use crate::Token;
 use crate::entry::NamedEntry;
 use crate::ir::{self, FunctionId, GlobalId, Id, Kernel, KernelParam, Module, Object, Op, Statement, Type};

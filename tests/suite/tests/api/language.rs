@@ -11,6 +11,10 @@ crate::tests! {
     COMPILING => classes;
     COMPILING => templates;
     COMPILING => matrices;
+    COMPILING => host_code;
+    COMPILING => layouts;
+    COMPILING => conversions;
+    COMPILING => overloaded_kernels_are_picked_by_their_parameters;
     &[Backend::Cpu, Backend::Wgsl] => random_numbers;
     &[Backend::Cpu] => random_doubles;
     &[Backend::Cpu] => the_hosts_compiler_agrees in [("GPU_CPU_ROUTE", "shim")];
@@ -32,6 +36,41 @@ fn check(gpu: &Gpu, name: &str) -> Result<String> {
 fn check_without_shim(gpu: &Gpu, name: &str) -> Result<()> {
     let route = check(gpu, name)?;
     ensure!(route != "shim" || std::env::var_os("GPU_CPU_ROUTE").is_some(), "the front end refused {name}.cu");
+    Ok(())
+}
+
+fn host_code(gpu: Gpu) -> Result<()> {
+    check_without_shim(&gpu, "host_code")
+}
+
+fn layouts(gpu: Gpu) -> Result<()> {
+    check_without_shim(&gpu, "layouts")
+}
+
+fn conversions(gpu: Gpu) -> Result<()> {
+    check_without_shim(&gpu, "conversions")
+}
+
+fn overloaded_kernels_are_picked_by_their_parameters(gpu: Gpu) -> Result<()> {
+    let text = "typedef unsigned word;
+        namespace n {
+        __global__ void put(int* out, int) { *out = 1; }
+        __global__ void put(int* out, word) { *out = 2; }
+        template <class T> __global__ void put(T* out, int, int) { *out = 3; }
+        template <class T> __global__ void put(T* out, int, unsigned) { *out = 4; }
+        }";
+    let out = gpu.zeros::<i32>(1)?;
+    for (entry, arguments, expected) in [
+        ("put(int*, int)", args![&out, 0i32], 1),
+        ("n::put(int* out, unsigned int)", args![&out, 0u32], 2),
+        ("put<int>(int*, int, int)", args![&out, 0i32, 0i32], 3),
+        ("put<int>(T*, int, word)", args![&out, 0i32, 0u32], 4),
+    ] {
+        launch(&compile(&gpu, text, entry)?, Launch::new(1, 1), arguments)?;
+        assert_eq!(out.to_vec()?, [expected], "{entry}");
+    }
+    let ambiguous = compile(&gpu, text, "put").expect_err("the name alone picks none").to_string();
+    assert!(ambiguous.contains("put(int"), "{ambiguous}");
     Ok(())
 }
 
@@ -64,7 +103,8 @@ fn random_doubles(gpu: Gpu) -> Result<()> {
 }
 
 fn the_hosts_compiler_agrees(gpu: Gpu) -> Result<()> {
-    for name in ["statements", "expressions", "classes", "templates", "matrices", "random"] {
+    let of_cpp = ["statements", "expressions", "classes", "templates", "matrices", "random"];
+    for name in of_cpp.into_iter().chain(["host_code", "layouts", "conversions"]) {
         assert_eq!(check(&gpu, name)?, "shim");
     }
     Ok(())

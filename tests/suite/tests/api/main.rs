@@ -19,6 +19,7 @@ mod model;
 mod nvrtc;
 mod onnx;
 mod ordering;
+mod overruns;
 mod sealed;
 mod streams;
 mod vector;
@@ -163,6 +164,7 @@ fn main() {
         onnx::loading::TESTS,
         onnx::running::TESTS,
         ordering::TESTS,
+        overruns::TESTS,
         sealed::TESTS,
         streams::TESTS,
         vector::TESTS,

@@ -68,34 +68,42 @@ pub fn generate(seed: u64) -> String {
     text += include_str!("../../kernels/generated/dense.cuh");
     for index in 0..EXPRESSIONS {
         let (ty, depth) = (['u', 'u', 'w'][index % 3], random.u32(2..=4));
-        let value = expression(&mut random, ty, depth);
+        let value = Grammar { forms, leaves }.expression(&mut random, ty, depth);
         text += &replaceable(&format!("mix(own[{}], {value});\n", index % OUTPUTS), "");
     }
     text + "}\n"
 }
 
-fn expression(random: &mut fastrand::Rng, ty: char, depth: u32) -> String {
-    let pick = |random: &mut fastrand::Rng, choices: &[&'static str]| choices[random.usize(..choices.len())];
-    let [values, constants] = leaves(ty);
-    if depth == 0 {
-        let choices = if random.u32(..4) == 0 { constants } else { values };
-        return pick(random, choices).to_owned();
+/// How to write an expression of each type, which a letter stands for.
+pub struct Grammar {
+    pub forms: fn(char) -> &'static [&'static str],
+    pub leaves: fn(char) -> [&'static [&'static str]; 2],
+}
+
+impl Grammar {
+    pub fn expression(&self, random: &mut fastrand::Rng, ty: char, depth: u32) -> String {
+        let pick = |random: &mut fastrand::Rng, choices: &[&'static str]| choices[random.usize(..choices.len())];
+        let [values, constants] = (self.leaves)(ty);
+        if depth == 0 {
+            let choices = if random.u32(..4) == 0 { constants } else { values };
+            return pick(random, choices).to_owned();
+        }
+        let mut parts = pick(random, (self.forms)(ty)).split('$');
+        let (mut text, mut last) = (parts.next().unwrap_or_default().to_owned(), None);
+        let longest = random.usize(..parts.clone().count());
+        for (index, part) in parts.enumerate() {
+            let (letter, rest) = (char::from(part.as_bytes()[0]), &part[1..]);
+            let operand = match (letter, last) {
+                ('k', _) => format!("{}u", random.u32(..32)),
+                (_, Some((known, operand))) if known == letter && random.u32(..8) == 0 => operand,
+                _ => {
+                    let depth = if index == longest { depth - 1 } else { random.u32(..depth).min(random.u32(..depth)) };
+                    self.expression(random, letter, depth)
+                }
+            };
+            text = text + &operand + rest;
+            last = Some((letter, operand));
+        }
+        replaceable(&text, values[0])
     }
-    let mut parts = pick(random, forms(ty)).split('$');
-    let (mut text, mut last) = (parts.next().unwrap_or_default().to_owned(), None);
-    let longest = random.usize(..parts.clone().count());
-    for (index, part) in parts.enumerate() {
-        let (letter, rest) = (char::from(part.as_bytes()[0]), &part[1..]);
-        let operand = match (letter, last) {
-            ('k', _) => format!("{}u", random.u32(..32)),
-            (_, Some((known, operand))) if known == letter && random.u32(..8) == 0 => operand,
-            _ => {
-                let depth = if index == longest { depth - 1 } else { random.u32(..depth).min(random.u32(..depth)) };
-                expression(random, letter, depth)
-            }
-        };
-        text = text + &operand + rest;
-        last = Some((letter, operand));
-    }
-    replaceable(&text, values[0])
 }

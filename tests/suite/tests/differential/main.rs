@@ -1,7 +1,9 @@
 //! Runs generated kernels on every route, and compares each with the checker's interpreter, which also vouches
 //! that the kernel is well defined. `GPU_TEST_KERNELS` says how many of each family, and `GPU_TEST_SEED` which is the first.
 
+mod classes;
 mod dense;
+mod edges;
 mod expressions;
 mod generate;
 mod shrink;
@@ -20,6 +22,12 @@ use self::shrink::{plain, shrink};
 /// The kernels that are compiled as one module.
 const BATCH: usize = 10;
 const BLOCKS: u32 = 3;
+
+/// Makes the text of a kernel from a seed.
+type Generate = fn(u64) -> String;
+
+const FAMILIES: [(&str, Generate); 4] =
+    [("seeds", generate), ("dense", dense::generate), ("edges", edges::generate), ("classes", classes::generate)];
 
 struct Route {
     name: &'static str,
@@ -147,6 +155,19 @@ fn explain(route: &Route, gpu: &mut Gpu, name: &str, marked: &str) -> Result<()>
     )
 }
 
+/// Every route leaves host code out in the same way, so only a compiler that sees it can vouch for the interpreter.
+fn compare_with_host(seeds: &[u64]) -> Result<()> {
+    let texts = Vec::from_iter(seeds.iter().map(|&seed| plain(&classes::generate(seed))));
+    let wanted = classes::measure_on_host(&texts)?;
+    ensure!(wanted.len() == seeds.len(), "the host's program did not finish");
+    for ((seed, text), wanted) in seeds.iter().zip(texts).zip(wanted) {
+        let kernel = Kernel(text);
+        let got = interpret(&[&kernel]).map_err(|error| anyhow::anyhow!("seed {seed}: {error:#}"))?;
+        ensure!(got[0][..OUTPUTS] == wanted, "seed {seed} has another layout on the host:\n{}", kernel.0);
+    }
+    Ok(())
+}
+
 fn main() -> Result<()> {
     let setting = |name, default| std::env::var(name).map_or(Ok(default), |text| text.parse::<u64>());
     let (first, count) = (setting("GPU_TEST_SEED", 0)?, setting("GPU_TEST_KERNELS", 3)?);
@@ -180,10 +201,12 @@ fn main() -> Result<()> {
     let regressions = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/regressions"))?.map(read);
     let mut all = trials("regressions", regressions.collect::<Result<_>>()?, &routes);
     for seeds in Vec::from_iter(first..first + count).chunks(BATCH) {
-        for (family, generate) in [("seeds", generate as fn(u64) -> String), ("dense", dense::generate)] {
+        for (family, generate) in FAMILIES {
             let kernels = seeds.iter().map(|&seed| (format!("seed {seed}"), generate(seed))).collect();
             all.extend(trials(&format!("{family}_{}_to_{}", seeds[0], seeds[seeds.len() - 1]), kernels, &routes));
         }
+        let seeds = seeds.to_vec();
+        all.push(Trial::test(format!("host::classes_from_{}", seeds[0]), move || Ok(compare_with_host(&seeds)?)));
     }
     all.push(Trial::test("shrinking_leaves_only_what_fails", || {
         let marked = (0..).map(generate).find(|text| text.contains("switch")).unwrap_or_default();

@@ -1,0 +1,29 @@
+// Sizes and offsets that depend on host members and on attributes. They are those of nvcc on Linux.
+#include "check.h"
+
+struct Plain { int wide; char narrow; };
+struct Constructed { int wide; char narrow; Constructed() {} };
+struct AfterPlain : Plain { char next; };
+struct AfterConstructed : Constructed { char next; };
+struct Virtual { int value; virtual void report() {} };
+
+struct Empty {};
+struct Overlapping { [[no_unique_address]] Empty nothing; int value; };
+
+#pragma pack(push, 1)
+struct Packed { char tag; unsigned low : 12, high : 17; short rest; };
+#pragma pack(pop)
+struct alignas(32) Aligned { char tag; };
+struct Holder { char tag; Aligned inner; };
+
+TEST {
+    CHECK(sizeof(AfterPlain) == 12 && sizeof(AfterConstructed) == 8);
+    CHECK(sizeof(Virtual) == 16 && alignof(Virtual) == 8);
+    CHECK(sizeof(Overlapping) == 4);
+    CHECK(sizeof(Holder) == 64);
+    CHECK(sizeof(Packed) == 7);
+    Packed packed = {};
+    packed.low = 0xabc * one, packed.high = 0x1fffe * one, packed.rest = -2;
+    CHECK(packed.tag == 0 && packed.low == 0xabc && packed.high == 0x1fffe && packed.rest == -2);
+    CHECK(((unsigned char*)&packed)[2] == 0xea);
+}

@@ -1,0 +1,152 @@
+//! Random classes with host members, bases, bit-fields and packing, and a kernel that reports how they are laid out.
+//!
+//! `measure` also runs on the host, where a compiler sees the classes with nothing left out.
+
+use std::fmt::Write;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+
+use super::generate::OUTPUTS;
+use super::shrink::replaceable;
+
+const CLASSES: usize = 6;
+/// A class with more scalars than this is made part of no other.
+const MOST_SCALARS: usize = 16;
+const KERNEL: &str = "__global__ void k(const unsigned* in, unsigned* out, unsigned* sums, unsigned n) {
+measure(out + 12 * (blockIdx.x * 4 + threadIdx.x));\n}\n";
+
+/// Each with its bits.
+const INTEGERS: [(&str, u32); 4] = [("unsigned char", 8), ("short", 16), ("unsigned", 32), ("long long", 64)];
+/// `@` is the class's name. A constructor is only declared, since its body would need others of the class's parts.
+const HOST_MEMBERS: [&str; 10] = [
+    "@();",
+    "explicit @(float*);",
+    "~@() {}",
+    "@(const @&);",
+    "void operator=(const @&) {}",
+    "void operator=(int) {}",
+    "virtual void describe_@() {}",
+    "static int count() { return 0; }",
+    "int size() const { return 1; }",
+    "__host__ __device__ int both() const { return 2; }",
+];
+
+#[derive(Default)]
+struct Class {
+    /// A bit for itself and for each of its ancestors.
+    family: u32,
+    scalars: usize,
+}
+
+struct Generator {
+    random: fastrand::Rng,
+    classes: Vec<Class>,
+    definitions: String,
+    /// The statements of `measure`.
+    measurements: Vec<String>,
+}
+
+/// The text of a kernel called `k`, with marks for shrinking. Its first line gives the block's shape.
+pub fn generate(seed: u64) -> String {
+    let random = fastrand::Rng::with_seed(seed);
+    let mut generator = Generator { random, classes: Vec::new(), definitions: String::new(), measurements: Vec::new() };
+    (0..CLASSES).for_each(|_| generator.class());
+    let measure = |(index, value)| replaceable(&format!("own[{0}] = own[{0}] * 31 + {value};\n", index % OUTPUTS), "");
+    let body: String = generator.measurements.into_iter().enumerate().map(measure).collect();
+    let helpers = include_str!("../../kernels/generated/classes.cuh");
+    format!(
+        "// 4 1 1\n{helpers}{}__host__ __device__ void measure(unsigned* own) {{\n{body}}}\n{KERNEL}",
+        generator.definitions
+    )
+}
+
+impl Generator {
+    fn one_in(&mut self, count: u32) -> bool {
+        self.random.u32(..count) == 0
+    }
+
+    /// An earlier class that is small enough to use.
+    fn earlier(&mut self) -> Option<usize> {
+        self.random.choice(0..self.classes.len()).filter(|&index| self.classes[index].scalars <= MOST_SCALARS)
+    }
+
+    fn class(&mut self) {
+        let name = format!("C{}", self.classes.len());
+        let mut class = Class { family: 1 << self.classes.len(), scalars: 0 };
+        let mut bases = Vec::new();
+        for _ in 0..self.random.u32(..3) {
+            // A base that is there twice could not be named.
+            if let Some(base) = self.earlier().filter(|&base| self.classes[base].family & class.family == 0) {
+                class.family |= self.classes[base].family;
+                class.scalars += self.classes[base].scalars;
+                bases.push(format!("C{base}"));
+                self.measurements.push(format!("base_offset<{name}, C{base}>()"));
+            }
+        }
+        let mut members = String::new();
+        for index in 0..self.random.u32(..5) {
+            members += &self.field(&name, &format!("f{index}"), &mut class);
+        }
+        for member in HOST_MEMBERS {
+            if self.one_in(9) {
+                members += &replaceable(&format!("{}\n", member.replace('@', &name)), "");
+            }
+        }
+        if self.one_in(8) {
+            members += "private: char hidden;\n";
+        }
+        let alignment = if self.one_in(12) { "alignas(32) " } else { "" };
+        let bases = if bases.is_empty() { String::new() } else { format!(" : {}", bases.join(", ")) };
+        let mut definition = format!("struct {alignment}{name}{bases} {{\n{members}}};\n");
+        if self.one_in(5) {
+            definition = format!("#pragma pack(push, {})\n{definition}#pragma pack(pop)\n", 1 << self.random.u32(..3));
+        }
+        self.definitions += &definition;
+        self.measurements.extend([format!("sizeof({name})"), format!("alignof({name})")]);
+        self.classes.push(class);
+    }
+
+    fn field(&mut self, owner: &str, name: &str, class: &mut Class) -> String {
+        let (integer, bits) = INTEGERS[self.random.usize(..INTEGERS.len())];
+        let is_bit_field = self.one_in(4);
+        class.scalars += 1;
+        if is_bit_field {
+            self.measurements.push(format!("bytes_after<{owner}>([]({owner}* p) {{ p->{name} = -3; }})"));
+            let gap = if self.one_in(6) { "int : 0; " } else { "" };
+            return format!("{gap}{integer} {name} : {};\n", self.random.u32(3..=bits));
+        }
+        self.measurements.push(format!("offset_of<{owner}>([]({owner}* p) {{ return (char*)&p->{name}; }})"));
+        match (self.random.u32(..8), self.earlier()) {
+            (0..3, Some(inner)) => {
+                class.scalars += self.classes[inner].scalars;
+                format!("{}C{inner} {name};\n", if self.one_in(3) { "[[no_unique_address]] " } else { "" })
+            }
+            (3, _) => format!("{integer} {name}[3];\n"),
+            (4, _) => format!("{integer} {name} = 1;\n"),
+            _ => format!("{integer} {name};\n"),
+        }
+    }
+}
+
+/// What the host's compiler makes of the whole text of each kernel: the outputs of one thread.
+pub fn measure_on_host(kernels: &[String]) -> Result<Vec<Vec<u32>>> {
+    let mut program = String::from("#include <cstdio>\n#define __host__\n#define __device__\n");
+    let mut calls = String::new();
+    for (index, kernel) in kernels.iter().enumerate() {
+        writeln!(program, "namespace n{index} {{\n{}}}", kernel.replace(KERNEL, ""))?;
+        write!(calls, "n{index}::measure, ")?;
+    }
+    writeln!(program, "void (*const all[])(unsigned*) = {{{calls}}};")?;
+    writeln!(program, "int main() {{ for (auto measure : all) {{ unsigned own[{OUTPUTS}] = {{}}; measure(own);")?;
+    writeln!(program, "for (unsigned word : own) std::printf(\"%u \", word); }} }}")?;
+
+    let folder = tempfile::tempdir()?;
+    let (source, binary) = (folder.path().join("classes.cpp"), folder.path().join("classes"));
+    std::fs::write(&source, program)?;
+    let built = Command::new("g++").args(["-std=c++17", "-w", "-o"]).args([&binary, &source]).output()?;
+    ensure!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
+    let printed = String::from_utf8(Command::new(binary).output()?.stdout)?;
+    let words: Vec<u32> = printed.split_whitespace().map(str::parse).collect::<Result<_, _>>()?;
+    Ok(words.chunks(OUTPUTS).map(<[u32]>::to_vec).collect())
+}
