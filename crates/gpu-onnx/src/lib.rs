@@ -12,13 +12,18 @@
 //! A model is data, and running one is safe: none of its text reaches a kernel, and every access is checked
 //! against the shapes, or on the device if it depends on an index.
 
-// A model is lowered by `ops` to the few operations of `ir`, which `plan` fuses into kernels for a `session` to run.
+// A file is loaded as a `graph`, which `network` cuts into stages. Each is lowered by `ops` to the few operations of
+// `ir`, which `plan` fuses into kernels for a `session` to run.
 mod error;
+mod graph;
 mod ir;
 mod load;
 mod model;
+mod network;
+mod number;
 mod ops;
 mod plan;
+mod run;
 mod session;
 mod tensor;
 

@@ -6,15 +6,30 @@ use std::sync::Arc;
 
 use gpu_core::{Backend, Manifest};
 
-use crate::ir::{Builder, Constant, Function, Value};
-use crate::ops::{Arguments, Operator};
-use crate::plan::{Program, Tuning};
-use crate::tensor::checked_len;
+use crate::graph::Graph;
+use crate::network::Network;
+use crate::plan::Tuning;
+use crate::run::Run;
 use crate::{DataType, Error, Result, Tensor, load};
 
 /// An ONNX model whose operators can all be run. Clones share the weights.
 #[derive(Clone)]
-pub struct Model(pub(crate) Arc<Network>);
+pub struct Model(Arc<Loaded>);
+
+struct Loaded {
+    interface: Interface,
+    /// The graph with its optional inputs left open.
+    graph: Graph,
+    /// For runs that give no optional input. Their defaults are folded and packed like any other weights.
+    with_defaults: Arc<Network>,
+}
+
+#[derive(Default)]
+pub(crate) struct Interface {
+    pub(crate) inputs: Vec<Port>,
+    pub(crate) optional_inputs: Vec<Port>,
+    pub(crate) outputs: Vec<Port>,
+}
 
 /// An input or an output of a model. It displays as `ids: int64[batch, 128]`.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -40,168 +55,111 @@ pub enum Dimension {
     Any,
 }
 
-/// The index of a named tensor.
-pub(crate) type Slot = usize;
-
-#[derive(Default)]
-pub(crate) struct Network {
-    /// For each slot, its value if that is the same in every run.
-    pub(crate) constants: Vec<Option<Constant>>,
-    pub(crate) calls: Vec<Call>,
-    pub(crate) inputs: Vec<Port>,
-    pub(crate) input_slots: Vec<Slot>,
-    /// Whether an input's values, and not only its shape, decide other shapes.
-    pub(crate) is_host_input: Vec<bool>,
-    pub(crate) outputs: Vec<Port>,
-    pub(crate) output_slots: Vec<Slot>,
-}
-
-/// A node of the model.
-pub(crate) struct Call {
-    pub(crate) name: String,
-    pub(crate) op_type: String,
-    pub(crate) operator: Operator,
-    pub(crate) inputs: Vec<Option<Slot>>,
-    pub(crate) outputs: Vec<Option<Slot>>,
-}
-
 impl Model {
     /// Reads an `.onnx` file, and any external data, which has to be in its folder.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let bytes = std::fs::read(path).map_err(|cause| gpu_core::Error::io(path, cause))?;
-        Ok(Self(Arc::new(load::network(bytes, Some(path))?)))
+        Self::new(bytes, Some(path))
     }
 
     /// Reads a model that has no external data.
     pub fn from_bytes(bytes: impl Into<Vec<u8>>) -> Result<Self> {
-        Ok(Self(Arc::new(load::network(bytes.into(), None)?)))
+        Self::new(bytes.into(), None)
+    }
+
+    fn new(bytes: Vec<u8>, path: Option<&Path>) -> Result<Self> {
+        let (interface, mut graph) = load::model(bytes, path)?;
+        graph.fold_constants()?;
+        let with_defaults = Arc::new(Network::new(graph.clone(), vec![false; graph.defaults.len()])?);
+        Ok(Self(Arc::new(Loaded { interface, graph, with_defaults })))
     }
 
     /// What a run takes.
     pub fn inputs(&self) -> &[Port] {
-        &self.0.inputs
+        &self.0.interface.inputs
+    }
+
+    /// What a run may take too: inputs that the model has an initializer for, which is their default.
+    pub fn optional_inputs(&self) -> &[Port] {
+        &self.0.interface.optional_inputs
     }
 
     /// What a run gives, in this order.
     pub fn outputs(&self) -> &[Port] {
-        &self.0.outputs
+        &self.0.interface.outputs
     }
 
     /// Adds the kernels that a run with these inputs takes on a backend, for `gpu_static::Seal::manifest`.
     ///
     /// This needs no device. The inputs may be [zeros](Tensor::zeros) unless their values decide a shape, and
-    /// the same kernels serve inputs of other sizes.
+    /// the same kernels serve inputs of other sizes. It lists only the branches that these inputs take, and it is an
+    /// error if a shape or a branch depends on a kernel's result.
     pub fn list_kernels(&self, backend: Backend, inputs: &[(&str, &Tensor)], manifest: &mut Manifest) -> Result<()> {
-        for step in self.0.plan(&self.0.arrange(inputs)?, Tuning::of(backend))?.steps {
+        let run = self.start(inputs, [])?;
+        if let Some(second) = run.network.stages.get(1) {
+            let call = &run.network.graph.calls[second.calls.start];
+            let problem = "its shape or branch depends on a kernel's result, so the model's kernels cannot be listed \
+                           with no device; record a run instead";
+            return Err(call.error(problem.to_owned()));
+        }
+        let (program, _) = run.network.plan(0, &run.inputs_of(0), Tuning::of(backend))?;
+        for step in program.steps {
             manifest.add(step.kernel.source(), &[step.kernel.entry]);
             manifest.add_block(step.kernel.entry, step.launch.block);
         }
         Ok(())
     }
-}
 
-impl Network {
-    /// Checks inputs, and puts them in the model's order.
-    pub(crate) fn arrange<'a>(&self, given: &[(&str, &'a Tensor)]) -> Result<Vec<&'a Tensor>> {
-        let refuse = |problem: String| {
-            let ports: Vec<_> = self.inputs.iter().map(Port::to_string).collect();
-            Error::Input(format!("{problem}; the model takes ({})", ports.join(", ")))
+    /// Checks a run's inputs. Its network is one of those `at_hand`, if one is for the same optional inputs.
+    pub(crate) fn start<'a, 'n>(
+        &'n self,
+        given: &[(&str, &'a Tensor)],
+        at_hand: impl IntoIterator<Item = &'n Arc<Network>>,
+    ) -> Result<Run<'a>> {
+        let Loaded { interface, graph, with_defaults } = &*self.0;
+        let arranged = interface.arrange(given)?;
+        let is_overridden: Vec<_> = arranged[interface.inputs.len()..].iter().map(Option::is_some).collect();
+        let found = [with_defaults].into_iter().chain(at_hand).find(|network| network.is_overridden == is_overridden);
+        let network = match found {
+            Some(network) => network.clone(),
+            None => Arc::new(Network::new(graph.clone(), is_overridden)?),
         };
-        if let Some((name, _)) = given.iter().find(|(name, _)| self.inputs.iter().all(|port| port.name != *name)) {
-            return Err(refuse(format!("there is no input {name:?}")));
-        }
-        let find = |port: &Port| {
-            let (name, mut matches) = (&port.name, given.iter().filter(|(name, _)| *name == port.name));
-            match (matches.next(), matches.next()) {
-                (None, _) => Err(refuse(format!("the input {name:?} is missing"))),
-                (_, Some(_)) => Err(refuse(format!("the input {name:?} is given twice"))),
-                (Some(&(_, tensor)), None) if port.accepts(tensor) => Ok(tensor),
-                (Some((_, tensor)), None) => {
-                    Err(refuse(format!("the input {name:?} is {}{:?}", tensor.data_type(), tensor.shape())))
-                }
-            }
-        };
-        self.inputs.iter().map(find).collect()
-    }
-
-    /// Runs the nodes that depend on no input, as far as the host can, and forgets what nothing needs.
-    pub(crate) fn fold_constants(&mut self) -> Result<()> {
-        let mut left = Vec::new();
-        for call in std::mem::take(&mut self.calls) {
-            if call.inputs.iter().flatten().all(|&slot| self.constants[slot].is_some()) {
-                let mut builder = Builder::for_load();
-                let results = call.lower(&mut builder, |builder, slot| self.constant(builder, slot))?;
-                let known = results.iter().map(|&(slot, value)| Some((slot, builder.constant_of(value)?.clone())));
-                if let Some(known) = known.collect::<Option<Vec<_>>>() {
-                    known.into_iter().for_each(|(slot, constant)| self.constants[slot] = Some(constant));
-                    continue;
-                }
-            }
-            left.push(call);
-        }
-        let mut is_used = vec![false; self.constants.len()];
-        self.output_slots.iter().for_each(|&slot| is_used[slot] = true);
-        for call in left.into_iter().rev() {
-            if call.outputs.iter().flatten().any(|&slot| is_used[slot]) {
-                call.inputs.iter().flatten().for_each(|&slot| is_used[slot] = true);
-                self.calls.push(call);
-            }
-        }
-        self.calls.reverse();
-        self.constants.iter_mut().zip(is_used).filter(|(_, is_used)| !is_used).for_each(|(unused, _)| *unused = None);
-        Ok(())
-    }
-
-    fn constant(&self, builder: &mut Builder, slot: Slot) -> Option<Value> {
-        self.constants[slot].clone().map(|constant| builder.constant(constant))
-    }
-
-    pub(crate) fn plan(&self, inputs: &[&Tensor], tuning: &'static Tuning) -> Result<Program> {
-        let (mut builder, mut values) = (Builder::for_device(tuning), vec![None; self.constants.len()]);
-        for (index, (&slot, &tensor)) in self.input_slots.iter().zip(inputs).enumerate() {
-            values[slot] = Some(match self.is_host_input[index] {
-                true => builder.tensor(tensor.clone()),
-                false => builder.input(index, tensor.data_type(), tensor.shape()),
-            });
-        }
-        for (index, call) in self.calls.iter().enumerate() {
-            builder.call = Some(index);
-            let find = |builder: &mut Builder, slot: Slot| values[slot].or_else(|| self.constant(builder, slot));
-            call.lower(&mut builder, find)?.into_iter().for_each(|(slot, value)| values[slot] = Some(value));
-        }
-        builder.call = None;
-        let mut outputs = Vec::new();
-        for (port, &slot) in self.outputs.iter().zip(&self.output_slots) {
-            let value = values[slot].or_else(|| self.constant(&mut builder, slot));
-            let value = value.filter(|&value| builder.data_type(value) == port.data_type);
-            let value = value.ok_or_else(|| Error::Malformed(format!("its nodes do not make the output {port}")))?;
-            // A copy is in row-major order and has memory of its own. It is fused with what makes the value.
-            outputs.push(builder.map(Function::Copy, &[value]).map_err(Error::Malformed)?);
-        }
-        Program::new(&builder.nodes, &outputs, tuning).map_err(|(call, problem)| match call {
-            Some(call) => self.calls[call].error(problem),
-            None => Error::Malformed(problem),
-        })
+        Ok(Run::new(network, arranged.into_iter().flatten()))
     }
 }
 
-impl Call {
-    pub(crate) fn error(&self, problem: String) -> Error {
-        Error::Node { node: format!("the {} node {:?}", self.op_type, self.name), problem }
+impl Interface {
+    /// Puts inputs in the model's order, with the optional ones last.
+    fn arrange<'a>(&self, given: &[(&str, &'a Tensor)]) -> Result<Vec<Option<&'a Tensor>>> {
+        let ports = || self.inputs.iter().chain(&self.optional_inputs);
+        let mut arranged = vec![None; ports().count()];
+        for &(name, tensor) in given {
+            let Some((index, port)) = ports().enumerate().find(|(_, port)| port.name == name) else {
+                return Err(self.refusal(format!("there is no input {name:?}")));
+            };
+            if arranged[index].replace(tensor).is_some() {
+                return Err(self.refusal(format!("the input {name:?} is given twice")));
+            }
+            if !port.accepts(tensor) {
+                return Err(self.refusal(format!("the input {name:?} is {}{:?}", tensor.data_type(), tensor.shape())));
+            }
+        }
+        match self.inputs.iter().zip(&arranged).find(|(_, tensor)| tensor.is_none()) {
+            Some((port, _)) => Err(self.refusal(format!("the input {:?} is missing", port.name))),
+            None => Ok(arranged),
+        }
     }
 
-    fn lower(
-        &self,
-        builder: &mut Builder,
-        find: impl Fn(&mut Builder, Slot) -> Option<Value>,
-    ) -> Result<Vec<(Slot, Value)>> {
-        let arguments = Arguments(self.inputs.iter().map(|slot| find(builder, (*slot)?)).collect());
-        let values = (self.operator.lower)(builder, &arguments).map_err(|problem| self.error(problem))?;
-        for &value in &values {
-            checked_len(builder.shape(value)).map_err(|problem| self.error(problem))?;
+    fn refusal(&self, problem: String) -> Error {
+        // Some exporters list every weight as an optional input.
+        const MOST_SHOWN: usize = 8;
+        let mut ports: Vec<_> = self.inputs.iter().map(Port::to_string).collect();
+        ports.extend(self.optional_inputs.iter().take(MOST_SHOWN).map(|port| format!("optional {port}")));
+        if self.optional_inputs.len() > MOST_SHOWN {
+            ports.push(format!("and {} more that are optional", self.optional_inputs.len() - MOST_SHOWN));
         }
-        Ok(self.outputs.iter().zip(values).filter_map(|(slot, value)| Some(((*slot)?, value))).collect())
+        Error::Input(format!("{problem}; the model takes ({})", ports.join(", ")))
     }
 }
 

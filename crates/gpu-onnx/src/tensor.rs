@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use crate::error::{Checked, ensure};
+use crate::number::Number;
 use crate::{Error, Result};
 
 /// Kernels index with 32-bit integers, and round lengths up to whole blocks.
@@ -74,62 +75,12 @@ data_types! {
     U16: u16, "uint16", "unsigned short", 4;
     U8: u8, "uint8", "unsigned char", 2;
     Bool: bool, "bool", "bool", 9;
+    F64: f64, "float64", "double", 11;
 }
 
 fn unsupported_name(code: i64) -> String {
-    let known = [(8, "string"), (10, "float16"), (11, "float64"), (13, "uint64"), (16, "bfloat16")];
+    let known = [(8, "string"), (10, "float16"), (13, "uint64"), (16, "bfloat16")];
     known.iter().find(|known| known.0 == code).map_or_else(|| format!("number {code}"), |known| known.1.to_owned())
-}
-
-/// An element of any type. A bool is 0 or 1.
-#[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
-pub(crate) enum Number {
-    Float(f32),
-    Integer(i64),
-}
-
-impl Number {
-    pub(crate) fn float(self) -> f32 {
-        match self {
-            Self::Float(x) => x,
-            Self::Integer(x) => x as f32,
-        }
-    }
-
-    pub(crate) fn integer(self) -> i64 {
-        match self {
-            Self::Float(x) => x as i64,
-            Self::Integer(x) => x,
-        }
-    }
-
-    /// Converts as `op::cast` does.
-    pub(crate) fn cast(self, to: DataType) -> Self {
-        let narrow = match self {
-            Self::Float(x) => x as i32,
-            Self::Integer(x) => x as i32,
-        };
-        Self::Integer(match (to, self) {
-            (DataType::F32, _) => return Self::Float(self.float()),
-            (DataType::Bool, _) => (self.float() != 0.0).into(),
-            (DataType::I64, _) => self.integer(),
-            (DataType::U32, Self::Float(x)) => (x as u32).into(),
-            (DataType::U32, _) => (narrow as u32).into(),
-            (DataType::I32, _) => narrow.into(),
-            (DataType::I16, _) => (narrow as i16).into(),
-            (DataType::U16, _) => (narrow as u16).into(),
-            (DataType::I8, _) => (narrow as i8).into(),
-            (DataType::U8, _) => (narrow as u8).into(),
-        })
-    }
-
-    /// Its bits, of which a narrower type takes the lowest.
-    pub(crate) fn bits(self) -> u64 {
-        match self {
-            Self::Float(x) => x.to_bits().into(),
-            Self::Integer(x) => x as u64,
-        }
-    }
 }
 
 /// The elements of a shape that is within the limits. Empty axes do not excuse the others, whose strides must fit.
@@ -215,7 +166,7 @@ impl Tensor {
     ) -> Checked<Self> {
         let mut tensor = Self::zeros(data_type, shape).map_err(|error| error.to_string())?;
         for (element, number) in tensor.bytes_mut().chunks_exact_mut(data_type.size()).zip(numbers) {
-            element.copy_from_slice(&number.cast(data_type).bits().to_le_bytes()[..data_type.size()]);
+            element.copy_from_slice(&number.bits(data_type).to_le_bytes()[..data_type.size()]);
         }
         Ok(tensor)
     }
@@ -224,7 +175,8 @@ impl Tensor {
         let bits = self.data_type.size() * 8;
         let word = self.words[index / (64 / bits)] >> (index % (64 / bits) * bits);
         match self.data_type {
-            DataType::F32 => Number::Float(f32::from_bits(word as u32)),
+            DataType::F32 => f32::from_bits(word as u32).into(),
+            DataType::F64 => f64::from_bits(word).into(),
             DataType::Bool => Number::Integer(word as i64 & 1),
             data_type => Number::Integer(word as i64).cast(data_type),
         }
@@ -242,6 +194,10 @@ impl Tensor {
 }
 
 impl DataType {
+    pub(crate) fn is_float(self) -> bool {
+        matches!(self, Self::F32 | Self::F64)
+    }
+
     /// The type that it is stored as on a device, as `Stored` in `functions.cuh` has it.
     pub(crate) fn stored(self) -> Self {
         if self.size() < 4 { Self::I32 } else { self }

@@ -6,7 +6,8 @@ use super::function::Fault;
 use super::{Constant, Coordinate, Function, Node, Op, Pick, Reduce, Reduction, Value, View, broadcast, fold};
 use crate::error::{Checked, ensure};
 use crate::plan::Tuning;
-use crate::tensor::{MAX_LEN, MAX_RANK, Number};
+use crate::number::Number;
+use crate::tensor::{MAX_LEN, MAX_RANK};
 use crate::{DataType, Tensor};
 
 pub(crate) struct Builder {
@@ -235,17 +236,5 @@ impl Builder {
         ensure!(!is_position || !depth.contains(&0), "an empty axis has no extreme");
         let op = Op::Reduce(Reduce { reduction, depth, view: View::of(view), is_window });
         self.add(op, &[value], if is_position { DataType::I64 } else { element }, &shape)
-    }
-}
-
-impl From<f32> for Number {
-    fn from(x: f32) -> Self {
-        Self::Float(x)
-    }
-}
-
-impl From<i64> for Number {
-    fn from(x: i64) -> Self {
-        Self::Integer(x)
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Layout;
 use crate::Tensor;
 use crate::error::Checked;
-use crate::tensor::Number;
+use crate::number::Number;
 
 pub(crate) struct Data {
     pub(crate) tensor: Tensor,

@@ -2,7 +2,7 @@
 
 use super::{Constant, Function, Layout, Node, Op, Pick, Reduce, Reduction};
 use crate::error::{Checked, ensure};
-use crate::tensor::Number::{self, Float, Integer};
+use crate::number::Number::{self, Float, Integer};
 use crate::{DataType, Tensor};
 
 /// The value of a node whose inputs are all known, unless only a device can compute it.

@@ -15,7 +15,7 @@ pub(crate) use self::function::{Function, Reduction};
 pub(crate) use self::product::Product;
 pub(crate) use self::view::{Coordinate, Layout, View, broadcast};
 use crate::DataType;
-use crate::tensor::Number;
+use crate::number::Number;
 
 /// The index of a node, whose inputs all come before it.
 pub(crate) type Value = usize;

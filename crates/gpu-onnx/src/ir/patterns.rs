@@ -1,7 +1,7 @@
 //! Finds layer normalization where an exporter has spelled it out. GELU needs no pattern, being an elementwise chain.
 
 use super::{Builder, Function, Normalization, Op, Reduce, Reduction, Value};
-use crate::tensor::Number;
+use crate::number::Number;
 
 impl Builder {
     /// Matches `d / sqrt(mean(d * d) + epsilon)` with `d = x - mean(x)`. Returns the operation, and `x`.

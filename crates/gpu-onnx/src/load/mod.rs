@@ -1,6 +1,8 @@
-//! Turns a file into a [`Network`], and finds all in it that cannot be run.
+//! Turns a file into a flat [`Graph`], and finds all in it that cannot be run.
 
+mod nested;
 pub(crate) mod proto;
+mod scope;
 mod weights;
 
 use std::collections::{BTreeMap, HashMap};
@@ -8,169 +10,212 @@ use std::path::Path;
 
 use prost::Message;
 
+use self::nested::FunctionId;
+use self::scope::Scope;
 pub(crate) use self::weights::Folder;
 use crate::error::{Checked, ensure};
+use crate::graph::{Call, Graph, Slot};
 use crate::ir::Constant;
-use crate::model::{Call, Network, Slot};
-use crate::ops::{self, Attributes, Hosting};
+use crate::model::Interface;
+use crate::ops::{self, Attributes};
 use crate::{DataType, Dimension, Error, Port, Result};
 
-/// The newest version of the standard operators whose meaning has been checked.
+/// The versions of the standard operators whose meaning has been checked.
+const OLDEST_OPSET: i64 = 7;
 const NEWEST_OPSET: i64 = 29;
 
-pub(crate) fn network(bytes: Vec<u8>, path: Option<&Path>) -> Result<Network> {
+pub(crate) fn model(bytes: Vec<u8>, path: Option<&Path>) -> Result<(Interface, Graph)> {
     let malformed = |problem: &str| Error::Malformed(format!("it is truncated, or is no ONNX file: {problem}"));
     let model =
         proto::Model::decode(prost::bytes::Bytes::from(bytes)).map_err(|cause| malformed(&cause.to_string()))?;
-    let graph = model.graph.ok_or_else(|| malformed("it has no graph"))?;
-    let opset = model.opset_import.iter().find(|opset| is_standard(&opset.domain)).or(model.opset_import.first());
-    let opset = opset.ok_or_else(|| malformed("it names no opset"))?.version;
+    let graph = model.graph.as_ref().ok_or_else(|| malformed("it has no graph"))?;
+    if model.opset_import.is_empty() {
+        return Err(malformed("it names no opset"));
+    }
 
-    let mut loader = Loader { folder: path.map(Folder::of).unwrap_or_default(), opset, ..Loader::default() };
-    loader.add_graph(graph).map_err(Error::Malformed)?;
+    let mut loader = Loader {
+        folder: path.map(Folder::of).unwrap_or_default(),
+        functions: model.functions.iter().map(|function| (FunctionId::of(function), function)).collect(),
+        ..Loader::default()
+    };
+    let interface = loader.add_main_graph(graph, standard_opset(&model.opset_import)).map_err(Error::Malformed)?;
     if loader.unsupported.is_empty() {
-        loader.network.fold_constants()?;
-        loader.find_host_inputs();
+        return Ok((interface, loader.graph));
     }
     let describe = |(what, places): (String, Vec<String>)| match places.len() {
         1 => format!("{what}, in {}", places[0]),
         count => format!("{what}, in {} and {} more", places[0], count - 1),
     };
-    match loader.unsupported.is_empty() {
-        true => Ok(loader.network),
-        false => Err(Error::Unsupported(loader.unsupported.into_iter().map(describe).collect())),
-    }
+    Err(Error::Unsupported(loader.unsupported.into_iter().map(describe).collect()))
 }
 
 fn is_standard(domain: &str) -> bool {
     matches!(domain, "" | "ai.onnx")
 }
 
+fn standard_opset(imports: &[proto::Opset]) -> Option<i64> {
+    Some(imports.iter().find(|opset| is_standard(&opset.domain))?.version)
+}
+
 #[derive(Default)]
-struct Loader {
+struct Loader<'a> {
     folder: Folder,
-    opset: i64,
-    network: Network,
-    slots: HashMap<String, Slot>,
+    functions: HashMap<FunctionId<'a>, &'a proto::Function>,
+    graph: Graph,
+    /// The bytes of the functions' bodies that have been inlined so far.
+    inlined_bytes: usize,
     /// Each thing, with where it is.
     unsupported: BTreeMap<String, Vec<String>>,
 }
 
-impl Loader {
+/// A node whose inputs and attributes have been looked up.
+struct Resolved<'a> {
+    name: String,
+    inputs: Vec<Option<Slot>>,
+    attributes: Vec<Attribute<'a>>,
+    outputs: usize,
+}
+
+/// A name with its value, which in a function may be that of a caller's attribute with another name.
+pub(crate) type Attribute<'a> = (&'a str, &'a proto::Attribute);
+
+impl Resolved<'_> {
+    fn place(&self) -> String {
+        format!("the node {:?}", self.name)
+    }
+}
+
+impl<'a> Loader<'a> {
     fn refuse(&mut self, what: impl Into<String>, place: impl Into<String>) {
         self.unsupported.entry(what.into()).or_default().push(place.into());
     }
 
-    fn define(&mut self, name: &str, constant: Option<Constant>) -> Checked<Slot> {
-        let slot = self.network.constants.len();
-        ensure!(self.slots.insert(name.to_owned(), slot).is_none(), "the tensor {name:?} is defined twice");
-        self.network.constants.push(constant);
-        Ok(slot)
+    fn add_main_graph(&mut self, graph: &'a proto::Graph, opset: Option<i64>) -> Checked<Interface> {
+        let mut scope = Scope::main(opset);
+        let mut interface = Interface::default();
+        self.add_initializers(graph, &mut scope)?;
+        for input in &graph.input {
+            // An initializer with an input's name is that input's default.
+            let default = scope.find(&input.name).and_then(|slot| Some((slot, self.graph.constants[slot].take()?)));
+            if let Some((slot, value)) = default {
+                interface.optional_inputs.push(port(input, value.data.tensor.data_type()));
+                self.graph.defaults.push((slot, value));
+            } else {
+                let slot = self.graph.new_slot(None);
+                // A default of a type that is not supported has no value, and is on the list already.
+                if self.unsupported.is_empty() || scope.find(&input.name).is_none() {
+                    scope.define(&input.name, slot)?;
+                }
+                let port = self.typed_port(input, "input");
+                let is_bulky = port.data_type.is_float() && port.shape.as_ref().is_some_and(|axes| axes.len() > 1);
+                self.graph.bulky_inputs.extend(is_bulky.then_some(slot));
+                self.graph.inputs.push(slot);
+                interface.inputs.push(port);
+            }
+        }
+        self.graph.outputs = self.add_body(graph, &mut scope)?;
+        ensure!(!graph.output.is_empty(), "it has no output");
+        interface.outputs = graph.output.iter().map(|output| self.typed_port(output, "output")).collect();
+        Ok(interface)
     }
 
-    fn add_graph(&mut self, graph: proto::Graph) -> Checked<()> {
-        if self.opset > NEWEST_OPSET {
-            self.refuse(format!("opset {}, which is newer than {NEWEST_OPSET}", self.opset), "the model");
-        }
-        if !graph.sparse_initializer.is_empty() {
-            self.refuse("sparse tensors", "the initializers");
-            return Ok(());
-        }
-        for tensor in graph.initializer {
+    fn add_initializers(&mut self, graph: &'a proto::Graph, scope: &mut Scope<'a, '_>) -> Checked<()> {
+        for tensor in &graph.initializer {
             let place = format!("the tensor {:?}", tensor.name);
             let data_type = DataType::from_code(tensor.data_type.into()).map_err(|what| self.refuse(what, &place));
-            let read = data_type.ok().map(|data_type| self.folder.tensor(&tensor, data_type)).transpose();
-            self.define(&tensor.name, read.map_err(|problem| format!("{place}: {problem}"))?.map(Constant::fixed))?;
+            let read = data_type.ok().map(|data_type| self.folder.tensor(tensor, data_type)).transpose();
+            let value = read.map_err(|problem| format!("{place}: {problem}"))?;
+            scope.define(&tensor.name, self.graph.new_slot(value.map(Constant::fixed)))?;
         }
-        // Older models list their weights as inputs too.
-        let weights = self.network.constants.len();
-        for input in &graph.input {
-            if self.slots.get(&input.name).is_none_or(|&slot| slot >= weights) {
-                let (slot, port) = (self.define(&input.name, None)?, self.port(input, "input"));
-                self.network.input_slots.push(slot);
-                self.network.inputs.push(port);
-            }
-        }
-        for node in graph.node {
-            self.add_node(node)?;
-        }
-        ensure!(!graph.output.is_empty(), "it has no output");
-        for output in &graph.output {
-            let slot =
-                *self.slots.get(&output.name).ok_or_else(|| format!("nothing makes the output {:?}", output.name))?;
-            let port = self.port(output, "output");
-            self.network.output_slots.push(slot);
-            self.network.outputs.push(port);
+        for tensor in graph.sparse_initializer.iter().filter_map(|sparse| sparse.values.as_ref()) {
+            self.refuse("sparse tensors", format!("the tensor {:?}", tensor.name));
+            scope.define(&tensor.name, self.graph.new_slot(None))?;
         }
         Ok(())
     }
 
-    fn port(&mut self, info: &proto::ValueInfo, role: &str) -> Port {
-        let tensor = info.of_type.as_ref().and_then(|of_type| of_type.tensor_type.as_ref());
-        let data_type = tensor.ok_or_else(|| "a value that is no tensor".to_owned());
-        let data_type = data_type.and_then(|tensor| DataType::from_code(tensor.elem_type.into()));
-        let data_type = data_type.map_err(|what| self.refuse(what, format!("the {role} {:?}", info.name)));
-        let dimension = |dimension: &proto::Dimension| match dimension.dim_value.map(usize::try_from) {
-            Some(Ok(size)) => Dimension::Fixed(size),
-            _ if dimension.dim_param.is_empty() => Dimension::Any,
-            _ => Dimension::Named(dimension.dim_param.clone()),
-        };
-        let shape =
-            tensor.and_then(|tensor| tensor.shape.as_ref()).map(|shape| shape.dim.iter().map(dimension).collect());
-        Port { name: info.name.clone(), data_type: data_type.unwrap_or(DataType::F32), shape }
+    /// Adds a graph's nodes, and returns its outputs.
+    fn add_body(&mut self, graph: &'a proto::Graph, scope: &mut Scope<'a, '_>) -> Checked<Vec<Slot>> {
+        for node in &graph.node {
+            self.add_node(node, scope)?;
+        }
+        graph.output.iter().map(|output| scope.output(&output.name)).collect()
     }
 
-    fn add_node(&mut self, node: proto::Node) -> Checked<()> {
-        let name = [&node.name].into_iter().chain(&node.output).find(|name| !name.is_empty());
-        let name = name.cloned().unwrap_or_default();
-        let place = format!("the node {name:?}");
-        let input = |name: &String| match self.slots.get(name) {
-            None if !name.is_empty() => Err(format!("{place} takes {name:?}, which nothing before it makes")),
-            slot => Ok(slot.copied()),
-        };
-        let inputs = node.input.iter().map(input).collect::<Checked<Vec<_>>>()?;
-        let outputs = node.output.iter().map(|name| (!name.is_empty()).then(|| self.define(name, None)).transpose());
-        let outputs = outputs.collect::<Checked<Vec<_>>>()?;
+    fn typed_port(&mut self, info: &proto::ValueInfo, role: &str) -> Port {
+        let tensor = tensor_type(info).ok_or_else(|| "a value that is no tensor".to_owned());
+        let data_type = tensor.and_then(|tensor| DataType::from_code(tensor.elem_type.into()));
+        let data_type = data_type.map_err(|what| self.refuse(what, format!("the {role} {:?}", info.name)));
+        port(info, data_type.unwrap_or(DataType::F32))
+    }
 
-        let mut attributes = Attributes::new(node.attribute, self.opset, outputs.len(), &self.folder);
-        let op_type = node.op_type.escape_debug().to_string();
-        let Some(operator) = is_standard(&node.domain).then(|| ops::find(&op_type, &mut attributes)).flatten() else {
-            let domain =
-                if is_standard(&node.domain) { String::new() } else { format!("{}.", node.domain.escape_debug()) };
-            self.refuse(format!("the operator {domain}{op_type}"), place);
-            return Ok(());
+    fn add_node(&mut self, node: &'a proto::Node, scope: &mut Scope<'a, '_>) -> Checked<()> {
+        let resolved = scope.resolve(node)?;
+        let outputs = match self.functions.get(&FunctionId::called_by(node)) {
+            Some(function) => self.inline(function, resolved, scope)?,
+            None if is_standard(&node.domain) && node.op_type == "If" => self.add_if(resolved, scope)?,
+            None => self.add_operator(node, resolved, scope)?,
         };
-        let mut refused = attributes.finish().map_err(|problem| format!("{place}: {problem}"))?;
+        for (name, slot) in node.output.iter().zip(outputs).filter(|(name, _)| !name.is_empty()) {
+            scope.define(name, slot)?;
+        }
+        Ok(())
+    }
+
+    /// Returns the slots of the node's outputs.
+    fn add_operator(&mut self, node: &proto::Node, resolved: Resolved<'a>, scope: &Scope<'a, '_>) -> Checked<Vec<Slot>> {
+        let place = resolved.place();
+        let slots = self.graph.new_slots(resolved.outputs);
+        let op_type = node.op_type.escape_debug().to_string();
+        if !is_standard(&node.domain) {
+            self.refuse_operator(&format!("{}.{op_type}", node.domain.escape_debug()), &resolved, scope)?;
+            return Ok(slots);
+        }
+        let opset = scope.opset.ok_or_else(|| format!("{place} is a standard operator, and no opset is named"))?;
+        let is_known_opset = (OLDEST_OPSET..=NEWEST_OPSET).contains(&opset);
+        let mut attributes = Attributes::new(resolved.attributes.clone(), opset, slots.len(), &self.folder);
+        let operator = ops::find(&op_type, &mut attributes);
+        let refused = attributes.finish();
+        if !is_known_opset {
+            self.refuse(format!("opset {opset}, which is not among {OLDEST_OPSET} to {NEWEST_OPSET}"), &place);
+        }
+        let Some(operator) = operator else {
+            self.refuse_operator(&op_type, &resolved, scope)?;
+            return Ok(slots);
+        };
+        if !is_known_opset {
+            return Ok(slots);
+        }
+
+        let outputs: Vec<_> = node.output.iter().zip(&slots).map(|(name, &slot)| (!name.is_empty()).then_some(slot)).collect();
+        let mut refused = refused.map_err(|problem| format!("{place}: {problem}"))?;
         let unmade = outputs.iter().enumerate().skip(operator.outputs).filter(|(_, slot)| slot.is_some());
         refused.extend(unmade.map(|(index, _)| format!("output {index}")));
+        let Resolved { name, inputs, .. } = resolved;
         if refused.is_empty() {
-            let (given, required) = (inputs.iter().take_while(|slot| slot.is_some()).count(), *operator.inputs.start());
-            ensure!(given >= required, "{place} has {given} inputs, and {op_type} needs {required}");
-            ensure!(
-                inputs.len() <= *operator.inputs.end(),
-                "{place} has {} inputs, too many for {op_type}",
-                inputs.len()
-            );
+            let given = inputs.iter().take_while(|slot| slot.is_some()).count();
+            let (least, most) = operator.inputs.clone().into_inner();
+            ensure!(given >= least, "{place} has {given} inputs, and {op_type} needs {least}");
+            ensure!(inputs.len() <= most, "{place} has {} inputs, too many for {op_type}", inputs.len());
         }
-        refused.into_iter().for_each(|what| self.refuse(format!("{op_type} with {what}"), &place));
-        self.network.calls.push(Call { name, op_type, operator, inputs, outputs });
-        Ok(())
+        for what in refused {
+            self.refuse(format!("{op_type} with {what}"), &place);
+        }
+        self.graph.calls.push(Call { name, op_type, operator, inputs, outputs, guard: scope.guard });
+        Ok(slots)
     }
+}
 
-    /// Follows each value that decides a shape back to the inputs that it depends on.
-    fn find_host_inputs(&mut self) {
-        let (mut is_needed, mut refused) = (vec![false; self.network.constants.len()], Vec::new());
-        for call in self.network.calls.iter().rev() {
-            let is_wanted = call.outputs.iter().flatten().any(|&slot| is_needed[slot]);
-            if is_wanted && call.operator.hosting == Hosting::Never {
-                refused.push((format!("a shape that depends on the result of {}", call.op_type), call.name.clone()));
-            }
-            for (index, slot) in call.inputs.iter().enumerate() {
-                let is_read = is_wanted && matches!(call.operator.hosting, Hosting::FromFirst(count) if index < count);
-                slot.inspect(|&slot| is_needed[slot] |= is_read || call.operator.host_inputs.contains(&index));
-            }
-        }
-        self.network.is_host_input = self.network.input_slots.iter().map(|&slot| is_needed[slot]).collect();
-        refused.into_iter().for_each(|(what, name)| self.refuse(what, format!("the node {name:?}")));
-    }
+fn tensor_type(info: &proto::ValueInfo) -> Option<&proto::TensorType> {
+    info.of_type.as_ref()?.tensor_type.as_ref()
+}
+
+fn port(info: &proto::ValueInfo, data_type: DataType) -> Port {
+    let dimension = |dimension: &proto::Dimension| match dimension.dim_value.map(usize::try_from) {
+        Some(Ok(size)) => Dimension::Fixed(size),
+        _ if dimension.dim_param.is_empty() => Dimension::Any,
+        _ => Dimension::Named(dimension.dim_param.clone()),
+    };
+    let shape = tensor_type(info).and_then(|tensor| tensor.shape.as_ref());
+    Port { name: info.name.clone(), data_type, shape: shape.map(|shape| shape.dim.iter().map(dimension).collect()) }
 }

@@ -6,7 +6,8 @@ use std::path::{Component, Path, PathBuf};
 
 use super::proto;
 use crate::error::{Checked, ensure};
-use crate::tensor::{Number, checked_len};
+use crate::number::Number;
+use crate::tensor::checked_len;
 use crate::{DataType, Tensor};
 
 /// Where external data may be.
@@ -36,6 +37,7 @@ impl Folder {
         }
         let numbers: Vec<Number> = match data_type {
             DataType::F32 => return from_bytes(bytemuck::cast_slice(&proto.float_data)),
+            DataType::F64 => return from_bytes(bytemuck::cast_slice(&proto.double_data)),
             DataType::I64 => return from_bytes(bytemuck::cast_slice(&proto.int64_data)),
             DataType::U32 => proto.uint64_data.iter().map(|&x| Number::Integer(x as i64)).collect(),
             _ => proto.int32_data.iter().map(|&x| Number::Integer(x.into())).collect(),

@@ -1,26 +1,27 @@
 //! A node's attributes. One that its operator does not ask for is not supported.
 
 use crate::error::Checked;
-use crate::load::{Folder, proto};
+use crate::load::proto::{self, Kind};
+use crate::load::{Attribute, Folder};
 use crate::{DataType, Tensor};
 
 pub(crate) struct Attributes<'a> {
     pub(super) opset: i64,
     pub(super) outputs: usize,
-    unread: Vec<proto::Attribute>,
+    unread: Vec<Attribute<'a>>,
     folder: &'a Folder,
     refused: Vec<String>,
     malformed: Option<String>,
 }
 
 impl<'a> Attributes<'a> {
-    pub(crate) fn new(unread: Vec<proto::Attribute>, opset: i64, outputs: usize, folder: &'a Folder) -> Self {
+    pub(crate) fn new(unread: Vec<Attribute<'a>>, opset: i64, outputs: usize, folder: &'a Folder) -> Self {
         Self { opset, outputs, unread, folder, refused: Vec::new(), malformed: None }
     }
 
     /// Returns what is not supported, each completing "Conv with ...".
     pub(crate) fn finish(mut self) -> Checked<Vec<String>> {
-        self.refused.extend(self.unread.iter().map(|unread| format!("the attribute {:?}", unread.name)));
+        self.refused.extend(self.unread.iter().map(|unread| format!("the attribute {:?}", unread.0)));
         self.malformed.filter(|_| self.refused.is_empty()).map_or(Ok(self.refused), Err)
     }
 
@@ -35,20 +36,20 @@ impl<'a> Attributes<'a> {
         })
     }
 
-    fn take(&mut self, name: &str, kind: i32) -> Option<proto::Attribute> {
-        let attribute = self.unread.remove(self.unread.iter().position(|unread| unread.name == name)?);
-        if attribute.kind != kind {
+    fn take(&mut self, name: &str, kind: Kind) -> Option<&'a proto::Attribute> {
+        let (_, attribute) = self.unread.remove(self.unread.iter().position(|unread| unread.0 == name)?);
+        if attribute.kind != kind as i32 {
             self.malformed.get_or_insert(format!("its attribute {name} has the wrong type"));
         }
         Some(attribute)
     }
 
     pub(super) fn float(&mut self, name: &str) -> Option<f32> {
-        Some(self.take(name, 1)?.f)
+        Some(self.take(name, Kind::Float)?.f)
     }
 
     pub(super) fn integer(&mut self, name: &str) -> Option<i64> {
-        Some(self.take(name, 2)?.i)
+        Some(self.take(name, Kind::Integer)?.i)
     }
 
     pub(super) fn flag(&mut self, name: &str, default: bool) -> bool {
@@ -56,20 +57,25 @@ impl<'a> Attributes<'a> {
     }
 
     pub(super) fn text(&mut self, name: &str) -> Option<String> {
-        Some(String::from_utf8_lossy(&self.take(name, 3)?.s).into_owned())
+        Some(String::from_utf8_lossy(&self.take(name, Kind::Text)?.s).into_owned())
     }
 
     pub(super) fn floats(&mut self, name: &str) -> Option<Vec<f32>> {
-        Some(self.take(name, 6)?.floats)
+        Some(self.take(name, Kind::Floats)?.floats.clone())
     }
 
     pub(super) fn integers(&mut self, name: &str) -> Option<Vec<i64>> {
-        Some(self.take(name, 7)?.ints)
+        Some(self.take(name, Kind::Integers)?.ints.clone())
     }
 
-    /// The first choice is the default.
+    /// A list that has a default, for which some exporters write an empty one.
+    pub(super) fn integers_unless_empty(&mut self, name: &str) -> Option<Vec<i64>> {
+        self.integers(name).filter(|list| !list.is_empty())
+    }
+
+    /// The first choice is the default, for which some exporters write an empty string.
     pub(super) fn choice<T: Copy>(&mut self, name: &str, choices: &[(&str, T)]) -> T {
-        let Some(text) = self.text(name) else { return choices[0].1 };
+        let Some(text) = self.text(name).filter(|text| !text.is_empty()) else { return choices[0].1 };
         let found = choices.iter().find(|choice| choice.0 == text);
         found
             .unwrap_or_else(|| {
@@ -84,8 +90,8 @@ impl<'a> Attributes<'a> {
     }
 
     pub(super) fn tensor(&mut self, name: &str) -> Option<Tensor> {
-        let tensor = self.take(name, 4)?.t.unwrap_or_default();
-        let read = self.folder.tensor(&tensor, self.data_type(tensor.data_type.into())?);
+        let tensor = self.take(name, Kind::Tensor)?.t.as_ref()?;
+        let read = self.folder.tensor(tensor, self.data_type(tensor.data_type.into())?);
         read.map_err(|problem| self.malformed.get_or_insert(format!("its attribute {name}: {problem}"))).ok()
     }
 }

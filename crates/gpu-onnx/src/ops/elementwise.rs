@@ -7,7 +7,7 @@ use crate::DataType;
 use crate::error::{Checked, ensure};
 use crate::ir::Function::{self, *};
 use crate::ir::{Builder, Value};
-use crate::tensor::Number;
+use crate::number::Number;
 
 #[rustfmt::skip]
 const PLAIN: &[(&str, usize, Function)] = &[

@@ -3,7 +3,7 @@
 use super::{Arguments, Attributes, Hosting, Operator, sizes_of};
 use crate::error::{Checked, ensure};
 use crate::ir::{Builder, Constant, Function, Value};
-use crate::tensor::Number::{Float, Integer};
+use crate::number::Number::{Float, Integer};
 use crate::{DataType, Tensor};
 
 pub(super) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operator> {

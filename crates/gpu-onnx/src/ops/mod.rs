@@ -21,7 +21,7 @@ pub(crate) use self::attributes::Attributes;
 use crate::DataType;
 use crate::error::{Checked, ensure};
 use crate::ir::{Builder, Value};
-use crate::tensor::Number;
+use crate::number::Number;
 
 pub(crate) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operator> {
     let families = [

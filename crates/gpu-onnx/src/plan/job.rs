@@ -13,7 +13,8 @@ use super::{Placed, Planner, Step};
 use crate::DataType;
 use crate::error::{Checked, ensure};
 use crate::ir::{Function, Layout, Op, Pick, Value, View};
-use crate::tensor::{MAX_LEN, Number};
+use crate::number::Number;
+use crate::tensor::MAX_LEN;
 
 /// Kernels with spaces of up to this many axes are the same kernel.
 const LEAST_RANK: usize = 3;

@@ -27,7 +27,7 @@ impl Uploads {
                 None => missing.push((index, weights, weights.contents().map_err(Error::Input)?)),
             }
         }
-        let buffers = gpu.upload_batch(&Vec::from_iter(missing.iter().map(|(_, _, contents)| contents.bytes())))?;
+        let buffers = gpu.upload_batch(&Vec::from_iter(missing.iter().map(|(_, _, contents)| &**contents)))?;
         for ((index, weights, _), buffer) in missing.into_iter().zip(buffers) {
             self.0.insert(weights.clone(), Arc::downgrade(held.entry(index).or_insert(Arc::new(buffer))));
         }

@@ -1,21 +1,26 @@
 //! A model on a device.
 
 mod compile;
+mod key;
 mod memory;
 mod plan;
 mod profile;
 
 use std::collections::VecDeque;
 use std::fmt;
+use std::sync::Arc;
 
 use gpu_core::{Gpu, GpuKernel, GpuModule};
 
 use self::compile::Kernels;
 pub use self::compile::Progress;
+use self::key::Key;
 use self::memory::Uploads;
-use self::plan::Plan;
+use self::plan::{Draft, Plan};
 pub use self::profile::Timing;
-use crate::plan::{Program, Tuning};
+use crate::network::{Network, StageInputs};
+use crate::plan::Tuning;
+use crate::run::Run;
 use crate::{Model, Result, Tensor};
 
 /// Runs a model on one device.
@@ -40,6 +45,8 @@ impl Session {
     }
 
     /// Keeps at most this many plans, each with its temporaries. The default is 16, and the least is 1.
+    ///
+    /// A model whose shapes or branches depend on its kernels' results runs in stages, and has this many for each.
     #[must_use]
     pub fn plan_limit(self, limit: usize) -> Self {
         Self { plan_limit: limit.max(1), ..self }
@@ -55,24 +62,38 @@ impl Session {
     /// Runs the model on named inputs. The outputs are in the order of [`Model::outputs`].
     #[cfg(not(target_family = "wasm"))]
     pub fn run(&mut self, inputs: &[(&str, &Tensor)]) -> Result<Vec<Tensor>> {
-        let inputs = self.model.0.arrange(inputs)?;
-        if let Some(program) = self.recall(&inputs)? {
-            self.kernels.compile(&self.gpu, &program)?;
-            self.remember(&inputs, program)?;
+        let mut run = self.start(inputs)?;
+        for stage in 0..run.network.stages.len() {
+            self.run_stage(&mut run, stage)?;
+        }
+        run.finish(self.model.outputs())
+    }
+
+    #[cfg(not(target_family = "wasm"))]
+    fn run_stage(&mut self, run: &mut Run, stage: usize) -> Result<()> {
+        let inputs = run.inputs_of(stage);
+        if let Some(draft) = self.recall(&run.network, stage, &inputs)? {
+            self.kernels.compile(&self.gpu, &draft.program)?;
+            self.remember(draft)?;
         }
         self.plans[0].start(&inputs)?;
-        self.plans[0].read_outputs()
+        run.add_results(self.plans[0].read_outputs()?);
+        Ok(())
     }
 
     /// Does the same without blocking while kernels compile or run.
     pub async fn run_async(&mut self, inputs: &[(&str, &Tensor)]) -> Result<Vec<Tensor>> {
-        let inputs = self.model.0.arrange(inputs)?;
-        if let Some(program) = self.recall(&inputs)? {
-            self.kernels.compile_async(&self.gpu, &program).await?;
-            self.remember(&inputs, program)?;
+        let mut run = self.start(inputs)?;
+        for stage in 0..run.network.stages.len() {
+            let inputs = run.inputs_of(stage);
+            if let Some(draft) = self.recall(&run.network, stage, &inputs)? {
+                self.kernels.compile_async(&self.gpu, &draft.program).await?;
+                self.remember(draft)?;
+            }
+            self.plans[0].start(&inputs)?;
+            run.add_results(self.plans[0].read_outputs_async().await?);
         }
-        self.plans[0].start(&inputs)?;
-        self.plans[0].read_outputs_async().await
+        run.finish(self.model.outputs())
     }
 
     /// The code that it has loaded so far, in no order.
@@ -80,24 +101,34 @@ impl Session {
         self.kernels.ready.values().map(GpuKernel::module)
     }
 
-    fn program(&self, inputs: &[&Tensor]) -> Result<Program> {
-        self.model.0.plan(inputs, Tuning::of(self.gpu.info().backend))
+    fn start<'a>(&self, inputs: &[(&str, &'a Tensor)]) -> Result<Run<'a>> {
+        self.model.start(inputs, self.plans.iter().map(|plan| &plan.key.network))
     }
 
-    /// Puts the plan for these inputs first, or returns the program for one.
-    fn recall(&mut self, inputs: &[&Tensor]) -> Result<Option<Program>> {
-        let Some(index) = self.plans.iter().position(|plan| plan.suits(inputs)) else {
-            return self.program(inputs).map(Some);
+    fn tuning(&self) -> &'static Tuning {
+        Tuning::of(self.gpu.info().backend)
+    }
+
+    /// Puts the plan for a stage with these inputs first, or returns a draft of one.
+    fn recall(&mut self, network: &Arc<Network>, stage: usize, inputs: &StageInputs) -> Result<Option<Draft>> {
+        let Some(index) = self.plans.iter().position(|plan| plan.key.suits(network, stage, inputs)) else {
+            let (program, output_slots) = network.plan(stage, inputs, self.tuning())?;
+            return Ok(Some(Draft { key: Key::new(network, stage, inputs), program, output_slots }));
         };
         self.plans.make_contiguous()[..=index].rotate_right(1);
         Ok(None)
     }
 
-    fn remember(&mut self, inputs: &[&Tensor], program: Program) -> Result<()> {
+    fn remember(&mut self, draft: Draft) -> Result<()> {
         // The weights are held before the plans that may have kept them are dropped.
-        let weights = self.uploads.get(&self.gpu, &program)?;
-        self.plans.truncate(self.plan_limit - 1);
-        self.plans.push_front(Plan::new(self, inputs, program, weights)?);
+        let weights = self.uploads.get(&self.gpu, &draft.program)?;
+        let mut rivals = 0;
+        self.plans.retain(|plan| {
+            let is_rival = plan.key.stage == draft.key.stage;
+            rivals += usize::from(is_rival);
+            !is_rival || rivals < self.plan_limit
+        });
+        self.plans.push_front(Plan::new(self, draft, weights)?);
         Ok(())
     }
 }

@@ -1,19 +1,29 @@
-//! A run for one set of input shapes, as a graph.
+//! A stage for one set of input shapes, as a graph.
 
 use gpu_core::{GpuBuffer, Graph, Stream};
 
 use super::Session;
 use super::compile::with_arguments;
+use super::key::Key;
 use super::memory::{Held, allocate};
+use crate::graph::Slot;
+use crate::network::{Network, StageInputs};
 use crate::plan::{Output, Program, Role, Step};
 use crate::{DataType, Error, Result, Tensor};
 
+/// A plan whose kernels and buffers are yet to be made.
+pub(super) struct Draft {
+    pub(super) key: Key,
+    pub(super) program: Program,
+    pub(super) output_slots: Vec<Slot>,
+}
+
 pub(super) struct Plan {
+    pub(super) key: Key,
     graph: Graph,
-    /// Each input's shape, and its values if they decide other shapes.
-    key: Vec<(Vec<usize>, Option<Tensor>)>,
     inputs: Vec<(usize, GpuBuffer)>,
     outputs: Vec<Pending>,
+    output_slots: Vec<Slot>,
     _weights: Held,
 }
 
@@ -23,7 +33,7 @@ enum Pending {
 }
 
 impl Session {
-    pub(super) fn queue(&self, stream: &Stream, step: &Step, buffers: &[GpuBuffer]) -> gpu_core::Result<()> {
+    pub(super) fn queue(&self, stream: &Stream, step: &Step, buffers: &[GpuBuffer], network: &Network) -> gpu_core::Result<()> {
         let faults = (!step.faults.is_empty()).then(|| stream.zeros(step.faults.len())).transpose()?;
         with_arguments(
             step,
@@ -36,7 +46,7 @@ impl Session {
         )?;
         for (index, (call, problem)) in step.faults.iter().enumerate() {
             let message =
-                call.map_or(problem.clone(), |call| self.model.0.calls[call].error(problem.clone()).to_string());
+                call.map_or(problem.clone(), |call| network.graph.calls[call].error(problem.clone()).to_string());
             faults.iter().try_for_each(|faults| stream.fail_if(&faults.slice(index..=index)?, &message))?;
         }
         Ok(())
@@ -55,22 +65,22 @@ pub(super) fn input_buffers(program: &Program, buffers: &[GpuBuffer]) -> Vec<(us
         .collect()
 }
 
-pub(super) fn write_inputs(buffers: &[(usize, GpuBuffer)], inputs: &[&Tensor]) -> Result<()> {
-    buffers
-        .iter()
-        .try_for_each(|(index, buffer)| Ok(buffer.write(inputs[*index].as_stored().map_err(Error::Input)?.bytes())?))
+pub(super) fn write_inputs(buffers: &[(usize, GpuBuffer)], inputs: &StageInputs) -> Result<()> {
+    for (index, buffer) in buffers {
+        let input = inputs[*index].expect("only inputs that are present have buffers");
+        buffer.write(input.as_stored().map_err(Error::Input)?.bytes())?;
+    }
+    Ok(())
 }
 
 impl Plan {
-    pub(super) fn new(session: &Session, inputs: &[&Tensor], program: Program, weights: Held) -> Result<Self> {
+    pub(super) fn new(session: &Session, draft: Draft, weights: Held) -> Result<Self> {
+        let Draft { key, program, output_slots } = draft;
         let builder = session.gpu.graph();
         let buffers = allocate(&builder, &program, &weights)?;
-        program
-            .steps
-            .iter()
-            .filter(|step| !step.is_idle)
-            .try_for_each(|step| session.queue(&builder, step, &buffers))?;
-        let key = |(input, is_read): (&&Tensor, &bool)| (input.shape().to_vec(), is_read.then(|| Tensor::clone(input)));
+        for step in program.steps.iter().filter(|step| !step.is_idle) {
+            session.queue(&builder, step, &buffers, &key.network)?;
+        }
         let pending = |output| match output {
             Output::Known(tensor) => Ok(Pending::Known(tensor)),
             Output::Stored { storage, shape } => match &program.storages[storage] {
@@ -80,21 +90,15 @@ impl Plan {
         };
         Ok(Self {
             graph: builder.finish()?,
-            key: inputs.iter().zip(&session.model.0.is_host_input).map(key).collect(),
+            key,
+output_slots,
             inputs: input_buffers(&program, &buffers),
             outputs: program.outputs.into_iter().map(pending).collect::<Result<_>>()?,
             _weights: weights,
         })
     }
 
-    pub(super) fn suits(&self, inputs: &[&Tensor]) -> bool {
-        let suits = |((shape, values), &input): (&(Vec<usize>, Option<Tensor>), &&Tensor)| {
-            input.shape() == shape && values.as_ref().is_none_or(|values| values == input)
-        };
-        self.key.iter().zip(inputs).all(suits)
-    }
-
-    pub(super) fn start(&self, inputs: &[&Tensor]) -> Result<()> {
+    pub(super) fn start(&self, inputs: &StageInputs) -> Result<()> {
         // Nothing would wait for the work, so a fault in it would be left for the next run.
         if self.outputs.iter().all(|output| matches!(output, Pending::Known(_))) {
             return Ok(());
@@ -104,7 +108,7 @@ impl Plan {
     }
 
     #[cfg(not(target_family = "wasm"))]
-    pub(super) fn read_outputs(&self) -> Result<Vec<Tensor>> {
+    pub(super) fn read_outputs(&self) -> Result<Vec<(Slot, Tensor)>> {
         let read = |output: &Pending| match output {
             Pending::Known(tensor) => Ok(tensor.clone()),
             Pending::Stored(buffer, data_type, shape) => {
@@ -113,10 +117,10 @@ impl Plan {
                 narrowed(tensor, *data_type)
             }
         };
-        self.outputs.iter().map(read).collect()
+        self.output_slots.iter().zip(&self.outputs).map(|(&slot, output)| Ok((slot, read(output)?))).collect()
     }
 
-    pub(super) async fn read_outputs_async(&self) -> Result<Vec<Tensor>> {
+    pub(super) async fn read_outputs_async(&self) -> Result<Vec<(Slot, Tensor)>> {
         let mut outputs = Vec::new();
         for output in &self.outputs {
             outputs.push(match output {
@@ -126,7 +130,7 @@ impl Plan {
                 }
             });
         }
-        Ok(outputs)
+        Ok(self.output_slots.iter().copied().zip(outputs).collect())
     }
 }
 

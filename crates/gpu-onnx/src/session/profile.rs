@@ -20,9 +20,20 @@ impl super::Session {
     ///
     /// The sum is more than a run takes on a GPU, where launches overlap. No temporaries share memory meanwhile.
     pub fn profile(&mut self, inputs: &[(&str, &crate::Tensor)]) -> crate::Result<Vec<Timing>> {
+        let mut run = self.start(inputs)?;
+        let mut timings = self.profile_stage(&run, 0)?;
+        for stage in 1..run.network.stages.len() {
+            self.run_stage(&mut run, stage - 1)?;
+            timings.extend(self.profile_stage(&run, stage)?);
+        }
+        Ok(timings)
+    }
+
+    fn profile_stage(&mut self, run: &crate::run::Run, stage: usize) -> crate::Result<Vec<Timing>> {
         const ROUNDS: usize = 5;
-        let (inputs, stream) = (self.model.0.arrange(inputs)?, self.gpu.default_stream());
-        let program = self.program(&inputs)?;
+        let inputs = run.inputs_of(stage);
+        let stream = self.gpu.default_stream();
+        let (program, _) = run.network.plan(stage, &inputs, self.tuning())?;
         self.kernels.compile(&self.gpu, &program)?;
         let buffers = super::memory::allocate(&stream, &program, &self.uploads.get(&self.gpu, &program)?)?;
         super::plan::write_inputs(&super::plan::input_buffers(&program, &buffers), &inputs)?;
@@ -31,11 +42,11 @@ impl super::Session {
             program.steps.iter().filter(|step| !step.is_idle).map(|step| (step, Vec::new())).collect();
         for _ in 0..ROUNDS {
             for (step, times) in &mut steps {
-                times.push(stream.time(|| self.queue(&stream, step, &buffers))?);
+                times.push(stream.time(|| self.queue(&stream, step, &buffers, &run.network))?);
             }
         }
         let timings = steps.into_iter().map(|(step, mut times)| {
-            let calls = step.calls.iter().map(|&call| &self.model.0.calls[call]);
+            let calls = step.calls.iter().map(|&call| &run.network.graph.calls[call]);
             let (operators, nodes): (Vec<_>, _) = calls.map(|call| (&*call.op_type, call.name.clone())).unzip();
             let operators = if operators.is_empty() { "copy".to_owned() } else { operators.join("+") };
             Timing { operators, nodes, time: *times.select_nth_unstable(ROUNDS / 2).1 }
