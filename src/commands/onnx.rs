@@ -106,7 +106,7 @@ fn read_tensor(model: &Model, input: &Assignment) -> Result<Tensor> {
 }
 
 fn input_type(model: &Model, name: &str) -> Result<Type> {
-    let Some(port) = model.inputs().iter().find(|port| port.name == name) else {
+    let Some(port) = model.inputs().iter().chain(model.optional_inputs()).find(|port| port.name == name) else {
         let ports: Vec<_> = model.inputs().iter().map(ToString::to_string).collect();
         bail!("there is no such input; the model takes ({})", ports.join(", "));
     };

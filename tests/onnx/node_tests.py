@@ -64,12 +64,28 @@ def run(case: Any, command: list[str]) -> tuple[str, str]:
     return "passed", ""
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+def run_all(cases: list[Any], options: argparse.Namespace) -> int:
+    """Prints what does not pass, and returns the exit status."""
+    command, outcomes = [options.gpu, "onnx", f"--backend={options.backend}"], collections.Counter[str]()
+    with ThreadPoolExecutor(options.jobs) as pool:
+        for case, (outcome, why) in zip(cases, pool.map(lambda case: run(case, command), cases), strict=True):
+            outcomes[outcome] += 1
+            if why:
+                print(f"{outcome}: {case.name}: {why}", flush=True)
+    print(f"{options.backend}: of {len(cases)} cases, {dict(outcomes)}")
+    return int(outcomes["wrong"] > 0 or outcomes["passed"] == 0)
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--gpu", default="target/release/gpu", help="the command")
     parser.add_argument("--backend", default="cpu")
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--only", default="", help="a pattern that names have to contain")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_options(parser)
     parser.add_argument("--expanded", action="store_true", help="take the functions' expansions, not single nodes")
     options = parser.parse_args()
 
@@ -82,14 +98,7 @@ def main() -> int:
         and case.model is not None
         and counts(case.model, operators)
     ]
-    command, outcomes = [options.gpu, "onnx", f"--backend={options.backend}"], collections.Counter[str]()
-    with ThreadPoolExecutor(options.jobs) as pool:
-        for case, (outcome, why) in zip(cases, pool.map(lambda case: run(case, command), cases), strict=True):
-            outcomes[outcome] += 1
-            if why:
-                print(f"{outcome}: {case.name}: {why}", flush=True)
-    print(f"{options.backend}: of {len(cases)} cases, {dict(outcomes)}")
-    return int(outcomes["wrong"] > 0 or outcomes["passed"] == 0)
+    return run_all(cases, options)
 
 
 if __name__ == "__main__":

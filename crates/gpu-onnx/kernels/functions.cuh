@@ -77,6 +77,18 @@ template <class X> __device__ X power(X base, X exponent) {
     }
 }
 
+// A float cannot hold a large exponent's parity, nor a large power's digits.
+template <class X, class Exponent> __device__ X mixed_power(X base, Exponent exponent) {
+    if constexpr (is_float<X>) {
+        const float size = powf(fabsf(base), exponent);
+        return exponent & 1 ? copysignf(size, base) : size;
+    } else if (exponent == truncf(exponent)) {
+        return power<Long>(base, exponent);
+    } else {
+        return Long(pow(double(base), double(exponent)));
+    }
+}
+
 template <class X> __device__ bool equal(X a, X b) { return !(is_nan(a) | is_nan(b)) & (a == b); }
 template <class X> __device__ bool less(X a, X b) { return !(is_nan(a) | is_nan(b)) & (a < b); }
 template <class X> __device__ bool at_most(X a, X b) { return !(is_nan(a) | is_nan(b)) & (a <= b); }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use super::function::Fault;
 use super::{Constant, Coordinate, Function, Node, Op, Pick, Reduce, Reduction, Value, View, broadcast, fold};
 use crate::error::{Checked, ensure};
+use crate::number::Number;
 use crate::plan::Tuning;
-use crate::tensor::{MAX_LEN, MAX_RANK, Number};
+use crate::tensor::{MAX_LEN, MAX_RANK};
 use crate::{DataType, Tensor};
 
 pub(crate) struct Builder {
@@ -88,6 +89,8 @@ impl Builder {
         let node = Node { op, inputs: inputs.to_vec(), data_type, shape: shape.to_vec(), call: self.call };
         let known: Option<Vec<_>> = inputs.iter().map(|&input| self.constant_of(input)).collect();
         let Some(mut constant) = known.map(|known| fold::evaluate(&node, &known)).transpose()?.flatten() else {
+            let mut types = inputs.iter().map(|&input| self.data_type(input)).chain([data_type]);
+            ensure!(types.all(|ty| ty != DataType::F64), "float64 is supported only in what follows from constants");
             self.nodes.push(node);
             return Ok(self.nodes.len() - 1);
         };
@@ -149,7 +152,7 @@ impl Builder {
 
     /// An integer divisor, which fails the run where it is 0.
     pub(crate) fn divisor(&mut self, value: Value) -> Checked<Value> {
-        if self.data_type(value) == DataType::F32 {
+        if self.data_type(value).is_float() {
             return Ok(value);
         }
         let is_right = self.cast(value, DataType::Bool)?;
@@ -179,6 +182,9 @@ impl Builder {
         let data_type = Function::Equal
             .result_type(&[self.data_type(data), self.data_type(outside)])
             .and(Ok(self.data_type(data)))?;
+        if let Some(result) = self.gather_in_parts(data, &picks, outside, places, shape)? {
+            return Ok(result);
+        }
         self.add(Op::Gather(picks), &[&[data, outside], places].concat(), data_type, shape)
     }
 
@@ -235,17 +241,5 @@ impl Builder {
         ensure!(!is_position || !depth.contains(&0), "an empty axis has no extreme");
         let op = Op::Reduce(Reduce { reduction, depth, view: View::of(view), is_window });
         self.add(op, &[value], if is_position { DataType::I64 } else { element }, &shape)
-    }
-}
-
-impl From<f32> for Number {
-    fn from(x: f32) -> Self {
-        Self::Float(x)
-    }
-}
-
-impl From<i64> for Number {
-    fn from(x: i64) -> Self {
-        Self::Integer(x)
     }
 }

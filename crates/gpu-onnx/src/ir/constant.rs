@@ -1,16 +1,18 @@
 //! Values that are known on the host.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::Layout;
 use crate::Tensor;
 use crate::error::Checked;
-use crate::tensor::Number;
+use crate::number::Number;
 
 pub(crate) struct Data {
     pub(crate) tensor: Tensor,
     /// Whether it is the same for all inputs, so that a kernel may depend on its size and values.
     pub(crate) is_fixed: bool,
+    /// Its rows in parts, once a device has needed them so.
+    pub(super) parts: OnceLock<Option<Vec<Constant>>>,
 }
 
 /// A view of data. Transposing or slicing a weight copies nothing.
@@ -24,7 +26,7 @@ pub(crate) struct Constant {
 impl Constant {
     pub(crate) fn new(tensor: Tensor, is_fixed: bool) -> Self {
         let (shape, layout) = (tensor.shape().to_vec(), Layout::row_major(tensor.shape()));
-        Self { data: Arc::new(Data { tensor, is_fixed }), shape, layout }
+        Self { data: Arc::new(Data { tensor, is_fixed, parts: OnceLock::new() }), shape, layout }
     }
 
     pub(crate) fn fixed(tensor: Tensor) -> Self {
@@ -33,7 +35,7 @@ impl Constant {
 
     /// Its one value, if it has just one whatever the inputs' shapes.
     pub(crate) fn scalar(&self) -> Option<Number> {
-        let Data { tensor, is_fixed } = &*self.data;
+        let Data { tensor, is_fixed, .. } = &*self.data;
         (tensor.shape().is_empty() || (*is_fixed && tensor.len() == 1)).then(|| tensor.get(0))
     }
 

@@ -2,7 +2,7 @@
 
 use super::{Constant, Function, Layout, Node, Op, Pick, Reduce, Reduction};
 use crate::error::{Checked, ensure};
-use crate::tensor::Number::{self, Float, Integer};
+use crate::number::Number::{self, Float, Integer};
 use crate::{DataType, Tensor};
 
 /// The value of a node whose inputs are all known, unless only a device can compute it.
@@ -57,7 +57,7 @@ fn map(function: Function, node: &Node, inputs: &[&Constant]) -> Checked<Tensor>
 /// The result is yet to be cast to its type.
 fn apply(function: Function, [a, b, c]: [Number; 3]) -> Number {
     use Function::*;
-    let calculate = |floats: fn(f32, f32) -> f32, integers: fn(i64, i64) -> i64| match a {
+    let calculate = |floats: fn(f64, f64) -> f64, integers: fn(i64, i64) -> i64| match a {
         Float(a) => Float(floats(a, b.float())),
         Integer(a) => Integer(integers(a, b.integer())),
     };
@@ -70,14 +70,20 @@ fn apply(function: Function, [a, b, c]: [Number; 3]) -> Number {
         Divide => calculate(|a, b| a / b, |a, b| if b == 0 { 0 } else { a.wrapping_div(b) }),
         Remainder => calculate(|a, b| a % b, |a, b| a.checked_rem(b).unwrap_or(0)),
         Modulo => match apply(Remainder, [a, b, c]) {
-            Float(0.0) => Float(0f32.copysign(b.float())),
+            Float(0.0) => Float(0f64.copysign(b.float())),
             rest if rest != Integer(0) && (rest.float() < 0.0) != (b.float() < 0.0) => apply(Add, [rest, b, c]),
             rest => rest,
         },
-        Power => calculate(f32::powf, integer_power),
-        Least | Most if a.partial_cmp(&b).is_none() => Float(f32::NAN),
-        Least => calculate(f32::min, i64::min),
-        Most => calculate(f32::max, i64::max),
+        Power => calculate(f64::powf, integer_power),
+        MixedPower => match (a, b) {
+            (Integer(base), Float(exponent)) if exponent.fract() == 0.0 => {
+                Integer(integer_power(base, exponent as i64))
+            }
+            _ => Float(a.float().powf(b.float())),
+        },
+        Least | Most if a.partial_cmp(&b).is_none() => Float(f64::NAN),
+        Least => calculate(f64::min, i64::min),
+        Most => calculate(f64::max, i64::max),
         Negate => calculate(|a, _| -a, |a, _| a.wrapping_neg()),
         Magnitude => calculate(|a, _| a.abs(), |a, _| a.wrapping_abs()),
         Sign => calculate(|a, _| if a == 0.0 { 0.0 } else { a.signum() }, |a, _| a.signum()),
@@ -166,7 +172,7 @@ fn reduce(fold: &Reduce, node: &Node, input: &Constant) -> Checked<Tensor> {
 pub(crate) fn extremes(data_type: DataType) -> (Number, Number) {
     let unused = 64 - 8 * data_type.size();
     match data_type {
-        DataType::F32 => (Float(f32::NEG_INFINITY), Float(f32::INFINITY)),
+        DataType::F32 | DataType::F64 => (Float(f64::NEG_INFINITY), Float(f64::INFINITY)),
         DataType::Bool => (Integer(0), Integer(1)),
         DataType::U8 | DataType::U16 | DataType::U32 => (Integer(0), Integer((u64::MAX >> unused) as i64)),
         _ => (Integer(i64::MIN >> unused), Integer(i64::MAX >> unused)),

@@ -15,6 +15,8 @@ pub(crate) enum Function {
     Remainder,
     Modulo,
     Power,
+    /// Of an integer and a float, in either order. The result has the base's type.
+    MixedPower,
     Least,
     Most,
     Negate,
@@ -63,15 +65,15 @@ impl Function {
                 ensure!(arguments[0] == DataType::Bool, "the condition is {}, not bool", arguments[0]);
                 &arguments[1..]
             }
-            Check(_) => &arguments[..1],
+            Check(_) | MixedPower => &arguments[..1],
             _ => arguments,
         };
         let (first, last) = (operands[0], operands[operands.len() - 1]);
         ensure!(first == last, "it cannot combine {first} with {last}");
         let is_allowed = match self {
             Copy | Cast(_) | Equal | Choose | Check(_) => true,
-            Floor | Ceil | Round | Sqrt | IsNan | Math(_) => first == DataType::F32,
-            Both | Either | Differ => first != DataType::F32,
+            Floor | Ceil | Round | Sqrt | IsNan | Math(_) => first.is_float(),
+            Both | Either | Differ => !first.is_float(),
             _ => first != DataType::Bool,
         };
         ensure!(is_allowed, "it cannot take {first}");
@@ -89,6 +91,7 @@ impl Function {
             Self::Check(_) => "check".to_owned(),
             Self::Cast(to) => format!("op::cast<{}>", to.cpp_name()),
             Self::AtMost => "op::at_most".to_owned(),
+            Self::MixedPower => "op::mixed_power".to_owned(),
             Self::IsNan => "op::is_nan".to_owned(),
             _ => format!("op::{self:?}").to_lowercase(),
         }

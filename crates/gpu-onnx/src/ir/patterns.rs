@@ -1,7 +1,7 @@
 //! Finds layer normalization where an exporter has spelled it out. GELU needs no pattern, being an elementwise chain.
 
 use super::{Builder, Function, Normalization, Op, Reduce, Reduction, Value};
-use crate::tensor::Number;
+use crate::number::Number;
 
 impl Builder {
     /// Matches `d / sqrt(mean(d * d) + epsilon)` with `d = x - mean(x)`. Returns the operation, and `x`.
@@ -21,7 +21,7 @@ impl Builder {
 
         let is_whole = averaged == x && axes == variance_axes && self.rank(guarded) == self.rank(x);
         (is_whole && is_deviation(left) && is_deviation(right))
-            .then_some((Op::Normalize { kind: Normalization::Standard { epsilon }, axes }, x))
+            .then_some((Op::Normalize { kind: Normalization::Standard { epsilon: epsilon as f32 }, axes }, x))
     }
 
     fn arguments<const N: usize>(&self, value: Value, function: Function) -> Option<[Value; N]> {

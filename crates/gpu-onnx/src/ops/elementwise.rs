@@ -7,7 +7,7 @@ use crate::DataType;
 use crate::error::{Checked, ensure};
 use crate::ir::Function::{self, *};
 use crate::ir::{Builder, Value};
-use crate::tensor::Number;
+use crate::number::Number;
 
 #[rustfmt::skip]
 const PLAIN: &[(&str, usize, Function)] = &[
@@ -63,6 +63,11 @@ pub(super) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operato
                 let divisor = b.divisor(x[1])?;
                 b.map(function, &[x[0], divisor])
             })
+        }
+        "Clip" if attributes.opset < 11 => {
+            let least = attributes.float("min").unwrap_or(f32::MIN);
+            let most = attributes.float("max").unwrap_or(f32::MAX);
+            unary(move |b, x| b.map_with(Most, floats_only(b, x)?, least).and_then(|x| b.map_with(Least, x, most)))
         }
         "Clip" => Operator::new(1..=3, |b, x| {
             let shape = b.shape(x[0]).to_vec();
@@ -207,9 +212,12 @@ fn power(b: &mut Builder, base: Value, exponent: Value) -> Checked<Value> {
     match b.fixed_scalar(exponent).filter(|_| is_small).map(Number::float) {
         Some(2.0) => b.map(Multiply, &[base, base]),
         Some(3.0) => b.map(Multiply, &[base, base]).and_then(|square| b.map(Multiply, &[square, base])),
+        _ if result_type.is_float() != b.data_type(exponent).is_float() => {
+            let exponent = b.cast(exponent, if result_type.is_float() { DataType::I64 } else { DataType::F32 })?;
+            b.map(MixedPower, &[base, exponent])
+        }
         _ => {
-            let is_float = result_type == DataType::F32 || b.data_type(exponent) == DataType::F32;
-            let common = if is_float { DataType::F32 } else { DataType::I64 };
+            let common = if result_type.is_float() { result_type } else { DataType::I64 };
             let operands = [b.cast(base, common)?, b.cast(exponent, common)?];
             b.map(Power, &operands).and_then(|power| b.cast(power, result_type))
         }

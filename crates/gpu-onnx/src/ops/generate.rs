@@ -3,7 +3,7 @@
 use super::{Arguments, Attributes, Hosting, Operator, sizes_of};
 use crate::error::{Checked, ensure};
 use crate::ir::{Builder, Constant, Function, Value};
-use crate::tensor::Number::{Float, Integer};
+use crate::number::Number::{Float, Integer};
 use crate::{DataType, Tensor};
 
 pub(super) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operator> {
@@ -70,7 +70,9 @@ fn range(b: &mut Builder, x: &Arguments) -> Checked<Value> {
         (0..3).map(|index| Ok(x.numbers(b, index)?.unwrap_or_default())).collect::<Checked<Vec<_>>>()?.concat();
     let (count, element): (_, Box<dyn Fn(i64) -> _>) = match numbers[..] {
         [Float(start), Float(limit), Float(step)] if step != 0.0 => {
-            (((limit - start) / step).ceil() as i64, Box::new(move |index| Float(start + index as f32 * step)))
+            // The distance has the tensors' precision, and the division a double's.
+            let distance = Float(limit - start).cast(b.data_type(x[0])).float();
+            ((distance / step).ceil() as i64, Box::new(move |index| Float(start + index as f64 * step)))
         }
         [Integer(start), Integer(limit), Integer(step)] if step != 0 => {
             let (distance, stride) =

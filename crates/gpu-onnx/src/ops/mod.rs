@@ -1,6 +1,7 @@
 //! ONNX's operators, a module for each family. Attributes are read at load, and shapes when a run is planned.
 
 mod attributes;
+pub(crate) mod branch;
 mod convolution;
 mod einsum;
 mod elementwise;
@@ -12,16 +13,19 @@ mod pieces;
 mod pool;
 mod reduce;
 mod resize;
+mod scan;
+mod scatter;
 mod shape;
 mod window;
 
 use std::ops::{Index, RangeInclusive};
+use std::sync::Arc;
 
 pub(crate) use self::attributes::Attributes;
 use crate::DataType;
 use crate::error::{Checked, ensure};
 use crate::ir::{Builder, Value};
-use crate::tensor::Number;
+use crate::number::Number;
 
 pub(crate) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operator> {
     let families = [
@@ -36,6 +40,8 @@ pub(crate) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operato
         pool::find,
         reduce::find,
         resize::find,
+        scan::find,
+        scatter::find,
         shape::find,
     ];
     families.into_iter().find_map(|find| find(op_type, attributes))
@@ -43,6 +49,7 @@ pub(crate) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operato
 
 type Lowering = dyn Fn(&mut Builder, &Arguments) -> Checked<Vec<Value>> + Send + Sync;
 
+#[derive(Clone)]
 pub(crate) struct Operator {
     /// How many it takes. The first are never left out.
     pub(crate) inputs: RangeInclusive<usize>,
@@ -50,7 +57,7 @@ pub(crate) struct Operator {
     /// The inputs whose values it needs while a run is planned.
     pub(crate) host_inputs: &'static [usize],
     pub(crate) hosting: Hosting,
-    pub(crate) lower: Box<Lowering>,
+    pub(crate) lower: Arc<Lowering>,
 }
 
 /// Whether the host can compute an operator's results.
@@ -77,7 +84,7 @@ impl Operator {
         outputs: usize,
         lower: impl Fn(&mut Builder, &Arguments) -> Checked<Vec<Value>> + Send + Sync + 'static,
     ) -> Self {
-        Self { inputs, outputs, host_inputs: &[], hosting: Hosting::FromFirst(usize::MAX), lower: Box::new(lower) }
+        Self { inputs, outputs, host_inputs: &[], hosting: Hosting::FromFirst(usize::MAX), lower: Arc::new(lower) }
     }
 
     fn reading(self, host_inputs: &'static [usize]) -> Self {
@@ -120,13 +127,13 @@ impl Arguments {
     }
 
     fn integers(&self, builder: &Builder, index: usize) -> Checked<Option<Vec<i64>>> {
-        let is_float = self.get(index).is_some_and(|value| builder.data_type(value) == DataType::F32);
-        ensure!(!is_float, "input {index} should hold integers, not float32");
+        let is_float = self.get(index).is_some_and(|value| builder.data_type(value).is_float());
+        ensure!(!is_float, "input {index} should hold integers, not floats");
         Ok(self.numbers(builder, index)?.map(|numbers| numbers.into_iter().map(Number::integer).collect()))
     }
 
     fn floats(&self, builder: &Builder, index: usize) -> Checked<Vec<f32>> {
-        Ok(self.numbers(builder, index)?.into_iter().flatten().map(Number::float).collect())
+        Ok(self.numbers(builder, index)?.into_iter().flatten().map(Number::single).collect())
     }
 
     /// A list that older opsets have as an attribute.

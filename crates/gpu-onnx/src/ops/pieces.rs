@@ -29,7 +29,26 @@ pub(super) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operato
             });
             operator.reading(&[1])
         }
+        "Slice" if attributes.opset < 10 => {
+            let starts = attributes.required("starts", Attributes::integers);
+            let ends = attributes.required("ends", Attributes::integers);
+            let axes = attributes.integers_unless_empty("axes");
+            Operator::new(1..=1, move |b, x| {
+                let mut inputs = vec![Some(x[0]), Some(list(b, &starts)?), Some(list(b, &ends)?)];
+                inputs.push(axes.as_ref().map(|axes| list(b, axes)).transpose()?);
+                slice(b, &Arguments(inputs))
+            })
+        }
         "Slice" => Operator::new(3..=5, slice).reading(&[1, 2, 3, 4]),
+        "Pad" if attributes.opset < 11 => {
+            let fold = attributes.choice("mode", PADDINGS);
+            let pads = attributes.required("pads", Attributes::integers);
+            let value = attributes.float("value").unwrap_or(0.0);
+            Operator::new(1..=1, move |b, x| {
+                let inputs = vec![Some(x[0]), Some(list(b, &pads)?), Some(b.scalar(x[0], value)?)];
+                pad(b, &Arguments(inputs), fold)
+            })
+        }
         "Pad" => {
             let fold = attributes.choice("mode", PADDINGS);
             Operator::new(2..=4, move |b, x| pad(b, x, fold)).reading(&[1, 3])
@@ -37,6 +56,11 @@ pub(super) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operato
         "Tile" => Operator::new(2..=2, tile).reading(&[1]),
         _ => return None,
     })
+}
+
+/// An attribute as the input that took its place in later opsets.
+fn list(b: &mut Builder, integers: &[i64]) -> Checked<Value> {
+    b.table(crate::DataType::I64, &[integers.len()], integers.iter().map(|&integer| integer.into()))
 }
 
 fn concat(b: &mut Builder, parts: &[Value], axis: usize) -> Checked<Value> {

@@ -13,7 +13,8 @@ use super::{Placed, Planner, Step};
 use crate::DataType;
 use crate::error::{Checked, ensure};
 use crate::ir::{Function, Layout, Op, Pick, Value, View};
-use crate::tensor::{MAX_LEN, Number};
+use crate::number::Number;
+use crate::tensor::MAX_LEN;
 
 /// Kernels with spaces of up to this many axes are the same kernel.
 const LEAST_RANK: usize = 3;
@@ -65,8 +66,8 @@ impl<'a, 'b> Job<'a, 'b> {
 
     fn scalar(&mut self, number: Number, data_type: DataType) -> String {
         let index = self.words.len();
-        self.words
-            .extend([number.bits() as u32, (number.bits() >> 32) as u32].iter().take(data_type.size().div_ceil(4)));
+        let bits = number.bits(data_type);
+        self.words.extend([bits as u32, (bits >> 32) as u32].iter().take(data_type.size().div_ceil(4)));
         format!("word<{}>(words, {index})", data_type.cpp_name())
     }
 

@@ -24,6 +24,8 @@ pub(crate) struct Tuning {
     pub(super) warps_run_free: bool,
     /// From this depth on a product is made in parts, which a second kernel adds.
     split_depth: usize,
+    /// The largest buffer that every device of the backend has.
+    pub(crate) buffer_bytes: usize,
 }
 
 const fn block(lanes: usize, slices: usize, items: usize) -> Block {
@@ -40,11 +42,18 @@ const CUDA: Tuning = Tuning {
     warps: 8,
     warps_run_free: true,
     split_depth: 2048,
+    buffer_bytes: usize::MAX,
 };
 
 /// Its tiles fit the 16 KiB of workgroup memory that every adapter has.
-const WEBGPU: Tuning =
-    Tuning { map: block(256, 1, 1), along: block(1, 64, 1), warps: 4, warps_run_free: false, ..CUDA };
+const WEBGPU: Tuning = Tuning {
+    map: block(256, 1, 1),
+    along: block(1, 64, 1),
+    warps: 4,
+    warps_run_free: false,
+    buffer_bytes: 128 << 20,
+    ..CUDA
+};
 
 const HOST: Tuning = Tuning {
     is_host: true,
@@ -56,6 +65,7 @@ const HOST: Tuning = Tuning {
     warps: 0,
     warps_run_free: false,
     split_depth: usize::MAX,
+    buffer_bytes: usize::MAX,
 };
 
 impl Tuning {

@@ -70,13 +70,7 @@ fn errors_point_at_the_users_line(gpu: Gpu) -> Result<()> {
     );
     let calls_host =
         "#include <vector>\nint f() { return std::vector<int>(2)[0]; }\n__global__ void k(int* p) { *p = f(); }";
-    assert_error!(
-        compile(&gpu, calls_host, "k"),
-        Error::Compile { .. },
-        "kernel.cu:3",
-        "`f` (kernel.cu:2)",
-        "not marked __device__"
-    );
+    assert_error!(compile(&gpu, calls_host, "k"), Error::Compile { .. }, "kernel.cu:3", "`f`", "host function");
     Ok(())
 }
 
