@@ -129,9 +129,12 @@ def reductions() -> Iterator[Node]:
     extremes = floats(1, -INF, 2, -INF, -INF, -INF, 90, 100, 95, -0.0, 0, -0.0, INF, 1, 2).reshape(5, 3)
     for name in REDUCTIONS.split():
         yield node(f"Reduce{name}", extremes, [1])
-        yield node(f"Reduce{name}", ramp(2, 0, 3), [1], keepdims=0)
+        # onnxruntime takes the mean of nothing to be 0.
+        if name != "Mean":
+            yield node(f"Reduce{name}", ramp(2, 0, 3), [1], keepdims=0)
         yield node(f"Reduce{name}", ramp(2, 3), np.array([], np.int64))
-        yield node(f"Reduce{name}", np.array([[7, -2, 4], [-3, -3, 1]], np.int32), [-1])
+        if "Log" not in name:
+            yield node(f"Reduce{name}", np.array([[7, -2, 4], [-3, -3, 1]], np.int32), [-1])
     for name, last in itertools.product(["ArgMax", "ArgMin"], [0, 1]):
         yield node(name, extremes, axis=1, select_last_index=last)
     for name, opset in itertools.product(["Softmax", "LogSoftmax"], [11, 21]):

@@ -47,12 +47,18 @@ class Graph:
         path = FOLDER / f"{name}.onnx"
         path.with_suffix(".data").unlink(missing_ok=True)
         onnx.save(model, path, save_as_external_data=external, location=f"{name}.data")
-        runs = []
-        for inputs in cases:
-            results = onnxruntime.InferenceSession(path).run(None, inputs)
-            runs.append({"inputs": listed(inputs), "outputs": listed(dict(zip(outputs, results, strict=True)))})
-        if runs:
-            path.with_suffix(".json").write_text(json.dumps(runs, separators=(",", ":")) + "\n")
+        record(path, cases)
+
+
+def record(path: Path, cases: list[dict[str, Any]]) -> None:
+    """Stores each set of inputs beside a model, with onnxruntime's outputs."""
+    runs = []
+    for inputs in cases:
+        session = onnxruntime.InferenceSession(path)
+        results = zip((port.name for port in session.get_outputs()), session.run(None, inputs), strict=True)
+        runs.append({"inputs": listed(inputs), "outputs": listed(dict(results))})
+    if runs:
+        path.with_suffix(".json").write_text(json.dumps(runs, separators=(",", ":")) + "\n")
 
 
 def listed(arrays: dict[str, np.ndarray]) -> list[dict[str, Any]]:
@@ -144,6 +150,15 @@ def pieces() -> None:
     g.save("pieces", cases, **outputs)
 
 
+def exported() -> None:
+    """What exporters write besides plain nodes, and operators at their edges."""
+    path = FOLDER / "exported.onnx"
+    onnx.save(onnx.parser.parse_model((FOLDER.parent / "exported.txt").read_text()), path)
+    plain = {"x": np.arange(-9, 3, dtype=np.float32), "flips": np.array(True), "bases": np.array([7, 81])}
+    other = {**plain, "x": np.arange(-21, 0, dtype=np.float32), "flips": np.array(False)}
+    record(path, [plain, {**other, "gain": np.array([-4, 5], np.float32)}, other])
+
+
 def unsupported() -> None:
     g = Graph(21, x=(FLOAT, [1, 1, 4]))
     pooled, _ = g.MaxPool(g.Hardmax(g.Hardmax("x")), kernel_shape=[2], results=2)
@@ -151,5 +166,5 @@ def unsupported() -> None:
 
 
 if __name__ == "__main__":
-    for make in (encoder, vision, pieces, unsupported):
+    for make in (encoder, vision, pieces, exported, unsupported):
         make()

@@ -9,6 +9,7 @@ use crate::{ALL, COMPILING, tests};
 tests! {
     ALL => an_encoder_runs_at_any_length_with_the_kernels_that_it_lists;
     COMPILING => a_convolutional_network_agrees_with_onnxruntime;
+    COMPILING => branches_functions_defaults_and_computed_shapes_agree;
     COMPILING => pieces_agree_and_bad_values_are_errors;
 }
 
@@ -62,6 +63,13 @@ fn a_convolutional_network_agrees_with_onnxruntime(gpu: Gpu) -> Result<()> {
     gpu.sync()?;
     assert_eq!(gpu.stats().live_bytes, 0);
     Ok(())
+}
+
+fn branches_functions_defaults_and_computed_shapes_agree(gpu: Gpu) -> Result<()> {
+    let model = Model::load(path("exported.onnx"))?;
+    assert_eq!(model.optional_inputs()[0].name, "gain");
+    let mut session = Session::new(&gpu, &model);
+    cases("exported")?.iter().try_for_each(|case| case.check(&mut session))
 }
 
 fn pieces_agree_and_bad_values_are_errors(gpu: Gpu) -> Result<()> {
