@@ -12,4 +12,9 @@ __GPU_INTEGERS(int32, int) __GPU_INTEGERS(int_least32, int) __GPU_INTEGERS(int_f
 __GPU_INTEGERS(int64, long) __GPU_INTEGERS(int_least64, long) __GPU_INTEGERS(int_fast64, long)
 __GPU_INTEGERS(intptr, long)
 __GPU_INTEGERS(intmax, long)
+// Older versions of libcu++ declare other types by these names, in a file with this guard. They need its limits too.
+#if defined(__CUDACC_RTC__) && __has_include(<cuda/std/detail/libcxx/include/__cuda/cstdint_prelude.h>)
+#define _LIBCUDACXX___CUDA_CSTDINT_PRELUDE_H
+#include <stdint.h>
+#endif
 #endif

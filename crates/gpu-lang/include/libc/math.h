@@ -4,11 +4,17 @@
 #include <stdlib.h>
 #if defined(__CUDACC_RTC__)
 // Older versions of NVRTC have no builtin for these, and divide by zero only in a constexpr variable's initialiser.
-constexpr float __gpu_infinity = 1.0f / 0.0f;
-constexpr float __gpu_nan = -(0.0f / 0.0f);
-#define __GPU_INFINITY (+__gpu_infinity)
-#define __GPU_NAN (+__gpu_nan)
-#define __GPU_HUGE_VAL double(__gpu_infinity)
+// NVRTC may read this after a slice has, so the two use different names. Only a slice has our internal headers.
+#if __has_include(<gpu/implicit.h>)
+#define __GPU_CONSTANT(name) __gpu_sliced_##name
+#else
+#define __GPU_CONSTANT(name) __gpu_##name
+#endif
+constexpr float __GPU_CONSTANT(infinity) = 1.0f / 0.0f;
+constexpr float __GPU_CONSTANT(nan) = -(0.0f / 0.0f);
+#define __GPU_INFINITY (+__GPU_CONSTANT(infinity))
+#define __GPU_NAN (+__GPU_CONSTANT(nan))
+#define __GPU_HUGE_VAL double(__GPU_INFINITY)
 #else
 #define __GPU_INFINITY __builtin_huge_valf()
 #define __GPU_NAN __builtin_nanf("")

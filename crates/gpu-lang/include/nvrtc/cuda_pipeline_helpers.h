@@ -1,8 +1,10 @@
-// Under NVRTC, NVIDIA's header declares uint64_t as unsigned long long. Its own is renamed out of the way.
-#include <gpu/integer_types.h>
-#define uint64_t __nv_uint64_t
-#define uintptr_t __nv_uintptr_t
+// Under NVRTC, NVIDIA's header declares uint64_t as unsigned long long. Told that it is not, it takes <stdint.h>'s.
+#include <cassert>
+#include <stdint.h>
+#if __has_include(<nv/target>)
+#include <nv/target>
+#endif
+#undef __CUDACC_RTC__
 // Spelt so that it finds NVIDIA's file and not this one.
 #include <./cuda_pipeline_helpers.h>
-#undef uint64_t
-#undef uintptr_t
+#define __CUDACC_RTC__ 1

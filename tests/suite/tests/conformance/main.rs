@@ -35,12 +35,6 @@ const SHIM_ONLY: &[&str] = &[
     "pointers_function_pointers",
 ];
 
-/// Cases that fail on the shim route, where C++'s rules differ from a GPU's. One that starts to pass
-/// fails the test. AArch64's own instructions happen to behave as a GPU's do.
-fn is_known_shim_failure(case: &str) -> bool {
-    cfg!(target_arch = "x86_64") && ["language_saturating_casts", "language_divide_in_padding"].contains(&case)
-}
-
 #[derive(Deserialize)]
 struct Case {
     #[serde(skip)]
@@ -196,14 +190,8 @@ impl Case {
 
 /// Runs a case on the CPU by the route that it would not take.
 fn shim_trial(name: &str, case: Arc<Case>, engine: Engine, presence: gpu::Result<Option<bool>>) -> Trial {
-    let must_fail = is_known_shim_failure(name);
-    let label = if must_fail { format!("{name} (known failure)") } else { name.to_owned() };
-    let run = move |_| match (case.check(None, |folder| case.run_command(engine, "shim", folder)), must_fail) {
-        (Ok(()), true) => bail!("it passes now, so take it off the list of known failures"),
-        (Err(_), true) => Ok(()),
-        (result, false) => result,
-    };
-    trial_needing("shim", &label, || presence, run)
+    let run = move |_| case.check(None, |folder| case.run_command(engine, "shim", folder));
+    trial_needing("shim", name, || presence, run)
 }
 
 fn main() -> Result<()> {
