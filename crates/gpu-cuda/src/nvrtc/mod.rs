@@ -24,6 +24,9 @@ use self::library::{Library, Outcome, Request};
 use crate::target::Version;
 use crate::{Target, unavailable};
 
+/// How the names of headers start that bring libcu++, which has to find our integer types before it declares its own.
+const USERS_OF_LIBCUDACXX: [&str; 4] = ["cuda/", "cub/", "thrust/", "cooperative_groups"];
+
 /// NVRTC cannot name a `__managed__` variable. The host reaches every variable through copies, so the two are alike.
 const MANAGED_AS_DEVICE: &str = "#undef __managed__\n#define __managed__ __device__\n";
 
@@ -118,14 +121,12 @@ impl Nvrtc {
     }
 
     fn compile_slice(&self, includes: &Includes<'_>, slice: &Slice<'_, '_>) -> Result<Artifact> {
+        let mut text = slice.print(slice.tokens.tokens());
+        if USERS_OF_LIBCUDACXX.iter().any(|start| text.contains(&format!("#include <{start}"))) {
+            text.insert_str(0, "#include <gpu/integer_types.h>\n");
+        }
         // Host code is gone, and what is left unmarked is constants and constexpr functions.
-        let outcome = self.run(
-            includes,
-            &slice.print(slice.tokens.tokens()),
-            slice.interface("nvrtc"),
-            &expressions(slice),
-            &["-default-device"],
-        )?;
+        let outcome = self.run(includes, &text, slice.interface("nvrtc"), &expressions(slice), &["-default-device"])?;
         outcome.map_err(|log| match slice.explain(&log) {
             Error::Compile { diagnostics, mut notes } => {
                 notes.extend(self.notes_on(&log));
