@@ -1,8 +1,7 @@
 //! The kernel that `gpu run` runs, checked or not.
 
 use gpu::{
-    CheckedKernel, CompileChecked, Gpu, GpuBuffer, GpuKernel, KernelArg, Launch, Origin, Result, Signature, Source,
-    Type,
+    CheckedKernel, CompileChecked, Gpu, GpuBuffer, GpuKernel, KernelArg, Launch, Result, Signature, Source, Type,
 };
 
 pub enum Kernel {
@@ -45,7 +44,7 @@ impl Kernel {
     }
 
     pub fn is_cached(&self) -> bool {
-        matches!(self, Self::Plain(kernel) if kernel.module().origin() != Origin::Compiled)
+        matches!(self, Self::Plain(kernel) if kernel.module().is_cached())
     }
 
     /// A variable, and its type where that is known.

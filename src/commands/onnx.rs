@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use gpu::{Backend, GpuModule, Manifest, Origin, Type};
+use gpu::{Backend, GpuModule, Manifest, Type};
 use gpu_onnx::{DataType, Model, Port, Progress, Session, Tensor, Timing};
 use serde_json::json;
 
@@ -79,7 +79,7 @@ pub fn onnx(out: &mut impl Write, options: &Onnx) -> Result<()> {
         "device": info.name,
         "route": session.modules().next().map(GpuModule::route),
         "compile_ms": preparing,
-        "cached": session.modules().all(|module| module.origin() != Origin::Compiled),
+        "cached": session.modules().all(GpuModule::is_cached),
         "run_ms": { "median": median, "min": min },
     });
     if let Some(timings) = timings {

@@ -47,6 +47,8 @@ fn a_hit_starts_no_compiler_and_a_changed_input_misses() {
     assert!(was_cached(&mut run(), 1) && !sandbox.path("calls").exists());
 
     assert!(!was_cached(run().env("GPU_CACHE", "off"), 1));
+    let mut wider = sandbox.command("run k.cu k --grid 1 --block 2 --backend cpu -I include --json");
+    assert_eq!(outcome(wider.env("CXX", sandbox.path("my cxx"))).json()["cached"], false, "a new shape is compiled");
     assert!(!was_cached(run().arg("-DOTHER"), 1));
     assert!(!was_cached(
         run().env("GPU_CPU_ARCH", if cfg!(target_arch = "x86_64") { "x86-64" } else { "armv8.1-a" }),

@@ -260,6 +260,11 @@ pub trait Module: Send + Sync {
 
     /// Where `variable` is, or `None` if the code has none of that name.
     fn variable(&self, variable: &VariableInterface) -> Result<Option<Placement>>;
+
+    /// Whether a launch has needed code for its own shape, which the cache could have held and did not.
+    fn has_compiled_variants(&self) -> bool {
+        false
+    }
 }
 
 /// The memory of a module's variable.

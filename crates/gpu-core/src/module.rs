@@ -107,6 +107,12 @@ impl GpuModule {
         self.origin
     }
 
+    /// Whether nothing had to be compiled for this handle, nor since for the shape of a launch.
+    pub fn is_cached(&self) -> bool {
+        let has_compiled = lock(&self.loaded.state).as_ref().is_some_and(|state| state.code.has_compiled_variants());
+        self.origin != Origin::Compiled && !has_compiled
+    }
+
     /// How the code was made: `nvrtc`, `vector`, `shim`, `wgsl` or `binary`.
     pub fn route(&self) -> &str {
         &self.loaded.interface.route

@@ -1,6 +1,7 @@
 //! Compiles each variant of a module's kernels when a launch first needs it.
 
 use std::ffi::c_void;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use gpu_core::backend::{Digest, lock};
@@ -23,12 +24,14 @@ pub(super) struct Compiled {
     /// Covers the program, the code generator and the compiler.
     key: Digest,
     loaded: Mutex<Vec<(Request, Variant, Library)>>,
+    has_compiled: AtomicBool,
 }
 
 impl Compiled {
     pub(super) fn new(toolchain: Arc<Toolchain>, identity: Digest, program: &[u8], cache: &Cache) -> Self {
         let key = Digest::of_parts([identity, Digest::of(program)]);
-        Self { toolchain, cache: cache.clone(), program: program.to_vec(), key, loaded: Mutex::default() }
+        let (loaded, has_compiled) = Default::default();
+        Self { toolchain, cache: cache.clone(), program: program.to_vec(), key, loaded, has_compiled }
     }
 
     fn load(&self, request: Request) -> Result<Variant> {
@@ -41,6 +44,7 @@ impl Compiled {
             Some(Ok(library)) => library,
             _ => {
                 let code = self.build(request)?;
+                self.has_compiled.store(true, Relaxed);
                 self.cache.store(key, &code);
                 open(&code)?
             }
@@ -69,6 +73,10 @@ fn open(code: &[u8]) -> Result<Library> {
 }
 
 impl Supply for Compiled {
+    fn has_compiled(&self) -> bool {
+        self.has_compiled.load(Relaxed)
+    }
+
     fn variant(&self, demand: Demand, earlier: usize) -> Result<Variant> {
         let blocks = match demand.block {
             shape if earlier < MAX_SHAPES => Blocks::Exactly(shape),

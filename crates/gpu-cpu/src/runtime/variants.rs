@@ -51,6 +51,11 @@ impl Variants {
 pub(crate) trait Supply: Send + Sync {
     /// A variant that serves `demand`. The kernel has had `earlier` others.
     fn variant(&self, demand: Demand, earlier: usize) -> Result<Variant>;
+
+    /// Whether it has had to compile one.
+    fn has_compiled(&self) -> bool {
+        false
+    }
 }
 
 /// Variants that are linked in, from the most specialised to one that serves anything.
@@ -99,6 +104,10 @@ impl VectorModule {
 }
 
 impl Module for VectorModule {
+    fn has_compiled_variants(&self) -> bool {
+        self.supply.has_compiled()
+    }
+
     fn function(&self, interface: &EntryInterface) -> Result<Option<Box<dyn Function>>> {
         Ok(interface.symbol.parse().ok().zip(interface.type_codes.as_ref()).map(|(entry, codes)| {
             let signature = Signature::from_codes(&interface.param_names, codes);
