@@ -24,8 +24,8 @@ FINITE = FLOATS[np.isfinite(FLOATS)]
 MODERATE = FLOATS[np.abs(FLOATS) < 200]
 LAST = 2**63 - 1
 
-UNARY = """Neg Abs Sign Reciprocal Floor Ceil Round Sqrt Exp Log Erf Asin Acos Atan Sinh Cosh Tanh Asinh Acosh Atanh Relu
-LeakyRelu ThresholdedRelu Elu Selu Sigmoid HardSigmoid Softplus IsNaN IsInf"""
+UNARY = """Neg Abs Sign Reciprocal Floor Ceil Round Sqrt Exp Log Erf Asin Acos Atan Sinh Cosh Tanh Asinh Acosh Atanh
+Relu LeakyRelu ThresholdedRelu Elu Selu Sigmoid HardSigmoid Softplus IsNaN IsInf"""
 BINARY = "Add Sub Mul Min Max Equal Less LessOrEqual Greater GreaterOrEqual"
 REDUCTIONS = "Sum Mean Prod Min Max L1 L2 SumSquare LogSum LogSumExp"
 TRANSFORMS = "half_pixel half_pixel_symmetric pytorch_half_pixel align_corners asymmetric"
@@ -106,9 +106,20 @@ def powers() -> Iterator[Node]:
 
 
 def ranges() -> Iterator[Node]:
-    steps = [(0, 1, 0.01), (0, 1, 0.1), (1, 0, -0.3), (0.1, 0.7, 0.2), (5, 5, 1), (5, 1, 1), (-1, 30, 0.7), (0, 0.3, 0.1)]
+    steps = [
+        (0, 1, 0.01),
+        (0, 1, 0.1),
+        (1, 0, -0.3),
+        (0.1, 0.7, 0.2),
+        (5, 5, 1),
+        (5, 1, 1),
+        (-1, 30, 0.7),
+        (0, 0.3, 0.1),
+    ]
     yield from (node("Range", *map(np.float32, ends)) for ends in steps)
-    yield from (node("Range", *map(np.int64, ends)) for ends in [(10, -5, -4), (0, 0, 1), (3, 4, 9), (2**40, 2**40 + 5, 2)])
+    yield from (
+        node("Range", *map(np.int64, ends)) for ends in [(10, -5, -4), (0, 0, 1), (3, 4, 9), (2**40, 2**40 + 5, 2)]
+    )
 
 
 def resizes() -> Iterator[Node]:

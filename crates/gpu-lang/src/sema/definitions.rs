@@ -75,7 +75,8 @@ impl<'a> Sema<'a> {
         let pending = definitions.indexed..definitions.listed.len();
         definitions.indexed = pending.end;
         let mut keys = Vec::new();
-        for (decl, scope) in definitions.listed[pending.clone()].to_vec() {
+        let unindexed = definitions.listed[pending.clone()].to_vec();
+        for (decl, scope) in unindexed {
             let args = explicit_arguments(decl).map(|written| attempt(self.template_args(written, scope)));
             keys.push(args.transpose()?.flatten());
         }

@@ -1,5 +1,6 @@
 // What generated kernels call, so that each of their operations has one right result on every route.
 #pragma once
+#include <cuda_fp16.h>
 
 // g++ 12 misparses some nests of casts that spell this type out.
 typedef signed char i8;

@@ -13,6 +13,8 @@ crate::tests! {
 }
 
 const RESULTS: usize = 16;
+/// The result of `identities` that clamps to between 0 and 1.
+const CLAMP: usize = 12;
 const RANDOM_OPERANDS: usize = 60_000;
 
 /// Defines a test of one type. `$masks` clear bits of random operands.
@@ -62,7 +64,7 @@ macro_rules! exactness {
                 [&sums[..], &neutral, &choices, &rest].concat()
             };
 
-            let count = operands.len();
+            let (count, is_cuda) = (operands.len(), gpu.info().backend == Backend::Cuda);
             let (input, out) = (gpu.upload(operands.as_flattened())?, gpu.zeros::<Float>(RESULTS * count)?);
             let kernels: [(&str, &dyn Fn([Float; 3]) -> Vec<Float>); 2] =
                 [("arithmetic", &arithmetic), ("identities", &identities)];
@@ -73,7 +75,9 @@ macro_rules! exactness {
                 for (given, got) in operands.iter().zip(out.to_vec()?.chunks(RESULTS)) {
                     for (index, (got, expected)) in got.iter().zip(reference(*given)).enumerate() {
                         let is_same = got.to_bits() == expected.to_bits() || (got.is_nan() && expected.is_nan());
-                        assert!(is_same, "result {index} of {entry}{given:?} is {got:?}, not {expected:?}");
+                        // NVIDIA's compiler makes a saturation of the clamp, which turns a NaN into 0.
+                        let is_saturated = is_cuda && (entry, index) == ("identities", CLAMP) && given[0].is_nan();
+                        assert!(is_same || is_saturated, "result {index} of {entry}{given:?} is {got:?}, not {expected:?}");
                     }
                 }
             }
