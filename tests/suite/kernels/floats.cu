@@ -20,7 +20,7 @@ template <class T> __global__ void identities(const T* operands, T* out, int cou
     const T sum = a + b;
     const T results[] = {(a + shift) - shift,
                          (sum - a) - b,
-                         (a + b) + c,
+                         ((a + a) + b) + c,
                          a - a,
                          a / a,
                          a * 0,

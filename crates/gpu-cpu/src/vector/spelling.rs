@@ -99,6 +99,8 @@ fn binary(op: Binary, ty: Type, a: &str, b: &str, right: Option<u64>) -> String 
     let suffix = if ty == Type::I32 { "" } else { "ll" };
     let sign = if matches!(op, Binary::Div | Binary::UnsignedDiv) { '/' } else { '%' };
     let name = match (op, count, divisor) {
+        // g++ makes a product of this, and would then fuse it with a sum, so that it could not overflow.
+        (Binary::Add, ..) if ty.is_float() && a == b => return format!("rounded({a} + {b})"),
         (Binary::Add, ..) => return format!("{a} + {b}"),
         (Binary::Sub, ..) => return format!("{a} - {b}"),
         (Binary::Mul, ..) => return format!("{a} * {b}"),

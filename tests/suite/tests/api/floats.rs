@@ -56,7 +56,7 @@ macro_rules! exactness {
             #[allow(clippy::eq_op, clippy::erasing_op, reason = "these are the forms under test")]
             let identities = |[a, b, c]: [Float; 3]| {
                 let pick = |condition: bool, then: Float, otherwise: Float| if condition { then } else { otherwise };
-                let sums = [(a + $shift) - $shift, (a + b - a) - b, (a + b) + c];
+                let sums = [(a + $shift) - $shift, (a + b - a) - b, ((a + a) + b) + c];
                 let neutral = [a - a, a / a, a * 0.0, a + 0.0, 0.0 - a, -(a - b)];
                 let choices = [pick(a < b, b, a), pick(a > 0.0, a, 0.0), pick(a < b, 2.0, 1.0), max(min(a, 1.0), 0.0)];
                 let overflows = a * Float::from(1e30f32) == Float::INFINITY;
