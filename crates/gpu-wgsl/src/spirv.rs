@@ -9,6 +9,8 @@ use spirv::{Capability, Decoration, ExecutionMode, FPFastMathMode, GlslStd450Op,
 use crate::order_warp_barriers;
 
 const HEADER_WORDS: usize = 5;
+/// The word of the header that is above every id.
+const ID_BOUND: usize = 3;
 
 /// What a driver lets a shader ask of its floats.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -17,7 +19,7 @@ pub struct FloatControls {
     pub special_values: Vec<u32>,
     /// The widths in bits whose subnormals can be preserved.
     pub subnormals: Vec<u32>,
-    /// Whether a product and a sum can be allowed to fuse without allowing anything else.
+    /// Whether it has `float_controls2`, which can let a product and a sum fuse without allowing anything else.
     pub contraction: bool,
 }
 
@@ -50,10 +52,12 @@ pub fn compile(text: &str, controls: Option<&FloatControls>) -> Option<Vec<u32>>
     };
     let words = spv::write_vec(&module, &info, &options, None).ok()?;
     let (header, body) = words.split_at(HEADER_WORDS);
+    let mut header = header.to_vec();
     let mut instructions = parse(body)?;
     narrow_barriers(&mut instructions);
     if let Some(controls) = controls {
-        make_strict(&mut instructions, controls)?;
+        make_strict(&mut instructions, controls, header[ID_BOUND])?;
+        header[ID_BOUND] += 1;
     }
     Some(header.iter().copied().chain(instructions.iter().flat_map(Instruction::words)).collect())
 }
@@ -123,17 +127,17 @@ fn fusible(instructions: &[Instruction]) -> FxHashSet<u32> {
     fusible
 }
 
-/// Decorations that forbid the rewriting of arithmetic, but for the fusing that CUDA does too.
-fn decorations(instructions: &[Instruction], contraction: bool) -> Vec<Instruction> {
-    let fusible = if contraction { fusible(instructions) } else { FxHashSet::default() };
-    let decorate = |instruction: &Instruction| {
-        let id = instruction.result();
-        if fusible.contains(&id) {
-            let mode = FPFastMathMode::ALLOW_CONTRACT.bits();
-            return Instruction::new(Op::Decorate, &[id, Decoration::FPFastMathMode as u32, mode]);
-        }
-        Instruction::new(Op::Decorate, &[id, Decoration::NoContraction as u32])
-    };
+/// Decorations that allow the fusing that CUDA does too, and nothing else.
+fn allow_contraction(instructions: &[Instruction]) -> Vec<Instruction> {
+    let mut ids = Vec::from_iter(fusible(instructions));
+    ids.sort_unstable();
+    let mode = FPFastMathMode::ALLOW_CONTRACT.bits();
+    ids.into_iter().map(|id| Instruction::new(Op::Decorate, &[id, Decoration::FPFastMathMode as u32, mode])).collect()
+}
+
+/// Decorations that forbid any rewriting of arithmetic.
+fn forbid_contraction(instructions: &[Instruction]) -> Vec<Instruction> {
+    let decorate = |it: &Instruction| Instruction::new(Op::Decorate, &[it.result(), Decoration::NoContraction as u32]);
     let is_arithmetic = |instruction: &&Instruction| match instruction.op {
         Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FNegate => true,
         Op::ExtInst => instruction.inputs()[1] == GlslStd450Op::Fma as u32,
@@ -162,28 +166,40 @@ fn insert_after(instructions: &mut Vec<Instruction>, kinds: &[Op], new: Vec<Inst
     Some(())
 }
 
-fn make_strict(instructions: &mut Vec<Instruction>, controls: &FloatControls) -> Option<()> {
+/// Execution modes that allow no fast math on any type of float. They name a new constant, `no_flags`.
+fn forbid_fast_math(instructions: &mut Vec<Instruction>, entry: u32, no_flags: u32) -> Option<Vec<Instruction>> {
+    let word = instructions.iter().position(|it| it.op == Op::TypeInt && it.operands[1..] == [32, 0])?;
+    let constant = Instruction::new(Op::Constant, &[instructions[word].operands[0], no_flags, 0]);
+    instructions.insert(word + 1, constant);
+    let default = ExecutionMode::FPFastMathDefault as u32;
+    let mode =
+        |float: &Instruction| Instruction::new(Op::ExecutionModeId, &[entry, default, float.operands[0], no_flags]);
+    Some(instructions.iter().filter(|it| it.op == Op::TypeFloat).map(mode).collect())
+}
+
+/// The two generations of float controls may not be mixed, except for subnormals. `free_id` is used by nothing yet.
+fn make_strict(instructions: &mut Vec<Instruction>, controls: &FloatControls, free_id: u32) -> Option<()> {
     let entry = instructions.iter().find(|instruction| instruction.op == Op::EntryPoint)?.operands[1];
-    let mut capabilities = Vec::new();
+    let for_widths = |mode: ExecutionMode, widths: &[u32]| -> Vec<Instruction> {
+        widths.iter().map(|&width| Instruction::new(Op::ExecutionMode, &[entry, mode as u32, width])).collect()
+    };
+    let mut capabilities = Vec::from_iter((!controls.subnormals.is_empty()).then_some(Capability::DenormPreserve));
     let mut extensions = vec![Instruction::extension("SPV_KHR_float_controls")];
-    let mut modes = Vec::new();
-    for (capability, mode, widths) in [
-        (Capability::SignedZeroInfNanPreserve, ExecutionMode::SignedZeroInfNanPreserve, &controls.special_values),
-        (Capability::DenormPreserve, ExecutionMode::DenormPreserve, &controls.subnormals),
-    ] {
-        if !widths.is_empty() {
-            capabilities.push(Instruction::new(Op::Capability, &[capability as u32]));
-        }
-        modes.extend(widths.iter().map(|&width| Instruction::new(Op::ExecutionMode, &[entry, mode as u32, width])));
-    }
-    if controls.contraction {
-        capabilities.push(Instruction::new(Op::Capability, &[Capability::FloatControls2 as u32]));
+    let mut modes = for_widths(ExecutionMode::DenormPreserve, &controls.subnormals);
+    let decorations = if controls.contraction {
+        capabilities.push(Capability::FloatControls2);
         extensions.push(Instruction::extension("SPV_KHR_float_controls2"));
-    }
+        modes.extend(forbid_fast_math(instructions, entry, free_id)?);
+        allow_contraction(instructions)
+    } else {
+        capabilities.push(Capability::SignedZeroInfNanPreserve);
+        modes.extend(for_widths(ExecutionMode::SignedZeroInfNanPreserve, &controls.special_values));
+        forbid_contraction(instructions)
+    };
     prefer_numbers(instructions);
-    let decorations = decorations(instructions, controls.contraction);
+    let capabilities = capabilities.into_iter().map(|it| Instruction::new(Op::Capability, &[it as u32])).collect();
     insert_after(instructions, &[Op::Capability], capabilities)?;
     insert_after(instructions, &[Op::Capability], extensions)?;
     insert_after(instructions, &[Op::ExecutionMode], modes)?;
-    insert_after(instructions, &[Op::ExecutionMode, Op::Decorate, Op::MemberDecorate], decorations)
+    insert_after(instructions, &[Op::ExecutionMode, Op::ExecutionModeId, Op::Decorate, Op::MemberDecorate], decorations)
 }

@@ -26,6 +26,9 @@ pub(super) struct Context {
     pub(super) printer: Printer,
     #[cfg(not(target_family = "wasm"))]
     pub(super) is_gpu: bool,
+    /// What strict shaders ask of the driver. The probe chooses them.
+    #[cfg(vulkan)]
+    pub(super) controls: Mutex<Option<crate::spirv::FloatControls>>,
     pub(super) limits: wgpu::Limits,
     pub(super) queue: wgpu::Queue,
     pub(super) device: wgpu::Device,
@@ -59,6 +62,8 @@ impl Context {
             printer: options.printer.clone().unwrap_or_else(|| Arc::new(platform::print)),
             #[cfg(not(target_family = "wasm"))]
             is_gpu: device.adapter_info().device_type != wgpu::DeviceType::Cpu,
+            #[cfg(vulkan)]
+            controls: Mutex::default(),
             limits: device.limits(),
             queue,
             device,

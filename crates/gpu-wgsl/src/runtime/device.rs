@@ -56,6 +56,7 @@ impl WgslDevice {
             ("warps", capabilities.warps),
             ("strict-floats", floats.strict),
             ("fma", floats.fused_fma),
+            ("contraction", floats.contracts),
             ("subnormals", floats.keeps_subnormal_floats),
         ];
         info.features = features.into_iter().filter_map(|(name, is_there)| is_there.then_some(name)).collect();

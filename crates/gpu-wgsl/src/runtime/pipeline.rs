@@ -90,7 +90,7 @@ impl Pipeline {
         let mut complaints = String::new();
         let pipeline = context.guarded(|| {
             // SAFETY: the caller vouches for what the checks would ensure.
-            let (module, entry_point) = unsafe { module(device, name, text, mode) };
+            let (module, entry_point) = unsafe { module(context, name, text, mode) };
             complaints = platform::complaints(&module);
             let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &entries });
             let groups = wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: &[Some(&layout)], immediate_size };
@@ -131,16 +131,12 @@ impl Lazy {
 ///
 /// # Safety
 /// As for [`Pipeline::new`].
-unsafe fn module(
-    device: &wgpu::Device,
-    name: &str,
-    text: &str,
-    mode: Mode,
-) -> (wgpu::ShaderModule, Option<&'static str>) {
+unsafe fn module(context: &Context, name: &str, text: &str, mode: Mode) -> (wgpu::ShaderModule, Option<&'static str>) {
+    let device = &context.device;
     let (label, source) = (Some(name), wgpu::ShaderSource::Wgsl(text.into()));
     #[cfg(vulkan)]
     let source = if device.adapter_info().backend == wgpu::Backend::Vulkan {
-        if let Some(words) = as_spirv(device, text, mode) {
+        if let Some(words) = as_spirv(context, text, mode) {
             // Only Metal is told the workgroup's size.
             let entry =
                 wgpu::PassthroughShaderEntryPoint { name: crate::ENTRY_POINT.into(), workgroup_size: (0, 0, 0) };
@@ -166,11 +162,13 @@ unsafe fn module(
 
 /// The shader as SPIR-V, if it has to say more than wgpu would. wgpu explains one that does not compile.
 #[cfg(vulkan)]
-fn as_spirv(device: &wgpu::Device, text: &str, mode: Mode) -> Option<Vec<u32>> {
-    use super::controls;
+fn as_spirv(context: &Context, text: &str, mode: Mode) -> Option<Vec<u32>> {
     match mode {
-        Mode::Strict => crate::spirv::compile(text, controls::of(device).as_ref()),
-        Mode::Unchecked if controls::takes_spirv(device) && crate::spirv::has_wide_barriers(text) => {
+        Mode::Strict => {
+            let controls = gpu_core::backend::lock(&context.controls).clone();
+            crate::spirv::compile(text, controls.as_ref())
+        }
+        Mode::Unchecked if super::controls::takes_spirv(&context.device) && crate::spirv::has_wide_barriers(text) => {
             crate::spirv::compile(text, None)
         }
         _ => None,

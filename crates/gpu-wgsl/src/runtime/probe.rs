@@ -10,6 +10,9 @@ use super::memory::Range;
 use super::pipeline::{Blueprint, Mode, Parameters, Pipeline};
 use crate::Floats;
 
+const FLOATS_PROBE: &str = include_str!("probe_floats.wgsl");
+const FLOAT_TESTS: u32 = 7;
+
 /// Refuses an old lavapipe, which silently ends an invocation's loops after 65,535 rounds in all.
 #[cfg(not(target_family = "wasm"))]
 pub(super) fn check_loops(context: &Arc<Context>, adapter: &wgpu::AdapterInfo) -> Result<()> {
@@ -40,15 +43,29 @@ pub(super) fn has_subgroups_of(context: &Arc<Context>, adapter: &wgpu::AdapterIn
         && [[100, 1, 1], [16, 16, 1], [5, 7, 3]].into_iter().all(probe)
 }
 
+/// Gives the context the best float controls that its driver heeds, and says whether there are any.
+#[cfg(vulkan)]
+async fn choose_controls(context: &Arc<Context>) -> Result<bool> {
+    let Some(offered) = super::controls::of(&context.device) else { return Ok(false) };
+    let unfused = offered.contraction.then(|| crate::spirv::FloatControls { contraction: false, ..offered.clone() });
+    for controls in [offered].into_iter().chain(unfused) {
+        *gpu_core::backend::lock(&context.controls) = Some(controls);
+        if verdicts(context, FLOATS_PROBE, FLOAT_TESTS, Mode::Strict).await?[6] {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 /// What the adapter's floats get right, under the strictest controls that it has.
 pub(super) async fn floats(context: &Arc<Context>) -> Result<Floats> {
     #[cfg(vulkan)]
-    let strict = super::controls::of(&context.device).is_some();
+    let strict = choose_controls(context).await?;
     #[cfg(not(vulkan))]
     let strict = false;
     let mode = if strict { Mode::Strict } else { Mode::Unchecked };
 
-    let of_floats = verdicts(context, include_str!("probe_floats.wgsl"), 6, mode).await?;
+    let of_floats = verdicts(context, FLOATS_PROBE, FLOAT_TESTS, mode).await?;
     let mut floats = Floats {
         strict,
         fused_fma: of_floats[0],

@@ -41,6 +41,14 @@ fn main() {
     let extremes_keep = is(min(float(0, 2u), float(1, 1u)), 1u) & is(max(float(2, 2u), float(3, 1u)), 2u);
     let keeps_halves = is(unpack2x16float(words[0] | 1u).x, LAST_TERM);
 
+    // A driver may take its float controls and not heed them.
+    let small = float(0, LAST_TERM);
+    let large = float(1, 0x4b000000u);
+    let keeps_order = is((small + large) - large, 0u) & is((float(2, ROOT) + 0x1p23f) - 0x1p23f, ONE);
+    let keeps_zeros = is(0.0 - float(3, 0u), 0u) & is(float(4, MINUS) + 0.0, 0u);
+    let keeps_nans = (bitcast<u32>(float(5, NAN) * 0.0) & ~MINUS) > 0x7f800000u;
+
+    words[6] = u32(keeps_order & keeps_zeros & keeps_nans);
     words[0] = u32(fused_fma);
     words[1] = u32(fused_fma & fma_keeps);
     words[2] = u32(sum_is_fused & fused_sum_keeps);

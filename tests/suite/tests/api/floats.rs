@@ -77,7 +77,10 @@ macro_rules! exactness {
                         let is_same = got.to_bits() == expected.to_bits() || (got.is_nan() && expected.is_nan());
                         // NVIDIA's compiler makes a saturation of the clamp, which turns a NaN into 0.
                         let is_saturated = is_cuda && (entry, index) == ("identities", CLAMP) && given[0].is_nan();
-                        assert!(is_same || is_saturated, "result {index} of {entry}{given:?} is {got:?}, not {expected:?}");
+                        assert!(
+                            is_same || is_saturated,
+                            "result {index} of {entry}{given:?} is {got:?}, not {expected:?}"
+                        );
                     }
                 }
             }
