@@ -48,7 +48,11 @@ impl Lowering<'_> {
     /// that it saw.
     fn with_hidden_mask(&mut self, x: Value, op: Binary, mask: u64) -> Value {
         let ty = self.out.type_of(x);
-        let zero = self.parameter(Word::Zero);
+        let mut zero = self.parameter(Word::Zero);
+        // A mask that shared its zero with a hidden constant could cancel that.
+        if op != Binary::Or {
+            zero = self.out.with(zero, Binary::Mul, 3);
+        }
         let zero = self.out.extend(zero, bits_type(ty));
         let mask = self.out.constant(bits_type(ty), mask);
         let mask = self.out.binary(Binary::Or, zero, mask);

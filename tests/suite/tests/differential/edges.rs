@@ -1,6 +1,7 @@
 //! Random float expressions on NaNs, infinities, signed zeros and subnormals.
 //!
 //! A compiler may fuse a product with a sum, so `m`, which may be a product, is never a term of one.
+//! NVIDIA's own compiler loses the sign of zero in `x < 0 ? x : 0`, so those idioms are given no constant limit.
 
 use super::dense::Grammar;
 use super::generate::OUTPUTS;
@@ -14,7 +15,7 @@ fn forms(ty: char) -> &'static [&'static str] {
         'f' => &[
             "($f + $f)", "($f + $f)", "($f - $f)", "($f - $f)", "(-$f)", "fabsf($f)", "__fmul_rn($m, $m)", "__fadd_rn($m, $m)",
             "__fdiv_rn($m, $m)", "fmaf($m, $m, $m)", "sqrtf($m)", "fminf($m, $m)", "fmaxf($m, $m)", "floorf($m)", "ceilf($m)",
-            "truncf($m)", "rintf($m)", "roundf($m)", "($b ? $f : $f)", "greater($f, $f)", "lesser($f, $f)", "__saturatef($m)",
+            "truncf($m)", "rintf($m)", "roundf($m)", "($b ? $f : $f)", "greater($f, d)", "lesser($f, c)", "__saturatef($m)",
             "float(int($m))", "float(unsigned($m))", "float($b)", "float(__half($m))", "through_double($f)", "lost($f, $f)",
         ],
         'm' => &["($m * $m)", "($m * $m)", "($m / $m)", "(-$m)", "($b ? $m : $m)", "$f", "$f", "$f"],
