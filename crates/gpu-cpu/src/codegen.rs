@@ -65,8 +65,9 @@ pub fn flags(route: Route, standard: Standard, is_clang: bool) -> impl Iterator<
     };
     let effort: &[&str] = match (route, is_clang) {
         (Route::Shim, true) => &["-O3"],
-        // g++ would also fuse `(x + x) + y`, which then could not overflow.
-        (Route::Shim, false) => &["-O3", "-ffp-contract=off"],
+        // g++ would also fuse `(x + x) + y`, which then could not overflow. And where nothing traps it takes
+        // `(float)(int)x` for `truncf(x)`, which may be -0.
+        (Route::Shim, false) => &["-O3", "-ffp-contract=off", "-ftrapping-math"],
         // The emitter has vectorised the code, and put it in the order that suits the registers.
         (Route::Vector, true) => {
             &["-O2", "-fno-vectorize", "-fno-slp-vectorize", "-ftrivial-auto-var-init=uninitialized"]

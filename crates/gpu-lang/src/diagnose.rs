@@ -25,7 +25,11 @@ pub(crate) fn parse_log(log: &str, files: &Files<'_>, fallback: Place) -> Vec<Di
             .iter()
             .find_map(|marker| message.split_once(marker))
             .map_or(message, |(_, own)| own);
-        let message: String = message
+        let unresolved = message.strip_prefix("Unresolved extern function '").and_then(function_in_symbol);
+        let explained = unresolved.map(|name| format!("`{name}` is a host function, or has no definition"));
+        let message: String = explained
+            .as_deref()
+            .unwrap_or(message)
             .replace("{anonymous}::", "")
             .replace("(anonymous namespace)::", "")
             .chars()
@@ -106,6 +110,20 @@ pub(crate) fn cuda_only_feature(message: &str) -> Option<&'static str> {
 /// Whether `message` holds `name` as a whole word.
 pub(crate) fn quotes(message: &str, name: &str) -> bool {
     message.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name)
+}
+
+/// The qualified name at the start of a mangled symbol, such as `ns::f` for `_ZN2ns1fEv`.
+fn function_in_symbol(symbol: &str) -> Option<String> {
+    let mut rest = symbol.strip_prefix("_Z")?;
+    let is_nested = rest.starts_with('N');
+    rest = rest.trim_start_matches(['N', 'K', 'L']);
+    let mut parts = Vec::new();
+    while let Some(digits @ 1..) = rest.find(|c: char| !c.is_ascii_digit()) {
+        let (part, after) = rest[digits..].split_at_checked(rest[..digits].parse().ok()?)?;
+        parts.push(part);
+        rest = if is_nested { after } else { "" };
+    }
+    (!parts.is_empty()).then(|| parts.join("::"))
 }
 
 #[cfg(test)]

@@ -12,7 +12,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use gpu_core::backend::{Artifact, Compiler, Digest, EntryInterface, Includes, Interface};
-use gpu_core::{Cache, Error, Result};
+use gpu_core::{Cache, Error, Result, Standard};
 use gpu_lang::{
     Arena, Dialect, REFLECT_HEADER, REFLECT_TRAILER, Slice, Unit, Variables, decode, define_lines, pre_include_lines,
     quote,
@@ -104,6 +104,7 @@ impl Nvrtc {
     fn compile_whole(
         &self,
         includes: &Includes<'_>,
+        standard: Standard,
         macros: &str,
         selectors: &str,
         interface: Interface,
@@ -117,16 +118,22 @@ impl Nvrtc {
             quote(source.name()),
             decode(&includes.main()?.text)
         );
-        self.run(includes, &text, interface, expressions, &[])
+        self.run(includes, &text, interface, expressions, &[standard.compiler_option()])
     }
 
-    fn compile_slice(&self, includes: &Includes<'_>, slice: &Slice<'_, '_>) -> Result<Artifact> {
+    fn compile_slice(&self, includes: &Includes<'_>, standard: Standard, slice: &Slice<'_, '_>) -> Result<Artifact> {
         let mut text = slice.print(slice.tokens.tokens());
         if USERS_OF_LIBCUDACXX.iter().any(|start| text.contains(&format!("#include <{start}"))) {
             text.insert_str(0, "#include <gpu/integer_types.h>\n");
         }
         // Host code is gone, and what is left unmarked is constants and constexpr functions.
-        let outcome = self.run(includes, &text, slice.interface("nvrtc"), &expressions(slice), &["-default-device"])?;
+        let outcome = self.run(
+            includes,
+            &text,
+            slice.interface("nvrtc"),
+            &expressions(slice),
+            &[standard.compiler_option(), "-default-device"],
+        )?;
         outcome.map_err(|log| match slice.explain(&log) {
             Error::Compile { diagnostics, mut notes } => {
                 notes.extend(self.notes_on(&log));
@@ -164,8 +171,7 @@ impl Nvrtc {
             gpu_lang::library::stand_ins().map(|(name, text)| (name, text.to_owned())).collect();
         headers.extend(source.headers().map(|(name, text)| (name, decode(text).into_owned())));
 
-        let standard = source.cpp_standard().compiler_option();
-        let mut options = vec![format!("-arch={}", self.target), standard.to_owned(), "-w".to_owned()];
+        let mut options = vec![format!("-arch={}", self.target), "-w".to_owned()];
         options.extend(
             extra.iter().copied().chain(source.uses_fast_math().then_some("--use_fast_math")).map(String::from),
         );
@@ -299,12 +305,16 @@ impl Compiler for Nvrtc {
                     )
                 }
             };
+        // nvcc honours this attribute in every edition, and NVRTC only from C++20 on.
+        let overlaps = |unit: &Unit<'_>| unit.user_tokens().any(|token| token.text.contains("no_unique_address"));
+        let standard =
+            if unit.as_ref().is_ok_and(overlaps) { Standard::Cpp20 } else { includes.source().cpp_standard() };
         let macros = unit.as_ref().map_or("", Unit::predefined_macros);
         if !has_rival_headers(includes)
-            && let Ok(artifact) = self.compile_whole(includes, macros, &selectors, interface, &expressions)?
+            && let Ok(artifact) = self.compile_whole(includes, standard, macros, &selectors, interface, &expressions)?
         {
             return Ok(artifact);
         }
-        unit?.compile_slice(|slice| self.compile_slice(includes, slice))
+        unit?.compile_slice(|slice| self.compile_slice(includes, standard, slice))
     }
 }

@@ -73,7 +73,7 @@ __GPU_EACH_ROUNDING(__GPU_FLOAT_CONVERSIONS, )
     inline T __##letter##add_rn(T a, T b) { return __gpu_rounded(__gpu_rounded(a) + __gpu_rounded(b)); } \
     inline T __##letter##sub_rn(T a, T b) { return __##letter##add_rn(a, -b); }                   \
     inline T __##letter##mul_rn(T a, T b) { return __gpu_rounded(a * b); }                        \
-    inline T __##letter##div_rn(T a, T b) { return __gpu_nearest_div<Computed>(a, b); }           \
+    inline T __##letter##div_rn(T a, T b) { return __gpu_rounded(__gpu_nearest_div<Computed>(a, b)); } \
     inline T __##letter##rcp_rn(T x) { return __gpu_nearest_div<Computed>(1, x); }                \
     inline T __##letter##sqrt_rn(T x) { return __gpu_nearest_sqrt<Computed>(x); }                 \
     inline T fma##_rn(T a, T b, T c) { return __gpu_fma(a, b, c); }

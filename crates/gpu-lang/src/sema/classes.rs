@@ -328,6 +328,13 @@ impl<'a> Sema<'a> {
             limit: owner.packing,
         };
         self.classes[class].layout.lends_padding |= !is_plain || decl.specifiers.may_overlap;
+        let layout = &mut self.classes[class].layout;
+        layout.has_overlapping_field |= decl.specifiers.may_overlap;
+        layout.is_tight |= decl.bit_width.is_some() || alignment.is_packed || alignment.limit.is_some();
+        // g++ departs from the ABI's own rules there.
+        if layout.has_overlapping_field && layout.is_tight {
+            return self.fail("`[[no_unique_address]]` is not supported in a class that is packed or has bit-fields");
+        }
         let (offset, bits) = match (decl.bit_width, self.class_of(ty)) {
             (Some(width), _) => {
                 let width = self.constant_integer(width, scope)?;

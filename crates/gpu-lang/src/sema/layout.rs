@@ -20,6 +20,10 @@ pub(super) struct Layout {
     pub is_dynamic: bool,
     /// Whether C could not have declared it. Then other members may lie in its tail padding.
     pub lends_padding: bool,
+    /// Whether one of its own fields has `[[no_unique_address]]`.
+    pub has_overlapping_field: bool,
+    /// Whether one of its own fields is packed, or is a bit-field.
+    pub is_tight: bool,
     /// Its bases and fields that are or hold objects of empty classes, each with its offset.
     with_empty_parts: Vec<(Ty, u64)>,
 }

@@ -145,12 +145,12 @@ fn only_operations_that_could_meet_a_subnormal_are_guarded() {
         let variant = gpu_wgsl::Variant::plain(program.summary(0), &Capabilities::FULL, [64, 1, 1], 0);
         let text = program.translate(0, &variant, &Capabilities::FULL).unwrap().text;
         let main = text.split_once("fn main").unwrap().1.split("\nfn ").next().unwrap();
-        main.matches("exact_").count()
+        main.matches("exact_").count() + main.matches("as_normal").count()
     };
     for (body, expected) in [
         ("x[0] = x[1] * x[2] + x[3]", 2),
-        ("x[0] = x[1] > 0", 1),
-        ("x[0] = x[1] > 0.5f", 0),
+        ("x[0] = floorf(x[1])", 1),
+        ("x[0] = floorf(x[1] + 0.5f)", 0),
         ("x[0] = x[1] + 1", 0),
         ("x[0] = x[1] + 1e-35f", 1),
         ("x[0] = n * 0.1f + n", 0),

@@ -37,6 +37,8 @@ struct Class {
     /// A bit for itself and for each of its ancestors.
     family: u32,
     scalars: usize,
+    /// Whether it may have `[[no_unique_address]]`. Our front end refuses that beside packing or bit-fields.
+    may_overlap: bool,
 }
 
 struct Generator {
@@ -73,7 +75,7 @@ impl Generator {
 
     fn class(&mut self) {
         let name = format!("C{}", self.classes.len());
-        let mut class = Class { family: 1 << self.classes.len(), scalars: 0 };
+        let mut class = Class { family: 1 << self.classes.len(), scalars: 0, may_overlap: self.one_in(4) };
         let mut bases = Vec::new();
         for _ in 0..self.random.u32(..3) {
             // A base that is there twice could not be named.
@@ -99,7 +101,7 @@ impl Generator {
         let alignment = if self.one_in(12) { "alignas(32) " } else { "" };
         let bases = if bases.is_empty() { String::new() } else { format!(" : {}", bases.join(", ")) };
         let mut definition = format!("struct {alignment}{name}{bases} {{\n{members}}};\n");
-        if self.one_in(5) {
+        if !class.may_overlap && self.one_in(4) {
             definition = format!("#pragma pack(push, {})\n{definition}#pragma pack(pop)\n", 1 << self.random.u32(..3));
         }
         self.definitions += &definition;
@@ -109,7 +111,7 @@ impl Generator {
 
     fn field(&mut self, owner: &str, name: &str, class: &mut Class) -> String {
         let (integer, bits) = INTEGERS[self.random.usize(..INTEGERS.len())];
-        let is_bit_field = self.one_in(4);
+        let is_bit_field = !class.may_overlap && self.one_in(3);
         class.scalars += 1;
         if is_bit_field {
             self.measurements.push(format!("bytes_after<{owner}>([]({owner}* p) {{ p->{name} = -3; }})"));
@@ -120,7 +122,7 @@ impl Generator {
         match (self.random.u32(..8), self.earlier()) {
             (0..3, Some(inner)) => {
                 class.scalars += self.classes[inner].scalars;
-                format!("{}C{inner} {name};\n", if self.one_in(3) { "[[no_unique_address]] " } else { "" })
+                format!("{}C{inner} {name};\n", if class.may_overlap { "[[no_unique_address]] " } else { "" })
             }
             (3, _) => format!("{integer} {name}[3];\n"),
             (4, _) => format!("{integer} {name} = 1;\n"),
