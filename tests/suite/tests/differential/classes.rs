@@ -43,6 +43,8 @@ struct Class {
 
 struct Generator {
     random: fastrand::Rng,
+    /// Whether it writes `#pragma pack` and `[[no_unique_address]]`.
+    packs: bool,
     classes: Vec<Class>,
     definitions: String,
     /// The statements of `measure`.
@@ -51,8 +53,18 @@ struct Generator {
 
 /// The text of a kernel called `k`, with marks for shrinking. Its first line gives the block's shape.
 pub fn generate(seed: u64) -> String {
+    kernel(seed, false)
+}
+
+/// The same with packed classes, some of which NVIDIA's compiler lays out otherwise than the host's does.
+pub fn generate_packed(seed: u64) -> String {
+    kernel(seed, true)
+}
+
+fn kernel(seed: u64, packs: bool) -> String {
     let random = fastrand::Rng::with_seed(seed);
-    let mut generator = Generator { random, classes: Vec::new(), definitions: String::new(), measurements: Vec::new() };
+    let (classes, definitions, measurements) = Default::default();
+    let mut generator = Generator { random, packs, classes, definitions, measurements };
     (0..CLASSES).for_each(|_| generator.class());
     let measure = |(index, value)| replaceable(&format!("own[{0}] = own[{0}] * 31 + {value};\n", index % OUTPUTS), "");
     let body: String = generator.measurements.into_iter().enumerate().map(measure).collect();
@@ -75,7 +87,8 @@ impl Generator {
 
     fn class(&mut self) {
         let name = format!("C{}", self.classes.len());
-        let mut class = Class { family: 1 << self.classes.len(), scalars: 0, may_overlap: self.one_in(4) };
+        let mut class =
+            Class { family: 1 << self.classes.len(), scalars: 0, may_overlap: self.packs && self.one_in(4) };
         let mut bases = Vec::new();
         for _ in 0..self.random.u32(..3) {
             // A base that is there twice could not be named.
@@ -101,7 +114,7 @@ impl Generator {
         let alignment = if self.one_in(12) { "alignas(32) " } else { "" };
         let bases = if bases.is_empty() { String::new() } else { format!(" : {}", bases.join(", ")) };
         let mut definition = format!("struct {alignment}{name}{bases} {{\n{members}}};\n");
-        if !class.may_overlap && self.one_in(4) {
+        if self.packs && !class.may_overlap && self.one_in(3) {
             definition = format!("#pragma pack(push, {})\n{definition}#pragma pack(pop)\n", 1 << self.random.u32(..3));
         }
         self.definitions += &definition;

@@ -26,8 +26,13 @@ const BLOCKS: u32 = 3;
 /// Makes the text of a kernel from a seed.
 type Generate = fn(u64) -> String;
 
-const FAMILIES: [(&str, Generate); 4] =
-    [("seeds", generate), ("dense", dense::generate), ("edges", edges::generate), ("classes", classes::generate)];
+const FAMILIES: [(&str, Generate); 5] = [
+    ("seeds", generate),
+    ("dense", dense::generate),
+    ("edges", edges::generate),
+    ("classes", classes::generate),
+    ("packed", classes::generate_packed),
+];
 
 struct Route {
     name: &'static str,
@@ -157,7 +162,7 @@ fn explain(route: &Route, gpu: &mut Gpu, name: &str, marked: &str) -> Result<()>
 
 /// Every route leaves host code out in the same way, so only a compiler that sees it can vouch for the interpreter.
 fn compare_with_host(seeds: &[u64]) -> Result<()> {
-    let texts = Vec::from_iter(seeds.iter().map(|&seed| plain(&classes::generate(seed))));
+    let texts = Vec::from_iter(seeds.iter().map(|&seed| plain(&classes::generate_packed(seed))));
     let wanted = classes::measure_on_host(&texts)?;
     ensure!(wanted.len() == seeds.len(), "the host's program did not finish");
     for ((seed, text), wanted) in seeds.iter().zip(texts).zip(wanted) {
@@ -203,6 +208,8 @@ fn main() -> Result<()> {
     for seeds in Vec::from_iter(first..first + count).chunks(BATCH) {
         for (family, generate) in FAMILIES {
             let kernels = seeds.iter().map(|&seed| (format!("seed {seed}"), generate(seed))).collect();
+            let applies = |route: &&Arc<Route>| (family, route.name) != ("packed", "cuda");
+            let routes = Vec::from_iter(routes.iter().filter(applies).cloned());
             all.extend(trials(&format!("{family}_{}_to_{}", seeds[0], seeds[seeds.len() - 1]), kernels, &routes));
         }
         let seeds = seeds.to_vec();
