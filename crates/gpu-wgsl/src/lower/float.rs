@@ -122,7 +122,8 @@ impl Lowering<'_> {
             _ if is_unreliable => "double_round",
             _ => "round",
         };
-        let mut x = x;
+        // NVIDIA's compiler loses the sign of a zero that it knows to be whole already.
+        let mut x = if self.is_fast() { x } else { self.hide(x) };
         if matches!(op, Unary::Floor | Unary::Ceil) && self.would_flush(ty, at_risk) {
             x = self.out.call(ty, by_type(ty, "as_normal", "double_as_normal"), &[x]);
         }
@@ -250,8 +251,8 @@ impl Lowering<'_> {
             return self.out.call(ty, "fma", &[a, b, c]);
         }
         if floats.contracts {
-            // A product by a constant such as 2 could become a sum, which would not be fused.
-            let b = if self.out.known(b).is_some() { self.hide(b) } else { b };
+            // NVIDIA's compiler fuses nothing that it has rewritten, such as a product by 2 or by a negation.
+            let [b, c] = [b, c].map(|operand| self.hide(operand));
             return self.out.call(ty, "contracted_fma", &[a, b, c]);
         }
         self.out.call(ty, if floats.fused_fma { "exact_fma" } else { "soft_fma" }, &[a, b, c])

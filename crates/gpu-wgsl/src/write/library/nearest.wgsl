@@ -94,9 +94,9 @@ fn exact_fma(a: f32, b: f32, c: f32) -> f32 {
 }
 
 // For a driver whose `fma` flushes, but which fuses a product and a sum into one that does not. The product is made to
-// depend on `c`, so that it is neither shared with another sum nor moved out of a loop. Its zero is not that of `hidden`,
-// with which it could cancel.
+// depend on `c`, so that it is neither shared with another sum nor moved out of a loop. `b` and `c` come hidden, by a zero
+// that this one must not cancel.
 fn contracted_fma(a: f32, b: f32, c: f32) -> f32 {
     let tied = bitcast<f32>(bitcast<u32>(a) ^ (bitcast<u32>(c) & (parameters.zero * 5u)));
-    return tied * b + hidden(c);
+    return tied * b + c;
 }
