@@ -68,8 +68,7 @@ impl Mark for Event {
         // SAFETY: the event is live.
         match unsafe { sys::cuEventQuery(self.handle.0) } {
             status if status as u32 == NOT_READY => Ok(false),
-            // The wait returns at once. compute-sanitizer takes no query for one, and would report a later free.
-            status => check(status, "finish its work").and_then(|()| self.wait()).map(|()| true),
+            status => check(status, "finish its work").map(|()| true),
         }
     }
 

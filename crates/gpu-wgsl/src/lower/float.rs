@@ -87,8 +87,18 @@ impl Lowering<'_> {
             Type::F32 => f32::from_bits(bits as u32).is_subnormal(),
             _ => f64::from_bits(bits).is_subnormal(),
         };
-        let is_special = bits == sign_bit(ty) || self.known_float(constant).is_some_and(|x| !x.is_finite());
-        if is_subnormal || (is_special && self.hides_operands()) { self.hide(constant) } else { constant }
+        let is_minus_zero = bits == sign_bit(ty) && !self.is_fast();
+        let is_special = self.known_float(constant).is_some_and(|x| !x.is_finite()) && self.hides_operands();
+        if is_subnormal || is_minus_zero || is_special { self.hide(constant) } else { constant }
+    }
+
+    /// NVIDIA's compiler makes a choice between 0 and 1 into an integer, and then negates that, which loses -0.
+    pub(super) fn select(&mut self, condition: Value, arms: [Value; 2]) -> Value {
+        let is_float_choice = arms.iter().all(|&arm| self.out.type_of(arm).is_float() && self.out.known(arm).is_some());
+        let hides_zero = is_float_choice && !self.is_fast();
+        let [then, otherwise] =
+            arms.map(|arm| if hides_zero && self.out.known(arm) == Some(0) { self.hide(arm) } else { arm });
+        self.out.select(condition, then, otherwise)
     }
 
     pub(super) fn negate(&mut self, x: Value, at_risk: bool) -> Value {
@@ -122,8 +132,7 @@ impl Lowering<'_> {
             _ if is_unreliable => "double_round",
             _ => "round",
         };
-        // NVIDIA's compiler loses the sign of a zero that it knows to be whole already.
-        let mut x = if self.is_fast() { x } else { self.hide(x) };
+        let mut x = x;
         if matches!(op, Unary::Floor | Unary::Ceil) && self.would_flush(ty, at_risk) {
             x = self.out.call(ty, by_type(ty, "as_normal", "double_as_normal"), &[x]);
         }

@@ -246,7 +246,7 @@ impl Lowering<'_> {
             Op::MulAdd(a, b, c) => self.multiply_add([a, b, c], at_risk),
             Op::Select(condition, then, otherwise) => {
                 let [condition, then, otherwise] = [condition, then, otherwise].map(|value| self.scalar(value));
-                self.out.select(condition, then, otherwise)
+                self.select(condition, [then, otherwise])
             }
             Op::Get(variable) => match self.variables[variable] {
                 LoweredVariable::Scalar(variable) => self.out.get(variable),

@@ -43,7 +43,7 @@ struct Class {
 
 struct Generator {
     random: fastrand::Rng,
-    /// Whether it writes `#pragma pack` and `[[no_unique_address]]`.
+    /// Whether it writes `#pragma pack`, `[[no_unique_address]]` and second bases.
     packs: bool,
     classes: Vec<Class>,
     definitions: String,
@@ -56,7 +56,7 @@ pub fn generate(seed: u64) -> String {
     kernel(seed, false)
 }
 
-/// The same with packed classes, some of which NVIDIA's compiler lays out otherwise than the host's does.
+/// The same with packed classes and second bases, some of which NVIDIA's compiler lays out otherwise than the host's does.
 pub fn generate_packed(seed: u64) -> String {
     kernel(seed, true)
 }
@@ -90,7 +90,7 @@ impl Generator {
         let mut class =
             Class { family: 1 << self.classes.len(), scalars: 0, may_overlap: self.packs && self.one_in(4) };
         let mut bases = Vec::new();
-        for _ in 0..self.random.u32(..3) {
+        for _ in 0..self.random.u32(..3).min(if self.packs { 2 } else { 1 }) {
             // A base that is there twice could not be named.
             if let Some(base) = self.earlier().filter(|&base| self.classes[base].family & class.family == 0) {
                 class.family |= self.classes[base].family;
