@@ -1,9 +1,9 @@
 //! Any bytes give IR or an error: through the preprocessor, the slicer, the type checker and the optimiser.
 #![no_main]
 
-use gpu_core::Source;
-use gpu_core::backend::Includes;
 use gpu_lang::{Arena, Dialect, Doubles, Target, Unit, passes};
+use gpu_source::Includes;
+use gpu_source::Source;
 
 libfuzzer_sys::fuzz_target!(|text: &[u8]| {
     let (source, arena) = (Source::new(text), Arena::default());

@@ -47,7 +47,7 @@ pub(crate) struct Kernel {
 }
 
 pub(crate) fn tuning(stream: &Stream) -> &'static Tuning {
-    tuning_of(Target::of(stream.gpu().info()))
+    tuning_of(Target::of(stream.gpu().info().capabilities))
 }
 
 pub(crate) fn tuning_of(target: Target) -> &'static Tuning {
@@ -129,10 +129,7 @@ impl Kernel {
     /// The kernel on the stream's device, with the shape for a number of blocks.
     pub(crate) fn load(&self, stream: &Stream, blocks: usize) -> Result<(GpuKernel, Launch)> {
         let (gpu, tuning) = (stream.gpu(), tuning(stream));
-        if gpu.info().backend == Backend::Wgsl
-            && self.unit.types.contains(&"double")
-            && !gpu.info().features.contains(&"f64")
-        {
+        if self.unit.types.contains(&"double") && !gpu.info().capabilities.doubles {
             return Err(Error::InvalidInput(
                 "this WebGPU device has no doubles, so it cannot calculate with f64".to_owned(),
             ));

@@ -70,7 +70,7 @@ pub struct Kernels {
 impl Kernels {
     /// An empty list.
     pub fn new(backend: Backend) -> Self {
-        Self { tuning: tuning_of(Target::on(backend, false)), manifest: Manifest::new() }
+        Self { tuning: tuning_of(Target::of(gpu_core::Capabilities::of(backend))), manifest: Manifest::new() }
     }
 
     /// The kernels so far, each with its shape of block.

@@ -1,6 +1,6 @@
 //! The settings that each kind of device is fastest with. They depend on nothing else, so neither do results.
 
-use gpu_core::{Backend, DeviceInfo};
+use gpu_core::Capabilities;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Target {
@@ -13,15 +13,11 @@ pub(crate) enum Target {
 }
 
 impl Target {
-    pub(crate) fn of(info: &DeviceInfo) -> Self {
-        Self::on(info.backend, info.features.contains(&"warps"))
-    }
-
-    pub(crate) fn on(backend: Backend, has_warps: bool) -> Self {
-        match backend {
-            Backend::Cuda => Self::Cuda,
-            Backend::Cpu | Backend::Static => Self::Host,
-            _ if has_warps => Self::Warps,
+    pub(crate) fn of(capabilities: Capabilities) -> Self {
+        match capabilities {
+            Capabilities { runs_on_host: true, .. } => Self::Host,
+            Capabilities { native_warps: true, independent_threads: true, .. } => Self::Cuda,
+            Capabilities { native_warps: true, .. } => Self::Warps,
             _ => Self::Baseline,
         }
     }

@@ -4,67 +4,37 @@
 //! Applications use the `gpu` library (package `gpu-rt`), which picks a backend and re-exports this
 //! API. A library that only needs a [`Gpu`] handed to it can depend on this crate alone.
 
-mod alarms;
-mod allocate;
-mod allocation;
-mod args;
-mod artifact;
-pub mod backend;
-mod buffer;
-mod bundle;
-mod cache;
-mod calculate;
-mod check;
-mod device;
-mod digest;
-mod error;
-mod event;
-mod faults;
-mod finding;
-mod float_mode;
-mod graph;
-mod host;
-mod host_copy;
-mod includes;
-mod info;
-mod interop;
-mod kernel;
-mod launch;
-mod manifest;
-mod module;
-mod operations;
-mod pool;
-mod registry;
-mod scalar;
-mod signature;
-mod source;
-mod standard;
-mod stats;
-mod stream;
-mod timeline;
-mod trace;
-mod uses;
-mod work;
+// The layers, from the lowest up. Each uses only those before it.
+mod support;
 
-pub use args::{ByValue, Input, KernelArg, Null, RawAddress, Reads, Writes};
-pub use buffer::GpuBuffer;
-pub use bundle::Bundle;
+mod cache;
+
+pub mod backend;
+
+mod order;
+
+mod memory;
+
+mod code;
+
+mod launch;
+
+mod graph;
+
+mod api;
+
+pub mod internal;
+
+pub use api::{
+    Arithmetic, Comparison, Event, Gpu, GpuBuffer, GpuKernel, GpuModule, Graph, GraphBuilder, HostBuffer, Loan, Reads,
+    Rejected, Scalar, Stream, Transfer, Writes,
+};
 pub use cache::Cache;
-pub use device::Gpu;
-pub use error::{Diagnostic, Error, Result};
-pub use event::Event;
-pub use finding::{Finding, FindingKind};
-pub use graph::{Graph, GraphBuilder, MemoryPlan};
-pub use host::{HostBuffer, Rejected, Transfer};
-pub use info::{Backend, DeviceInfo, Limits, MemoryInfo};
-pub use interop::Loan;
-pub use kernel::GpuKernel;
-pub use launch::{Dim3, Launch};
-pub use manifest::Manifest;
-pub use module::{GpuModule, Origin};
-pub use scalar::{Arithmetic, Comparison, Scalar};
-pub use signature::{Kind, Param, Signature, Type};
-pub use source::Source;
-pub use standard::Standard;
-pub use stats::Stats;
-pub use stream::Stream;
+pub use code::{Bundle, Origin};
+pub use gpu_source::{
+    Backend, Capabilities, DeviceInfo, Diagnostic, Dim3, Error, Finding, FindingKind, Kind, Launch, Limits, Manifest, MemoryInfo,
+    Param, Result, Signature, Source, Standard, Type,
+};
+pub use graph::MemoryPlan;
+pub use launch::{ByValue, Input, KernelArg, Null, RawAddress};
+pub use memory::Stats;

@@ -1,6 +1,7 @@
 //! What the CPU backend makes of a kernel, with no compiler.
 
-use gpu_core::backend::{Includes, setting};
+use gpu_core::backend::Includes;
+use gpu_core::internal::setting;
 use gpu_core::{Dim3, Error, Result, Source};
 
 use crate::codegen::{Blocks, Choice, Request, choose, generate_shim};

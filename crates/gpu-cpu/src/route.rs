@@ -1,7 +1,7 @@
 //! The two ways that a kernel becomes C++.
 
 use gpu_core::Result;
-use gpu_core::backend::setting;
+use gpu_core::internal::setting;
 
 /// How a module's code is made.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

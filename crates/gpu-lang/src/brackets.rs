@@ -1,6 +1,6 @@
 //! Pairs each bracket with its partner, so that scanners can step over a group at once.
 
-use gpu_core::Result;
+use gpu_source::Result;
 
 use crate::token::Files;
 use crate::{Token, TokenKind, limits};
@@ -108,6 +108,6 @@ impl<'a> Brackets<'a> {
     }
 }
 
-fn unclosed(token: &Token<'_>, files: &Files<'_>) -> gpu_core::Error {
+fn unclosed(token: &Token<'_>, files: &Files<'_>) -> gpu_source::Error {
     files.error(token.place, format!("this `{}` is never closed", token.text))
 }

@@ -1,6 +1,6 @@
 //! Reads the errors of g++, clang++ and NVRTC, and pins each to a line that the user wrote.
 
-use gpu_core::Diagnostic;
+use gpu_source::Diagnostic;
 
 use crate::Place;
 use crate::token::Files;

@@ -1,7 +1,7 @@
 //! From a source to the IR.
 
-use gpu_core::backend::{Includes, Interface};
-use gpu_core::{Error, Result};
+use gpu_source::{Error, Result};
+use gpu_source::{Includes, Interface};
 
 use crate::ir::{Id, Module, SourceFile};
 use crate::sema::Sema;

@@ -4,7 +4,7 @@
 //! and do not matter. One that a kernel reaches is refused if it asked for a macro's value, and draws a warning if it
 //! only asked whether the macro is defined.
 
-use gpu_core::{Diagnostic, Error, Result};
+use gpu_source::{Diagnostic, Error, Result};
 
 use crate::outline::{Item, ItemKind, Outline};
 use crate::preprocess::{Doubt, Question, Region, SkippedHeader};

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use gpu_core::backend::{EntryInterface, Interface, VariableInterface};
-use gpu_core::{Diagnostic, Error, Result};
+use gpu_source::{Diagnostic, Error, Result};
+use gpu_source::{EntryInterface, Interface, VariableInterface};
 
 use crate::entry::split_entry;
 use crate::outline::{Item, ItemKind};

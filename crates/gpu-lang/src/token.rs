@@ -1,6 +1,6 @@
 //! Tokens, and the files they come from.
 
-use gpu_core::{Diagnostic, Error};
+use gpu_source::{Diagnostic, Error};
 
 /// The class of a [`Token`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! The members of the types that a kernel takes, which a signature does not record.
 
-use gpu_core::backend::Includes;
-use gpu_core::{Error, Result, Type};
+use gpu_source::Includes;
+use gpu_source::{Error, Result, Type};
 
 use crate::entry::NamedEntry;
 use crate::lower::with_deep_stack;

@@ -1,8 +1,8 @@
 //! A source after preprocessing.
 
 use bumpalo::Bump;
-use gpu_core::backend::Includes;
-use gpu_core::{Error, Result};
+use gpu_source::Includes;
+use gpu_source::{Error, Result};
 
 use crate::lex::lex;
 use crate::outline::{Item, Outline};

@@ -1,8 +1,8 @@
 //! The preprocessor, against the rules of the C++ standard.
 
-use gpu_core::backend::Includes;
-use gpu_core::{Error, Result, Source};
 use gpu_lang::{Arena, Dialect, Unit};
+use gpu_source::Includes;
+use gpu_source::{Error, Result, Source};
 
 fn expand(source: impl Into<Source>) -> Result<String> {
     let (arena, source) = (Arena::default(), source.into());

@@ -1,8 +1,8 @@
 //! What slicing keeps and drops. In each source, names that start with `keep` or `drop` say which.
 
-use gpu_core::backend::Includes;
-use gpu_core::{Result, Source};
 use gpu_lang::{Arena, Dialect, Slice, Unit, Variables};
+use gpu_source::Includes;
+use gpu_source::{Result, Source};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 

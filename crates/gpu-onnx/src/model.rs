@@ -109,7 +109,7 @@ impl Model {
                            with no device; record a run instead";
             return Err(call.error(problem.to_owned()));
         }
-        let (program, _) = run.network.plan(0, &run.inputs_of(0), Tuning::of(backend))?;
+        let (program, _) = run.network.plan(0, &run.inputs_of(0), Tuning::of(gpu_core::Capabilities::of(backend)))?;
         for step in program.steps {
             manifest.add(step.kernel.source(), &[step.kernel.entry]);
             manifest.add_block(step.kernel.entry, step.launch.block);

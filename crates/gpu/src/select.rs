@@ -1,6 +1,6 @@
 //! Chooses a backend and opens its devices.
 
-use gpu_core::backend::setting;
+use gpu_core::internal::setting;
 use gpu_core::{Backend, Bundle, Error, Gpu, Result};
 
 /// Opens device `ordinal` of the backend that `GPU_BACKEND` names or, if that is unset or `auto`, of
@@ -18,7 +18,7 @@ pub async fn open_async(ordinal: usize) -> Result<Gpu> {
     if cfg!(target_family = "wasm") {
         return open_on_async(Backend::Wgsl, ordinal).await;
     }
-    Gpu::in_background(move || open_default(ordinal)).await
+    gpu_core::internal::in_background(move || open_default(ordinal)).await
 }
 
 /// Opens device `ordinal` of one backend. CUDA opens with the driver alone, to run binaries.
@@ -33,7 +33,7 @@ pub async fn open_on_async(backend: Backend, ordinal: usize) -> Result<Gpu> {
     if backend == Backend::Wgsl {
         return crate::WgslOptions::from_env()?.open_async(ordinal).await;
     }
-    Gpu::in_background(move || open_device(backend, ordinal)).await
+    gpu_core::internal::in_background(move || open_device(backend, ordinal)).await
 }
 
 /// How many devices a backend has. For an absent backend the error says why, and how to get it.

@@ -111,7 +111,7 @@ pub(super) fn gemm(setup: &Setup) -> Result<Vec<Row>> {
 
 pub(super) fn cg(setup: &Setup) -> Result<Vec<Row>> {
     let info = setup.gpu.info();
-    match info.backend != Backend::Wgsl || info.features.contains(&"f64") {
+    match info.capabilities.doubles {
         true => solve::<f64>(setup, Sparse::poisson(setup.size([1000, 1000, 30])), 1e-8),
         false => solve::<f32>(setup, Sparse::poisson(setup.size([100, 100, 30])), 1e-3),
     }

@@ -58,7 +58,7 @@ impl Setup {
     /// The first for a real GPU, and the second for anything else; for a quick run, the third.
     fn size(&self, [on_gpu, elsewhere, quick]: [usize; 3]) -> usize {
         let info = self.gpu.info();
-        match info.backend == Backend::Cuda || info.features.contains(&"warps") {
+        match info.capabilities.native_warps {
             _ if self.is_quick => quick,
             true => on_gpu,
             false => elsewhere,

@@ -145,7 +145,7 @@ fn compile(gpu: &Gpu, text: &str, entry: &str) -> gpu::Result<gpu::GpuKernel> {
 fn open<T: Float>(backend: Backend) -> gpu::Result<(Gpu, Gpu)> {
     let (gpu, judge) = (gpu_suite::open(backend)?, gpu_suite::open(Backend::Cpu)?);
     if T::COLUMN == 1 {
-        if backend == Backend::Wgsl && !gpu.info().features.contains(&"f64") {
+        if backend == Backend::Wgsl && !gpu.info().capabilities.doubles {
             return Err(gpu::Error::Unavailable { backend, reason: "the adapter has no doubles".into() });
         }
         let digits = judge.zeros::<i32>(1)?;

@@ -11,7 +11,8 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use bytemuck::Pod;
-use gpu_core::backend::{Given, Includes, canonical_name, check_arguments, check_elements, lock};
+use gpu_core::backend::{Includes, canonical_name};
+use gpu_core::internal::{Given, check_arguments, check_elements, lock};
 use gpu_core::{
     Backend, Error, Gpu, GpuBuffer, GpuKernel, KernelArg, Launch, Null, Result, Signature, Source, Stream, Type,
 };
@@ -85,13 +86,13 @@ impl CompileChecked for Gpu {
     fn compile_checked(&self, source: impl Into<Source>, entry: &str) -> Result<CheckedKernel> {
         self.check_compiler()?;
         let (source, info, name) = (source.into(), self.info(), canonical_name(entry));
-        let is_webgpu = info.backend == Backend::Wgsl;
-        let doubles = match (!is_webgpu || info.features.contains(&"f64"), source.allows_doubles_as_floats()) {
+        let is_webgpu = info.capabilities.runs_shaders;
+        let doubles = match (info.capabilities.doubles, source.allows_doubles_as_floats()) {
             (true, _) => Doubles::Native,
             (false, true) => Doubles::AsFloat,
             (false, false) => Doubles::Refused,
         };
-        let threads_run_free = matches!(info.backend, Backend::Cuda | Backend::Check);
+        let threads_run_free = info.capabilities.independent_threads;
         let target = Target { is_gpu: is_webgpu, fused_fma: !is_webgpu, doubles, threads_run_free };
         let (module, interface) =
             gpu_lang::lower(&mut Includes::confined(&source), std::slice::from_ref(&name), target)?;
@@ -175,7 +176,7 @@ impl CheckedKernel {
             // A parameter that is written is not `const` in the emitted kernel, and `choose` refused `Reads` for it.
             unsafe { stream.launch(&variant.kernel, launch, args) }
         })?;
-        flag.iter().try_for_each(|flag| stream.fail_with(flag, &self.0.messages))
+        flag.iter().try_for_each(|flag| gpu_core::internal::fail_with(stream, flag, &self.0.messages))
     }
 
     /// Compiles what that launch would, runs nothing, and returns `FILE:LINE` for each line that needs a guard.

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use gpu_core::backend::{
-    Artifact, Callback, Compiler, CopyRoute, Device, DeviceTraits, Extent, HostMemory, Interface, Memory, Module,
-    Operation, Order, Queue, SealedCode, Timer, WallTimer,
+    Artifact, Callback, Compiler, CopyRoute, Device, DeviceTraits, Extent, HostMemory, Memory, Module,
+    Operation, Order, Queue, Timer, WallTimer,
 };
 use gpu_core::{Backend, Cache, DeviceInfo, Error, MemoryInfo, Result};
 
@@ -41,18 +41,6 @@ impl Device for Checker {
 
     unsafe fn load(&self, artifact: &Artifact, _: &Cache) -> Result<Box<dyn Module>> {
         Ok(Box::new(Loaded::new(self, &artifact.code)?))
-    }
-
-    unsafe fn load_binary(&self, _: &[u8]) -> Result<(Box<dyn Module>, Interface)> {
-        Err(needs_source())
-    }
-
-    fn rank_sealed(&self, _: &str) -> Option<u32> {
-        None
-    }
-
-    unsafe fn load_sealed(&self, _: SealedCode, _: &Interface) -> Result<Box<dyn Module>> {
-        Err(needs_source())
     }
 
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>> {

@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use gpu_core::backend::{Extent, Memory, lock};
+use gpu_core::backend::{Extent, Memory};
+use gpu_core::internal::lock;
 use gpu_core::{Error, Result};
 use rustc_hash::FxHashMap;
 

@@ -20,7 +20,7 @@ mod report;
 mod step;
 mod word;
 
-use gpu_core::backend::setting;
+use gpu_core::internal::setting;
 use gpu_core::{Gpu, Result};
 
 /// Opens the checker, a device on which the wait for a launch with bugs fails with
@@ -58,6 +58,6 @@ impl CheckOptions {
             None => setting("GPU_CHECK_STEPS", "a number of steps")?.unwrap_or(400_000_000),
         };
         // SAFETY: the device does all its work at once, so it keeps every promise of order and lifetime.
-        unsafe { Gpu::new(Box::new(device::Checker { heap: Default::default(), step_limit })) }
+        unsafe { gpu_core::internal::open(Box::new(device::Checker { heap: Default::default(), step_limit })) }
     }
 }

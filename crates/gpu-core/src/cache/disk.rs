@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use crate::backend::Digest;
+use gpu_source::Digest;
 
 /// Ends in the version of the format.
 const MAGIC: &[u8; 8] = b"gpukern1";

@@ -5,11 +5,10 @@ mod disk;
 
 use std::path::{Path, PathBuf};
 
+use gpu_source::{Artifact, Dependency, Digest, Error, Interface, Result, Source};
 use serde::{Deserialize, Serialize};
 
-use crate::backend::{Artifact, Digest, Interface, setting};
-use crate::includes::Dependency;
-use crate::{Error, Result, Source};
+use crate::support::setting;
 
 const DEFAULT_LIMIT_MIB: u64 = 1024;
 

@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::ops::Range;
 
-use super::State;
+use super::Purpose;
+use super::executable::State;
 use super::node::{ViewId, Work};
-use super::record::Purpose;
-use crate::backend::{Operation, scope};
-use crate::work::Access;
+use crate::backend::{Access, Operation, scope};
 
 impl State {
     pub(super) fn to_dot(&self) -> String {

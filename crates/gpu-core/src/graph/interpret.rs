@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use gpu_source::{Launch, Result};
+
 use crate::backend::{Action, Call, Extent, Step, scope};
-use crate::timeline::Submission;
-use crate::{Launch, Result};
+use crate::order::Submission;
 
 /// A kernel's fault ends the replay.
 ///
@@ -47,7 +48,7 @@ unsafe fn launch(submission: &Submission<'_>, call: &Call) -> Result<()> {
     if grid.contains(&0) {
         return Ok(());
     }
-    let launch = Launch { grid: grid.into(), ..call.launch };
+    let launch = Launch::new(grid, call.launch.block).shared(call.launch.shared_bytes);
     // SAFETY: the caller vouches for the call, and the grid is within the one that was checked.
     let launch = || unsafe { call.function.launch(submission.queue(), &launch, call.args(), &call.lengths) };
     submission.traced("kernel", &call.name, launch)

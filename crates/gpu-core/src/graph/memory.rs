@@ -7,12 +7,13 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use gpu_source::Result;
+
+use super::Purpose;
 use super::node::Work;
-use super::record::{Draft, Purpose};
-use crate::allocation::Allocation;
-use crate::backend::{Extent, Operation, Order};
-use crate::work::Access;
-use crate::{Gpu, GpuBuffer, Result};
+use super::record::Draft;
+use crate::backend::{Access, Extent, Operation, Order};
+use crate::memory::{Allocation, Engine, Span};
 
 /// A smaller temporary has a block to itself, since sharing one orders nodes that could overlap.
 const SHARED_BYTES: usize = 4 << 10;
@@ -107,8 +108,8 @@ fn lifetimes(draft: &Draft) -> Vec<Option<Range<usize>>> {
 }
 
 /// Allocates all that the graph owns, and returns the allocation behind each resource.
-pub(super) fn place(gpu: &Gpu, draft: &Draft) -> Result<(MemoryPlan, Vec<Arc<Allocation>>)> {
-    let (timeline, empty) = (gpu.timeline(), Allocation::pooled(gpu, None));
+pub(super) fn place(engine: &Arc<Engine>, draft: &Draft) -> Result<(MemoryPlan, Vec<Arc<Allocation>>)> {
+    let (timeline, empty) = (&engine.timeline, Allocation::pooled(engine, None));
     let (mut temporaries, mut homes) = (Vec::new(), Vec::new());
     for (id, (resource, life)) in draft.resources.iter().zip(lifetimes(draft)).enumerate() {
         let (allocation, bytes) = (&resource.allocation, resource.bytes);
@@ -131,7 +132,7 @@ pub(super) fn place(gpu: &Gpu, draft: &Draft) -> Result<(MemoryPlan, Vec<Arc<All
         if resource.purpose == Purpose::Given {
             continue;
         }
-        let lease = (bytes > 0).then(|| gpu.pool().take(timeline, bytes, None)).transpose()?;
+        let lease = (bytes > 0).then(|| engine.pool.take(timeline, bytes, None)).transpose()?;
         let extent = lease.as_ref().map(|lease| Extent { address: lease.block.memory.address(), bytes });
         allocation.place(lease);
         let Some(to) = extent else { continue };
@@ -143,23 +144,26 @@ pub(super) fn place(gpu: &Gpu, draft: &Draft) -> Result<(MemoryPlan, Vec<Arc<All
         unsafe {
             match (resource.purpose, &resource.initial) {
                 (Purpose::Arena, _) => {
-                    gpu.write_runs(&[(to.address, bytemuck::cast_slice(&draft.arena))], Order::Anytime)?
+                    engine.write_runs(&[(to.address, bytemuck::cast_slice(&draft.arena))], Order::Anytime)?
                 }
                 (_, Some(initial)) => {
-                    submission.touch(&initial.allocation, Access::Read)?;
-                    submission.touch(allocation, Access::Write)?;
+                    initial.allocation.touch(&mut submission, Access::Read)?;
+                    allocation.touch(&mut submission, Access::Write)?;
                     submission.operate(&Operation::Copy { to, from: initial.extent() })?;
                 }
                 (_, None) => {
-                    submission.touch(allocation, Access::Write)?;
+                    allocation.touch(&mut submission, Access::Write)?;
                     submission.operate(&Operation::Fill { to, pattern: 0, width: 1 })?;
                 }
             }
         }
     }
     let plan = MemoryPlan::new(temporaries, draft.arena.len());
-    let blocks =
-        plan.blocks.iter().map(|&bytes| Ok(gpu.allocate(bytes, Some(0))?.0)).collect::<Result<Vec<GpuBuffer>>>()?;
+    let blocks = plan
+        .blocks
+        .iter()
+        .map(|&bytes| Ok(Span::allocate(engine, bytes, Some(0))?.0))
+        .collect::<Result<Vec<Span>>>()?;
     for temporary in &plan.temporaries {
         homes[temporary.resource] = blocks[temporary.block].allocation.clone();
     }

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use crate::args::Value;
-use crate::backend::{Action, Call, Extent, Operation};
-use crate::operations::check_apart;
-use crate::timeline::Reach;
-use crate::work::Access;
-use crate::{Error, GpuBuffer, GpuKernel, Launch, Result, Type, kernel};
+use gpu_source::{Error, Launch, Result, Type};
+
+use crate::backend::{Access, Action, Call, Extent, Operation};
+use crate::launch::{Kernel, Value, access};
+use crate::memory::Span;
+use crate::order::Reach;
 
 /// Indexes a graph's views. Nodes name memory only so, which lets it be placed and rebound later.
 pub(super) type ViewId = usize;
@@ -28,7 +28,7 @@ pub(super) struct Node {
 
 pub(super) enum Work {
     Operate(Operation<ViewId>),
-    Launch { kernel: GpuKernel, launch: Launch, blocks: Option<ViewId>, args: Vec<Arg> },
+    Launch { kernel: Kernel, launch: Launch, blocks: Option<ViewId>, args: Vec<Arg> },
     When { flag: ViewId },
     While { flag: ViewId, limit: u32, counter: ViewId },
 }
@@ -74,11 +74,7 @@ impl Work {
                 touches.extend(blocks.map(|view| exactly(view, Access::Read)));
                 for (param, arg) in kernel.signature().iter().flat_map(|signature| signature.params()).zip(args) {
                     if let Arg::Buffer { view, declared, .. } = *arg {
-                        touches.push(Touch {
-                            view,
-                            access: kernel::access(param, declared),
-                            may_stray: declared.is_none(),
-                        });
+                        touches.push(Touch { view, access: access(param, declared), may_stray: declared.is_none() });
                     }
                 }
             }
@@ -90,7 +86,7 @@ impl Work {
         touches
     }
 
-    pub(super) fn kernel(&self) -> Option<&GpuKernel> {
+    pub(super) fn kernel(&self) -> Option<&Kernel> {
         if let Self::Launch { kernel, .. } = self { Some(kernel) } else { None }
     }
 
@@ -106,7 +102,7 @@ impl Work {
     }
 
     /// Checks it against the buffers that its views now stand for, and gives it their addresses.
-    pub(super) fn lower(&self, buffers: &[GpuBuffer]) -> Result<Action> {
+    pub(super) fn lower(&self, buffers: &[Span]) -> Result<Action> {
         let aligned = |view: ViewId, access: Access, align: usize| {
             let buffer = &buffers[view];
             buffer.allocation.check_live()?;
@@ -122,12 +118,12 @@ impl Work {
         Ok(match *self {
             Self::Operate(ref operation) => Action::Operate(match *operation {
                 Operation::Copy { to, from } => {
-                    check_apart(&buffers[to], &buffers[from])?;
+                    buffers[to].check_apart(&buffers[from])?;
                     operation.try_map(|&view, access| aligned(view, access, 1))?
                 }
                 Operation::Fill { width, .. } => operation.try_map(|&view, access| aligned(view, access, width))?,
                 Operation::Calculate { .. } => {
-                    operation.try_map(|&view, access| aligned(view, access, buffers[view].len()))?
+                    operation.try_map(|&view, access| aligned(view, access, buffers[view].bytes))?
                 }
             }),
             Self::Launch { ref kernel, launch, blocks, ref args } => {
@@ -141,13 +137,7 @@ impl Work {
     }
 }
 
-fn call(
-    kernel: &GpuKernel,
-    launch: Launch,
-    blocks: Option<Extent>,
-    args: &[Arg],
-    buffers: &[GpuBuffer],
-) -> Result<Call> {
+fn call(kernel: &Kernel, launch: Launch, blocks: Option<Extent>, args: &[Arg], buffers: &[Span]) -> Result<Call> {
     let cell = |bytes: &[u8]| {
         let mut words = vec![0; bytes.len().div_ceil(8).max(1)];
         bytemuck::cast_slice_mut(&mut words)[..bytes.len()].copy_from_slice(bytes);
@@ -163,7 +153,7 @@ fn call(
             Arg::Address(address) => vec![address],
             Arg::Buffer { view, element, declared } => {
                 let (allocation, offset, bytes): (&Arc<_>, _, _) =
-                    (&buffers[view].allocation, buffers[view].offset, buffers[view].len());
+                    (&buffers[view].allocation, buffers[view].offset, buffers[view].bytes);
                 allocation.check_live()?;
                 kernel.check_argument(param, &Value::Buffer { allocation, offset, bytes, element, declared })?;
                 *length = bytes;
@@ -171,5 +161,5 @@ fn call(
             }
         });
     }
-    Ok(Call::new(kernel, launch, blocks, cells, lengths))
+    Ok(Call::new(kernel.name().to_owned(), kernel.entry.function.clone(), launch, blocks, cells, lengths))
 }

@@ -2,46 +2,30 @@
 
 use std::sync::Arc;
 
-use bytemuck::{NoUninit, Pod};
+use gpu_source::{Error, Result};
 
+use super::executable::State;
 use super::node::{Arg, Work};
-use super::record::Purpose;
-use super::{Graph, State};
-use crate::backend::lock;
-use crate::{Error, GpuBuffer, Input, Result};
+use super::{Executable, Purpose};
+use crate::memory::Span;
+use crate::support::lock;
 
-impl Graph {
-    /// Gives an input a new value for later replays. Those already queued keep the old.
-    ///
-    /// # Safety
-    /// Each launch that takes the input is sound with this value.
-    pub unsafe fn set<T: NoUninit>(&self, input: &Input<T>, value: T) -> Result<()> {
-        let mut state = lock(&self.0.state);
-        let (changed, old) = state.assign(input.id, bytemuck::bytes_of(&value));
+impl Executable {
+    /// Gives the input with this id a new value.
+    pub(crate) fn set(&self, input: u64, value: &[u8]) -> Result<()> {
+        let mut state = lock(&self.state);
+        let (changed, old) = state.assign(input, value);
         if changed.is_empty() {
             return Err(Error::Graph("no launch of the graph takes this input".to_owned()));
         }
-        state.lower(&changed).inspect_err(|_| drop(state.assign(input.id, &old)))
+        state.lower(&changed).inspect_err(|_| drop(state.assign(input, &old)))
     }
 
-    /// Makes later replays use `replacement` wherever the graph was recorded with `recorded` or a view of it.
-    ///
-    /// `recorded` is always the buffer of the recording, whatever stands in for it by now. The two are
-    /// equally long, and the replacement may be a buffer that the graph uses elsewhere.
-    ///
-    /// # Safety
-    /// Each launch that takes the buffer is sound with the replacement.
-    pub unsafe fn rebind<T: Pod>(&self, recorded: &GpuBuffer<T>, replacement: &GpuBuffer<T>) -> Result<()> {
-        if replacement.gpu() != self.gpu() {
-            return Err(Error::WrongDevice);
-        }
-        if replacement.len() != recorded.len() {
-            let (old, new) = (recorded.len(), replacement.len());
-            return Err(Error::Graph(format!("a buffer of {old} elements cannot be replaced by one of {new}")));
-        }
+    /// The two are equally long, and on the graph's device.
+    pub(crate) fn rebind(&self, recorded: &Span, replacement: &Span) -> Result<()> {
         replacement.allocation.check_live()?;
-        let mut state = lock(&self.0.state);
-        let mut swapped = state.stand_ins(&recorded.bytes(), &replacement.bytes())?;
+        let mut state = lock(&self.state);
+        let mut swapped = state.stand_ins(recorded, replacement)?;
         let mut swap = |state: &mut State| {
             swapped.iter_mut().for_each(|(view, buffer)| std::mem::swap(&mut state.buffers[*view], buffer))
         };
@@ -79,9 +63,9 @@ impl State {
     }
 
     /// Each view of `recorded`, with the same part of `replacement`.
-    fn stand_ins(&self, recorded: &GpuBuffer, replacement: &GpuBuffer) -> Result<Vec<(usize, GpuBuffer)>> {
+    fn stand_ins(&self, recorded: &Span, replacement: &Span) -> Result<Vec<(usize, Span)>> {
         let refuse = |problem: &str| Err(Error::Graph(problem.to_owned()));
-        let (start, end) = (recorded.offset, recorded.offset + recorded.len() as u64);
+        let (start, end) = (recorded.offset, recorded.offset + recorded.bytes as u64);
         let mut stand_ins = Vec::new();
         for (id, view) in self.views.iter().enumerate() {
             let (resource, view_end) = (&self.resources[view.resource], view.offset + view.bytes as u64);
@@ -90,7 +74,7 @@ impl State {
             } else if resource.purpose == Purpose::Scratch {
                 return refuse("a graph's scratch cannot be replaced");
             } else if start <= view.offset && view_end <= end {
-                stand_ins.push((id, replacement.slice((view.offset - start) as usize..(view_end - start) as usize)?));
+                stand_ins.push((id, replacement.part((view.offset - start) as usize..(view_end - start) as usize)));
             } else if view.offset < end && start < view_end {
                 return refuse("the graph uses a larger view than the one to be replaced; replace that");
             }

@@ -6,34 +6,33 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, ThreadId};
 
 use bytemuck::Pod;
+use gpu_source::{Error, Launch, Param, Result};
 
 use super::node::{Arg, Node, View, ViewId, Work};
-use crate::allocation::Allocation;
-use crate::args::Value;
-use crate::backend::{Operation, lock};
-use crate::device::byte_len;
-use crate::timeline::Reach;
-use crate::work::Access;
-use crate::{Error, Gpu, GpuBuffer, GpuKernel, KernelArg, Launch, Result};
+use crate::backend::{Access, Operation};
+use crate::launch::{Kernel, KernelArg, Value};
+use crate::memory::{Allocation, Engine, Span};
+use crate::order::Reach;
+use crate::support::lock;
 
 /// Conditions and loops nest at most this deep.
 const MAX_DEPTH: usize = 16;
 
 pub(crate) struct Recording {
-    pub(crate) gpu: Gpu,
+    pub(crate) engine: Arc<Engine>,
     /// Taken when the graph is finished or given up.
     draft: Mutex<Option<Draft>>,
 }
 
 #[derive(Default)]
-pub(super) struct Draft {
+pub(crate) struct Draft {
     pub(super) nodes: Vec<Node>,
     pub(super) views: Vec<View>,
     pub(super) resources: Vec<Resource>,
     /// The first value of each scalar.
     pub(super) arena: Vec<u64>,
     /// Scalars that are set if the replay is to fail, each with the reason.
-    pub(super) alarms: Vec<(GpuBuffer<u32>, Arc<[String]>)>,
+    pub(super) alarms: Vec<(Span, Arc<[String]>)>,
     arena_resource: Option<usize>,
     view_ids: HashMap<View, ViewId>,
     /// By the allocation's address on the host.
@@ -54,7 +53,7 @@ pub(super) struct Resource {
     /// Whether it is used after that body, and so may be read although the node that fills it never ran.
     pub(super) outlives_body: bool,
     /// What it holds until a node writes it, if it gets memory of its own. The default is zeros.
-    pub(super) initial: Option<GpuBuffer>,
+    pub(super) initial: Option<Span>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -68,11 +67,11 @@ pub(crate) enum Purpose {
 }
 
 impl Recording {
-    pub(super) fn new(gpu: &Gpu) -> Arc<Self> {
-        Arc::new(Self { gpu: gpu.clone(), draft: Mutex::new(Some(Draft::default())) })
+    pub(crate) fn new(engine: &Arc<Engine>) -> Arc<Self> {
+        Arc::new(Self { engine: engine.clone(), draft: Mutex::new(Some(Draft::default())) })
     }
 
-    pub(super) fn close(&self) -> Result<Draft> {
+    pub(crate) fn close(&self) -> Result<Draft> {
         let draft = lock(&self.draft).take().filter(|draft| draft.open.is_empty());
         draft.ok_or_else(|| Error::Graph("the graph was finished inside the body of a condition or a loop".to_owned()))
     }
@@ -95,42 +94,42 @@ impl Recording {
     }
 
     /// A buffer that gets its memory when the graph is finished.
-    pub(crate) fn allocate<T: Pod>(&self, len: usize, purpose: Purpose) -> Result<GpuBuffer<T>> {
-        const { assert!(align_of::<T>() <= 256, "buffers are aligned to 256 bytes") };
-        let (bytes, allocation) = (byte_len::<T>(len)?, Allocation::planned(&self.gpu));
+    pub(crate) fn allocate(&self, bytes: usize, purpose: Purpose) -> Result<Span> {
+        let allocation = Allocation::planned(&self.engine);
         self.edit(|draft| Ok(draft.add_resource(&allocation, purpose, bytes)))?;
-        Ok(GpuBuffer::new(allocation, 0, len))
+        Ok(Span::new(allocation, 0, bytes))
     }
 
     /// A buffer for a copy of `original`, which it holds from the start.
-    pub(crate) fn allocate_copy<T: Pod>(&self, original: &GpuBuffer<T>) -> Result<GpuBuffer<T>> {
-        let allocation = Allocation::planned(&self.gpu);
+    pub(crate) fn allocate_copy(&self, original: &Span) -> Result<Span> {
+        let allocation = Allocation::planned(&self.engine);
         self.edit(|draft| {
-            let resource = draft.add_resource(&allocation, Purpose::Buffer, original.byte_len());
-            draft.resources[resource].initial = Some(original.bytes());
+            let resource = draft.add_resource(&allocation, Purpose::Buffer, original.bytes);
+            draft.resources[resource].initial = Some(original.clone());
             Ok(())
         })?;
-        Ok(GpuBuffer::new(allocation, 0, original.len()))
+        Ok(Span::new(allocation, 0, original.bytes))
     }
 
-    pub(crate) fn scalar<T: Pod>(&self, value: T) -> Result<GpuBuffer<T>> {
+    pub(crate) fn scalar<T: Pod>(&self, value: T) -> Result<Span> {
         self.edit(|draft| {
             let known = draft.arena_resource;
-            let arena = known.unwrap_or_else(|| draft.add_resource(&Allocation::planned(&self.gpu), Purpose::Arena, 0));
+            let arena =
+                known.unwrap_or_else(|| draft.add_resource(&Allocation::planned(&self.engine), Purpose::Arena, 0));
             let (offset, mut word) = (size_of_val(&draft.arena[..]), [0; 8]);
             word[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&value));
             draft.arena.push(u64::from_le_bytes(word));
             draft.arena_resource = Some(arena);
             draft.resources[arena].bytes = offset + word.len();
-            Ok(GpuBuffer::new(draft.resources[arena].allocation.clone(), offset as u64, 1))
+            Ok(Span::new(draft.resources[arena].allocation.clone(), offset as u64, size_of::<T>()))
         })
     }
 
     /// The scalar that stands for a reason to fail.
-    pub(crate) fn alarm(&self, messages: &Arc<[String]>) -> Result<GpuBuffer<u32>> {
+    pub(crate) fn alarm(&self, messages: &Arc<[String]>) -> Result<Span> {
         let known = self.edit(|draft| Ok(draft.alarms.iter().find(|alarm| alarm.1 == *messages).cloned()))?;
         let Some((raised, _)) = known else {
-            let raised = self.scalar(0)?;
+            let raised = self.scalar(0u32)?;
             return self.edit(|draft| {
                 draft.alarms.push((raised.clone(), messages.clone()));
                 Ok(raised)
@@ -139,10 +138,10 @@ impl Recording {
         Ok(raised)
     }
 
-    pub(crate) fn operate(&self, operations: &[Operation<GpuBuffer>]) -> Result<()> {
+    pub(crate) fn operate(&self, operations: &[Operation<Span>]) -> Result<()> {
         self.edit(|draft| {
-            let name = |operation: &Operation<GpuBuffer>| {
-                operation.try_map(|buffer, access| draft.view(&self.gpu, buffer, access))
+            let name = |operation: &Operation<Span>| {
+                operation.try_map(|buffer, access| draft.view(&self.engine, buffer, access))
             };
             for operation in operations.iter().map(name).collect::<Result<Vec<_>>>()? {
                 if draft.views[*operation.target()].bytes > 0 {
@@ -155,9 +154,9 @@ impl Recording {
 
     pub(crate) fn launch(
         &self,
-        kernel: &GpuKernel,
+        kernel: &Kernel,
         launch: &Launch,
-        blocks: Option<&GpuBuffer>,
+        blocks: Option<&Span>,
         args: &[&dyn KernelArg],
     ) -> Result<()> {
         let params = kernel.params_for(args)?;
@@ -172,48 +171,38 @@ impl Recording {
                     Value::Buffer { allocation, offset, bytes, element, declared } => {
                         // Whether it may be written was checked with the argument.
                         let view =
-                            draft.view(&self.gpu, &GpuBuffer::new(allocation.clone(), offset, bytes), Access::Read)?;
+                            draft.view(&self.engine, &Span::new(allocation.clone(), offset, bytes), Access::Read)?;
                         Arg::Buffer { view, element, declared }
                     }
                 });
             }
-            let blocks = blocks.map(|blocks| draft.view(&self.gpu, blocks, Access::Read)).transpose()?;
+            let blocks = blocks.map(|blocks| draft.view(&self.engine, blocks, Access::Read)).transpose()?;
             draft.push_launch(kernel, launch, blocks, kept)
         })
     }
 
     /// # Safety
     /// `args` points at a readable cell for each parameter.
-    pub(crate) unsafe fn launch_raw(
-        &self,
-        kernel: &GpuKernel,
-        launch: &Launch,
-        args: *const *mut c_void,
-    ) -> Result<()> {
+    pub(crate) unsafe fn launch_raw(&self, kernel: &Kernel, launch: &Launch, args: *const *mut c_void) -> Result<()> {
         let params = kernel.signature()?.params().iter().enumerate();
         // SAFETY: the caller vouches for the cells.
-        let cell = |(index, param): (usize, &crate::Param)| unsafe {
+        let cell = |(index, param): (usize, &Param)| unsafe {
             Arg::Raw(std::slice::from_raw_parts(args.add(index).read().cast(), param.ty.size).to_vec())
         };
         self.edit(|draft| draft.push_launch(kernel, launch, None, params.map(cell).collect()))
     }
 
     /// Records a condition or, with a `limit`, a loop. If `body` fails, none of it is kept.
-    pub(super) fn control(
-        &self,
-        flag: &GpuBuffer,
-        limit: Option<u32>,
-        body: impl FnOnce() -> Result<()>,
-    ) -> Result<()> {
+    pub(crate) fn control(&self, flag: &Span, limit: Option<u32>, body: impl FnOnce() -> Result<()>) -> Result<()> {
         let counter = limit.map(|_| self.scalar(0u32)).transpose()?;
         let (start, first_resource) = self.edit(|draft| {
             if draft.open.len() == MAX_DEPTH {
                 return Err(Error::Graph(format!("conditions and loops nest at most {MAX_DEPTH} deep")));
             }
-            let (start, flag) = (draft.nodes.len(), draft.view(&self.gpu, flag, Access::Read)?);
+            let (start, flag) = (draft.nodes.len(), draft.view(&self.engine, flag, Access::Read)?);
             let work = match limit.zip(counter) {
                 Some((limit, counter)) => {
-                    Work::While { flag, limit, counter: draft.view(&self.gpu, &counter.bytes(), Access::Write)? }
+                    Work::While { flag, limit, counter: draft.view(&self.engine, &counter, Access::Write)? }
                 }
                 None => Work::When { flag },
             };
@@ -242,13 +231,7 @@ impl Draft {
         self.nodes.push(Node { work, end: self.nodes.len() + 1 });
     }
 
-    fn push_launch(
-        &mut self,
-        kernel: &GpuKernel,
-        launch: &Launch,
-        blocks: Option<ViewId>,
-        args: Vec<Arg>,
-    ) -> Result<()> {
+    fn push_launch(&mut self, kernel: &Kernel, launch: &Launch, blocks: Option<ViewId>, args: Vec<Arg>) -> Result<()> {
         if kernel.check_launch(launch)? {
             self.push(Work::Launch { kernel: kernel.clone(), launch: *launch, blocks, args });
         }
@@ -269,9 +252,9 @@ impl Draft {
         self.resources.len() - 1
     }
 
-    fn view(&mut self, gpu: &Gpu, buffer: &GpuBuffer, access: Access) -> Result<ViewId> {
+    fn view(&mut self, engine: &Arc<Engine>, buffer: &Span, access: Access) -> Result<ViewId> {
         let allocation = &buffer.allocation;
-        if buffer.gpu() != gpu {
+        if !buffer.is_on(engine) {
             return Err(Error::WrongDevice);
         }
         allocation.check_unreleased()?;
@@ -284,7 +267,7 @@ impl Draft {
         };
         self.resources[resource].outlives_body = self.resources[resource].is_out_of_body;
         self.has_raw_use |= allocation.reach() == Reach::Everything;
-        let view = View { resource, offset: buffer.offset, bytes: buffer.len() };
+        let view = View { resource, offset: buffer.offset, bytes: buffer.bytes };
         Ok(*self.view_ids.entry(view).or_insert_with(|| {
             self.views.push(view);
             self.views.len() - 1

@@ -8,10 +8,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::node::Node;
-use crate::GpuBuffer;
-use crate::allocation::Allocation;
-use crate::timeline::Reach;
-use crate::work::Access;
+use crate::backend::Access;
+use crate::memory::{Allocation, Span};
+use crate::order::Reach;
 
 /// The most nodes that may run at once.
 const CHAINS: usize = 8;
@@ -35,7 +34,7 @@ struct History {
 
 pub(super) struct Scheduler<'a> {
     pub(super) nodes: &'a [Node],
-    pub(super) buffers: &'a [GpuBuffer],
+    pub(super) buffers: &'a [Span],
     /// Its scalars are apart, whatever a kernel's arguments declare.
     pub(super) arena: Option<&'a Arc<Allocation>>,
 }
@@ -91,12 +90,12 @@ impl Scheduler<'_> {
         let mut footprint = Footprint { parts: Vec::new(), is_barrier: false };
         for Node { work, .. } in &self.nodes[nodes] {
             footprint.is_barrier |= work.reach() != Reach::Named;
-            let module = work.kernel().map(|kernel| &kernel.module.loaded).filter(|module| module.variables.is_some());
+            let module = work.kernel().map(|kernel| &kernel.loaded).filter(|module| module.variables.is_some());
             footprint.parts.extend(module.map(|module| (Arc::as_ptr(module).addr(), WHOLE, Access::Write)));
             for touch in work.touches() {
-                let GpuBuffer { allocation, offset, .. } = &self.buffers[touch.view];
+                let Span { allocation, offset, .. } = &self.buffers[touch.view];
                 let may_stray = touch.may_stray && self.arena.is_none_or(|arena| !Arc::ptr_eq(arena, allocation));
-                let bytes = if may_stray { WHOLE } else { *offset..offset + self.buffers[touch.view].len() as u64 };
+                let bytes = if may_stray { WHOLE } else { *offset..offset + self.buffers[touch.view].bytes as u64 };
                 footprint.is_barrier |= allocation.reach() != Reach::Named;
                 footprint.parts.push((Arc::as_ptr(allocation).addr(), bytes, touch.access));
             }

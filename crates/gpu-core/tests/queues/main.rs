@@ -3,7 +3,7 @@
 mod simulator;
 
 use fastrand::Rng;
-use gpu_core::backend::lock;
+use gpu_core::internal::lock;
 use gpu_core::{Error, GpuBuffer, Result, Stream};
 
 use self::simulator::Simulator;

@@ -74,7 +74,7 @@ impl Simulator {
             joins: 0,
         })));
         // SAFETY: it keeps the order of each queue, and touches no memory of the host's but what it is given.
-        (unsafe { Gpu::new(Box::new(this.clone())) }.unwrap(), this)
+        (unsafe { gpu_core::internal::open(Box::new(this.clone())) }.unwrap(), this)
     }
 
     /// Now and then a queue gets ahead of the others by itself.
@@ -170,18 +170,6 @@ impl Device for Simulator {
     }
 
     unsafe fn load(&self, _: &Artifact, _: &Cache) -> Result<Box<dyn Module>> {
-        absent()
-    }
-
-    unsafe fn load_binary(&self, _: &[u8]) -> Result<(Box<dyn Module>, Interface)> {
-        absent()
-    }
-
-    fn rank_sealed(&self, _: &str) -> Option<u32> {
-        None
-    }
-
-    unsafe fn load_sealed(&self, _: SealedCode, _: &Interface) -> Result<Box<dyn Module>> {
         absent()
     }
 

@@ -1,6 +1,6 @@
-use gpu_core::backend::{Device, Interface, SealedCode};
+use gpu_core::backend::{Interface, SealedCode, SealedLoader};
 
-fn load(device: &dyn Device, code: SealedCode) {
+fn load(device: &dyn SealedLoader, code: SealedCode) {
     let _ = device.load_sealed(code, &Interface::default());
 }
 

@@ -5,7 +5,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::process::Command;
 
-use gpu_core::backend::{Digest, setting};
+use gpu_core::backend::Digest;
+use gpu_core::internal::setting;
 use gpu_core::{Backend, Cache, Error, Result};
 
 use super::process;

@@ -4,7 +4,8 @@ use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use gpu_core::backend::{Digest, lock};
+use gpu_core::backend::Digest;
+use gpu_core::internal::lock;
 use gpu_core::{Cache, Error, Result, Standard};
 
 use super::library::Library;

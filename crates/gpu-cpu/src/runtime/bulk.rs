@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use gpu_core::backend::{Extent, pieces};
+use gpu_core::backend::Extent;
+use gpu_core::internal::pieces;
 
 use super::{pointer, workers};
 

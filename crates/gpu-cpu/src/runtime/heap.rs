@@ -5,7 +5,8 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, Weak};
 
-use gpu_core::backend::{Memory, lock};
+use gpu_core::backend::Memory;
+use gpu_core::internal::lock;
 
 use super::fence::{self, GAP};
 use super::mapping::{GUARD_BYTES, Mapping};

@@ -17,8 +17,9 @@ mod workers;
 
 use gpu_core::backend::{
     Artifact, Callback, Compiler, CopyRoute, Device, DeviceTraits, Extent, HostMemory, Interface, Memory, Module,
-    Operation, Order, Queue, SealedCode, Timer, WallTimer, setting,
+    Operation, Order, Queue, SealedCode, SealedLoader, SealedRole, Timer, WallTimer,
 };
+use gpu_core::internal::setting;
 use gpu_core::{Backend, Cache, DeviceInfo, Error, Gpu, MemoryInfo, Result};
 
 #[cfg(feature = "jit")]
@@ -50,7 +51,7 @@ pub(crate) fn open(backend: Backend, compiler: Option<Box<dyn HostCompiler>>) ->
         forced: Route::forced()?,
     };
     // SAFETY: the device does all its work at once, so it keeps every promise of order and lifetime.
-    unsafe { Gpu::new(Box::new(device)) }
+    unsafe { gpu_core::internal::open(Box::new(device)) }
 }
 
 struct CpuDevice {
@@ -98,37 +99,8 @@ impl Device for CpuDevice {
         unsafe { self.host_compiler()?.load(artifact, cache) }
     }
 
-    unsafe fn load_binary(&self, _: &[u8]) -> Result<(Box<dyn Module>, Interface)> {
-        Err(Error::InvalidInput(format!(
-            "PTX and cubins run only on the cuda backend, and this is the {} backend",
-            self.backend
-        )))
-    }
-
-    fn rank_sealed(&self, target: &str) -> Option<u32> {
-        let is_wanted = self.only_target.as_ref().is_none_or(|only| only == target);
-        let rank = Target::ALL.iter().position(|known| known.name == target && known.runs_here())?;
-        is_wanted.then_some(rank as u32)
-    }
-
-    unsafe fn load_sealed(&self, code: SealedCode, interface: &Interface) -> Result<Box<dyn Module>> {
-        let SealedCode::Linked(describe) = code else {
-            return Err(Error::InvalidInput("the sealed code is not for a CPU".to_owned()));
-        };
-        if let Some(forced) = self.forced.filter(|forced| forced.name() != interface.route) {
-            let entry = interface.entries.first().map_or_else(String::new, |entry| entry.name.clone());
-            let reason =
-                format!("it took the {} route, and {} is `{}`", interface.route, Route::VARIABLE, forced.name());
-            return Err(Error::NotSealed { entry: entry.clone(), reason, sealed: vec![entry] });
-        }
-        // SAFETY: the caller vouches that this is generated code with this interface, and it is
-        // linked in, so it is never unloaded.
-        unsafe {
-            Ok(match interface.route == Route::Vector.name() {
-                true => Box::new(variants::VectorModule::sealed(describe())?),
-                false => Box::new(module::CpuModule::sealed(describe(), interface)?),
-            })
-        }
+    fn sealed_loader(&self) -> Option<&dyn SealedLoader> {
+        Some(self)
     }
 
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>> {
@@ -203,6 +175,38 @@ impl Device for CpuDevice {
 
     fn start_timer(&self, _: Queue) -> Result<Box<dyn Timer>> {
         Ok(Box::new(WallTimer::start()))
+    }
+}
+
+impl SealedLoader for CpuDevice {
+    fn rank_sealed(&self, target: &str) -> Option<u32> {
+        let is_wanted = self.only_target.as_ref().is_none_or(|only| only == target);
+        let rank = Target::ALL.iter().position(|known| known.name == target && known.runs_here())?;
+        is_wanted.then_some(rank as u32)
+    }
+
+    unsafe fn load_sealed(&self, code: SealedCode, interface: &Interface) -> Result<Box<dyn Module>> {
+        let SealedCode::Linked(describe) = code else {
+            return Err(Error::InvalidInput("the sealed code is not for a CPU".to_owned()));
+        };
+        if let Some(forced) = self.forced.filter(|forced| forced.name() != interface.route) {
+            let entry = interface.entries.first().map_or_else(String::new, |entry| entry.name.clone());
+            let reason =
+                format!("it took the {} route, and {} is `{}`", interface.route, Route::VARIABLE, forced.name());
+            return Err(Error::NotSealed { entry: entry.clone(), reason, sealed: vec![entry] });
+        }
+        // SAFETY: the caller vouches that this is generated code with this interface, and it is
+        // linked in, so it is never unloaded.
+        unsafe {
+            Ok(match interface.route == Route::Vector.name() {
+                true => Box::new(variants::VectorModule::sealed(describe())?),
+                false => Box::new(module::CpuModule::sealed(describe(), interface)?),
+            })
+        }
+    }
+
+    fn role(&self) -> SealedRole {
+        if self.compiler.is_some() { SealedRole::CacheOfStateless } else { SealedRole::OnlySource }
     }
 }
 

@@ -5,8 +5,9 @@ use std::ffi::c_void;
 use std::sync::Mutex;
 
 use gpu_core::backend::{
-    EntryInterface, Function, FunctionTraits, Interface, Module, Placement, Queue, VariableInterface, lock,
+    EntryInterface, Function, FunctionTraits, Interface, Module, Placement, Queue, VariableInterface,
 };
+use gpu_core::internal::lock;
 use gpu_core::{Error, Launch, Result, Signature, Type};
 
 use super::abi;

@@ -6,7 +6,8 @@ use std::mem::ManuallyDrop;
 use std::os::fd::FromRawFd;
 use std::sync::{LazyLock, Mutex};
 
-use gpu_core::backend::{Memory, lock};
+use gpu_core::backend::Memory;
+use gpu_core::internal::lock;
 
 use super::heap::Heap;
 use super::{memory, pointer, trap};

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use gpu_core::backend::lock;
+use gpu_core::internal::lock;
 
 use super::abi::Waiting;
 

@@ -4,8 +4,9 @@ use std::ffi::c_void;
 use std::sync::{Arc, Mutex};
 
 use gpu_core::backend::{
-    EntryInterface, Function, FunctionTraits, Memory, Module, Placement, Queue, VariableInterface, lock,
+    EntryInterface, Function, FunctionTraits, Memory, Module, Placement, Queue, VariableInterface,
 };
+use gpu_core::internal::lock;
 use gpu_core::{Error, Launch, Result, Signature};
 
 use super::abi::{Variant, Variants};

@@ -13,7 +13,8 @@ use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
 use gpu_core::Result;
-use gpu_core::backend::{DefaultFloatMode, lock, setting};
+use gpu_core::backend::DefaultFloatMode;
+use gpu_core::internal::{lock, setting};
 
 /// `gpu_parallel` in openmp.cpp.
 pub(crate) type OpenMpDriver = unsafe extern "C" fn(c_int, unsafe extern "C" fn(*mut c_void), *mut c_void);

@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use cudarc::driver::sys::{self, CUcontext, CUdevice, CUresult, CUstream, CUstream_flags};
 use gpu_core::Result;
-use gpu_core::backend::{Faults, MAX_QUEUES, lock};
+use gpu_core::backend::{Faults, MAX_QUEUES};
+use gpu_core::internal::lock;
 
 use super::api::{Shareable, check};
 use super::queue::QueueState;

@@ -7,7 +7,7 @@ use cudarc::driver::sys;
 use cudarc::driver::sys::CUdevice_attribute::{self, *};
 use gpu_core::backend::{
     Artifact, Callback, Compiler, CopyRoute, Device, DeviceTraits, EntryInterface, Extent, Faults, HostMemory,
-    Interface, Mark, Memory, Module, Operation, Order, Queue, Queues, Replay, SealedCode, Step, Timer,
+    Interface, Mark, Memory, Module, Operation, Order, Queue, Queues, Replay, SealedCode, SealedLoader, BinaryLoader, Step, Timer,
 };
 use gpu_core::{Backend, Cache, DeviceInfo, Error, MemoryInfo, Result};
 
@@ -123,29 +123,12 @@ impl Device for CudaDevice {
         Ok(Box::new(unsafe { CudaModule::load(&self.context, &artifact.code) }?))
     }
 
-    unsafe fn load_binary(&self, code: &[u8]) -> Result<(Box<dyn Module>, Interface)> {
-        check_binary(code)?;
-        // SAFETY: the caller vouches for the code.
-        let module = unsafe { CudaModule::load(&self.context, code) }?;
-        let entries = module.kernel_names()?.into_iter().map(|name| EntryInterface {
-            symbol: name.clone(),
-            name,
-            ..Default::default()
-        });
-        let interface = Interface { route: "binary".to_owned(), entries: entries.collect(), ..Default::default() };
-        Ok((Box::new(module), interface))
+    fn sealed_loader(&self) -> Option<&dyn SealedLoader> {
+        Some(self)
     }
 
-    fn rank_sealed(&self, target: &str) -> Option<u32> {
-        Target::rank_sealed(target, self.capability, self.driver_version)
-    }
-
-    unsafe fn load_sealed(&self, code: SealedCode, _: &Interface) -> Result<Box<dyn Module>> {
-        let SealedCode::Bytes(code) = code else {
-            return Err(Error::InvalidInput("the sealed code is not for a GPU".to_owned()));
-        };
-        // SAFETY: the caller vouches for the image.
-        Ok(Box::new(unsafe { CudaModule::load(&self.context, code) }?))
+    fn binary_loader(&self) -> Option<&dyn BinaryLoader> {
+        Some(self)
     }
 
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>> {
@@ -199,6 +182,35 @@ impl Device for CudaDevice {
 
     fn start_timer(&self, queue: Queue) -> Result<Box<dyn Timer>> {
         Ok(Box::new(EventTimer::start(&self.context, &self.clock, queue)?))
+    }
+}
+
+impl SealedLoader for CudaDevice {
+    fn rank_sealed(&self, target: &str) -> Option<u32> {
+        Target::rank_sealed(target, self.capability, self.driver_version)
+    }
+
+    unsafe fn load_sealed(&self, code: SealedCode, _: &Interface) -> Result<Box<dyn Module>> {
+        let SealedCode::Bytes(code) = code else {
+            return Err(Error::InvalidInput("the sealed code is not for a GPU".to_owned()));
+        };
+        // SAFETY: the caller vouches for the image.
+        Ok(Box::new(unsafe { CudaModule::load(&self.context, code) }?))
+    }
+}
+
+impl BinaryLoader for CudaDevice {
+    unsafe fn load_binary(&self, code: &[u8]) -> Result<(Box<dyn Module>, Interface)> {
+        check_binary(code)?;
+        // SAFETY: the caller vouches for the code.
+        let module = unsafe { CudaModule::load(&self.context, code) }?;
+        let entries = module.kernel_names()?.into_iter().map(|name| EntryInterface {
+            symbol: name.clone(),
+            name,
+            ..Default::default()
+        });
+        let interface = Interface { route: "binary".to_owned(), entries: entries.collect(), ..Default::default() };
+        Ok((Box::new(module), interface))
     }
 }
 

@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 use cudarc::driver::sys::CUevent_flags::{CU_EVENT_BLOCKING_SYNC, CU_EVENT_DISABLE_TIMING};
 use cudarc::driver::sys::{self, CUevent, CUstream};
 use gpu_core::Result;
-use gpu_core::backend::{Mark, Queue, Timer, lock};
+use gpu_core::backend::{Mark, Queue, Timer};
+use gpu_core::internal::lock;
 
 use super::api::{NOT_READY, Shareable, check};
 use super::context::Context;

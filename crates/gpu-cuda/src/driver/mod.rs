@@ -29,5 +29,5 @@ pub fn open(ordinal: usize) -> Result<Gpu> {
         return Err(Error::NoSuchDevice { backend: Backend::Cuda, ordinal, count });
     }
     // SAFETY: the device keeps the order of each queue on one stream, as the seam requires.
-    unsafe { Gpu::new(Box::new(device::CudaDevice::open(ordinal)?)) }
+    unsafe { gpu_core::internal::open(Box::new(device::CudaDevice::open(ordinal)?)) }
 }

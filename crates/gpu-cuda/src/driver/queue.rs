@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use cudarc::driver::sys::{self, CUstream, CUstream_st};
-use gpu_core::backend::{Callback, MAX_QUEUES, Queue, lock};
+use gpu_core::backend::{Callback, MAX_QUEUES, Queue};
+use gpu_core::internal::lock;
 use gpu_core::{Error, Result};
 
 use super::api::{NOT_READY, SUCCESS, Shareable, error};

@@ -9,7 +9,8 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 
 use cudarc::driver::sys::{self, CUstream};
-use gpu_core::backend::{CopyRoute, Extent, HostMemory, lock, pieces};
+use gpu_core::backend::{CopyRoute, Extent, HostMemory};
+use gpu_core::internal::{lock, pieces};
 use gpu_core::{Error, Result};
 
 use super::api::{check, driver};

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::ptr;
 use std::sync::Mutex;
 
-use gpu_core::backend::lock;
+use gpu_core::internal::lock;
 use gpu_core::{Error, Result};
 
 use super::locate;

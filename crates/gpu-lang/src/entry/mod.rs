@@ -2,7 +2,7 @@
 
 mod overloads;
 
-use gpu_core::{Error, Result};
+use gpu_source::{Error, Result};
 
 use crate::outline::{Item, ItemKind, Param, split_list};
 use crate::print::spell;

@@ -1,6 +1,6 @@
 //! Picks one kernel among several of one name, and names it so that a compiler picks the same.
 
-use gpu_core::{Error, Result};
+use gpu_source::{Error, Result};
 use rustc_hash::FxHashMap;
 
 use super::qualified_name;

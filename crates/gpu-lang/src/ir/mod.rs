@@ -17,7 +17,7 @@ mod op;
 mod print;
 mod validate;
 
-use gpu_core::{Diagnostic, Error};
+use gpu_source::{Diagnostic, Error};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::arena::ids;

@@ -12,8 +12,8 @@ mod structure;
 mod unroll;
 mod webs;
 
-use gpu_core::backend::DefaultFloatMode;
-use gpu_core::{Error, Result};
+use gpu_source::DefaultFloatMode;
+use gpu_source::{Error, Result};
 use rustc_hash::FxHashMap;
 
 use self::simplify::Callee;

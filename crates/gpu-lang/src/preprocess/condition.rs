@@ -1,6 +1,6 @@
 //! The integer expressions of `#if`.
 
-use gpu_core::Result;
+use gpu_source::Result;
 
 use super::{Doubt, Preprocessor, Question, queries};
 use crate::{Place, Token, TokenKind, limits};

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use bumpalo::Bump;
-use gpu_core::{Error, Result, Source};
+use gpu_source::{Error, Result, Source};
 
 use crate::lex::lex;
 use crate::{Token, TokenKind};

@@ -7,7 +7,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use gpu_core::Result;
+use gpu_source::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Preprocessor;

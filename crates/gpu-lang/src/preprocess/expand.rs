@@ -4,7 +4,7 @@
 
 use std::rc::Rc;
 
-use gpu_core::Result;
+use gpu_source::Result;
 
 use super::macros::Macro;
 use super::{Preprocessor, unquote};

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use gpu_core::backend::{Includes, SourceFile};
-use gpu_core::{Error, Result};
+use gpu_source::{Error, Result};
+use gpu_source::{Includes, SourceFile};
 use rustc_hash::FxHashSet;
 
 use super::{Dialect, Preprocessor, SkippedHeader, pre_include_lines};

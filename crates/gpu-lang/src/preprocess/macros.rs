@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use gpu_core::Result;
+use gpu_source::Result;
 
 use super::queries::is_query;
 use super::{Doubt, Preprocessor, Question, unquote};

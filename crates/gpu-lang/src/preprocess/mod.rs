@@ -12,8 +12,8 @@ mod queries;
 use std::rc::Rc;
 
 use bumpalo::Bump;
-use gpu_core::backend::{Includes, SourceFile};
-use gpu_core::{Error, Result};
+use gpu_source::{Error, Result};
+use gpu_source::{Includes, SourceFile};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::dialect::{Dialect, Doubles, Features, Target, define_lines, pre_include_lines};

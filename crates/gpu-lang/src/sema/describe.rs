@@ -1,6 +1,6 @@
 //! Describes the types of a kernel's parameters and variables, and translates no code.
 
-use gpu_core::Type;
+use gpu_source::Type;
 
 use super::routines::Source;
 use super::scopes::{Entity, GLOBAL, Wanted};
@@ -110,7 +110,7 @@ impl<'a> Sema<'a> {
                 Parts::Array(Box::new(element), length.unwrap_or(0) as usize)
             }
             // The 16-bit floats are classes too.
-            Kind::Class(class) if summary.kind == gpu_core::Kind::Aggregate => {
+            Kind::Class(class) if summary.kind == gpu_source::Kind::Aggregate => {
                 let members = self.nested(|sema| sema.describe_members(class))?;
                 if self.classes[class].is_union { Parts::Union(members) } else { Parts::Struct(members) }
             }

@@ -3,9 +3,9 @@
 mod damage;
 mod refusals;
 
-use gpu_core::backend::Includes;
-use gpu_core::{Result, Source};
 use gpu_lang::{Doubles, Target, ir, passes};
+use gpu_source::Includes;
+use gpu_source::{Result, Source};
 
 /// Lowers and optimises the kernel `k`, checking the IR on the way.
 fn compile(text: &str, doubles: Doubles) -> Result<ir::Module> {

@@ -1,5 +1,5 @@
-use gpu_core::Error;
 use gpu_lang::Doubles;
+use gpu_source::Error;
 
 use crate::compile;
 

@@ -7,11 +7,11 @@ mod limits;
 mod random;
 mod shrink;
 
-use gpu_core::backend::Includes;
-use gpu_core::{Result, Source};
 use gpu_lang::ir::{Function, Module};
 use gpu_lang::passes::{Options, optimise};
 use gpu_lang::{Doubles, Target, lower};
+use gpu_source::Includes;
+use gpu_source::{Result, Source};
 
 fn compile(text: &str, entry: &str, block: Option<[u32; 3]>) -> Result<(Module, Function)> {
     let target = Target { is_gpu: false, fused_fma: true, doubles: Doubles::Native, threads_run_free: false };

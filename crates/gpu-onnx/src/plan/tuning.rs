@@ -1,6 +1,6 @@
 //! The sizes of blocks for each kind of device. They depend on nothing else, so kernels can be listed with no device.
 
-use gpu_core::Backend;
+use gpu_core::Capabilities;
 
 /// A block of `lanes` results side by side, each shared among `slices` threads. A thread has `items` results.
 #[derive(Clone, Copy)]
@@ -69,10 +69,10 @@ const HOST: Tuning = Tuning {
 };
 
 impl Tuning {
-    pub(crate) fn of(backend: Backend) -> &'static Self {
-        match backend {
-            Backend::Cuda => &CUDA,
-            Backend::Cpu | Backend::Static => &HOST,
+    pub(crate) fn of(capabilities: Capabilities) -> &'static Self {
+        match capabilities {
+            Capabilities { runs_on_host: true, .. } => &HOST,
+            Capabilities { native_warps: true, independent_threads: true, .. } => &CUDA,
             _ => &WEBGPU,
         }
     }

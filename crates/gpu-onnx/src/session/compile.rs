@@ -75,7 +75,7 @@ impl Kernels {
             // SAFETY: the text is this crate's own.
             let kernel = unsafe { gpu.compile_async(step.kernel.source(), step.kernel.entry) }.await?;
             let (device, step) = (gpu.clone(), Step::clone(step));
-            self.ready.extend([Gpu::in_background(move || prepare(&device, kernel, &step)).await?]);
+            self.ready.extend([gpu_core::internal::in_background(move || prepare(&device, kernel, &step)).await?]);
             self.tell(index + 1, missing.len());
         }
         Ok(())

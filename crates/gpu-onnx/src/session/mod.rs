@@ -106,7 +106,7 @@ impl Session {
     }
 
     fn tuning(&self) -> &'static Tuning {
-        Tuning::of(self.gpu.info().backend)
+        Tuning::of(self.gpu.info().capabilities)
     }
 
     /// Puts the plan for a stage with these inputs first, or returns a draft of one.

@@ -226,9 +226,9 @@ fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> 
             std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|&index| index < items.len())
         {
             let result = work(&items[index]);
-            gpu_core::backend::lock(&results).insert(index, result);
+            gpu_core::internal::lock(&results).insert(index, result);
         }
     };
     std::thread::scope(|scope| (0..jobs.clamp(1, items.len().max(1))).for_each(|_| drop(scope.spawn(worker))));
-    std::mem::take(&mut *gpu_core::backend::lock(&results)).into_values().collect()
+    std::mem::take(&mut *gpu_core::internal::lock(&results)).into_values().collect()
 }

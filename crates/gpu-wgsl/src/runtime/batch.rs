@@ -3,7 +3,8 @@
 use std::sync::{Arc, MutexGuard};
 
 use gpu_core::Result;
-use gpu_core::backend::{Callback, lock};
+use gpu_core::backend::Callback;
+use gpu_core::internal::lock;
 use rustc_hash::FxHashMap;
 use wgpu::{BindGroup, BindGroupLayout, Buffer, BufferUsages, CommandEncoder, ComputePass};
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use gpu_core::backend::{
-    Artifact, Callback, Compiler, CopyRoute, Device, DeviceTraits, Extent, Faults, HostMemory, Interface, Memory,
-    Module, Operation, Order, Queue, Replay, SealedCode, Step, Timer,
+    Artifact, Callback, Compiler, CopyRoute, Device, DeviceTraits, Extent, Faults, HostMemory, Memory,
+    Module, Operation, Order, Queue, Replay, Step, Timer,
 };
 use gpu_core::{Backend, Cache, DeviceInfo, Error, MemoryInfo, Result};
 
@@ -47,9 +47,11 @@ impl WgslDevice {
         let name = if about.name.trim().is_empty() { "WebGPU adapter".to_owned() } else { about.name };
         let mut info = DeviceInfo::new(Backend::Wgsl, ordinal, name, about.backend.to_string(), 0);
         info.limits.shared_bytes = SHARED_BYTES;
+        info.capabilities.doubles = capabilities.f64 && capabilities.i64;
+        info.capabilities.native_warps = capabilities.warps;
         let features = [
             ("i16", capabilities.i16),
-            ("f64", capabilities.f64 && capabilities.i64),
+            ("f64", info.capabilities.doubles),
             ("i64", capabilities.i64),
             ("i64-atomics", capabilities.i64_atomics),
             ("float-atomics", capabilities.float_atomics),
@@ -101,18 +103,6 @@ impl Device for WgslDevice {
 
     unsafe fn load(&self, artifact: &Artifact, _: &Cache) -> Result<Box<dyn Module>> {
         Ok(Box::new(WgslModule::load(&self.context, self.translator.0, &artifact.code)?))
-    }
-
-    unsafe fn load_binary(&self, _: &[u8]) -> Result<(Box<dyn Module>, Interface)> {
-        Err(Error::InvalidInput("PTX and cubins run only on the cuda backend, and this is the wgsl backend".to_owned()))
-    }
-
-    fn rank_sealed(&self, _: &str) -> Option<u32> {
-        None
-    }
-
-    unsafe fn load_sealed(&self, _: SealedCode, _: &Interface) -> Result<Box<dyn Module>> {
-        Err(Error::InvalidInput("no sealed code is for WebGPU".to_owned()))
     }
 
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>> {

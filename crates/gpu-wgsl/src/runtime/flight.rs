@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, Weak};
 
-use gpu_core::backend::{Callback, lock};
+use gpu_core::backend::Callback;
+use gpu_core::internal::lock;
 
 use super::context::Context;
 use super::platform::{self, Hold};

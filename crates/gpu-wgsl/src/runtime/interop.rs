@@ -31,7 +31,7 @@ fn context_of(gpu: &Gpu) -> Result<&Arc<Context>> {
             gpu.info().backend
         ))
     };
-    gpu.device_as::<WgslDevice>().map(|device| &device.context).ok_or_else(other)
+    gpu_core::internal::device_of::<WgslDevice>(gpu).map(|device| &device.context).ok_or_else(other)
 }
 
 /// Makes a buffer of one that the application created, with no copy.
@@ -60,7 +60,13 @@ pub unsafe fn adopt_buffer(gpu: &Gpu, buffer: wgpu::Buffer) -> Result<GpuBuffer>
         return Err(Error::BufferTooLarge { bytes: bytes as usize, limit: context.buffer_limit() });
     }
     // SAFETY: WebGPU initialises every buffer, and the caller vouches for its device.
-    Ok(unsafe { gpu.adopt_memory(Box::new(Allocation::of(context, buffer, bytes as usize, true)), bytes as usize) })
+    Ok(unsafe {
+        gpu_core::internal::adopt_memory(
+            gpu,
+            Box::new(Allocation::of(context, buffer, bytes as usize, true)),
+            bytes as usize,
+        )
+    })
 }
 
 /// Lets the application submit work of its own on a buffer that is not empty, in order with ours.

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use gpu_core::backend::{Memory, lock};
+use gpu_core::backend::Memory;
+use gpu_core::internal::lock;
 use gpu_core::{Error, Result};
 use rustc_hash::FxHashMap;
 

@@ -33,7 +33,7 @@ mod windows;
 use std::fmt;
 use std::sync::Arc;
 
-use gpu_core::backend::setting;
+use gpu_core::internal::setting;
 use gpu_core::{Backend, Error, Gpu, Result};
 
 pub use self::code::{check, translate};
@@ -91,7 +91,7 @@ impl Options {
         #[cfg(not(target_family = "wasm"))]
         {
             let options = self.clone();
-            Gpu::in_background(move || options.open(ordinal)).await
+            gpu_core::internal::in_background(move || options.open(ordinal)).await
         }
     }
 
@@ -106,7 +106,7 @@ impl Options {
         let floats = pollster::block_on(probe::floats(&context))?;
         let device = WgslDevice::new(context, floats, 0)?;
         // SAFETY: as in `open_here`.
-        unsafe { Gpu::new(Box::new(device)) }
+        unsafe { gpu_core::internal::open(Box::new(device)) }
     }
 
     async fn open_here(&self, ordinal: usize) -> Result<Gpu> {
@@ -114,7 +114,7 @@ impl Options {
         let absent = Error::NoSuchDevice { backend: Backend::Wgsl, ordinal, count: adapters.len() };
         let device = WgslDevice::open(adapters.get(ordinal).ok_or(absent)?, ordinal, self).await?;
         // SAFETY: the device keeps the order of its queue, and is done with host memory before it says so.
-        unsafe { Gpu::new(Box::new(device)) }
+        unsafe { gpu_core::internal::open(Box::new(device)) }
     }
 }
 

@@ -3,7 +3,8 @@
 use std::any::Any;
 use std::sync::{Arc, Mutex};
 
-use gpu_core::backend::{Compiler, Extent, Function, Includes, Module, Number, Operation, lock};
+use gpu_core::backend::{Compiler, Extent, Function, Includes, Module, Number, Operation};
+use gpu_core::internal::lock;
 use gpu_core::{Cache, Error, Launch, Result, Source};
 use rustc_hash::FxHashMap;
 

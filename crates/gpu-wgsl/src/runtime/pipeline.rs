@@ -165,7 +165,7 @@ unsafe fn module(context: &Context, name: &str, text: &str, mode: Mode) -> (wgpu
 fn as_spirv(context: &Context, text: &str, mode: Mode) -> Option<Vec<u32>> {
     match mode {
         Mode::Strict => {
-            let controls = gpu_core::backend::lock(&context.controls).clone();
+            let controls = gpu_core::internal::lock(&context.controls).clone();
             crate::spirv::compile(text, controls.as_ref())
         }
         Mode::Unchecked if super::controls::takes_spirv(&context.device) && crate::spirv::has_wide_barriers(text) => {

@@ -49,7 +49,7 @@ async fn choose_controls(context: &Arc<Context>) -> Result<bool> {
     let Some(offered) = super::controls::of(&context.device) else { return Ok(false) };
     let unfused = offered.contraction.then(|| crate::spirv::FloatControls { contraction: false, ..offered.clone() });
     for controls in [offered].into_iter().chain(unfused) {
-        *gpu_core::backend::lock(&context.controls) = Some(controls);
+        *gpu_core::internal::lock(&context.controls) = Some(controls);
         if verdicts(context, FLOATS_PROBE, FLOAT_TESTS, Mode::Strict).await?[6] {
             return Ok(true);
         }

@@ -12,7 +12,7 @@ fn open() -> (Gpu, Arc<Context>) {
     let device = pollster::block_on(WgslDevice::open(&adapters[0], 0, &Options::default())).unwrap();
     let context = device.context.clone();
     // SAFETY: as in `Options::open_here`.
-    (unsafe { Gpu::new(Box::new(device)) }.unwrap(), context)
+    (unsafe { gpu_core::internal::open(Box::new(device)) }.unwrap(), context)
 }
 
 #[test]

@@ -22,7 +22,7 @@ macro_rules! exactness {
     ($test:ident, $float:ty, $bits:ty, $name:literal, $shift:literal, $masks:expr) => {
         fn $test(gpu: Gpu) -> Result<()> {
             type Float = $float;
-            let is_absent = gpu.info().backend == Backend::Wgsl && !gpu.info().features.contains(&"f64");
+            let is_absent = gpu.info().backend == Backend::Wgsl && !gpu.info().capabilities.doubles;
             if $name == "double" && is_absent {
                 let refusal = compile(&gpu, source("floats.cu")?, "arithmetic<double>").expect_err("it has no doubles");
                 assert!(refusal.to_string().contains("double"), "{refusal}");

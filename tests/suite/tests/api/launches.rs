@@ -26,7 +26,7 @@ fn every_kind_of_argument_arrives(gpu: Gpu) -> Result<()> {
     enum Mode {
         On = 7,
     }
-    if gpu.info().backend == Backend::Wgsl && !gpu.info().features.contains(&"f64") {
+    if gpu.info().backend == Backend::Wgsl && !gpu.info().capabilities.doubles {
         assert_error!(kernel(&gpu, "echo"), Error::Compile { .. }, "api.cu:", "double");
         return Err(gpu_suite::Excused("the device has no doubles".to_owned()).into());
     }

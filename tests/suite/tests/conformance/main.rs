@@ -206,7 +206,7 @@ fn main() -> Result<()> {
     });
     paths.sort();
     ensure!(!paths.is_empty(), "there are no cases");
-    let webgpu = |gpu: gpu::Gpu| (gpu.info().backend == Backend::Wgsl).then(|| gpu.info().features.contains(&"f64"));
+    let webgpu = |gpu: gpu::Gpu| (gpu.info().backend == Backend::Wgsl).then(|| gpu.info().capabilities.doubles);
     let engines: Vec<_> = Engine::all_of(Backend::ALL).map(|engine| (engine, engine.open().map(webgpu))).collect();
 
     let mut trials = Vec::new();

@@ -4,7 +4,8 @@
 use std::ffi::c_void;
 use std::sync::{Arc, Mutex};
 
-use gpu_core::backend::{Call, Function, FunctionTraits, Queue, lock};
+use gpu_core::backend::{Call, Function, FunctionTraits, Queue};
+use gpu_core::internal::lock;
 use gpu_core::{Launch, Result, Signature};
 use rustc_hash::FxHashMap;
 

@@ -3,7 +3,7 @@
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 
-use gpu_core::backend::lock;
+use gpu_core::internal::lock;
 use gpu_core::{Error, Result};
 use wasm_bindgen_futures::spawn_local;
 

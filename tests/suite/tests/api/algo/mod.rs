@@ -81,7 +81,7 @@ macro_rules! for_types {
 use for_types;
 
 fn is_real_gpu(gpu: &Gpu) -> bool {
-    gpu.info().backend == Backend::Cuda || gpu.info().features.contains(&"warps")
+    gpu.info().backend == Backend::Cuda || gpu.info().capabilities.native_warps
 }
 
 fn is_thorough(gpu: &Gpu) -> bool {
@@ -89,7 +89,7 @@ fn is_thorough(gpu: &Gpu) -> bool {
 }
 
 fn has_doubles(gpu: &Gpu) -> bool {
-    gpu.info().backend != Backend::Wgsl || gpu.info().features.contains(&"f64")
+    gpu.info().backend != Backend::Wgsl || gpu.info().capabilities.doubles
 }
 
 fn covers<T>(gpu: &Gpu) -> bool {

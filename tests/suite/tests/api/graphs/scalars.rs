@@ -14,7 +14,7 @@ tests! {
 type Rule<Operation, T, U> = (Operation, fn(T, T) -> U);
 
 fn has_doubles(gpu: &Gpu) -> bool {
-    gpu.info().backend != Backend::Wgsl || gpu.info().features.contains(&"f64")
+    gpu.info().backend != Backend::Wgsl || gpu.info().capabilities.doubles
 }
 
 /// Checks each rule on each pair, in one graph. Results are compared as they print, so one NaN equals another.

@@ -106,7 +106,7 @@ fn doubles_of_every_size_round_to_whole_numbers(gpu: Gpu) -> Result<()> {
     let powers = (-3..70).map(|exponent| 2f64.powi(exponent));
     let ties = powers.flat_map(|x| [0.0, 0.25, 0.5, 0.75, 1.5].map(|fraction| x + fraction));
     let sizes = ties.flat_map(|x| [x.next_down(), x, x.next_up()]).chain([0.0, f64::MAX, f64::INFINITY]);
-    let is_held = |x: &f64| gpu.info().features.contains(&"f64") || f64::from(*x as f32) == *x;
+    let is_held = |x: &f64| gpu.info().capabilities.doubles || f64::from(*x as f32) == *x;
     let values: Vec<f64> = sizes.filter(is_held).flat_map(|x| [x, -x]).collect();
     let (input, out, count) = (gpu.upload(&values)?, gpu.zeros::<f64>(5 * values.len())?, values.len());
     launch(&kernel(&gpu, "whole_doubles")?, Launch::linear(count, 64), args![&input, &out, count as i32])?;

@@ -140,7 +140,7 @@ fn a_failed_assertion_comes_at_the_next_wait_and_the_device_goes_on(gpu: Gpu) ->
 }
 
 fn doubles_become_floats_only_when_asked(gpu: Gpu) -> Result<()> {
-    let (has_doubles, x) = (gpu.info().features.contains(&"f64"), gpu.upload(&[1f64])?);
+    let (has_doubles, x) = (gpu.info().capabilities.doubles, gpu.upload(&[1f64])?);
     if !has_doubles {
         assert_error!(kernel(&gpu, "third"), Error::Compile { .. }, "webgpu.cu:", "double");
     }

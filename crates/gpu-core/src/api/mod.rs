@@ -1,0 +1,21 @@
+//! The public handles, each with all its methods in one file. They check what they are given, and pass it down.
+
+mod buffer;
+mod event;
+mod gpu;
+mod graph;
+mod host;
+mod kernel;
+mod module;
+mod scalar;
+mod stream;
+
+pub use self::buffer::{GpuBuffer, Reads, Writes};
+pub use self::event::Event;
+pub use self::gpu::Gpu;
+pub use self::graph::{Graph, GraphBuilder};
+pub use self::host::{HostBuffer, Rejected, Transfer};
+pub use self::kernel::GpuKernel;
+pub use self::module::GpuModule;
+pub use self::scalar::{Arithmetic, Comparison, Scalar};
+pub use self::stream::{Loan, Stream};

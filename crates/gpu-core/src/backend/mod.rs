@@ -1,0 +1,45 @@
+//! The seam between the runtime and its backends.
+//!
+//! A backend is mechanism only. The runtime has already checked sizes, ranges, limits, argument
+//! types and ownership when it calls one, so a backend reports only what nobody could foresee:
+//! exhausted memory, a faulting kernel, a failing driver.
+//!
+//! A device has one or more queues. The runtime calls the methods that add to a queue one at a time,
+//! and the work of each must take effect in that order. Everything else may be called from any thread
+//! at any time, as may a copy with [`Order::Anytime`]. The runtime keeps a [`Memory`], [`Module`] or
+//! [`Replay`] alive until the work that uses it is done, but may drop the [`Device`] first. No `Drop`
+//! may wait for a queue.
+//!
+//! Compiles, and the methods that add to a queue, are called in the [`DefaultFloatMode`].
+//!
+//! This module serves the project's own crates, which are released together. It is not part of the
+//! stable API.
+
+mod calculate;
+mod code;
+mod device;
+mod faults;
+mod prebuilt;
+mod queues;
+mod sealed;
+mod timer;
+mod work;
+
+pub use gpu_source::{
+    Artifact, DefaultFloatMode, Digest, EntryInterface, Includes, Interface, SourceFile, VariableInterface,
+    canonical_name,
+};
+#[cfg(not(target_family = "wasm"))]
+pub use {self::sealed::SEALED, linkme};
+
+pub use self::code::{Compiler, Function, FunctionTraits, Module, Placement};
+pub use self::device::{Callback, CopyRoute, Device, DeviceTraits, HostMemory, Memory, Order, Replay};
+pub use self::faults::Faults;
+pub use self::prebuilt::{BinaryLoader, SealedLoader, SealedRole};
+pub use self::queues::{MAX_QUEUES, Mark, Queue, Queues};
+#[cfg(target_family = "wasm")]
+pub(crate) use self::sealed::SEALED;
+pub use self::sealed::{SealedCode, SealedImage, SealedModule, SealedRecord};
+pub use self::timer::{Timer, WallTimer};
+pub(crate) use self::work::Access;
+pub use self::work::{Action, Call, Extent, Number, Operation, Operator, Step, scope};

@@ -1,0 +1,52 @@
+//! What the project's own crates need of the handles, beyond their public methods. It is not part of the stable API.
+
+use std::any::Any;
+use std::sync::{Arc, Mutex};
+
+use gpu_source::{Result, Signature};
+
+use crate::api::{Gpu, GpuBuffer, Stream};
+use crate::backend::{Device, Memory};
+use crate::launch::{self, KernelArg};
+pub use crate::launch::{Given, check_elements};
+use crate::memory::{Allocation, Owner, Span};
+pub use crate::support::{in_background, lock, pieces, setting};
+
+/// Wraps a backend's device.
+///
+/// # Safety
+/// `device` keeps the promises of [`Device`], on which the safe API rests.
+pub unsafe fn open(device: Box<dyn Device>) -> Result<Gpu> {
+    // SAFETY: the caller vouches for the device.
+    unsafe { Gpu::new(device) }
+}
+
+/// The backend's device, if it is a `D`.
+pub fn device_of<D: Device>(gpu: &Gpu) -> Option<&D> {
+    (&*gpu.timeline().device as &dyn Any).downcast_ref()
+}
+
+/// Makes a buffer of memory that another library made. The memory is dropped once no work uses it.
+///
+/// # Safety
+/// `memory` is of this device, and has that many initialised bytes.
+pub unsafe fn adopt_memory(gpu: &Gpu, memory: Box<dyn Memory>, bytes: usize) -> GpuBuffer {
+    let address = memory.address();
+    let allocation = Allocation::unowned(gpu.engine(), Owner::Adopted(Mutex::new(Some(memory))));
+    GpuBuffer::new(gpu, Span::new(allocation, address, bytes))
+}
+
+/// As [`Stream::fail_if`], but a flag of `n` picks message `n`, counted from 1, or else the last.
+pub fn fail_with(stream: &Stream, flag: &GpuBuffer<u32>, messages: &Arc<[String]>) -> Result<()> {
+    stream.fail_with(flag, messages)
+}
+
+/// Checks arguments as a launch of a kernel with this name and signature would, and says what each is.
+pub fn check_arguments<'a>(
+    gpu: &Gpu,
+    kernel: &str,
+    signature: &Signature,
+    args: &[&'a dyn KernelArg],
+) -> Result<Vec<Given<'a>>> {
+    launch::check_arguments(gpu.engine(), kernel, signature, args)
+}

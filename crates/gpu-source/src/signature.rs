@@ -1,0 +1,184 @@
+//! Kernel parameter types, as a compiler reported them.
+
+use std::any::TypeId;
+use std::fmt;
+
+use half::{bf16, f16};
+
+/// The family of a [`Type`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Kind {
+    /// `bool`.
+    Bool,
+    /// A signed integer, or an enumeration stored as one.
+    Signed,
+    /// An unsigned integer, or an enumeration stored as one.
+    Unsigned,
+    /// `__half`, `float` or `double`.
+    Float,
+    /// `__nv_bfloat16`.
+    BFloat,
+    /// Any pointer.
+    Pointer,
+    /// A struct, union, array or vector type.
+    Aggregate,
+    /// `void`, a function or an incomplete type: something only pointed at.
+    Void,
+    /// A parameter of loaded PTX or cubin, of which only the size is known.
+    Unknown,
+}
+
+/// What the runtime knows of a C++ type.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Type {
+    /// Its family.
+    pub kind: Kind,
+    /// `sizeof`; 0 for [`Kind::Void`].
+    pub size: usize,
+    /// `alignof`; 1 where it is not known.
+    pub align: usize,
+    /// Whether it is `const`, which matters for what a pointer points at.
+    pub is_const: bool,
+}
+
+impl Type {
+    /// Decodes the word that `reflect.h` in gpu-lang computes for a type.
+    #[doc(hidden)]
+    pub fn from_code(code: u64) -> Self {
+        use Kind::*;
+        let kinds = [Void, Bool, Signed, Unsigned, Float, BFloat, Pointer, Aggregate];
+        Self {
+            kind: kinds.get((code & 0xf) as usize).copied().unwrap_or(Unknown),
+            is_const: code & 0x10 != 0,
+            align: ((code >> 8 & 0xffff) as usize).max(1),
+            size: (code >> 24) as usize,
+        }
+    }
+
+    #[doc(hidden)]
+    pub fn opaque(kind: Kind, size: usize) -> Self {
+        Self { kind, size, align: 1, is_const: false }
+    }
+
+    /// The C++ counterpart of a Rust type. This folds to a constant.
+    #[inline]
+    pub fn of<T: 'static>() -> Self {
+        macro_rules! is {
+            ($($candidate:ty),*) => { $(TypeId::of::<T>() == TypeId::of::<$candidate>())||* };
+        }
+        let kind = if is!(i8, i16, i32, i64, i128, isize) {
+            Kind::Signed
+        } else if is!(u8, u16, u32, u64, u128, usize, char) {
+            Kind::Unsigned
+        } else if is!(f16, f32, f64) {
+            Kind::Float
+        } else if is!(bf16) {
+            Kind::BFloat
+        } else if is!(bool) {
+            Kind::Bool
+        } else {
+            Kind::Aggregate
+        };
+        Self { kind, size: size_of::<T>(), align: align_of::<T>(), is_const: false }
+    }
+
+    /// Whether it is a signed or unsigned integer.
+    pub fn is_integer(&self) -> bool {
+        matches!(self.kind, Kind::Signed | Kind::Unsigned)
+    }
+}
+
+/// Shows the type by its Rust name, such as `f32`.
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let bits = self.size * 8;
+        match self.kind {
+            Kind::Bool => f.write_str("bool"),
+            Kind::Signed => write!(f, "i{bits}"),
+            Kind::Unsigned => write!(f, "u{bits}"),
+            Kind::Float => write!(f, "f{bits}"),
+            Kind::BFloat => f.write_str("bf16"),
+            Kind::Pointer => f.write_str("pointer"),
+            Kind::Aggregate => write!(f, "struct of {} bytes", self.size),
+            Kind::Void => f.write_str("void"),
+            Kind::Unknown => write!(f, "{} bytes", self.size),
+        }
+    }
+}
+
+/// One parameter of a kernel.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Param {
+    /// Its name in the source, or `argN`, counted from 0, where it has none.
+    pub name: String,
+    /// Its type.
+    pub ty: Type,
+    /// For a pointer, the type pointed at. A pointer to an array counts as one to its elements.
+    pub pointee: Option<Type>,
+}
+
+impl Param {
+    /// Shows the type alone, such as `*const f32`.
+    pub fn type_name(&self) -> String {
+        match self.pointee {
+            Some(pointee) if pointee.is_const => format!("*const {pointee}"),
+            Some(pointee) => format!("*mut {pointee}"),
+            None => self.ty.to_string(),
+        }
+    }
+}
+
+impl fmt::Display for Param {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.name, self.type_name())
+    }
+}
+
+/// A kernel's parameters, in order.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Signature {
+    params: Vec<Param>,
+}
+
+impl Signature {
+    /// Joins names read from the source with two type codes per parameter: its own and its pointee's.
+    #[doc(hidden)]
+    pub fn from_codes(names: &[String], codes: &[u64]) -> Self {
+        let count = codes.len() / 2;
+        // A parameter pack has one name for many parameters; those before it keep theirs.
+        let names = if names.len() <= count { names } else { &[] };
+        let params = codes.chunks_exact(2).enumerate().map(|(index, pair)| {
+            let ty = Type::from_code(pair[0]);
+            let name = names.get(index).filter(|name| !name.is_empty()).cloned();
+            let pointee = (ty.kind == Kind::Pointer).then(|| Type::from_code(pair[1]));
+            Param { name: name.unwrap_or_else(|| format!("arg{index}")), ty, pointee }
+        });
+        Self { params: params.collect() }
+    }
+
+    /// The signature of a binary, which records only sizes.
+    #[doc(hidden)]
+    pub fn from_sizes(sizes: &[usize]) -> Self {
+        let param = |(index, &size)| Param {
+            name: format!("arg{index}"),
+            ty: Type::opaque(Kind::Unknown, size),
+            pointee: None,
+        };
+        Self { params: sizes.iter().enumerate().map(param).collect() }
+    }
+
+    /// The parameters.
+    pub fn params(&self) -> &[Param] {
+        &self.params
+    }
+}
+
+impl fmt::Display for Signature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let params: Vec<_> = self.params.iter().map(Param::to_string).collect();
+        f.write_str(&params.join(", "))
+    }
+}
