@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::{LazyLock, PoisonError, RwLock};
 
-use gpu_core::{Backend, Error, GpuBuffer, GpuKernel, KernelArg, Launch, Result, Source, Stream, args};
+use gpu_core::{Error, GpuBuffer, GpuKernel, KernelArg, Launch, Result, Source, Stream, args};
 
 use crate::tuning::{Target, Tuning};
 use crate::{Element, Operator};

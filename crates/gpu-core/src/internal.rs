@@ -7,6 +7,7 @@ use gpu_source::{Result, Signature};
 
 use crate::api::{Gpu, GpuBuffer, Stream};
 use crate::backend::{Device, Memory};
+use crate::code::Bundle;
 use crate::launch::{self, KernelArg};
 pub use crate::launch::{Given, check_elements};
 use crate::memory::{Allocation, Owner, Span};
@@ -24,6 +25,11 @@ pub unsafe fn open(device: Box<dyn Device>) -> Result<Gpu> {
 /// The backend's device, if it is a `D`.
 pub fn device_of<D: Device>(gpu: &Gpu) -> Option<&D> {
     (&*gpu.timeline().device as &dyn Any).downcast_ref()
+}
+
+/// Whether the program has sealed kernels, and `gpu` can run all of them with no compiler.
+pub fn runs_linked_bundle(gpu: &Gpu) -> bool {
+    Bundle::linked().runs_on(&*gpu.timeline().device)
 }
 
 /// Makes a buffer of memory that another library made. The memory is dropped once no work uses it.

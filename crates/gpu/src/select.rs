@@ -1,7 +1,7 @@
 //! Chooses a backend and opens its devices.
 
-use gpu_core::internal::setting;
-use gpu_core::{Backend, Bundle, Error, Gpu, Result};
+use gpu_core::internal::{runs_linked_bundle, setting};
+use gpu_core::{Backend, Error, Gpu, Result};
 
 /// Opens device `ordinal` of the backend that `GPU_BACKEND` names or, if that is unset or `auto`, of
 /// the first that can run kernels: CUDA, then the CPU, then sealed kernels.
@@ -55,8 +55,7 @@ fn open_default(ordinal: usize) -> Result<Gpu> {
     }
     let mut reasons = Vec::new();
     for backend in [Backend::Cuda, Backend::Cpu, Backend::Static] {
-        let usable =
-            |gpu: Gpu| if Bundle::linked().runs_on(&gpu) { Ok(gpu) } else { gpu.check_compiler().map(|()| gpu) };
+        let usable = |gpu: Gpu| if runs_linked_bundle(&gpu) { Ok(gpu) } else { gpu.check_compiler().map(|()| gpu) };
         match open_device(backend, ordinal).and_then(usable) {
             Err(error @ (Error::Unavailable { .. } | Error::System(_))) => reasons.push(error.to_string()),
             result => {

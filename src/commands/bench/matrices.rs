@@ -1,7 +1,6 @@
 //! Sparse and dense products, and a solver. `benches/peers.cu` and `benches/peers.py` time others on the same problems.
 
 use anyhow::{Result, ensure};
-use gpu::Backend;
 use gpu_algo::{ConjugateGradient, Csr, Float, Gemm, Outcome};
 use rayon::prelude::*;
 

@@ -13,9 +13,7 @@ use std::sync::{Arc, Mutex};
 use bytemuck::Pod;
 use gpu_core::backend::{Includes, canonical_name};
 use gpu_core::internal::{Given, check_arguments, check_elements, lock};
-use gpu_core::{
-    Backend, Error, Gpu, GpuBuffer, GpuKernel, KernelArg, Launch, Null, Result, Signature, Source, Stream, Type,
-};
+use gpu_core::{Error, Gpu, GpuBuffer, GpuKernel, KernelArg, Launch, Null, Result, Signature, Source, Stream, Type};
 use gpu_lang::analysis::{Known, unproven};
 use gpu_lang::{Doubles, Target};
 

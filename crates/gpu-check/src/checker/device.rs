@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use gpu_core::backend::{
-    Artifact, Callback, Compiler, CopyRoute, Device, DeviceTraits, Extent, HostMemory, Memory, Module,
-    Operation, Order, Queue, Timer, WallTimer,
+    Artifact, Callback, Compiler, CopyRoute, Device, DeviceTraits, Extent, HostMemory, Memory, Module, Operation,
+    Order, Queue, Timer, WallTimer,
 };
 use gpu_core::{Backend, Cache, DeviceInfo, Error, MemoryInfo, Result};
 
@@ -14,10 +14,6 @@ use super::module::{Loaded, Lowering};
 pub(super) struct Checker {
     pub(super) heap: Arc<Heap>,
     pub(super) step_limit: u64,
-}
-
-fn needs_source() -> Error {
-    Error::InvalidInput("the checker needs a kernel's source, and cannot run a binary".to_owned())
 }
 
 impl Device for Checker {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use gpu_source::{Artifact, DeviceInfo, MemoryInfo, Result};
 
-use super::{Compiler, Extent, Faults, Module, Operation, Queue, Queues, BinaryLoader, SealedLoader, Step, Timer};
+use super::{BinaryLoader, Compiler, Extent, Faults, Module, Operation, Queue, Queues, SealedLoader, Step, Timer};
 use crate::cache::Cache;
 
 /// An open device and its queues.

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use gpu_source::{DeviceInfo, Digest, Error, Includes, Interface, Manifest, Result, Source};
 
-use crate::backend::{Device, SEALED, Module, SealedModule, SealedRecord};
+use crate::backend::{Device, Module, SEALED, SealedImage, SealedLoader, SealedModule, SealedRecord};
 
 impl SealedRecord {
     /// Describes `entries` of the source that `includes` has just compiled.
@@ -113,11 +113,17 @@ impl Sealed {
         }
     }
 
+    /// The image that suits the loader's device best, if any runs on it.
+    fn best_image(&self, loader: &dyn SealedLoader) -> Option<&SealedImage> {
+        let ranked = self.module.images.iter().filter_map(|image| Some((loader.rank_sealed(image.target)?, image)));
+        let (_, image) = ranked.max_by_key(|(rank, _)| *rank)?;
+        Some(image)
+    }
+
     /// Loads the image that suits the device best.
     pub(crate) fn load(&self, device: &dyn Device, info: &DeviceInfo) -> Result<(Box<dyn Module>, Interface)> {
         let best = device.sealed_loader().and_then(|loader| {
-            let ranked = self.module.images.iter().filter_map(|image| Some((loader.rank_sealed(image.target)?, image)));
-            let (_, image) = ranked.max_by_key(|(rank, _)| *rank)?;
+            let image = self.best_image(loader)?;
             Some((loader, image.code, serde_json::from_str(image.interface).ok()?))
         });
         let (loader, code, interface) = best.ok_or_else(|| {
@@ -195,11 +201,10 @@ impl Bundle {
         if missing.is_empty() && unused.is_empty() { Ok(()) } else { Err(Error::BundleMismatch { missing, unused }) }
     }
 
-    /// Whether the bundle is not empty and `gpu` can run all of it with no compiler.
-    #[doc(hidden)]
-    pub fn runs_on(&self, gpu: &crate::Gpu) -> bool {
-        let runs = |sealed: &Sealed| sealed.best_image(&*gpu.timeline().device, gpu.info()).is_ok();
-        !self.modules.is_empty() && self.modules.iter().all(runs)
+    /// Whether the bundle is not empty and `device` can run all of it with no compiler.
+    pub(crate) fn runs_on(&self, device: &dyn Device) -> bool {
+        let Some(loader) = device.sealed_loader() else { return false };
+        !self.is_empty() && self.modules.iter().all(|sealed| sealed.best_image(loader).is_some())
     }
 
     /// Whether nothing was sealed.

@@ -3,12 +3,11 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use gpu_source::{
-    Backend, DefaultFloatMode, Dependency, Digest, Error, Includes, Recorder, Result, Source, canonical_name,
-};
+use gpu_source::{DefaultFloatMode, Dependency, Digest, Error, Includes, Recorder, Result, Source, canonical_name};
 
 use super::bundle::Sealed;
 use super::{Bundle, Loaded, Origin};
+use crate::backend::{SealedLoader, SealedRole};
 use crate::cache::Cache;
 use crate::memory::{Engine, Lender};
 use crate::support::lock;
@@ -97,9 +96,7 @@ impl Registry {
             let sealed = sealed.and_then(|sealed| if prefers_own { sealed.stateless() } else { Ok(sealed) });
             match (sealed.and_then(|sealed| self.load_sealed(sealed)), &compiler) {
                 (Err(Error::NotSealed { .. }), Ok(_)) => *includes = Includes::new(source),
-                (Err(Error::NotSealed { entry, reason, sealed }), Err(why))
-                    if role != SealedRole::OnlySource =>
-                {
+                (Err(Error::NotSealed { entry, reason, sealed }), Err(why)) if role != SealedRole::OnlySource => {
                     let reason = format!("{reason}, and it cannot be compiled because {why}");
                     return Err(if sealed.is_empty() {
                         why.clone()

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex};
 
 use gpu_core::backend::*;
+use gpu_core::internal::lock;
 use gpu_core::{Backend, Cache, DeviceInfo, Error, Gpu, MemoryInfo, Result};
 
 #[derive(Clone)]

@@ -6,8 +6,9 @@ use std::sync::{Arc, OnceLock};
 use cudarc::driver::sys;
 use cudarc::driver::sys::CUdevice_attribute::{self, *};
 use gpu_core::backend::{
-    Artifact, Callback, Compiler, CopyRoute, Device, DeviceTraits, EntryInterface, Extent, Faults, HostMemory,
-    Interface, Mark, Memory, Module, Operation, Order, Queue, Queues, Replay, SealedCode, SealedLoader, BinaryLoader, Step, Timer,
+    Artifact, BinaryLoader, Callback, Compiler, CopyRoute, Device, DeviceTraits, EntryInterface, Extent, Faults,
+    HostMemory, Interface, Mark, Memory, Module, Operation, Order, Queue, Queues, Replay, SealedCode, SealedLoader,
+    Step, Timer,
 };
 use gpu_core::{Backend, Cache, DeviceInfo, Error, MemoryInfo, Result};
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use gpu_core::backend::{
-    Artifact, Callback, Compiler, CopyRoute, Device, DeviceTraits, Extent, Faults, HostMemory, Memory,
-    Module, Operation, Order, Queue, Replay, Step, Timer,
+    Artifact, Callback, Compiler, CopyRoute, Device, DeviceTraits, Extent, Faults, HostMemory, Memory, Module,
+    Operation, Order, Queue, Replay, Step, Timer,
 };
 use gpu_core::{Backend, Cache, DeviceInfo, Error, MemoryInfo, Result};
 
