@@ -97,12 +97,11 @@ fn split_among(assignments: &[Assignment], ports: &[Port]) -> Vec<Assignment> {
 fn read_tensor(model: &Model, input: &Assignment) -> Result<Tensor> {
     let Array { layout, bytes } = value::tensor(&input.name, &input.value, || input_type(model, &input.name))?;
     let name = layout.dtype_name();
-    let data_type = DataType::ALL.iter().find(|known| known.to_string() == name);
-    let data_type = data_type.with_context(|| {
+    let data_type = DataType::from_numpy_name(&name).with_context(|| {
         format!("{} holds {name}, and models take float32, integers and bool", input.value.display())
     })?;
     let shape = layout.shape().iter().map(|&size| usize::try_from(size)).collect::<Result<Vec<_>, _>>()?;
-    Ok(Tensor::from_bytes(*data_type, &shape, &bytes)?)
+    Ok(Tensor::from_bytes(data_type, &shape, &bytes)?)
 }
 
 fn input_type(model: &Model, name: &str) -> Result<Type> {

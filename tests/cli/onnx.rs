@@ -39,7 +39,7 @@ fn a_model_is_run_saved_and_profiled() {
 fn a_models_kernels_are_listed_and_its_mistakes_named() {
     let (sandbox, _) = with_encoder();
     sandbox.gpu(&RUN.replace("cpu", "cuda --list-kernels kernels.json")).prints("kernels for the cuda backend");
-    assert!(fs::read_to_string(sandbox.path("kernels.json")).unwrap().contains("multiply_tiles"));
+    assert!(fs::read_to_string(sandbox.path("kernels.json")).unwrap().contains("product_slices"));
 
     sandbox.write("cut.onnx", &fs::read(sandbox.path("encoder.onnx")).unwrap()[..999]);
     sandbox.save_array("floats.npy", "'<f4'", "(1, 1)", &[0; 4]);

@@ -159,6 +159,87 @@ def exported() -> None:
     record(path, [plain, {**other, "gain": np.array([-4, 5], np.float32)}, other])
 
 
+def operators() -> None:
+    """A node of every operator, whose result is an output under the operator's name."""
+    shapes = {"x": [2, 6], "y": [2, 6], "unit": [2, 6], "positive": [2, 6], "image": [1, 2, 4, 5]}
+    ports: dict[str, tuple[int, list[Any]]] = {name: (FLOAT, shape) for name, shape in shapes.items()}
+    ports |= {"i": (INT64, [2, 6]), "j": (INT64, [2, 6]), "p": (BOOL, [2, 6]), "q": (BOOL, [2, 6]), "flag": (BOOL, [])}
+    g = Graph(24, **ports)
+    outputs: dict[str, tuple[int, str]] = {}
+
+    def add(names: str, *inputs: Any, gives: int = FLOAT, **attributes: Any) -> None:
+        for name in names.split():
+            result = getattr(g, name)(*inputs, **attributes)
+            outputs[name] = (gives, result if isinstance(result, str) else result[-1])
+
+    def branch(operator: str) -> onnx.GraphProto:
+        result = helper.make_tensor_value_info(f"if_{operator}", FLOAT, [2, 6])
+        return helper.make_graph([helper.make_node(operator, ["x"], [result.name])], operator, [], [result])
+
+    add("Neg Abs Sign Reciprocal Floor Ceil Round Exp Erf Sin Cos Tan Atan Sinh Cosh Tanh Asinh Identity Dropout", "x")
+    add("Relu LeakyRelu ThresholdedRelu Elu Celu Selu Gelu Sigmoid HardSigmoid HardSwish Swish Mish", "x")
+    add("Softplus Softsign Softmax LogSoftmax Transpose Trilu", "x")
+    add("Asin Acos Atanh", "unit")
+    add("Sqrt Log Acosh", "positive")
+    add("Add Sub Mul Div PRelu", "x", "y")
+    add("Min Max Sum Mean", "x", "y", "unit")
+    add("Pow", "positive", "x")
+    add("Clip", "x", -0.5, 1.0)
+    add("Mod BitwiseAnd BitwiseOr BitwiseXor", "i", "j", gives=INT64)
+    add("BitwiseNot", "i", gives=INT64)
+    add("Equal Less LessOrEqual Greater GreaterOrEqual", "i", "j", gives=BOOL)
+    add("IsNaN IsInf", g.Log(g.Round("x")), gives=BOOL)
+    add("Not", "p", gives=BOOL)
+    add("And Or Xor", "p", "q", gives=BOOL)
+    add("Where", "p", "x", "y")
+    add("Cast", "x", gives=INT64, to=INT64)
+    add("CastLike", "i", "x")
+
+    add("ReduceSum ReduceMean ReduceProd ReduceMin ReduceMax ReduceL1 ReduceL2 ReduceSumSquare", "x", [1])
+    add("ReduceLogSum ReduceLogSumExp", "positive", [0])
+    add("ArgMax ArgMin", "x", gives=INT64, axis=1)
+    add("CumSum", "x", 1)
+    add("LayerNormalization", "x", noise(6), noise(6))
+    add("RMSNormalization", "x", noise(6))
+    add("InstanceNormalization", "image", noise(2), noise(2))
+    add("BatchNormalization", "image", noise(2), noise(2), noise(2), 1 + noise(2))
+
+    add("Gemm", "x", "y", noise(2), transB=1, alpha=0.5)
+    add("MatMul", "x", noise(6, 3))
+    add("Einsum", "x", "y", equation="ij,ik->jk")
+    add("Conv", "image", noise(3, 2, 3, 3), noise(3), pads=[1, 0, 1, 1])
+    add("ConvTranspose", "image", noise(2, 1, 2, 2), strides=[2, 1])
+    add("MaxPool AveragePool", "image", kernel_shape=[2, 3], strides=[2, 1])
+    add("GlobalAveragePool GlobalMaxPool", "image")
+    add("Resize", "image", "", "", [1, 2, 3, 7], mode="linear")
+
+    add("Reshape", "x", [3, -1])
+    add("Flatten", "image", axis=2)
+    add("Squeeze Unsqueeze", "image", [0])
+    add("Expand", "x", [2, 1, 6])
+    add("Shape Size", "image", gives=INT64)
+    add("Concat", "x", "y", axis=0)
+    add("Split", "x", [2, 4], axis=1, results=2)
+    add("Slice", "x", [4], [0], [1], [-2])
+    add("Pad", "x", [1, 0, 0, 2], 0.25)
+    add("Tile", "x", [2, 1])
+    add("Gather GatherElements", "x", "i", axis=1)
+    add("GatherND", "x", [[1, 4], [0, -1]])
+    add("ScatterND", "x", [[1, 4], [0, 2]], [7.0, 8.0])
+    add("If", "flag", then_branch=branch("Neg"), else_branch=branch("Abs"))
+    add("Constant", value_floats=[1.5, -2.0])
+    add("ConstantOfShape", g.Shape("x"), value=numpy_helper.from_array(np.array([2.5], np.float32)))
+    add("Range", 1.0, 3.0, 0.75)
+
+    inputs: dict[str, Any] = {name: noise(*shape, scale=1.5) for name, shape in shapes.items()}
+    inputs["unit"] = np.round(np.tanh(inputs["unit"]) * 0.9, 3)
+    inputs["positive"] = 1 + np.abs(inputs["positive"])
+    inputs["i"] = np.array([[-6, 5, 0, 3, -1, 2], [4, 4, -3, 1, 5, -2]])
+    inputs["j"] = np.array([[4, 5, -3, 2, -1, 7], [-3, 9, 2, 1, 3, -5]])
+    inputs |= {"p": inputs["i"] > 0, "q": inputs["j"] > 2, "flag": np.array(True)}
+    g.save("operators", [inputs], False, **outputs)
+
+
 def unsupported() -> None:
     g = Graph(21, x=(FLOAT, [1, 1, 4]))
     pooled, _ = g.MaxPool(g.Hardmax(g.Hardmax("x")), kernel_shape=[2], results=2)
@@ -166,5 +247,5 @@ def unsupported() -> None:
 
 
 if __name__ == "__main__":
-    for make in (encoder, vision, pieces, exported, unsupported):
+    for make in (encoder, vision, pieces, exported, unsupported, operators):
         make()

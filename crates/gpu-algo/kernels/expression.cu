@@ -28,6 +28,8 @@ struct Own {
 typedef Chosen Own;
 #endif
 
+typedef Stored<Own> OwnTotal;
+
 struct Expression : Own {
     template <class... Args> static __device__ T load(Index i, Args... operands) { return evaluate(i, operands...); }
 };

@@ -1,6 +1,6 @@
-// The matrix product on a CPU. The operands are packed into panels, and a block multiplies two panels with
-// its sums in registers: a lane for each column, and `PANEL_ROWS` sums for each lane.
-#include "epilogue.cuh"
+// The product of dense matrices on a CPU. The operands are first packed into panels, which a block reads in order.
+#include "gemm.cuh"
+#include "product/panels.cuh"
 
 // Copies `depth` levels of each panel of `width` lines, so that a level is adjacent. A block does `PANEL_COLUMNS` levels.
 // Lines past the matrix's `lines` are zero.
@@ -24,27 +24,24 @@ __global__ void __launch_bounds__(PANEL_COLUMNS) pack(
     }
 }
 
-// Neighbouring blocks share their panel of B, which stays in a core's own cache.
-__global__ void __launch_bounds__(PANEL_COLUMNS) multiply_panels(
+// The panel of `WIDTH` lines from `first` on, as `pack` has left it.
+template <unsigned WIDTH> struct Packed {
+    typedef T Storage;
+    typedef T Compute;
+
+    const T* matrix;
+    unsigned first, depth;
+
+    __device__ const T* line(unsigned index) const { return matrix + Index(first) * depth + (index - first); }
+    __device__ Long offset(unsigned) const { return 0; }
+    __device__ Long stride() const { return WIDTH; }
+};
+
+__global__ void __launch_bounds__(PANEL_COLUMNS) gemm_panels(
     T* c, const T* a, const T* b, const T* bias, unsigned m, unsigned n, unsigned depth, Length a_step, Length b_step, T alpha, T beta, Activation activation) {
-    const unsigned down = (m - 1) / PANEL_ROWS + 1, across = (n - 1) / PANEL_COLUMNS + 1;
-    const unsigned top = blockIdx.x % down * PANEL_ROWS, left = blockIdx.x / down % across * PANEL_COLUMNS, batch = blockIdx.x / down / across;
-    a += batch * a_step + Index(top) * depth;
-    b += batch * b_step + Index(left) * depth + threadIdx.x;
-    T sums[PANEL_ROWS] = {};
-    for (Index level = 0; level < depth; ++level) {
-        const T from_b = b[level * PANEL_COLUMNS];
-#pragma unroll
-        for (unsigned row = 0; row < PANEL_ROWS; ++row) sums[row] += a[level * PANEL_ROWS + row] * from_b;
-    }
-    if (threadIdx.x >= n - left) return;
-    T results[PANEL_ROWS];
-#pragma unroll
-    for (unsigned row = 0; row < PANEL_ROWS; ++row) results[row] = alpha * sums[row];
-    const T shift = bias ? bias[Index(left) + threadIdx.x] : 0;
-    c += (batch * Index(m) + top) * n + left + threadIdx.x;
-#pragma unroll 1
-    for (unsigned row = 0; row < lesser<unsigned>(m - top, PANEL_ROWS); ++row, c += n) {
-        *c = activate<T>(results[row] + (beta != 0 ? beta * *c : 0) + shift, activation);
-    }
+    const Panel panel = Panel::down_first(m, n);
+    const Packed<PANEL_ROWS> rows = {a + panel.batch * a_step, panel.top, depth};
+    const Packed<PANEL_COLUMNS> columns = {b + panel.batch * b_step, panel.left, depth};
+    const GemmEpilogue<false> epilogue = {c + panel.batch * Index(m) * n, bias, n, alpha, beta, activation};
+    multiply_panels<T>(panel, 1, depth, rows, columns, epilogue);
 }

@@ -1,4 +1,4 @@
-#include "common.cuh"
+#include "dense.cuh"
 
 // The bin of a value, or `NONE`. An integer's is exact.
 template <class X> __device__ unsigned bin_of(X value, X lower, X upper, unsigned bins) {

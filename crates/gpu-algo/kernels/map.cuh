@@ -1,6 +1,6 @@
 // Work on each index by itself.
 #pragma once
-#include "common.cuh"
+#include "dense.cuh"
 
 constexpr unsigned MAP_TILE = MAP_BLOCK * MAP_ITEMS;
 

@@ -71,7 +71,7 @@ template <class Job, unsigned ROWS = SCAN_ROWS> struct Tile {
 
 template <class Job, class... Args> __device__ typename Job::Value ordered_total(Index start, Index end, Args... args) {
     if constexpr (Job::commutes) {
-        return block_total<Job, SCAN_BLOCK>(start, end, SCAN_BLOCK * REDUCE_ITEMS, args...);
+        return fold_tiles<Job, SCAN_BLOCK>(start, end, SCAN_BLOCK * REDUCE_ITEMS, args...);
     } else {
         typename Job::Value total = Job::identity();
 #pragma unroll 1

@@ -7,7 +7,7 @@
 enum Outcome : unsigned { unfinished, converged, broke_down };
 
 // A diagonal that is not positive gives NaN, which shows as a breakdown.
-template <class Real> struct InverseDiagonal {
+template <class Real> struct InverseDiagonalOf {
     static __device__ void apply(Index row, Real* scaling, const unsigned* offsets, const unsigned* columns, const Real* values, unsigned entries) {
         const unsigned end = lesser(offsets[row + 1], entries);
         Real diagonal = 0;
@@ -40,7 +40,7 @@ struct Step : Squares {
 };
 
 // Judges the residual, at the start and after each step.
-template <class Real> struct Judge : Squares {
+template <class Real> struct JudgeOf : Squares {
     static __device__ void finish(Value squares, Real* rho, Real* beta, Real* reference, Real* residual, unsigned* steps, unsigned* outcome,
                                   unsigned* goes_on, Real tolerance, bool is_start) {
         if (is_start) {
@@ -63,7 +63,7 @@ template <class Real> struct Judge : Squares {
 };
 
 // The curvature along a direction is positive, if the matrix is positive definite.
-template <class Real> struct StepLength : Sum<Real> {
+template <class Real> struct StepLengthOf : Sum<Real> {
     static __device__ void finish(Real curvature, Real* alpha, const Real* rho, unsigned* outcome) {
         const bool is_sound = isfinite(curvature) && curvature > 0 && isfinite(*rho / curvature);
         *alpha = is_sound ? *rho / curvature : 0;
@@ -77,3 +77,8 @@ struct Direction {
         return (scaling ? r[i] * scaling[i] : r[i]) + *beta * p[i];
     }
 };
+
+// These are templates so that they are looked at only if they are used.
+typedef InverseDiagonalOf<T> InverseDiagonal;
+typedef JudgeOf<T> Judge;
+typedef StepLengthOf<T> StepLength;

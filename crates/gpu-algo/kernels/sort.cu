@@ -2,7 +2,7 @@
 // counts are scanned, and each block then moves its keys. No block waits for another.
 //
 // `T` and `U` are unsigned integers as wide as the keys and the values.
-#include "common.cuh"
+#include "dense.cuh"
 
 constexpr unsigned DIGITS = 256;
 constexpr unsigned SORT_WARPS = SORT_BLOCK / 32;

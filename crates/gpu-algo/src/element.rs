@@ -5,7 +5,7 @@ use gpu_core::Scalar;
 /// `u32`, `i32`, `f32`, `u64`, `i64` or `f64`. Integers wrap.
 ///
 /// A WebGPU device with no doubles can sort and move `f64`, and refuses to calculate with it.
-pub trait Element: Scalar + PartialOrd + sealed::Named {}
+pub trait Element: Scalar + PartialOrd + sealed::Sealed {}
 
 /// `f32` or `f64`.
 pub trait Float: Element + Into<f64> {}
@@ -14,17 +14,7 @@ impl Float for f32 {}
 impl Float for f64 {}
 
 pub(crate) mod sealed {
-    #[derive(Clone, Copy, PartialEq, Eq)]
-    pub enum Class {
-        Unsigned,
-        Signed,
-        Float,
-    }
-
-    pub trait Named {
-        /// Its name in C++.
-        const NAME: &str;
-        const CLASS: Class;
+    pub trait Sealed {
         const ONE: Self;
         /// The unsigned integer of its width, as which it is moved.
         type Bits: super::Element;
@@ -32,11 +22,9 @@ pub(crate) mod sealed {
 }
 
 macro_rules! elements {
-    ($($ty:ty: $name:literal, $class:ident, $bits:ty;)*) => {$(
+    ($($ty:ty => $bits:ty;)*) => {$(
         impl Element for $ty {}
-        impl sealed::Named for $ty {
-            const NAME: &str = $name;
-            const CLASS: sealed::Class = sealed::Class::$class;
+        impl sealed::Sealed for $ty {
             const ONE: Self = 1 as $ty;
             type Bits = $bits;
         }
@@ -44,12 +32,12 @@ macro_rules! elements {
 }
 
 elements! {
-    u32: "unsigned", Unsigned, u32;
-    i32: "int", Signed, u32;
-    f32: "float", Float, u32;
-    u64: "unsigned long long", Unsigned, u64;
-    i64: "long long", Signed, u64;
-    f64: "double", Float, u64;
+    u32 => u32;
+    i32 => u32;
+    f32 => u32;
+    u64 => u64;
+    i64 => u64;
+    f64 => u64;
 }
 
 /// How elements are combined.

@@ -2,9 +2,11 @@
 
 use std::marker::PhantomData;
 
-use gpu_core::{GpuBuffer, Input, KernelArg, Result, Stream, args};
+use gpu_core::{GpuBuffer, HasScalarType, Input, KernelArg, Result, ScalarType, Stream, args};
 
 use self::sealed::Describe;
+use crate::family::Family;
+use crate::job::{Parameter, job};
 use crate::kernel::{Kernel, Unit, embed};
 use crate::reduce::Reduction;
 use crate::scan::Scan;
@@ -25,7 +27,7 @@ use crate::{Element, Operator, check, selection};
 #[derive(Debug, Clone)]
 pub struct Expression<T> {
     text: String,
-    operands: Vec<(String, &'static str, Shape)>,
+    operands: Vec<(String, ScalarType, Shape)>,
     result: PhantomData<fn() -> T>,
 }
 
@@ -48,8 +50,8 @@ pub trait Operand: Describe {}
 
 mod sealed {
     pub trait Describe {
-        /// Its type's name, with its bytes and its length if it is a buffer.
-        fn describe(&self) -> (&'static str, Option<(gpu_core::GpuBuffer, usize)>);
+        /// Its type, with its bytes and its length if it is a buffer.
+        fn describe(&self) -> (gpu_core::ScalarType, Option<(gpu_core::GpuBuffer, usize)>);
         fn argument(&self) -> &dyn gpu_core::KernelArg;
     }
 }
@@ -57,8 +59,8 @@ mod sealed {
 impl<T: Describe> Operand for T {}
 
 impl<T: Element> Describe for GpuBuffer<T> {
-    fn describe(&self) -> (&'static str, Option<(GpuBuffer, usize)>) {
-        (T::NAME, Some((self.bytes(), self.len())))
+    fn describe(&self) -> (ScalarType, Option<(GpuBuffer, usize)>) {
+        (T::TYPE, Some((self.bytes(), self.len())))
     }
 
     fn argument(&self) -> &dyn KernelArg {
@@ -70,8 +72,8 @@ macro_rules! values {
     ($($ty:ty),*) => {$(values!(@one $ty, $ty); values!(@one Input<$ty>, $ty);)*};
     (@one $operand:ty, $ty:ty) => {
         impl Describe for $operand {
-            fn describe(&self) -> (&'static str, Option<(GpuBuffer, usize)>) {
-                (<$ty as crate::element::sealed::Named>::NAME, None)
+            fn describe(&self) -> (ScalarType, Option<(GpuBuffer, usize)>) {
+                (<$ty>::TYPE, None)
             }
 
             fn argument(&self) -> &dyn KernelArg {
@@ -122,7 +124,7 @@ impl<T: Element> Expression<T> {
     }
 
     fn operand<U: Element>(mut self, name: &str, shape: Shape) -> Self {
-        self.operands.push((name.to_owned(), U::NAME, shape));
+        self.operands.push((name.to_owned(), U::TYPE, shape));
         self
     }
 
@@ -201,6 +203,7 @@ impl<T: Element> Expression<T> {
             if given_ty != *ty || buffer.is_none() != (*shape == Shape::Value) {
                 let kind = |is_value| if is_value { "a value" } else { "a buffer" };
                 let (wanted, got) = (kind(*shape == Shape::Value), kind(buffer.is_none()));
+                let [ty, given_ty] = [ty.cpp_name(), given_ty.cpp_name()];
                 return check::refuse(format!("`{name}` is {wanted} of {ty}, but got {got} of {given_ty}"));
             }
             if let Some((buffer, elements)) = buffer {
@@ -216,26 +219,27 @@ impl<T: Element> Expression<T> {
 
     pub(crate) fn mapper(&self) -> Result<Kernel> {
         let (unit, types) = self.unit(None)?;
-        Ok(unit.kernel("map", format!("Expression{types}")))
+        Ok(unit.kernel(Family::Map(job!(Expression()).followed_by(types))))
     }
 
     pub(crate) fn reducer(&self, operator: Operator, fold: Option<&Fold>) -> Result<Reduction> {
         let (unit, types) = self.unit(fold).map(|(unit, types)| (unit.with(operator), types))?;
         Ok(Reduction::new(
-            unit.kernel("reduce", format!("Expression{types}")),
-            unit.kernel("conclude", "Stored<Own>, T*"),
+            unit.kernel(Family::Reduce(job!(Expression()).followed_by(types))),
+            unit.kernel(Family::Conclude(job!(OwnTotal(*mut T)))),
             size_of::<T>(),
         ))
     }
 
     pub(crate) fn filterer<V: Element>(&self) -> Result<Scan> {
         let (unit, types) = self.unit(None)?;
-        Ok(Scan::new(unit.and::<V::Bits>(), format!("Filter, U*, unsigned*, unsigned, const U*{types}"), 4, true))
+        let job = job!(Filter(*mut V::Bits, *mut u32, u32, *const V::Bits)).followed_by(types);
+        Ok(Scan::new(unit.and::<V::Bits>(), job, size_of::<u32>(), true))
     }
 
-    /// Also returns the operands' types, each after a comma.
-    fn unit(&self, fold: Option<&Fold>) -> Result<(Unit, String)> {
-        let (mut types, mut parameters, mut values) = (String::new(), String::new(), String::new());
+    /// Also returns the operands' types.
+    fn unit(&self, fold: Option<&Fold>) -> Result<(Unit, Vec<Parameter>)> {
+        let (mut types, mut parameters, mut values) = (Vec::new(), String::new(), String::new());
         for (index, (name, ty, shape)) in self.operands.iter().enumerate() {
             let is_identifier = name.starts_with(|c: char| c.is_ascii_alphabetic())
                 && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
@@ -245,13 +249,13 @@ impl<T: Element> Expression<T> {
                 ));
             }
             let (parameter, element) = match shape {
-                Shape::Array => (format!("const {ty}*"), "[i]"),
-                Shape::Scalar => (format!("const {ty}*"), "[0]"),
-                Shape::Value => ((*ty).to_owned(), ""),
+                Shape::Array => (Parameter::Reads(*ty), "[i]"),
+                Shape::Scalar => (Parameter::Reads(*ty), "[0]"),
+                Shape::Value => (Parameter::Value(*ty), ""),
             };
-            types += &format!(", {parameter}");
+            types.push(parameter);
             parameters += &format!(", {parameter} _{index}");
-            values += &format!(" const {ty} {name} = _{index}{element};");
+            values += &format!(" const {} {name} = _{index}{element};", ty.cpp_name());
         }
         let has_fold = if fold.is_some() { "#define HAS_FOLD\n" } else { "" };
         let operands = format!("#define OPERAND_PARAMETERS {parameters}\n#define OPERAND_VALUES {values}\n{has_fold}");

@@ -3,13 +3,10 @@
 use bytemuck::{Pod, Zeroable};
 use gpu_core::{GpuBuffer, KernelArg, Null, Result, Stream, args};
 
-use crate::element::sealed::Class;
+use crate::family::{Family, Squares};
 use crate::kernel::{Kernel, Unit, embed, tuning};
 use crate::tuning::{Target, Tuning};
 use crate::{Element, check};
-
-/// As in `gemm.cu`.
-pub(crate) const THREADS: usize = 256;
 
 /// What is applied to each element of a product. Integers take only the first two.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -111,7 +108,7 @@ impl<T: Element> Gemm<T> {
                 i32::MAX
             ));
         }
-        if T::CLASS != Class::Float && !matches!(self.activation, Activation::Identity | Activation::Relu) {
+        if !T::TYPE.is_float() && !matches!(self.activation, Activation::Identity | Activation::Relu) {
             return check::refuse(format!("the activation {:?} needs floats", self.activation));
         }
         // The elements from one matrix of an operand to the next.
@@ -138,7 +135,7 @@ impl<T: Element> Gemm<T> {
     /// Every kernel that it may take, whatever its buffers.
     pub(crate) fn kernels(&self, tuning: &Tuning) -> Vec<Kernel> {
         match tuning.target {
-            Target::Host => panel_kernels::<T>().to_vec(),
+            Target::Host => panel_kernels::<T>(tuning).to_vec(),
             _ => [false, self.has_whole_quads()].map(|is_aligned| self.tiler(tuning, is_aligned).0).to_vec(),
         }
     }
@@ -151,15 +148,10 @@ impl<T: Element> Gemm<T> {
     /// Returns the kernel, and its blocks.
     fn tiler(&self, tuning: &Tuning, is_aligned: bool) -> (Kernel, usize) {
         let ([m, n, _], [transposes_a, transposes_b]) = (self.sizes, self.transposes);
-        let tiles = |[down, across]: [usize; 2]| {
-            m.div_ceil(64 * down).saturating_mul(n.div_ceil(64 * across)).saturating_mul(self.batch)
-        };
-        let large = [2, tuning.gemm_across];
-        let is_large = size_of::<T>() == 4 && m > 64 && n > 64 && tiles(large) >= tuning.gemm_least_tiles;
-        let (squares @ [down, across], activation) = (if is_large { large } else { [1, 1] }, self.activation as u32);
-        let arguments =
-            format!("{down}, {across}, {transposes_a}, {transposes_b}, {is_aligned}, Activation({activation})");
-        (Unit::of::<T>(embed!("gemm.cu")).kernel("gemm", arguments), tiles(squares))
+        let squares = Squares::best(tuning, m, n, self.batch, size_of::<T>());
+        let activation = self.activation as u32;
+        let family = Family::GemmTiles { squares, transposes_a, transposes_b, is_aligned, activation };
+        (Unit::of::<T>(embed!("gemm.cu")).kernel(family), squares.tiles(m, n, self.batch))
     }
 
     fn bias_argument(&self) -> &dyn KernelArg {
@@ -192,7 +184,9 @@ impl<T: Element> Gemm<T> {
         operands: [&GpuBuffer<T>; 2],
         steps: [usize; 2],
     ) -> Result<()> {
-        let ([m, n, k], tuning, [pack_a, pack_b, multiply]) = (self.sizes, tuning(stream), panel_kernels::<T>());
+        let [m, n, k] = self.sizes;
+        let tuning = tuning(stream);
+        let [pack_a, pack_b, multiply] = panel_kernels::<T>(tuning);
         let passes = k.div_ceil(tuning.panel_depth_bytes / size_of::<T>()).max(1);
         let (most_depth, lines, widths) = (k.div_ceil(passes), [m, n], [tuning.panel_rows, tuning.panel_columns]);
         let panels = [0, 1].map(|side| lines[side].div_ceil(widths[side]));
@@ -243,7 +237,8 @@ impl<T: Element> Gemm<T> {
     }
 }
 
-fn panel_kernels<T: Element>() -> [Kernel; 3] {
+fn panel_kernels<T: Element>(tuning: &Tuning) -> [Kernel; 3] {
     let unit = Unit::of::<T>(embed!("gemm_panels.cu"));
-    [unit.kernel("pack", "PANEL_ROWS"), unit.kernel("pack", "PANEL_COLUMNS"), unit.kernel("multiply_panels", "")]
+    let pack = |width| unit.kernel(Family::Pack { width });
+    [pack(tuning.panel_rows), pack(tuning.panel_columns), unit.kernel(Family::GemmPanels)]
 }

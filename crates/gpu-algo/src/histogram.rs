@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use gpu_core::{GpuBuffer, Result, Stream, args};
+use gpu_core::{GpuBuffer, Result, ScalarType, Stream, args};
 
-use crate::element::sealed::Class;
+use crate::family::Family;
 use crate::kernel::{Kernel, Unit, embed, tuning};
 use crate::tuning::shares;
 use crate::{Element, check};
@@ -13,7 +13,7 @@ use crate::{Element, check};
 const LEAST_SHARE: usize = 16 << 10;
 
 pub(crate) fn kernel<T: Element>() -> Kernel {
-    Unit::of::<T>(embed!("histogram.cu")).kernel("histogram", "")
+    Unit::of::<T>(embed!("histogram.cu")).kernel(Family::Histogram)
 }
 
 /// Splits `range` into as many equal bins as `counts` has elements, and counts the values in each. Others are left out.
@@ -27,9 +27,9 @@ pub fn histogram<T: Element>(
 ) -> Result<()> {
     let bins = check::narrow("counts", counts.len())?;
     check::narrow("values", values.len()).and(check::apart(("counts", counts), ("values", values)))?;
-    let is_finite = |end: &T| match (T::CLASS, bytemuck::bytes_of(end)) {
-        (Class::Float, &[a, b, c, d]) => f32::from_ne_bytes([a, b, c, d]).is_finite(),
-        (Class::Float, bytes) => bytemuck::pod_read_unaligned::<f64>(bytes).is_finite(),
+    let is_finite = |end: &T| match T::TYPE {
+        ScalarType::F32 => bytemuck::cast::<T, f32>(*end).is_finite(),
+        ScalarType::F64 => bytemuck::cast::<T, f64>(*end).is_finite(),
         _ => true,
     };
     if bins == 0 || range.is_empty() || !is_finite(&range.start) || !is_finite(&range.end) {

@@ -2,17 +2,20 @@
 
 use gpu_core::{GpuBuffer, Result, Stream, args};
 
+use crate::family::Family;
+use crate::job::job;
 use crate::kernel::{File, Kernel, Unit, embed};
 use crate::{Element, check};
 
 const FILE: File = embed!("indexing.cu");
 
 pub(crate) fn gather_kernel<T: Element>() -> Kernel {
-    Unit::of::<T::Bits>(FILE).kernel("map", "Gather, const T*, Length, const unsigned*, unsigned*")
+    Unit::of::<T::Bits>(FILE).kernel(Family::Map(job!(Gather(*const T::Bits, u64, *const u32, *mut u32))))
 }
 
 pub(crate) fn scatter_kernel<T: Element>() -> Kernel {
-    Unit::of::<T::Bits>(FILE).kernel("each", "Scatter, T*, Length, const T*, const unsigned*, unsigned*")
+    Unit::of::<T::Bits>(FILE)
+        .kernel(Family::Each(job!(Scatter(*mut T::Bits, u64, *const T::Bits, *const u32, *mut u32))))
 }
 
 /// Sets `out[i]` to `values[indices[i]]`. An index that is out of range fails the next wait.

@@ -1,11 +1,11 @@
 //! Names the library's kernels, and launches them through the public API.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::{LazyLock, PoisonError, RwLock};
 
-use gpu_core::{Error, GpuBuffer, GpuKernel, KernelArg, Launch, Result, Source, Stream, args};
+use gpu_core::{Error, GpuBuffer, GpuKernel, KernelArg, Launch, Manifest, Result, ScalarType, Source, Stream, args};
 
+use crate::family::Family;
 use crate::tuning::{Target, Tuning};
 use crate::{Element, Operator};
 
@@ -14,55 +14,62 @@ pub(crate) type File = (&'static str, &'static str);
 
 macro_rules! file {
     ($name:literal) => {
-        ($name, include_str!(concat!("../kernels/", $name)))
+        ($name, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/", $name)))
     };
 }
 pub(crate) use file as embed;
 
-const HEADERS: [File; 6] = [
+const HEADERS: &[File] = &[
+    embed!("collectives.cuh"),
     embed!("common.cuh"),
-    embed!("epilogue.cuh"),
+    embed!("dense.cuh"),
+    embed!("folds.cuh"),
+    embed!("functions.cuh"),
+    embed!("gemm.cuh"),
     embed!("map.cuh"),
+    embed!("product/panels.cuh"),
+    embed!("product/product.cuh"),
+    embed!("product/slices.cuh"),
+    embed!("product/tiles.cuh"),
     embed!("reduce.cuh"),
     embed!("scan.cuh"),
     embed!("segments.cuh"),
+    embed!("strided/operation.cuh"),
 ];
 
 /// A file, with what its `T`, `U` and `Chosen` stand for.
-#[derive(Clone)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Unit {
     file: File,
-    types: [&'static str; 2],
+    types: [ScalarType; 2],
     operator: Operator,
-    /// Further headers, for a caller's expression.
+    /// Generated headers.
     extra: Vec<(&'static str, String)>,
 }
 
 /// An instance of a kernel template.
-#[derive(Clone)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Kernel {
-    pub(crate) unit: Unit,
-    template: &'static str,
-    arguments: Cow<'static, str>,
+    unit: Unit,
+    family: Family,
 }
 
 pub(crate) fn tuning(stream: &Stream) -> &'static Tuning {
-    tuning_of(Target::of(stream.gpu().info().capabilities))
-}
-
-pub(crate) fn tuning_of(target: Target) -> &'static Tuning {
-    static ALL: LazyLock<[Tuning; 4]> =
-        LazyLock::new(|| [Target::Cuda, Target::Warps, Target::Baseline, Target::Host].map(Tuning::of));
-    &ALL[target as usize]
+    Target::of(stream.gpu().info().capabilities).tuning()
 }
 
 impl Unit {
     pub(crate) fn of<T: Element>(file: File) -> Self {
-        Self { file, types: [T::NAME, "unsigned"], operator: Operator::Sum, extra: Vec::new() }
+        Self { file, types: [T::TYPE, ScalarType::U32], operator: Operator::Sum, extra: Vec::new() }
+    }
+
+    /// A file that has no use for `T`.
+    pub(crate) fn untyped(file: File) -> Self {
+        Self::of::<u32>(file)
     }
 
     pub(crate) fn and<U: Element>(self) -> Self {
-        Self { types: [self.types[0], U::NAME], ..self }
+        Self { types: [self.types[0], U::TYPE], ..self }
     }
 
     pub(crate) fn with(self, operator: Operator) -> Self {
@@ -73,28 +80,27 @@ impl Unit {
         Self { extra, ..self }
     }
 
-    /// `arguments` are the template's, and empty for a plain kernel.
-    pub(crate) fn kernel(&self, template: &'static str, arguments: impl Into<Cow<'static, str>>) -> Kernel {
-        Kernel { unit: self.clone(), template, arguments: arguments.into() }
+    pub(crate) fn kernel(&self, family: Family) -> Kernel {
+        Kernel { unit: self.clone(), family }
     }
 
     /// Sources are kept, since one that is kept is hashed only once.
-    pub(crate) fn source(&self, tuning: &Tuning) -> Source {
-        type Key = (&'static str, [&'static str; 2], Operator, Target);
+    fn source(&self, tuning: &Tuning) -> Source {
+        type Key = (&'static str, [ScalarType; 2], Operator, Target);
         static KNOWN: LazyLock<RwLock<HashMap<Key, Source>>> = LazyLock::new(RwLock::default);
         let key = (self.file.0, self.types, self.operator, tuning.target);
         let known = KNOWN.read().unwrap_or_else(PoisonError::into_inner).get(&key).cloned();
         let source = known.unwrap_or_else(|| {
             let operator = match self.operator {
                 Operator::Sum => "Sum",
-                Operator::Min => "Least",
-                Operator::Max => "Most",
+                Operator::Min => "Min",
+                Operator::Max => "Max",
             };
             let source = Source::new(self.file.1).named(self.file.0).header("settings.h", tuning.defines());
-            let source = HEADERS.into_iter().fold(source, |source, (name, text)| source.header(name, text));
+            let source = HEADERS.iter().fold(source, |source, &(name, text)| source.header(name, text));
             let source = source
-                .define("ELEMENT", self.types[0])
-                .define("OTHER_ELEMENT", self.types[1])
+                .define("ELEMENT", self.types[0].cpp_name())
+                .define("OTHER_ELEMENT", self.types[1].cpp_name())
                 .define("OPERATOR", operator);
             KNOWN.write().unwrap_or_else(PoisonError::into_inner).entry(key).or_insert(source).clone()
         });
@@ -104,39 +110,36 @@ impl Unit {
 
 impl Kernel {
     pub(crate) fn entry(&self) -> String {
-        if self.arguments.is_empty() {
-            self.template.to_owned()
-        } else {
-            format!("{}<{}>", self.template, self.arguments)
-        }
+        self.family.to_string()
+    }
+
+    pub(crate) fn source(&self, tuning: &Tuning) -> Source {
+        self.unit.source(tuning)
     }
 
     /// The threads that its blocks are written for.
-    pub(crate) fn block(&self, tuning: &Tuning) -> u32 {
-        let threads = match self.template {
-            "map" | "each" => tuning.map_block,
-            "reduce" | "conclude" => tuning.reduce_block,
-            "scan_totals" | "scan_shares" | "scan_at_once" => tuning.scan_block,
-            "reduce_segments" | "add_carries" | "expand" => tuning.segment_block,
-            "count_digits" | "move_keys" => tuning.sort_block,
-            "histogram" => tuning.histogram_block,
-            "pack" | "multiply_panels" => tuning.panel_columns,
-            _ => crate::gemm::THREADS,
-        };
-        threads as u32
+    pub(crate) fn threads(&self, tuning: &Tuning) -> u32 {
+        self.family.threads(tuning) as u32
+    }
+
+    /// Lists it, with its source and its shape of block, for sealing.
+    pub(crate) fn add_to(&self, manifest: &mut Manifest, source: Source, tuning: &Tuning) {
+        let entry = self.entry();
+        manifest.add(source, &[&entry]);
+        manifest.add_block(&entry, self.threads(tuning));
     }
 
     /// The kernel on the stream's device, with the shape for a number of blocks.
     pub(crate) fn load(&self, stream: &Stream, blocks: usize) -> Result<(GpuKernel, Launch)> {
         let (gpu, tuning) = (stream.gpu(), tuning(stream));
-        if self.unit.types.contains(&"double") && !gpu.info().capabilities.doubles {
+        if self.unit.types.contains(&ScalarType::F64) && !gpu.info().capabilities.doubles {
             return Err(Error::InvalidInput(
                 "this WebGPU device has no doubles, so it cannot calculate with f64".to_owned(),
             ));
         }
         // SAFETY: the source is our own, but for an expression, whose maker has vouched for it.
         let kernel = unsafe { compile(gpu, self.unit.source(tuning), &self.entry()) }?;
-        Ok((kernel, Launch::new(u32::try_from(blocks).unwrap_or(u32::MAX), self.block(tuning))))
+        Ok((kernel, Launch::new(u32::try_from(blocks).unwrap_or(u32::MAX), self.threads(tuning))))
     }
 
     /// # Safety

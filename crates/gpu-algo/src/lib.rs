@@ -20,9 +20,11 @@
 mod check;
 mod element;
 mod expression;
+mod family;
 mod gemm;
 mod histogram;
 mod indexing;
+mod job;
 mod kernel;
 mod listing;
 mod reduce;
@@ -33,6 +35,8 @@ mod selection;
 mod solver;
 mod sort;
 mod sparse;
+#[cfg(feature = "unstable-strided")]
+pub mod strided;
 mod tuning;
 
 pub use element::{Element, Float, Operator};

@@ -1,8 +1,8 @@
 //! Lists the kernels that algorithms take, with no device, so that a build script can seal them.
 
-use gpu_core::{Backend, Manifest, Result};
+use gpu_core::{Backend, Capabilities, Manifest, Result};
 
-use crate::kernel::{Kernel, tuning_of};
+use crate::kernel::Kernel;
 use crate::reduce::Reduction;
 use crate::scan::Scan;
 use crate::segments::{self, Partition};
@@ -70,7 +70,7 @@ pub struct Kernels {
 impl Kernels {
     /// An empty list.
     pub fn new(backend: Backend) -> Self {
-        Self { tuning: tuning_of(Target::of(gpu_core::Capabilities::of(backend))), manifest: Manifest::new() }
+        Self { tuning: Target::of(Capabilities::of(backend)).tuning(), manifest: Manifest::new() }
     }
 
     /// The kernels so far, each with its shape of block.
@@ -150,8 +150,7 @@ impl Kernels {
 
     fn extend(&mut self, kernels: Vec<Kernel>) -> &mut Self {
         for kernel in kernels {
-            self.manifest.add(kernel.unit.source(self.tuning), &[&kernel.entry()]);
-            self.manifest.add_block(&kernel.entry(), kernel.block(self.tuning));
+            kernel.add_to(&mut self.manifest, kernel.source(self.tuning), self.tuning);
         }
         self
     }

@@ -2,6 +2,8 @@
 
 use gpu_core::{GpuBuffer, KernelArg, Result, Stream, args};
 
+use crate::family::Family;
+use crate::job::{Job, job};
 use crate::kernel::{File, Kernel, Unit, embed, tuning};
 use crate::tuning::shares;
 use crate::{Element, Float, Operator, check};
@@ -19,28 +21,33 @@ impl Reduction {
         Self { kernels: [first, second], value_bytes }
     }
 
-    fn of(unit: Unit, loads: &'static str, finishes: &'static str, value_bytes: usize) -> Self {
-        Self::new(unit.kernel("reduce", loads), unit.kernel("conclude", finishes), value_bytes)
+    fn of(unit: Unit, loads: Job, finishes: Job, value_bytes: usize) -> Self {
+        Self::new(unit.kernel(Family::Reduce(loads)), unit.kernel(Family::Conclude(finishes)), value_bytes)
     }
 
     pub(crate) fn plain<T: Element>(operator: Operator) -> Self {
-        Self::of(Unit::of::<T>(FILE).with(operator), "Elements<Chosen>, const T*", "Stored<Chosen>, T*", size_of::<T>())
+        Self::of(Unit::of::<T>(FILE).with(operator), job!(Plain(*const T)), job!(Total(*mut T)), size_of::<T>())
     }
 
     pub(crate) fn dot<T: Element>() -> Self {
-        Self::of(Unit::of::<T>(FILE), "Dot, const T*, const T*", "Stored<Chosen>, T*", size_of::<T>())
+        Self::of(Unit::of::<T>(FILE), job!(Dot(*const T, *const T)), job!(Total(*mut T)), size_of::<T>())
     }
 
     pub(crate) fn extent<T: Element>() -> Self {
-        Self::of(Unit::of::<T>(FILE), "Extent, const T*", "Extent, T*", 2 * size_of::<T>())
+        Self::of(Unit::of::<T>(FILE), job!(Extent(*const T)), job!(Extent(*mut T)), 2 * size_of::<T>())
     }
 
     pub(crate) fn position<T: Element>(operator: Operator) -> Self {
-        Self::of(Unit::of::<T>(FILE).with(operator), "Position, const T*", "Position, unsigned*", 2 * size_of::<T>())
+        Self::of(
+            Unit::of::<T>(FILE).with(operator),
+            job!(Position(*const T)),
+            job!(Position(*mut u32)),
+            2 * size_of::<T>(),
+        )
     }
 
     pub(crate) fn norm<T: Element>() -> Self {
-        Self::of(Unit::of::<T>(FILE), "Norm<T>, const T*", "Norm<T>, T*", 3 * size_of::<T>())
+        Self::of(Unit::of::<T>(FILE), job!(Norm(*const T)), job!(Norm(*mut T)), 3 * size_of::<T>())
     }
 
     /// # Safety

@@ -1,10 +1,9 @@
 //! Prefix scans.
 
-use std::borrow::Cow;
-
 use gpu_core::{GpuBuffer, KernelArg, Result, Stream, args};
 
-use crate::element::sealed::Class;
+use crate::family::Family;
+use crate::job::{Job, job};
 use crate::kernel::{Kernel, Unit, embed, tuning};
 use crate::tuning::{Tuning, shares};
 use crate::{Element, Operator, check};
@@ -12,34 +11,34 @@ use crate::{Element, Operator, check};
 /// A job for the kernels of `scan.cuh`.
 pub(crate) struct Scan {
     unit: Unit,
-    job: Cow<'static, str>,
+    job: Job,
     value_bytes: usize,
     /// Whether its values are 32-bit integers. A look-back folds in an order that varies, which floats would show.
     is_exact: bool,
 }
 
 impl Scan {
-    pub(crate) fn new(unit: Unit, job: impl Into<Cow<'static, str>>, value_bytes: usize, is_exact: bool) -> Self {
-        Self { unit, job: job.into(), value_bytes, is_exact }
+    pub(crate) fn new(unit: Unit, job: Job, value_bytes: usize, is_exact: bool) -> Self {
+        Self { unit, job, value_bytes, is_exact }
     }
 
     pub(crate) fn plain<T: Element>(operator: Operator) -> Self {
-        let is_exact = size_of::<T>() == 4 && T::CLASS != Class::Float;
+        let is_exact = size_of::<T>() == 4 && !T::TYPE.is_float();
         Self::new(
             Unit::of::<T>(embed!("scans.cu")).with(operator),
-            "Prefix, T*, const T*, bool",
+            job!(Prefix(*mut T, *const T, bool)),
             size_of::<T>(),
             is_exact,
         )
     }
 
     pub(crate) fn kernels(&self, tuning: &Tuning) -> Vec<Kernel> {
-        let templates: &[_] = if self.is_exact && tuning.look_back_rows > 0 {
-            &["scan_at_once"]
+        let kernel = |family: fn(Job) -> Family| self.unit.kernel(family(self.job.clone()));
+        if self.is_exact && tuning.look_back_rows > 0 {
+            vec![kernel(Family::ScanAtOnce)]
         } else {
-            &["scan_totals", "scan_shares"]
-        };
-        templates.iter().map(|template| self.unit.kernel(template, self.job.clone())).collect()
+            vec![kernel(Family::ScanTotals), kernel(Family::ScanShares)]
+        }
     }
 
     /// # Safety

@@ -2,6 +2,8 @@
 
 use gpu_core::{GpuBuffer, Result, Stream, args};
 
+use crate::family::Family;
+use crate::job::job;
 use crate::kernel::{Kernel, Unit, embed, tuning};
 use crate::{Csr, Element, check};
 
@@ -9,11 +11,11 @@ use crate::{Csr, Element, check};
 pub const UNREACHED: u32 = u32::MAX;
 
 pub(crate) fn kernels() -> [Kernel; 3] {
-    let unit = Unit::of::<u32>(embed!("search.cu"));
+    let unit = Unit::untyped(embed!("search.cu"));
     [
-        unit.kernel("each", "Begin, unsigned*, unsigned*, unsigned*, unsigned"),
-        unit.kernel("expand", ""),
-        unit.kernel("each", "Advance, unsigned*, unsigned*, unsigned"),
+        unit.kernel(Family::Each(job!(Begin(*mut u32, *mut u32, *mut u32, u32)))),
+        unit.kernel(Family::Expand),
+        unit.kernel(Family::Each(job!(Advance(*mut u32, *mut u32, u32)))),
     ]
 }
 

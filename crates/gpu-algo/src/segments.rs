@@ -2,6 +2,8 @@
 
 use gpu_core::{GpuBuffer, KernelArg, Result, Stream, args};
 
+use crate::family::Family;
+use crate::job::job;
 use crate::kernel::{File, Kernel, Unit, embed, tuning};
 use crate::scan::Scan;
 use crate::tuning::Tuning;
@@ -19,7 +21,7 @@ pub(crate) struct Partition {
 
 impl Partition {
     fn kernel() -> Kernel {
-        Unit::of::<u32>(FILE).kernel("each", "Partition, unsigned*, const unsigned*, unsigned")
+        Unit::untyped(FILE).kernel(Family::Each(job!(Partition(*mut u32, *const u32, u32))))
     }
 
     /// All that making a partition and reducing over it with `reducer` takes.
@@ -63,25 +65,25 @@ impl Partition {
 }
 
 fn carrier<T: Element>(operator: Operator) -> Kernel {
-    Unit::of::<T>(FILE).with(operator).kernel("add_carries", "Chosen")
+    Unit::of::<T>(FILE).with(operator).kernel(Family::AddCarries)
 }
 
 pub(crate) fn reducer<T: Element>(operator: Operator) -> Kernel {
-    Unit::of::<T>(FILE).with(operator).kernel("reduce_segments", "Elements<Chosen>, const T*")
+    Unit::of::<T>(FILE).with(operator).kernel(Family::ReduceSegments(job!(Plain(*const T))))
 }
 
 pub(crate) fn checker() -> Kernel {
-    Unit::of::<u32>(FILE).kernel("each", "CheckOffsets, unsigned*, const unsigned*, unsigned, unsigned")
+    Unit::untyped(FILE).kernel(Family::Each(job!(CheckOffsets(*mut u32, *const u32, u32, u32))))
 }
 
 fn marker() -> Kernel {
-    Unit::of::<u32>(FILE).kernel("each", "MarkHeads, unsigned*, const unsigned*, unsigned")
+    Unit::untyped(FILE).kernel(Family::Each(job!(MarkHeads(*mut u32, *const u32, u32))))
 }
 
 fn scanner<T: Element>(operator: Operator) -> Scan {
     Scan::new(
         Unit::of::<T>(FILE).with(operator),
-        "SegmentedPrefix, T*, const T*, const unsigned*, bool",
+        job!(SegmentedPrefix(*mut T, *const T, *const u32, bool)),
         2 * size_of::<T>(),
         false,
     )

@@ -3,6 +3,8 @@
 
 use gpu_core::{GpuBuffer, Result, Stream, args};
 
+use crate::family::Family;
+use crate::job::job;
 use crate::kernel::{File, Kernel, Unit, embed};
 use crate::scan::Scan;
 use crate::{Element, Operator, check, segments, sort_pairs};
@@ -31,15 +33,20 @@ impl<K: Element, V: Element> Groups<K, V> {
 }
 
 pub(crate) fn compactor<T: Element>() -> Scan {
-    Scan::new(Unit::of::<T::Bits>(FILE), "Compact, T*, unsigned*, unsigned, const T*, const unsigned*", 4, true)
+    Scan::new(
+        Unit::of::<T::Bits>(FILE),
+        job!(Compact(*mut T::Bits, *mut u32, u32, *const T::Bits, *const u32)),
+        4,
+        true,
+    )
 }
 
 pub(crate) fn run_finder<K: Element>() -> Scan {
-    Scan::new(Unit::of::<K::Bits>(FILE), "Runs, T*, unsigned*, unsigned*, unsigned, const T*", 4, true)
+    Scan::new(Unit::of::<K::Bits>(FILE), job!(Runs(*mut K::Bits, *mut u32, *mut u32, u32, *const K::Bits)), 4, true)
 }
 
 pub(crate) fn differences() -> Kernel {
-    Unit::of::<u32>(FILE).kernel("map", "Differences, const unsigned*")
+    Unit::untyped(FILE).kernel(Family::Map(job!(Differences(*const u32))))
 }
 
 /// Checks the buffers of a selection from `values`, and returns their length.

@@ -2,6 +2,8 @@
 
 use gpu_core::{GpuBuffer, KernelArg, Null, Result, Stream, args};
 
+use crate::family::Family;
+use crate::job::job;
 use crate::kernel::{Kernel, Unit, embed};
 use crate::reduce::Reduction;
 use crate::{Csr, Element, Float, check};
@@ -67,19 +69,21 @@ pub(crate) struct Parts {
 impl Parts {
     pub(crate) fn new<T: Element>() -> Self {
         let unit = Unit::of::<T>(embed!("solver.cu"));
-        let judge = unit.kernel("conclude", "Judge<T>, T*, T*, T*, T*, unsigned*, unsigned*, unsigned*, T, bool");
-        let judged = |job| Reduction::new(unit.kernel("reduce", job), judge.clone(), 3 * size_of::<T>());
+        let judge = unit.kernel(Family::Conclude(job!(
+            Judge(*mut T, *mut T, *mut T, *mut T, *mut u32, *mut u32, *mut u32, T, bool)
+        )));
+        let judged = |job| Reduction::new(unit.kernel(Family::Reduce(job)), judge.clone(), 3 * size_of::<T>());
         let [dot, _] = Reduction::dot::<T>().kernels;
         Self {
-            invert: unit.kernel("each", "InverseDiagonal<T>, T*, const unsigned*, const unsigned*, const T*, unsigned"),
-            redirect: unit.kernel("map", "Direction, const T*, const T*, const T*, const T*"),
-            start: judged("Start, T*, T*, const T*, const T*, const T*"),
+            invert: unit.kernel(Family::Each(job!(InverseDiagonal(*mut T, *const u32, *const u32, *const T, u32)))),
+            redirect: unit.kernel(Family::Map(job!(Direction(*const T, *const T, *const T, *const T)))),
+            start: judged(job!(Start(*mut T, *mut T, *const T, *const T, *const T))),
             measure: Reduction::new(
                 dot,
-                unit.kernel("conclude", "StepLength<T>, T*, const T*, unsigned*"),
+                unit.kernel(Family::Conclude(job!(StepLength(*mut T, *const T, *mut u32)))),
                 size_of::<T>(),
             ),
-            step: judged("Step, T*, T*, const T*, const T*, const T*, const T*"),
+            step: judged(job!(Step(*mut T, *mut T, *const T, *const T, *const T, *const T))),
         }
     }
 }

@@ -1,8 +1,8 @@
 //! Stable radix sorts.
 
-use gpu_core::{ByValue, GpuBuffer, KernelArg, Null, Result, Stream, args};
+use gpu_core::{ByValue, GpuBuffer, KernelArg, Kind, Null, Result, Stream, args};
 
-use crate::element::sealed::Class;
+use crate::family::Family;
 use crate::kernel::{Kernel, Unit, embed, tuning};
 use crate::scan::Scan;
 use crate::tuning::{Tuning, shares};
@@ -13,12 +13,8 @@ const DIGIT_BITS: u32 = 8;
 /// The kernels that count and move keys of the width of `K`, with values of the width of `V` or with none.
 fn passes<K: Element, V: Element>(has_values: bool) -> [Kernel; 2] {
     let unit = Unit::of::<K::Bits>(embed!("sort.cu"));
-    let mover = if has_values {
-        unit.clone().and::<V::Bits>().kernel("move_keys", "true")
-    } else {
-        unit.kernel("move_keys", "false")
-    };
-    [unit.kernel("count_digits", ""), mover]
+    let mover = if has_values { unit.clone().and::<V::Bits>() } else { unit.clone() };
+    [unit.kernel(Family::CountDigits), mover.kernel(Family::MoveKeys { has_values })]
 }
 
 pub(crate) fn kernels<K: Element, V: Element>(tuning: &Tuning, has_values: bool) -> Vec<Kernel> {
@@ -64,8 +60,9 @@ pub(crate) fn sort_low_bits<K: Element, V: Element>(
     let (tuning, [count, mover]) = (tuning(stream), passes::<K, V>(values.is_some()));
     let (share, blocks) = shares(keys.len(), tuning.sort_block * tuning.sort_items, 1, tuning.sort_most_blocks);
     let sign = 1u64 << (8 * width - 1);
-    let flip = (if K::CLASS == Class::Unsigned { 0 } else { sign } ^ if descends { u64::MAX } else { 0 }).to_le_bytes();
-    let negative_flip = if K::CLASS == Class::Float { sign - 1 } else { 0 }.to_le_bytes();
+    let flip =
+        (if K::TYPE.kind() == Kind::Unsigned { 0 } else { sign } ^ if descends { u64::MAX } else { 0 }).to_le_bytes();
+    let negative_flip = if K::TYPE.is_float() { sign - 1 } else { 0 }.to_le_bytes();
 
     let (places, own) = (stream.scratch::<u32>(blocks << DIGIT_BITS)?, (keys.bytes(), values.map(GpuBuffer::bytes)));
     let spare = (

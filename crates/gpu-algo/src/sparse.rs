@@ -2,6 +2,8 @@
 
 use gpu_core::{GpuBuffer, Result, Stream, args};
 
+use crate::family::Family;
+use crate::job::job;
 use crate::kernel::{File, Kernel, Unit, embed};
 use crate::segments::{self, Partition};
 use crate::selection::{self, copy_of, group_sorted};
@@ -23,21 +25,21 @@ pub struct Csr<T> {
 }
 
 fn bounder() -> Kernel {
-    Unit::of::<u32>(FILE).kernel("map", "Bounded, const unsigned*, unsigned, unsigned*")
+    Unit::untyped(FILE).kernel(Family::Map(job!(Bounded(*const u32, u32, *mut u32))))
 }
 
 /// The kernels that make keys of entries, and columns and offsets of sorted keys.
 fn converters() -> [Kernel; 3] {
-    let unit = Unit::of::<u32>(FILE);
+    let unit = Unit::untyped(FILE);
     [
-        unit.kernel("map", "Keys, const unsigned*, const unsigned*, unsigned, unsigned, unsigned, unsigned*"),
-        unit.kernel("map", "Columns, const Length*, unsigned"),
-        unit.kernel("each", "RowOffsets, unsigned*, const Length*, const unsigned*, unsigned, unsigned"),
+        unit.kernel(Family::Map(job!(Keys(*const u32, *const u32, u32, u32, u32, *mut u32)))),
+        unit.kernel(Family::Map(job!(Columns(*const u64, u32)))),
+        unit.kernel(Family::Each(job!(RowOffsets(*mut u32, *const u64, *const u32, u32, u32)))),
     ]
 }
 
 fn multiplier<T: Element>() -> Kernel {
-    Unit::of::<T>(FILE).kernel("reduce_segments", "Products, const T*, const unsigned*, const T*, unsigned")
+    Unit::of::<T>(FILE).kernel(Family::ReduceSegments(job!(Products(*const T, *const u32, *const T, u32))))
 }
 
 pub(crate) fn kernels<T: Element>() -> Vec<Kernel> {

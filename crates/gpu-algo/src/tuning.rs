@@ -1,25 +1,37 @@
 //! The settings that each kind of device is fastest with. They depend on nothing else, so neither do results.
 
+use std::sync::LazyLock;
+
 use gpu_core::Capabilities;
 
+/// A kind of device, which has kernels of its own.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Target {
+pub enum Target {
+    /// An NVIDIA GPU under CUDA.
     Cuda,
     /// WebGPU whose subgroups are warps.
     Warps,
     /// WebGPU that exchanges values between threads through workgroup memory.
     Baseline,
+    /// A CPU.
     Host,
 }
 
 impl Target {
-    pub(crate) fn of(capabilities: Capabilities) -> Self {
+    /// The kind of a device that can do this.
+    pub fn of(capabilities: Capabilities) -> Self {
         match capabilities {
             Capabilities { runs_on_host: true, .. } => Self::Host,
             Capabilities { native_warps: true, independent_threads: true, .. } => Self::Cuda,
             Capabilities { native_warps: true, .. } => Self::Warps,
             _ => Self::Baseline,
         }
+    }
+
+    pub(crate) fn tuning(self) -> &'static Tuning {
+        static ALL: LazyLock<[Tuning; 4]> =
+            LazyLock::new(|| [Target::Cuda, Target::Warps, Target::Baseline, Target::Host].map(Tuning::of));
+        &ALL[self as usize]
     }
 }
 
@@ -33,7 +45,7 @@ macro_rules! settings {
         }
 
         impl Tuning {
-            pub(crate) fn of(target: Target) -> Self {
+            fn of(target: Target) -> Self {
                 Self { target, $($name: $values[target as usize],)* }
             }
 
@@ -48,6 +60,11 @@ macro_rules! settings {
 // A block of 1 picks a serial strategy. A `least_share` is in elements.
 settings! {
     narrow_indices: [0, 1, 1, 0],
+    /// Whether a shuffle costs less than an exchange through shared memory.
+    fast_shuffles: [1, 1, 0, 1],
+    /// Whether the warps of a block can go on without each other between barriers.
+    warps_run_free: [1, 0, 0, 0],
+
     map_block: [256, 256, 256, 256],
     map_items: [4, 4, 1, 1],
 
@@ -82,11 +99,29 @@ settings! {
     /// Whether equal digits are found by a vote for each bit, and not by one match.
     sort_votes: [1, 1, 0, 0],
 
-    gemm_depth: [16, 16, 16, 16],
+    /// Whether a block of a strided family stays in one run, so that its lanes need no division to find their places.
+    follows_runs: [0, 0, 0, 1],
+    strided_map_block: [256, 256, 256, 64],
+    strided_map_items: [2, 1, 1, 32],
+    /// The blocks of a strided reduction, for each `Pattern`.
+    window_block: [128, 128, 128, 64],
+    window_items: [1, 1, 1, 4],
+    along_sharers: [128, 64, 64, 32],
+    across_results: [8, 8, 8, 64],
+    across_sharers: [32, 32, 32, 1],
+
+    tile_threads: [256; 4],
+    tile_depth: [16; 4],
     /// The squares across a thread's part of a large tile.
-    gemm_across: [2, 2, 1, 1],
-    /// With fewer large tiles than this, small ones are used.
-    gemm_least_tiles: [100, 100, usize::MAX, 0],
+    large_tile_across: [2, 2, 1, 1],
+    /// Fewer large tiles than this leave too many multiprocessors idle.
+    least_large_tiles: [100, 100, usize::MAX, 0],
+    slice_side: [32; 4],
+    /// The warps that share the depth of a small product. Four fit the 16 KiB that every WebGPU adapter has.
+    slice_warps: [8, 4, 4, 4],
+    /// From this depth on, a small product is made in `split_parts` parts, which gives it more blocks.
+    split_depth: [2048, 2048, 2048, usize::MAX],
+    split_parts: [4; 4],
     panel_rows: [6; 4],
     panel_columns: [64; 4],
     /// The most bytes along the depth that one pass over C takes.

@@ -27,6 +27,11 @@ pub fn device_of<D: Device>(gpu: &Gpu) -> Option<&D> {
     (&*gpu.timeline().device as &dyn Any).downcast_ref()
 }
 
+/// Whether the kernels that `gpu` is asked for are being recorded for a manifest.
+pub fn is_recording_kernels(gpu: &Gpu) -> bool {
+    gpu.registry().recorder.is_on()
+}
+
 /// Whether the program has sealed kernels, and `gpu` can run all of them with no compiler.
 pub fn runs_linked_bundle(gpu: &Gpu) -> bool {
     Bundle::linked().runs_on(&*gpu.timeline().device)

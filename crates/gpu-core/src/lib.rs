@@ -32,8 +32,8 @@ pub use api::{
 pub use cache::Cache;
 pub use code::{Bundle, Origin};
 pub use gpu_source::{
-    Backend, Capabilities, DeviceInfo, Diagnostic, Dim3, Error, Finding, FindingKind, Kind, Launch, Limits, Manifest,
-    MemoryInfo, Param, Result, Signature, Source, Standard, Type,
+    Backend, Capabilities, DeviceInfo, Diagnostic, Dim3, Error, Finding, FindingKind, HasScalarType, Kind, Launch,
+    Limits, Manifest, MemoryInfo, Param, Result, ScalarType, Signature, Source, Standard, Type,
 };
 pub use graph::MemoryPlan;
 pub use launch::{ByValue, Input, KernelArg, Null, RawAddress};

@@ -28,6 +28,8 @@ mod session;
 mod tensor;
 
 pub use error::{Error, Result};
+/// The type of a tensor's elements, under ONNX's name for it.
+pub use gpu_core::ScalarType as DataType;
 pub use model::{Dimension, Model, Port};
 pub use session::{Progress, Session, Timing};
-pub use tensor::{DataType, Element, Tensor};
+pub use tensor::{Element, Tensor};

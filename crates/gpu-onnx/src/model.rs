@@ -4,11 +4,11 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use gpu_algo::strided::Target;
 use gpu_core::{Backend, Manifest};
 
 use crate::graph::Graph;
 use crate::network::Network;
-use crate::plan::Tuning;
 use crate::run::Run;
 use crate::{DataType, Error, Result, Tensor, load};
 
@@ -109,10 +109,12 @@ impl Model {
                            with no device; record a run instead";
             return Err(call.error(problem.to_owned()));
         }
-        let (program, _) = run.network.plan(0, &run.inputs_of(0), Tuning::of(gpu_core::Capabilities::of(backend)))?;
+        let (program, _) = run.network.plan(0, &run.inputs_of(0), Target::of(gpu_core::Capabilities::of(backend)))?;
         for step in program.steps {
-            manifest.add(step.kernel.source(), &[step.kernel.entry]);
-            manifest.add_block(step.kernel.entry, step.launch.block);
+            step.launch.kernel.add_to(manifest);
+            if let Some(alternative) = &step.launch.alternative {
+                alternative.add_to(manifest);
+            }
         }
         Ok(())
     }

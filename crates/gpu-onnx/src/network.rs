@@ -7,10 +7,12 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use gpu_algo::strided::Target;
+
 use crate::graph::{Call, Graph, Slot, is_true};
 use crate::ir::{Builder, Function};
 use crate::ops::Hosting;
-use crate::plan::{Program, Tuning};
+use crate::plan::Program;
 use crate::{Error, Result, Tensor};
 
 /// A model, for one choice of the optional inputs.
@@ -45,15 +47,10 @@ impl Network {
     }
 
     /// Returns a stage's program, and the slot of each of its outputs.
-    pub(crate) fn plan(
-        &self,
-        stage: usize,
-        inputs: &StageInputs,
-        tuning: &'static Tuning,
-    ) -> Result<(Program, Vec<Slot>)> {
+    pub(crate) fn plan(&self, stage: usize, inputs: &StageInputs, target: Target) -> Result<(Program, Vec<Slot>)> {
         let graph = &self.graph;
         let stage = &self.stages[stage];
-        let mut builder = Builder::for_device(tuning);
+        let mut builder = Builder::for_device(target);
         let mut values = vec![None; graph.constants.len()];
         for (index, (&slot, tensor)) in stage.inputs.iter().zip(inputs).enumerate() {
             values[slot] = tensor.map(|tensor| match self.is_needed[slot] {
@@ -82,7 +79,7 @@ impl Network {
             outputs.push(builder.map(Function::Copy, &[value]).map_err(Error::Malformed)?);
             slots.push(slot);
         }
-        let program = Program::new(&builder.nodes, &outputs, tuning).map_err(|(call, problem)| match call {
+        let program = Program::new(&builder.nodes, &outputs, target).map_err(|(call, problem)| match call {
             Some(call) => graph.calls[call].error(problem),
             None => Error::Malformed(problem),
         })?;

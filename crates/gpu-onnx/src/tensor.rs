@@ -3,84 +3,42 @@
 use std::borrow::Cow;
 use std::fmt;
 
+pub(crate) use gpu_algo::strided::MAX_LEN;
+use gpu_algo::strided::in_memory;
+use gpu_core::HasScalarType;
+use half::{bf16, f16};
+
 use crate::error::{Checked, ensure};
 use crate::number::Number;
-use crate::{Error, Result};
+use crate::{DataType, Error, Result};
 
-/// Kernels index with 32-bit integers, and round lengths up to whole blocks.
-pub(crate) const MAX_LEN: usize = (1 << 31) - (1 << 16);
 pub(crate) const MAX_RANK: usize = 12;
 
 /// A Rust type that a [`Tensor`] can hold.
-pub trait Element: sealed::Plain {
-    /// Its name in a model.
-    const TYPE: DataType;
-}
+pub trait Element: HasScalarType + bytemuck::NoUninit + bytemuck::CheckedBitPattern {}
 
-mod sealed {
-    pub trait Plain: bytemuck::NoUninit + bytemuck::CheckedBitPattern {}
-}
+impl<T: HasScalarType + bytemuck::NoUninit + bytemuck::CheckedBitPattern> Element for T {}
 
-macro_rules! data_types {
-    ($($variant:ident: $rust:ty, $name:literal, $cpp:literal, $code:literal;)*) => {
-        /// The type of a tensor's elements. It displays as numpy's name for it.
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-        #[non_exhaustive]
-        pub enum DataType {
-            $(#[doc = concat!("`", stringify!($rust), "`.")] $variant,)*
-        }
-
-        impl DataType {
-            /// Every type.
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
-
-            /// The bytes of an element.
-            pub fn size(self) -> usize {
-                match self { $(Self::$variant => size_of::<$rust>(),)* }
-            }
-
-            pub(crate) fn cpp_name(self) -> &'static str {
-                match self { $(Self::$variant => $cpp,)* }
-            }
-
-            /// From `TensorProto.DataType`.
-            pub(crate) fn from_code(code: i64) -> Checked<Self> {
-                match code {
-                    $($code => Ok(Self::$variant),)*
-                    _ => Err(format!("the type {}", unsupported_name(code))),
-                }
-            }
-        }
-
-        impl fmt::Display for DataType {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.pad(match self { $(Self::$variant => $name,)* })
-            }
-        }
-
-        $(impl sealed::Plain for $rust {}
-        impl Element for $rust {
-            const TYPE: DataType = DataType::$variant;
-        })*
-    };
-}
-
-data_types! {
-    F32: f32, "float32", "float", 1;
-    I64: i64, "int64", "Long", 7;
-    I32: i32, "int32", "int", 6;
-    I16: i16, "int16", "short", 5;
-    I8: i8, "int8", "signed char", 3;
-    U32: u32, "uint32", "unsigned", 12;
-    U16: u16, "uint16", "unsigned short", 4;
-    U8: u8, "uint8", "unsigned char", 2;
-    Bool: bool, "bool", "bool", 9;
-    F64: f64, "float64", "double", 11;
-}
-
-fn unsupported_name(code: i64) -> String {
-    let known = [(8, "string"), (10, "float16"), (13, "uint64"), (16, "bfloat16")];
-    known.iter().find(|known| known.0 == code).map_or_else(|| format!("number {code}"), |known| known.1.to_owned())
+/// The type that `TensorProto.DataType` has this number for, if a model may use it.
+pub(crate) fn data_type_of(code: i64) -> Checked<DataType> {
+    let unsupported = |name: &str| Err(format!("the type {name}"));
+    match code {
+        1 => Ok(DataType::F32),
+        2 => Ok(DataType::U8),
+        3 => Ok(DataType::I8),
+        4 => Ok(DataType::U16),
+        5 => Ok(DataType::I16),
+        6 => Ok(DataType::I32),
+        7 => Ok(DataType::I64),
+        8 => unsupported("string"),
+        9 => Ok(DataType::Bool),
+        10 => unsupported("float16"),
+        11 => Ok(DataType::F64),
+        12 => Ok(DataType::U32),
+        13 => unsupported("uint64"),
+        16 => unsupported("bfloat16"),
+        _ => unsupported(&format!("number {code}")),
+    }
 }
 
 /// The elements of a shape that is within the limits. Empty axes do not excuse the others, whose strides must fit.
@@ -175,6 +133,8 @@ impl Tensor {
         let bits = self.data_type.size() * 8;
         let word = self.words[index / (64 / bits)] >> (index % (64 / bits) * bits);
         match self.data_type {
+            DataType::F16 => f16::from_bits(word as u16).to_f32().into(),
+            DataType::BF16 => bf16::from_bits(word as u16).to_f32().into(),
             DataType::F32 => f32::from_bits(word as u32).into(),
             DataType::F64 => f64::from_bits(word).into(),
             DataType::Bool => Number::Integer(word as i64 & 1),
@@ -188,19 +148,8 @@ impl Tensor {
 
     /// Its elements as a device holds them.
     pub(crate) fn as_stored(&self) -> Checked<Cow<'_, Self>> {
-        let stored = self.data_type.stored();
+        let stored = in_memory(self.data_type);
         if stored == self.data_type { Ok(Cow::Borrowed(self)) } else { self.cast(stored).map(Cow::Owned) }
-    }
-}
-
-impl DataType {
-    pub(crate) fn is_float(self) -> bool {
-        matches!(self, Self::F32 | Self::F64)
-    }
-
-    /// The type that it is stored as on a device, as `Stored` in `functions.cuh` has it.
-    pub(crate) fn stored(self) -> Self {
-        if self.size() < 4 { Self::I32 } else { self }
     }
 }
 

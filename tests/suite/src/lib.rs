@@ -10,6 +10,11 @@ fn is_required(what: &str) -> bool {
     std::env::var("GPU_TEST_REQUIRE").is_ok_and(|list| list.split(',').any(|name| name.trim() == what))
 }
 
+/// The number in `GPU_TEST_SEED`, or 0. It picks what a short run covers: generated kernels, element types and operators.
+pub fn seed() -> u64 {
+    std::env::var("GPU_TEST_SEED").map_or(0, |text| text.parse().expect("GPU_TEST_SEED is a number"))
+}
+
 /// Ends a test whose kernel was refused where that is allowed. It is reported as ignored, with this reason.
 #[derive(Debug)]
 pub struct Excused(pub String);

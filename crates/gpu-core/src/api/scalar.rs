@@ -1,33 +1,28 @@
 //! Arithmetic on single values that stay on the device. A scalar is any buffer of one element.
 
 use bytemuck::Pod;
-use gpu_source::{Error, Result};
+use gpu_source::{Error, HasScalarType, Result};
 
 use super::GpuBuffer;
-use crate::backend::Number;
 use crate::memory::Span;
 
 /// A type that a device can calculate with: `u32`, `i32`, `u64`, `i64`, `f32` or `f64`.
 ///
 /// A WebGPU device with no doubles refuses `f64`.
-pub trait Scalar: Pod + sealed::Typed {}
+pub trait Scalar: Pod + HasScalarType + sealed::Sealed {}
 
 mod sealed {
-    pub trait Typed {
-        const NUMBER: super::Number;
-    }
+    pub trait Sealed {}
 }
 
 macro_rules! scalars {
-    ($($ty:ty => $number:ident),*) => {$(
+    ($($ty:ty),*) => {$(
         impl Scalar for $ty {}
-        impl sealed::Typed for $ty {
-            const NUMBER: Number = Number::$number;
-        }
+        impl sealed::Sealed for $ty {}
     )*};
 }
 
-scalars!(u32 => U32, i32 => I32, u64 => U64, i64 => I64, f32 => F32, f64 => F64);
+scalars!(u32, i32, u64, i64, f32, f64);
 
 /// What [`Stream::calculate`] does with two scalars. Integers wrap.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

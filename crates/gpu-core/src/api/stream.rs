@@ -9,7 +9,7 @@ use gpu_source::{Error, Launch, Result};
 
 use super::scalar::single;
 use super::{Arithmetic, Comparison, Event, Gpu, GpuBuffer, GpuKernel, Graph, HostBuffer, Rejected, Scalar, Transfer};
-use crate::backend::{Access, CopyRoute, Number, Operation, Operator, Queue};
+use crate::backend::{Access, CopyRoute, Operation, Operator, Queue};
 use crate::graph::{Diversion, Purpose, Recording, Sink, divert};
 use crate::launch::{KernelArg, Value};
 use crate::memory::{Counted, Span, fill_operations};
@@ -338,7 +338,7 @@ impl Stream {
 
     /// Queues the square root of a float.
     pub fn sqrt<T: Scalar>(&self, out: &GpuBuffer<T>, value: &GpuBuffer<T>) -> Result<()> {
-        if !matches!(T::NUMBER, Number::F32 | Number::F64) {
+        if !T::TYPE.is_float() {
             return Err(Error::InvalidInput(format!(
                 "a square root needs a float, not {}",
                 std::any::type_name::<T>()
@@ -355,7 +355,7 @@ impl Stream {
         right: &GpuBuffer<T>,
     ) -> Result<()> {
         let (out, left, right) = (single(out)?, single(left)?, single(right)?);
-        self.operate(&[Operation::Calculate { operator, out, left, right, operand: T::NUMBER, result: U::NUMBER }])
+        self.operate(&[Operation::Calculate { operator, out, left, right, operand: T::TYPE, result: U::TYPE }])
     }
 }
 

@@ -1,6 +1,8 @@
 //! Arithmetic on scalars. Each is widened to a type that holds all its kind, and narrowed after.
 
-use super::{Number, Operator};
+use gpu_source::ScalarType;
+
+use super::Operator;
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Wide {
@@ -9,16 +11,9 @@ enum Wide {
     Float(f64),
 }
 
-impl Number {
-    /// Its size in bytes.
-    pub fn size(self) -> usize {
-        if matches!(self, Self::U32 | Self::I32 | Self::F32) { 4 } else { 8 }
-    }
-}
-
 impl Operator {
     /// What it gives, on the host. Each number lies in the low bytes of its eight.
-    pub fn calculate(self, operands: [[u8; 8]; 2], operand: Number, result: Number) -> [u8; 8] {
+    pub fn calculate(self, operands: [[u8; 8]; 2], operand: ScalarType, result: ScalarType) -> [u8; 8] {
         let [left, right] = operands.map(|bytes| widen(u64::from_le_bytes(bytes), operand));
         narrow(apply(self, left, right), result).to_le_bytes()
     }
@@ -49,18 +44,19 @@ fn apply(operator: Operator, left: Wide, right: Wide) -> Wide {
     }
 }
 
-fn widen(bits: u64, number: Number) -> Wide {
-    match number {
-        Number::U32 => Wide::Integer((bits as u32).into()),
-        Number::I32 => Wide::Integer((bits as i32).into()),
-        Number::U64 => Wide::Integer(bits.into()),
-        Number::I64 => Wide::Integer((bits as i64).into()),
-        Number::F32 => Wide::Float(f32::from_bits(bits as u32).into()),
-        Number::F64 => Wide::Float(f64::from_bits(bits)),
+fn widen(bits: u64, ty: ScalarType) -> Wide {
+    match ty {
+        ScalarType::U32 => Wide::Integer((bits as u32).into()),
+        ScalarType::I32 => Wide::Integer((bits as i32).into()),
+        ScalarType::U64 => Wide::Integer(bits.into()),
+        ScalarType::I64 => Wide::Integer((bits as i64).into()),
+        ScalarType::F32 => Wide::Float(f32::from_bits(bits as u32).into()),
+        ScalarType::F64 => Wide::Float(f64::from_bits(bits)),
+        _ => unreachable!("{ty} is no `Scalar`"),
     }
 }
 
-fn narrow(value: Wide, number: Number) -> u64 {
+fn narrow(value: Wide, ty: ScalarType) -> u64 {
     macro_rules! cast {
         ($ty:ty) => {
             match value {
@@ -69,12 +65,13 @@ fn narrow(value: Wide, number: Number) -> u64 {
             }
         };
     }
-    match number {
-        Number::U32 => cast!(u32).into(),
-        Number::I32 => cast!(i32) as u64,
-        Number::U64 => cast!(u64),
-        Number::I64 => cast!(i64) as u64,
-        Number::F32 => cast!(f32).to_bits().into(),
-        Number::F64 => cast!(f64).to_bits(),
+    match ty {
+        ScalarType::U32 => cast!(u32).into(),
+        ScalarType::I32 => cast!(i32) as u64,
+        ScalarType::U64 => cast!(u64),
+        ScalarType::I64 => cast!(i64) as u64,
+        ScalarType::F32 => cast!(f32).to_bits().into(),
+        ScalarType::F64 => cast!(f64).to_bits(),
+        _ => unreachable!("{ty} is no `Scalar`"),
     }
 }

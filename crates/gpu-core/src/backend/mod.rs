@@ -42,4 +42,4 @@ pub(crate) use self::sealed::SEALED;
 pub use self::sealed::{SealedCode, SealedImage, SealedModule, SealedRecord};
 pub use self::timer::{Timer, WallTimer};
 pub(crate) use self::work::Access;
-pub use self::work::{Action, Call, Extent, Number, Operation, Operator, Step, scope};
+pub use self::work::{Action, Call, Extent, Operation, Operator, Step, scope};

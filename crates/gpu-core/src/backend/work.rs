@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::ops::Range;
 use std::sync::Arc;
 
-use gpu_source::{Launch, Result};
+use gpu_source::{Launch, Result, ScalarType};
 
 use super::Function;
 
@@ -33,19 +33,7 @@ pub enum Operation<P> {
     /// Repeats the low `width` bytes of `pattern`. The width is 1, 2 or 4, and `to` is aligned to it.
     Fill { to: P, pattern: u32, width: usize },
     /// `left` and `right` each hold one aligned `operand`, and `out` one `result`. Any may be the same.
-    Calculate { operator: Operator, out: P, left: P, right: P, operand: Number, result: Number },
-}
-
-/// The type of a scalar. Device code knows these by their numbers.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-#[allow(missing_docs, reason = "these are Rust's names")]
-pub enum Number {
-    U32 = 0,
-    I32 = 1,
-    U64 = 2,
-    I64 = 3,
-    F32 = 4,
-    F64 = 5,
+    Calculate { operator: Operator, out: P, left: P, right: P, operand: ScalarType, result: ScalarType },
 }
 
 /// What is done with scalars, as [`Arithmetic`](crate::Arithmetic) defines it. Device code knows these by their numbers.

@@ -1,5 +1,5 @@
 fn stretch(mut buffer: gpu_core::GpuBuffer<f32>) {
-    buffer.len = usize::MAX;
+    buffer.span.bytes = usize::MAX;
 }
 
 fn main() {

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use cudarc::driver::sys::{self, CUfunction, CUstream};
 use gpu_core::backend::{Extent, Operation};
-use gpu_core::{Error, Launch, Result};
+use gpu_core::{Error, Launch, Result, ScalarType};
 
 use super::api::{Shareable, check};
 use super::context::Context;
@@ -50,7 +50,8 @@ impl OwnKernels {
         let Operation::Calculate { operator, out, left, right, operand, result } = *operation else {
             return Err(Error::System("a copy or a fill is no calculation".to_owned()));
         };
-        let cells = [out.address, left.address, right.address, operator as u64, operand as u64, result as u64];
+        let cells =
+            [out.address, left.address, right.address, operator as u64, type_code(operand)?, type_code(result)?];
         OwnCall::new(self.load(&self.scalars, include_str!("scalars.ptx"))?, c"calculate", &cells)
     }
 
@@ -83,5 +84,18 @@ impl OwnKernels {
                 }
             }
         }
+    }
+}
+
+/// The number by which `scalars.ptx` knows a type.
+fn type_code(ty: ScalarType) -> Result<u64> {
+    match ty {
+        ScalarType::U32 => Ok(0),
+        ScalarType::I32 => Ok(1),
+        ScalarType::U64 => Ok(2),
+        ScalarType::I64 => Ok(3),
+        ScalarType::F32 => Ok(4),
+        ScalarType::F64 => Ok(5),
+        _ => Err(Error::InvalidInput(format!("a stream cannot calculate with {ty}"))),
     }
 }

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::function::Fault;
-use super::{Constant, Coordinate, Function, Node, Op, Pick, Reduce, Reduction, Value, View, broadcast, fold};
+use gpu_algo::strided::Target;
+
+use super::{Constant, Coordinate, Fault, Function, Node, Op, Pick, Reduce, Reduction, Value, View, broadcast, fold};
 use crate::error::{Checked, ensure};
 use crate::number::Number;
-use crate::plan::Tuning;
 use crate::tensor::{MAX_LEN, MAX_RANK};
 use crate::{DataType, Tensor};
 
@@ -15,16 +15,16 @@ pub(crate) struct Builder {
     /// The model's node that is being lowered.
     pub(crate) call: Option<usize>,
     /// There is none while the model is loaded, when all that is known is fixed.
-    pub(super) tuning: Option<&'static Tuning>,
+    pub(super) target: Option<Target>,
 }
 
 impl Builder {
     pub(crate) fn for_load() -> Self {
-        Self { nodes: Vec::new(), call: None, tuning: None }
+        Self { nodes: Vec::new(), call: None, target: None }
     }
 
-    pub(crate) fn for_device(tuning: &'static Tuning) -> Self {
-        Self { tuning: Some(tuning), ..Self::for_load() }
+    pub(crate) fn for_device(target: Target) -> Self {
+        Self { target: Some(target), ..Self::for_load() }
     }
 
     pub(crate) fn shape(&self, value: Value) -> &[usize] {
@@ -63,7 +63,7 @@ impl Builder {
     }
 
     pub(crate) fn tensor(&mut self, tensor: Tensor) -> Value {
-        self.constant(Constant::new(tensor, self.tuning.is_none()))
+        self.constant(Constant::new(tensor, self.target.is_none()))
     }
 
     pub(crate) fn table(
@@ -95,7 +95,7 @@ impl Builder {
             return Ok(self.nodes.len() - 1);
         };
         if let Some(fresh) = Arc::get_mut(&mut constant.data) {
-            fresh.is_fixed = self.tuning.is_none();
+            fresh.is_fixed = self.target.is_none();
         }
         Ok(self.constant(constant))
     }
@@ -163,7 +163,7 @@ impl Builder {
     pub(crate) fn places(&mut self, indices: Value, size: usize) -> Checked<Value> {
         let data_type = self.data_type(indices);
         ensure!(matches!(data_type, DataType::I32 | DataType::I64), "the indices are {data_type}, not int32 or int64");
-        let places = self.map_with(Function::Place, indices, size as i64)?;
+        let places = self.map_with(Function::WrapIndex, indices, size as i64)?;
         let none = self.scalar(places, -1)?;
         let is_right = self.map(Function::Less, &[none, places])?;
         self.map(Function::Check(Fault::Index { size }), &[places, is_right])
@@ -228,7 +228,7 @@ impl Builder {
         is_window: bool,
     ) -> Checked<Value> {
         let (from, element) = (self.shape(value), self.data_type(value));
-        let takes_bool = matches!(reduction, Reduction::Least | Reduction::Most);
+        let takes_bool = matches!(reduction, Reduction::Min | Reduction::Max);
         ensure!(element != DataType::Bool || takes_bool, "it cannot take bool");
         let (rank, mut shape, mut view) = (from.len() - if keeps { 0 } else { axes.len() }, Vec::new(), Vec::new());
         for (axis, &size) in from.iter().enumerate() {
@@ -237,7 +237,7 @@ impl Builder {
             shape.extend(if folded.is_some() { keeps.then_some(1) } else { Some(size) });
         }
         let depth: Vec<_> = axes.iter().map(|&axis| from[axis]).collect();
-        let is_position = matches!(reduction, Reduction::Position { .. });
+        let is_position = matches!(reduction, Reduction::ArgExtreme { .. });
         ensure!(!is_position || !depth.contains(&0), "an empty axis has no extreme");
         let op = Op::Reduce(Reduce { reduction, depth, view: View::of(view), is_window });
         self.add(op, &[value], if is_position { DataType::I64 } else { element }, &shape)

@@ -33,7 +33,7 @@ pub(super) fn evaluate(node: &Node, inputs: &[&Constant]) -> Checked<Option<Cons
             });
             Tensor::collect(node.data_type, shape, numbers)?
         }
-        Op::Reduce(fold) if !matches!(fold.reduction, Reduction::Position { .. }) => reduce(fold, node, inputs[0])?,
+        Op::Reduce(fold) if !matches!(fold.reduction, Reduction::ArgExtreme { .. }) => reduce(fold, node, inputs[0])?,
         _ => return Ok(None),
     };
     Ok(Some(Constant::new(tensor, false)))
@@ -81,11 +81,11 @@ fn apply(function: Function, [a, b, c]: [Number; 3]) -> Number {
             }
             _ => Float(a.float().powf(b.float())),
         },
-        Least | Most if a.partial_cmp(&b).is_none() => Float(f64::NAN),
-        Least => calculate(f64::min, i64::min),
-        Most => calculate(f64::max, i64::max),
+        Min | Max if a.partial_cmp(&b).is_none() => Float(f64::NAN),
+        Min => calculate(f64::min, i64::min),
+        Max => calculate(f64::max, i64::max),
         Negate => calculate(|a, _| -a, |a, _| a.wrapping_neg()),
-        Magnitude => calculate(|a, _| a.abs(), |a, _| a.wrapping_abs()),
+        Abs => calculate(|a, _| a.abs(), |a, _| a.wrapping_abs()),
         Sign => calculate(|a, _| if a == 0.0 { 0.0 } else { a.signum() }, |a, _| a.signum()),
         Floor => Float(a.float().floor()),
         Ceil => Float(a.float().ceil()),
@@ -93,15 +93,15 @@ fn apply(function: Function, [a, b, c]: [Number; 3]) -> Number {
         Sqrt => Float(a.float().sqrt()),
         Equal => truth(a == b),
         Less => truth(a < b),
-        AtMost => truth(a <= b),
+        LessEqual => truth(a <= b),
         IsNan => truth(a.float().is_nan()),
-        Both => Integer(a.integer() & b.integer()),
-        Either => Integer(a.integer() | b.integer()),
-        Differ => Integer(a.integer() ^ b.integer()),
-        Choose if a == Integer(0) => c,
-        Choose => b,
-        Place if (-b.integer()..b.integer()).contains(&a.integer()) => Integer(a.integer().rem_euclid(b.integer())),
-        Place => Integer(-1),
+        BitAnd => Integer(a.integer() & b.integer()),
+        BitOr => Integer(a.integer() | b.integer()),
+        BitXor => Integer(a.integer() ^ b.integer()),
+        Select if a == Integer(0) => c,
+        Select => b,
+        WrapIndex if (-b.integer()..b.integer()).contains(&a.integer()) => Integer(a.integer().rem_euclid(b.integer())),
+        WrapIndex => Integer(-1),
     }
 }
 
@@ -153,8 +153,8 @@ fn reduce(fold: &Reduce, node: &Node, input: &Constant) -> Checked<Tensor> {
     let (least, most) = extremes(node.data_type);
     let (function, identity) = match fold.reduction {
         Reduction::Product => (Function::Multiply, Integer(1)),
-        Reduction::Least => (Function::Least, most),
-        Reduction::Most => (Function::Most, least),
+        Reduction::Min => (Function::Min, most),
+        Reduction::Max => (Function::Max, least),
         _ => (Function::Add, Integer(0)),
     };
     let (mut numbers, cast) = (input.numbers(), |number: Number| number.cast(node.data_type));

@@ -1,20 +1,20 @@
 //! The few operations that every operator is lowered to, for one set of input shapes.
 
+mod broadcast;
 mod build;
 mod constant;
 mod fold;
-mod function;
 mod patterns;
 mod product;
 mod split;
-mod view;
 
+pub(crate) use gpu_algo::strided::{Coordinate, Fault, Function, Layout, Normalization, Reduction, View};
+
+pub(crate) use self::broadcast::broadcast;
 pub(crate) use self::build::Builder;
 pub(crate) use self::constant::{Constant, Data};
 pub(crate) use self::fold::extremes;
-pub(crate) use self::function::{Function, Reduction};
 pub(crate) use self::product::Product;
-pub(crate) use self::view::{Coordinate, Layout, View, broadcast};
 use crate::DataType;
 use crate::number::Number;
 
@@ -76,14 +76,4 @@ pub(crate) struct Reduce {
     pub(crate) view: View,
     /// Whether each result has few enough elements for one thread.
     pub(crate) is_window: bool,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Normalization {
-    Softmax,
-    LogSoftmax,
-    /// To a mean of 0 and a variance of 1.
-    Standard {
-        epsilon: f32,
-    },
 }

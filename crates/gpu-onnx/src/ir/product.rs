@@ -29,14 +29,14 @@ impl Builder {
         if types[0] != DataType::F32 {
             return self.integer_product(&product, [a, b], shape);
         }
-        if self.tuning.is_some_and(|tuning| tuning.is_host) {
+        if self.target.is_some_and(|target| !target.pads_in_kernel()) {
             a = self.pad(&mut product, a)?;
         }
         let depth: usize = product.depth.iter().map(|&axis| product.domain[axis]).fold(1, usize::saturating_mul);
         let innermost = product.depth.last().map_or(1, |&axis| product.domain[axis]);
         // Only weights have a depth that is the same for all inputs.
         let has_weights = self.constant_of(b).is_some_and(|constant| constant.data.is_fixed);
-        let parts = self.tuning.filter(|_| has_weights).map_or(1, |tuning| tuning.parts_of_depth(depth));
+        let parts = self.target.filter(|_| has_weights).map_or(1, |target| target.parts_of_depth(depth));
         if parts == 1 || !innermost.is_multiple_of(4 * parts) {
             return self.add(Op::Product(product), &[a, b], DataType::F32, shape);
         }

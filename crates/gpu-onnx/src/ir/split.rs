@@ -1,5 +1,7 @@
 //! Gathers from a table that is too large for one of a device's buffers.
 
+use gpu_algo::strided::{Target, in_memory};
+
 use super::{Builder, Constant, Function, Layout, Pick, Value};
 use crate::Tensor;
 use crate::error::Checked;
@@ -8,7 +10,7 @@ impl Constant {
     /// Its rows in parts of at most `bytes`, if it is larger than that and is all of its data. Plans share the parts.
     fn parts(&self, bytes: usize) -> Option<&[Constant]> {
         let tensor = &self.data.tensor;
-        let stored_bytes = tensor.len().saturating_mul(tensor.data_type().stored().size());
+        let stored_bytes = tensor.len().saturating_mul(in_memory(tensor.data_type()).size());
         if stored_bytes <= bytes || self.shape != tensor.shape() || self.layout != Layout::row_major(&self.shape) {
             return None;
         }
@@ -32,7 +34,7 @@ impl Builder {
         places: &[Value],
         shape: &[usize],
     ) -> Checked<Option<Value>> {
-        let limit = self.tuning.filter(|_| matches!(picks.first(), Some(Pick::Indexed(_)))).map(|it| it.buffer_bytes);
+        let limit = self.target.filter(|_| matches!(picks.first(), Some(Pick::Indexed(_)))).map(max_buffer_bytes);
         let parts = limit.and_then(|limit| self.constant_of(data)?.parts(limit));
         let Some(parts) = parts.map(<[Constant]>::to_vec) else { return Ok(None) };
         let (mut result, mut first_row) = (outside, 0);
@@ -44,5 +46,15 @@ impl Builder {
             result = self.gather(part, picks.to_vec(), Some(result), &moved, shape)?;
         }
         Ok(Some(result))
+    }
+}
+
+/// The largest buffer that a kernel can take on every device of a kind.
+fn max_buffer_bytes(target: Target) -> usize {
+    /// WebGPU's default `maxStorageBufferBindingSize`.
+    const WEBGPU_BINDING_BYTES: usize = 128 << 20;
+    match target {
+        Target::Warps | Target::Baseline => WEBGPU_BINDING_BYTES,
+        Target::Cuda | Target::Host => usize::MAX,
     }
 }

@@ -123,7 +123,8 @@ impl<'a> Loader<'a> {
     fn add_initializers(&mut self, graph: &'a proto::Graph, scope: &mut Scope<'a, '_>) -> Checked<()> {
         for tensor in &graph.initializer {
             let place = format!("the tensor {:?}", tensor.name);
-            let data_type = DataType::from_code(tensor.data_type.into()).map_err(|what| self.refuse(what, &place));
+            let data_type =
+                crate::tensor::data_type_of(tensor.data_type.into()).map_err(|what| self.refuse(what, &place));
             let read = data_type.ok().map(|data_type| self.folder.tensor(tensor, data_type)).transpose();
             let value = read.map_err(|problem| format!("{place}: {problem}"))?;
             scope.define(&tensor.name, self.graph.new_slot(value.map(Constant::fixed)))?;
@@ -145,7 +146,7 @@ impl<'a> Loader<'a> {
 
     fn typed_port(&mut self, info: &proto::ValueInfo, role: &str) -> Port {
         let tensor = tensor_type(info).ok_or_else(|| "a value that is no tensor".to_owned());
-        let data_type = tensor.and_then(|tensor| DataType::from_code(tensor.elem_type.into()));
+        let data_type = tensor.and_then(|tensor| crate::tensor::data_type_of(tensor.elem_type.into()));
         // Only the host has doubles, for the constants that exporters write.
         let data_type =
             data_type.and_then(|ty| if ty == DataType::F64 { Err(format!("the type {ty}")) } else { Ok(ty) });

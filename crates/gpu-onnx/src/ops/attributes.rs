@@ -86,7 +86,7 @@ impl<'a> Attributes<'a> {
     }
 
     pub(super) fn data_type(&mut self, code: i64) -> Option<DataType> {
-        DataType::from_code(code).map_err(|what| self.refuse(what)).ok()
+        crate::tensor::data_type_of(code).map_err(|what| self.refuse(what)).ok()
     }
 
     pub(super) fn tensor(&mut self, name: &str) -> Option<Tensor> {

@@ -11,11 +11,11 @@ use crate::number::Number;
 
 #[rustfmt::skip]
 const PLAIN: &[(&str, usize, Function)] = &[
-    ("Add", 2, Add), ("Sub", 2, Subtract), ("Mul", 2, Multiply), ("Neg", 1, Negate), ("Abs", 1, Magnitude),
+    ("Add", 2, Add), ("Sub", 2, Subtract), ("Mul", 2, Multiply), ("Neg", 1, Negate), ("Abs", 1, Abs),
     ("Sign", 1, Sign), ("Floor", 1, Floor), ("Ceil", 1, Ceil), ("Round", 1, Round), ("Sqrt", 1, Sqrt),
-    ("Equal", 2, Equal), ("Less", 2, Less), ("LessOrEqual", 2, AtMost), ("IsNaN", 1, IsNan), ("Where", 3, Choose),
-    ("And", 2, Both), ("Or", 2, Either), ("Xor", 2, Differ),
-    ("BitwiseAnd", 2, Both), ("BitwiseOr", 2, Either), ("BitwiseXor", 2, Differ),
+    ("Equal", 2, Equal), ("Less", 2, Less), ("LessOrEqual", 2, LessEqual), ("IsNaN", 1, IsNan), ("Where", 3, Select),
+    ("And", 2, BitAnd), ("Or", 2, BitOr), ("Xor", 2, BitXor),
+    ("BitwiseAnd", 2, BitAnd), ("BitwiseOr", 2, BitOr), ("BitwiseXor", 2, BitXor),
 ];
 
 #[rustfmt::skip]
@@ -41,13 +41,13 @@ pub(super) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operato
     Some(match op_type {
         "Identity" => unary(|_, x| Ok(x)),
         "Greater" => Operator::new(2..=2, |b, x| b.map(Less, &[x[1], x[0]])),
-        "GreaterOrEqual" => Operator::new(2..=2, |b, x| b.map(AtMost, &[x[1], x[0]])),
-        "Not" | "BitwiseNot" => unary(|b, x| b.map_with(Differ, x, -1)),
+        "GreaterOrEqual" => Operator::new(2..=2, |b, x| b.map(LessEqual, &[x[1], x[0]])),
+        "Not" | "BitwiseNot" => unary(|b, x| b.map_with(BitXor, x, -1)),
         "Reciprocal" => unary(reciprocal),
-        "Relu" => unary(|b, x| b.map_with(Most, x, 0)),
+        "Relu" => unary(|b, x| b.map_with(Max, x, 0)),
         "Pow" => Operator::new(2..=2, |b, x| power(b, x[0], x[1])),
-        "Min" => Operator::new(MANY, move |b, x| chain(Least)(b, x.all())),
-        "Max" => Operator::new(MANY, move |b, x| chain(Most)(b, x.all())),
+        "Min" => Operator::new(MANY, move |b, x| chain(Min)(b, x.all())),
+        "Max" => Operator::new(MANY, move |b, x| chain(Max)(b, x.all())),
         "Sum" => Operator::new(MANY, move |b, x| chain(Add)(b, x.all())),
         "Mean" => Operator::new(MANY, move |b, x| {
             let sum = chain(Add)(b, x.all())?;
@@ -67,11 +67,11 @@ pub(super) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operato
         "Clip" if attributes.opset < 11 => {
             let least = attributes.float("min").unwrap_or(f32::MIN);
             let most = attributes.float("max").unwrap_or(f32::MAX);
-            unary(move |b, x| b.map_with(Most, floats_only(b, x)?, least).and_then(|x| b.map_with(Least, x, most)))
+            unary(move |b, x| b.map_with(Max, floats_only(b, x)?, least).and_then(|x| b.map_with(Min, x, most)))
         }
         "Clip" => Operator::new(1..=3, |b, x| {
             let shape = b.shape(x[0]).to_vec();
-            [(1, Most), (2, Least)].into_iter().try_fold(x[0], |value, (index, function)| {
+            [(1, Max), (2, Min)].into_iter().try_fold(x[0], |value, (index, function)| {
                 let Some(limit) = x.get(index) else { return Ok(value) };
                 // Some exporters give a limit as a list of one.
                 let limit = if b.shape(limit) == [1] { b.reshape(limit, &[])? } else { fitted(b, limit, &shape)? };
@@ -85,7 +85,7 @@ pub(super) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operato
             unary(move |b, x| {
                 let above = b.map_with(Equal, floats_only(b, x)?, limit(above, f32::INFINITY))?;
                 let below = b.map_with(Equal, x, limit(below, f32::NEG_INFINITY))?;
-                b.map(Either, &[above, below])
+                b.map(BitOr, &[above, below])
             })
         }
         "Cast" | "CastLike" => {
@@ -139,7 +139,7 @@ fn activation(op_type: &str, attributes: &mut Attributes) -> Option<Operator> {
         }
         "Mish" => gated(|b, x| b.map(Math("op::softplus"), &[x]).and_then(|soft| b.map(Math("tanhf"), &[soft]))),
         "Softsign" => unary(|b, x| {
-            let magnitude = b.map(Magnitude, &[floats_only(b, x)?])?;
+            let magnitude = b.map(Abs, &[floats_only(b, x)?])?;
             b.map_with(Add, magnitude, 1).and_then(|divisor| b.map(Divide, &[x, divisor]))
         }),
         "Gelu" => {
@@ -177,11 +177,11 @@ fn gelu_gate(b: &mut Builder, x: Value, is_rough: bool) -> Checked<Value> {
 }
 
 fn hard_sigmoid(b: &mut Builder, x: Value, line: [f32; 2]) -> Checked<Value> {
-    linear(b, x, line).and_then(|x| b.map_with(Most, x, 0)).and_then(|x| b.map_with(Least, x, 1))
+    linear(b, x, line).and_then(|x| b.map_with(Max, x, 0)).and_then(|x| b.map_with(Min, x, 1))
 }
 
 fn unless_positive(b: &mut Builder, x: Value, otherwise: Value) -> Checked<Value> {
-    b.map_with(Less, x, 0).and_then(|is_negative| b.map(Choose, &[is_negative, otherwise, x]))
+    b.map_with(Less, x, 0).and_then(|is_negative| b.map(Select, &[is_negative, otherwise, x]))
 }
 
 fn leaky_relu(b: &mut Builder, x: Value, [alpha, _]: [f32; 2]) -> Checked<Value> {
@@ -190,7 +190,7 @@ fn leaky_relu(b: &mut Builder, x: Value, [alpha, _]: [f32; 2]) -> Checked<Value>
 
 fn thresholded_relu(b: &mut Builder, x: Value, [alpha, _]: [f32; 2]) -> Checked<Value> {
     let (alpha, zero) = (b.scalar(x, alpha)?, b.scalar(x, 0)?);
-    b.map(Less, &[alpha, x]).and_then(|is_above| b.map(Choose, &[is_above, x, zero]))
+    b.map(Less, &[alpha, x]).and_then(|is_above| b.map(Select, &[is_above, x, zero]))
 }
 
 fn elu(b: &mut Builder, x: Value, [alpha, width]: [f32; 2]) -> Checked<Value> {

@@ -91,6 +91,6 @@ fn triangle(b: &mut Builder, x: &Arguments, is_upper: bool) -> Checked<Value> {
     let columns = b.table(DataType::I64, &[width], (0..).map(Integer))?;
     let offset = x.get(1).map_or_else(|| b.scalar(rows, 0), Ok).and_then(|offset| b.reshape(offset, &[]))?;
     let (diagonal, zero) = (b.map(Function::Add, &[rows, offset])?, b.scalar(x[0], 0)?);
-    let is_kept = b.map(Function::AtMost, &if is_upper { [diagonal, columns] } else { [columns, diagonal] })?;
-    b.map(Function::Choose, &[is_kept, x[0], zero])
+    let is_kept = b.map(Function::LessEqual, &if is_upper { [diagonal, columns] } else { [columns, diagonal] })?;
+    b.map(Function::Select, &[is_kept, x[0], zero])
 }

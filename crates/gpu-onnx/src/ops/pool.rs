@@ -15,7 +15,7 @@ pub(super) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operato
     };
     let counts_pads = match op_type {
         "GlobalAveragePool" => return Some(global(Reduction::Mean)),
-        "GlobalMaxPool" => return Some(global(Reduction::Most)),
+        "GlobalMaxPool" => return Some(global(Reduction::Max)),
         "AveragePool" => Some(attributes.flag("count_include_pad", false)),
         // The order concerns only the indices, which are not made.
         "MaxPool" => attributes.integer("storage_order").and(None),
@@ -35,7 +35,7 @@ pub(super) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operato
         }
         let least = b.scalar(x[0], extremes(b.data_type(x[0])).0)?;
         let windows = unfold(b, x[0], &slides, Some(least))?;
-        b.reduce_window(windows, Reduction::Most, b.rank(x[0]))
+        b.reduce_window(windows, Reduction::Max, b.rank(x[0]))
     }))
 }
 

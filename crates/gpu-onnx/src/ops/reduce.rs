@@ -3,7 +3,7 @@
 use super::{Attributes, Hosting, Operator, axes_of, axis_of, floats_only};
 use crate::DataType;
 use crate::error::Checked;
-use crate::ir::Function::{Add, Choose, Less, Magnitude, Math, Multiply, Sqrt, Subtract};
+use crate::ir::Function::{Abs, Add, Less, Math, Multiply, Select, Sqrt, Subtract};
 use crate::ir::{Builder, Reduction, Value};
 
 /// The axes, and whether they are kept.
@@ -22,9 +22,9 @@ pub(super) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operato
         "ReduceSum" => |b, x, over| over.reduce(b, x, Reduction::Sum),
         "ReduceMean" => |b, x, over| over.reduce(b, x, Reduction::Mean),
         "ReduceProd" => |b, x, over| over.reduce(b, x, Reduction::Product),
-        "ReduceMin" => |b, x, over| over.reduce(b, x, Reduction::Least),
-        "ReduceMax" => |b, x, over| over.reduce(b, x, Reduction::Most),
-        "ReduceL1" => |b, x, over| b.map(Magnitude, &[x]).and_then(|x| over.reduce(b, x, Reduction::Sum)),
+        "ReduceMin" => |b, x, over| over.reduce(b, x, Reduction::Min),
+        "ReduceMax" => |b, x, over| over.reduce(b, x, Reduction::Max),
+        "ReduceL1" => |b, x, over| b.map(Abs, &[x]).and_then(|x| over.reduce(b, x, Reduction::Sum)),
         "ReduceSumSquare" => sum_of_squares,
         "ReduceL2" => |b, x, over| {
             let sum = b.cast(x, DataType::F32).and_then(|x| sum_of_squares(b, x, over))?;
@@ -47,9 +47,9 @@ pub(super) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operato
     Some(if op_type.starts_with("ReduceLog") { operator.hosted(Hosting::Never) } else { operator }.reading(&[1]))
 }
 
-fn position(is_most: bool, attributes: &mut Attributes) -> Operator {
+fn position(is_max: bool, attributes: &mut Attributes) -> Operator {
     let (axis, keeps) = (attributes.integer("axis").unwrap_or(0), attributes.flag("keepdims", true));
-    let reduction = Reduction::Position { is_most, is_last: attributes.flag("select_last_index", false) };
+    let reduction = Reduction::ArgExtreme { is_max, takes_last: attributes.flag("select_last_index", false) };
     Operator::new(1..=1, move |b, x| b.reduce(x[0], reduction, &[axis_of(axis, b.rank(x[0]))?], keeps))
         .hosted(Hosting::Never)
 }
@@ -64,9 +64,9 @@ fn log_of_sum(b: &mut Builder, x: Value, over: Over) -> Checked<Value> {
 
 /// The terms are shifted by their greatest, if that is finite, so that none overflows.
 fn log_sum_exp(b: &mut Builder, x: Value, over: Over) -> Checked<Value> {
-    let (peak, zero) = (Over(over.0, true).reduce(b, floats_only(b, x)?, Reduction::Most)?, b.scalar(x, 0)?);
-    let is_finite = b.map(Magnitude, &[peak]).and_then(|size| b.map_with(Less, size, f32::INFINITY))?;
-    let shift = b.map(Choose, &[is_finite, peak, zero])?;
+    let (peak, zero) = (Over(over.0, true).reduce(b, floats_only(b, x)?, Reduction::Max)?, b.scalar(x, 0)?);
+    let is_finite = b.map(Abs, &[peak]).and_then(|size| b.map_with(Less, size, f32::INFINITY))?;
+    let shift = b.map(Select, &[is_finite, peak, zero])?;
     let terms = b.map(Subtract, &[x, shift]).and_then(|shifted| b.map(Math("expf"), &[shifted]))?;
     let logarithm = log_of_sum(b, terms, over)?;
     let shape = b.shape(logarithm).to_vec();

@@ -121,7 +121,7 @@ impl Resize {
             let table = b.table(DataType::Bool, &[stretch.to as usize], (0..).map(is_inside))?;
             let (is_inside, outside) =
                 (b.spread(table, &[stretch.axis], b.rank(value))?, b.scalar(value, self.extrapolation)?);
-            value = b.map(Function::Choose, &[is_inside, value, outside])?;
+            value = b.map(Function::Select, &[is_inside, value, outside])?;
         }
         Ok(value)
     }

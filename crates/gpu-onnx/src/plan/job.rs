@@ -1,222 +1,115 @@
-//! Gathers one launch's operands, scalars and fused expressions, and checks that it stays inside its buffers.
+//! Turns the nodes that are fused into one launch into the terms of a strided operation.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fmt::{Display, Write};
 
-use gpu_core::Launch;
+use gpu_algo::strided::{self, Operation, Planned, Term};
 
 use super::fuse::Expression;
-use super::kernel::{Kernel, Template};
-use super::space::Space;
-use super::tuning::Block;
 use super::{Placed, Planner, Step};
-use crate::DataType;
-use crate::error::{Checked, ensure};
+use crate::error::Checked;
 use crate::ir::{Function, Layout, Op, Pick, Value, View};
-use crate::number::Number;
-use crate::tensor::MAX_LEN;
-
-/// Kernels with spaces of up to this many axes are the same kernel.
-const LEAST_RANK: usize = 3;
-/// WebGPU compiles another shader for a grid that is over 65,535 wide.
-const GRID_WIDTH: usize = 1 << 15;
 
 pub(super) struct Job<'a, 'b> {
     planner: &'a mut Planner<'b>,
-    domain: Vec<usize>,
-    /// Each operand over the domain.
-    pub(super) layouts: Vec<Layout>,
-    /// The operands that have memory, each with its storage.
-    pointers: Vec<(usize, usize)>,
-    words: Vec<u32>,
-    settings: String,
-    expressions: String,
-    faults: Vec<(Option<usize>, String)>,
+    operation: Operation,
+    rank: usize,
+    /// The model's node for each of the operation's faults.
+    fault_calls: Vec<Option<usize>>,
     calls: BTreeSet<usize>,
+}
+
+/// The terms that one expression has so far, and how its values spread over the domain.
+struct Scope<'a> {
+    terms: HashMap<Value, Term>,
+    /// The rank of the expression's root, which `view` is of.
+    root_rank: usize,
+    view: &'a View,
 }
 
 impl<'a, 'b> Job<'a, 'b> {
     /// `out` is over the domain.
     pub(super) fn new(planner: &'a mut Planner<'b>, domain: Vec<usize>, out: Placed) -> Checked<Self> {
-        let (settings, expressions, calls) = Default::default();
-        let (layouts, pointers, words, faults) = Default::default();
-        let mut job = Self { planner, domain, layouts, pointers, words, settings, expressions, faults, calls };
-        job.operand(out, &[]).and(Ok(job))
+        let rank = domain.len();
+        let operation = Operation::new(planner.target, domain, planner.operand(out))?;
+        Ok(Self { planner, operation, rank, fault_calls: Vec::new(), calls: BTreeSet::new() })
     }
 
-    /// Adds an operand over the domain, which is also read along the `picked` axes. Returns its index.
-    pub(super) fn operand(&mut self, placed: Placed, picked: &[(usize, i64)]) -> Checked<usize> {
-        let (mut shape, mut reach) = (self.domain.clone(), placed.layout.clone());
-        shape.extend(picked.iter().map(|axis| axis.0));
-        reach.strides.extend(picked.iter().map(|axis| axis.1));
-        ensure!(reach.fits(&shape, self.planner.storages[placed.storage].len), "a kernel would leave its buffer");
-        Ok(self.unchecked_operand(placed))
-    }
-
-    /// Adds an operand whose reach the caller has checked.
-    pub(super) fn unchecked_operand(&mut self, placed: Placed) -> usize {
-        self.pointers.push((self.layouts.len(), placed.storage));
-        self.layouts.push(placed.layout);
-        self.layouts.len() - 1
-    }
-
-    pub(super) fn define(&mut self, name: &str, value: impl Display) {
-        _ = writeln!(self.settings, "#define {name} {value}");
-    }
-
-    fn scalar(&mut self, number: Number, data_type: DataType) -> String {
-        let index = self.words.len();
-        let bits = number.bits(data_type);
-        self.words.extend([bits as u32, (bits >> 32) as u32].iter().take(data_type.size().div_ceil(4)));
-        format!("word<{}>(words, {index})", data_type.cpp_name())
-    }
-
-    /// Writes the function `before`, which gives `value`. The view is of that value, over the domain.
-    pub(super) fn before(&mut self, value: Value, expression: &Expression, view: &View) -> Checked<()> {
-        self.function("before(", value, expression, view)
-    }
-
-    /// Writes the function `after`, which gives `value` from the result of the expression's anchor.
-    pub(super) fn after(&mut self, value: Value, expression: &Expression, view: &View) -> Checked<()> {
-        let anchor = &self.planner.nodes[expression.anchor.unwrap_or(value)];
-        self.calls.extend(anchor.call);
-        self.function(&format!("after({} result, ", anchor.data_type.cpp_name()), value, expression, view)
-    }
-
-    fn function(&mut self, head: &str, root: Value, expression: &Expression, view: &View) -> Checked<()> {
-        let (nodes, rank) = (self.planner.nodes, self.domain.len());
-        let spread =
-            |layout: &Layout, shape: &[usize]| layout.broadcast(shape, nodes[root].shape.len()).viewed(view, rank);
-        let mut names: HashMap<Value, String> =
-            expression.anchor.map(|anchor| (anchor, "result".to_owned())).into_iter().collect();
-        let mut body = String::new();
+    /// The term for `root`, which the expression computes. The view is of that value, over the domain.
+    ///
+    /// If the expression has an anchor, that stands for the result of the operation's family.
+    pub(super) fn term(&mut self, root: Value, expression: &Expression, view: &View) -> Checked<Term> {
+        let nodes = self.planner.nodes;
+        let mut scope = Scope { terms: HashMap::new(), root_rank: nodes[root].shape.len(), view };
+        if let Some(anchor) = expression.anchor {
+            scope.terms.insert(anchor, self.operation.result(nodes[anchor].data_type));
+            self.calls.extend(nodes[anchor].call);
+        }
         for &member in &expression.members {
-            let (node, mut arguments) = (&nodes[member], Vec::new());
-            let is_gather = matches!(node.op, Op::Gather(_));
-            for &input in &node.inputs[usize::from(is_gather)..] {
-                arguments.push(self.name(input, &mut names, &spread)?);
-            }
-            let call = match &node.op {
-                Op::Gather(picks) => {
-                    let data = self.planner.placed(node.inputs[0]);
-                    let (kept, picked) =
-                        Pick::split(picks, &data.layout, &nodes[node.inputs[0]].shape, node.shape.len());
-                    let operand = self.operand(Placed { layout: spread(&kept, &node.shape), ..data }, &picked)?;
-                    for (index, (size, stride)) in arguments[1..].iter_mut().zip(picked) {
-                        let [size, stride] = [size as i64, stride].map(|word| self.scalar(word.into(), DataType::I32));
-                        *index = format!("Pick{{{index}, {size}, {stride}}}");
-                    }
-                    arguments.insert(0, format!("p{operand}, offsets.at[{operand}]"));
-                    format!("gather<{}>", node.data_type.cpp_name())
-                }
-                Op::Map(Function::Copy) => {
-                    names.insert(member, arguments.remove(0));
-                    continue;
-                }
-                Op::Map(function) => {
-                    if let Function::Check(fault) = function {
-                        arguments.push(format!("faults + {}", self.faults.len()));
-                        self.faults.push((node.call, fault.to_string()));
-                    }
-                    function.cpp_name()
-                }
-                _ => return Err("a node that is not elementwise was fused".to_owned()),
-            };
-            let name = format!("v{}", body.lines().count());
-            _ = writeln!(body, "    const {} {name} = {call}({});", node.data_type.cpp_name(), arguments.join(", "));
-            names.insert(member, name);
+            let term = self.member(member, &mut scope)?;
+            scope.terms.insert(member, term);
+        }
+        self.input(root, &mut scope)
+    }
+
+    /// Makes the operation a step with `plan`, and adds that to the program.
+    pub(super) fn finish(self, plan: impl FnOnce(Operation) -> Planned<strided::Step>) -> Checked<()> {
+        let launch = plan(self.operation)?;
+        self.planner.steps.push(Step { launch, fault_calls: self.fault_calls, calls: Vec::from_iter(self.calls) });
+        Ok(())
+    }
+
+    fn member(&mut self, value: Value, scope: &mut Scope<'_>) -> Checked<Term> {
+        let nodes = self.planner.nodes;
+        let node = &nodes[value];
+        if !matches!(node.op, Op::Map(Function::Copy)) {
             self.calls.extend(node.call);
         }
-        let (result, data_type) = (self.name(root, &mut names, &spread)?, nodes[root].data_type.cpp_name());
-        let parameters = "const Offsets& offsets, const Words& words, PARAMETERS";
-        _ = writeln!(
-            self.expressions,
-            "__device__ inline {data_type} {head}{parameters}) {{\n{body}    return {result};\n}}"
-        );
-        Ok(())
+        match &node.op {
+            Op::Map(function) => {
+                let arguments = self.inputs(&node.inputs, scope)?;
+                if let Function::Check(_) = function {
+                    self.fault_calls.push(node.call);
+                }
+                self.operation.apply(*function, &arguments)
+            }
+            Op::Gather(picks) => {
+                let outside = self.input(node.inputs[1], scope)?;
+                let indices = self.inputs(&node.inputs[2..], scope)?;
+                let data = self.planner.placed(node.inputs[0]);
+                let (kept, picked) = Pick::split(picks, &data.layout, &nodes[node.inputs[0]].shape, node.shape.len());
+                let picks = indices.into_iter().zip(picked);
+                let picks = Vec::from_iter(picks.map(|(index, (size, stride))| strided::Pick { index, size, stride }));
+                let layout = self.spread(&kept, &node.shape, scope);
+                self.operation.gather(self.planner.operand(Placed { layout, ..data }), outside, &picks)
+            }
+            _ => Err("a node that is not elementwise was fused".to_owned()),
+        }
     }
 
-    /// What a value is called in a function. One from outside it becomes a scalar or an operand.
-    fn name(
-        &mut self,
-        value: Value,
-        names: &mut HashMap<Value, String>,
-        spread: &impl Fn(&Layout, &[usize]) -> Layout,
-    ) -> Checked<String> {
-        if let Some(name) = names.get(&value) {
-            return Ok(name.clone());
+    fn inputs(&mut self, values: &[Value], scope: &mut Scope<'_>) -> Checked<Vec<Term>> {
+        values.iter().map(|&value| self.input(value, scope)).collect()
+    }
+
+    /// A value's term. One from outside the expression becomes a scalar or an operand.
+    fn input(&mut self, value: Value, scope: &mut Scope<'_>) -> Checked<Term> {
+        if let Some(&term) = scope.terms.get(&value) {
+            return Ok(term);
         }
         let node = &self.planner.nodes[value];
-        let name = match node.scalar() {
-            Some(number) => self.scalar(number, node.data_type),
+        let term = match node.scalar() {
+            Some(number) => self.operation.scalar(node.data_type, number.bits(node.data_type)),
             None => {
                 let placed = self.planner.placed(value);
-                let operand = self.operand(Placed { layout: spread(&placed.layout, &node.shape), ..placed }, &[])?;
-                format!("load<{}>(p{operand}, offsets.at[{operand}])", node.data_type.cpp_name())
+                let layout = self.spread(&placed.layout, &node.shape, scope);
+                self.operation.load(self.planner.operand(Placed { layout, ..placed }))?
             }
         };
-        Ok(names.entry(value).or_insert(name).clone())
+        scope.terms.insert(value, term);
+        Ok(term)
     }
 
-    /// These axes of the domain, the innermost last. Every operand has been added.
-    pub(super) fn space(&self, axes: &[usize]) -> Space {
-        Space::new(&self.domain, axes, &self.layouts)
-    }
-
-    /// The blocks that `for_own_places` in `job.cuh` needs for these axes.
-    pub(super) fn places(&self, axes: &[usize], block: Block) -> (Space, usize) {
-        let (space, places) = (self.space(axes), block.lanes * block.items);
-        if self.planner.tuning.is_host {
-            let space = space.with_long_runs();
-            let blocks = space.runs() * space.run().div_ceil(places);
-            return (space, blocks);
-        }
-        let blocks = space.len().div_ceil(places);
-        (space, blocks)
-    }
-
-    /// The kernel takes the spaces, the values, the operands' starts, the scalars, and then the pointers.
-    pub(super) fn finish(
-        mut self,
-        template: Template,
-        spaces: &[Space],
-        values: Vec<Vec<u32>>,
-        block: Block,
-        blocks: usize,
-    ) -> Checked<()> {
-        ensure!(spaces.iter().all(|space| space.len() <= MAX_LEN), "it would sum over more than {MAX_LEN} elements");
-        let rank = spaces.iter().map(|space| space.rank).fold(LEAST_RANK, usize::max);
-        self.words.resize(self.words.len().max(1), 0);
-        let counts = [("RANK", rank), ("OPERANDS", self.layouts.len()), ("WORDS", self.words.len())];
-        let sizes = [("LANES", block.lanes), ("SLICES", block.slices), ("ITEMS", block.items)];
-        counts.into_iter().chain(sizes).for_each(|(name, value)| self.define(name, value));
-        self.define("FOLLOWS_RUNS", self.planner.tuning.is_host);
-
-        let declare = |&(operand, storage): &(usize, usize)| {
-            let element = self.planner.storages[storage].data_type.stored().cpp_name();
-            if operand == 0 {
-                (element.to_owned(), "out".to_owned())
-            } else {
-                (format!("const {element}"), format!("p{operand}"))
-            }
-        };
-        let faults = (!self.faults.is_empty()).then(|| ("unsigned".to_owned(), "faults".to_owned()));
-        let (elements, names): (Vec<_>, Vec<_>) = self.pointers.iter().map(declare).chain(faults).unzip();
-        let parameters = elements.iter().zip(&names).map(|(element, name)| format!("{element}* __restrict__ {name}"));
-        self.define("PARAMETERS", Vec::from_iter(parameters).join(", "));
-        self.define("ARGUMENTS", names.join(", "));
-
-        let start = self.layouts.iter().map(|layout| layout.offset as u32).collect();
-        let grid = (blocks.clamp(1, GRID_WIDTH) as u32, blocks.div_ceil(GRID_WIDTH).max(1) as u32);
-        self.planner.steps.push(Step {
-            kernel: Kernel::new(template, self.settings, self.expressions),
-            launch: Launch::new(grid, (block.lanes * block.slices) as u32),
-            is_idle: blocks == 0,
-            values: spaces.iter().map(|space| space.words(rank)).chain(values).chain([start, self.words]).collect(),
-            buffers: self.pointers.iter().map(|pointer| pointer.1).collect(),
-            faults: self.faults,
-            calls: self.calls.into_iter().collect(),
-        });
-        Ok(())
+    /// The layout of a value of this shape, over the domain.
+    fn spread(&self, layout: &Layout, shape: &[usize], scope: &Scope<'_>) -> Layout {
+        layout.broadcast(shape, scope.root_rank).viewed(scope.view, self.rank)
     }
 }

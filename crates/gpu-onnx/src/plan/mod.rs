@@ -2,22 +2,17 @@
 
 mod fuse;
 mod job;
-mod kernel;
 mod order;
 mod product;
-mod space;
-mod tuning;
 mod weights;
 
 use std::collections::HashMap;
 
-use gpu_core::Launch;
+use gpu_algo::strided::{self, Operand, Pattern, Target};
 
 use self::fuse::{Expression, Fusion, Place};
 use self::job::Job;
-pub(crate) use self::kernel::Kernel;
 use self::order::completed;
-pub(crate) use self::tuning::Tuning;
 pub(crate) use self::weights::Weights;
 use crate::error::Checked;
 use crate::ir::{Constant, Layout, Node, Normalization, Op, Reduce, Value, View};
@@ -49,16 +44,11 @@ pub(crate) enum Output {
     Stored { storage: usize, shape: Vec<usize> },
 }
 
-#[derive(Clone)]
 pub(crate) struct Step {
-    pub(crate) kernel: Kernel,
-    pub(crate) launch: Launch,
-    /// Whether these shapes leave it nothing to do. It is compiled even so, as others would.
-    pub(crate) is_idle: bool,
-    /// Its arguments: structs of words, then storages, of which it writes the first, and then a flag for each fault.
-    pub(crate) values: Vec<Vec<u32>>,
-    pub(crate) buffers: Vec<usize>,
-    pub(crate) faults: Vec<(Option<usize>, String)>,
+    /// Its buffers are numbered as the program's storages are.
+    pub(crate) launch: strided::Step,
+    /// The model's node for each of its faults.
+    pub(crate) fault_calls: Vec<Option<usize>>,
     /// The model's nodes that it runs.
     pub(crate) calls: Vec<usize>,
 }
@@ -71,7 +61,7 @@ struct Placed {
 
 struct Planner<'a> {
     nodes: &'a [Node],
-    tuning: &'static Tuning,
+    target: Target,
     fusion: Fusion,
     orders: Vec<Vec<usize>>,
     places: HashMap<Value, Placed>,
@@ -82,14 +72,10 @@ struct Planner<'a> {
 
 impl Program {
     /// An error comes with the model's node.
-    pub(crate) fn new(
-        nodes: &[Node],
-        outputs: &[Value],
-        tuning: &'static Tuning,
-    ) -> Result<Self, (Option<usize>, String)> {
+    pub(crate) fn new(nodes: &[Node], outputs: &[Value], target: Target) -> Result<Self, (Option<usize>, String)> {
         let fusion = Fusion::new(nodes, outputs);
         let (orders, (places, weights, storages, steps)) = (order::orders(nodes, &fusion, outputs), Default::default());
-        let mut planner = Planner { nodes, tuning, fusion, orders, places, weights, storages, steps };
+        let mut planner = Planner { nodes, target, fusion, orders, places, weights, storages, steps };
         for (value, node) in nodes.iter().enumerate() {
             if planner.fusion.is_stored(value) {
                 planner.store(value).map_err(|problem| (node.call, problem))?;
@@ -125,6 +111,11 @@ impl Planner<'_> {
             }
             _ => self.places[&value].clone(),
         }
+    }
+
+    fn operand(&self, placed: Placed) -> Operand {
+        let Storage { data_type, len, .. } = self.storages[placed.storage];
+        Operand { buffer: placed.storage, element: data_type, len, layout: placed.layout }
     }
 
     fn upload(&mut self, weights: Weights) -> usize {
@@ -179,7 +170,7 @@ impl Planner<'_> {
         let (placed, copy) = (self.placed(value), self.allocate(value, Role::Temporary, order)?);
         self.map(value, &Expression::default(), copy.clone(), order)?;
         let step = self.steps.len() - 1;
-        self.steps[step].is_idle |= suits(&placed.layout);
+        self.steps[step].launch.is_idle |= suits(&placed.layout);
         Ok(if suits(&placed.layout) { placed } else { copy })
     }
 
@@ -196,17 +187,18 @@ impl Planner<'_> {
     }
 
     fn map(&mut self, value: Value, expression: &Expression, out: Placed, order: &[usize]) -> Checked<()> {
-        let (shape, block) = (&self.nodes[value].shape, self.tuning.map);
+        let shape = &self.nodes[value].shape;
         let mut job = Job::new(self, shape.clone(), out)?;
-        job.before(value, expression, &View::of(0..shape.len()))?;
-        let (space, blocks) = job.places(order, block);
-        job.finish(kernel::MAP, &[space], Vec::new(), block, blocks)
+        let element = job.term(value, expression, &View::of(0..shape.len()))?;
+        job.finish(|operation| operation.map(element, order))
     }
 
     fn concat(&mut self, value: Value, axis: usize, mut out: Placed) -> Checked<()> {
         for (index, &part) in self.nodes[value].inputs.iter().enumerate() {
             self.map(part, &self.fusion.expression(Place::Before(value, index)), out.clone(), &self.order(value))?;
-            self.steps.last_mut().into_iter().for_each(|step| step.calls.extend(self.nodes[value].call));
+            if let Some(step) = self.steps.last_mut() {
+                step.calls.extend(self.nodes[value].call);
+            }
             out.layout.offset += self.nodes[part].shape[axis] as i64 * out.layout.strides[axis];
         }
         Ok(())
@@ -217,19 +209,16 @@ impl Planner<'_> {
         let (input, rank, domain) = (node.inputs[0], node.shape.len(), [&node.shape[..], &reduce.depth].concat());
         let (before, result) = (self.fusion.expression(Place::Before(anchor, 0)), View::of(0..rank));
         let walk = reduce.view.axes_along(&self.order(input));
-        let block = match walk.last() {
-            _ if reduce.is_window => self.tuning.window,
-            Some(&innermost) if innermost < rank => self.tuning.across,
-            _ => self.tuning.along,
+        let pattern = match walk.last() {
+            _ if reduce.is_window => Pattern::Window,
+            Some(&innermost) if innermost < rank => Pattern::Across,
+            _ => Pattern::Along,
         };
-        let element = self.nodes[input].data_type;
+        let folded = Vec::from_iter(walk.into_iter().filter(|&axis| axis >= rank));
         let mut job = Job::new(self, domain.clone(), out.viewed(&result, domain.len()))?;
-        job.before(input, &before, &reduce.view)?;
-        job.after(root, after, &result)?;
-        job.define("FOLD", reduce.reduction.cpp_name(element));
-        let (outer, blocks) = job.places(&order, block);
-        let inner = job.space(&Vec::from_iter(walk.into_iter().filter(|&axis| axis >= rank)));
-        job.finish(kernel::REDUCE, &[outer, inner], Vec::new(), block, blocks)
+        let element = job.term(input, &before, &reduce.view)?;
+        let finish = job.term(root, after, &result)?;
+        job.finish(|operation| operation.reduce(reduce.reduction, pattern, [&order, &folded], element, finish))
     }
 
     fn normalize(
@@ -240,17 +229,12 @@ impl Planner<'_> {
         after: &Expression,
         out: &Placed,
     ) -> Checked<()> {
-        let (node, block) = (&self.nodes[anchor], self.tuning.along);
+        let node = &self.nodes[anchor];
         let (inner, outer): (Vec<_>, Vec<_>) =
             self.order(node.inputs[0]).into_iter().partition(|axis| axes.contains(axis));
         let (mut job, whole) = (Job::new(self, node.shape.clone(), out.clone())?, View::of(0..node.shape.len()));
-        job.before(node.inputs[0], &Expression::default(), &whole)?;
-        job.after(root, after, &whole)?;
-        job.define("IS_SOFTMAX", !matches!(kind, Normalization::Standard { .. }));
-        job.define("IS_LOGARITHMIC", matches!(kind, Normalization::LogSoftmax));
-        let epsilon = if let Normalization::Standard { epsilon } = kind { epsilon } else { 0.0 };
-        let spaces = [job.space(&outer), job.space(&inner)];
-        let blocks = if spaces[1].len() == 0 { 0 } else { spaces[0].len() };
-        job.finish(kernel::NORMALIZE, &spaces, vec![vec![epsilon.to_bits()]], block, blocks)
+        let element = job.term(node.inputs[0], &Expression::default(), &whole)?;
+        let finish = job.term(root, after, &whole)?;
+        job.finish(|operation| operation.normalize(kind, [&outer, &inner], element, finish))
     }
 }

@@ -1,28 +1,15 @@
-//! Plans a product: which operands it copies or packs first, and how its blocks load them.
+//! Plans a product: which operands it copies or packs first.
+
+use gpu_algo::strided::{self, Panels, Target};
 
 use super::fuse::Expression;
 use super::job::Job;
-use super::space::Space;
-use super::tuning::Block;
 use super::weights::{Packing, Weights};
-use super::{Placed, Planner, kernel};
+use super::{Placed, Planner};
+use crate::DataType;
 use crate::error::{Checked, ensure};
 use crate::ir::{Constant, Layout, Op, Product, Value};
 use crate::tensor::MAX_LEN;
-
-/// As in `product.cuh`.
-const A: usize = 1;
-const B: usize = 2;
-const FIRST_BOUND: usize = 3;
-
-/// B over the domain.
-struct Panels {
-    placed: Placed,
-    /// The distance from one block's columns to the next's.
-    stride: i64,
-    /// Whether it has columns past the last, up to a whole quad.
-    is_padded: bool,
-}
 
 impl Planner<'_> {
     pub(super) fn product(
@@ -33,64 +20,35 @@ impl Planner<'_> {
         out: &Placed,
     ) -> Checked<()> {
         let Product { domain, views, rows, column, depth, padded, .. } = product;
-        let (tuning, inputs, rank) = (self.tuning, &self.nodes[anchor].inputs, domain.len());
+        let inputs = &self.nodes[anchor].inputs;
+        let rank = domain.len();
         let batches: Vec<_> =
             (0..rank).filter(|axis| !rows.contains(axis) && axis != column && !depth.contains(axis)).collect();
-        let (a, a_shape) = (self.placed(inputs[0]), &self.nodes[inputs[0]].shape);
-        let b = self.panels(inputs[1], product, &batches)?;
-
-        // The kernel tests the padded coordinates, so A is safe if the others stay inside it.
-        let stays = |axis: usize| padded.contains(&axis) || views[0].0[axis].layout(rank).fits(domain, a_shape[axis]);
-        let is_safe = a.layout.fits(a_shape, self.storages[a.storage].len) && (0..a_shape.len()).all(stays);
-        ensure!(is_safe, "a product would leave its operand");
-        let mut job = Job::new(self, domain.clone(), out.viewed(&views[2], rank))?;
-        job.unchecked_operand(a.viewed(&views[0], rank));
-        job.unchecked_operand(b.placed.clone());
-        job.layouts.extend(padded.iter().map(|&axis| views[0].0[axis].layout(rank)));
-        job.after(root, after, &views[2])?;
-
-        let (spaces, len) = ([job.space(&batches), job.space(rows), job.space(depth)], domain[*column]);
-        let strides = job.layouts.iter().map(|layout| layout.strides[*column] as u32);
-        let columns = [len as u32].into_iter().chain(strides).chain([b.stride as u32]).collect();
-        let blocks = spaces[0].len() * spaces[1].len().div_ceil(tuning.tile[0]) * len.div_ceil(tuning.tile[1]);
-        if tuning.is_host {
-            job.define("PANEL_ROWS", tuning.tile[0]);
-            return job.finish(
-                kernel::PANELS,
-                &spaces,
-                vec![columns],
-                Block { lanes: tuning.tile[1], slices: 1, items: 1 },
-                blocks,
-            );
-        }
-
-        let is_aligned = |operand: usize, skipped: usize| {
-            let strides = spaces[2]
-                .strides(operand)
-                .skip(skipped)
-                .chain(spaces[..2].iter().flat_map(|space| space.strides(operand)));
-            strides.chain([job.layouts[operand].offset]).all(|distance| distance % 4 == 0)
+        let a = self.placed(inputs[0]);
+        let product = strided::Product {
+            a: self.operand(a),
+            a_shape: &self.nodes[inputs[0]].shape,
+            a_view: &views[0],
+            padded,
+            b: self.panels(inputs[1], product, &batches)?,
+            batches: &batches,
+            rows,
+            column: *column,
+            depth,
+            compute: DataType::F32,
+            accumulator: DataType::F32,
         };
-        let is_a_aligned = has_whole_quads(&spaces[2], padded.len()) && is_aligned(A, 1);
-        let is_b_aligned = job.layouts[B].strides[*column] == 1 && (b.is_padded || len % 4 == 0) && is_aligned(B, 0);
-        let bounds = padded.iter().map(|&axis| a_shape[axis] as u32);
-        let access = [is_a_aligned.into(), is_b_aligned.into()].into_iter().chain(bounds).chain([0]).collect();
-        job.define("BOUNDS", padded.len());
-        job.define("WARPS_RUN_FREE", tuning.warps_run_free);
-        job.finish(
-            kernel::TILES,
-            &spaces,
-            vec![columns, access],
-            Block { lanes: 32, slices: tuning.warps, items: 1 },
-            blocks,
-        )
+        let mut job = Job::new(self, domain.clone(), out.viewed(&views[2], rank))?;
+        let finish = job.term(root, after, &views[2])?;
+        job.finish(|operation| operation.product(product, finish))
     }
 
+    /// B over the domain. Weights are packed, and on a CPU any other is copied unless its columns are adjacent.
     fn panels(&mut self, value: Value, product: &Product, batches: &[usize]) -> Checked<Panels> {
-        let (Product { domain, views: [_, view, _], column, .. }, width) = (product, self.tuning.tile[1]);
+        let Product { domain, views: [_, view, _], column, .. } = product;
         let placed = match &self.nodes[value].op {
             Op::Constant(constant) => return self.pack(constant, product, batches),
-            _ if self.tuning.is_host => {
+            _ if self.target == Target::Host => {
                 let mut order = self.order(value);
                 order.sort_by_key(|&axis| view.axes_along(&[axis]).contains(column));
                 let is_adjacent =
@@ -99,9 +57,7 @@ impl Planner<'_> {
             }
             _ => self.placed(value),
         };
-        let placed = placed.viewed(view, domain.len());
-        ensure!(placed.layout.fits(domain, self.storages[placed.storage].len), "a product would leave its operand");
-        Ok(Panels { stride: placed.layout.strides[*column].wrapping_mul(width as i64), placed, is_padded: false })
+        Ok(Panels { operand: self.operand(placed.viewed(view, domain.len())), packed_stride: None })
     }
 
     fn pack(&mut self, constant: &Constant, product: &Product, batches: &[usize]) -> Checked<Panels> {
@@ -118,7 +74,7 @@ impl Planner<'_> {
             depth: sizes(depth),
             columns: if is_empty { 0 } else { domain[*column] },
             source: Layout { offset: source.offset, strides: axes.iter().map(|&axis| source.strides[axis]).collect() },
-            width: domain[*column].next_multiple_of(4).clamp(4, self.tuning.tile[1]),
+            width: domain[*column].next_multiple_of(4).clamp(4, self.target.panel_width()),
         };
         ensure!(
             is_empty || packing.source.fits(&sizes(&axes), constant.data.tensor.len()),
@@ -132,14 +88,11 @@ impl Planner<'_> {
 
         let (mut packed, mut strides) = (Layout::row_major(&shape).strides, vec![0; domain.len()]);
         let stride = packed.remove(own.len());
-        axes.into_iter().zip(packed).for_each(|(axis, stride)| strides[axis] = stride);
+        for (axis, stride) in axes.into_iter().zip(packed) {
+            strides[axis] = stride;
+        }
         let storage = self.upload(Weights::packed(&constant.data, packing));
-        Ok(Panels { placed: Placed { storage, layout: Layout { offset: 0, strides } }, stride, is_padded: true })
+        let operand = self.operand(Placed { storage, layout: Layout { offset: 0, strides } });
+        Ok(Panels { operand, packed_stride: Some(stride) })
     }
-}
-
-/// Whether A's runs are adjacent quads, each wholly inside or outside its bounds.
-fn has_whole_quads(depth: &Space, bounds: usize) -> bool {
-    let (run, strides) = &depth.axes[0];
-    run % 4 == 0 && strides[A] == 1 && strides[FIRST_BOUND..][..bounds].iter().all(|&stride| stride == 0)
 }

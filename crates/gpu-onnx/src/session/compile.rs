@@ -1,10 +1,11 @@
-//! Compiles a program's kernels, and hands a step its arguments.
+//! Compiles a program's kernels.
 
 use std::collections::{HashMap, HashSet};
 
-use gpu_core::{ByValue, Gpu, GpuBuffer, GpuKernel, KernelArg, Result};
+use gpu_algo::strided::{Kernel, Step};
+use gpu_core::{Gpu, GpuKernel, Result, internal};
 
-use crate::plan::{Kernel, Program, Step};
+use crate::plan::Program;
 
 /// How far compiling has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -23,32 +24,41 @@ pub(super) struct Kernels {
 }
 
 impl Kernels {
-    pub(super) fn of(&self, step: &Step) -> &GpuKernel {
-        &self.ready[&step.kernel]
-    }
-
     /// A step for each kernel that is not ready.
-    fn missing<'a>(&self, program: &'a Program) -> Vec<&'a Step> {
+    ///
+    /// Idle steps count, so that inputs of another size compile nothing. A step's alternative is slow to compile and
+    /// seldom needed, so it counts only in a recording, which has to serve every size.
+    fn missing(&self, gpu: &Gpu, program: &Program) -> Vec<Step> {
+        let mut steps = Vec::new();
+        for step in program.steps.iter().map(|step| &step.launch) {
+            steps.push(step.clone());
+            if internal::is_recording_kernels(gpu) {
+                steps.extend(step.with_alternative());
+            }
+        }
         let mut seen = HashSet::new();
-        let is_missing = |step: &&'a Step| !self.ready.contains_key(&step.kernel) && seen.insert(&step.kernel);
-        let missing: Vec<_> = program.steps.iter().filter(is_missing).collect();
-        self.tell(0, missing.len());
-        missing
+        steps.retain(|step| !self.ready.contains_key(&step.kernel) && seen.insert(step.kernel.clone()));
+        self.tell(0, steps.len());
+        steps
     }
 
     fn tell(&self, done: usize, total: usize) {
-        self.report.iter().filter(|_| total > 0).for_each(|report| report(Progress { done, total }));
+        if let Some(report) = &self.report
+            && total > 0
+        {
+            report(Progress { done, total });
+        }
     }
 
     #[cfg(not(target_family = "wasm"))]
     pub(super) fn compile(&mut self, gpu: &Gpu, program: &Program) -> Result<()> {
         use std::sync::atomic::{AtomicUsize, Ordering};
         let (missing, next, (sender, results)) =
-            (self.missing(program), AtomicUsize::new(0), std::sync::mpsc::channel());
+            (self.missing(gpu, program), AtomicUsize::new(0), std::sync::mpsc::channel());
         let work = |sender: std::sync::mpsc::Sender<_>| {
-            while let Some(&step) = missing.get(next.fetch_add(1, Ordering::Relaxed)) {
-                // SAFETY: the text is this crate's own.
-                let kernel = unsafe { gpu.compile(step.kernel.source(), step.kernel.entry) };
+            while let Some(step) = missing.get(next.fetch_add(1, Ordering::Relaxed)) {
+                // SAFETY: the text is gpu-algo's own.
+                let kernel = unsafe { gpu.compile(step.kernel.source(), &step.kernel.entry()) };
                 if sender.send(kernel.and_then(|kernel| prepare(gpu, kernel, step))).is_err() {
                     break;
                 }
@@ -70,12 +80,13 @@ impl Kernels {
     }
 
     pub(super) async fn compile_async(&mut self, gpu: &Gpu, program: &Program) -> Result<()> {
-        let missing = self.missing(program);
+        let missing = self.missing(gpu, program);
         for (index, step) in missing.iter().enumerate() {
-            // SAFETY: the text is this crate's own.
-            let kernel = unsafe { gpu.compile_async(step.kernel.source(), step.kernel.entry) }.await?;
-            let (device, step) = (gpu.clone(), Step::clone(step));
-            self.ready.extend([gpu_core::internal::in_background(move || prepare(&device, kernel, &step)).await?]);
+            let entry = step.kernel.entry();
+            // SAFETY: the text is gpu-algo's own.
+            let kernel = unsafe { gpu.compile_async(step.kernel.source(), &entry) }.await?;
+            let (device, step) = (gpu.clone(), step.clone());
+            self.ready.extend([internal::in_background(move || prepare(&device, kernel, &step)).await?]);
             self.tell(index + 1, missing.len());
         }
         Ok(())
@@ -87,19 +98,6 @@ fn prepare(gpu: &Gpu, kernel: GpuKernel, step: &Step) -> Result<(Kernel, GpuKern
     let stand_ins = step.buffers.iter().map(|&storage| Ok((storage, gpu.scratch::<u8>(256)?)));
     let stand_ins = stand_ins.collect::<Result<HashMap<_, _>>>()?;
     let faults = (!step.faults.is_empty()).then(|| gpu.scratch(step.faults.len())).transpose()?;
-    with_arguments(step, |storage| &stand_ins[&storage], faults.as_ref(), |args| kernel.prepare(step.launch, args))?;
+    step.with_arguments(|storage| &stand_ins[&storage], faults.as_ref(), |args| kernel.prepare(step.launch, args))?;
     Ok((step.kernel.clone(), kernel))
-}
-
-pub(super) fn with_arguments<'a, T>(
-    step: &Step,
-    buffer: impl Fn(usize) -> &'a GpuBuffer,
-    faults: Option<&GpuBuffer<u32>>,
-    call: impl FnOnce(&[&dyn KernelArg]) -> T,
-) -> T {
-    let values: Vec<_> = step.values.iter().map(|words| ByValue(bytemuck::cast_slice(words))).collect();
-    let mut arguments: Vec<&dyn KernelArg> = values.iter().map(|value| value as _).collect();
-    arguments.extend(step.buffers.iter().map(|&storage| buffer(storage) as &dyn KernelArg));
-    arguments.extend(faults.map(|faults| faults as &dyn KernelArg));
-    call(&arguments)
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
+use gpu_algo::strided::in_memory;
 use gpu_core::{Gpu, GpuBuffer, Stream};
 
 use crate::plan::{Program, Role, Storage, Weights};
@@ -41,11 +42,11 @@ pub(super) fn allocate(stream: &Stream, program: &Program, weights: &Held) -> Re
     program
         .steps
         .iter()
-        .filter(|step| !step.is_idle)
-        .flat_map(|step| &step.buffers)
+        .filter(|step| !step.launch.is_idle)
+        .flat_map(|step| &step.launch.buffers)
         .for_each(|&storage| is_used[storage] = true);
     let buffer = |(index, Storage { role, data_type, len }): (usize, &Storage)| {
-        let bytes = data_type.stored().size().saturating_mul(*len.max(&1));
+        let bytes = in_memory(*data_type).size().saturating_mul(*len.max(&1));
         Ok(match (role, weights.get(&index)) {
             (_, Some(buffer)) => GpuBuffer::clone(buffer),
             (Role::Temporary, _) => stream.scratch(if is_used[index] { bytes } else { 0 })?,

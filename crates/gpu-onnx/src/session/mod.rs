@@ -10,6 +10,7 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::sync::Arc;
 
+use gpu_algo::strided::Target;
 use gpu_core::{Gpu, GpuKernel, GpuModule};
 
 use self::compile::Kernels;
@@ -19,7 +20,6 @@ use self::memory::Uploads;
 use self::plan::{Draft, Plan};
 pub use self::profile::Timing;
 use crate::network::{Network, StageInputs};
-use crate::plan::Tuning;
 use crate::run::Run;
 use crate::{Model, Result, Tensor};
 
@@ -105,14 +105,14 @@ impl Session {
         self.model.start(inputs, self.plans.iter().map(|plan| &plan.key.network))
     }
 
-    fn tuning(&self) -> &'static Tuning {
-        Tuning::of(self.gpu.info().capabilities)
+    fn target(&self) -> Target {
+        Target::of(self.gpu.info().capabilities)
     }
 
     /// Puts the plan for a stage with these inputs first, or returns a draft of one.
     fn recall(&mut self, network: &Arc<Network>, stage: usize, inputs: &StageInputs) -> Result<Option<Draft>> {
         let Some(index) = self.plans.iter().position(|plan| plan.key.suits(network, stage, inputs)) else {
-            let (program, output_slots) = network.plan(stage, inputs, self.tuning())?;
+            let (program, output_slots) = network.plan(stage, inputs, self.target())?;
             return Ok(Some(Draft { key: Key::new(network, stage, inputs), program, output_slots }));
         };
         self.plans.make_contiguous()[..=index].rotate_right(1);

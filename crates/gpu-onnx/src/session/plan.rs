@@ -1,9 +1,9 @@
 //! A stage for one set of input shapes, as a graph.
 
-use gpu_core::{GpuBuffer, Graph, Stream};
+use gpu_algo::strided::in_memory;
+use gpu_core::{GpuBuffer, Graph, KernelArg, Stream};
 
 use super::Session;
-use super::compile::with_arguments;
 use super::key::Key;
 use super::memory::{Held, allocate};
 use crate::graph::Slot;
@@ -40,20 +40,19 @@ impl Session {
         buffers: &[GpuBuffer],
         network: &Network,
     ) -> gpu_core::Result<()> {
-        let faults = (!step.faults.is_empty()).then(|| stream.zeros(step.faults.len())).transpose()?;
-        with_arguments(
-            step,
-            |storage| &buffers[storage],
-            faults.as_ref(),
-            |arguments| {
-                // SAFETY: planning checked that each operand stays inside its storage, and a gather tests its indices.
-                unsafe { stream.launch(self.kernels.of(step), step.launch, arguments) }
-            },
-        )?;
-        for (index, (call, problem)) in step.faults.iter().enumerate() {
-            let message =
-                call.map_or(problem.clone(), |call| network.graph.calls[call].error(problem.clone()).to_string());
-            faults.iter().try_for_each(|faults| stream.fail_if(&faults.slice(index..=index)?, &message))?;
+        let Step { launch, fault_calls, .. } = step;
+        let flags = (!launch.faults.is_empty()).then(|| stream.zeros(launch.faults.len())).transpose()?;
+        let kernel = &self.kernels.ready[&launch.kernel];
+        // SAFETY: each storage has the elements that its operand was planned with.
+        let queue = |arguments: &[&dyn KernelArg]| unsafe { stream.launch(kernel, launch.launch, arguments) };
+        launch.with_arguments(|storage| &buffers[storage], flags.as_ref(), queue)?;
+        let Some(flags) = flags else { return Ok(()) };
+        for (index, (fault, call)) in launch.faults.iter().zip(fault_calls).enumerate() {
+            let message = match call {
+                Some(call) => network.graph.calls[*call].error(fault.to_string()).to_string(),
+                None => fault.to_string(),
+            };
+            stream.fail_if(&flags.slice(index..=index)?, &message)?;
         }
         Ok(())
     }
@@ -84,7 +83,7 @@ impl Plan {
         let Draft { key, program, output_slots } = draft;
         let builder = session.gpu.graph();
         let buffers = allocate(&builder, &program, &weights)?;
-        for step in program.steps.iter().filter(|step| !step.is_idle) {
+        for step in program.steps.iter().filter(|step| !step.launch.is_idle) {
             session.queue(&builder, step, &buffers, &key.network)?;
         }
         let pending = |output| match output {
@@ -118,7 +117,7 @@ impl Plan {
         let read = |output: &Pending| match output {
             Pending::Known(tensor) => Ok(tensor.clone()),
             Pending::Stored(buffer, data_type, shape) => {
-                let mut tensor = Tensor::zeros(data_type.stored(), shape)?;
+                let mut tensor = Tensor::zeros(in_memory(*data_type), shape)?;
                 buffer.read(tensor.bytes_mut())?;
                 narrowed(tensor, *data_type)
             }
@@ -131,9 +130,10 @@ impl Plan {
         for output in &self.outputs {
             outputs.push(match output {
                 Pending::Known(tensor) => tensor.clone(),
-                Pending::Stored(buffer, data_type, shape) => {
-                    narrowed(Tensor::from_bytes(data_type.stored(), shape, &buffer.to_vec_async().await?)?, *data_type)?
-                }
+                Pending::Stored(buffer, data_type, shape) => narrowed(
+                    Tensor::from_bytes(in_memory(*data_type), shape, &buffer.to_vec_async().await?)?,
+                    *data_type,
+                )?,
             });
         }
         Ok(self.output_slots.iter().copied().zip(outputs).collect())

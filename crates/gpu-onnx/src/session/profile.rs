@@ -33,13 +33,13 @@ impl super::Session {
         const ROUNDS: usize = 5;
         let inputs = run.inputs_of(stage);
         let stream = self.gpu.default_stream();
-        let (program, _) = run.network.plan(stage, &inputs, self.tuning())?;
+        let (program, _) = run.network.plan(stage, &inputs, self.target())?;
         self.kernels.compile(&self.gpu, &program)?;
         let buffers = super::memory::allocate(&stream, &program, &self.uploads.get(&self.gpu, &program)?)?;
         super::plan::write_inputs(&super::plan::input_buffers(&program, &buffers), &inputs)?;
 
         let mut steps: Vec<_> =
-            program.steps.iter().filter(|step| !step.is_idle).map(|step| (step, Vec::new())).collect();
+            program.steps.iter().filter(|step| !step.launch.is_idle).map(|step| (step, Vec::new())).collect();
         for _ in 0..ROUNDS {
             for (step, times) in &mut steps {
                 times.push(stream.time(|| self.queue(&stream, step, &buffers, &run.network))?);

@@ -3,9 +3,9 @@
 use std::any::Any;
 use std::sync::{Arc, Mutex};
 
-use gpu_core::backend::{Compiler, Extent, Function, Includes, Module, Number, Operation};
+use gpu_core::backend::{Compiler, Extent, Function, Includes, Module, Operation};
 use gpu_core::internal::lock;
-use gpu_core::{Cache, Error, Launch, Result, Source};
+use gpu_core::{Cache, Error, Launch, Result, ScalarType, Source};
 use rustc_hash::FxHashMap;
 
 use super::batch::Recorder;
@@ -19,7 +19,7 @@ pub(super) struct Operator {
     context: Arc<Context>,
     capabilities: Capabilities,
     /// By the types of the operands and the result.
-    calculators: Mutex<FxHashMap<(Number, Number), Arc<Calculator>>>,
+    calculators: Mutex<FxHashMap<(ScalarType, ScalarType), Arc<Calculator>>>,
 }
 
 struct Calculator {
@@ -61,18 +61,17 @@ impl Operator {
         }
     }
 
-    fn calculator(&self, operand: Number, result: Number) -> Result<Arc<Calculator>> {
+    fn calculator(&self, operand: ScalarType, result: ScalarType) -> Result<Arc<Calculator>> {
         if let Some(known) = lock(&self.calculators).get(&(operand, result)) {
             return Ok(known.clone());
         }
-        if [operand, result].contains(&Number::F64) && !(self.capabilities.f64 && self.capabilities.i64) {
+        if [operand, result].contains(&ScalarType::F64) && !(self.capabilities.f64 && self.capabilities.i64) {
             return Err(Error::InvalidInput(
                 "this WebGPU device has no doubles, so it cannot calculate with f64".to_owned(),
             ));
         }
-        let name = |number| ["unsigned", "int", "unsigned long long", "long long", "float", "double"][number as usize];
-        let (source, entry) =
-            (Source::new(include_str!("scalars.cu")), format!("calculate<{}, {}>", name(operand), name(result)));
+        let source = Source::new(include_str!("scalars.cu"));
+        let entry = format!("calculate<{}, {}>", operand.cpp_name(), result.cpp_name());
         let artifact = Translator(self.capabilities).compile(&mut Includes::new(&source), &[entry], &Cache::off())?;
         let module = WgslModule::load(&self.context, self.capabilities, &artifact.code)?;
         let function = module.function(artifact.interface.entries.first().ok_or_else(missing)?)?.ok_or_else(missing)?;

@@ -143,6 +143,7 @@ fn main() {
         algo::families::TESTS,
         algo::large::TESTS,
         algo::sparse::TESTS,
+        algo::strided::TESTS,
         buffers::TESTS,
         checked::TESTS,
         checker::TESTS,

@@ -174,8 +174,8 @@ fn compare_with_host(seeds: &[u64]) -> Result<()> {
 }
 
 fn main() -> Result<()> {
-    let setting = |name, default| std::env::var(name).map_or(Ok(default), |text| text.parse::<u64>());
-    let (first, count) = (setting("GPU_TEST_SEED", 0)?, setting("GPU_TEST_KERNELS", 3)?);
+    let first = gpu_suite::seed();
+    let count: u64 = std::env::var("GPU_TEST_KERNELS").map_or(Ok(3), |text| text.parse())?;
     let arguments = Arguments::from_args();
     let workers = arguments.test_threads.unwrap_or(std::thread::available_parallelism()?.get());
     let route = |name, backend, is_checked| Route {

@@ -67,7 +67,7 @@ fn histograms_agree(gpu: Gpu) -> Result<()> {
 
 fn groups_agree(gpu: Gpu) -> Result<()> {
     fn check<V: Sample>(trial: &mut Trial, (): ()) -> Result<()> {
-        for operator in operators(&trial.gpu, Operator::Sum) {
+        for operator in operators(&trial.gpu) {
             for (len, spread) in [(0, 1), (1, 1), (3000, 1), (5000, 40), (2049, 100_000)] {
                 let (keys, values) =
                     (trial.values(len, |random| random.i32(-spread..spread)), trial.values(len, V::small));

@@ -27,7 +27,7 @@ fn reductions_agree(gpu: Gpu) -> Result<()> {
         for len in trial.lengths().into_iter().chain([MANY]) {
             let (xs, mut ys) = (trial.values(len, T::small), trial.values(len, T::small));
             let (x, out, pair, index) = (trial.view(&xs)?, trial.room(1)?, trial.room(2)?, trial.room(1)?);
-            for operator in operators(&trial.gpu, Operator::Sum) {
+            for operator in operators(&trial.gpu) {
                 trial.run(|stream| reduce(stream, &out, &x, operator))?;
                 out.holds(&[xs.iter().fold(T::identity(operator), |total, &x| total.combine(x, operator))])?;
             }
@@ -94,7 +94,7 @@ fn scanned<T: Sample>(values: &[T], operator: Operator) -> [Vec<T>; 2] {
 
 fn scans_agree(gpu: Gpu) -> Result<()> {
     fn check<T: Sample>(trial: &mut Trial, (): ()) -> Result<()> {
-        for operator in operators(&trial.gpu, Operator::Sum) {
+        for operator in operators(&trial.gpu) {
             for len in trial.lengths().into_iter().chain([MANY]) {
                 let xs = trial.values(len, |random| {
                     if operator == Operator::Sum { T::small(random) } else { T::of(random.i64(..) >> 40) }
@@ -168,7 +168,7 @@ fn gathers_and_scatters_agree_and_check_their_indices(gpu: Gpu) -> Result<()> {
 
 fn segments_agree_and_check_their_offsets(gpu: Gpu) -> Result<()> {
     fn check<T: Sample>(trial: &mut Trial, (): ()) -> Result<()> {
-        for operator in operators(&trial.gpu, Operator::Sum) {
+        for operator in operators(&trial.gpu) {
             for len in trial.lengths().into_iter().filter(|len| len % 2 == 1 || *len == 0) {
                 let (xs, ends) = (trial.values(len, T::small), trial.offsets(len));
                 let scans: Vec<_> =

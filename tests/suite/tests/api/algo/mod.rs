@@ -4,13 +4,14 @@ pub mod compositions;
 pub mod families;
 pub mod large;
 pub mod sparse;
+pub mod strided;
 
 use std::cmp::Ordering;
 use std::fmt::Debug;
 
 use anyhow::{Result, ensure};
 use fastrand::Rng;
-use gpu::{Backend, Gpu, GpuBuffer, Stream};
+use gpu::{Backend, Gpu, GpuBuffer, ScalarType, Stream};
 use gpu_algo::{Element, Operator};
 
 /// An element type with arithmetic on the host.
@@ -67,21 +68,37 @@ samples! {
     f64: NEG_INFINITY INFINITY, std::ops::Add::add, std::ops::Mul::mul, total_cmp;
 }
 
-/// Calls `check::<T>(&mut Trial, ...)` for the first type, whose kernels `sealed_algorithms.rs` lists. Each kernel
-/// takes a CPU half a second to compile, so the other types are for real GPUs and for long runs.
+/// Calls `check::<T>(&mut Trial, ...)` for each of the types that this run [covers](covered).
 macro_rules! for_types {
-    ($gpu:expr, $check:ident($($argument:expr),*): $first:ty $(, $other:ty)*) => {{
+    ($gpu:expr, $check:ident($($argument:expr),*): $($ty:ty),*) => {{
         let call = ($($argument,)*);
-        $check::<$first>(&mut super::Trial::new(&$gpu)?, call)?;
-        $(if super::covers::<$other>(&$gpu) {
-            $check::<$other>(&mut super::Trial::new(&$gpu)?, call)?;
+        let mut checks: Vec<fn(&mut super::Trial, _) -> anyhow::Result<()>> = Vec::new();
+        $(if super::can_calculate::<$ty>(&$gpu) {
+            checks.push($check::<$ty>);
         })*
+        for check in super::covered(&$gpu, checks, line!().into()) {
+            check(&mut super::Trial::new(&$gpu)?, call)?;
+        }
     }};
 }
 use for_types;
 
+/// The choices that this run tests. Each kernel takes a CPU half a second to compile, so only a real GPU and a long run
+/// take all. Other runs take one, by the seed and `turn`. A sealed program has only the first.
+fn covered<T>(gpu: &Gpu, mut choices: Vec<T>, turn: u64) -> Vec<T> {
+    if is_thorough(gpu) {
+        return choices;
+    }
+    let pick = match gpu.info().backend {
+        Backend::Static => 0,
+        // Each backend takes another, so that one run sees more of them.
+        backend => Rng::with_seed(gpu_suite::seed() ^ turn << 32 ^ (backend as u64) << 56).usize(..choices.len()),
+    };
+    vec![choices.swap_remove(pick)]
+}
+
 fn is_real_gpu(gpu: &Gpu) -> bool {
-    gpu.info().backend == Backend::Cuda || gpu.info().capabilities.native_warps
+    gpu.info().capabilities.native_warps
 }
 
 fn is_thorough(gpu: &Gpu) -> bool {
@@ -89,17 +106,16 @@ fn is_thorough(gpu: &Gpu) -> bool {
 }
 
 fn has_doubles(gpu: &Gpu) -> bool {
-    gpu.info().backend != Backend::Wgsl || gpu.info().capabilities.doubles
+    gpu.info().capabilities.doubles
 }
 
-fn covers<T>(gpu: &Gpu) -> bool {
-    is_thorough(gpu) && (std::any::type_name::<T>() != "f64" || has_doubles(gpu))
+fn can_calculate<T: Element>(gpu: &Gpu) -> bool {
+    T::TYPE != ScalarType::F64 || has_doubles(gpu)
 }
 
-/// `first`, and the others where the run is thorough.
-fn operators(gpu: &Gpu, first: Operator) -> impl Iterator<Item = Operator> + use<> {
-    let is_thorough = is_thorough(gpu);
-    [Operator::Sum, Operator::Min, Operator::Max].into_iter().filter(move |&operator| operator == first || is_thorough)
+/// The operators that this run covers.
+fn operators(gpu: &Gpu) -> Vec<Operator> {
+    covered(gpu, vec![Operator::Sum, Operator::Min, Operator::Max], 0)
 }
 
 pub struct Trial {

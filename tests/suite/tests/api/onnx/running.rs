@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use gpu::{Backend, Gpu, Manifest};
 use gpu_onnx::{DataType, Error, Model, Session, Tensor};
@@ -10,7 +12,19 @@ tests! {
     ALL => an_encoder_runs_at_any_length_with_the_kernels_that_it_lists;
     COMPILING => a_convolutional_network_agrees_with_onnxruntime;
     COMPILING => branches_functions_defaults_and_computed_shapes_agree;
+    INTERPRETING_OR_COMPILING => every_operator_of_the_manual_agrees_with_onnxruntime;
     COMPILING => pieces_agree_and_bad_values_are_errors;
+}
+
+const INTERPRETING_OR_COMPILING: &[Backend] = &[Backend::Check, Backend::Cuda, Backend::Cpu, Backend::Wgsl];
+
+fn every_operator_of_the_manual_agrees_with_onnxruntime(gpu: Gpu) -> Result<()> {
+    let manual = std::fs::read_to_string(path("../../../docs/onnx.md"))?;
+    let table = manual.lines().skip_while(|line| *line != "## Operators").skip(4).take_while(|line| !line.is_empty());
+    let listed: BTreeSet<_> = table.flat_map(|row| row.split('|').nth(2).unwrap().split(',')).map(str::trim).collect();
+    let case = &cases("operators")?[0];
+    assert_eq!(listed, case.outputs.iter().map(|output| &*output.name).collect(), "make_models.py has to cover each");
+    case.check(&mut Session::new(&gpu, &Model::load(path("operators.onnx"))?))
 }
 
 fn an_encoder_runs_at_any_length_with_the_kernels_that_it_lists(gpu: Gpu) -> Result<()> {

@@ -1,21 +1,15 @@
-// The elementwise functions, under the names that `ir/function.rs` gives them. None traps, whatever its arguments.
+// The elementwise functions, under the names that `strided/function.rs` gives them. None traps, whatever its arguments.
 #pragma once
-#include <limits>
-#include <type_traits>
-
-typedef long long Long;
-
-// Narrow types take a word in memory, since WebGPU has no plain store of less.
-template <class X> using Stored = typename std::conditional<(sizeof(X) < 4), int, X>::type;
+#include "common.cuh"
 
 namespace op {
 
-template <class X> constexpr bool is_float = std::is_same<X, float>::value;
+template <class X> constexpr bool is_float = std::is_floating_point<X>::value;
 
 // Integers are calculated unsigned, where overflow is defined.
 template <class X>
 using Wrapping = typename std::conditional<
-    is_float<X>, float, typename std::conditional<sizeof(X) == 8, unsigned long long, unsigned>::type>::type;
+    is_float<X>, X, typename std::conditional<sizeof(X) == 8, unsigned long long, unsigned>::type>::type;
 
 template <class X> __device__ bool is_nan(X x) {
     if constexpr (is_float<X>) return x != x;
@@ -33,12 +27,15 @@ template <class X> __device__ X add(X a, X b) { return X(Wrapping<X>(a) + Wrappi
 template <class X> __device__ X subtract(X a, X b) { return X(Wrapping<X>(a) - Wrapping<X>(b)); }
 template <class X> __device__ X multiply(X a, X b) { return X(Wrapping<X>(a) * Wrapping<X>(b)); }
 template <class X> __device__ X negate(X x) { return X(-Wrapping<X>(x)); }
-template <class X> __device__ X least(X a, X b) { return is_nan(a) | is_nan(b) ? add(a, b) : a < b ? a : b; }
-template <class X> __device__ X most(X a, X b) { return is_nan(a) | is_nan(b) ? add(a, b) : a > b ? a : b; }
-template <class X> __device__ X sign(X x) { return is_nan(x) ? x : X((x > 0) - (x < 0)); }
-template <class X> __device__ X choose(bool which, X a, X b) { return which ? a : b; }
 
-template <class X> __device__ X magnitude(X x) {
+// Unlike CUDA's own, these two give NaN if either argument is one.
+template <class X> __device__ X min(X a, X b) { return is_nan(a) | is_nan(b) ? add(a, b) : a < b ? a : b; }
+template <class X> __device__ X max(X a, X b) { return is_nan(a) | is_nan(b) ? add(a, b) : a > b ? a : b; }
+
+template <class X> __device__ X sign(X x) { return is_nan(x) ? x : X((x > 0) - (x < 0)); }
+template <class X> __device__ X select(bool which, X a, X b) { return which ? a : b; }
+
+template <class X> __device__ X abs(X x) {
     if constexpr (is_float<X>) return fabsf(x);
     else return x < 0 ? negate(x) : x;
 }
@@ -89,21 +86,21 @@ template <class X, class Exponent> __device__ X mixed_power(X base, Exponent exp
     }
 }
 
-template <class X> __device__ bool equal(X a, X b) { return !(is_nan(a) | is_nan(b)) & (a == b); }
-template <class X> __device__ bool less(X a, X b) { return !(is_nan(a) | is_nan(b)) & (a < b); }
-template <class X> __device__ bool at_most(X a, X b) { return !(is_nan(a) | is_nan(b)) & (a <= b); }
-template <class X> __device__ X both(X a, X b) { return X(a & b); }
-template <class X> __device__ X either(X a, X b) { return X(a | b); }
-template <class X> __device__ X differ(X a, X b) { return X(a ^ b); }
+template <class X> __device__ bool equal(X a, X b) { return a == b; }
+template <class X> __device__ bool less(X a, X b) { return a < b; }
+template <class X> __device__ bool less_equal(X a, X b) { return a <= b; }
+template <class X> __device__ X bit_and(X a, X b) { return X(a & b); }
+template <class X> __device__ X bit_or(X a, X b) { return X(a | b); }
+template <class X> __device__ X bit_xor(X a, X b) { return X(a ^ b); }
 
 // The place of an index that may count from the end, or -1 if it has none.
-template <class X> __device__ int place(X index, X size) { return index < -size || index >= size ? -1 : int(index < 0 ? index + size : index); }
+template <class X> __device__ int wrap_index(X index, X size) { return index < -size || index >= size ? -1 : int(index < 0 ? index + size : index); }
 
 __device__ inline float floor(float x) { return floorf(x); }
 __device__ inline float ceil(float x) { return ceilf(x); }
 __device__ inline float round(float x) { return rintf(x); }
 __device__ inline float sqrt(float x) { return sqrtf(x); }
 __device__ inline float sigmoid(float x) { return 1 / (1 + expf(-x)); }
-__device__ inline float softplus(float x) { return most(x, 0.0f) + log1pf(expf(-fabsf(x))); }
+__device__ inline float softplus(float x) { return max(x, 0.0f) + log1pf(expf(-fabsf(x))); }
 
 }  // namespace op

@@ -1,16 +1,18 @@
-// What every kernel shares. Two generated headers describe its job: `settings.h` has counts and types, and
-// `expressions.h` has the fused operators, as `before` and `after` the kernel's own work.
+// What the families over strided tensors share. Two generated headers describe an operation: `shape.h` has its counts
+// and types, and `terms.h` has its fused functions. `element` gives what the family works on, and `finish` makes what
+// is stored of the family's result.
 //
 // A kernel walks spaces of indices, and follows an offset for each operand. Operand 0 is `out`. Sizes and strides
 // are all arguments, so one kernel serves every shape and layout.
 #pragma once
+#include "collectives.cuh"
 #include "functions.cuh"
-#include "settings.h"
+#include "shape.h"
 
 struct Offsets { int at[OPERANDS]; };
 
-// The scalars that the expressions use.
-struct Words { unsigned at[WORDS]; };
+// The scalars that the terms use.
+struct Words { unsigned at[WORD_COUNT]; };
 
 // Axis 0 is the innermost, and there are `runs` of it. Axes from `rank` on have no strides.
 struct Space {
@@ -36,27 +38,38 @@ template <unsigned FIRST = 0> __device__ Offsets locate(const Space& space, unsi
     return from;
 }
 
-// No grid is wider than WebGPU dispatches as it is, so its last row may have blocks to spare.
-__device__ inline unsigned block_index() { return blockIdx.y * gridDim.x + blockIdx.x; }
-
-// Calls `visit` for this lane's share of a space, of which a block has `LANES` by `ITEMS` places.
+// Calls `visit` for one of the `RESULTS` shares of a block's places in a space. A share has `ITEMS` places.
 // On a CPU a block stays in one run, so that its lanes' offsets are a stride apart and need no division.
 template <class Visit> __device__ void for_own_places(const Space& space, Offsets start, unsigned lane, Visit visit) {
     if constexpr (FOLLOWS_RUNS) {
-        const unsigned blocks = (space.sizes[0] - 1) / (LANES * ITEMS) + 1;
-        const unsigned run = block_index() / blocks, first = block_index() % blocks * (LANES * ITEMS);
+        const unsigned blocks = (space.sizes[0] - 1) / (RESULTS * ITEMS) + 1;
+        const unsigned run = block_index() / blocks, first = block_index() % blocks * (RESULTS * ITEMS);
         if (run >= space.runs) return;
         const Offsets corner = locate<1>(space, run, start);
-        const unsigned end = min(first + LANES * ITEMS, space.sizes[0]);
+        const unsigned end = min(first + RESULTS * ITEMS, space.sizes[0]);
 #pragma unroll 1
-        for (unsigned strip = first; strip < end; strip += LANES) {
+        for (unsigned strip = first; strip < end; strip += RESULTS) {
             if (strip + lane < end) visit(moved(corner, space.strides[0], strip + lane));
         }
     } else {
 #pragma unroll
         for (unsigned item = 0; item < ITEMS; ++item) {
-            const unsigned index = (block_index() * ITEMS + item) * LANES + lane;
+            const unsigned index = (block_index() * ITEMS + item) * RESULTS + lane;
             if (index < space.len) visit(locate(space, index, start));
+        }
+    }
+}
+
+// Calls `visit` with the offsets of this thread's slice of a space that `SHARERS` threads share, and with their
+// indices along a run.
+template <class Visit> __device__ void for_own_slice(const Space& space, Offsets start, Visit visit) {
+#pragma unroll 1
+    for (unsigned run = 0; run < space.runs; ++run) {
+        const Offsets corner = locate<1>(space, run, start);
+#pragma unroll 4
+        for (unsigned first = 0; first < space.sizes[0]; first += SHARERS) {
+            const unsigned index = first + (SHARERS > 1 ? threadIdx.x / RESULTS : 0);
+            if (index < space.sizes[0]) visit(moved(corner, space.strides[0], index), index);
         }
     }
 }
@@ -67,12 +80,12 @@ template <class X> __device__ X word(const Words& words, unsigned index) {
     else return X(words.at[index]);
 }
 
-template <class X> __device__ X load(const Stored<X>* data, int offset) { return X(data[offset]); }
+template <class X> __device__ X load(const InMemory<X>* data, int offset) { return X(data[offset]); }
 
 // An index into one axis of a gather's data.
 struct Pick { int index, size, stride; };
 
-template <class X, class... Picks> __device__ X gather(const Stored<X>* data, int offset, X outside, Picks... picks) {
+template <class X, class... Picks> __device__ X gather(const InMemory<X>* data, int offset, X outside, Picks... picks) {
     if (!(... & (unsigned(picks.index) < unsigned(picks.size)))) return outside;
     return load<X>(data, (offset + ... + (picks.index * picks.stride)));
 }
@@ -82,4 +95,4 @@ template <class X> __device__ X check(X value, bool is_right, unsigned* fault) {
     return value;
 }
 
-#include "expressions.h"
+#include "terms.h"

@@ -1,64 +1,57 @@
 //! Views, which say how coordinates relate, and layouts, which say where elements lie.
 
-use crate::error::{Checked, ensure};
-
 /// A coordinate in a source, as `start` plus a step for each of some axes of its view.
-#[derive(Clone, Default)]
-pub(crate) struct Coordinate {
-    pub(crate) start: i64,
-    pub(crate) steps: Vec<(usize, i64)>,
+#[derive(Debug, Clone, Default)]
+pub struct Coordinate {
+    /// Where it is at the view's first place.
+    pub start: i64,
+    /// Each axis of the view that moves it, and by how much.
+    pub steps: Vec<(usize, i64)>,
 }
 
 /// A coordinate for each axis of a source. This covers transposes, slices, broadcasts, diagonals and windows.
-#[derive(Clone)]
-pub(crate) struct View(pub(crate) Vec<Coordinate>);
+#[derive(Debug, Clone)]
+pub struct View(pub Vec<Coordinate>);
 
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Layout {
-    pub(crate) offset: i64,
-    pub(crate) strides: Vec<i64>,
-}
-
-/// The shape of an elementwise result, by numpy's rule.
-pub(crate) fn broadcast(a: &[usize], b: &[usize]) -> Checked<Vec<usize>> {
-    let (long, short) = if a.len() < b.len() { (b, a) } else { (a, b) };
-    let mut shape = long.to_vec();
-    for (size, &other) in shape.iter_mut().rev().zip(short.iter().rev()) {
-        ensure!(*size == other || *size == 1 || other == 1, "the shapes {a:?} and {b:?} cannot be broadcast together");
-        *size = if *size == 1 { other } else { *size };
-    }
-    Ok(shape)
+/// Where the elements of a shape lie in a buffer.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Layout {
+    /// The index of the first.
+    pub offset: i64,
+    /// For each axis, the elements from one place to the next.
+    pub strides: Vec<i64>,
 }
 
 impl Coordinate {
-    pub(crate) fn of(axis: usize) -> Self {
+    /// Follows `axis`.
+    pub fn of(axis: usize) -> Self {
         Self { start: 0, steps: vec![(axis, 1)] }
     }
 
     /// Follows `axis`, or stays at 0 in a source whose `size` is 1.
-    pub(crate) fn broadcast(axis: usize, size: usize) -> Self {
+    pub fn broadcast(axis: usize, size: usize) -> Self {
         Self { start: 0, steps: vec![(axis, (size != 1).into())] }
     }
 
     /// The coordinate as a layout over a view of `rank` axes.
-    pub(crate) fn layout(&self, rank: usize) -> Layout {
+    pub fn layout(&self, rank: usize) -> Layout {
         Layout { offset: 0, strides: vec![1] }.viewed(&View(vec![self.clone()]), rank)
     }
 }
 
 impl View {
     /// Axis `k` of the source is the `k`th of these.
-    pub(crate) fn of(axes: impl IntoIterator<Item = usize>) -> Self {
+    pub fn of(axes: impl IntoIterator<Item = usize>) -> Self {
         Self(axes.into_iter().map(Coordinate::of).collect())
     }
 
     /// A source of shape `from`, broadcast to `rank` axes.
-    pub(crate) fn broadcast(from: &[usize], rank: usize) -> Self {
+    pub fn broadcast(from: &[usize], rank: usize) -> Self {
         Self((rank - from.len()..).zip(from).map(|(axis, &size)| Coordinate::broadcast(axis, size)).collect())
     }
 
     /// The axes of the view that move along these axes of the source, in that order.
-    pub(crate) fn axes_along(&self, source_axes: &[usize]) -> Vec<usize> {
+    pub fn axes_along(&self, source_axes: &[usize]) -> Vec<usize> {
         let mut axes = Vec::new();
         for &(axis, _) in source_axes.iter().flat_map(|&source| &self.0[source].steps) {
             if !axes.contains(&axis) {
@@ -70,22 +63,24 @@ impl View {
 }
 
 impl Layout {
-    /// `order` has every axis, from the outermost in memory to the innermost.
-    pub(crate) fn dense(shape: &[usize], order: &[usize]) -> Self {
+    /// With no gaps. `order` has every axis, from the outermost in memory to the innermost.
+    pub fn dense(shape: &[usize], order: &[usize]) -> Self {
         let mut strides = vec![0; shape.len()];
-        order.iter().rev().fold(1i64, |stride, &axis| {
+        let mut stride = 1i64;
+        for &axis in order.iter().rev() {
             strides[axis] = stride;
-            stride.saturating_mul(shape[axis].max(1) as i64)
-        });
+            stride = stride.saturating_mul(shape[axis].max(1) as i64);
+        }
         Self { offset: 0, strides }
     }
 
-    pub(crate) fn row_major(shape: &[usize]) -> Self {
+    /// With no gaps, and the last axis innermost.
+    pub fn row_major(shape: &[usize]) -> Self {
         Self::dense(shape, &Vec::from_iter(0..shape.len()))
     }
 
-    /// The stride of an axis with under two elements is never used, and may wrap.
-    pub(crate) fn viewed(&self, view: &View, rank: usize) -> Self {
+    /// The same elements through a view of `rank` axes. The stride of an axis with under two elements is never used, and may wrap.
+    pub fn viewed(&self, view: &View, rank: usize) -> Self {
         let mut viewed = Self { offset: self.offset, strides: vec![0; rank] };
         for (Coordinate { start, steps }, &stride) in view.0.iter().zip(&self.strides) {
             viewed.offset = viewed.offset.wrapping_add(start.wrapping_mul(stride));
@@ -96,12 +91,13 @@ impl Layout {
         viewed
     }
 
-    pub(crate) fn broadcast(&self, from: &[usize], rank: usize) -> Self {
+    /// The elements of the shape `from`, broadcast to `rank` axes.
+    pub fn broadcast(&self, from: &[usize], rank: usize) -> Self {
         self.viewed(&View::broadcast(from, rank), rank)
     }
 
     /// The same elements under another shape, if that needs no copy.
-    pub(crate) fn reshaped(&self, from: &[usize], to: &[usize]) -> Option<Self> {
+    pub fn reshaped(&self, from: &[usize], to: &[usize]) -> Option<Self> {
         if from.contains(&0) {
             return Some(Self::row_major(to));
         }
@@ -123,7 +119,7 @@ impl Layout {
     }
 
     /// Whether every element of the shape is among the first `len`.
-    pub(crate) fn fits(&self, shape: &[usize], len: usize) -> bool {
+    pub fn fits(&self, shape: &[usize], len: usize) -> bool {
         let spans = shape.iter().zip(&self.strides).map(|(&size, &stride)| (size as i128 - 1) * i128::from(stride));
         let reach = |side: fn(i128, i128) -> i128| {
             i128::from(self.offset) + spans.clone().map(|span| side(span, 0)).sum::<i128>()
@@ -132,16 +128,18 @@ impl Layout {
     }
 
     /// The offset of each element, in row-major order.
-    pub(crate) fn offsets<'a>(&'a self, shape: &'a [usize]) -> impl Iterator<Item = i64> + 'a {
+    pub fn offsets<'a>(&'a self, shape: &'a [usize]) -> impl Iterator<Item = i64> + 'a {
         let (mut place, mut next) = (vec![0; shape.len()], self.offset);
         (0..shape.iter().product()).map(move |_: usize| {
             let offset = next;
             for ((at, &size), &stride) in place.iter_mut().zip(shape).zip(&self.strides).rev() {
                 if *at + 1 < size {
-                    (*at, next) = (*at + 1, next + stride);
+                    *at += 1;
+                    next += stride;
                     break;
                 }
-                (next, *at) = (next - *at as i64 * stride, 0);
+                next -= *at as i64 * stride;
+                *at = 0;
             }
             offset
         })

@@ -1,0 +1,142 @@
+//! Every kernel template in `kernels/`, with its arguments: how an instance is named, and the block that it is written for.
+
+use std::fmt;
+
+use crate::job::Job;
+use crate::tuning::Tuning;
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[cfg_attr(not(feature = "unstable-strided"), allow(dead_code, reason = "the last few are strided"))]
+pub(crate) enum Family {
+    Map(Job),
+    Each(Job),
+    Reduce(Job),
+    Conclude(Job),
+    ScanTotals(Job),
+    ScanShares(Job),
+    ScanAtOnce(Job),
+    ReduceSegments(Job),
+    AddCarries,
+    Expand,
+    CountDigits,
+    MoveKeys {
+        has_values: bool,
+    },
+    Histogram,
+    /// Packs an operand into panels of `width` lines.
+    Pack {
+        width: usize,
+    },
+    GemmPanels,
+    GemmTiles {
+        squares: Squares,
+        transposes_a: bool,
+        transposes_b: bool,
+        is_aligned: bool,
+        /// The number of an [`Activation`](crate::Activation).
+        activation: u32,
+    },
+    MapStrided,
+    /// The block depends on how the folded axes lie in memory.
+    ReduceAxes {
+        threads: usize,
+    },
+    Normalize,
+    ProductTiles(Squares),
+    ProductSlices,
+    ProductPanels,
+}
+
+/// How many squares of 4 by 4 results each thread of a tile has, as in `product/tiles.cuh`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Squares {
+    pub(crate) down: usize,
+    pub(crate) across: usize,
+}
+
+impl Squares {
+    /// The side of a tile in which each thread has one square.
+    const TILE_UNIT: usize = 64;
+    const SMALL: Self = Self { down: 1, across: 1 };
+
+    /// The largest tile that the device has the registers for.
+    pub(crate) fn large(tuning: &Tuning) -> Self {
+        Self { down: 2, across: tuning.large_tile_across }
+    }
+
+    /// Whether a batch of products, with sums of `sum_bytes` each, fills the device with large tiles.
+    pub(crate) fn fills_large(tuning: &Tuning, rows: usize, columns: usize, batch: usize, sum_bytes: usize) -> bool {
+        let spans_a_tile = rows > Self::TILE_UNIT && columns > Self::TILE_UNIT;
+        sum_bytes == 4 && spans_a_tile && Self::large(tuning).tiles(rows, columns, batch) >= tuning.least_large_tiles
+    }
+
+    /// Large tiles if the product fills the device with them, and else small ones.
+    pub(crate) fn best(tuning: &Tuning, rows: usize, columns: usize, batch: usize, sum_bytes: usize) -> Self {
+        if Self::fills_large(tuning, rows, columns, batch, sum_bytes) { Self::large(tuning) } else { Self::SMALL }
+    }
+
+    /// The tiles that cover a batch of results.
+    pub(crate) fn tiles(self, rows: usize, columns: usize, batch: usize) -> usize {
+        let down = rows.div_ceil(Self::TILE_UNIT * self.down);
+        let across = columns.div_ceil(Self::TILE_UNIT * self.across);
+        down.saturating_mul(across).saturating_mul(batch)
+    }
+}
+
+impl Family {
+    /// The threads that its blocks are written for.
+    pub(crate) fn threads(&self, tuning: &Tuning) -> usize {
+        match self {
+            Self::Map(_) | Self::Each(_) => tuning.map_block,
+            Self::Reduce(_) | Self::Conclude(_) => tuning.reduce_block,
+            Self::ScanTotals(_) | Self::ScanShares(_) | Self::ScanAtOnce(_) => tuning.scan_block,
+            Self::ReduceSegments(_) | Self::AddCarries | Self::Expand => tuning.segment_block,
+            Self::CountDigits | Self::MoveKeys { .. } => tuning.sort_block,
+            Self::Histogram => tuning.histogram_block,
+            Self::Pack { .. } | Self::GemmPanels | Self::ProductPanels => tuning.panel_columns,
+            Self::GemmTiles { .. } | Self::ProductTiles(_) => tuning.tile_threads,
+            Self::ProductSlices => 32 * tuning.slice_warps,
+            Self::MapStrided => tuning.strided_map_block,
+            Self::ReduceAxes { threads } => *threads,
+            Self::Normalize => tuning.along_sharers,
+        }
+    }
+}
+
+/// Shows the instance's name in C++.
+impl fmt::Display for Family {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Map(job) => write!(f, "map<{job}>"),
+            Self::Each(job) => write!(f, "each<{job}>"),
+            Self::Reduce(job) => write!(f, "reduce<{job}>"),
+            Self::Conclude(job) => write!(f, "conclude<{job}>"),
+            Self::ScanTotals(job) => write!(f, "scan_totals<{job}>"),
+            Self::ScanShares(job) => write!(f, "scan_shares<{job}>"),
+            Self::ScanAtOnce(job) => write!(f, "scan_at_once<{job}>"),
+            Self::ReduceSegments(job) => write!(f, "reduce_segments<{job}>"),
+            Self::AddCarries => f.write_str("add_carries<Chosen>"),
+            Self::Expand => f.write_str("expand"),
+            Self::CountDigits => f.write_str("count_digits"),
+            Self::MoveKeys { has_values } => write!(f, "move_keys<{has_values}>"),
+            Self::Histogram => f.write_str("histogram"),
+            Self::Pack { width } => write!(f, "pack<{width}>"),
+            Self::GemmPanels => f.write_str("gemm_panels"),
+            Self::GemmTiles {
+                squares: Squares { down, across },
+                transposes_a,
+                transposes_b,
+                is_aligned,
+                activation,
+            } => {
+                write!(f, "gemm_tiles<{down}, {across}, {transposes_a}, {transposes_b}, {is_aligned}, {activation}>")
+            }
+            Self::MapStrided => f.write_str("map_strided"),
+            Self::ReduceAxes { .. } => f.write_str("reduce_axes"),
+            Self::Normalize => f.write_str("normalize"),
+            Self::ProductTiles(Squares { down, across }) => write!(f, "product_tiles<{down}, {across}>"),
+            Self::ProductSlices => f.write_str("product_slices<SLICE_SIDE>"),
+            Self::ProductPanels => f.write_str("product_panels<PANEL_ROWS, PANEL_COLUMNS>"),
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! The fused functions of an operation, as a graph of terms and as C++.
+
+use std::fmt::Write;
+
+use gpu_core::ScalarType;
+
+use super::Function;
+
+/// A value that an [`Operation`](super::Operation) has at each place of its domain.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Term(usize);
+
+pub(super) enum Origin {
+    /// The family's own result.
+    Result,
+    /// The operand with this index.
+    Load(usize),
+    /// The scalar that starts at this word of the kernel's argument.
+    Scalar(usize),
+    Apply(Function),
+    /// [`Function::Check`], with the index of its flag.
+    Check(usize),
+    /// An element of this operand. It takes what stands for one outside it, and then an index, a size and a stride
+    /// for each axis that is picked.
+    Gather(usize),
+}
+
+struct Definition {
+    origin: Origin,
+    ty: ScalarType,
+    arguments: Vec<Term>,
+}
+
+/// Each term comes after its arguments.
+#[derive(Default)]
+pub(super) struct Terms(Vec<Definition>);
+
+impl Terms {
+    pub(super) fn add(&mut self, origin: Origin, ty: ScalarType, arguments: Vec<Term>) -> Term {
+        self.0.push(Definition { origin, ty, arguments });
+        Term(self.0.len() - 1)
+    }
+
+    pub(super) fn type_of(&self, term: Term) -> ScalarType {
+        self.0[term.0].ty
+    }
+
+    /// Prints `element`, which gives what the family works on.
+    pub(super) fn print_element(&self, root: Term) -> String {
+        self.print("element(", root)
+    }
+
+    /// Prints `finish`, which gives what is stored for a result of the family.
+    pub(super) fn print_finish(&self, root: Term, result: ScalarType) -> String {
+        self.print(&format!("finish({} result, ", result.cpp_name()), root)
+    }
+
+    fn print(&self, head: &str, root: Term) -> String {
+        let mut text = String::new();
+        let result = self.type_of(root).cpp_name();
+        _ = writeln!(
+            text,
+            "__device__ inline {result} {head}const Offsets& offsets, const Words& words, PARAMETERS) {{"
+        );
+        for index in self.needed_for(root) {
+            let definition = &self.0[index];
+            _ = writeln!(text, "    const {} v{index} = {};", definition.ty.cpp_name(), definition.print());
+        }
+        _ = writeln!(text, "    return v{};\n}}", root.0);
+        text
+    }
+
+    /// The indices of a term and of all that it depends on, in order.
+    fn needed_for(&self, root: Term) -> Vec<usize> {
+        let mut is_needed = vec![false; root.0 + 1];
+        is_needed[root.0] = true;
+        for index in (0..=root.0).rev() {
+            if is_needed[index] {
+                for argument in &self.0[index].arguments {
+                    is_needed[argument.0] = true;
+                }
+            }
+        }
+        (0..=root.0).filter(|&index| is_needed[index]).collect()
+    }
+}
+
+impl Definition {
+    fn print(&self) -> String {
+        let ty = self.ty.cpp_name();
+        let arguments: Vec<String> = self.arguments.iter().map(|argument| format!("v{}", argument.0)).collect();
+        match self.origin {
+            Origin::Result => "result".to_owned(),
+            Origin::Load(operand) => format!("load<{ty}>(p{operand}, offsets.at[{operand}])"),
+            Origin::Scalar(word) => format!("word<{ty}>(words, {word})"),
+            Origin::Apply(function) => format!("{}({})", function.cpp_name(), arguments.join(", ")),
+            Origin::Check(flag) => format!("check({}, faults + {flag})", arguments.join(", ")),
+            Origin::Gather(operand) => {
+                let picks = arguments[1..].chunks(3).map(|pick| format!(", Pick{{{}}}", pick.join(", ")));
+                format!("gather<{ty}>(p{operand}, offsets.at[{operand}], {}{})", arguments[0], String::from_iter(picks))
+            }
+        }
+    }
+}
