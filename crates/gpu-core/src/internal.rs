@@ -7,11 +7,14 @@ use gpu_source::{Result, Signature};
 
 use crate::api::{Gpu, GpuBuffer, Stream};
 use crate::backend::{Device, Memory};
+pub use crate::cache::{load_cached, store_cached};
 use crate::code::Bundle;
 use crate::launch::{self, KernelArg};
 pub use crate::launch::{Given, check_elements};
 use crate::memory::{Allocation, Owner, Span};
 pub use crate::support::{in_background, lock, pieces, setting};
+pub use crate::variants::VariantCache;
+pub use gpu_source::internal::*;
 
 /// Wraps a backend's device.
 ///

@@ -6,6 +6,7 @@
 
 // The layers, from the lowest up. Each uses only those before it.
 mod support;
+mod variants;
 
 mod cache;
 

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::process::ExitStatus;
 
 use gpu_core::backend::{Digest, Includes, Interface};
+use gpu_core::internal::compiler_option;
 use gpu_core::{Error, Result, Standard};
 
 use crate::Route;
@@ -83,7 +84,7 @@ pub fn flags(route: Route, standard: Standard, is_clang: bool) -> impl Iterator<
     };
     // clang's compiler proper does this by default, and lacks the option.
     let stop = (route == Route::Shim && !is_clang).then_some("-fno-sanitize-recover=all");
-    common.iter().chain(own).chain(effort).chain(sanitizers).copied().chain(stop).chain([standard.compiler_option()])
+    common.iter().chain(own).chain(effort).chain(sanitizers).copied().chain(stop).chain([compiler_option(standard)])
 }
 
 /// The options with which a compiler only checks the shim route's code, and warns of floats that become integers.

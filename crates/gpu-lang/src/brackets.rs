@@ -32,7 +32,7 @@ impl<'a> Brackets<'a> {
             let start = match open.pop() {
                 Some(start) if tokens[start].text == opener => start,
                 Some(start) if tokens[start].text != "{" => return Err(unclosed(&tokens[start], files)),
-                _ => return Err(files.error(token.place, format!("this `{}` closes nothing", token.text))),
+                _ => return Err(files.error_at(token, format!("this `{}` closes nothing", token.text))),
             };
             (partners[start], partners[index]) = (index as u32, start as u32);
         }
@@ -109,5 +109,5 @@ impl<'a> Brackets<'a> {
 }
 
 fn unclosed(token: &Token<'_>, files: &Files<'_>) -> gpu_source::Error {
-    files.error(token.place, format!("this `{}` is never closed", token.text))
+    files.error_at(token, format!("this `{}` is never closed", token.text))
 }

@@ -1,11 +1,12 @@
 //! Reads the errors of g++, clang++ and NVRTC, and pins each to a line that the user wrote.
 
+use std::ops::Range;
+
 use gpu_source::Diagnostic;
 
-use crate::Place;
-use crate::token::Files;
+use crate::token::{Files, Span};
+use crate::{Place, limits};
 
-const MOST_ERRORS: usize = 20;
 const LONGEST_MESSAGE: usize = 600;
 
 /// An error with no place of the user's, in it or around it, is put at `fallback`.
@@ -14,7 +15,7 @@ pub(crate) fn parse_log(log: &str, files: &Files<'_>, fallback: Place) -> Vec<Di
     let errors: Vec<_> =
         lines.iter().enumerate().filter_map(|(index, line)| Some((index, split_error(line, files)?))).collect();
     let mut diagnostics = Vec::new();
-    for (number, &(index, (place, message))) in errors.iter().enumerate().take(MOST_ERRORS) {
+    for (number, &(index, (place, message))) in errors.iter().enumerate().take(limits::ERRORS) {
         // g++ says how it got into a template or an inlined call before the error, the others after.
         let before = &lines[number.checked_sub(1).map_or(0, |previous| errors[previous].0 + 1)..index];
         let after = &lines[index + 1..errors.get(number + 1).map_or(lines.len(), |next| next.0)];
@@ -35,8 +36,15 @@ pub(crate) fn parse_log(log: &str, files: &Files<'_>, fallback: Place) -> Vec<Di
             .chars()
             .take(LONGEST_MESSAGE)
             .collect();
-        let diagnostic = files.diagnostic(place.or_else(context).unwrap_or(fallback), format!("error: {message}"));
-        if !diagnostics.contains(&diagnostic) {
+        let place = place.or_else(context).unwrap_or(fallback);
+        let mut diagnostic = files.diagnostic(place, Span::default(), format!("error: {message}"));
+        diagnostic.span =
+            diagnostic.excerpt.as_deref().and_then(|excerpt| quoted_in(&message, excerpt)).unwrap_or_default();
+        diagnostic.notes = instances(before, after);
+        let is_repeat = |earlier: &Diagnostic| {
+            earlier.file == diagnostic.file && earlier.line == diagnostic.line && earlier.message == diagnostic.message
+        };
+        if !diagnostics.iter().any(is_repeat) {
             diagnostics.push(diagnostic);
         }
     }
@@ -46,9 +54,35 @@ pub(crate) fn parse_log(log: &str, files: &Files<'_>, fallback: Place) -> Vec<Di
     }
     if diagnostics.is_empty() {
         let output: String = log.trim().chars().take(LONGEST_MESSAGE).collect();
-        diagnostics.push(files.diagnostic(fallback, format!("error: the compiler failed: {output}")));
+        diagnostics.push(files.diagnostic(fallback, Span::default(), format!("error: the compiler failed: {output}")));
     }
     diagnostics
+}
+
+/// Where the first name that a message quotes stands in its line, if it does so only once.
+///
+/// The compilers' own columns are of no use: they count in the slice, whose macros have been expanded.
+fn quoted_in(message: &str, excerpt: &str) -> Option<Range<usize>> {
+    let is_in_name = |c: char| c.is_alphanumeric() || c == '_';
+    let mut quoted = message.split(['\'', '"', '`']).skip(1).step_by(2);
+    let name = quoted.find(|name| !name.is_empty() && name.chars().all(is_in_name))?;
+    let is_whole = |span: &Range<usize>| {
+        !excerpt[..span.start].ends_with(is_in_name) && !excerpt[span.end..].starts_with(is_in_name)
+    };
+    let mut uses = excerpt.match_indices(name).map(|(start, _)| start..start + name.len()).filter(is_whole);
+    uses.next().filter(|_| uses.next().is_none())
+}
+
+/// The compiler's own lines on the instances of templates that an error is in.
+fn instances(before: &[&str], after: &[&str]) -> Vec<String> {
+    const MOST_LINES: usize = 8;
+    let of_gcc = before.iter().filter(|line| line.contains(": In instantiation of") || line.contains("required from"));
+    let of_others = after.iter().filter(|line| line.contains(" instantiation of") && !line.contains(": In inst"));
+    let tidy = |line: &&str| {
+        let line = line.replace("{anonymous}::", "").replace("(anonymous namespace)::", "").replace("note: ", "");
+        Vec::from_iter(line.split_whitespace()).join(" ").chars().take(LONGEST_MESSAGE).collect()
+    };
+    of_gcc.chain(of_others).take(MOST_LINES).map(tidy).collect()
 }
 
 /// The user's place that an error line starts with, if any, and its message.

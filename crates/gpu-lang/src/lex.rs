@@ -4,7 +4,9 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 use bumpalo::Bump;
+use encoding_rs::{Encoding, UTF_8};
 
+use crate::token::Span;
 use crate::{Place, Token, TokenKind};
 
 /// Decodes a file, dropping a byte-order mark and making every line end in `\n`.
@@ -12,15 +14,11 @@ use crate::{Place, Token, TokenKind};
 /// A byte that is not UTF-8 becomes an octal escape, which means that byte in a literal and nothing
 /// in a comment.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    let text: Cow<'_, str> = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes).into(),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes).into(),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => {
-            str::from_utf8(rest).map_or_else(|_| escape_invalid(rest).into(), Cow::from)
-        }
+    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
+    let bytes = &bytes[mark..];
+    let text = match encoding.decode_without_bom_handling(bytes) {
+        (_, true) if encoding == UTF_8 => escape_invalid(bytes).into(),
+        (text, _) => text,
     };
     if text.contains('\r') {
         text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n").into()
@@ -33,7 +31,9 @@ fn escape_invalid(bytes: &[u8]) -> String {
     let mut text = String::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {
         text.push_str(chunk.valid());
-        chunk.invalid().iter().for_each(|byte| _ = write!(text, "\\{byte:03o}"));
+        for byte in chunk.invalid() {
+            _ = write!(text, "\\{byte:03o}");
+        }
     }
     text
 }
@@ -47,10 +47,13 @@ pub(crate) fn lex<'a>(arena: &'a Bump, text: &'a str, file: u32) -> Result<Vec<T
     let mut tokens: Vec<Token<'a>> = Vec::with_capacity(bytes.len() / 5);
     let (mut at, mut newlines, mut spliced) = (0, 0, 0);
     let (mut spaced, mut starts_line) = (false, true);
+    // Where the line starts as the user wrote it, before any were joined.
+    let mut line_start = 0;
     // After one quote is found unclosed, later ones on its line are not searched again.
     let mut unclosed_until = 0;
     while at < bytes.len() {
         while splices.get(spliced).is_some_and(|&splice| splice <= at) {
+            line_start = line_start.max(splices[spliced]);
             spliced += 1;
         }
         let line = 1 + newlines + spliced as u32;
@@ -87,11 +90,16 @@ pub(crate) fn lex<'a>(arena: &'a Bump, text: &'a str, file: u32) -> Result<Vec<T
             }
         };
         let piece = &rest[..len];
+        let span = Span::new(at - line_start, len);
         if matches!(kind, None | Some(TokenKind::String)) {
-            newlines += piece.bytes().filter(|&byte| byte == b'\n').count() as u32;
+            for (offset, _) in piece.match_indices('\n') {
+                newlines += 1;
+                line_start = at + offset + 1;
+            }
         }
         if let Some(kind) = kind {
-            tokens.push(Token { text: piece, kind, place: Place { file, line }, spaced, starts_line, painted: false });
+            let place = Place { file, line };
+            tokens.push(Token { text: piece, kind, place, span, spaced, starts_line, painted: false });
             starts_line = false;
         }
         spaced = kind.is_none();

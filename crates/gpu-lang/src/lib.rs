@@ -1,7 +1,10 @@
 //! The CUDA C++ front end of the `gpu` compute runtime. It knows no device.
 //!
-//! A [`Unit`] is a preprocessed source with an outline of its declarations. [`Unit::slice`] cuts it
-//! down to what some kernels reach, dropping host code, so that a real compiler can take the rest.
+//! A [`Unit`] is a preprocessed source with an outline of its declarations. [`Unit::slice`] cuts it down to what some
+//! kernels reach, dropping host code, so that a real compiler can take the rest.
+//!
+//! [`lower`] goes on from the slice: it parses, checks types and gives a module of [`ir`]. [`passes`] optimise that,
+//! and [`analysis`] answers what the code generators ask about it. [`library`] has the built-in CUDA headers.
 //!
 //! This crate serves the project's backends, and is not part of the stable API.
 
@@ -51,6 +54,8 @@ pub const REFLECT_TRAILER: &str = include_str!("../include/reflect_float16.h");
 
 /// What a source may ask of the front end. Past any of these it is refused at once.
 pub mod limits {
+    /// Errors that one compile reports.
+    pub const ERRORS: usize = 20;
     /// Files including one another.
     pub const INCLUDE_DEPTH: usize = 200;
     /// `#include` lines carried out, in all.

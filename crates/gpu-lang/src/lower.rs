@@ -47,9 +47,12 @@ fn lower_slice<'a>(unit: &Unit<'a>, slice: &Slice<'_, 'a>, target: Target) -> Re
 
     let mut sema = Sema::new(&arena, files, target);
     let (mut module, exported) = sema.module(slice.tokens.tokens(), &entries, &variables).map_err(|failure| {
-        let diagnostic =
-            files.diagnostic(sema.parser.lexemes[failure.at as usize].place, format!("error: {}", failure.message));
-        if failure.is_limit { Error::SourceLimit(diagnostic) } else { slice.annotate(vec![diagnostic]) }
+        let is_limit = failure.is_limit;
+        let mut diagnostics = sema.diagnostics(failure);
+        match diagnostics.len() {
+            1 if is_limit => Error::SourceLimit(diagnostics.remove(0)),
+            _ => slice.annotate(diagnostics),
+        }
     })?;
     let source_file = |file: &crate::token::File<'_>| SourceFile {
         name: file.name.clone(),

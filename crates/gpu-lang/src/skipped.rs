@@ -130,7 +130,7 @@ impl Unit<'_> {
     }
 
     fn refusal_at(&self, place: Place, problem: &str) -> Diagnostic {
-        self.files.diagnostic(place, format!("error: {problem}"))
+        self.files.diagnostic(place, Default::default(), format!("error: {problem}"))
     }
 }
 

@@ -190,7 +190,7 @@ impl<'a> Slice<'_, 'a> {
     pub fn interface(&self, route: &str) -> Interface {
         let entry = |entry: &SlicedEntry| EntryInterface {
             name: entry.name.clone(),
-            param_names: entry.param_names.clone(),
+            params: entry.params.clone(),
             ..Default::default()
         };
         Interface {

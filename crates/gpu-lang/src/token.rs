@@ -28,6 +28,22 @@ pub struct Place {
     pub(crate) line: u32,
 }
 
+/// The bytes of its line that a token takes. The default is empty, and means that they are not known.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub(crate) struct Span {
+    start: u16,
+    len: u16,
+}
+
+impl Span {
+    pub(crate) fn new(start: usize, len: usize) -> Self {
+        match (u16::try_from(start), u16::try_from(len)) {
+            (Ok(start), Ok(len)) => Self { start, len },
+            _ => Self::default(),
+        }
+    }
+}
+
 /// One token.
 #[derive(Debug, Clone, Copy)]
 pub struct Token<'a> {
@@ -37,6 +53,8 @@ pub struct Token<'a> {
     pub kind: TokenKind,
     /// Where it stands.
     pub place: Place,
+    /// For a token from a macro's body, that of the macro's name where it was used.
+    pub(crate) span: Span,
     pub(crate) spaced: bool,
     pub(crate) starts_line: bool,
     /// It named a macro during that macro's own expansion, so it never expands.
@@ -46,7 +64,7 @@ pub struct Token<'a> {
 impl<'a> Token<'a> {
     /// A token that no file held.
     pub fn new(kind: TokenKind, text: &'a str, place: Place) -> Self {
-        Self { text, kind, place, spaced: true, starts_line: false, painted: false }
+        Self { text, kind, place, span: Span::default(), spaced: true, starts_line: false, painted: false }
     }
 
     /// Whether it is a word and not a keyword.
@@ -129,26 +147,43 @@ impl<'a> Files<'a> {
         format!("{}:{}", self.get(place).name, place.line)
     }
 
-    pub(crate) fn diagnostic(&self, place: Place, message: impl Into<String>) -> Diagnostic {
+    pub(crate) fn diagnostic(&self, place: Place, span: Span, message: impl Into<String>) -> Diagnostic {
         let file = self.get(place);
-        diagnostic(&file.name, file.text, place.line, message.into())
+        diagnostic(&file.name, file.text, place.line, span, message.into())
     }
 
     pub(crate) fn error(&self, place: Place, message: impl AsRef<str>) -> Error {
-        self.diagnostic(place, format!("error: {}", message.as_ref())).into()
+        self.diagnostic(place, Span::default(), format!("error: {}", message.as_ref())).into()
+    }
+
+    /// An error that points at one token of its line.
+    pub(crate) fn error_at(&self, token: &Token<'_>, message: impl AsRef<str>) -> Error {
+        self.diagnostic(token.place, token.span, format!("error: {}", message.as_ref())).into()
     }
 
     pub(crate) fn limit(&self, place: Place, what: &str, limit: usize) -> Error {
-        Error::SourceLimit(self.diagnostic(place, format!("error: {what} past the limit of {limit}")))
+        Error::SourceLimit(self.diagnostic(place, Span::default(), format!("error: {what} past the limit of {limit}")))
     }
 }
 
 /// A message that quotes its line of a file's `text`.
-pub(crate) fn diagnostic(name: &str, text: &str, line: u32, message: String) -> Diagnostic {
+pub(crate) fn diagnostic(name: &str, text: &str, line: u32, span: Span, message: String) -> Diagnostic {
     const LONGEST_EXCERPT: usize = 200;
     let mut diagnostic = Diagnostic::new(name, line, message);
-    let line = line.checked_sub(1).and_then(|index| text.lines().nth(index as usize));
-    let printable = |c: char| if c.is_control() { ' ' } else { c };
-    diagnostic.excerpt = line.map(|line| line.trim_end().chars().take(LONGEST_EXCERPT).map(printable).collect());
+    let Some(line) = line.checked_sub(1).and_then(|index| text.lines().nth(index as usize)) else { return diagnostic };
+    let mut excerpt = String::new();
+    for c in line.trim_end().chars().take(LONGEST_EXCERPT) {
+        // A control character could drive the terminal. It becomes as many spaces as it had bytes, so the span holds.
+        match c.is_control() {
+            true => excerpt.extend(std::iter::repeat_n(' ', c.len_utf8())),
+            false => excerpt.push(c),
+        }
+    }
+    let start = usize::from(span.start);
+    let span = start..(start + usize::from(span.len)).min(excerpt.len());
+    if excerpt.get(span.clone()).is_some() {
+        diagnostic.span = span;
+    }
+    diagnostic.excerpt = Some(excerpt);
     diagnostic
 }

@@ -89,7 +89,7 @@ fn ask<T: Send>(
 
             let mut sema = Sema::new(&arena, &unit.files, target);
             let answer = sema.declare_source(slice.tokens.tokens()).and_then(|()| question(&mut sema, entry, &name));
-            answer.map_err(|failure| refuse(&failure.message))
+            answer.map_err(|failure| refuse(&sema.first_message(&failure)))
         })
     })
 }

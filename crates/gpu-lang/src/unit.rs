@@ -93,7 +93,7 @@ impl<'a> Unit<'a> {
     pub(crate) fn tokens_of(&self, text: &str, place: Place) -> Result<Vec<Token<'a>>> {
         let tokens = lex(&self.arena.0, self.arena.keep(text), 0);
         let tokens = tokens.map_err(|(_, problem)| self.files.error(place, problem))?;
-        Ok(tokens.into_iter().map(|token| Token { place, ..token }).collect())
+        Ok(tokens.into_iter().map(|token| Token { place, span: Default::default(), ..token }).collect())
     }
 
     pub(crate) fn is_library(&self, item: &Item<'_>) -> bool {

@@ -52,7 +52,10 @@ fn slices_hold_what_is_reached_and_no_host_code() {
 fn parameter_names_are_read_from_any_declarator() {
     let text = "template <class T, class... Rest> __global__ void k(const T* __restrict__ a, unsigned long, Pair<int, T> b, float (*c)[4],
         int d[][2], ns::Type, const __grid_constant__ struct S e, typename T::type f = g<1, 2>(), decltype(a) h, int (*i)(int x), Rest... rest) {}";
-    let names = with_slice(text, &["k<int>"], |slice| slice.entries[0].param_names.clone()).unwrap();
+    let names = with_slice(text, &["k<int>"], |slice| {
+        Vec::from_iter(slice.entries[0].params.iter().map(|param| param.name.clone()))
+    })
+    .unwrap();
     assert_eq!(names, ["a", "", "b", "c", "d", "", "e", "f", "h", "i"]);
 }
 

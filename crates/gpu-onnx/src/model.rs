@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use gpu_algo::strided::Target;
+use gpu_core::internal::io_error;
 use gpu_core::{Backend, Manifest};
 
 use crate::graph::Graph;
@@ -60,7 +61,7 @@ impl Model {
     /// Reads an `.onnx` file, and any external data, which has to be in its folder.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let bytes = std::fs::read(path).map_err(|cause| gpu_core::Error::io(path, cause))?;
+        let bytes = std::fs::read(path).map_err(|cause| io_error(path, cause))?;
         Self::new(bytes, Some(path))
     }
 

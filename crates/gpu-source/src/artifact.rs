@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Signature;
+
 /// A compiled module that is not yet loaded.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Artifact {
@@ -38,12 +40,35 @@ pub struct EntryInterface {
     pub name: String,
     /// Its name in the code, where the code is searched by name.
     pub symbol: String,
-    /// Its parameters' names; an unnamed one is empty.
-    pub param_names: Vec<String>,
+    /// Its parameters up to any pack.
+    pub params: Vec<DeclaredParam>,
     /// Two words per parameter from `reflect.h`, unless the code itself carries them.
     pub type_codes: Option<Vec<u64>>,
     /// The largest block that its launch bounds allow, unless the code itself carries them.
     pub max_threads: Option<u32>,
+}
+
+impl EntryInterface {
+    /// Its signature, by the type codes that it holds.
+    pub fn signature(&self) -> Signature {
+        self.signature_with(self.type_codes.as_deref().unwrap_or_default())
+    }
+
+    /// Its signature, by two type codes for each parameter: its own and its pointee's.
+    pub fn signature_with(&self, codes: &[u64]) -> Signature {
+        Signature::from_codes(&self.params, codes)
+    }
+}
+
+/// A kernel's parameter, as the source writes it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DeclaredParam {
+    /// Its name, which is empty if it has none.
+    pub name: String,
+    /// Its type, such as `const uchar4*`.
+    pub ty: String,
+    /// Whether that names a parameter of the kernel's template.
+    pub is_dependent: bool,
 }
 
 /// One variable of a module.

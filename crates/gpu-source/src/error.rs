@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use crate::Diagnostic;
 use crate::{Backend, Finding};
 
 /// A result whose error is the runtime's [`Error`].
@@ -119,50 +120,9 @@ pub enum Error {
     System(String),
 }
 
-impl Error {
-    #[doc(hidden)]
-    pub fn io(path: &Path, cause: impl fmt::Display) -> Self {
-        Self::Io { path: path.to_owned(), message: cause.to_string() }
-    }
-}
-
 impl From<Diagnostic> for Error {
     fn from(diagnostic: Diagnostic) -> Self {
         Self::Compile { diagnostics: vec![diagnostic], notes: Vec::new() }
-    }
-}
-
-/// One compile error, at a line of the user's source.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Diagnostic {
-    /// The source's name, or the path of a file that it includes.
-    pub file: String,
-    /// Counted from 1; 0 when the error concerns the file as a whole.
-    pub line: u32,
-    /// What is wrong.
-    pub message: String,
-    /// The text of that line, where it is known.
-    pub excerpt: Option<String>,
-}
-
-impl Diagnostic {
-    #[doc(hidden)]
-    pub fn new(file: impl Into<String>, line: u32, message: impl Into<String>) -> Self {
-        Self { file: file.into(), line, message: message.into(), excerpt: None }
-    }
-}
-
-impl fmt::Display for Diagnostic {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.line {
-            0 => write!(f, "{}: {}", self.file, self.message)?,
-            line => write!(f, "{}:{line}: {}", self.file, self.message)?,
-        }
-        match &self.excerpt {
-            Some(text) => write!(f, "\n{:>5} | {text}", self.line),
-            None => Ok(()),
-        }
     }
 }
 
@@ -177,4 +137,9 @@ fn list(what: &str, names: &[String]) -> String {
         [] => format!("there are no {what}"),
         _ => format!("the {what} are: {}", names.join(", ")),
     }
+}
+
+/// An [`Error::Io`] about `path`.
+pub fn io_error(path: &Path, cause: impl fmt::Display) -> Error {
+    Error::Io { path: path.to_owned(), message: cause.to_string() }
 }

@@ -77,13 +77,6 @@ impl fmt::Display for FindingKind {
     }
 }
 
-impl Finding {
-    #[doc(hidden)]
-    pub fn new(kind: FindingKind, at: Diagnostic, [thread, block]: [Dim3; 2], other: Option<Diagnostic>) -> Self {
-        Self { kind, at, thread, block, other, count: 1 }
-    }
-}
-
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let repeats = if self.count > 1 { format!(" ({} times in all)", self.count) } else { String::new() };
@@ -91,4 +84,9 @@ impl fmt::Display for Finding {
         write!(f, "{}", Diagnostic { message, ..self.at.clone() })?;
         self.other.iter().try_for_each(|other| write!(f, "\n{other}"))
     }
+}
+
+/// A finding that has been seen once.
+pub fn finding(kind: FindingKind, at: Diagnostic, [thread, block]: [Dim3; 2], other: Option<Diagnostic>) -> Finding {
+    Finding { kind, at, thread, block, other, count: 1 }
 }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
+use crate::internal::io_error;
 use crate::source::{check_size, read_bounded};
 use crate::{Error, Result, Source};
 
@@ -168,7 +169,7 @@ impl<'a> Includes<'a> {
             return Ok(text.clone());
         }
         let allowed = if self.is_confined { confine(self.source, name, &path)? } else { path.clone() };
-        let text: Option<Arc<[u8]>> = read_header(&allowed).map_err(|cause| Error::io(&path, cause))?.map(Arc::from);
+        let text: Option<Arc<[u8]>> = read_header(&allowed).map_err(|cause| io_error(&path, cause))?.map(Arc::from);
         let dependency = Dependency { root, name: name.to_owned(), content: text.as_ref().map(Digest::of) };
         self.probed.insert(path, (dependency, text.clone()));
         Ok(text)
@@ -198,7 +199,7 @@ fn confine(source: &Source, name: &str, path: &Path) -> Result<PathBuf> {
     let pre_includes = source.pre_includes.iter().filter_map(|name| locate(source, Root::SourceFolder, name));
     let roots: Vec<_> = source.include_dirs.iter().cloned().chain(own_folder).chain(pre_includes).collect();
     // `..` is resolved first and by name, so that nothing outside is touched, not even to learn that it exists.
-    let path = without_dots(path).map_err(|cause| Error::io(path, cause))?;
+    let path = without_dots(path).map_err(|cause| io_error(path, cause))?;
     let is_named_inside = roots.iter().filter_map(|root| without_dots(root).ok()).any(|root| path.starts_with(root));
     let is_really_inside = || {
         let existing = path.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok());

@@ -78,20 +78,6 @@ pub struct DeviceInfo {
     pub features: Vec<&'static str>,
 }
 
-impl DeviceInfo {
-    #[doc(hidden)]
-    pub fn new(backend: Backend, ordinal: usize, name: String, architecture: String, compute_units: u32) -> Self {
-        let limits = Limits {
-            threads_per_block: 1024,
-            block: [1024, 1024, 64],
-            grid: [i32::MAX as u32, 65535, 65535],
-            shared_bytes: 48 << 10,
-        };
-        let capabilities = Capabilities::of(backend);
-        Self { backend, ordinal, name, architecture, compute_units, limits, capabilities, features: Vec::new() }
-    }
-}
-
 /// What a device's kernels can do, and what they are fast at. A library picks its kernels by these.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -145,9 +131,25 @@ pub struct MemoryInfo {
     pub total: u64,
 }
 
-impl MemoryInfo {
-    #[doc(hidden)]
-    pub fn new(free: u64, total: u64) -> Self {
-        Self { free, total }
-    }
+/// A device with CUDA's limits, and the capabilities that all of its backend have.
+pub fn device_info(
+    backend: Backend,
+    ordinal: usize,
+    name: String,
+    architecture: String,
+    compute_units: u32,
+) -> DeviceInfo {
+    let limits = Limits {
+        threads_per_block: 1024,
+        block: [1024, 1024, 64],
+        grid: [i32::MAX as u32, 65535, 65535],
+        shared_bytes: 48 << 10,
+    };
+    let capabilities = Capabilities::of(backend);
+    DeviceInfo { backend, ordinal, name, architecture, compute_units, limits, capabilities, features: Vec::new() }
+}
+
+/// A device's free and total bytes.
+pub fn memory_info(free: u64, total: u64) -> MemoryInfo {
+    MemoryInfo { free, total }
 }

@@ -5,12 +5,14 @@
 //! the `gpu` library, which re-exports the stable part of this crate.
 
 mod artifact;
+mod diagnostic;
 mod digest;
 mod error;
 mod finding;
 mod float_mode;
 mod includes;
 mod info;
+pub mod internal;
 mod launch;
 mod manifest;
 mod recorder;
@@ -19,9 +21,10 @@ mod signature;
 mod source;
 mod standard;
 
-pub use artifact::{Artifact, EntryInterface, Interface, VariableInterface, canonical_name};
+pub use artifact::{Artifact, DeclaredParam, EntryInterface, Interface, VariableInterface, canonical_name};
+pub use diagnostic::Diagnostic;
 pub use digest::Digest;
-pub use error::{Diagnostic, Error, Result};
+pub use error::{Error, Result};
 pub use finding::{Finding, FindingKind};
 pub use float_mode::DefaultFloatMode;
 pub use includes::{Dependency, Includes, SourceFile};

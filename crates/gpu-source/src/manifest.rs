@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Includes;
 use crate::artifact::canonical_name;
-use crate::{Dim3, Error, Result, Source, Standard};
+use crate::internal::io_error;
+use crate::{Dim3, Result, Source, Standard};
 
 const FORMAT: u32 = 1;
 /// Each shape of block costs a compile, so a kernel whose shape keeps changing has only its first few listed.
@@ -155,19 +156,19 @@ impl Manifest {
             format: u32,
         }
         let path = path.as_ref();
-        let bytes = std::fs::read(path).map_err(|cause| Error::io(path, cause))?;
+        let bytes = std::fs::read(path).map_err(|cause| io_error(path, cause))?;
         let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-        let malformed = |cause| Error::io(path, format_args!("not a kernel manifest: {cause}"));
+        let malformed = |cause| io_error(path, format_args!("not a kernel manifest: {cause}"));
         let Versioned { format } = serde_json::from_slice(json).map_err(malformed)?;
         if format != FORMAT {
-            return Err(Error::io(
+            return Err(io_error(
                 path,
                 format_args!("the manifest has format {format}, but this version reads {FORMAT}"),
             ));
         }
         let Document { modules, names, blocks, .. } = serde_json::from_slice(json).map_err(malformed)?;
         if let Some(request) = modules.iter().find(|request| request.entries.is_empty()) {
-            return Err(Error::io(path, format_args!("the module of {} has no entries", request.file)));
+            return Err(io_error(path, format_args!("the module of {} has no entries", request.file)));
         }
         Ok(Self { modules, names, blocks })
     }
@@ -194,7 +195,7 @@ impl Manifest {
             file.persist(path)?;
             Ok(())
         };
-        write().map_err(|cause| Error::io(path, cause))
+        write().map_err(|cause| io_error(path, cause))
     }
 
     /// Adds to the manifest at `path`, which other processes may be adding to as well.
@@ -211,7 +212,7 @@ impl Manifest {
 
     #[cfg(target_family = "wasm")]
     pub(crate) fn update_file(path: &Path, _: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        Err(Error::io(path, "this platform has no files to record to"))
+        Err(io_error(path, "this platform has no files to record to"))
     }
 }
 

@@ -5,6 +5,8 @@ use std::fmt;
 
 use half::{bf16, f16};
 
+use crate::DeclaredParam;
+
 /// The family of a [`Type`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
@@ -44,24 +46,6 @@ pub struct Type {
 }
 
 impl Type {
-    /// Decodes the word that `reflect.h` in gpu-lang computes for a type.
-    #[doc(hidden)]
-    pub fn from_code(code: u64) -> Self {
-        use Kind::*;
-        let kinds = [Void, Bool, Signed, Unsigned, Float, BFloat, Pointer, Aggregate];
-        Self {
-            kind: kinds.get((code & 0xf) as usize).copied().unwrap_or(Unknown),
-            is_const: code & 0x10 != 0,
-            align: ((code >> 8 & 0xffff) as usize).max(1),
-            size: (code >> 24) as usize,
-        }
-    }
-
-    #[doc(hidden)]
-    pub fn opaque(kind: Kind, size: usize) -> Self {
-        Self { kind, size, align: 1, is_const: false }
-    }
-
     /// The C++ counterpart of a Rust type. This folds to a constant.
     #[inline]
     pub fn of<T: 'static>() -> Self {
@@ -118,22 +102,30 @@ pub struct Param {
     pub ty: Type,
     /// For a pointer, the type pointed at. A pointer to an array counts as one to its elements.
     pub pointee: Option<Type>,
+    /// Its type as the source writes it, where that says at least as much as the compiler does.
+    declared: Option<String>,
 }
 
 impl Param {
-    /// Shows the type alone, such as `*const f32`.
+    /// Its type as the kernel spells it, such as `const float*` or `uchar4*`.
+    ///
+    /// A template's parameter is replaced by the scalar type that it stands for.
     pub fn type_name(&self) -> String {
+        if let Some(declared) = &self.declared {
+            return declared.clone();
+        }
+        let spell = |ty: Type| ty.scalar().map_or_else(|| ty.to_string(), |scalar| scalar.cpp_name().to_owned());
         match self.pointee {
-            Some(pointee) if pointee.is_const => format!("*const {pointee}"),
-            Some(pointee) => format!("*mut {pointee}"),
-            None => self.ty.to_string(),
+            Some(pointee) if pointee.is_const => format!("const {}*", spell(pointee)),
+            Some(pointee) => format!("{}*", spell(pointee)),
+            None => spell(self.ty),
         }
     }
 }
 
 impl fmt::Display for Param {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.name, self.type_name())
+        write!(f, "{} {}", self.type_name(), self.name)
     }
 }
 
@@ -144,30 +136,21 @@ pub struct Signature {
 }
 
 impl Signature {
-    /// Joins names read from the source with two type codes per parameter: its own and its pointee's.
-    #[doc(hidden)]
-    pub fn from_codes(names: &[String], codes: &[u64]) -> Self {
-        let count = codes.len() / 2;
-        // A parameter pack has one name for many parameters; those before it keep theirs.
-        let names = if names.len() <= count { names } else { &[] };
+    /// Joins what the source declares with two type codes per parameter: its own and its pointee's.
+    pub(crate) fn from_codes(declared: &[DeclaredParam], codes: &[u64]) -> Self {
+        // A parameter pack has one declaration for many parameters; those before it keep theirs.
+        let declared = if declared.len() <= codes.len() / 2 { declared } else { &[] };
         let params = codes.chunks_exact(2).enumerate().map(|(index, pair)| {
-            let ty = Type::from_code(pair[0]);
-            let name = names.get(index).filter(|name| !name.is_empty()).cloned();
-            let pointee = (ty.kind == Kind::Pointer).then(|| Type::from_code(pair[1]));
-            Param { name: name.unwrap_or_else(|| format!("arg{index}")), ty, pointee }
+            let ty = decode_type(pair[0]);
+            let pointee = (ty.kind == Kind::Pointer).then(|| decode_type(pair[1]));
+            let declared = declared.get(index);
+            let name = declared.map(|declared| declared.name.clone()).filter(|name| !name.is_empty());
+            let is_scalar = pointee.unwrap_or(ty).scalar().is_some();
+            let declared = declared.filter(|declared| !(declared.is_dependent && is_scalar));
+            let declared = declared.map(|declared| declared.ty.clone());
+            Param { name: name.unwrap_or_else(|| format!("arg{index}")), ty, pointee, declared }
         });
         Self { params: params.collect() }
-    }
-
-    /// The signature of a binary, which records only sizes.
-    #[doc(hidden)]
-    pub fn from_sizes(sizes: &[usize]) -> Self {
-        let param = |(index, &size)| Param {
-            name: format!("arg{index}"),
-            ty: Type::opaque(Kind::Unknown, size),
-            pointee: None,
-        };
-        Self { params: sizes.iter().enumerate().map(param).collect() }
     }
 
     /// The parameters.
@@ -181,4 +164,32 @@ impl fmt::Display for Signature {
         let params: Vec<_> = self.params.iter().map(Param::to_string).collect();
         f.write_str(&params.join(", "))
     }
+}
+
+/// Decodes the word that `reflect.h` in gpu-lang computes for a type.
+pub fn decode_type(code: u64) -> Type {
+    use Kind::*;
+    let kinds = [Void, Bool, Signed, Unsigned, Float, BFloat, Pointer, Aggregate];
+    Type {
+        kind: kinds.get((code & 0xf) as usize).copied().unwrap_or(Unknown),
+        is_const: code & 0x10 != 0,
+        align: ((code >> 8 & 0xffff) as usize).max(1),
+        size: (code >> 24) as usize,
+    }
+}
+
+/// A type of which only the kind and the size are known.
+pub fn opaque_type(kind: Kind, size: usize) -> Type {
+    Type { kind, size, align: 1, is_const: false }
+}
+
+/// The signature of a binary, which records only sizes.
+pub fn signature_of_sizes(sizes: &[usize]) -> Signature {
+    let param = |(index, &size)| Param {
+        name: format!("arg{index}"),
+        ty: opaque_type(Kind::Unknown, size),
+        pointee: None,
+        declared: None,
+    };
+    Signature { params: sizes.iter().enumerate().map(param).collect() }
 }

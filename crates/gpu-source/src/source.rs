@@ -10,6 +10,7 @@ use std::sync::{Arc, OnceLock};
 use crate::artifact::canonical_name;
 use crate::digest::Digest;
 use crate::includes::normalize;
+use crate::internal::io_error;
 use crate::{Diagnostic, Error, Result, Standard};
 
 /// CUDA C++ source with its defines, headers and options.
@@ -73,7 +74,7 @@ impl Source {
     /// Reads a file. Its quoted includes are looked for beside it, and errors carry its path.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let text = read_bounded(path).map_err(|cause| Error::io(path, cause))?;
+        let text = read_bounded(path).map_err(|cause| io_error(path, cause))?;
         Ok(Self { path: Some(path.to_owned()), ..Self::new(text) }.named(path.to_string_lossy()))
     }
 
@@ -221,20 +222,6 @@ impl Source {
         self.shaders.get(&canonical_name(entry)).map(|[params, text]| (&**params, &**text))
     }
 
-    /// The same options and folder around another text.
-    #[doc(hidden)]
-    pub fn with_text(&self, text: impl AsRef<[u8]>) -> Self {
-        Self { text: text.as_ref().into(), ..self.clone() }.changed()
-    }
-
-    /// Covers all that a compile depends on but the contents of files on disk.
-    #[doc(hidden)]
-    pub fn digest(&self) -> Digest {
-        // A relative path means something else once the working directory changes.
-        let has_paths = self.path.is_some() || !self.include_dirs.is_empty();
-        if has_paths { self.hash() } else { *self.digest.get_or_init(|| self.hash()) }
-    }
-
     fn hash(&self) -> Digest {
         let locate = |path: &PathBuf| {
             let absolute = std::path::absolute(path).unwrap_or_else(|_| path.clone());
@@ -300,4 +287,16 @@ pub(crate) fn check_size(name: &str, text: &[u8]) -> Result<()> {
     }
     let message = format!("the file is larger than the limit of {} MiB", Source::MAX_BYTES >> 20);
     Err(Error::SourceLimit(Diagnostic::new(name, 0, message)))
+}
+
+/// The same options and folder around another text.
+pub fn with_text(source: &Source, text: impl AsRef<[u8]>) -> Source {
+    Source { text: text.as_ref().into(), ..source.clone() }.changed()
+}
+
+/// Covers all that a compile depends on but the contents of files on disk.
+pub fn source_digest(source: &Source) -> Digest {
+    // A relative path means something else once the working directory changes.
+    let has_paths = source.path.is_some() || !source.include_dirs.is_empty();
+    if has_paths { source.hash() } else { *source.digest.get_or_init(|| source.hash()) }
 }

@@ -39,17 +39,6 @@ impl Standard {
         }
     }
 
-    /// The option for NVRTC or the host's compiler.
-    ///
-    /// The built-in headers need C++17, so an older edition changes only the predefined macros.
-    #[doc(hidden)]
-    pub fn compiler_option(self) -> &'static str {
-        match self {
-            Self::Cpp11 | Self::Cpp14 | Self::Cpp17 => "-std=c++17",
-            Self::Cpp20 => "-std=c++20",
-        }
-    }
-
     pub(crate) fn is_default(&self) -> bool {
         *self == Self::default()
     }
@@ -78,5 +67,15 @@ impl FromStr for Standard {
             let known = Self::ALL.map(Self::name).join(", ");
             Error::InvalidInput(format!("`{}` is not a C++ standard that is supported: {known}", name.escape_debug()))
         })
+    }
+}
+
+/// The option for NVRTC or the host's compiler.
+///
+/// The built-in headers need C++17, so an older edition changes only the predefined macros.
+pub fn compiler_option(standard: Standard) -> &'static str {
+    match standard {
+        Standard::Cpp11 | Standard::Cpp14 | Standard::Cpp17 => "-std=c++17",
+        Standard::Cpp20 => "-std=c++20",
     }
 }

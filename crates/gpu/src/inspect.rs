@@ -56,7 +56,7 @@ pub fn variable_layout(source: &Source, entry: &str, variable: &str) -> Result<T
 pub unsafe fn signature(source: &Source, entry: &str) -> Result<Signature> {
     let of = |interface: Interface| {
         let entry = &interface.entries[0];
-        Signature::from_codes(&entry.param_names, entry.type_codes.as_deref().unwrap_or_default())
+        entry.signature()
     };
     let error = match lower(source, entry) {
         Ok((_, interface)) => return Ok(of(interface)),

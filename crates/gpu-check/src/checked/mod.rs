@@ -6,13 +6,12 @@
 mod guard;
 mod write;
 
-use std::collections::VecDeque;
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use bytemuck::Pod;
 use gpu_core::backend::{Includes, canonical_name};
-use gpu_core::internal::{Given, check_arguments, check_elements, lock};
+use gpu_core::internal::{VariantCache, Given, check_arguments, check_elements, decode_type, with_text};
 use gpu_core::{Error, Gpu, GpuBuffer, GpuKernel, KernelArg, Launch, Null, Result, Signature, Source, Stream, Type};
 use gpu_lang::analysis::{Known, unproven};
 use gpu_lang::{Doubles, Target};
@@ -21,8 +20,8 @@ use self::guard::Guarded;
 
 /// Past this many sets of guards, a launch takes one that covers its own, or else all of them.
 const MAX_VARIANTS: usize = 6;
-/// The latest launches whose proofs are kept.
-const REMEMBERED: usize = 32;
+/// The launches whose proofs are kept.
+const MAX_PROOFS: usize = 32;
 
 /// Adds [`compile_checked`](Self::compile_checked) to a [`Gpu`].
 pub trait CompileChecked: sealed::Sealed {
@@ -62,13 +61,9 @@ struct Inner {
     variables: Vec<GpuBuffer>,
     messages: Arc<[String]>,
     warnings: Vec<String>,
-    variants: Mutex<Variants>,
-}
-
-#[derive(Default)]
-struct Variants {
-    compiled: Vec<Arc<Variant>>,
-    recent: VecDeque<(Facts, Arc<Variant>)>,
+    /// The compiled variants by the tests that a launch needs, and again by what is known of a launch.
+    variants: VariantCache<Vec<bool>, Arc<Variant>>,
+    proofs: VariantCache<Facts, Arc<Variant>>,
 }
 
 /// All that a proof rests on: the shape, and the bytes of each of the emitted kernel's arguments that are known.
@@ -95,7 +90,7 @@ impl CompileChecked for Gpu {
         let (module, interface) =
             gpu_lang::lower(&mut Includes::confined(&source), std::slice::from_ref(&name), target)?;
         let entry = &interface.entries[0];
-        let signature = Signature::from_codes(&entry.param_names, entry.type_codes.as_deref().unwrap_or_default());
+        let signature = entry.signature();
         let options = Source::new("")
             .named(write::FILE)
             .header("checked.cuh", include_str!("checked.cuh"))
@@ -113,17 +108,17 @@ impl CompileChecked for Gpu {
         let variables = guarded.variables.iter().map(variable).collect::<Result<_>>()?;
         // The largest flag wins, and stands for the first site.
         let messages = guarded.sites.iter().rev().map(|site| site.message.clone()).collect();
-        let (gpu, warnings, variants) = (self.clone(), interface.warnings, Mutex::default());
         Ok(CheckedKernel(Arc::new(Inner {
-            gpu,
+            gpu: self.clone(),
             name,
             signature,
             guarded,
             options,
             variables,
             messages,
-            warnings,
-            variants,
+            warnings: interface.warnings,
+            variants: VariantCache::unbounded(),
+            proofs: VariantCache::bounded(MAX_PROOFS),
         })))
     }
 }
@@ -195,7 +190,7 @@ impl Inner {
         let exported =
             globals.zip(&self.variables).filter_map(|(global, buffer)| Some((global, global.exported?, buffer)));
         match exported.clone().find(|(global, ..)| global.name == symbol) {
-            Some((global, code, buffer)) => Ok((Type::from_code(code), buffer.slice(..global.size as usize)?)),
+            Some((global, code, buffer)) => Ok((decode_type(code), buffer.slice(..global.size as usize)?)),
             None => Err(Error::UnknownSymbol { symbol, available: exported.map(|it| it.0.name.clone()).collect() }),
         }
     }
@@ -229,13 +224,7 @@ impl Inner {
         }
         let sizes: Vec<u8> = sizes.into_iter().flat_map(u64::to_le_bytes).collect();
         known.push(Some(sizes.clone()));
-        let (facts, mut variants) = ((launch, known), lock(&self.variants));
-        if let Some((_, variant)) = variants.recent.iter().find(|(known, _)| *known == facts) {
-            return Ok((variant.clone(), sizes));
-        }
-        let variant = self.variant(&mut variants.compiled, self.needed_tests(&facts))?;
-        variants.recent.truncate(REMEMBERED - 1);
-        variants.recent.push_front((facts, variant.clone()));
+        let variant = self.proofs.get_or_make((launch, known), |facts, _| self.variant(self.needed_tests(facts)))?;
         Ok((variant, sizes))
     }
 
@@ -246,20 +235,24 @@ impl Inner {
         sites.iter().map(|site| doubted.contains(&site.condition)).collect()
     }
 
-    fn variant(&self, compiled: &mut Vec<Arc<Variant>>, mut tests: Vec<bool>) -> Result<Arc<Variant>> {
-        let is_full = compiled.len() >= MAX_VARIANTS;
-        let covers = |variant: &Variant| variant.tests.iter().zip(&tests).all(|(has, needs)| has >= needs);
-        let suitable = compiled.iter().filter(|variant| variant.tests == tests || (is_full && covers(variant)));
-        if let Some(variant) = suitable.min_by_key(|variant| variant.tests.iter().filter(|test| **test).count()) {
-            return Ok(variant.clone());
+    fn variant(&self, mut tests: Vec<bool>) -> Result<Arc<Variant>> {
+        let compiled = self.variants.all();
+        if compiled.len() >= MAX_VARIANTS {
+            let covers = |variant: &Arc<Variant>| variant.tests.iter().zip(&tests).all(|(has, needs)| has >= needs);
+            let cost = |variant: &Arc<Variant>| variant.tests.iter().filter(|test| **test).count();
+            if let Some(variant) = compiled.into_iter().filter(covers).min_by_key(cost) {
+                return Ok(variant);
+            }
+            tests.fill(true);
         }
-        tests.iter_mut().for_each(|test| *test |= is_full);
+        self.variants.get_or_make(tests, |tests, _| self.compile(tests.clone()))
+    }
+
+    fn compile(&self, tests: Vec<bool>) -> Result<Arc<Variant>> {
         let text = write::kernel(&self.guarded, &self.signature, &tests);
         // SAFETY: the text is this crate's own words and numbers, and defines nothing that runs when it is loaded.
-        let kernel = unsafe { self.gpu.compile(self.options.with_text(text), write::ENTRY) };
-        let variant = Arc::new(Variant { tests, kernel: kernel.map_err(|error| self.in_users_terms(error))? });
-        compiled.push(variant.clone());
-        Ok(variant)
+        let kernel = unsafe { self.gpu.compile(with_text(&self.options, text), write::ENTRY) };
+        Ok(Arc::new(Variant { tests, kernel: kernel.map_err(|error| self.in_users_terms(error))? }))
     }
 
     fn with_arguments(

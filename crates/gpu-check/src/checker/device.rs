@@ -6,6 +6,7 @@ use gpu_core::backend::{
     Artifact, Callback, Compiler, CopyRoute, Device, DeviceTraits, Extent, HostMemory, Memory, Module, Operation,
     Order, Queue, Timer, WallTimer,
 };
+use gpu_core::internal::device_info;
 use gpu_core::{Backend, Cache, DeviceInfo, Error, MemoryInfo, Result};
 
 use super::heap::Heap;
@@ -18,7 +19,7 @@ pub(super) struct Checker {
 
 impl Device for Checker {
     fn info(&self) -> DeviceInfo {
-        let mut info = DeviceInfo::new(Backend::Check, 0, "interpreter".to_owned(), "ir".to_owned(), 1);
+        let mut info = device_info(Backend::Check, 0, "interpreter".to_owned(), "ir".to_owned(), 1);
         info.limits.shared_bytes = 256 << 10;
         info
     }

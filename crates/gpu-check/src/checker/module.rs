@@ -76,7 +76,7 @@ impl Module for Loaded {
             return Ok(None);
         };
         let program = Program::new(self.module.clone(), index, |id| self.address(id))?;
-        let signature = Signature::from_codes(&entry.param_names, entry.type_codes.as_deref().unwrap_or_default());
+        let signature = entry.signature();
         Ok(Some(Box::new(Kernel { loaded: self.clone(), program, signature })))
     }
 

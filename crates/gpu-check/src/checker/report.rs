@@ -1,5 +1,6 @@
 //! Puts what a launch does wrong into words, once for each line.
 
+use gpu_core::internal::finding;
 use gpu_core::{Error, Finding, FindingKind, Result};
 use gpu_lang::Place;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -151,7 +152,7 @@ impl Machine<'_> {
         let (own, mut other) = (at(pc, thread, &does(self)), other.map(|other| at(other.pc, other.thread, other.does)));
         other.iter_mut().for_each(|other| other.message.insert_str(0, "note: "));
         self.report.indices.insert(key, self.report.findings.len());
-        self.report.findings.push(Finding::new(kind, own, [self.threads[rank].index.into(), self.block.into()], other));
+        self.report.findings.push(finding(kind, own, [self.threads[rank].index.into(), self.block.into()], other));
     }
 
     #[cold]

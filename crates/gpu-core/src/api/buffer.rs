@@ -198,10 +198,10 @@ impl<T: Pod> GpuBuffer<T> {
             return Ok(());
         }
         let (timeline, bytes) = (self.gpu().timeline(), self.byte_len());
-        let _span = tracing::debug_span!("download", bytes).entered();
+        let span = tracing::debug_span!("download", bytes);
         // SAFETY: the memory is live, and the caller vouches for the destination.
         let read = || unsafe { timeline.device.read(destination.cast(), self.extent()) };
-        timeline.trace.on_host("copy", || format!("download {bytes} bytes"), read)
+        timeline.trace.on_host(span, "copy", || format!("download {bytes} bytes"), read)
     }
 
     /// Puts the host after the work on the buffer, and keeps new work off it.

@@ -5,6 +5,7 @@ mod disk;
 
 use std::path::{Path, PathBuf};
 
+use gpu_source::internal::io_error;
 use gpu_source::{Artifact, Dependency, Digest, Error, Interface, Result, Source};
 use serde::{Deserialize, Serialize};
 
@@ -71,44 +72,22 @@ impl Cache {
     /// The bytes that its entries take up.
     #[cfg(not(target_family = "wasm"))]
     pub fn size(&self) -> Result<u64> {
-        self.path().map_or(Ok(0), |folder| disk::size(folder).map_err(|cause| Error::io(folder, cause)))
+        self.path().map_or(Ok(0), |folder| disk::size(folder).map_err(|cause| io_error(folder, cause)))
     }
 
     /// Deletes every entry, and nothing else that is in the folder.
     #[cfg(not(target_family = "wasm"))]
     pub fn clear(&self) -> Result<()> {
-        self.path().map_or(Ok(()), |folder| disk::trim(folder, 0).map_err(|cause| Error::io(folder, cause)))
+        self.path().map_or(Ok(()), |folder| disk::trim(folder, 0).map_err(|cause| io_error(folder, cause)))
     }
 
     pub(crate) fn is_enabled(&self) -> bool {
         self.enabled
     }
 
-    /// The bytes stored under `key`, if they are there and whole.
-    #[doc(hidden)]
-    #[cfg_attr(target_family = "wasm", allow(unused_variables))]
-    pub fn load(&self, key: Digest) -> Option<Vec<u8>> {
-        #[cfg(not(target_family = "wasm"))]
-        if let Some(folder) = self.path().filter(|_| self.enabled) {
-            return disk::load(folder, key);
-        }
-        None
-    }
-
-    /// Stores `bytes` under `key`, if the folder allows it.
-    #[doc(hidden)]
-    #[cfg_attr(target_family = "wasm", allow(unused_variables))]
-    pub fn store(&self, key: Digest, bytes: &[u8]) {
-        #[cfg(not(target_family = "wasm"))]
-        if let Some(folder) = self.path().filter(|_| self.enabled) {
-            // The caller has its result already; failing to keep it only costs a later compile.
-            let _ = disk::store(folder, key, bytes).and_then(|()| disk::trim(folder, self.limit));
-        }
-    }
-
     /// The artifact under `key`, if every file that it was compiled from is unchanged.
     pub(crate) fn load_artifact(&self, key: Digest, source: &Source) -> Option<(Artifact, Vec<Dependency>)> {
-        let mut bytes = self.load(key)?;
+        let mut bytes = load_cached(self, key)?;
         let header_end = bytes.iter().position(|&byte| byte == b'\n')?;
         let Header { interface, dependencies } = serde_json::from_slice(&bytes[..header_end]).ok()?;
         let is_current = dependencies.iter().all(|dependency| dependency.is_current(source));
@@ -118,7 +97,27 @@ impl Cache {
     pub(crate) fn store_artifact(&self, key: Digest, artifact: &Artifact, dependencies: &[Dependency]) {
         let header = Header { interface: artifact.interface.clone(), dependencies: dependencies.to_vec() };
         if let Ok(header) = serde_json::to_vec(&header) {
-            self.store(key, &[&header[..], b"\n", &artifact.code].concat());
+            store_cached(self, key, &[&header[..], b"\n", &artifact.code].concat());
         }
+    }
+}
+
+/// The bytes stored under `key`, if they are there and whole.
+#[cfg_attr(target_family = "wasm", allow(unused_variables))]
+pub fn load_cached(cache: &Cache, key: Digest) -> Option<Vec<u8>> {
+    #[cfg(not(target_family = "wasm"))]
+    if let Some(folder) = cache.path().filter(|_| cache.enabled) {
+        return disk::load(folder, key);
+    }
+    None
+}
+
+/// Stores `bytes` under `key`, if the folder allows it.
+#[cfg_attr(target_family = "wasm", allow(unused_variables))]
+pub fn store_cached(cache: &Cache, key: Digest, bytes: &[u8]) {
+    #[cfg(not(target_family = "wasm"))]
+    if let Some(folder) = cache.path().filter(|_| cache.enabled) {
+        // The caller has its result already; failing to keep it only costs a later compile.
+        let _ = disk::store(folder, key, bytes).and_then(|()| disk::trim(folder, cache.limit));
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
+use gpu_source::internal::decode_type;
 use gpu_source::{
     EntryInterface, Error, Interface, Kind, Recorder, Result, Signature, Type, VariableInterface, canonical_name,
 };
@@ -100,7 +101,7 @@ impl Loaded {
             let available = listed.iter().map(|variable| variable.name.clone()).collect();
             return Err(Error::UnknownSymbol { symbol: name, available });
         };
-        Ok((placement, placement.type_code.map(Type::from_code)))
+        Ok((placement, placement.type_code.map(decode_type)))
     }
 
     /// As [`Module::has_compiled_variants`].

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+use gpu_source::internal::source_digest;
 use gpu_source::{DefaultFloatMode, Dependency, Digest, Error, Includes, Recorder, Result, Source, canonical_name};
 
 use super::bundle::Sealed;
@@ -62,10 +63,10 @@ impl Registry {
             return Err(Error::InvalidInput("a module needs at least one entry".to_owned()));
         }
         let mut includes = Includes::new(source);
-        let _span = tracing::info_span!("compile", source = source.name(), ?entries).entered();
+        let span = tracing::info_span!("compile", source = source.name(), ?entries);
         // SAFETY: the caller vouches for the source.
         let resolve = || unsafe { self.resolve(&mut includes, &entries) };
-        let result = self.engine.timeline.trace.on_host("compile", || entries.join(", "), resolve);
+        let result = self.engine.timeline.trace.on_host(span, "compile", || entries.join(", "), resolve);
         if matches!(result, Ok(_) | Err(Error::NotSealed { .. })) {
             self.recorder.add_module(source, &entries, &includes)?;
         }
@@ -80,7 +81,7 @@ impl Registry {
         let (source, device) = (includes.source(), &*self.engine.timeline.device);
         let _float_mode = DefaultFloatMode::enter();
         includes.main()?;
-        let request = Digest::of_parts([source.digest(), Digest::of_parts(entries)]);
+        let request = Digest::of_parts([source_digest(source), Digest::of_parts(entries)]);
         // A record holds the headers, and only a compile or the bundle can say which those are.
         let recording = self.recorder.is_on();
         if !recording && let Some(module) = self.lookup(request, source) {

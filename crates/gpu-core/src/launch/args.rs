@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytemuck::NoUninit;
+use gpu_source::internal::opaque_type;
 use gpu_source::{Kind, Type};
 
 use crate::backend::Access;
@@ -108,6 +109,6 @@ impl Describe for RawAddress {
 
 impl Describe for ByValue<'_> {
     fn describe(&self) -> Described<'_> {
-        Described(Value::Bytes { bytes: self.0, ty: Type::opaque(Kind::Unknown, self.0.len()), input: 0 })
+        Described(Value::Bytes { bytes: self.0, ty: opaque_type(Kind::Unknown, self.0.len()), input: 0 })
     }
 }

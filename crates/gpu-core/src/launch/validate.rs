@@ -115,7 +115,11 @@ impl BadArgument {
     }
 
     fn describe(self, param: &Param, value: &Value<'_>) -> String {
-        let expected = param.type_name();
+        // A Rust caller thinks in Rust's names, which a typedef or `long` does not give away.
+        let expected = match param.pointee.unwrap_or(param.ty) {
+            element if element.scalar().is_some() => format!("{} ({element})", param.type_name()),
+            _ => param.type_name(),
+        };
         let given = match value {
             Value::Bytes { ty, .. } => ty.to_string(),
             Value::Buffer { element, .. } => format!("a buffer of {element}"),
@@ -231,8 +235,8 @@ mod tests {
         assert!(!takes::<f32, f64>() && !takes::<f32, i32>() && !takes::<i32, i64>() && !takes::<i32, f32>());
         assert!(!takes::<f16, bf16>() && !takes::<f16, f32>() && !takes::<f32, i8>());
         assert!(
-            accepts_elements(Type::opaque(Kind::Pointer, 8), Type::of::<u64>())
-                && !accepts_elements(Type::opaque(Kind::Pointer, 8), Type::of::<f64>())
+            accepts_elements(gpu_source::internal::opaque_type(Kind::Pointer, 8), Type::of::<u64>())
+                && !accepts_elements(gpu_source::internal::opaque_type(Kind::Pointer, 8), Type::of::<f64>())
         );
     }
 }

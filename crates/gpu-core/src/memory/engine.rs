@@ -29,9 +29,10 @@ impl Engine {
     /// As for `Device::write`.
     pub(crate) unsafe fn write_runs(&self, runs: &[(u64, &[u8])], order: Order) -> Result<()> {
         let (timeline, bytes) = (&self.timeline, runs.iter().map(|run| run.1.len()).sum::<usize>());
-        let _span = tracing::debug_span!("upload", bytes, tensors = runs.len()).entered();
+        let span = tracing::debug_span!("upload", bytes, tensors = runs.len());
         // SAFETY: the caller vouches for the runs.
         timeline.trace.on_host(
+            span,
             "copy",
             || format!("upload {bytes} bytes"),
             || unsafe { timeline.device.write(runs, order) },

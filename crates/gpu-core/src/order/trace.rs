@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
+use gpu_source::internal::io_error;
 use gpu_source::{DeviceInfo, Error, Result};
 use serde_json::{Value, json};
 
@@ -17,7 +18,7 @@ use super::Stamp;
 use crate::backend::{Device, Queue, Timer};
 use crate::support::lock;
 
-/// With this many spans unread, the older half is waited for.
+/// With this many slices unread, the older half is waited for.
 const MAX_UNREAD: usize = 4096;
 /// The host is process 0 of the trace, and each device one after it.
 const HOST: u64 = 0;
@@ -29,12 +30,13 @@ pub(crate) struct Trace(Option<Tracer>);
 struct Tracer {
     file: &'static TraceFile,
     process: u64,
-    unread: Mutex<Vec<Span>>,
+    unread: Mutex<Vec<Slice>>,
     /// Where the last slice of each queue ended.
     ends: Mutex<HashMap<Queue, Instant>>,
 }
 
-struct Span {
+/// Work on a queue whose timer has not been read.
+struct Slice {
     stamp: Stamp,
     category: &'static str,
     name: String,
@@ -68,10 +70,19 @@ impl Trace {
         self.0.is_some()
     }
 
-    /// Runs `work`, with a slice on this thread's track.
-    pub(crate) fn on_host<T>(&self, category: &str, name: impl FnOnce() -> String, work: impl FnOnce() -> T) -> T {
+    /// Runs `work` inside `span`, with a slice on this thread's track.
+    ///
+    /// The slice cannot be made by a subscriber to the span, since a process has only one and it is the application's.
+    pub(crate) fn on_host<T>(
+        &self,
+        span: tracing::Span,
+        category: &str,
+        name: impl FnOnce() -> String,
+        work: impl FnOnce() -> T,
+    ) -> T {
         static THREADS: AtomicU64 = AtomicU64::new(1);
         thread_local!(static THREAD: u64 = THREADS.fetch_add(1, Ordering::Relaxed));
+        let _entered = span.entered();
         let Some(Tracer { file, .. }) = self.0 else { return work() };
         let (start, result) = (Instant::now(), work());
         let track = (HOST, THREAD.try_with(|&thread| thread).unwrap_or(0));
@@ -97,7 +108,7 @@ impl Trace {
         // The work is queued, so its result stands whatever becomes of its slice.
         if timer.stop().is_ok() {
             let mut unread = lock(&tracer.unread);
-            unread.push(Span { stamp, category, name: name.to_owned(), timer });
+            unread.push(Slice { stamp, category, name: name.to_owned(), timer });
             if unread.len() == MAX_UNREAD {
                 tracer.write(unread.drain(..MAX_UNREAD / 2));
             }
@@ -108,7 +119,7 @@ impl Trace {
     /// Writes the slices of the work that is done.
     pub(crate) fn collect(&self, is_done: impl Fn(Stamp) -> bool) {
         if let Some(tracer) = &self.0 {
-            tracer.write(lock(&tracer.unread).extract_if(.., |span| is_done(span.stamp)));
+            tracer.write(lock(&tracer.unread).extract_if(.., |slice| is_done(slice.stamp)));
         }
     }
 }
@@ -120,9 +131,9 @@ impl Drop for Trace {
 }
 
 impl Tracer {
-    fn write(&self, spans: impl Iterator<Item = Span>) {
+    fn write(&self, slices: impl Iterator<Item = Slice>) {
         let (mut events, mut ends) = (Vec::new(), lock(&self.ends));
-        for Span { stamp, category, name, timer } in spans {
+        for Slice { stamp, category, name, timer } in slices {
             let (Ok(length), Ok(start)) = (timer.elapsed(), timer.started()) else { continue };
             // The two clocks drift a little, and a viewer drops a slice that half overlaps another.
             let end = ends.entry(stamp.queue()).or_insert(start);
@@ -141,7 +152,7 @@ impl TraceFile {
         let start = |mut file: File| file.write_all(opening.as_bytes()).and(file.stream_position()).map(|_| file);
         let file = File::create(&path)
             .and_then(start)
-            .map_err(|cause| Error::io(&path, format!("cannot write GPU_TRACE: {cause}")))?;
+            .map_err(|cause| io_error(&path, format!("cannot write GPU_TRACE: {cause}")))?;
         Ok(Self { origin: Instant::now(), file: Mutex::new((file, HashSet::new())) })
     }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex};
 
 use gpu_core::backend::*;
-use gpu_core::internal::lock;
+use gpu_core::internal::{device_info, lock};
 use gpu_core::{Backend, Cache, DeviceInfo, Error, Gpu, MemoryInfo, Result};
 
 #[derive(Clone)]
@@ -102,7 +102,7 @@ fn absent<T>() -> Result<T> {
 
 impl Device for Simulator {
     fn info(&self) -> DeviceInfo {
-        DeviceInfo::new(Backend::Cuda, 0, "simulator".to_owned(), String::new(), 1)
+        device_info(Backend::Cuda, 0, "simulator".to_owned(), String::new(), 1)
     }
 
     fn traits(&self) -> DeviceTraits {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use gpu_core::backend::Digest;
-use gpu_core::internal::setting;
+use gpu_core::internal::{load_cached, setting, store_cached};
 use gpu_core::{Backend, Cache, Error, Result};
 
 use super::process;
@@ -102,7 +102,7 @@ impl Driver {
     /// The error completes a sentence that starts with the program.
     fn probe(&self, architecture: Option<&str>, cache: &Cache) -> Result<Probe, String> {
         let key = self.fingerprint(architecture);
-        if let Some(text) = cache.load(key).and_then(|bytes| String::from_utf8(bytes).ok()) {
+        if let Some(text) = load_cached(cache, key).and_then(|bytes| String::from_utf8(bytes).ok()) {
             return Ok(Probe(text));
         }
         let native = if cfg!(target_arch = "x86_64") { "-march=native" } else { "-mcpu=native" };
@@ -121,7 +121,7 @@ impl Driver {
             if !has_failed && finished.log.contains(&format!("#define __{}__ ", std::env::consts::ARCH)) {
                 macros.sort_unstable();
                 let text = format!("{}\n{}", flag.unwrap_or_default(), macros.join("\n"));
-                cache.store(key, text.as_bytes());
+                store_cached(cache, key, text.as_bytes());
                 return Ok(Probe(text));
             }
             complaint = match (messages.first(), finished.status) {

@@ -10,6 +10,7 @@ use std::ffi::c_void;
 use std::sync::{Arc, OnceLock};
 
 use gpu_core::backend::{Artifact, Compiler, Digest, Includes, Module};
+use gpu_core::internal::{load_cached, store_cached};
 use gpu_core::{Cache, Error, Result};
 
 use self::discovery::Candidates;
@@ -51,13 +52,13 @@ impl Jit {
     /// A compiler with no OpenMP is remembered as an empty entry, and plain threads take over.
     fn load_openmp(toolchain: &Toolchain, cache: &Cache) -> Option<Library> {
         let key = Digest::of_parts([toolchain.probe.digest(), Digest::of(OPENMP_DRIVER)]);
-        let code = cache.load(key).or_else(|| {
+        let code = load_cached(cache, key).or_else(|| {
             let code = match toolchain.build(OPENMP_DRIVER, ["-O1", "-fPIC", "-fopenmp"], cache) {
                 Ok(code) => code,
                 Err(Failure::Rejected(_)) => Vec::new(),
                 Err(Failure::Other(_)) => return None,
             };
-            cache.store(key, &code);
+            store_cached(cache, key, &code);
             Some(code)
         });
         let code = code.filter(|code| !code.is_empty())?;

@@ -3,7 +3,8 @@
 use std::path::Path;
 use std::process::Command;
 
-use gpu_core::{Cache, Error, Result, Standard};
+use gpu_core::internal::io_error;
+use gpu_core::{Cache, Result, Standard};
 use tempfile::TempDir;
 
 use super::discovery::{Driver, Probe, unavailable};
@@ -48,7 +49,7 @@ impl Toolchain {
         let finished = self.run(command, source, folder.path())?;
         // A compiler that fails leaves no output, so that tells where its status is unknown.
         if finished.may_have_succeeded() && output.exists() {
-            return Ok(std::fs::read(&output).map_err(|cause| Error::io(&output, cause))?);
+            return Ok(std::fs::read(&output).map_err(|cause| io_error(&output, cause))?);
         }
         let status = finished.status.filter(|status| !status.success());
         Err(Failure::of_compiler(&self.driver.program, finished.log, status))
@@ -68,7 +69,7 @@ impl Toolchain {
 
     fn run(&self, mut command: Command, source: &str, folder: &Path) -> Result<Finished> {
         let input = folder.join("kernel.cpp");
-        std::fs::write(&input, source).map_err(|cause| Error::io(&input, cause))?;
+        std::fs::write(&input, source).map_err(|cause| io_error(&input, cause))?;
         command.env("TMPDIR", folder).arg(input);
         process::restore_sigchld(&mut command);
         process::run(command)
@@ -87,6 +88,6 @@ fn private_folder(cache: &Cache) -> Result<TempDir> {
     let temporary = std::env::temp_dir();
     let folder = make_in(&temporary).or_else(|cause| cache.path().and_then(|path| make_in(path).ok()).ok_or(cause));
     folder.map_err(|cause| {
-        Error::io(&temporary, format_args!("cannot compile here ({}); set TMPDIR to a writable folder", cause.kind()))
+        io_error(&temporary, format_args!("cannot compile here ({}); set TMPDIR to a writable folder", cause.kind()))
     })
 }

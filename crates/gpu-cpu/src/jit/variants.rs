@@ -1,11 +1,11 @@
 //! Compiles each variant of a module's kernels when a launch first needs it.
 
 use std::ffi::c_void;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
 
 use gpu_core::backend::Digest;
-use gpu_core::internal::lock;
+use gpu_core::internal::{VariantCache, load_cached, store_cached};
 use gpu_core::{Cache, Error, Result, Standard};
 
 use super::library::Library;
@@ -24,37 +24,39 @@ pub(super) struct Compiled {
     program: Vec<u8>,
     /// Covers the program, the code generator and the compiler.
     key: Digest,
-    loaded: Mutex<Vec<(Request, Variant, Library)>>,
+    /// A variant's code may be running, so its library stays as long as the module does.
+    loaded: VariantCache<Request, (Variant, Arc<Library>)>,
     has_compiled: AtomicBool,
 }
 
 impl Compiled {
     pub(super) fn new(toolchain: Arc<Toolchain>, identity: Digest, program: &[u8], cache: &Cache) -> Self {
         let key = Digest::of_parts([identity, Digest::of(program)]);
-        let (loaded, has_compiled) = Default::default();
+        let loaded = VariantCache::unbounded();
+        let has_compiled = AtomicBool::new(false);
         Self { toolchain, cache: cache.clone(), program: program.to_vec(), key, loaded, has_compiled }
     }
 
     fn load(&self, request: Request) -> Result<Variant> {
-        let mut loaded = lock(&self.loaded);
-        if let Some((_, variant, _)) = loaded.iter().find(|(known, ..)| *known == request) {
-            return Ok(*variant);
-        }
+        let (variant, _) = self.loaded.get_or_make(request, |_, _| self.make(request))?;
+        Ok(variant)
+    }
+
+    fn make(&self, request: Request) -> Result<(Variant, Arc<Library>)> {
         let key = Digest::of_parts([self.key, Digest::of(format!("{request:?}"))]);
-        let library = match self.cache.load(key).map(|code| open(&code)) {
+        let library = match load_cached(&self.cache, key).map(|code| open(&code)) {
             Some(Ok(library)) => library,
             _ => {
                 let code = self.build(request)?;
                 self.has_compiled.store(true, Relaxed);
-                self.cache.store(key, &code);
+                store_cached(&self.cache, key, &code);
                 open(&code)?
             }
         };
         // SAFETY: this is the export of generated code with one variant, and the library is kept beside that.
         let variant =
             unsafe { Variants::list(library.function::<unsafe extern "C" fn() -> *const c_void>("gpu_module")?())[0] };
-        loaded.push((request, variant, library));
-        Ok(variant)
+        Ok((variant, Arc::new(library)))
     }
 
     fn build(&self, request: Request) -> Result<Vec<u8>> {

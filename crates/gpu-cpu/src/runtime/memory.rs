@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use gpu_core::backend::Memory;
+use gpu_core::internal::memory_info;
 use gpu_core::{Error, MemoryInfo, Result};
 use sysinfo::{MemoryRefreshKind, System};
 
@@ -57,8 +58,8 @@ pub(super) fn info() -> MemoryInfo {
     system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
     let (free, total) = (system.available_memory(), system.total_memory());
     match system.cgroup_limits().filter(|limits| limits.total_memory < total) {
-        Some(limits) => MemoryInfo::new(free.min(limits.total_memory.saturating_sub(limits.rss)), limits.total_memory),
-        None => MemoryInfo::new(free, total),
+        Some(limits) => memory_info(free.min(limits.total_memory.saturating_sub(limits.rss)), limits.total_memory),
+        None => memory_info(free, total),
     }
 }
 

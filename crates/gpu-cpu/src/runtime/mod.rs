@@ -19,7 +19,7 @@ use gpu_core::backend::{
     Artifact, Callback, Compiler, CopyRoute, Device, DeviceTraits, Extent, HostMemory, Interface, Memory, Module,
     Operation, Order, Queue, SealedCode, SealedLoader, SealedRole, Timer, WallTimer,
 };
-use gpu_core::internal::setting;
+use gpu_core::internal::{device_info, setting};
 use gpu_core::{Backend, Cache, DeviceInfo, Error, Gpu, MemoryInfo, Result};
 
 #[cfg(feature = "jit")]
@@ -77,7 +77,7 @@ fn pointer(address: u64) -> *mut u8 {
 impl Device for CpuDevice {
     fn info(&self) -> DeviceInfo {
         let mut info =
-            DeviceInfo::new(self.backend, 0, processor_name(), std::env::consts::ARCH.to_owned(), self.threads as u32);
+            device_info(self.backend, 0, processor_name(), std::env::consts::ARCH.to_owned(), self.threads as u32);
         info.limits.shared_bytes = SHARED_BYTES as u32;
         info
     }

@@ -7,8 +7,8 @@ use std::sync::Mutex;
 use gpu_core::backend::{
     EntryInterface, Function, FunctionTraits, Interface, Module, Placement, Queue, VariableInterface,
 };
-use gpu_core::internal::lock;
-use gpu_core::{Error, Launch, Result, Signature, Type};
+use gpu_core::internal::{decode_type, lock};
+use gpu_core::{Error, Launch, Result, Signature};
 
 use super::abi;
 use super::grid::{self, Code, Cost};
@@ -52,7 +52,7 @@ impl CpuModule {
         // SAFETY: the caller vouches for the descriptor, and linked code is never unloaded.
         let module = unsafe { Self::new(descriptor, interface, Box::new(claim)) };
         let is_writable =
-            |variable: &&abi::Variable| interface.has_state() && !Type::from_code(variable.type_code).is_const;
+            |variable: &&abi::Variable| interface.has_state() && !decode_type(variable.type_code).is_const;
         for variable in module.variables.iter().filter(is_writable) {
             // SAFETY: the variable is that many writable bytes, and the claim keeps others off them.
             let bytes = unsafe { std::slice::from_raw_parts_mut(variable.address, variable.bytes as usize) };
@@ -107,7 +107,7 @@ impl Module for CpuModule {
         Ok(by_position(self.entries, &interface.symbol).map(|entry| {
             // SAFETY: the entry points at that many codes in the module.
             let codes = unsafe { std::slice::from_raw_parts(entry.type_codes, entry.type_code_count as usize) };
-            let traits = traits(interface, Signature::from_codes(&interface.param_names, codes));
+            let traits = traits(interface, interface.signature_with(codes));
             Box::new(CpuFunction { name: interface.name.clone(), entry, traits, cost: Cost::default() }) as _
         }))
     }

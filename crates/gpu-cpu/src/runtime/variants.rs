@@ -7,7 +7,7 @@ use gpu_core::backend::{
     EntryInterface, Function, FunctionTraits, Memory, Module, Placement, Queue, VariableInterface,
 };
 use gpu_core::internal::lock;
-use gpu_core::{Error, Launch, Result, Signature};
+use gpu_core::{Error, Launch, Result};
 
 use super::abi::{Variant, Variants};
 use super::grid::{self, Code, Cost};
@@ -111,7 +111,7 @@ impl Module for VectorModule {
 
     fn function(&self, interface: &EntryInterface) -> Result<Option<Box<dyn Function>>> {
         Ok(interface.symbol.parse().ok().zip(interface.type_codes.as_ref()).map(|(entry, codes)| {
-            let signature = Signature::from_codes(&interface.param_names, codes);
+            let signature = interface.signature_with(codes);
             let (name, module) = (interface.name.clone(), self.clone());
             let traits = super::module::traits(interface, signature);
             Box::new(VectorFunction { name, entry, traits, module, known: Mutex::default(), cost: Cost::default() })

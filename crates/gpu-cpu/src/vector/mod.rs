@@ -56,7 +56,7 @@ const GATHERS: &str = include_str!("../../include/vector/gathers.h");
 const BLOCKS: &str = include_str!("../../include/vector/blocks.h");
 
 /// The shapes of block that a variant runs.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Blocks {
     /// This one.
     Exactly([u32; 3]),
@@ -73,7 +73,7 @@ impl Blocks {
 }
 
 /// One variant of one kernel.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Request {
     /// The kernel's position in its module.
     pub entry: usize,

@@ -3,7 +3,9 @@
 //! Each round of such a loop is a gather. Four rounds read 16 consecutive bytes in each lane, which
 //! is one load for each lane and a transposition.
 
-use gpu_lang::ir::{Binary, Block, Builder, Compare, Function, Op, Statement, Type, Unary, Unroll, Value, Variable};
+use gpu_lang::ir::{
+    Binary, Block, Builder, Compare, Copier, CountedLoop, Function, Op, Statement, Type, Unary, Unroll, Value,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 const ROUNDS: u32 = 4;
@@ -42,10 +44,7 @@ fn rewrite(builder: &mut Builder, block: Block, gathers: &FxHashSet<Value>) {
 /// A loop of straight-line code that counts up by one to a bound.
 struct Walk<'b> {
     body: &'b [Statement],
-    counter: Variable,
-    /// The loop goes on while the counter compares so with the bound.
-    test: Compare,
-    bound: Value,
+    count: CountedLoop,
     /// The values of the body that follow from the counter alone, with what one round adds to each.
     steps: FxHashMap<Value, i64>,
     loads: Vec<Value>,
@@ -55,27 +54,19 @@ struct Walk<'b> {
 impl<'b> Walk<'b> {
     fn find(function: &Function, body: &'b [Statement], gathers: &FxHashSet<Value>) -> Option<Self> {
         let guard = body.iter().position(|statement| !matches!(statement, Statement::Eval(_) | Statement::Set(..)))?;
-        let Statement::If { condition, then, otherwise } = &body[guard] else { return None };
-        let (mut condition, mut goes_on) = (*condition, false);
-        if let Op::Unary(Unary::Not, inner) = *function.op(condition) {
-            (condition, goes_on) = (inner, true);
-        }
-        let (Op::Compare(op, a, b), [Statement::Exit(_)], []) = (function.op(condition), &then[..], &otherwise[..])
-        else {
+        if body.len() > MAX_BODY || !matches!(&body[guard], Statement::If { then, .. } if then.len() == 1) {
             return None;
+        }
+        let counts_by_one = |count: &CountedLoop| {
+            count.test == guard
+                && count.increment > guard
+                && !count.tests_next
+                && function.constant(count.step) == Some(1)
         };
-        let (test, count, bound) = match op {
-            Compare::Equal | Compare::NotEqual => return None,
-            _ if goes_on => (*op, *a, *b),
-            Compare::Less => (Compare::LessEqual, *b, *a),
-            Compare::LessEqual => (Compare::Less, *b, *a),
-            Compare::UnsignedLess => (Compare::UnsignedLessEqual, *b, *a),
-            Compare::UnsignedLessEqual => (Compare::UnsignedLess, *b, *a),
-        };
-        let Op::Get(counter) = *function.op(count) else { return None };
-        let mut walk =
-            Self { body, counter, test, bound, steps: FxHashMap::default(), loads: Vec::new(), stores: Vec::new() };
-        let (mut own, mut is_counted) = (FxHashSet::default(), false);
+        let count = CountedLoop::find(function, body).into_iter().find(counts_by_one)?;
+        let CountedLoop { counter, bound, increment, .. } = count;
+        let own = count.inside.clone();
+        let mut walk = Self { body, count, steps: FxHashMap::default(), loads: Vec::new(), stores: Vec::new() };
         for (position, statement) in body.iter().enumerate().filter(|(position, _)| *position != guard) {
             match *statement {
                 Statement::Eval(value) => {
@@ -83,7 +74,7 @@ impl<'b> Walk<'b> {
                         if own.contains(&operand) { walk.steps.get(&operand).copied() } else { Some(0) }
                     };
                     match *function.op(value) {
-                        Op::Get(variable) if variable == counter && is_counted => return None,
+                        Op::Get(variable) if variable == counter && position > increment => return None,
                         Op::Get(variable) if variable == counter => _ = walk.steps.insert(value, 1),
                         Op::Load { access, .. } if !access.volatile && walk.stores.is_empty() => walk.loads.push(value),
                         Op::Store { access, .. } if !access.volatile && position > guard => walk.stores.push(value),
@@ -93,17 +84,8 @@ impl<'b> Walk<'b> {
                         }
                         _ => return None,
                     }
-                    own.insert(value);
                 }
-                Statement::Set(variable, value) if variable == counter && !is_counted => {
-                    let Op::Binary(Binary::Add, old, one) = *function.op(value) else { return None };
-                    is_counted = *function.op(old) == Op::Get(counter)
-                        && own.contains(&old)
-                        && function.constant(one) == Some(1)
-                        && position > guard;
-                    is_counted.then_some(())?;
-                }
-                Statement::Set(variable, _) if variable != counter && position > guard => {}
+                Statement::Set(..) if position > guard => {}
                 _ => return None,
             }
         }
@@ -114,48 +96,48 @@ impl<'b> Walk<'b> {
                 && matches!(function.op(*access), Op::Load { access, .. } | Op::Store { access, .. } if access.bytes == 4)
         };
         let accesses = || walk.loads.iter().chain(&walk.stores);
-        let is_worthwhile =
-            body.len() <= MAX_BODY && accesses().any(|access| gathers.contains(access) && is_along_row(access));
+        let is_worthwhile = accesses().any(|access| gathers.contains(access) && is_along_row(access));
         // Loads can be taken before earlier rounds' stores only if a simple test shows that they are apart.
         let is_checkable = walk.stores.is_empty() || accesses().all(is_along_row);
         let is_fixed = !own.contains(&bound) || walk.steps.get(&bound) == Some(&0);
-        (is_counted && own.contains(&count) && is_fixed && is_worthwhile && is_checkable).then_some(walk)
+        (is_fixed && is_worthwhile && is_checkable).then_some(walk)
     }
 
     fn emit_strip(&self, builder: &mut Builder) {
-        let (label, ty) = (builder.label(), builder.function.variables[self.counter]);
+        let (label, ty) = (builder.label(), builder.function.variables[self.count.counter]);
         let body = builder.block(|builder| {
-            let first = builder.get(self.counter);
-            let mut rounds = vec![FxHashMap::default(); ROUNDS as usize];
+            let first = builder.get(self.count.counter);
+            let mut rounds = vec![Copier::default(); ROUNDS as usize];
             let counts: Vec<_> = (0..ROUNDS)
                 .map(|round| {
                     let round = builder.constant(ty, round.into());
                     builder.binary(Binary::Add, first, round)
                 })
                 .collect();
-            for (copies, count) in rounds.iter_mut().zip(&counts) {
+            for (copier, count) in rounds.iter_mut().zip(&counts) {
                 for value in self.values().filter(|value| self.steps.contains_key(value)) {
-                    let copy = if matches!(builder.function.op(value), Op::Get(_)) {
-                        *count
-                    } else {
-                        copy(builder, value, copies)
-                    };
-                    copies.insert(value, copy);
+                    match builder.function.op(value) {
+                        Op::Get(_) => copier.replace(value, *count),
+                        _ => copy(builder, value, copier),
+                    }
                 }
             }
             let fits = self.fits(builder, &counts, &rounds[0]);
             let ends = builder.unary(Unary::Not, Type::Bool, fits);
             builder.when(ends, |builder| builder.push(Statement::Exit(label)));
-            for copies in rounds.iter_mut().filter(|_| !self.stores.is_empty()) {
-                self.loads.iter().for_each(|&load| _ = copies.insert(load, copy(builder, load, copies)));
+            // All the loads go before the stores, so that those along a row can be joined.
+            if !self.stores.is_empty() {
+                for copier in &mut rounds {
+                    for &load in &self.loads {
+                        copy(builder, load, copier);
+                    }
+                }
             }
-            for copies in &mut rounds {
+            for copier in &mut rounds {
                 for statement in self.body {
                     match *statement {
-                        Statement::Eval(value) if !copies.contains_key(&value) => {
-                            _ = copies.insert(value, copy(builder, value, copies))
-                        }
-                        Statement::Set(variable, value) => builder.set(variable, *copies.get(&value).unwrap_or(&value)),
+                        Statement::Eval(value) if !copier.has(value) => copy(builder, value, copier),
+                        Statement::Set(variable, value) => builder.set(variable, copier.value(value)),
                         _ => {}
                     }
                 }
@@ -171,16 +153,15 @@ impl<'b> Walk<'b> {
     }
 
     /// Whether all the rounds of a strip are due, and none of them loads what an earlier one stores.
-    fn fits(&self, builder: &mut Builder, counts: &[Value], first_round: &FxHashMap<Value, Value>) -> Value {
-        let bound = *first_round.get(&self.bound).unwrap_or(&self.bound);
+    fn fits(&self, builder: &mut Builder, counts: &[Value], first_round: &Copier) -> Value {
+        let bound = first_round.value(self.count.bound);
         let (first, last) = (counts[0], counts[counts.len() - 1]);
-        let is_signed = matches!(self.test, Compare::Less | Compare::LessEqual);
-        let rises = builder.compare(if is_signed { Compare::Less } else { Compare::UnsignedLess }, first, last);
-        let is_due = builder.compare(self.test, last, bound);
+        let rises = builder.compare(self.count.less(), first, last);
+        let is_due = builder.compare(self.count.order, last, bound);
         let mut fits = builder.binary(Binary::And, rises, is_due);
         for (store, load) in self.stores.iter().flat_map(|store| self.loads.iter().map(move |load| (store, load))) {
             let [store, load] = [store, load].map(|access| {
-                let address = builder.function.op(*access).address().map(|address| first_round[&address]);
+                let address = builder.function.op(*access).address().map(|address| first_round.value(address));
                 builder.unary(Unary::Bitcast, Type::I64, address.expect("an access has an address"))
             });
             // The low halves may agree by chance, which costs only time.
@@ -195,11 +176,10 @@ impl<'b> Walk<'b> {
     }
 }
 
-fn copy(builder: &mut Builder, value: Value, copies: &FxHashMap<Value, Value>) -> Value {
-    let mut instruction = builder.function.values[value].clone();
-    instruction.op.map_operands(|operand| *copies.get(&operand).unwrap_or(&operand));
-    builder.place = instruction.place;
-    builder.emit(instruction.ty, instruction.op)
+fn copy(builder: &mut Builder, value: Value, copier: &mut Copier) {
+    builder.place = builder.function.values[value].place;
+    let copy = copier.statement(&mut builder.function, &Statement::Eval(value));
+    builder.push(copy);
 }
 
 /// What a round adds to the result of `op`, given what it adds to the operands.

@@ -10,6 +10,7 @@ use gpu_core::backend::{
     HostMemory, Interface, Mark, Memory, Module, Operation, Order, Queue, Queues, Replay, SealedCode, SealedLoader,
     Step, Timer,
 };
+use gpu_core::internal::{device_info, memory_info};
 use gpu_core::{Backend, Cache, DeviceInfo, Error, MemoryInfo, Result};
 
 use super::api::{check, driver};
@@ -54,7 +55,7 @@ impl CudaDevice {
         let name = CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned();
         let capability = 10 * get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
             + get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
-        let mut info = DeviceInfo::new(
+        let mut info = device_info(
             Backend::Cuda,
             ordinal,
             name,
@@ -111,7 +112,7 @@ impl Device for CudaDevice {
         let (_bound, mut free, mut total) = (self.context.bind()?, 0, 0);
         // SAFETY: the out-pointers are valid.
         check(unsafe { sys::cuMemGetInfo_v2(&mut free, &mut total) }, "measure its memory")?;
-        Ok(MemoryInfo::new(free as u64, total as u64))
+        Ok(memory_info(free as u64, total as u64))
     }
 
     fn compiler(&self, cache: &Cache) -> Result<&dyn Compiler> {

@@ -9,7 +9,8 @@ use cudarc::driver::sys::CUfunction_attribute::{self, *};
 use cudarc::driver::sys::CUjit_option::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
 use cudarc::driver::sys::{self, CUfunction, CUmodule};
 use gpu_core::backend::{EntryInterface, Function, FunctionTraits, Module, Placement, Queue, VariableInterface};
-use gpu_core::{Error, Launch, Result, Signature};
+use gpu_core::internal::signature_of_sizes;
+use gpu_core::{Error, Launch, Result};
 
 use super::api::{NOT_FOUND, SUCCESS, Shareable, check, driver};
 use super::context::Context;
@@ -108,7 +109,7 @@ impl Module for CudaModule {
                 .map(|()| value as u32)
         };
         let signature = match &entry.type_codes {
-            Some(codes) => Some(Signature::from_codes(&entry.param_names, codes)),
+            Some(codes) => Some(entry.signature_with(codes)),
             None => driver()?.reflection.as_ref().map(|reflection| {
                 let size_of = |index| {
                     let (mut offset, mut size) = (0, 0);
@@ -116,7 +117,7 @@ impl Module for CudaModule {
                     (unsafe { (reflection.param_info)(handle, index, &mut offset, &mut size) } == SUCCESS)
                         .then_some(size)
                 };
-                Signature::from_sizes(&(0..).map_while(size_of).collect::<Vec<_>>())
+                signature_of_sizes(&(0..).map_while(size_of).collect::<Vec<_>>())
             }),
         };
         Ok(Some(Box::new(CudaFunction {

@@ -5,6 +5,7 @@ use std::time::SystemTime;
 
 use gpu_core::Cache;
 use gpu_core::backend::Digest;
+use gpu_core::internal::{load_cached, store_cached};
 
 use super::library::Library;
 use super::locate;
@@ -27,14 +28,14 @@ fn stamp(file: &Path) -> Option<(u64, SystemTime)> {
 impl Install {
     pub(super) fn probe(path: &Path, cache: &Cache) -> Result<Self, String> {
         let key = stamp(path).map(|stamp| Digest::of(format!("nvrtc {path:?} {stamp:?}")));
-        let kept = key.and_then(|key| cache.load(key)).unwrap_or_default();
+        let kept = key.and_then(|key| load_cached(cache, key)).unwrap_or_default();
         let words: Vec<_> = kept.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
         let (version, capabilities) = match &words[..] {
             [major, minor, capabilities @ ..] => ((*major, *minor), capabilities.to_vec()),
             _ => {
                 let Library { version, capabilities, .. } = Library::load(path)?;
                 let words = [version.0, version.1].into_iter().chain(capabilities.iter().copied());
-                key.inspect(|&key| cache.store(key, &words.flat_map(u32::to_le_bytes).collect::<Vec<_>>()));
+                key.inspect(|&key| store_cached(cache, key, &words.flat_map(u32::to_le_bytes).collect::<Vec<_>>()));
                 (*version, capabilities.clone())
             }
         };

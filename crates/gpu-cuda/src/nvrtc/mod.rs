@@ -12,6 +12,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use gpu_core::backend::{Artifact, Compiler, Digest, EntryInterface, Includes, Interface};
+use gpu_core::internal::compiler_option;
 use gpu_core::{Cache, Error, Result, Standard};
 use gpu_lang::{
     Arena, Dialect, REFLECT_HEADER, REFLECT_TRAILER, Slice, Unit, Variables, decode, define_lines, pre_include_lines,
@@ -118,7 +119,7 @@ impl Nvrtc {
             quote(source.name()),
             decode(&includes.main()?.text)
         );
-        self.run(includes, &text, interface, expressions, &[standard.compiler_option()])
+        self.run(includes, &text, interface, expressions, &[compiler_option(standard)])
     }
 
     fn compile_slice(&self, includes: &Includes<'_>, standard: Standard, slice: &Slice<'_, '_>) -> Result<Artifact> {
@@ -132,7 +133,7 @@ impl Nvrtc {
             &text,
             slice.interface("nvrtc"),
             &expressions(slice),
-            &[standard.compiler_option(), "-default-device"],
+            &[compiler_option(standard), "-default-device"],
         )?;
         outcome.map_err(|log| match slice.explain(&log) {
             Error::Compile { diagnostics, mut notes } => {

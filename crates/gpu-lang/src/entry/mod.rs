@@ -2,9 +2,9 @@
 
 mod overloads;
 
-use gpu_source::{Error, Result};
+use gpu_source::{DeclaredParam, Error, Result};
 
-use crate::outline::{Item, ItemKind, Param, split_list};
+use crate::outline::{Item, ItemKind, Param, split_list, template_param_names};
 use crate::print::spell;
 use crate::{Place, Token, TokenKind, Unit};
 
@@ -40,8 +40,8 @@ pub struct SlicedEntry {
     pub(crate) path: String,
     /// If it is overloaded, the name of the type of a pointer to it, which `selector` declares.
     pub(crate) pointer_type: Option<String>,
-    /// The names of its parameters up to any pack; an unnamed one is empty.
-    pub param_names: Vec<String>,
+    /// Its parameters up to any pack.
+    pub params: Vec<DeclaredParam>,
     /// Where it is defined.
     pub place: Place,
     /// For each token of the slice, whether this kernel alone reaches it.
@@ -204,7 +204,7 @@ impl<'a> Unit<'a> {
             selector: selector.unwrap_or_default(),
             path,
             pointer_type,
-            param_names: self.param_names(definition),
+            params: self.declared_params(definition),
             place: place_of(definition),
             reaches: Vec::new(),
         };
@@ -231,7 +231,7 @@ impl<'a> Unit<'a> {
         }
     }
 
-    fn param_names(&self, kernel: &Item<'a>) -> Vec<String> {
+    fn declared_params(&self, kernel: &Item<'a>) -> Vec<DeclaredParam> {
         let is_single = |param: &std::ops::Range<usize>| {
             let is_void = param.len() == 1 && self.tokens.text(param.start) == "void";
             !is_void
@@ -241,7 +241,15 @@ impl<'a> Unit<'a> {
                     .all(|index| self.tokens.text(index) != "..." || self.tokens.text(index + 1) == ">")
         };
         let params = split_list(&self.tokens, kernel.params.clone()).into_iter().take_while(is_single);
-        let name = |param| Param::new(&self.tokens, param).name.map_or("", |index| self.tokens.text(index));
-        params.map(|param| name(param).to_owned()).collect()
+        let template = kernel.template.clone().map(|head| template_param_names(&self.tokens, head)).unwrap_or_default();
+        let declared = |range| {
+            let param = Param::new(&self.tokens, range);
+            DeclaredParam {
+                name: param.name.map_or("", |index| self.tokens.text(index)).to_owned(),
+                ty: param.spell_type(&self.tokens),
+                is_dependent: param.type_tokens().any(|index| template.contains(&self.tokens.text(index))),
+            }
+        };
+        params.map(declared).collect()
     }
 }

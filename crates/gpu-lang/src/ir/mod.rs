@@ -13,6 +13,7 @@
 mod arena;
 mod build;
 mod fold;
+mod loops;
 mod op;
 mod print;
 mod validate;
@@ -24,6 +25,7 @@ pub(crate) use self::arena::ids;
 pub use self::arena::{Id, List};
 pub use self::build::Builder;
 pub use self::fold::fold;
+pub use self::loops::{Copier, CountedLoop};
 pub use self::op::{Access, Atomic, Binary, Compare, Op, Position, Type, Unary};
 pub use self::validate::validate;
 use crate::Place;
@@ -79,7 +81,7 @@ impl Module {
     /// A message at `place`, with that line's text.
     pub fn diagnostic(&self, place: Place, message: String) -> Diagnostic {
         match self.files.get(place.file as usize) {
-            Some(file) => crate::token::diagnostic(&file.name, &file.text, place.line, message),
+            Some(file) => crate::token::diagnostic(&file.name, &file.text, place.line, Default::default(), message),
             None => Diagnostic::new("?", place.line, message),
         }
     }

@@ -47,6 +47,22 @@ impl Param {
     pub(crate) fn type_tokens(&self) -> impl Iterator<Item = usize> {
         self.declaration.clone().filter(|&index| Some(index) != self.name)
     }
+
+    /// Its type as a person would write it, without the qualifiers that mean nothing to a caller.
+    pub(crate) fn spell_type(&self, tokens: &Brackets<'_>) -> String {
+        let is_in_word = |c: char| c.is_alphanumeric() || c == '_';
+        let mut text = String::new();
+        for word in self.type_tokens().map(|index| tokens.text(index)) {
+            if matches!(word, "__restrict__" | "__restrict" | "__grid_constant__") {
+                continue;
+            }
+            if word.starts_with(is_in_word) && text.ends_with(|c| is_in_word(c) || "*&,>".contains(c)) {
+                text.push(' ');
+            }
+            text += word;
+        }
+        text
+    }
 }
 
 fn declared_name(tokens: &Brackets<'_>, param: Range<usize>) -> Option<usize> {

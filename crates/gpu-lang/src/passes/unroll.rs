@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Context, Options};
 use crate::analysis::{Facts, Range, Ranges};
 use crate::ir::{
-    Block, Function, Label, List, LocalId, Object, Op, Statement, Type, Unary, Unroll, Value, Variable, ends_in_exit,
+    Block, Copier, Function, List, LocalId, Object, Op, Statement, Type, Unary, Unroll, Value, Variable, ends_in_exit,
     walk,
 };
 
@@ -29,7 +29,7 @@ pub(super) fn run(context: Context<'_>, function: &mut Function, options: &Optio
     let mut body = std::mem::take(&mut function.body);
     let mut unroller = Unroller {
         options,
-        hopeful: hopeful_locals(function, &body),
+        promotable: promotable_locals(function, &body),
         held: function.variables.table(None),
         function,
         facts,
@@ -52,34 +52,35 @@ fn symbolic_address(function: &Function, value: Value) -> Option<Range> {
 
 /// For each pointer, the small local that it is into, if every index into that is made of counters
 /// and constants, so that unrolling may fix them all.
-fn hopeful_locals(function: &Function, body: &Block) -> List<Value, Option<LocalId>> {
+fn promotable_locals(function: &Function, body: &Block) -> List<Value, Option<LocalId>> {
     let mut into = function.values.table(None);
-    let mut is_hopeless = function.locals.table(false);
-    let mut is_open = function.values.table(false);
+    let mut stays_in_memory = function.locals.table(false);
+    let mut depends_on_data = function.values.table(false);
     let mut variables = function.variables.table((false, None));
     // The second walk sees what loops carry round.
     for _ in 0..if function.locals.is_empty() { 0 } else { 2 } {
         walk(body, &mut |statement| match *statement {
             Statement::Set(variable, value) => {
-                variables[variable] = (variables[variable].0 | is_open[value], into[value].or(variables[variable].1));
+                variables[variable] =
+                    (variables[variable].0 | depends_on_data[value], into[value].or(variables[variable].1));
             }
             Statement::Eval(value) => {
                 let op = function.op(value);
-                (is_open[value], into[value]) = match *op {
+                (depends_on_data[value], into[value]) = match *op {
                     Op::Get(variable) => variables[variable],
                     Op::AddressOf(Object::Local(id)) => (function.locals[id].size > LOCAL_LIMIT, Some(id)),
                     Op::Offset(base, _) | Op::Element { base, .. } => (false, into[base]),
                     _ => (!op.is_pure() || matches!(op, Op::Position(..)), None),
                 };
-                op.for_each_operand(|operand| is_open[value] |= is_open[operand]);
+                op.for_each_operand(|operand| depends_on_data[value] |= depends_on_data[operand]);
                 if let Some(local) = into[value] {
-                    is_hopeless[local] |= is_open[value];
+                    stays_in_memory[local] |= depends_on_data[value];
                 }
             }
             _ => {}
         });
     }
-    into.items_mut().iter_mut().for_each(|local| *local = local.filter(|local| !is_hopeless[*local]));
+    into.items_mut().iter_mut().for_each(|local| *local = local.filter(|local| !stays_in_memory[*local]));
     into
 }
 
@@ -87,7 +88,7 @@ struct Unroller<'u> {
     options: &'u Options,
     function: &'u mut Function,
     facts: Facts<'u>,
-    hopeful: List<Value, Option<LocalId>>,
+    promotable: List<Value, Option<LocalId>>,
     /// What each variable surely holds at this point.
     held: List<Variable, Option<Range>>,
 }
@@ -127,7 +128,7 @@ impl Unroller<'_> {
         let body = std::mem::take(body);
         block.pop();
         for _ in 0..passes {
-            block.extend(Copier::new(self.function).block(&body));
+            block.extend(Copier::default().block(self.function, &body));
         }
         for statement in body {
             match statement {
@@ -214,7 +215,7 @@ impl Unroller<'_> {
         found
     }
 
-    /// Whether the loop's counters choose among the elements of a hopeful local.
+    /// Whether the loop's counters choose among the elements of a promotable local.
     fn indexes_local(&self, body: &[Statement]) -> bool {
         let mut counters: FxHashSet<Variable> = FxHashSet::default();
         counters.extend(body.iter().filter_map(|statement| match statement {
@@ -230,7 +231,7 @@ impl Unroller<'_> {
                 op.for_each_operand(|operand| is_counted |= op.is_pure() && counted.contains(&operand));
                 if is_counted {
                     counted.insert(value);
-                    does |= self.hopeful[value].is_some();
+                    does |= self.promotable[value].is_some();
                 }
             }
             _ => {}
@@ -298,48 +299,4 @@ fn counting_steps<'b>(
     }
     steps.reverse();
     steps
-}
-
-/// Copies statements, with new values and labels.
-struct Copier<'f> {
-    function: &'f mut Function,
-    values: FxHashMap<Value, Value>,
-    labels: FxHashMap<Label, Label>,
-}
-
-impl<'f> Copier<'f> {
-    fn new(function: &'f mut Function) -> Self {
-        Self { function, values: FxHashMap::default(), labels: FxHashMap::default() }
-    }
-
-    fn value(&self, value: Value) -> Value {
-        self.values.get(&value).copied().unwrap_or(value)
-    }
-
-    fn block(&mut self, block: &[Statement]) -> Block {
-        let copy = |statement: &Statement| match statement {
-            Statement::Eval(value) => {
-                let mut instruction = self.function.values[*value].clone();
-                instruction.op.map_operands(|operand| self.value(operand));
-                let copy = self.function.values.push(instruction);
-                self.values.insert(*value, copy);
-                Statement::Eval(copy)
-            }
-            Statement::Set(variable, value) => Statement::Set(*variable, self.value(*value)),
-            Statement::If { condition, then, otherwise } => Statement::If {
-                condition: self.value(*condition),
-                then: self.block(then),
-                otherwise: self.block(otherwise),
-            },
-            Statement::Loop { body, unroll } => Statement::Loop { body: self.block(body), unroll: *unroll },
-            Statement::Scope { label, body } => {
-                let copy = Label(self.function.labels);
-                self.function.labels += 1;
-                self.labels.insert(*label, copy);
-                Statement::Scope { label: copy, body: self.block(body) }
-            }
-            Statement::Exit(label) => Statement::Exit(self.labels.get(label).copied().unwrap_or(*label)),
-        };
-        block.iter().map(copy).collect()
-    }
 }

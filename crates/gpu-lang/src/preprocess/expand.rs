@@ -10,6 +10,7 @@ use super::macros::Macro;
 use super::{Preprocessor, unquote};
 use crate::lex::lex;
 use crate::print::quote;
+use crate::token::Span;
 use crate::{Place, Token, TokenKind, limits};
 
 pub(super) struct Expansion<'a> {
@@ -149,6 +150,9 @@ impl<'a> Preprocessor<'a, '_, '_> {
         }
         let mut arguments = Arguments { expanded: vec![None; raw.len()], raw };
         let mut tokens = self.substitute(definition, &definition.body, &mut arguments, name.place)?;
+        for token in tokens.iter_mut().filter(|token| token.span == Span::default()) {
+            token.span = name.span;
+        }
         if let Some(first) = tokens.first_mut() {
             first.spaced = name.spaced;
         }
@@ -162,7 +166,7 @@ impl<'a> Preprocessor<'a, '_, '_> {
         let (mut arguments, mut current, mut depth) = (Vec::new(), Vec::new(), 0usize);
         loop {
             let unclosed = |this: &Self| {
-                this.files.error(name.place, format!("this call of the macro `{}` is never closed", name.text))
+                this.files.error_at(&name, format!("this call of the macro `{}` is never closed", name.text))
             };
             let token = self.next_raw()?.ok_or_else(|| unclosed(self))?;
             self.spend(1, name.place)?;
@@ -187,7 +191,7 @@ impl<'a> Preprocessor<'a, '_, '_> {
         if arguments.len() != expected {
             let message =
                 format!("the macro `{}` takes {expected} arguments, but {} were given", name.text, arguments.len());
-            return Err(self.files.error(name.place, message));
+            return Err(self.files.error_at(&name, message));
         }
         Ok(arguments)
     }
@@ -232,7 +236,7 @@ impl<'a> Preprocessor<'a, '_, '_> {
                     out.extend(self.substitute(definition, inside, arguments, place)?);
                 }
             } else {
-                out.push(Token { place, starts_line: false, ..*token });
+                out.push(Token { place, span: Span::default(), starts_line: false, ..*token });
             }
             self.spend(1 + out.len().saturating_sub(start), place)?;
             if let Some(first) = out.get_mut(start) {
@@ -311,7 +315,10 @@ impl<'a> Preprocessor<'a, '_, '_> {
             _ => return Err(self.files.error(place, "_Pragma takes one string")),
         };
         let words = lex(self.arena, text, 0).map_err(|(_, problem)| self.files.error(place, problem))?;
-        self.pragma(place, &words.into_iter().map(|word| Token { place, ..word }).collect::<Vec<_>>())
+        self.pragma(
+            place,
+            &words.into_iter().map(|word| Token { place, span: Span::default(), ..word }).collect::<Vec<_>>(),
+        )
     }
 }
 

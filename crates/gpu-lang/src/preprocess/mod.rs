@@ -25,7 +25,7 @@ use self::macros::Macro;
 use self::predefined::Predefined;
 use crate::lex::{decode, lex};
 use crate::print::spell;
-use crate::token::Files;
+use crate::token::{Files, Span};
 use crate::{Place, Token, TokenKind, check_entry, limits};
 
 pub(crate) struct Preprocessed<'a> {
@@ -178,6 +178,8 @@ impl<'a> Reader<'a> {
         let mut token = *self.tokens.get(self.at)?;
         self.at += 1;
         if let Some((file, offset)) = self.renumbering {
+            // The line that it now names may be any other.
+            token.span = Span::default();
             token.place = Place { file, line: (i64::from(token.place.line) + offset).clamp(1, i32::MAX.into()) as u32 };
         }
         Some(token)
@@ -313,7 +315,7 @@ impl<'a> Preprocessor<'a, '_, '_> {
 
     fn continue_condition(&mut self, name: &Token<'a>, rest: &[Token<'a>]) -> Result<()> {
         let Some(mut condition) = self.reader().conditions.pop() else {
-            return Err(self.files.error(name.place, format!("this #{} has no #if", name.text)));
+            return Err(self.files.error_at(name, format!("this #{} has no #if", name.text)));
         };
         if condition.is_in_doubt {
             self.end_untaken_branch();
@@ -325,7 +327,7 @@ impl<'a> Preprocessor<'a, '_, '_> {
             return Ok(());
         }
         if condition.saw_else {
-            return Err(self.files.error(name.place, format!("this #{} comes after #else", name.text)));
+            return Err(self.files.error_at(name, format!("this #{} comes after #else", name.text)));
         }
         condition.saw_else = name.text == "else";
         self.begin_branch(condition, name, rest)

@@ -40,11 +40,32 @@ impl<'a> Sema<'a> {
     pub(super) fn generate(&mut self, routine: FunctionId) -> Outcome<Option<Rc<ir::Function>>> {
         if matches!(self.routines[routine].code, Code::Pending) {
             self.routines[routine].code = Code::Underway;
+            let caller = self.translating.replace(routine);
             let at = self.routines[routine].needed_at;
-            let ((), function) = finally(self.located(at, |sema| sema.in_frame(|sema| sema.function(routine))))?;
-            self.routines[routine].code = Code::Done(Rc::new(function));
+            let code = self.located(at, |sema| sema.translate(routine));
+            self.translating = caller;
+            self.routines[routine].code = finally(code)?;
         }
-        Ok(if let Code::Done(function) = &self.routines[routine].code { Some(function.clone()) } else { None })
+        match &self.routines[routine].code {
+            Code::Done(function) => Ok(Some(function.clone())),
+            Code::Failed(_) => Err(Failure::reported()),
+            Code::Pending | Code::Underway => Ok(None),
+        }
+    }
+
+    fn translate(&mut self, routine: FunctionId) -> Outcome<Code> {
+        let (has_failed, function) = self.in_frame(|sema| {
+            sema.function(routine).or_else(|failure| sema.report(failure))?;
+            Ok(sema.frame.has_failed)
+        })?;
+        if !has_failed {
+            return Ok(Code::Done(Rc::new(function)));
+        }
+        let callee = |(_, instruction): (Value, &ir::Instruction)| match instruction.op {
+            Op::Call(callee, _) => Some(callee),
+            _ => None,
+        };
+        Ok(Code::Failed(function.values.iter().filter_map(callee).collect()))
     }
 
     fn next_param(&mut self, ty: Type) -> Value {

@@ -172,7 +172,14 @@ impl<'a> Sema<'a> {
                 self.fail(failure.message)
             }
             // A failure leaves the class half made.
-            outcome => finally(outcome),
+            Err(mut failure) => {
+                if self.classes[class].origin.is_some() && !self.is_library(decl.path.at) {
+                    failure.instances.push((self.spell(self.classes[class].ty), self.blamed));
+                }
+                self.has_half_made_class = true;
+                finally(Err(failure))
+            }
+            Ok(()) => Ok(()),
         }
     }
 

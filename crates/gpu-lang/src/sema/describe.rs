@@ -1,6 +1,6 @@
 //! Describes the types of a kernel's parameters and variables, and translates no code.
 
-use gpu_source::Type;
+use gpu_source::internal::decode_type;
 
 use super::routines::Source;
 use super::scopes::{Entity, GLOBAL, Wanted};
@@ -103,7 +103,7 @@ impl<'a> Sema<'a> {
     fn describe_type(&mut self, ty: Ty) -> Outcome<TypeLayout> {
         self.spend(STEPS_PER_TYPE)?;
         let ty = self.referent(ty).map_or(ty.bare(), |to| self.pointer_to(to));
-        let summary = Type::from_code(self.type_code(ty)?);
+        let summary = decode_type(self.type_code(ty)?);
         let parts = match self.kind(ty) {
             Kind::Array(element, length) => {
                 let element = self.nested(|sema| sema.describe_type(element))?;

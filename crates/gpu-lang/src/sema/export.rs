@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::frame::Form;
-use super::routines::Source;
+use super::routines::{Code, Source};
 use super::scopes::{Entity, GLOBAL, Wanted};
 use super::types::{Kind, Ty};
 use super::{ScopeId, Sema};
@@ -11,7 +11,7 @@ use crate::Token;
 use crate::entry::NamedEntry;
 use crate::ir::{self, FunctionId, GlobalId, Id, Kernel, KernelParam, Module, Object, Op, Statement, Type};
 use crate::syntax::ast::{Builtin, Expr, Path};
-use crate::syntax::{Outcome, attempt};
+use crate::syntax::{Failure, Outcome, attempt};
 
 /// The most bytes that CUDA lets a kernel's parameters have.
 const LARGEST_PARAMS: u32 = 32_764;
@@ -57,6 +57,9 @@ impl<'a> Sema<'a> {
             module.kernels.push(Kernel { function: functions.number(kernel.function), ..kernel });
         }
         self.reach(&mut functions)?;
+        if !self.errors.is_empty() {
+            return Err(Failure::reported());
+        }
         for old in functions.old.clone() {
             let function = self.generate(old)?.ok_or_else(|| self.failure("a function depends on itself"))?;
             module.functions.push(renumbered(&function, &mut functions, &mut globals));
@@ -82,14 +85,10 @@ impl<'a> Sema<'a> {
                 next += 1;
                 if let Source::Dispatcher(ty) = self.routines[routine].source {
                     pointed_types.push(ty);
-                } else if let Some(function) = self.generate(routine)? {
-                    ir::walk(&function.body, &mut |statement| {
-                        if let Statement::Eval(value) = *statement
-                            && let Op::Call(callee, _) = *function.op(value)
-                        {
-                            functions.number(callee);
-                        }
-                    });
+                    continue;
+                }
+                for callee in self.direct_callees(routine)? {
+                    functions.number(callee);
                 }
             }
             for &ty in &pointed_types {
@@ -99,6 +98,24 @@ impl<'a> Sema<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Translates a function, and lists those that it calls. One with errors may call others that have more.
+    fn direct_callees(&mut self, routine: FunctionId) -> Outcome<Vec<FunctionId>> {
+        let generated = self.generate(routine);
+        if let Code::Failed(callees) = &self.routines[routine].code {
+            return Ok(callees.clone());
+        }
+        let Some(function) = generated? else { return Ok(Vec::new()) };
+        let mut callees = Vec::new();
+        ir::walk(&function.body, &mut |statement| {
+            if let Statement::Eval(value) = *statement
+                && let Op::Call(callee, _) = *function.op(value)
+            {
+                callees.push(callee);
+            }
+        });
+        Ok(callees)
     }
 
     fn export_variable(&mut self, path: &Path<'a>) -> Outcome<GlobalId> {
@@ -134,7 +151,7 @@ impl<'a> Sema<'a> {
         instances.sort_by_key(Result::is_ok);
         let function = instances.pop().ok_or_else(|| self.failure(format!("`{}` is not a kernel", entry.name)))??;
 
-        let mut names = entry.param_names.iter().cloned();
+        let mut names = entry.params.iter().map(|param| param.name.clone());
         let params =
             self.routines[function].params.iter().map(|&ty| self.kernel_param(names.next().unwrap_or_default(), ty));
         let params = params.collect::<Outcome<_>>()?;

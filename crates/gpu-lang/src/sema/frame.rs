@@ -124,6 +124,9 @@ pub(super) struct Frame<'a> {
     pub temporaries: Vec<Cleanup>,
     /// The global whose initial value it computes, which starts as zeros.
     pub initialising: Option<GlobalId>,
+    /// Whether one of its statements has an error, and the variables that those would have declared.
+    pub has_failed: bool,
+    pub failed_names: Vec<&'a str>,
     held: Vec<(Block, Vec<Cleanup>)>,
 }
 

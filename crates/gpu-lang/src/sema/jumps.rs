@@ -69,7 +69,18 @@ impl<'a> Sema<'a> {
     pub(super) fn statements(&mut self, statements: &'a [Stmt<'a>], scope: ScopeId) -> Outcome<()> {
         let labels = statements.iter().filter_map(label_name).count();
         if labels == 0 {
-            return statements.iter().try_for_each(|statement| self.statement(statement, scope));
+            for statement in statements {
+                let targets = self.frame.targets.len();
+                match self.statement(statement, scope) {
+                    // In a scratch function, a failure may only rule out one overload.
+                    Err(failure) if self.frame.routine.is_some() => {
+                        self.frame.targets.truncate(targets);
+                        self.recover(statement, failure)?;
+                    }
+                    outcome => outcome?,
+                }
+            }
+            return Ok(());
         }
         if labels > limits::NESTING {
             return Err(Failure::limit(self.blamed, "a block has labels", limits::NESTING));
@@ -110,7 +121,18 @@ impl<'a> Sema<'a> {
                 let is_told = code.compare(Compare::Equal, told, number);
                 code.when(is_told, |code| code.push(Statement::Exit(label)));
             }
-            return statements.iter().try_for_each(|statement| self.statement(statement, scope));
+            for statement in statements {
+                let targets = self.frame.targets.len();
+                match self.statement(statement, scope) {
+                    // In a scratch function, a failure may only rule out one overload.
+                    Err(failure) if self.frame.routine.is_some() => {
+                        self.frame.targets.truncate(targets);
+                        self.recover(statement, failure)?;
+                    }
+                    outcome => outcome?,
+                }
+            }
+            return Ok(());
         };
         let (number, jump) = (later.len() as u32 + 1, Jump::Goto(name));
         self.labelled(|sema, label| {

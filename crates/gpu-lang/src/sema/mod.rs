@@ -31,6 +31,7 @@ mod memory;
 mod names;
 mod operators;
 mod overloads;
+mod recover;
 mod resolve;
 mod routines;
 mod scopes;
@@ -97,6 +98,12 @@ pub(crate) struct Sema<'a> {
     frames_made: u32,
     /// The last token of the user's own that was come to, which is where errors are shown.
     blamed: At,
+    /// The function whose body is being translated. `frame` may be a scratch one inside it.
+    translating: Option<FunctionId>,
+    /// The errors that translation has gone on after.
+    errors: Vec<Failure>,
+    /// Whether an error has left a class undefined, after which any other might only follow from that.
+    has_half_made_class: bool,
     depth: usize,
     steps: usize,
 }
@@ -127,6 +134,9 @@ impl<'a> Sema<'a> {
             frame: Frame::default(),
             frames_made: 0,
             blamed: 0,
+            translating: None,
+            errors: Vec::new(),
+            has_half_made_class: false,
             depth: 0,
             steps: 0,
         }

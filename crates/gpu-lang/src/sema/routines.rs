@@ -60,6 +60,8 @@ pub(super) enum Code {
     Pending,
     Underway,
     Done(Rc<ir::Function>),
+    /// It has errors. These are the functions that the rest of it calls.
+    Failed(Vec<FunctionId>),
 }
 
 /// A function with all its types known, but perhaps for a result that its body has to tell.
@@ -72,6 +74,7 @@ pub(super) struct Routine<'a> {
     pub this: Option<Ty>,
     /// Where the user's code first led to it.
     pub needed_at: At,
+    pub needed_by: Option<FunctionId>,
     pub code: Code,
 }
 
@@ -187,8 +190,15 @@ impl<'a> Sema<'a> {
 
     fn add_routine(&mut self, source: Source<'a>, params: &[Ty], result: Option<Ty>, this: Option<Ty>) -> FunctionId {
         let params = self.keep_all(params);
-        let id =
-            self.routines.push(Routine { source, params, result, this, needed_at: self.blamed, code: Code::Pending });
+        let id = self.routines.push(Routine {
+            source,
+            params,
+            result,
+            this,
+            needed_at: self.blamed,
+            needed_by: self.translating,
+            code: Code::Pending,
+        });
         self.routine_ids.insert(source, id);
         id
     }

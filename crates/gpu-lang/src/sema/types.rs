@@ -8,6 +8,10 @@ use crate::ir;
 use crate::syntax::Outcome;
 use crate::syntax::ast::{Builtin, Cv};
 
+/// How deep and how wide a message spells a type. A template can make one whose whole name would fill the memory.
+const SPELT_LEVELS: u32 = 4;
+const SPELT_ARGS: usize = 8;
+
 /// An interned type. An array carries the qualifiers of its elements.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Ty {
@@ -274,7 +278,21 @@ impl<'a> Sema<'a> {
 
     /// The type as a message shows it.
     pub(super) fn spell(&self, ty: Ty) -> String {
-        self.spell_within(ty, 4)
+        self.spell_within(ty, SPELT_LEVELS)
+    }
+
+    /// A template's arguments as a message shows them, in their brackets.
+    pub(super) fn spell_args(&self, args: &[Arg<'a>]) -> String {
+        self.spell_args_within(args, SPELT_LEVELS)
+    }
+
+    fn spell_args_within(&self, args: &[Arg<'a>], levels: u32) -> String {
+        let spell = |arg: &Arg<'a>| match *arg {
+            Arg::Type(ty) => self.spell_within(ty, levels),
+            Arg::Value(_, bits) => (bits as i64).to_string(),
+            Arg::Template(_) | Arg::Pack(_) => "...".to_owned(),
+        };
+        format!("<{}>", Vec::from_iter(args.iter().take(SPELT_ARGS).map(spell)).join(", "))
     }
 
     fn spell_within(&self, ty: Ty, levels: u32) -> String {
@@ -291,13 +309,7 @@ impl<'a> Sema<'a> {
             Kind::Enum(id) => self.enums[id].name.to_owned(),
             Kind::Unique(_) => "?".to_owned(),
             Kind::Class(class) => {
-                let spell_arg = |arg: &Arg<'a>| match *arg {
-                    Arg::Type(ty) => inner(ty),
-                    Arg::Value(_, bits) => bits.to_string(),
-                    Arg::Template(_) | Arg::Pack(_) => "...".to_owned(),
-                };
-                let args = self.classes[class].origin.map(|(_, args)| args.iter().take(8).map(spell_arg));
-                let args = args.map(|args| format!("<{}>", args.collect::<Vec<_>>().join(", ")));
+                let args = self.classes[class].origin.map(|(_, args)| self.spell_args_within(args, levels));
                 self.classes[class].name.to_owned() + &args.unwrap_or_default()
             }
         };

@@ -32,15 +32,25 @@ pub(crate) struct Failure {
     /// Whether no other reading of the source, and no other overload, may be tried.
     pub is_final: bool,
     pub is_limit: bool,
+    /// The instances of templates that it is in, the innermost first, each with where it was needed.
+    pub instances: Vec<(String, At)>,
+    /// Whether it is already among the errors that will be shown.
+    pub is_reported: bool,
 }
 
 impl Failure {
     pub fn new(at: At, message: impl Into<String>) -> Box<Self> {
-        Box::new(Self { at, message: message.into(), is_final: false, is_limit: false })
+        let message = message.into();
+        Box::new(Self { at, message, is_final: false, is_limit: false, instances: Vec::new(), is_reported: false })
     }
 
     pub fn limit(at: At, what: &str, limit: usize) -> Box<Self> {
-        Box::new(Self { at, message: format!("{what} past the limit of {limit}"), is_final: true, is_limit: true })
+        Box::new(Self { is_final: true, is_limit: true, ..*Self::new(at, format!("{what} past the limit of {limit}")) })
+    }
+
+    /// Ends work that depends on a function whose errors have been reported.
+    pub fn reported() -> Box<Self> {
+        Box::new(Self { is_final: true, is_reported: true, ..*Self::new(0, "a function has errors") })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::ast::At;
 use crate::ir::Unroll;
+use crate::token::Span;
 use crate::{Place, Token, TokenKind};
 
 /// A token, with what the pragmas before it said.
@@ -10,6 +11,7 @@ pub(crate) struct Lexeme<'a> {
     pub text: &'a str,
     pub kind: TokenKind,
     pub place: Place,
+    pub span: Span,
     pub is_name: bool,
     /// Whether it is the first half of a `>>`, which may close two lists.
     pub starts_shift: bool,
@@ -40,6 +42,7 @@ pub(super) fn append<'a>(lexemes: &mut Vec<Lexeme<'a>>, tokens: &[Token<'a>]) {
             text,
             kind: token.kind,
             place: token.place,
+            span: token.span,
             is_name: text == token.text && token.is_name(),
             starts_shift: false,
             partner: 0,

@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::path::Path;
 
 use gpu_core::backend::{Digest, Interface, SealedRecord};
+use gpu_core::internal::io_error;
 use gpu_core::{Error, Result};
 
 pub(super) struct Module {
@@ -33,7 +34,7 @@ impl Module {
 
 pub(super) fn write(out_dir: &Path, modules: &[Module], library: Option<&str>) -> Result<()> {
     let save = |name: &str, bytes: &[u8]| {
-        std::fs::write(out_dir.join(name), bytes).map_err(|cause| Error::io(&out_dir.join(name), cause))
+        std::fs::write(out_dir.join(name), bytes).map_err(|cause| io_error(&out_dir.join(name), cause))
     };
     let unserialisable = |cause: serde_json::Error| Error::System(cause.to_string());
     let mut rust = String::new();

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
 use gpu_core::backend::{Digest, Includes, Interface};
+use gpu_core::internal::io_error;
 use gpu_core::{Error, Result, Standard};
 use gpu_cpu::codegen::{self, Blocks, Choice, Failure};
 use gpu_cpu::{Isa, Route, Target};
@@ -57,7 +58,7 @@ impl HostToolchain {
         });
         let salt = Digest::of(format!("{} {} {compiler:?}", variable("CARGO_PKG_NAME"), variable("CARGO_PKG_VERSION")));
         let folder = out_dir.join("gpu-objects");
-        std::fs::create_dir_all(&folder).map_err(|cause| Error::io(&folder, cause))?;
+        std::fs::create_dir_all(&folder).map_err(|cause| io_error(&folder, cause))?;
         println!("cargo::rerun-if-env-changed={}", Route::VARIABLE);
         Ok(Self { build, tool, targets, forced: Route::forced()?, folder, salt })
     }
@@ -102,7 +103,7 @@ impl HostToolchain {
     /// What the compiler says of a draft of the shim route's code.
     fn check(&self, tool: &cc::Tool, module: Digest, standard: Standard, cpp: &str) -> Result<String> {
         let source = self.folder.join(format!("draft_{module:.24}.cpp"));
-        std::fs::write(&source, cpp).map_err(|cause| Error::io(&source, cause))?;
+        std::fs::write(&source, cpp).map_err(|cause| io_error(&source, cause))?;
         let mut command = Command::new(tool.path());
         // cc adds this option, which would hide the warnings that a check is for.
         command.args(tool.args().iter().filter(|&argument| argument != "-w"));
@@ -129,14 +130,14 @@ impl HostToolchain {
         if object.is_file() {
             return Ok(symbol);
         }
-        std::fs::write(&source, cpp).map_err(|cause| Error::io(&source, cause))?;
+        std::fs::write(&source, cpp).map_err(|cause| io_error(&source, cause))?;
         let mut command = tool.to_command();
         command.args(flags).arg(format!("-march={}", target.name)).arg(format!("-D__GPU_EXPORT={symbol}"));
         let (log, status) = run(command.arg("-c").arg(&source).arg("-o").arg(&partial))?;
         if !status.success() {
             return Err(Failure::of_compiler(tool.path(), log, Some(status)));
         }
-        std::fs::rename(&partial, &object).map_err(|cause| Error::io(&object, cause))?;
+        std::fs::rename(&partial, &object).map_err(|cause| io_error(&object, cause))?;
         Ok(symbol)
     }
 

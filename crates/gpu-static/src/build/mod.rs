@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use gpu_core::backend::{Includes, SealedRecord, canonical_name};
+use gpu_core::internal::io_error;
 use gpu_core::{Dim3, Error, Manifest, Result, Source};
 
 use self::bundle::{Code, Image, Module};
@@ -171,7 +172,7 @@ impl Seal {
             let path = path
                 .to_str()
                 .filter(|path| !path.contains('\n'))
-                .ok_or_else(|| Error::io(path, "Cargo cannot watch a file with this name"))?;
+                .ok_or_else(|| io_error(path, "Cargo cannot watch a file with this name"))?;
             println!("cargo::rerun-if-changed={path}");
         }
         let library = host.archive(&modules)?;

@@ -1,7 +1,7 @@
 //! What the backend compiles a source to. None of this needs a device.
 
 use gpu_core::backend::{Artifact, Compiler, Digest, Includes, Interface, canonical_name};
-use gpu_core::{Cache, Error, Launch, Result, Source};
+use gpu_core::{Cache, Diagnostic, Error, Launch, Result, Source};
 use serde::{Deserialize, Serialize};
 
 use super::device::SHARED_BYTES;
@@ -85,8 +85,9 @@ pub fn translate(source: &Source, entry: &str, launch: &Launch, capabilities: &C
 /// Has naga parse and validate a whole shader.
 pub fn check(text: &str) -> Result<()> {
     validate(text).map(drop).map_err(|Invalid { line, message }| {
-        let excerpt = text.lines().nth((line as usize).wrapping_sub(1)).unwrap_or_default().trim();
-        Error::System(format!("the shader is not valid WGSL: {message}\n{line:>5} | {excerpt}"))
+        let mut diagnostic = Diagnostic::new("shader", line, message);
+        diagnostic.excerpt = text.lines().nth((line as usize).wrapping_sub(1)).map(str::to_owned);
+        Error::System(format!("the shader is not valid WGSL: {diagnostic}"))
     })
 }
 

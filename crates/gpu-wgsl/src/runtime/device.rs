@@ -6,6 +6,7 @@ use gpu_core::backend::{
     Artifact, Callback, Compiler, CopyRoute, Device, DeviceTraits, Extent, Faults, HostMemory, Memory, Module,
     Operation, Order, Queue, Replay, Step, Timer,
 };
+use gpu_core::internal::device_info;
 use gpu_core::{Backend, Cache, DeviceInfo, Error, MemoryInfo, Result};
 
 use super::code::Translator;
@@ -45,7 +46,7 @@ impl WgslDevice {
             Capabilities { warps: probe::has_subgroups_of(&context, &about, 32), ..capabilities }
         };
         let name = if about.name.trim().is_empty() { "WebGPU adapter".to_owned() } else { about.name };
-        let mut info = DeviceInfo::new(Backend::Wgsl, ordinal, name, about.backend.to_string(), 0);
+        let mut info = device_info(Backend::Wgsl, ordinal, name, about.backend.to_string(), 0);
         info.limits.shared_bytes = SHARED_BYTES;
         info.capabilities.doubles = capabilities.f64 && capabilities.i64;
         info.capabilities.native_warps = capabilities.warps;

@@ -1,12 +1,11 @@
 //! Launches a translated kernel, through the shader that suits its block and its buffers.
 
 use std::ffi::c_void;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use gpu_core::backend::{Call, EntryInterface, Function, FunctionTraits, Queue};
-use gpu_core::internal::lock;
+use gpu_core::internal::VariantCache;
 use gpu_core::{Launch, Result, Signature};
-use rustc_hash::FxHashMap;
 
 use super::arguments::Arguments;
 use super::batch::Recorder;
@@ -49,7 +48,7 @@ pub(super) struct TranslatedKernel {
     name: String,
     signature: Signature,
     /// With whether the grid is read from the device.
-    variants: Mutex<FxHashMap<(Variant, bool), Arc<Compiled>>>,
+    variants: VariantCache<(Variant, bool), Arc<Compiled>>,
 }
 
 struct Compiled {
@@ -66,9 +65,17 @@ impl TranslatedKernel {
         index: usize,
         entry: &EntryInterface,
     ) -> Self {
-        let signature = Signature::from_codes(&entry.param_names, entry.type_codes.as_deref().unwrap_or_default());
+        let signature = entry.signature();
         let name = entry.name.clone();
-        Self { context: context.clone(), capabilities, loaded, index, name, signature, variants: Mutex::default() }
+        Self {
+            context: context.clone(),
+            capabilities,
+            loaded,
+            index,
+            name,
+            signature,
+            variants: VariantCache::bounded(MAX_VARIANTS),
+        }
     }
 
     fn plan(&self, launch: &Launch, arguments: &Arguments<'_>, is_indirect: bool) -> Result<(Windows, Arc<Compiled>)> {
@@ -125,10 +132,12 @@ impl TranslatedKernel {
     }
 
     fn compiled(&self, key: (Variant, bool)) -> Result<Arc<Compiled>> {
-        let mut variants = lock(&self.variants);
-        if let Some(compiled) = variants.get(&key) {
-            return Ok(compiled.clone());
-        }
+        self.variants
+            .get_or_make(key, |key, others| self.compile(key, others.values().find_map(|other| other.log.clone())))
+    }
+
+    /// All of a kernel's variants share one log, so `log` is that of any other.
+    fn compile(&self, key: &(Variant, bool), log: Option<Log>) -> Result<Arc<Compiled>> {
         let program = &self.loaded.program;
         // The device can change a grid in a buffer, but not in immediate data.
         let immediate_bytes = if key.1 { 0 } else { self.capabilities.immediate_bytes };
@@ -149,21 +158,18 @@ impl TranslatedKernel {
         // SAFETY: only `launch` dispatches it, whose caller vouches that the kernel stays inside its
         // memory. The translation guards its own divisions, and CUDA never zeroes shared memory.
         let pipeline = unsafe { Pipeline::new(&self.context, &blueprint, mode) }?;
-        let log = match variants.values().find_map(|other| other.log.clone()) {
+        let log = match log {
             _ if !shader.bindings.contains(&Binding::Report) => None,
             Some(log) => Some(log),
             None => Some(Log::new(&self.context, program, program.summary(self.index).prints)?),
         };
-        if variants.len() == MAX_VARIANTS {
-            variants.clear();
-        }
-        Ok(variants.entry(key).or_insert(Arc::new(Compiled { shader, pipeline, log })).clone())
+        Ok(Arc::new(Compiled { shader, pipeline, log }))
     }
 }
 
 impl Drop for TranslatedKernel {
     fn drop(&mut self) {
-        if let Some(log) = lock(&self.variants).values().find_map(|compiled| compiled.log.as_ref()) {
+        if let Some(log) = self.variants.all().iter().find_map(|compiled| compiled.log.as_ref()) {
             self.context.free(log.range.buffer.clone());
         }
     }

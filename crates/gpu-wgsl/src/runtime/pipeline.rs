@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use gpu_core::backend::Digest;
+use gpu_core::internal::io_error;
 use gpu_core::{Error, Result};
 use wgpu::BufferBindingType;
 
@@ -191,5 +192,5 @@ pub(super) fn dump(name: &str, text: &str) -> Result<()> {
     let Some(folder) = std::env::var_os("GPU_WGSL_DUMP").filter(|folder| !folder.is_empty()) else { return Ok(()) };
     let name: String = name.chars().take(64).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
     let path = PathBuf::from(&folder).join(format!("{name}-{:.8}.wgsl", Digest::of(text)));
-    std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, text)).map_err(|cause| Error::io(&path, cause))
+    std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, text)).map_err(|cause| io_error(&path, cause))
 }

@@ -9,7 +9,7 @@ use gpu_core::internal::lock;
 use gpu_core::{Launch, Result, Signature};
 use rustc_hash::FxHashMap;
 
-use super::{Handwritten, declare, signature_of};
+use super::{Handwritten, declare};
 use crate::runtime::arguments::Arguments;
 use crate::runtime::batch::Recorder;
 use crate::runtime::context::Context;
@@ -35,7 +35,7 @@ struct Array {
 
 impl HandwrittenKernel {
     pub(in crate::runtime) fn new(context: &Arc<Context>, shader: Handwritten) -> Self {
-        Self { context: context.clone(), signature: signature_of(&shader.entry), shader, pipelines: Mutex::default() }
+        Self { context: context.clone(), signature: shader.entry.signature(), shader, pipelines: Mutex::default() }
     }
 
     fn plan(&self, launch: &Launch, arguments: &Arguments<'_>) -> Result<(Vec<Array>, Arc<Pipeline>)> {

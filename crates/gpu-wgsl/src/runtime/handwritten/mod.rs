@@ -4,6 +4,7 @@ mod declare;
 mod launch;
 
 use gpu_core::backend::{EntryInterface, Includes};
+use gpu_core::internal::with_text;
 use gpu_core::{Diagnostic, Error, Kind, Param, Result, Signature};
 use gpu_lang::{Doubles, Target};
 use serde::{Deserialize, Serialize};
@@ -30,7 +31,7 @@ pub(super) struct Handwritten {
 impl Handwritten {
     pub(super) fn new(includes: &mut Includes<'_>, name: &str, params: &str, text: &str) -> Result<Self> {
         let entry = EntryInterface { name: name.to_owned(), ..read_params(includes, name, params)? };
-        let signature = signature_of(&entry);
+        let signature = entry.signature();
         check_against_cuda(includes, name, &signature)?;
 
         let lines = text.lines().count() as u32;
@@ -76,10 +77,6 @@ impl Handwritten {
     }
 }
 
-fn signature_of(entry: &EntryInterface) -> Signature {
-    Signature::from_codes(&entry.param_names, entry.type_codes.as_deref().unwrap_or_default())
-}
-
 /// Compiles an empty kernel after the source, so that the list may use the source's types.
 fn read_params(includes: &Includes<'_>, name: &str, params: &str) -> Result<EntryInterface> {
     const STUB: &str = "__gpu_registered";
@@ -89,11 +86,11 @@ fn read_params(includes: &Includes<'_>, name: &str, params: &str) -> Result<Entr
         return Err(invalid(&format!("cannot hold `{}`", stray.escape_debug())));
     }
     let text = format!("{}\n\n__global__ void {STUB}({params}) {{}}\n", gpu_lang::decode(&includes.main()?.text));
-    let source = includes.source().with_text(text);
+    let source = with_text(includes.source(), text);
     let (module, interface) = gpu_lang::lower(&mut Includes::new(&source), &[STUB.to_owned()], ANY_TARGET)?;
     let entry = interface.entries.into_iter().next().unwrap_or_default();
     for (param, lowered) in
-        signature_of(&entry).params().iter().zip(module.kernels.iter().flat_map(|kernel| &kernel.params))
+        entry.signature().params().iter().zip(module.kernels.iter().flat_map(|kernel| &kernel.params))
     {
         if param.pointee.map_or(!lowered.pointers.is_empty(), |pointee| pointee.kind == Kind::Pointer) {
             return Err(invalid(&format!("has pointers inside `{}`, which WGSL cannot follow", param.name)));
@@ -107,7 +104,7 @@ fn check_against_cuda(includes: &mut Includes<'_>, name: &str, signature: &Signa
     // There may be no such kernel, or one that only a CUDA compiler accepts.
     let Ok((_, interface)) = gpu_lang::lower(includes, &[name.to_owned()], ANY_TARGET) else { return Ok(()) };
     let types = |signature: &Signature| signature.params().iter().map(Param::type_name).collect::<Vec<_>>();
-    match interface.entries.iter().map(signature_of).find(|cuda| types(cuda) != types(signature)) {
+    match interface.entries.iter().map(EntryInterface::signature).find(|cuda| types(cuda) != types(signature)) {
         Some(cuda) => Err(Error::InvalidInput(format!(
             "the WGSL for `{name}` is registered with ({signature}), but the CUDA kernel takes ({cuda})"
         ))),
