@@ -36,7 +36,7 @@ fn scalars_are_read_exactly_or_refused() {
 fn wrong_arguments_are_named() {
     let sandbox = Sandbox::new();
     for (args, code, cause) in [
-        ("x=zeros:3", 1, "no value is given for `y`, `c` of add(x: *const f32, y: *mut f32, c: f32)"),
+        ("x=zeros:3", 1, "no value is given for `y`, `c` of add(const float* x, float* y, float c)"),
         ("x=zeros:3 y=@x c=1 z=1", 1, "no parameter `z`"),
         ("x=zeros:3 y=@x c=1 c=2", 1, "given twice"),
         ("x=5 y=@x c=1", 1, "a pointer takes FILE.npy"),
@@ -101,7 +101,7 @@ fn emit_lists_and_prints_stages() {
     let sandbox = Sandbox::new();
     sandbox.write("two.cu", "namespace n { template <class T> __global__ void a(T* p) { __syncthreads(); } }\n#ifdef B\n__global__ void b() {}\n#endif");
     assert_eq!(sandbox.gpu("emit two.cu -D B").succeeds().stdout, "n::a<class T>(T* p)\nb()\n");
-    sandbox.gpu("emit two.cu n::a<short> --to signature").prints("(p: *mut i16)");
+    sandbox.gpu("emit two.cu n::a<short> --to signature").prints("(short* p)");
     sandbox.gpu("emit two.cu n::a<int> --to cpp --block 32").prints("0, {32, 1, 1}}");
     let by_shim = |arguments: &str| outcome(sandbox.command(arguments).env("GPU_CPU_ROUTE", "shim"));
     by_shim("emit two.cu n::a<int> --to cpp").prints("__GPU_FIBERS(false, n::a<int>)");

@@ -58,6 +58,7 @@ fn lower_slice<'a>(unit: &Unit<'a>, slice: &Slice<'_, 'a>, target: Target) -> Re
         name: file.name.clone(),
         text: if file.is_library { String::new() } else { file.text.to_owned() },
     };
+    module.name_values();
     module.files = files.0.iter().map(source_file).collect();
 
     let mut interface = slice.interface("");

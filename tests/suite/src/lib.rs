@@ -2,6 +2,9 @@
 
 pub mod sealed_algorithms;
 
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
 use gpu::{Backend, Gpu};
 use libtest_mimic::{Completion, Failed, Trial};
 
@@ -13,6 +16,20 @@ fn is_required(what: &str) -> bool {
 /// The number in `GPU_TEST_SEED`, or 0. It picks what a short run covers: generated kernels, element types and operators.
 pub fn seed() -> u64 {
     std::env::var("GPU_TEST_SEED").map_or(0, |text| text.parse().expect("GPU_TEST_SEED is a number"))
+}
+
+/// A folder for the kernel cache, which was empty when this process first asked for it.
+///
+/// So every kernel is compiled in each run, and what all share, such as the probe of the compiler, only once.
+pub fn empty_cache_folder() -> &'static Path {
+    static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
+        let folder = std::env::current_exe().expect("a test has a path").with_extension("cache");
+        match std::fs::remove_dir_all(&folder) {
+            Err(error) if error.kind() != std::io::ErrorKind::NotFound => panic!("{}: {error}", folder.display()),
+            _ => folder,
+        }
+    });
+    &FOLDER
 }
 
 /// Ends a test whose kernel was refused where that is allowed. It is reported as ignored, with this reason.

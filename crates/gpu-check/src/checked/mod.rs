@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 use gpu_core::backend::{Includes, canonical_name};
-use gpu_core::internal::{VariantCache, Given, check_arguments, check_elements, decode_type, with_text};
+use gpu_core::internal::{Given, VariantCache, check_arguments, check_elements, decode_type, with_text};
 use gpu_core::{Error, Gpu, GpuBuffer, GpuKernel, KernelArg, Launch, Null, Result, Signature, Source, Stream, Type};
 use gpu_lang::analysis::{Known, unproven};
 use gpu_lang::{Doubles, Target};

@@ -2,9 +2,10 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use gpu_core::internal::io_error;
 use gpu_core::{Error, Result};
 
 pub(super) struct Library {
@@ -19,6 +20,12 @@ impl Library {
     pub(super) unsafe fn load(code: &[u8]) -> Result<Self> {
         // SAFETY: the caller vouches for the code.
         let open = |path: &Path| unsafe { libloading::Library::new(path) }.map_err(|cause| describe(&cause));
+        if let Some(folder) = profile_folder() {
+            let path =
+                keep_in(&folder, code).map_err(|cause| io_error(&folder, format!("GPU_CPU_PROFILE: {cause}")))?;
+            let library = open(&path).map_err(|cause| io_error(&path, cause))?;
+            return Ok(Self { library, _memory_file: None });
+        }
         let from_temporary_file = || {
             static LOADS: AtomicU64 = AtomicU64::new(0);
             let prefix = format!("gpu-kernel-{}-", LOADS.fetch_add(1, Ordering::Relaxed));
@@ -66,4 +73,17 @@ fn memory_file() -> Option<(File, String)> {
 #[cfg(not(target_os = "linux"))]
 fn memory_file() -> Option<(File, String)> {
     None
+}
+
+/// The folder that `GPU_CPU_PROFILE` names. Kernels then get line tables, and stay there for a profiler to read.
+pub(super) fn profile_folder() -> Option<PathBuf> {
+    std::env::var_os("GPU_CPU_PROFILE").filter(|folder| !folder.is_empty()).map(PathBuf::from)
+}
+
+/// Each load has a file of its own, since loading one file twice would share its variables.
+fn keep_in(folder: &Path, code: &[u8]) -> std::io::Result<PathBuf> {
+    std::fs::create_dir_all(folder)?;
+    let mut file = tempfile::Builder::new().prefix("gpu-kernel-").suffix(".so").tempfile_in(folder)?;
+    file.write_all(code)?;
+    Ok(file.keep()?.1)
 }

@@ -41,8 +41,8 @@ impl Jit {
             return Ok(known);
         }
         let (driver, probe) = self.candidates.choose(cache)?;
-        let identity =
-            Digest::of_parts([probe.digest(), codegen::identity(), Digest::of(self.forced.map_or("", Route::name))]);
+        let options = format!("{:?} {}", self.forced, library::profile_folder().is_some());
+        let identity = Digest::of_parts([probe.digest(), codegen::identity(), Digest::of(options)]);
         let toolchain = Toolchain { driver, probe };
         static DRIVER: OnceLock<Option<Library>> = OnceLock::new();
         DRIVER.get_or_init(|| Self::load_openmp(&toolchain, cache));

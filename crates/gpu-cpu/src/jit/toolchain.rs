@@ -8,6 +8,7 @@ use gpu_core::{Cache, Result, Standard};
 use tempfile::TempDir;
 
 use super::discovery::{Driver, Probe, unavailable};
+use super::library::profile_folder;
 use super::process::{self, Finished};
 use crate::Route;
 use crate::codegen::{self, Failure};
@@ -29,6 +30,8 @@ impl Toolchain {
     ) -> Result<Vec<u8>, Failure> {
         let mut flags: Vec<&str> = codegen::flags(route, standard, self.probe.is_clang()).collect();
         flags.extend(self.probe.target_flag());
+        // Line tables alone, which change no code.
+        flags.extend(profile_folder().map(|_| "-g1"));
         self.build(source, flags, cache)
     }
 

@@ -86,8 +86,8 @@ impl Supply for Compiled {
             [width, ..] if width.is_multiple_of(32) => Blocks::WholeWarps,
             _ => Blocks::Any,
         };
-        for assumes_modest in [true, false] {
-            let variant = self.load(Request { entry: demand.entry, blocks, assumes_modest })?;
+        for assumes_no_wrap in [true, false] {
+            let variant = self.load(Request { entry: demand.entry, blocks, assumes_no_wrap })?;
             if variant.serves(demand) {
                 return Ok(variant);
             }

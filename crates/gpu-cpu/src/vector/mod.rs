@@ -1,32 +1,13 @@
 //! The vector route: the IR as C++ in which each lane of a SIMD register is a thread.
 //!
 //! A *gang* of threads runs in lockstep, each of its values in one or more registers, its *parts*.
-//! `gang` chooses its size. `cut` and `regions` turn barriers into loops over the gangs of a block,
-//! and `control` turns branches into masks. `lanes`, `scalar` and `variables` follow what each lane
-//! holds, from which `loads` and `stores` see how memory is touched. The helpers that the C++ calls
-//! are in `include/vector`.
+//! [`analysis`] finds what does not depend on the gang, [`cost`] chooses the gang's size, and [`print`] writes the C++.
+//! The helpers that the C++ calls are in `include/vector`.
 
-mod arithmetic;
-mod code;
-mod control;
-mod cut;
-mod edges;
-mod effects;
-mod emitter;
-mod gang;
-mod gathers;
-mod lanes;
-mod liveness;
-mod loads;
-mod mirror;
-mod objects;
-mod regions;
-mod scalar;
-mod spelling;
-mod stores;
-mod strips;
-mod variables;
-mod warp;
+mod analysis;
+mod cost;
+mod print;
+mod shape;
 
 use std::fmt::Write;
 
@@ -36,13 +17,13 @@ use gpu_lang::analysis::{PointsTo, Rules, Run, Uniformity, find_wait};
 use gpu_lang::ir::{Function, Id, Module, Op, Space, Statement, walk};
 use gpu_lang::{Doubles, Place, Target, passes};
 
-use self::gang::Emitted;
-use self::objects::Objects;
+use self::analysis::objects::Objects;
+use self::print::Emitted;
+pub use self::shape::{Blocks, Request};
 use crate::codegen::{CONTEXT, INTRINSICS};
 use crate::storage::{Slot, Storage, encode};
 use crate::{Isa, Route};
 
-const MAX_THREADS: u32 = 1024;
 /// The most that a thread's local arrays, and a block's static shared memory, may take.
 const MAX_LOCAL_BYTES: u64 = 128 << 10;
 const MAX_SHARED_BYTES: u64 = 64 << 20;
@@ -54,35 +35,6 @@ const ARITHMETIC: &str = include_str!("../../include/vector/arithmetic.h");
 const ACCESS: &str = include_str!("../../include/vector/access.h");
 const GATHERS: &str = include_str!("../../include/vector/gathers.h");
 const BLOCKS: &str = include_str!("../../include/vector/blocks.h");
-
-/// The shapes of block that a variant runs.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Blocks {
-    /// This one.
-    Exactly([u32; 3]),
-    /// Those whose rows are a multiple of 32 threads.
-    WholeWarps,
-    /// All.
-    Any,
-}
-
-impl Blocks {
-    fn shape(self) -> Option<[u32; 3]> {
-        if let Self::Exactly(shape) = self { Some(shape) } else { None }
-    }
-}
-
-/// One variant of one kernel.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Request {
-    /// The kernel's position in its module.
-    pub entry: usize,
-    /// The blocks that it runs.
-    pub blocks: Blocks,
-    /// Whether it may be limited to launches in which 32-bit indices are far from wrapping:
-    /// to buffers of fewer than 2^31 elements, and grids at most 2^31 threads wide.
-    pub assumes_modest: bool,
-}
 
 /// What the front end compiles for.
 pub(crate) const TARGET: Target =
@@ -123,7 +75,7 @@ impl Program {
         if objects.local_bytes > MAX_LOCAL_BYTES || objects.shared_bytes > MAX_SHARED_BYTES {
             return Err(module.error(function.place, "the kernel's arrays are too large for the vector route"));
         }
-        gang::check_length(module, &function)
+        cost::check_length(module, &function)
     }
 
     fn optimise(&self, entry: usize, block: Option<[u32; 3]>) -> Result<Function> {
@@ -149,10 +101,10 @@ impl Program {
         // Knowing the shape can unroll a kernel past a limit that it otherwise keeps.
         let specialised = self
             .optimise(request.entry, shape)
-            .and_then(|function| gang::check_length(&self.module, &function).map(|()| function));
+            .and_then(|function| cost::check_length(&self.module, &function).map(|()| function));
         let function = specialised.or_else(|_| self.optimise(request.entry, None))?;
         let offsets: Vec<_> = self.storage.slots.iter().map(|slot| slot.offset).collect();
-        Ok(gang::emit(&self.module, &offsets, function, request, isa))
+        Ok(cost::emit(&self.module, &offsets, function, request, isa))
     }
 
     /// C++ that exports these variants, and the initial values of the variables if it is to stand `alone`.
@@ -168,7 +120,7 @@ impl Program {
         for (index, request) in requests.iter().enumerate() {
             let Emitted { text, scratch_bytes, buffer_limit, .. } = self.emit(*request, isa)?;
             let ([x, y, z], thread_limit) = match request.blocks {
-                Blocks::Exactly(shape) => (shape, if request.assumes_modest { 1 << 31 } else { u64::MAX }),
+                Blocks::Exactly(shape) => (shape, if request.assumes_no_wrap { 1 << 31 } else { u64::MAX }),
                 Blocks::WholeWarps => ([32, 0, 0], u64::MAX),
                 Blocks::Any => ([1, 0, 0], u64::MAX),
             };
@@ -196,7 +148,7 @@ fn find_split_barriers(module: &Module, function: &Function) -> Option<Place> {
     let (mut found, mut uniformity) = (None, None);
     walk(&function.body, &mut |statement| {
         if let Statement::If { condition, then, otherwise } = statement
-            && [then, otherwise].iter().all(|arm| cut::any_op(function, arm, Op::is_barrier))
+            && [then, otherwise].iter().all(|arm| analysis::cut::any_op(function, arm, Op::is_barrier))
             && uniformity
                 .get_or_insert_with(|| Uniformity::new(module, function, None, Rules::Lockstep))
                 .value(*condition)

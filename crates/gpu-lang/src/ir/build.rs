@@ -53,7 +53,7 @@ impl Builder {
         let function = &self.function;
         let op =
             fold(&op, ty, |value| Some((function.type_of(value), function.constant(value)?))).map_or(op, Op::Const);
-        let value = self.function.values.push(Instruction { op, ty, place: self.place });
+        let value = self.function.values.push(Instruction { op, ty, place: self.place, name: None });
         self.push(Statement::Eval(value));
         value
     }

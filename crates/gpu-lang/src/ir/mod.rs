@@ -14,6 +14,7 @@ mod arena;
 mod build;
 mod fold;
 mod loops;
+mod names;
 mod op;
 mod print;
 mod validate;
@@ -43,6 +44,8 @@ ids! {
     pub GlobalId;
     /// A function of a module.
     pub FunctionId;
+    /// A name from the source.
+    pub NameId;
 }
 
 /// Kernels that were compiled together, and all that they use.
@@ -56,6 +59,8 @@ pub struct Module {
     pub globals: List<GlobalId, Global>,
     /// The files that places refer to.
     pub files: Vec<SourceFile>,
+    /// What the source calls some values.
+    pub names: List<NameId, String>,
 }
 
 /// A file of the source.
@@ -68,6 +73,11 @@ pub struct SourceFile {
 }
 
 impl Module {
+    /// The name of a place's file, and the number of its line.
+    pub fn file_and_line(&self, place: Place) -> (&str, u32) {
+        (self.files.get(place.file as usize).map_or("?", |file| &file.name), place.line)
+    }
+
     /// `FILE:LINE`.
     pub fn describe(&self, place: Place) -> String {
         format!("{}:{}", self.files.get(place.file as usize).map_or("?", |file| &file.name), place.line)
@@ -249,6 +259,8 @@ pub struct Instruction {
     pub ty: Type,
     /// The line that it came from.
     pub place: Place,
+    /// The local variable that the source assigns it to. It is only for people who read generated code.
+    pub name: Option<NameId>,
 }
 
 /// Statements that run in order.

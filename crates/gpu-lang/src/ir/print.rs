@@ -95,7 +95,7 @@ impl Printer<'_> {
 
     fn operand(&self, value: Value) -> String {
         match (self.function.constant(value), self.function.type_of(value)) {
-            (None, _) => format!("%{}", value.0),
+            (None, _) => self.name(value),
             (Some(bits), Type::Bool) => (bits != 0).to_string(),
             (Some(bits), Type::I32) => (bits as i32).to_string(),
             (Some(bits), Type::F32) => format!("{:?}f", f32::from_bits(bits as u32)),
@@ -105,10 +105,17 @@ impl Printer<'_> {
         }
     }
 
+    fn name(&self, value: Value) -> String {
+        match self.function.values[value].name {
+            Some(name) => format!("%{}.{}", self.module.names[name], value.0),
+            None => format!("%{}", value.0),
+        }
+    }
+
     fn instruction(&self, out: &mut Formatter<'_>, value: Value) -> fmt::Result {
         let (op, ty) = (self.function.op(value), self.function.type_of(value));
         if ty != Type::Void {
-            write!(out, "%{}: {} = ", value.0, snake(ty))?;
+            write!(out, "{}: {} = ", self.name(value), snake(ty))?;
         }
         let mut parts = Vec::new();
         op.for_each_operand(|operand| parts.push(self.operand(operand)));

@@ -9,6 +9,9 @@ mod integers;
 mod prune;
 mod structure;
 
+mod origins;
+
+use self::origins::Origins;
 use gpu_lang::ir::{Block, List, Type, Value, Variable};
 
 pub(crate) use self::build::Builder;
@@ -28,6 +31,7 @@ pub(crate) struct Code {
     pub variables: List<Variable, Type>,
     pub labels: u32,
     pub body: Block,
+    pub origins: Origins,
 }
 
 /// An expression or a simple statement.

@@ -185,10 +185,13 @@ impl Lowering<'_> {
     fn statements(&mut self, block: &Block) -> Result<()> {
         for statement in block {
             match statement {
-                Statement::Eval(value) => self.values[*value] = self.evaluate(*value)?,
+                Statement::Eval(value) => self.evaluate_and_name(*value)?,
                 Statement::Set(variable, value) => match self.variables[*variable] {
                     LoweredVariable::Pointer(variable) => self.set_pointer(variable, self.pointer(*value)),
                     LoweredVariable::Scalar(variable) => {
+                        if let Some(name) = self.kernel.function.values[*value].name {
+                            self.out.code.origins.name_variable(variable, &self.kernel.module.names[name]);
+                        }
                         let value = self.scalar(*value);
                         self.out.set(variable, value);
                     }
@@ -216,6 +219,16 @@ impl Lowering<'_> {
             if matches!(self.out.code.body.last(), Some(Statement::Exit(_))) {
                 break;
             }
+        }
+        Ok(())
+    }
+
+    fn evaluate_and_name(&mut self, value: Value) -> Result<()> {
+        let instruction = &self.kernel.function.values[value];
+        self.out.code.origins.start(&self.kernel.module, instruction, self.out.code.nodes.len());
+        self.values[value] = self.evaluate(value)?;
+        if let (Lowered::Scalar(node), Some(name)) = (self.values[value], instruction.name) {
+            self.out.code.origins.name_value(node, &self.kernel.module.names[name]);
         }
         Ok(())
     }

@@ -16,6 +16,7 @@ pub(super) struct Body<'a> {
     shader: &'a Structured,
     names: &'a List<RegionId, String>,
     is_inline: List<Value, bool>,
+    marked_line: Option<&'a str>,
     pub text: String,
     pub parameters: Parameters<'a>,
     pub calls: BTreeSet<&'static str>,
@@ -75,6 +76,7 @@ impl<'a> Body<'a> {
             shader,
             names,
             is_inline: inliner.is_inline,
+            marked_line: None,
             text: String::new(),
             parameters,
             calls: BTreeSet::new(),
@@ -92,6 +94,16 @@ impl<'a> Body<'a> {
         self.text.extend(std::iter::repeat_n("    ", depth));
     }
 
+    /// Writes a comment with the source line that `value` comes from, unless the last one said the same.
+    fn mark_line(&mut self, value: Value, depth: usize) {
+        let code = &self.shader.code;
+        let Some(line) = code.origins.line_of(value).filter(|_| code.nodes[value].class != Class::Leaf) else { return };
+        if self.marked_line.replace(line) != Some(line) {
+            self.indent(depth);
+            self.put(format_args!("// {line}\n"));
+        }
+    }
+
     fn braced(&mut self, steps: &[Step], depth: usize) {
         self.text += "{\n";
         self.steps(steps, depth + 1);
@@ -105,12 +117,15 @@ impl<'a> Body<'a> {
             if matches!(step, Step::Eval(value) if self.is_inline[*value]) {
                 continue;
             }
+            if let Step::Eval(value) | Step::Set(_, value) | Step::If { condition: value, .. } = *step {
+                self.mark_line(value, depth);
+            }
             self.indent(depth);
             match step {
                 Step::Eval(value) => self.statement(*value),
                 Step::Set(variable, value) => {
                     self.read[*variable] = true;
-                    self.put(format_args!("r{} = ", variable.0));
+                    self.put(format_args!("{} = ", self.shader.code.origins.variable(*variable)));
                     self.operand(*value, false);
                     self.text += ";";
                 }
@@ -152,7 +167,9 @@ impl<'a> Body<'a> {
     fn statement(&mut self, value: Value) {
         let is_needed = |name: &str| matches!(name, "subgroupShuffle" | "subgroupBallot" | "workgroupUniformLoad");
         match self.shader.code.nodes[value].form {
-            _ if self.shader.uses[value] > 0 => self.put(format_args!("let v{} = ", value.0)),
+            _ if self.shader.uses[value] > 0 => {
+                self.put(format_args!("let {} = ", self.shader.code.origins.value(value)))
+            }
             Form::Call(name) | Form::CallOn(name, _) if is_needed(name) => self.text += "_ = ",
             _ => {}
         }
@@ -164,7 +181,7 @@ impl<'a> Body<'a> {
     fn operand(&mut self, value: Value, nested: bool) {
         let node = &self.shader.code.nodes[value];
         if node.class != Class::Leaf && !self.is_inline[value] {
-            return self.put(format_args!("v{}", value.0));
+            return self.put(self.shader.code.origins.value(value));
         }
         let needs_brackets = nested && matches!(node.form, Form::Infix(_) | Form::Prefix(_));
         self.text += if needs_brackets { "(" } else { "" };
@@ -204,7 +221,7 @@ impl<'a> Body<'a> {
             }
             Form::Get(variable) => {
                 self.read[variable] = true;
-                self.put(format_args!("r{}", variable.0));
+                self.put(self.shader.code.origins.variable(variable));
             }
             Form::Prefix(operator) => {
                 self.text += operator;

@@ -143,7 +143,7 @@ pub(crate) fn write(
     }
 
     for (variable, &ty) in shader.code.variables.iter().filter(|(variable, _)| body.read[*variable]) {
-        let _ = writeln!(locals, "    var r{}: {};", variable.0, type_name(ty));
+        let _ = writeln!(locals, "    var {}: {};", shader.code.origins.variable(variable), type_name(ty));
     }
     let is_live = |value: Value| shader.uses[value] > 0;
     let has_doubles = shader.code.nodes.iter().any(|(value, node)| is_live(value) && node.ty == Type::F64);

@@ -52,10 +52,17 @@ fn check(path: &Path, adapters: &[Capabilities]) -> Result<(), String> {
             variant.wide_grid = number(&case["grid"][0]) > Some(gpu_wgsl::MAX_WORKGROUPS);
             program.translate(0, &variant, adapter)
         });
-        let may_be_refused = case["level"] == "native" || needs_wide_atomics && !adapter.i64_atomics;
+        let is_allowed = |refusal: &str| {
+            let is_known = case["webgpu_refuses"].as_str().is_some_and(|known| refusal.contains(known));
+            is_known || (needs_wide_atomics && !adapter.i64_atomics)
+        };
         match shader {
             Ok(shader) => convert(&shader.text, adapter),
-            Err(Error::Compile { diagnostics, .. }) if may_be_refused && diagnostics[0].line > 0 => Ok(()),
+            Err(Error::Compile { diagnostics, .. })
+                if diagnostics[0].line > 0 && is_allowed(&diagnostics[0].message) =>
+            {
+                Ok(())
+            }
             Err(error) => Err(error.to_string()),
         }
     })

@@ -33,8 +33,8 @@ fn every_kind_of_argument_arrives(gpu: Gpu) -> Result<()> {
     let (echo, out) = (kernel(&gpu, "echo")?, gpu.zeros::<f64>(17)?);
     assert_eq!(
         echo.signature()?.to_string(),
-        "out: *mut f64, a: bool, b: i8, c: u8, d: i16, e: u16, f: i32, g: u32, h: i64, i: u64, j: f32, k: f64, l: f16, m: bf16, \
-         n: u8, o: struct of 16 bytes, p: struct of 32 bytes, absent: *const i32"
+        "double* out, bool a, signed char b, unsigned char c, short d, unsigned short e, int f, unsigned g, long long h, \
+         size_t i, float j, double k, __half l, __nv_bfloat16 m, Mode n, float4 o, Wide p, const int* absent"
     );
     let (half, bfloat, wide) = (f16::from_f32(1.5), bf16::from_f32(-3.0), Wide(0.5, [0, 0, 0, 0, 8], -1, 0));
     let args = args![
@@ -90,7 +90,7 @@ fn wrong_arguments_name_the_parameter(gpu: Gpu) -> Result<()> {
     assert_error!(attempt(args![&x, &x, &x, u32::MAX]), Error::Argument { .. }, "`n`", "does not fit");
     assert_error!(attempt(args![&x, &x, &x, &x]), Error::Argument { .. }, "`n`", "a buffer");
     assert_error!(attempt(args![&x, &x, &x, ByValue(&[1, 0])]), Error::Argument { .. }, "`n`", "2 bytes");
-    assert_error!(attempt(args![&x, 0u64, &x, 1]), Error::Argument { .. }, "`b`", "*const f32");
+    assert_error!(attempt(args![&x, 0u64, &x, 1]), Error::Argument { .. }, "`b`", "const float* (f32)");
     assert_error!(attempt(args![&x, &x, x.cast::<f64>()?, 1]), Error::Argument { .. }, "`c`", "a buffer of f64");
     assert_error!(attempt(args![x.bytes().slice(1..)?, &x, &x, 1]), Error::Argument { .. }, "`a`", "multiple of 4");
     attempt(args![x.bytes().slice(4..)?, RawAddress(x.address()?), &x, 1u32])?;

@@ -27,7 +27,7 @@ mod vector;
 mod webgpu;
 
 use std::process::Command;
-use std::sync::Mutex;
+use std::sync::{Mutex, RwLock};
 
 use anyhow::{Result, ensure};
 use gpu::{Backend, Gpu, GpuKernel, Source};
@@ -118,12 +118,17 @@ fn run_in_child(name: &str, variables: &[(&str, &str)]) -> Result<()> {
 fn trial(test: &'static Test, engine: Engine) -> Trial {
     // Every test on the static backend has the same device, and so would see the others' faults.
     static SHARED_DEVICE: Mutex<()> = Mutex::new(());
+    // A GPU reports its free memory for all processes together, so a test of that has to run alone.
+    static DEVICE_MEMORY: RwLock<()> = RwLock::new(());
     let name = test.name.trim_start_matches("api::");
     gpu_suite::trial_needing(
         engine.name(),
         name,
         move || engine.open(),
         move |gpu| {
+            let measures_device = engine.backend == Backend::Cuda && name.starts_with("memory::memory_stays_flat");
+            let _alone = measures_device.then(|| DEVICE_MEMORY.write());
+            let _together = (!measures_device).then(|| DEVICE_MEMORY.read());
             if let Some(variables) = test.isolation.filter(|_| std::env::var_os(CHILD).is_none()) {
                 return run_in_child(&format!("{}::{name}", engine.name()), variables);
             }

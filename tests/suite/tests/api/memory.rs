@@ -172,8 +172,8 @@ fn stays_flat(gpu: &Gpu, name: &str, mut work: impl FnMut() -> Result<()>) -> Re
     let (first, last) = (round()?, [round()?, round()?, round()?][2]);
     let growth: [isize; 3] = std::array::from_fn(|index| last[index] - first[index]);
     println!("{name}: the heap, the process and the device grew by {growth:?} bytes");
-    // A short run ends before the system's allocator has warmed up, and other tests may share its device.
-    let slack = if is_long_run() { [64 << 10, 16 << 20, 4 << 20] } else { [64 << 10, isize::MAX, isize::MAX] };
+    // A short run ends before the system's allocator has warmed up.
+    let slack = if is_long_run() { [64 << 10, 16 << 20, 4 << 20] } else { [64 << 10, 32 << 20, 16 << 20] };
     ensure!(growth.iter().zip(slack).all(|(grown, slack)| *grown <= slack), "{first:?} became {last:?}");
     Ok(())
 }

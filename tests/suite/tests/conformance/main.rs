@@ -40,6 +40,7 @@ struct Case {
     #[serde(skip)]
     path: PathBuf,
     level: String,
+    webgpu_refuses: Option<String>,
     entry: String,
     grid: Vec<u32>,
     block: Vec<u32>,
@@ -85,11 +86,15 @@ impl Case {
         command
             .args(words)
             .current_dir(folder)
-            .env("GPU_CACHE", "off")
+            .env("GPU_CACHE_DIR", gpu_suite::empty_cache_folder())
             .env("GPU_WGSL_BASELINE", if engine.baseline { "1" } else { "0" })
             .arg("run")
             .arg(self.path.with_extension("cu"))
             .arg(&self.entry);
+        if engine.backend != Backend::Static {
+            // The sealed code would answer too, but not for a source with another macro.
+            command.arg("-DNOT_SEALED");
+        }
         for arg in &self.args {
             let value = match (arg.buffer.as_ref().or(arg.bytes.as_ref()), &arg.alias, &arg.value) {
                 (Some(key), ..) => format!("{key}.npy"),
@@ -142,10 +147,12 @@ impl Case {
         Ok(Outcome::Ran(saved.collect::<Result<_>>()?, String::from_utf8(output.stdout)?))
     }
 
-    /// WebGPU may refuse what only CUDA promises, and doubles where it has none, at the line that needs them.
+    /// WebGPU may refuse a case for the reason that the case gives, and doubles where it has none.
     fn excuse(&self, refusal: &str, has_doubles: bool) -> Option<Excused> {
         let (_, reason) = refusal.lines().next()?.split_once(".cu:")?.1.split_once(": error: ")?;
-        let is_allowed = self.level == "native" || (self.level == "wide" && !has_doubles && reason.contains("double"));
+        let is_known = self.webgpu_refuses.as_ref().is_some_and(|known| reason.contains(known));
+        let needs_doubles = matches!(&*self.level, "wide" | "native") && reason.contains("has no `double`");
+        let is_allowed = is_known || (needs_doubles && !has_doubles);
         is_allowed.then(|| Excused(format!("refused: {reason}")))
     }
 
@@ -161,6 +168,7 @@ impl Case {
                 None => bail!("refused: {message}"),
             },
         };
+        ensure!(webgpu.is_none() || self.webgpu_refuses.is_none(), "WebGPU now runs it, so remove `webgpu_refuses`");
         for (name, input) in self.buffers() {
             let rule = self.expect.get(name);
             let want = Array::load(folder, &if rule.is_some() { format!("out_{name}") } else { input.clone() })?;

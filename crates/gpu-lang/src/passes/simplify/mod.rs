@@ -160,7 +160,7 @@ impl Simplifier<'_> {
 
     /// Copies one operation. Returns whether the code after it can run.
     fn eval(&mut self, frame: &mut Frame<'_>, value: Value) -> bool {
-        let Instruction { op, ty, place } = &frame.source.values[value];
+        let Instruction { op, ty, place, name } = &frame.source.values[value];
         let (mut op, ty) = (op.clone(), *ty);
         self.place = frame.place.unwrap_or(*place);
         op.map_operands(|operand| self.operand(frame, operand));
@@ -191,6 +191,11 @@ impl Simplifier<'_> {
                 self.append(ty, op)
             }
         };
+        let copy = &mut self.out.values[frame.values[value.index()]];
+        // A constant is shared by all that happen to equal it.
+        if copy.name.is_none() && !matches!(copy.op, Op::Const(_)) {
+            copy.name = *name;
+        }
         true
     }
 
@@ -232,7 +237,7 @@ impl Simplifier<'_> {
         let is_leaf = matches!(op, Op::Const(_) | Op::Param(_) | Op::Position(..) | Op::AddressOf(_));
         let goes_first =
             is_leaf || matches!(op, Op::Offset(base, _) if self.is_in_argument(base)) || self.reads_argument(&op);
-        let value = self.out.values.push(Instruction { op, ty, place: self.place });
+        let value = self.out.values.push(Instruction { op, ty, place: self.place, name: None });
         self.facts.define(value, range);
         self.is_visible.push(true);
         if goes_first {

@@ -91,6 +91,6 @@ fn a_mismatch_is_found_with_no_device(_: Gpu) -> Result<()> {
     assert_error!(check("", "int* x) {} void f(", COPY), Error::InvalidInput(_), "cannot hold `)`");
     assert_error!(check("", "int** x", COPY), Error::InvalidInput(_), "pointers inside `x`");
     let cuda = "__global__ void copy(const int*, float*) {}";
-    assert_error!(check(cuda, COPY_PARAMS, COPY), Error::InvalidInput(_), "to: *mut i32", "*mut f32");
+    assert_error!(check(cuda, COPY_PARAMS, COPY), Error::InvalidInput(_), "int* to", "float*");
     Ok(())
 }

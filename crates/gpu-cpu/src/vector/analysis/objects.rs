@@ -9,21 +9,21 @@ const LINE: u64 = 64;
 
 /// What is known of the memory that an address is in.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Memory {
+pub(crate) struct Memory {
     /// It is a variable and not a buffer, so offsets in it fit in 31 bits.
-    pub(super) is_small: bool,
+    pub(crate) is_small: bool,
     /// No other block can reach it.
-    pub(super) is_private: bool,
-    pub(super) is_buffer: bool,
-    pub(super) is_shared: bool,
-    pub(super) may_be_shared: bool,
-    pub(super) may_be_dynamic: bool,
+    pub(crate) is_private: bool,
+    pub(crate) is_buffer: bool,
+    pub(crate) is_shared: bool,
+    pub(crate) may_be_shared: bool,
+    pub(crate) may_be_dynamic: bool,
     /// The argument that it is, if that is a buffer which the kernel never reads.
-    pub(super) output: Option<u32>,
+    pub(crate) output: Option<u32>,
 }
 
 impl Memory {
-    pub(super) fn of(module: &Module, pointers: &PointsTo, address: Value) -> Self {
+    pub(crate) fn of(module: &Module, pointers: &PointsTo, address: Value) -> Self {
         let roots = pointers.roots(address);
         let is_shared = |root: &Root| matches!(root, Root::Object(Object::Global(id)) if matches!(module.globals[*id].space, Space::Shared | Space::DynamicShared));
         let is_dynamic = |root: &Root| match root {
@@ -50,22 +50,22 @@ impl Memory {
     }
 }
 
-pub(super) struct Objects {
+pub(crate) struct Objects {
     /// The offset of each static shared variable.
-    pub(super) shared: FxHashMap<GlobalId, u64>,
-    pub(super) shared_bytes: u64,
+    pub(crate) shared: FxHashMap<GlobalId, u64>,
+    pub(crate) shared_bytes: u64,
     /// The offset of each local among those of one thread, and their size together.
-    pub(super) locals: FxHashMap<LocalId, u64>,
-    pub(super) local_bytes: u64,
+    pub(crate) locals: FxHashMap<LocalId, u64>,
+    pub(crate) local_bytes: u64,
     /// The locals whose threads' copies are interleaved, with the size of their elements.
     /// The same element of every lane is then one vector.
-    pub(super) interleaved: FxHashMap<LocalId, u8>,
+    pub(crate) interleaved: FxHashMap<LocalId, u8>,
     /// The local that each address is in, where it plainly comes from one.
     local_of: FxHashMap<Value, LocalId>,
 }
 
 impl Objects {
-    pub(super) fn new(module: &Module, function: &Function) -> Self {
+    pub(crate) fn new(module: &Module, function: &Function) -> Self {
         let mut objects = Self {
             shared: FxHashMap::default(),
             shared_bytes: 0,
@@ -122,7 +122,7 @@ impl Objects {
     }
 
     /// Whether a step of this address is a step in every lane's copy.
-    pub(super) fn is_interleaved(&self, address: Value) -> bool {
+    pub(crate) fn is_interleaved(&self, address: Value) -> bool {
         self.local_of.get(&address).is_some_and(|local| self.interleaved.contains_key(local))
     }
 }

@@ -7,8 +7,8 @@ use gpu_lang::ir::{Binary, Function, Label, Op, Position, Statement, Type, Unary
 use super::code::Name;
 use super::emitter::{Emitter, Mask};
 use super::lanes::{Facts, Part};
-use super::liveness::{Site, Variables};
 use super::variables::Shape;
+use crate::vector::analysis::liveness::{Site, Variables};
 
 /// An arm with no more operations than this runs without a test for lanes that are on.
 const CHEAP_ARM: usize = 8;
@@ -367,8 +367,8 @@ impl<'a> Emitter<'a> {
 
     fn repeat(&mut self, statement: &'a Statement, body: &'a [Statement]) {
         let is_whole =
-            self.mask.as_ref().is_some_and(is_constant) && !self.assumed.leaky_loops.contains(&(statement, true));
-        let (far_accesses, outer) = (self.far_accesses, self.strides_over_grid);
+            self.mask.as_ref().is_some_and(is_constant) && !self.assumed.divergent_loops.contains(&(statement, true));
+        let (far_accesses, outer) = (self.measures.far_accesses, self.strides_over_grid);
         self.strides_over_grid = steps_by_grid(self.function, body);
         if !is_whole {
             self.repeat_masked(statement, body);
@@ -379,9 +379,9 @@ impl<'a> Emitter<'a> {
         self.strides_over_grid = outer;
         let is_ragged = self.measure_loop(body);
         let depth = 1 + nesting(body);
-        self.deepest_nest = self.deepest_nest.max(depth);
-        if self.far_accesses > far_accesses && !is_ragged {
-            self.deepest_gathering_nest = self.deepest_gathering_nest.max(depth);
+        self.measures.deepest_nest = self.measures.deepest_nest.max(depth);
+        if self.measures.far_accesses > far_accesses && !is_ragged {
+            self.measures.deepest_gathering_nest = self.measures.deepest_gathering_nest.max(depth);
         }
     }
 
@@ -410,7 +410,7 @@ impl<'a> Emitter<'a> {
     }
 
     fn repeat_masked(&mut self, site: Site, body: &'a [Statement]) {
-        if !self.assumed.leaky_loops.contains(&(site, false)) {
+        if !self.assumed.divergent_loops.contains(&(site, false)) {
             self.open_loop();
             self.block(body);
             return self.close_loop(site, false);
@@ -439,10 +439,10 @@ impl<'a> Emitter<'a> {
 
     fn close_loop(&mut self, site: Site, is_whole: bool) {
         self.code.close();
-        if self.pop_frame().has_leaked && self.assumed.leaky_loops.insert((site, is_whole)) {
+        if self.pop_frame().has_leaked && self.assumed.divergent_loops.insert((site, is_whole)) {
             self.assumed.were_wrong = true;
             // The masked loop that takes over is bound to leak too.
-            self.assumed.leaky_loops.insert((site, false));
+            self.assumed.divergent_loops.insert((site, false));
         }
     }
 
@@ -466,14 +466,15 @@ impl<'a> Emitter<'a> {
             }
             _ => {}
         });
-        self.has_ragged_loop |= is_ragged;
+        self.measures.has_ragged_loop |= is_ragged;
         if is_innermost {
             let types = vectors.iter().map(|&variable| self.function.variables[variable]);
             let carried: usize = types.clone().map(|ty| ty.size() as usize / 4).sum();
             // Sums of products need few registers besides their own.
             let only_sums =
                 types.clone().all(Type::is_float) && vectors.len() >= 3 && calculations <= 2 * vectors.len();
-            self.registers = self.registers.max(if only_sums { (4 * carried).div_ceil(3) } else { 2 * carried });
+            self.measures.registers =
+                self.measures.registers.max(if only_sums { (4 * carried).div_ceil(3) } else { 2 * carried });
         }
         is_ragged
     }

@@ -77,6 +77,9 @@ impl Emitter<'_> {
         self.admit(variable, lanes.as_deref(), waiting > Some(Level::Block));
 
         let slots = self.slots_of(variable);
+        for &slot in &slots {
+            self.code.name_after(slot, self.function.values[value].name);
+        }
         if let (Shape::Scalars(scalars), Some(lanes)) = (&self.assumed.shapes[&variable], lanes) {
             slots
                 .iter()

@@ -7,10 +7,10 @@ use super::cut::is_between_regions;
 
 /// A set of variables.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub(super) struct Variables(Vec<u64>);
+pub(crate) struct Variables(Vec<u64>);
 
 impl Variables {
-    pub(super) fn contains(&self, variable: Variable) -> bool {
+    pub(crate) fn contains(&self, variable: Variable) -> bool {
         self.0.get(variable.index() / 64).is_some_and(|word| word >> (variable.index() % 64) & 1 == 1)
     }
 
@@ -25,22 +25,22 @@ impl Variables {
 }
 
 /// Names a statement by its address, which does not change while a function is borrowed.
-pub(super) type Site = *const Statement;
+pub(crate) type Site = *const Statement;
 
 #[derive(Default)]
-pub(super) struct Liveness {
+pub(crate) struct Liveness {
     /// At the end of each scope.
-    pub(super) after_scope: FxHashMap<Label, Variables>,
+    pub(crate) after_scope: FxHashMap<Label, Variables>,
     /// For an `if`: at the start of its `else`, and after it.
-    pub(super) around_if: FxHashMap<Site, [Variables; 2]>,
+    pub(crate) around_if: FxHashMap<Site, [Variables; 2]>,
     /// At the start of any region but the first.
-    pub(super) across_regions: Variables,
+    pub(crate) across_regions: Variables,
     loop_heads: FxHashMap<Site, Variables>,
     has_changed: bool,
 }
 
 impl Liveness {
-    pub(super) fn new(function: &Function) -> Self {
+    pub(crate) fn new(function: &Function) -> Self {
         let none = Variables(vec![0; function.variables.len().div_ceil(64)]);
         let mut liveness = Self { across_regions: none.clone(), has_changed: true, ..Self::default() };
         while std::mem::take(&mut liveness.has_changed) {

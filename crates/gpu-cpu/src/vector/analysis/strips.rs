@@ -13,7 +13,7 @@ const ROUNDS: u32 = 4;
 const MAX_BODY: usize = 160;
 
 /// Puts a faster loop before each that can have one and holds one of the `gathers`. Says whether any did.
-pub(super) fn make_strips(function: &mut Function, gathers: &FxHashSet<Value>) -> bool {
+pub(crate) fn make_strips(function: &mut Function, gathers: &FxHashSet<Value>) -> bool {
     let body = std::mem::take(&mut function.body);
     let mut builder = Builder::new(std::mem::take(function));
     let values = builder.function.values.len();

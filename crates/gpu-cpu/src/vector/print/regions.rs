@@ -8,14 +8,14 @@ use std::collections::BTreeMap;
 use gpu_lang::ir::{Binary, Compare, Op, Statement, Type, Value, Variable, walk};
 use rustc_hash::FxHashMap;
 
-use super::Blocks;
 use super::code::Name;
 use super::control::{Frame, Level, is_constant};
-use super::cut::is_between_regions;
 use super::emitter::{Emitter, Mask};
 use super::lanes::{Facts, Lane, Part};
-use super::liveness::Site;
 use super::scalar::Operation;
+use crate::vector::analysis::cut::is_between_regions;
+use crate::vector::analysis::liveness::Site;
+use crate::vector::shape::Blocks;
 
 #[derive(Default)]
 pub(super) struct Regions {
@@ -173,7 +173,7 @@ impl<'a> Emitter<'a> {
     }
 
     fn outer_loop(&mut self, site: Site, body: &'a [Statement]) -> bool {
-        let is_leaky = self.assumed.leaky_loops.contains(&(site, false));
+        let is_leaky = self.assumed.divergent_loops.contains(&(site, false));
         self.regions.is_masked |= is_leaky;
         self.frames.push(Frame::default());
         self.code.open("for (;;)");
@@ -191,7 +191,7 @@ impl<'a> Emitter<'a> {
         self.outer_block(body);
         self.code.close();
         if self.pop_frame().has_leaked && !is_leaky {
-            self.assumed.leaky_loops.insert((site, false));
+            self.assumed.divergent_loops.insert((site, false));
             self.assumed.were_wrong = true;
         }
         false

@@ -3,9 +3,9 @@
 use gpu_lang::ir::{Access, Binary, Type, Value};
 
 use super::code::{Key, Name};
-use super::cut::argument_field;
 use super::emitter::Emitter;
 use super::lanes::{Facts, Lane, Part, bits_type, distinct, lanes_where, scalar_type, vector_type};
+use crate::vector::analysis::cut::argument_field;
 
 /// What a helper with branches in it compiles like.
 pub(super) const HEAVY: u32 = 16;

@@ -183,7 +183,7 @@ pub(super) fn literal(ty: Type, bits: u64) -> String {
 }
 
 /// The distinct items, in the order that they first appear.
-pub(super) fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+pub(crate) fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut seen = Vec::new();
     for item in items {
         if !seen.contains(&item) {

@@ -1,11 +1,15 @@
 //! Lines of C++, in which equal expressions share a name and unused ones are dropped.
 
-use std::fmt;
+use std::fmt::{self, Write};
 
-use gpu_lang::ir::{Op, Type};
+use gpu_lang::ir::{Module, NameId, Op, Type};
+use gpu_lang::{Place, quote};
 use rustc_hash::FxHashMap;
 
 use super::lanes::{Facts, Lane};
+
+/// Deeper nests are indented no further, so that the text grows no faster than the kernel.
+const MAX_INDENT: usize = 20;
 
 /// A constant or variable of the C++.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -15,6 +19,24 @@ impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "t{}", self.0)
     }
+}
+
+impl Name {
+    fn parse(word: &str) -> Option<Self> {
+        word.strip_prefix('t')?.parse().ok().map(Self)
+    }
+}
+
+/// Splits a line into its words and the runs of other characters between them.
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    let is_in_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        let is_word = is_in_word(rest.chars().next()?);
+        let (piece, after) = rest.split_at(rest.find(|c| is_in_word(c) != is_word).unwrap_or(rest.len()));
+        rest = after;
+        Some(piece)
+    })
 }
 
 /// What makes two expressions the same.
@@ -33,6 +55,8 @@ struct Line {
     serves: Option<Name>,
     /// A measure of the time it takes to compile.
     weight: u32,
+    /// The source line that it is for.
+    place: Place,
 }
 
 /// The body of one function.
@@ -48,9 +72,24 @@ pub(super) struct Code {
     /// The line after each open brace.
     open: Vec<usize>,
     labels: u32,
+    /// The source line that new lines are for.
+    pub(super) place: Place,
+    /// What the source calls some of the names.
+    source_names: FxHashMap<Name, NameId>,
 }
 
 impl Code {
+    pub(super) fn at(place: Place) -> Self {
+        Self { place, ..Self::default() }
+    }
+
+    /// Has `name` spelt with its name in the source after it, as in `t12_sum`. The first one stays.
+    pub(super) fn name_after(&mut self, name: Name, in_source: Option<NameId>) {
+        if let Some(in_source) = in_source {
+            self.source_names.entry(name).or_insert(in_source);
+        }
+    }
+
     pub(super) fn name(&mut self, facts: Facts) -> Name {
         self.facts.push(facts);
         Name(self.facts.len() as u32 - 1)
@@ -71,12 +110,12 @@ impl Code {
 
     /// Adds a line that is always kept.
     pub(super) fn line(&mut self, text: impl Into<String>) {
-        self.lines.push(Line { text: text.into(), serves: None, weight: 1 });
+        self.lines.push(Line { text: text.into(), serves: None, weight: 1, place: self.place });
     }
 
     /// Adds a line that is kept only if `name` is read.
     pub(super) fn line_for(&mut self, name: Name, text: String) {
-        self.lines.push(Line { text, serves: Some(name), weight: 1 });
+        self.lines.push(Line { text, serves: Some(name), weight: 1, place: self.place });
     }
 
     /// Says that the last line stands for this many simple ones.
@@ -128,7 +167,12 @@ impl Code {
         let key = Key::Text(format!("{ty} {text}"));
         self.find(&key).unwrap_or_else(|| {
             let name = self.name(facts);
-            self.prologue.push(Line { text: format!("{ty} {name} = {text};"), serves: Some(name), weight: 1 });
+            self.prologue.push(Line {
+                text: format!("{ty} {name} = {text};"),
+                serves: Some(name),
+                weight: 1,
+                place: self.place,
+            });
             self.known.insert(key, name);
             name
         })
@@ -151,7 +195,12 @@ impl Code {
     /// Declares a variable that lasts for a range of blocks.
     pub(super) fn variable_early(&mut self, ty: &str) -> Name {
         let name = self.name(Facts::UNKNOWN);
-        self.prologue.push(Line { text: format!("{ty} {name} = {{}};"), serves: Some(name), weight: 1 });
+        self.prologue.push(Line {
+            text: format!("{ty} {name} = {{}};"),
+            serves: Some(name),
+            weight: 1,
+            place: self.place,
+        });
         name
     }
 
@@ -160,7 +209,7 @@ impl Code {
     }
 
     /// The text of the lines that are needed, and their weight.
-    pub(super) fn finish(self) -> (String, usize) {
+    pub(super) fn finish(self, module: &Module) -> (String, usize) {
         let lines: Vec<_> = self.prologue.iter().chain(&self.lines).collect();
         let mut waiting = vec![Vec::new(); self.facts.len()];
         let mut pending = Vec::new();
@@ -170,15 +219,32 @@ impl Code {
         let mut is_needed = vec![false; lines.len()];
         while let Some(index) = pending.pop() {
             is_needed[index] = true;
-            let words = lines[index].text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-            for number in words.filter_map(|word| word.strip_prefix('t')?.parse::<usize>().ok()) {
-                pending.extend(waiting.get_mut(number).map(std::mem::take).unwrap_or_default());
+            for name in words(&lines[index].text).filter_map(Name::parse) {
+                pending.extend(waiting.get_mut(name.0 as usize).map(std::mem::take).unwrap_or_default());
             }
         }
         let (mut text, mut weight, mut depth) = (String::new(), 0, 1);
+        let mut current_file = None;
         for (line, _) in lines.iter().zip(is_needed).filter(|(_, is_needed)| *is_needed) {
             depth -= usize::from(line.text == "}");
-            text.extend(std::iter::repeat_n("  ", depth.min(20)).chain([line.text.as_str(), "\n"]));
+            // The compiler counts on from a directive, so each line needs its own for a profiler to find its source.
+            if line.text != "}" {
+                let (file, number) = module.file_and_line(line.place);
+                _ = write!(text, "#line {}", number.max(1));
+                if current_file.replace(file) != Some(file) {
+                    // g++ copies the name into its assembly unescaped.
+                    _ = write!(text, " {}", quote(&file.replace(['"', '\\'], "?")));
+                }
+                text.push('\n');
+            }
+            text.extend(std::iter::repeat_n("  ", depth.min(MAX_INDENT)));
+            for word in words(&line.text) {
+                text += word;
+                if let Some(&in_source) = Name::parse(word).and_then(|name| self.source_names.get(&name)) {
+                    _ = write!(text, "_{}", module.names[in_source]);
+                }
+            }
+            text.push('\n');
             depth += usize::from(line.text.ends_with('{'));
             weight += line.weight as usize;
         }

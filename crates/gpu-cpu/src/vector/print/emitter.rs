@@ -1,7 +1,7 @@
 //! One pass over a kernel, which runs its straight-line code on a gang.
 //!
-//! A pass assumes the best of variables, scopes and loops. Where it finds itself wrong it corrects
-//! the [`Assumptions`], and its code is thrown away for that of another pass.
+//! A pass first assumes that every variable is the same in all lanes, and that all lanes leave each scope and loop
+//! together. Where that proves wrong it corrects the [`Assumptions`], and its code is thrown away for another pass's.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -14,16 +14,17 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::code::{Code, Name};
 use super::control::{Frame, Level};
-use super::gang::{Kernel, Plan};
 use super::lanes::{Facts, Lane, Part};
-use super::liveness::Site;
 use super::mirror::Mirror;
-use super::objects::Memory;
 use super::regions::Regions;
 use super::scalar::{FIRST, Operation, SECOND, THIRD};
 use super::stores::Delayed;
 use super::variables::Shape;
-use super::{Blocks, MAX_THREADS};
+use super::{Measures, Plan};
+use crate::vector::analysis::Kernel;
+use crate::vector::analysis::liveness::Site;
+use crate::vector::analysis::objects::Memory;
+use crate::vector::shape::{Blocks, MAX_THREADS};
 
 /// Which lanes run, a part at a time.
 pub(super) type Mask = Vec<Part>;
@@ -40,7 +41,7 @@ pub(super) struct Assumptions {
     /// How far the threads in a scope disagree on when to leave it.
     pub(super) levels: FxHashMap<Label, Level>,
     /// The loops that lanes leave one by one, and whether that is so when they enter with a constant mask.
-    pub(super) leaky_loops: FxHashSet<(Site, bool)>,
+    pub(super) divergent_loops: FxHashSet<(Site, bool)>,
     /// Whether some load from shared memory is not served from registers.
     pub(super) reads_shared: bool,
     pub(super) were_wrong: bool,
@@ -76,9 +77,6 @@ pub(super) struct Emitter<'a> {
     pub(super) buffer_stores: u32,
     /// Whether the innermost loop steps by the size of the grid.
     pub(super) strides_over_grid: bool,
-    /// The most loops inside one another, and the most of a nest that gathers.
-    pub(super) deepest_nest: usize,
-    pub(super) deepest_gathering_nest: usize,
     /// Whether this is the copy of some code that runs only at the edges, and so says little of its speed.
     pub(super) is_rare: bool,
     pub(super) delayed: Vec<Vec<Delayed>>,
@@ -87,18 +85,13 @@ pub(super) struct Emitter<'a> {
     pub(super) group: Range<usize>,
     /// The results of loads that were made along with an earlier one, by part.
     pub(super) gathered: FxHashMap<(Value, usize), Name>,
-    /// The accesses to buffers whose lanes are far apart, and how often one has been emitted.
-    pub(super) gathers: FxHashSet<Value>,
-    pub(super) far_accesses: usize,
     pub(super) mirror: Mirror,
-    /// The size of buffer from which the code may be wrong.
+    /// The size of the smallest buffer in which an index that is assumed not to wrap could do so.
     pub(super) buffer_limit: u64,
+    /// Whether the code reads the table of thread indices, and whether it has stores that bypass the cache.
     pub(super) lists_threads: bool,
     pub(super) streams: bool,
-    /// The most registers that a part needs in an innermost loop, and whether lanes leave one at data's whim.
-    pub(super) registers: usize,
-    pub(super) has_ragged_loop: bool,
-    pub(super) place: Place,
+    pub(super) measures: Measures,
     pub(super) remarks: BTreeSet<(Place, &'static str)>,
 }
 
@@ -113,7 +106,7 @@ impl<'a> Emitter<'a> {
             plan,
             lanes,
             parts,
-            code: Code::default(),
+            code: Code::at(function.place),
             assumed,
             values: vec![Computed::Uniform(Lane::ZERO); function.values.len()],
             mask: None,
@@ -123,22 +116,16 @@ impl<'a> Emitter<'a> {
             epoch: 0,
             buffer_stores: 0,
             strides_over_grid: false,
-            deepest_nest: 0,
             is_rare: false,
             delayed: vec![Vec::new(); parts],
             upcoming: Vec::new(),
             group: 0..0,
             gathered: FxHashMap::default(),
-            gathers: FxHashSet::default(),
-            far_accesses: 0,
-            deepest_gathering_nest: 0,
             mirror: Mirror::default(),
             buffer_limit: u64::MAX,
             lists_threads: false,
             streams: false,
-            registers: 0,
-            has_ragged_loop: false,
-            place: function.place,
+            measures: Measures::default(),
             remarks: BTreeSet::new(),
         }
     }
@@ -170,15 +157,15 @@ impl<'a> Emitter<'a> {
     /// Notes an access whose lanes are far apart.
     pub(super) fn note_far_access(&mut self, access: Value) {
         let is_in_buffer = self.function.op(access).address().is_some_and(|address| !self.memory(address).is_small);
-        self.place = self.function.values[access].place;
+        self.code.place = self.function.values[access].place;
         if is_in_buffer && !self.is_rare {
-            self.gathers.insert(access);
-            self.far_accesses += 1;
+            self.measures.gathers.insert(access);
+            self.measures.far_accesses += 1;
         }
     }
 
     pub(super) fn remark(&mut self, text: &'static str) {
-        self.remarks.extend((!self.is_rare).then_some((self.place, text)));
+        self.remarks.extend((!self.is_rare).then_some((self.code.place, text)));
     }
 
     /// How many of these statements can run a few parts at a time, each few from first to last.
@@ -241,13 +228,13 @@ impl<'a> Emitter<'a> {
         let Some(position) = self.upcoming.iter().rposition(|upcoming| *upcoming == value) else {
             return !matches!(&self.values[value.index()], Computed::Parts(done) if done.len() < self.group.end);
         };
-        let (op, place) = (self.function.op(value), self.place);
+        let (op, place) = (self.function.op(value), self.code.place);
         let mut is_ready = (op.is_pure() || matches!(op, Op::Get(_))) && self.upcoming.len() - position <= MAX_EARLY;
         op.for_each_operand(|operand| is_ready = is_ready && self.evaluate_early(operand));
         if is_ready {
             self.upcoming.retain(|upcoming| *upcoming != value);
             self.evaluate(value, self.group.clone());
-            self.place = place;
+            self.code.place = place;
         }
         is_ready
     }
@@ -255,21 +242,34 @@ impl<'a> Emitter<'a> {
     fn evaluate(&mut self, value: Value, parts: Range<usize>) {
         let instruction = &self.function.values[value];
         let (op, ty) = (&instruction.op, instruction.ty);
-        self.place = instruction.place;
+        self.code.place = instruction.place;
         if parts.start == 0 {
             let computed = self.evaluate_once(value, op, ty);
             self.values[value.index()] = computed.unwrap_or_else(|| Computed::Parts(Vec::new()));
+        }
+        if let Some(lane) = self.uniform(value) {
+            self.name_after(value, &Part::Same(lane));
         }
         if !matches!(&self.values[value.index()], Computed::Parts(done) if done.len() == parts.start) {
             return;
         }
         let results: Vec<_> = parts.map(|part| self.evaluate_part(value, op, ty, part)).collect();
+        for result in &results {
+            self.name_after(value, result);
+        }
         let Computed::Parts(done) = &mut self.values[value.index()] else { return };
         done.extend(results);
         if let Some(lane) =
             done[0].same().filter(|_| done.len() == self.parts && done.iter().all(|part| *part == done[0]))
         {
             self.values[value.index()] = Computed::Uniform(lane);
+        }
+    }
+
+    /// Gives the C++ constant that holds a part of `value` the name that the value has in the source.
+    fn name_after(&mut self, value: Value, part: &Part) {
+        if let Part::Vector(holder) | Part::Same(Lane { base: Some(holder), offset: 0 }) = *part {
+            self.code.name_after(holder, self.function.values[value].name);
         }
     }
 
@@ -419,7 +419,7 @@ impl<'a> Emitter<'a> {
             }
             (Position::BlockIdx, blocks) => {
                 let most = match blocks {
-                    Blocks::Exactly([width, ..]) if axis == 0 && self.plan.assumes_modest => {
+                    Blocks::Exactly([width, ..]) if axis == 0 && self.plan.assumes_no_wrap => {
                         (1 << 31) / u64::from(width)
                     }
                     _ => most_blocks,

@@ -11,24 +11,24 @@ use super::liveness::Site;
 /// The most operations that are repeated to save storing a value.
 const RECOMPUTED: usize = 12;
 
-pub(super) struct Cut {
-    pub(super) function: Function,
+pub(crate) struct Cut {
+    pub(crate) function: Function,
     /// For a barrier that follows a `BarrierCount`, the variable that receives the count.
-    pub(super) counts: FxHashMap<Value, Variable>,
+    pub(crate) counts: FxHashMap<Value, Variable>,
 }
 
-pub(super) fn any_op(function: &Function, block: &[Statement], test: impl Fn(&Op) -> bool) -> bool {
+pub(crate) fn any_op(function: &Function, block: &[Statement], test: impl Fn(&Op) -> bool) -> bool {
     let mut found = false;
     walk(block, &mut |statement| found |= matches!(statement, Statement::Eval(value) if test(function.op(*value))));
     found
 }
 
-pub(super) fn holds_barrier(function: &Function, statement: &Statement) -> bool {
+pub(crate) fn holds_barrier(function: &Function, statement: &Statement) -> bool {
     any_op(function, std::slice::from_ref(statement), Op::is_barrier)
 }
 
 /// Finds the `if`s from which every thread goes straight on to a barrier.
-pub(super) fn branches_before_barriers(function: &Function, block: &[Statement], found: &mut FxHashSet<Site>) {
+pub(crate) fn branches_before_barriers(function: &Function, block: &[Statement], found: &mut FxHashSet<Site>) {
     let mut is_bound = false;
     for statement in block.iter().rev() {
         walk(std::slice::from_ref(statement), &mut |inner| is_bound &= !matches!(inner, Statement::Exit(_)));
@@ -46,20 +46,24 @@ pub(super) fn branches_before_barriers(function: &Function, block: &[Statement],
     }
 }
 
-pub(super) fn is_warp_operation(op: &Op) -> bool {
+pub(crate) fn is_warp_operation(op: &Op) -> bool {
     matches!(op, Op::Shuffle { .. } | Op::Ballot { .. } | Op::Match { .. } | Op::ActiveMask | Op::WarpBarrier(_))
 }
 
 /// Puts the arm of an `if` that holds a barrier second. Arms run in order, and the barrier waits for
 /// the threads that take the other one to end.
-pub(super) fn put_barriers_last(function: &mut Function, block: &mut Block) {
+pub(crate) fn put_barriers_last(function: &mut Function, block: &mut Block) {
     for mut statement in std::mem::take(block) {
         match &mut statement {
             Statement::If { condition, then, otherwise } => {
                 [&mut *then, &mut *otherwise].into_iter().for_each(|arm| put_barriers_last(function, arm));
                 let waits = |arm: &Block| arm.iter().any(|inner| holds_barrier(function, inner));
                 if !otherwise.is_empty() && waits(then) && !waits(otherwise) {
-                    let opposite = Instruction { op: Op::Unary(Unary::Not, *condition), ..function.values[*condition] };
+                    let opposite = Instruction {
+                        op: Op::Unary(Unary::Not, *condition),
+                        name: None,
+                        ..function.values[*condition]
+                    };
                     *condition = function.values.push(opposite);
                     block.push(Statement::Eval(*condition));
                     std::mem::swap(then, otherwise);
@@ -73,7 +77,7 @@ pub(super) fn put_barriers_last(function: &mut Function, block: &mut Block) {
 }
 
 /// `is_shared` says whether an address may be in shared memory.
-pub(super) fn cut(function: &Function, is_shared: &dyn Fn(Value) -> bool) -> Cut {
+pub(crate) fn cut(function: &Function, is_shared: &dyn Fn(Value) -> bool) -> Cut {
     let mut cutter =
         Cutter { function: function.clone(), counts: FxHashMap::default(), saved: FxHashMap::default(), is_shared };
     let body = std::mem::take(&mut cutter.function.body);
@@ -93,7 +97,7 @@ struct Cutter<'a> {
 
 impl Cutter<'_> {
     fn add(&mut self, op: Op, ty: Type) -> Value {
-        self.function.values.push(Instruction { op, ty, place: self.function.place })
+        self.function.values.push(Instruction { op, ty, place: self.function.place, name: None })
     }
 
     fn label(&mut self) -> Label {
@@ -250,7 +254,7 @@ impl Cutter<'_> {
 }
 
 /// The argument and the offset in it that `address` is, if both are constant.
-pub(super) fn argument_field(function: &Function, address: Value) -> Option<(u32, i64)> {
+pub(crate) fn argument_field(function: &Function, address: Value) -> Option<(u32, i64)> {
     match *function.op(address) {
         Op::AddressOf(Object::Argument(index)) => Some((index, 0)),
         Op::Offset(base, bytes) => match *function.op(base) {
@@ -262,6 +266,6 @@ pub(super) fn argument_field(function: &Function, address: Value) -> Option<(u32
 }
 
 /// Whether the statement parts two regions of a function that has been cut.
-pub(super) fn is_between_regions(function: &Function, statement: &Statement) -> bool {
+pub(crate) fn is_between_regions(function: &Function, statement: &Statement) -> bool {
     any_op(function, std::slice::from_ref(statement), |op| *op == Op::Barrier)
 }

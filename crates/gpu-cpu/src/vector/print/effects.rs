@@ -35,7 +35,7 @@ impl Emitter<'_> {
             Op::CompareExchange { bytes, .. } => format!("compare_exchange<{}, {is_private}>", element_type(*bytes)),
             Op::Print(_) => "print".to_owned(),
             Op::Fail(message) => {
-                let message = &format!("{message} at {}", self.module.describe(self.place));
+                let message = &format!("{message} at {}", self.module.describe(self.code.place));
                 operands.push((Type::I32, self.ranks(part)));
                 return self.lane_by_lane(Type::Void, &operands, part, |rank| {
                     format!("fail_thread({rank}, {})", quote(message))

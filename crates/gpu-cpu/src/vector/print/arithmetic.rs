@@ -154,7 +154,7 @@ impl Emitter<'_> {
             Type::I32,
             Type::I64,
         );
-        let may_assume = is_small || self.plan.assumes_modest;
+        let may_assume = is_small || self.plan.assumes_no_wrap;
         // An unsigned index wraps at zero, where it is common, so it is widened from further up.
         let shift = if signed || is_small { 0 } else { INDEX_MARGIN };
         let near = |lane: Lane| {

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use gpu_lang::ir::{Access, Type, Value};
 
-use super::Blocks;
 use super::code::Name;
 use super::emitter::Emitter;
 use super::lanes::{Facts, Lane, Part, lanes_where, vector_type};
 use super::loads::{CALL, HEAVY, element_type, known_lanes, mask_of, memory_type, runs, word_pairs};
+use crate::vector::shape::Blocks;
 
 /// A store of 32-bit values, with its lanes apart, that has not been emitted yet.
 #[derive(Clone)]

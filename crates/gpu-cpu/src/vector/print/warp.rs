@@ -8,7 +8,7 @@ use super::emitter::Emitter;
 use super::lanes::{Facts, Lane, Part};
 use super::loads::{HEAVY, known_lanes};
 
-pub(super) const WARP: usize = 32;
+pub(crate) const WARP: usize = 32;
 
 impl Emitter<'_> {
     /// The parts of the warp that `part` is in.
