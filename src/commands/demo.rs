@@ -20,7 +20,9 @@ pub fn demo(out: &mut impl Write, ordinal: usize, choice: Option<Choice>) -> Res
     // Every value and result is exact in a float, fused or not.
     let xs: Vec<_> = (0..LEN).map(|index| index as f32).collect();
     let ys: Vec<_> = (0..LEN).map(|index| (index % 1000) as f32 - 0.5).collect();
-    let (x, y, sum) = (gpu.upload(&xs)?, gpu.upload(&ys)?, gpu.zeros::<f32>(LEN)?);
+    let x = gpu.upload(&xs)?;
+    let y = gpu.upload(&ys)?;
+    let sum = gpu.zeros::<f32>(LEN)?;
     // SAFETY: the sources are our own.
     let (vadd, saxpy) = unsafe {
         let vadd = gpu.compile(Source::new(include_str!("../../kernels/vadd.cu")).named("vadd.cu"), "vadd")?;

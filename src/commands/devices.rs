@@ -65,8 +65,10 @@ fn write_device(out: &mut impl Write, label: &str, Found { info, memory, no_comp
         .map(|memory| format!(", {:.1} of {:.1} GiB free", gib(memory.free), gib(memory.total)))
         .unwrap_or_default();
     writeln!(out, "{label:<8} {} ({}), {size}{memory}", info.name, info.architecture)?;
-    let (limits, indent) = (info.limits, " ".repeat(9));
-    let (block, grid) = (gpu::Dim3::from(limits.block), gpu::Dim3::from(limits.grid));
+    let limits = info.limits;
+    let indent = " ".repeat(9);
+    let block = gpu::Dim3::from(limits.block);
+    let grid = gpu::Dim3::from(limits.grid);
     writeln!(
         out,
         "{indent}blocks to {} threads ({block}) and {} KiB shared, grids to {grid}",

@@ -61,9 +61,12 @@ pub fn onnx(out: &mut impl Write, options: &Onnx) -> Result<()> {
         writeln!(out, "{}: {}{:?}", port.name.escape_debug(), tensor.data_type(), tensor.shape())?;
     }
     let timings = options.profile.then(|| session.profile(&inputs)).transpose()?;
-    timings.iter().try_for_each(|timings| print_profile(out, timings))?;
+    if let Some(timings) = &timings {
+        print_profile(out, timings)?;
+    }
 
-    let ((median, min), info) = (median_and_least(times), gpu.info());
+    let (median, min) = median_and_least(times);
+    let info = gpu.info();
     let preparing = (ms(first) - median).max(0.0);
     if !options.json {
         let _ = writeln!(
@@ -132,7 +135,8 @@ fn output_index(model: &Model, name: &str) -> Result<usize> {
 
 /// A terminal gets one line that counts. A log gets a line for each kernel, once the wait is long enough to notice.
 fn show_progress() -> impl Fn(Progress) {
-    let (start, is_terminal) = (Instant::now(), io::stderr().is_terminal());
+    let start = Instant::now();
+    let is_terminal = io::stderr().is_terminal();
     move |Progress { done, total, .. }| {
         let _ = match (is_terminal, done == total) {
             (true, true) => write!(io::stderr(), "\r\x1b[K"),

@@ -69,7 +69,8 @@ pub fn run(out: &mut impl Write, options: &Run) -> Result<()> {
     })?;
 
     let (median, min) = median_and_least(times);
-    let (info, cached) = (gpu.info(), kernel.is_cached());
+    let info = gpu.info();
+    let cached = kernel.is_cached();
     if options.json {
         let report = json!({
             "backend": info.backend.name(),

@@ -25,7 +25,8 @@ impl Layout {
 
     /// `count` elements of a kernel's type: bfloat16 as uint16, and a struct as a row of bytes.
     pub fn of(element: Type, count: usize) -> Self {
-        let (size, count) = (element.size, count as u64);
+        let size = element.size;
+        let count = count as u64;
         match element.kind {
             Kind::Bool => Self::plain('b', 1, vec![count]),
             Kind::Signed if size <= 8 => Self::plain('i', size, vec![count]),

@@ -19,8 +19,8 @@ fn check_fails_with_its_findings_and_is_quiet_without() {
 
 #[test]
 fn a_checked_run_explains_its_guards_and_fails_at_a_violation() {
-    let (sandbox, line) =
-        (Sandbox::new(), "run add.cu add x=zeros:4 y=zeros:3 c=2 --checked --explain --backend cpu --grid 1 --block");
+    let sandbox = Sandbox::new();
+    let line = "run add.cu add x=zeros:4 y=zeros:3 c=2 --checked --explain --backend cpu --grid 1 --block";
     assert!(sandbox.gpu(&format!("{line} 3")).succeeds().stderr.contains("every access is proven"));
     sandbox
         .gpu(&format!("{line} 4"))

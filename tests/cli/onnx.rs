@@ -6,15 +6,16 @@ const RUN: &str = "onnx encoder.onnx ids=ids.npy mask=mask.npy --backend cpu";
 
 /// A sandbox with the encoder and its first case's inputs, and that case's first output.
 fn with_encoder() -> (Sandbox, serde_json::Value) {
-    let (sandbox, models) = (Sandbox::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/onnx/models"));
+    let sandbox = Sandbox::new();
+    let models = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/onnx/models");
     let read = |name: &str| fs::read(format!("{models}/{name}")).unwrap();
     sandbox.write("encoder.onnx", read("encoder.onnx"));
     sandbox.write("unsupported.onnx", read("unsupported.onnx"));
     let cases: serde_json::Value = serde_json::from_slice(&read("encoder.json")).unwrap();
     for input in cases[0]["inputs"].as_array().unwrap() {
         let values = input["values"].as_array().unwrap().iter().flat_map(|x| x.as_i64().unwrap().to_le_bytes());
-        let (name, shape) =
-            (input["name"].as_str().unwrap(), format!("({}, {})", input["shape"][0], input["shape"][1]));
+        let name = input["name"].as_str().unwrap();
+        let shape = format!("({}, {})", input["shape"][0], input["shape"][1]);
         sandbox.save_array(&format!("{name}.npy"), "'<i8'", &shape, &values.collect::<Vec<_>>());
     }
     (sandbox, cases[0]["outputs"][0].clone())

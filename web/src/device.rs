@@ -131,7 +131,8 @@ impl Kernel {
     pub fn count_down(&self, largest: &Launch, times: u32, limit: u32) -> Result<()> {
         self.with_args(|args| {
             let builder = self.kernel.module().gpu().graph();
-            let (left, one) = (builder.scalar(times)?, builder.scalar(1)?);
+            let left = builder.scalar(times)?;
+            let one = builder.scalar(1)?;
             builder.repeat_while(&left, limit, |round| {
                 // SAFETY: as in `launch`.
                 unsafe { round.launch_indirect(&self.kernel, largest.0, &left, args) }?;

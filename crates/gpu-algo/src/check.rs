@@ -31,7 +31,8 @@ pub(crate) fn same_or_apart<T: Pod, U: Pod>(
     written: (&str, &GpuBuffer<T>),
     other: (&str, &GpuBuffer<U>),
 ) -> Result<()> {
-    let (ours, theirs) = (written.1.bytes(), other.1.bytes());
+    let ours = written.1.bytes();
+    let theirs = other.1.bytes();
     let is_same = ours.len() == theirs.len() && !ours.is_empty() && ours.slice(..1)?.overlaps(&theirs.slice(..1)?);
     if is_same && size_of::<T>() == size_of::<U>() { Ok(()) } else { apart(written, other) }
 }

@@ -166,7 +166,8 @@ impl<T: Element> Expression<T> {
         let is_apart = |name: &str, buffer: &GpuBuffer, _| {
             check::apart(("out", out), (name, buffer)).and(check::apart(("count", count), (name, buffer)))
         };
-        let ((_, arguments), filter) = (self.check(operands, Some(values.len()), is_apart)?, self.filterer::<V>()?);
+        let (_, arguments) = self.check(operands, Some(values.len()), is_apart)?;
+        let filter = self.filterer::<V>()?;
         let len = selection::begin(stream, out, count, values)?;
         // SAFETY: the arrays are that long, the job checks where it stores, and the text was vouched for.
         unsafe {
@@ -202,7 +203,8 @@ impl<T: Element> Expression<T> {
             let (given_ty, buffer) = operand.describe();
             if given_ty != *ty || buffer.is_none() != (*shape == Shape::Value) {
                 let kind = |is_value| if is_value { "a value" } else { "a buffer" };
-                let (wanted, got) = (kind(*shape == Shape::Value), kind(buffer.is_none()));
+                let wanted = kind(*shape == Shape::Value);
+                let got = kind(buffer.is_none());
                 let [ty, given_ty] = [ty.cpp_name(), given_ty.cpp_name()];
                 return check::refuse(format!("`{name}` is {wanted} of {ty}, but got {got} of {given_ty}"));
             }
@@ -239,7 +241,9 @@ impl<T: Element> Expression<T> {
 
     /// Also returns the operands' types.
     fn unit(&self, fold: Option<&Fold>) -> Result<(Unit, Vec<Parameter>)> {
-        let (mut types, mut parameters, mut values) = (Vec::new(), String::new(), String::new());
+        let mut types = Vec::new();
+        let mut parameters = String::new();
+        let mut values = String::new();
         for (index, (name, ty, shape)) in self.operands.iter().enumerate() {
             let is_identifier = name.starts_with(|c: char| c.is_ascii_alphabetic())
                 && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');

@@ -101,7 +101,8 @@ impl<T: Element> Gemm<T> {
 
     /// Queues the product. `c` overlaps none of the others.
     pub fn run(&self, stream: &Stream, c: &GpuBuffer<T>, a: &GpuBuffer<T>, b: &GpuBuffer<T>) -> Result<()> {
-        let ([m, n, k], tuning) = (self.sizes, tuning(stream));
+        let [m, n, k] = self.sizes;
+        let tuning = tuning(stream);
         if self.sizes.iter().any(|&size| size > i32::MAX as usize) {
             return check::refuse(format!(
                 "a product of {m} by {k} and {k} by {n} is over the limit of {} along a side",
@@ -118,10 +119,12 @@ impl<T: Element> Gemm<T> {
         };
         let steps = [step("a", a, m.saturating_mul(k))?, step("b", b, k.saturating_mul(n))?];
         check::length("c", c, m.saturating_mul(n).saturating_mul(self.batch))?;
-        check::apart(("c", c), ("a", a)).and(check::apart(("c", c), ("b", b)))?;
-        self.bias
-            .iter()
-            .try_for_each(|bias| check::length("bias", bias, n).and(check::apart(("c", c), ("bias", bias))))?;
+        check::apart(("c", c), ("a", a))?;
+        check::apart(("c", c), ("b", b))?;
+        if let Some(bias) = &self.bias {
+            check::length("bias", bias, n)?;
+            check::apart(("c", c), ("bias", bias))?;
+        }
         // SAFETY: the lengths were just checked against the sizes.
         unsafe {
             match tuning.target {
@@ -141,13 +144,15 @@ impl<T: Element> Gemm<T> {
     }
 
     fn has_whole_quads(&self) -> bool {
-        let ([m, n, k], [transposes_a, transposes_b]) = (self.sizes, self.transposes);
+        let [m, n, k] = self.sizes;
+        let [transposes_a, transposes_b] = self.transposes;
         [if transposes_a { m } else { k }, if transposes_b { k } else { n }, n].iter().all(|run| run % 4 == 0)
     }
 
     /// Returns the kernel, and its blocks.
     fn tiler(&self, tuning: &Tuning, is_aligned: bool) -> (Kernel, usize) {
-        let ([m, n, _], [transposes_a, transposes_b]) = (self.sizes, self.transposes);
+        let [m, n, _] = self.sizes;
+        let [transposes_a, transposes_b] = self.transposes;
         let squares = Squares::best(tuning, m, n, self.batch, size_of::<T>());
         let activation = self.activation as u32;
         let family = Family::GemmTiles { squares, transposes_a, transposes_b, is_aligned, activation };
@@ -168,8 +173,8 @@ impl<T: Element> Gemm<T> {
         steps: [usize; 2],
     ) -> Result<()> {
         let is_aligned = self.has_whole_quads() && [c, a, b].iter().all(|buffer| buffer.cast::<Aligned>().is_ok());
-        let ((kernel, blocks), [m, n, k]) =
-            (self.tiler(tuning(stream), is_aligned), self.sizes.map(|size| size as u32));
+        let (kernel, blocks) = self.tiler(tuning(stream), is_aligned);
+        let [m, n, k] = self.sizes.map(|size| size as u32);
         let rest = args![m, n, k, steps[0] as u64, steps[1] as u64, self.alpha, self.beta];
         // SAFETY: the caller vouches for the lengths, and the kernel stays inside the matrices.
         unsafe { kernel.launch(stream, blocks, &[c, a, b, self.bias_argument()], rest) }
@@ -188,7 +193,9 @@ impl<T: Element> Gemm<T> {
         let tuning = tuning(stream);
         let [pack_a, pack_b, multiply] = panel_kernels::<T>(tuning);
         let passes = k.div_ceil(tuning.panel_depth_bytes / size_of::<T>()).max(1);
-        let (most_depth, lines, widths) = (k.div_ceil(passes), [m, n], [tuning.panel_rows, tuning.panel_columns]);
+        let most_depth = k.div_ceil(passes);
+        let lines = [m, n];
+        let widths = [tuning.panel_rows, tuning.panel_columns];
         let panels = [0, 1].map(|side| lines[side].div_ceil(widths[side]));
         let matrices = steps.map(|step| if step == 0 { 1 } else { self.batch });
         let room = |side: usize| {
@@ -196,15 +203,14 @@ impl<T: Element> Gemm<T> {
         };
         let packed = [room(0)?, room(1)?];
         for pass in 0..passes {
-            let (first, is_last) = (pass * most_depth, pass + 1 == passes);
+            let first = pass * most_depth;
+            let is_last = pass + 1 == passes;
             let depth = most_depth.min(k - first);
             for (side, pack) in [&pack_a, &pack_b].into_iter().enumerate() {
                 let is_deep = self.transposes[side] == (side == 1);
                 let (line_stride, level_stride) = if is_deep { (k, 1) } else { (1, lines[side]) };
-                let (from, blocks) = (
-                    operands[side].slice(first * level_stride..)?,
-                    matrices[side] * panels[side] * depth.div_ceil(tuning.panel_columns),
-                );
+                let from = operands[side].slice(first * level_stride..)?;
+                let blocks = matrices[side] * panels[side] * depth.div_ceil(tuning.panel_columns);
                 let strides = args![
                     lines[side] as u32,
                     depth as u32,

@@ -26,7 +26,8 @@ pub fn histogram<T: Element>(
     range: Range<T>,
 ) -> Result<()> {
     let bins = check::narrow("counts", counts.len())?;
-    check::narrow("values", values.len()).and(check::apart(("counts", counts), ("values", values)))?;
+    check::narrow("values", values.len())?;
+    check::apart(("counts", counts), ("values", values))?;
     let is_finite = |end: &T| match T::TYPE {
         ScalarType::F32 => bytemuck::cast::<T, f32>(*end).is_finite(),
         ScalarType::F64 => bytemuck::cast::<T, f64>(*end).is_finite(),

@@ -26,8 +26,10 @@ pub fn gather<T: Element>(
     indices: &GpuBuffer<u32>,
 ) -> Result<()> {
     check::length("out", out, indices.len())?;
-    check::apart(("out", out), ("values", values)).and(check::same_or_apart(("out", out), ("indices", indices)))?;
-    let (out, message) = (out.cast::<T::Bits>()?, format!("an index of a gather is past its {} values", values.len()));
+    check::apart(("out", out), ("values", values))?;
+    check::same_or_apart(("out", out), ("indices", indices))?;
+    let out = out.cast::<T::Bits>()?;
+    let message = format!("an index of a gather is past its {} values", values.len());
     // SAFETY: there is an index for each element, which the job checks.
     check::on_device(stream, &message, |is_wrong| unsafe {
         gather_kernel::<T>().map(stream, &out, args![values.bytes(), values.len() as u64, indices, is_wrong])
@@ -44,7 +46,8 @@ pub fn scatter<T: Element>(
     indices: &GpuBuffer<u32>,
 ) -> Result<()> {
     check::length("values", values, indices.len())?;
-    check::apart(("out", out), ("values", values)).and(check::apart(("out", out), ("indices", indices)))?;
+    check::apart(("out", out), ("values", values))?;
+    check::apart(("out", out), ("indices", indices))?;
     let message = format!("an index of a scatter is past its {} places", out.len());
     // SAFETY: there is a value for each index, which the job checks.
     check::on_device(stream, &message, |is_wrong| unsafe {

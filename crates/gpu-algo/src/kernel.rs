@@ -131,7 +131,8 @@ impl Kernel {
 
     /// The kernel on the stream's device, with the shape for a number of blocks.
     pub(crate) fn load(&self, stream: &Stream, blocks: usize) -> Result<(GpuKernel, Launch)> {
-        let (gpu, tuning) = (stream.gpu(), tuning(stream));
+        let gpu = stream.gpu();
+        let tuning = tuning(stream);
         if self.unit.types.contains(&ScalarType::F64) && !gpu.info().capabilities.doubles {
             return Err(Error::InvalidInput(
                 "this WebGPU device has no doubles, so it cannot calculate with f64".to_owned(),

@@ -117,7 +117,8 @@ pub fn argmax<T: Element>(stream: &Stream, out: &GpuBuffer<u32>, values: &GpuBuf
 
 /// Sets `out` to the sum of the products of two arrays of one length.
 pub fn dot<T: Element>(stream: &Stream, out: &GpuBuffer<T>, a: &GpuBuffer<T>, b: &GpuBuffer<T>) -> Result<()> {
-    check::length("out", out, 1).and(check::length("b", b, a.len()))?;
+    check::length("out", out, 1)?;
+    check::length("b", b, a.len())?;
     // SAFETY: both arrays are that long, and the job stores one element.
     unsafe { Reduction::dot::<T>().run(stream, a.len(), args![a, b], args![out]) }
 }

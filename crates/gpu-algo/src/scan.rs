@@ -45,7 +45,8 @@ impl Scan {
     /// The job's `load` and `store` stay inside their buffers for every index below `len`.
     pub(crate) unsafe fn run(&self, stream: &Stream, len: usize, jobs: &[&dyn KernelArg]) -> Result<()> {
         let tuning = tuning(stream);
-        let (tile, kernels) = (tuning.scan_block * tuning.scan_rows * tuning.scan_run, self.kernels(tuning));
+        let tile = tuning.scan_block * tuning.scan_rows * tuning.scan_run;
+        let kernels = self.kernels(tuning);
         let [totals, scan] = &kernels[..] else {
             let states =
                 stream.zeros::<u64>(len.div_ceil(tuning.scan_block * tuning.look_back_rows * tuning.scan_run) + 1)?;
@@ -57,8 +58,8 @@ impl Scan {
         let partials = stream.scratch::<u8>((2 + most_blocks) * self.value_bytes)?;
         for (round, first) in (0u32..).zip((0..len).step_by(round_len)) {
             let end = len.min(first + round_len);
-            let (blocks, range) =
-                ((end - first).div_ceil(share), args![&partials, first as u64, end as u64, share as u64]);
+            let blocks = (end - first).div_ceil(share);
+            let range = args![&partials, first as u64, end as u64, share as u64];
             // SAFETY: there is a partial result for each block, and the caller vouches for the job.
             unsafe {
                 // Nothing comes after the last block, so its total is not needed.
@@ -97,7 +98,8 @@ fn scan<T: Element>(
     operator: Operator,
     is_inclusive: bool,
 ) -> Result<()> {
-    check::length("out", out, values.len()).and(check::same_or_apart(("out", out), ("values", values)))?;
+    check::length("out", out, values.len())?;
+    check::same_or_apart(("out", out), ("values", values))?;
     // SAFETY: both buffers are that long.
     unsafe { Scan::plain::<T>(operator).run(stream, values.len(), args![out, values, is_inclusive]) }
 }

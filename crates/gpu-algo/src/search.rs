@@ -30,12 +30,15 @@ pub fn breadth_first<T: Element>(
     source: usize,
     limit: u32,
 ) -> Result<()> {
-    let (side, [begin, expand, advance]) = (edges.side()?, kernels());
+    let side = edges.side()?;
+    let [begin, expand, advance] = kernels();
     check::length("depths", depths, side)?;
     if source >= side {
         return check::refuse(format!("there is no vertex {source}: the graph has {side}"));
     }
-    let (queue, state, blocks) = (stream.scratch::<u32>(side)?, stream.scratch::<u32>(4)?, stream.scalar(1)?);
+    let queue = stream.scratch::<u32>(side)?;
+    let state = stream.scratch::<u32>(4)?;
+    let blocks = stream.scalar(1)?;
     let (expand, largest) = expand.load(stream, side.div_ceil(tuning(stream).search_vertices))?;
     stream.fill(depths, UNREACHED)?;
     stream.fill(&blocks, 1)?;

@@ -31,7 +31,8 @@ impl Partition {
 
     /// `offsets` is not empty. Only a partition that `outlives` its graph has memory of its own there.
     pub(crate) fn new(stream: &Stream, offsets: &GpuBuffer<u32>, len: u32, outlives: bool) -> Result<Self> {
-        let (segments, tuning) = (check::narrow("offsets", offsets.len())? - 1, tuning(stream));
+        let segments = check::narrow("offsets", offsets.len())? - 1;
+        let tuning = tuning(stream);
         let tiles = (u64::from(segments) + u64::from(len))
             .div_ceil((tuning.segment_block * tuning.segment_items) as u64) as usize;
         let starts = if outlives { stream.zeros(tiles + 1) } else { stream.scratch(tiles + 1) }?;
@@ -51,7 +52,8 @@ impl Partition {
         operator: Operator,
         jobs: &[&dyn KernelArg],
     ) -> Result<()> {
-        let (Self { offsets, starts, len }, tiles) = (self, self.starts.len() - 1);
+        let Self { offsets, starts, len } = self;
+        let tiles = self.starts.len() - 1;
         check::length("out", out, offsets.len() - 1)?;
         let carries = stream.scratch::<T>(tiles)?;
         let shared = args![out, &carries, starts, offsets, out.len() as u32];
@@ -95,7 +97,8 @@ pub(crate) fn scan_kernels<T: Element>(tuning: &Tuning, operator: Operator) -> V
 
 /// Has the device check the offsets of `len` values, and returns that length.
 pub(crate) fn check_offsets(stream: &Stream, offsets: &GpuBuffer<u32>, len: usize) -> Result<u32> {
-    let (len, count) = (check::narrow("values", len)?, check::narrow("offsets", offsets.len())?);
+    let len = check::narrow("values", len)?;
+    let count = check::narrow("offsets", offsets.len())?;
     if count == 0 {
         return check::refuse("`offsets` is empty, and needs one element more than there are segments".to_owned());
     }
@@ -118,7 +121,8 @@ pub fn segmented_reduce<T: Element>(
     operator: Operator,
 ) -> Result<()> {
     check::length("offsets", offsets, out.len() + 1)?;
-    check::apart(("out", out), ("values", values)).and(check::apart(("out", out), ("offsets", offsets)))?;
+    check::apart(("out", out), ("values", values))?;
+    check::apart(("out", out), ("offsets", offsets))?;
     check_offsets(stream, offsets, values.len())?;
     reduce_unchecked(stream, out, values, offsets, operator)
 }
@@ -166,7 +170,8 @@ fn scan<T: Element>(
     operator: Operator,
     is_inclusive: bool,
 ) -> Result<()> {
-    check::length("out", out, values.len()).and(check::same_or_apart(("out", out), ("values", values)))?;
+    check::length("out", out, values.len())?;
+    check::same_or_apart(("out", out), ("values", values))?;
     let len = check_offsets(stream, offsets, values.len())?;
     let heads = stream.zeros::<u32>(values.len().div_ceil(32))?;
     // SAFETY: there is a bit for each value, and only offsets below their length set one.

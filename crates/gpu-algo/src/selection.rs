@@ -56,9 +56,11 @@ pub(crate) fn begin<T: Element>(
     count: &GpuBuffer<u32>,
     values: &GpuBuffer<T>,
 ) -> Result<u32> {
-    check::length("out", out, values.len()).and(check::length("count", count, 1))?;
+    check::length("out", out, values.len())?;
+    check::length("count", count, 1)?;
     check::apart(("out", out), ("values", values))?;
-    check::apart(("count", count), ("out", out)).and(check::apart(("count", count), ("values", values)))?;
+    check::apart(("count", count), ("out", out))?;
+    check::apart(("count", count), ("values", values))?;
     if values.is_empty() {
         stream.fill(count, 0)?;
     }
@@ -76,7 +78,8 @@ pub fn compact<T: Element>(
     flags: &GpuBuffer<u32>,
 ) -> Result<()> {
     check::length("flags", flags, values.len())?;
-    check::apart(("out", out), ("flags", flags)).and(check::apart(("count", count), ("flags", flags)))?;
+    check::apart(("out", out), ("flags", flags))?;
+    check::apart(("count", count), ("flags", flags))?;
     let len = begin(stream, out, count, values)?;
     // SAFETY: the three arrays are that long, and the job checks where it stores.
     unsafe { compactor::<T>().run(stream, values.len(), args![out.bytes(), count, len, values.bytes(), flags]) }
@@ -104,7 +107,8 @@ pub(crate) fn runs<K: Element>(stream: &Stream, keys: &GpuBuffer<K>) -> Result<G
 
 /// Finds each run of equal values, and its length. Floats are equal if their bits are.
 pub fn run_length_encode<T: Element>(stream: &Stream, values: &GpuBuffer<T>) -> Result<Groups<T, u32>> {
-    let (runs, lengths) = (runs(stream, values)?, stream.zeros(values.len())?);
+    let runs = runs(stream, values)?;
+    let lengths = stream.zeros(values.len())?;
     // SAFETY: there is one offset more than there are lengths.
     unsafe { differences().map(stream, &lengths, args![&runs.values]) }?;
     Ok(Groups { values: lengths, ..runs })
@@ -118,7 +122,8 @@ pub fn group_by<K: Element, V: Element>(
     operator: Operator,
 ) -> Result<Groups<K, V>> {
     check::length("values", values, keys.len())?;
-    let (keys, values) = (copy_of(stream, keys)?, copy_of(stream, values)?);
+    let keys = copy_of(stream, keys)?;
+    let values = copy_of(stream, values)?;
     sort_pairs(stream, &keys, &values)?;
     group_sorted(stream, &keys, &values, operator)
 }

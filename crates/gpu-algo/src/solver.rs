@@ -102,9 +102,12 @@ impl<T: Float> ConjugateGradient<T> {
 
     /// Queues the solve. `x` holds the first guess, and then the solution.
     pub fn solve(&self, stream: &Stream, x: &GpuBuffer<T>, matrix: &Csr<T>, b: &GpuBuffer<T>) -> Result<Solution<T>> {
-        let (side, tolerance): (_, f64) = (matrix.side()?, self.tolerance.into());
-        check::length("x", x, side).and(check::length("b", b, side))?;
-        check::apart(("x", x), ("b", b)).and(check::apart(("x", x), ("values", matrix.values())))?;
+        let side = matrix.side()?;
+        let tolerance: f64 = self.tolerance.into();
+        check::length("x", x, side)?;
+        check::length("b", b, side)?;
+        check::apart(("x", x), ("b", b))?;
+        check::apart(("x", x), ("values", matrix.values()))?;
         if tolerance.is_nan() || tolerance < 0.0 {
             return check::refuse(format!("the tolerance is {tolerance}, and has to be 0 or more"));
         }
@@ -117,12 +120,14 @@ impl<T: Float> ConjugateGradient<T> {
     }
 
     fn record(&self, stream: &Stream, x: &GpuBuffer<T>, matrix: &Csr<T>, b: &GpuBuffer<T>) -> Result<Solution<T>> {
-        let (len, Parts { invert, redirect, start, measure, step }) = (x.len(), Parts::new::<T>());
-        let (real, count, vector) =
-            (|| stream.scalar(T::zeroed()), || stream.scalar(0u32), || stream.scratch::<T>(len));
+        let len = x.len();
+        let Parts { invert, redirect, start, measure, step } = Parts::new::<T>();
+        let real = || stream.scalar(T::zeroed());
+        let count = || stream.scalar(0u32);
+        let vector = || stream.scratch::<T>(len);
         let [alpha, beta, rho, reference, residual] = [real()?, real()?, real()?, real()?, real()?];
-        let ([steps, outcome, goes_on], [r, p, product]) =
-            ([count()?, count()?, count()?], [vector()?, vector()?, vector()?]);
+        let [steps, outcome, goes_on] = [count()?, count()?, count()?];
+        let [r, p, product] = [vector()?, vector()?, vector()?];
         let diagonal = self.is_jacobi.then(vector).transpose()?;
         let scaling = diagonal.as_ref().map_or(&Null as &dyn KernelArg, |diagonal| diagonal);
         let judged = args![&rho, &beta, &reference, &residual, &steps, &outcome, &goes_on, self.tolerance];
@@ -163,7 +168,8 @@ impl<T: Float> Solution<T> {
 
     /// Does what `report` does, without blocking the calling thread.
     pub async fn report_async(&self) -> Result<Report> {
-        let (outcome, steps) = (self.outcome.to_vec_async().await?[0], self.steps.to_vec_async().await?[0]);
+        let outcome = self.outcome.to_vec_async().await?[0];
+        let steps = self.steps.to_vec_async().await?[0];
         Ok(Report::new(outcome, steps, self.residual.to_vec_async().await?[0].into()))
     }
 }

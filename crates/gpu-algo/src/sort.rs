@@ -53,23 +53,28 @@ pub(crate) fn sort_low_bits<K: Element, V: Element>(
     descends: bool,
     bits: u32,
 ) -> Result<()> {
-    let (len, width) = (check::narrow("keys", keys.len())?, size_of::<K>());
+    let len = check::narrow("keys", keys.len())?;
+    let width = size_of::<K>();
     if let Some(values) = values {
-        check::length("values", values, keys.len()).and(check::apart(("keys", keys), ("values", values)))?;
+        check::length("values", values, keys.len())?;
+        check::apart(("keys", keys), ("values", values))?;
     }
-    let (tuning, [count, mover]) = (tuning(stream), passes::<K, V>(values.is_some()));
+    let tuning = tuning(stream);
+    let [count, mover] = passes::<K, V>(values.is_some());
     let (share, blocks) = shares(keys.len(), tuning.sort_block * tuning.sort_items, 1, tuning.sort_most_blocks);
     let sign = 1u64 << (8 * width - 1);
     let flip =
         (if K::TYPE.kind() == Kind::Unsigned { 0 } else { sign } ^ if descends { u64::MAX } else { 0 }).to_le_bytes();
     let negative_flip = if K::TYPE.is_float() { sign - 1 } else { 0 }.to_le_bytes();
 
-    let (places, own) = (stream.scratch::<u32>(blocks << DIGIT_BITS)?, (keys.bytes(), values.map(GpuBuffer::bytes)));
+    let places = stream.scratch::<u32>(blocks << DIGIT_BITS)?;
+    let own = (keys.bytes(), values.map(GpuBuffer::bytes));
     let spare = (
         stream.scratch::<u8>(keys.byte_len())?,
         own.1.as_ref().map(|values| stream.scratch::<u8>(values.len())).transpose()?,
     );
-    let (mut from, mut to) = (&own, &spare);
+    let mut from = &own;
+    let mut to = &spare;
     // An even number of passes ends where it began.
     for shift in (0..bits.min(8 * width as u32).next_multiple_of(2 * DIGIT_BITS)).step_by(DIGIT_BITS as usize) {
         let order = args![len, share as u32, shift, ByValue(&flip[..width]), ByValue(&negative_flip[..width])];

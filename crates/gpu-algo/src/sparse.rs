@@ -75,7 +75,8 @@ impl<T: Element> Csr<T> {
         check::length("columns", columns, values.len())?;
         let [_, width] = check_shape(offsets.len().saturating_sub(1), width, values.len())?;
         let len = segments::check_offsets(stream, offsets, values.len())?;
-        let (own_offsets, own_columns) = (stream.zeros::<u32>(offsets.len())?, stream.zeros::<u32>(columns.len())?);
+        let own_offsets = stream.zeros::<u32>(offsets.len())?;
+        let own_columns = stream.zeros::<u32>(columns.len())?;
         // SAFETY: each copy is as long as its original.
         unsafe {
             bounder().map(stream, &own_offsets, args![offsets, len, stream.scratch::<u32>(1)?])?;
@@ -101,12 +102,14 @@ impl<T: Element> Csr<T> {
         columns: &GpuBuffer<u32>,
         values: &GpuBuffer<T>,
     ) -> Result<Self> {
-        check::length("rows", rows, values.len()).and(check::length("columns", columns, values.len()))?;
-        let (len, [height, width]) =
-            (check::narrow("values", values.len())?, check_shape(height, width, values.len())?);
+        check::length("rows", rows, values.len())?;
+        check::length("columns", columns, values.len())?;
+        let len = check::narrow("values", values.len())?;
+        let [height, width] = check_shape(height, width, values.len())?;
         let [row_bits, column_bits] =
             [height, width].map(|extent| u32::BITS - extent.saturating_sub(1).leading_zeros());
-        let ([to_keys, to_columns, to_offsets], keys) = (converters(), stream.scratch::<u64>(values.len())?);
+        let [to_keys, to_columns, to_offsets] = converters();
+        let keys = stream.scratch::<u64>(values.len())?;
         let message = format!("an entry is outside the matrix of {height} by {width}");
         // SAFETY: the three arrays are equally long.
         check::on_device(stream, &message, |is_wrong| unsafe {
@@ -115,7 +118,8 @@ impl<T: Element> Csr<T> {
         let values = copy_of(stream, values)?;
         sort::sort_low_bits(stream, &keys, Some(&values), false, row_bits + column_bits)?;
         let Groups { keys, values, count } = group_sorted(stream, &keys, &values, Operator::Sum)?;
-        let (offsets, columns) = (stream.zeros::<u32>(height as usize + 1)?, stream.zeros(keys.len())?);
+        let offsets = stream.zeros::<u32>(height as usize + 1)?;
+        let columns = stream.zeros(keys.len())?;
         // SAFETY: there is a key for each column, and the search goes no further than their number.
         unsafe {
             to_columns.map(stream, &columns, args![&keys, column_bits])?;
@@ -149,7 +153,8 @@ impl<T: Element> Csr<T> {
     /// Sets `out` to the matrix times `x`. The work is shared evenly, however uneven the rows are.
     pub fn multiply(&self, stream: &Stream, out: &GpuBuffer<T>, x: &GpuBuffer<T>) -> Result<()> {
         check::length("x", x, self.width())?;
-        check::apart(("out", out), ("x", x)).and(check::apart(("out", out), ("values", &self.values)))?;
+        check::apart(("out", out), ("x", x))?;
+        check::apart(("out", out), ("values", &self.values))?;
         let last_column = self.width.saturating_sub(1);
         let operands = args![&self.values, &self.columns, x, last_column];
         // SAFETY: the values and columns are as long as the partition, and the job clamps each column to the last

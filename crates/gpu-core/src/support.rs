@@ -7,7 +7,8 @@ use gpu_source::{Error, Result};
 
 /// Deals runs of bytes and their addresses into groups of at most `limit` bytes, cutting them where need be.
 pub fn pieces<'a>(runs: &[(u64, &'a [u8])], limit: usize) -> Vec<Vec<(u64, &'a [u8])>> {
-    let (mut groups, mut room) = (Vec::<Vec<_>>::new(), 0);
+    let mut groups = Vec::<Vec<_>>::new();
+    let mut room = 0;
     for &(mut address, mut rest) in runs {
         while !rest.is_empty() {
             if room == 0 {

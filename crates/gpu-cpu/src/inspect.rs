@@ -24,7 +24,8 @@ fn request(block: Dim3) -> Result<Request> {
 
 /// The C++ for a kernel in blocks of one shape.
 pub fn cpp(source: &Source, entry: &str, block: Dim3) -> Result<String> {
-    let (mut includes, entries) = (Includes::new(source), [entry.to_owned()]);
+    let mut includes = Includes::new(source);
+    let entries = [entry.to_owned()];
     match choose(&mut includes, &entries, Route::forced()?)? {
         Choice::Vector(program, _) => program.cpp(&[request(block)?], isa()?, false),
         // With no compiler to find them, implicit conversions get no guards.

@@ -45,8 +45,11 @@ pub(crate) fn lex<'a>(arena: &'a Bump, text: &'a str, file: u32) -> Result<Vec<T
     let (text, splices) = splice_lines(arena, text);
     let bytes = text.as_bytes();
     let mut tokens: Vec<Token<'a>> = Vec::with_capacity(bytes.len() / 5);
-    let (mut at, mut newlines, mut spliced) = (0, 0, 0);
-    let (mut spaced, mut starts_line) = (false, true);
+    let mut at = 0;
+    let mut newlines = 0;
+    let mut spliced = 0;
+    let mut spaced = false;
+    let mut starts_line = true;
     // Where the line starts as the user wrote it, before any were joined.
     let mut line_start = 0;
     // After one quote is found unclosed, later ones on its line are not searched again.
@@ -114,7 +117,8 @@ fn splice_lines<'a>(arena: &'a Bump, text: &'a str) -> (&'a str, Vec<usize>) {
     if !text.split_inclusive('\n').any(|line| continued(line).is_some()) {
         return (text, Vec::new());
     }
-    let (mut joined, mut splices) = (String::with_capacity(text.len()), Vec::new());
+    let mut joined = String::with_capacity(text.len());
+    let mut splices = Vec::new();
     for line in text.split_inclusive('\n') {
         joined.push_str(continued(line).unwrap_or(line));
         splices.extend(continued(line).map(|_| joined.len()));
@@ -198,7 +202,8 @@ mod tests {
     use super::*;
 
     fn texts_and_lines(source: &[u8]) -> Vec<(String, u32)> {
-        let (arena, text) = (Bump::new(), decode(source));
+        let arena = Bump::new();
+        let text = decode(source);
         lex(&arena, &text, 0).unwrap().iter().map(|token| (token.text.to_owned(), token.place.line)).collect()
     }
 

@@ -68,7 +68,8 @@ fn lower_slice<'a>(unit: &Unit<'a>, slice: &Slice<'_, 'a>, target: Target) -> Re
         entry.type_codes = Some(kernel.params.iter().flat_map(|param| param.type_codes).collect());
     }
     for (variable, global) in interface.variables.iter_mut().zip(exported) {
-        (variable.symbol, variable.type_code) = (global.index().to_string(), module.globals[global].exported);
+        variable.symbol = global.index().to_string();
+        variable.type_code = module.globals[global].exported;
         module.globals[global].name.clone_from(&variable.name);
     }
     Ok((module, interface))

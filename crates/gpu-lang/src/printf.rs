@@ -49,7 +49,9 @@ fn conversion<'a>(text: &mut &'a [u8], mut star: impl FnMut() -> i32) -> Option<
         }
         split_while(text, b"0123456789").iter().fold(0, |sum, digit| (sum * 10 + i64::from(digit - b'0')).min(limit))
     };
-    let (flags, width, mut precision) = (split_while(text, b"-+ #0"), number(text), None);
+    let flags = split_while(text, b"-+ #0");
+    let width = number(text);
+    let mut precision = None;
     if let Some(rest) = text.strip_prefix(b".") {
         *text = rest;
         precision = usize::try_from(number(text)).ok();
@@ -164,7 +166,8 @@ impl Conversion<'_> {
 
     fn integer(&self, bits: u64) -> Vec<u8> {
         let spare = 64 - self.bits;
-        let (signed, unsigned) = ((bits << spare) as i64 >> spare, bits << spare >> spare);
+        let signed = (bits << spare) as i64 >> spare;
+        let unsigned = bits << spare >> spare;
         let marked = |mark| if self.has(b'#') && unsigned != 0 { mark } else { "" };
         let (prefix, mut digits) = match self.letter {
             b'd' | b'i' => (self.sign(signed < 0), signed.unsigned_abs().to_string()),
@@ -181,7 +184,8 @@ impl Conversion<'_> {
     }
 
     fn float(&self, value: f64) -> Vec<u8> {
-        let (size, precision) = (value.abs(), self.precision.unwrap_or(6));
+        let size = value.abs();
+        let precision = self.precision.unwrap_or(6);
         let mut prefix = self.sign(value.is_sign_negative()).to_owned();
         let scientific = |precision: usize| {
             let text = format!("{size:.precision$e}");
@@ -219,7 +223,8 @@ impl Conversion<'_> {
 
 /// The digits and the exponent of `%a`.
 fn hexadecimal(size: f64, precision: Option<usize>) -> (String, String) {
-    let (biased, fraction) = ((size.to_bits() >> 52) as i32, size.to_bits() & ((1 << 52) - 1));
+    let biased = (size.to_bits() >> 52) as i32;
+    let fraction = size.to_bits() & ((1 << 52) - 1);
     let exponent = if size == 0.0 { 0 } else { biased.max(1) - 1023 };
     let mut significand = u64::from(biased != 0) << 52 | fraction;
     if let Some(kept @ ..13) = precision {

@@ -55,7 +55,9 @@ impl<'u, 'a> Reach<'u, 'a> {
             host: HostCode::default(),
         };
         for (id, item) in items.iter().enumerate().filter(|(_, item)| item.kind != ItemKind::UsingNamespace) {
-            item.names().for_each(|name| reach.by_name.entry(name).or_default().push(id));
+            for name in item.names() {
+                reach.by_name.entry(name).or_default().push(id);
+            }
             if let Some(parent) = item.parent {
                 reach.members.entry(parent).or_default().push(id);
             }
@@ -97,7 +99,9 @@ impl<'u, 'a> Reach<'u, 'a> {
                 self.visit(id);
             }
             let applicable: Vec<_> = unnamed.extract_if(.., |id| self.applies(&items[*id])).collect();
-            applicable.into_iter().for_each(|id| self.offer(id));
+            for id in applicable {
+                self.offer(id);
+            }
             // Stand-ins come last, since they keep the types that device code has reached by then.
             if self.pending.is_empty() {
                 self.declare_host_functions();
@@ -109,7 +113,8 @@ impl<'u, 'a> Reach<'u, 'a> {
     }
 
     fn visit(&mut self, id: usize) {
-        let (unit, item) = (self.unit, &self.unit.outline.items[id]);
+        let unit = self.unit;
+        let item = &self.unit.outline.items[id];
         let by = if unit.is_library(item) { Mention::ByLibrary } else { Mention::ByUser };
         let is_own = |index: usize| unit.owners[index] == Some(id as u32) && !item.is_host_variable_part(index);
         for index in item.range.clone().filter(|&index| is_own(index) && unit.tokens.is_name(index)) {

@@ -70,7 +70,9 @@ impl<'a> Unit<'a> {
         let reach_from = |indices: Range<usize>| {
             let mut reach = Reach::new(self);
             for index in indices {
-                found[index].1.iter().for_each(|&id| reach.keep(id));
+                for &id in &found[index].1 {
+                    reach.keep(id);
+                }
                 split_entry(&self.entries[index].1)
                     .0
                     .iter()
@@ -78,7 +80,9 @@ impl<'a> Unit<'a> {
                     .for_each(|token| reach.mention_by_user(token.text));
             }
             // A route sets these whether or not a kernel reads them.
-            ["threadIdx", "blockDim"].into_iter().for_each(|name| reach.mention_by_user(name));
+            for name in ["threadIdx", "blockDim"] {
+                reach.mention_by_user(name);
+            }
             reach.settle();
             reach
         };
@@ -91,7 +95,9 @@ impl<'a> Unit<'a> {
         let unreached: Vec<_> =
             (0..items.len()).filter(|&id| is_module_variable(&items[id]) && !reach.kept[id]).collect();
         if variables == Variables::All && !unreached.is_empty() {
-            unreached.iter().for_each(|&id| reach.keep(id));
+            for &id in &unreached {
+                reach.keep(id);
+            }
             reach.settle();
         }
 
@@ -122,7 +128,9 @@ impl<'a> Unit<'a> {
         for entry in &entries {
             tokens.extend(self.tokens_of(&entry.selector, entry.place)?);
         }
-        entries.iter_mut().for_each(|entry| entry.reaches.resize(tokens.len(), false));
+        for entry in &mut entries {
+            entry.reaches.resize(tokens.len(), false);
+        }
         let moved = |range: &Range<usize>| new_index[range.start]..new_index[range.end];
         let kept = || items.iter().zip(&reach.kept).filter(|(_, kept)| **kept).map(|(item, _)| item);
         let body = |item: &Item<'a>| {

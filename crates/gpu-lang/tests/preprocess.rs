@@ -5,7 +5,8 @@ use gpu_source::Includes;
 use gpu_source::{Error, Result, Source};
 
 fn expand(source: impl Into<Source>) -> Result<String> {
-    let (arena, source) = (Arena::default(), source.into());
+    let arena = Arena::default();
+    let source = source.into();
     let unit = Unit::new(&arena, &mut Includes::new(&source), &Dialect::Portable, &[])?;
     Ok(unit.user_tokens().map(|token| token.text).collect::<Vec<_>>().join(" "))
 }

@@ -7,7 +7,8 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 fn with_slice<T>(text: &str, entries: &[&str], read: impl FnOnce(&Slice<'_, '_>) -> T) -> Result<T> {
-    let (arena, source) = (Arena::default(), Source::new(text));
+    let arena = Arena::default();
+    let source = Source::new(text);
     let entries: Vec<_> = entries.iter().map(|&entry| entry.to_owned()).collect();
     Ok(read(&Unit::new(&arena, &mut Includes::new(&source), &Dialect::Portable, &entries)?.slice(Variables::Reached)?))
 }

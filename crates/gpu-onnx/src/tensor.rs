@@ -74,7 +74,9 @@ impl Tensor {
         let mut tensor = Self::zeros(data_type, shape)?;
         tensor.bytes_mut().copy_from_slice(bytes);
         if data_type == DataType::Bool {
-            tensor.bytes_mut().iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
+            for byte in tensor.bytes_mut().iter_mut() {
+                *byte = u8::from(*byte != 0);
+            }
         }
         Ok(tensor)
     }

@@ -89,7 +89,8 @@ pub fn canonical_name(name: &str) -> String {
     let is_word = |c: char| c.is_alphanumeric() || c == '_';
     let name = name.trim();
     let mut out = String::with_capacity(name.len());
-    let (mut spaced, mut quoted) = (false, false);
+    let mut spaced = false;
+    let mut quoted = false;
     for c in name.strip_prefix("::").unwrap_or(name).chars() {
         if c.is_whitespace() && !quoted {
             spaced = true;

@@ -260,7 +260,8 @@ mod tests {
 
     #[test]
     fn a_header_that_appears_earlier_on_the_path_outdates_the_compile() {
-        let (first, second) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        let first = tempfile::tempdir().unwrap();
+        let second = tempfile::tempdir().unwrap();
         std::fs::write(second.path().join("a.h"), "1").unwrap();
         let source = Source::new("").include_dir(first.path()).include_dir(second.path());
         let mut includes = Includes::new(&source);

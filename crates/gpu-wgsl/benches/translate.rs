@@ -29,7 +29,9 @@ fn main() -> Result<()> {
             let runs: Vec<_> = (0..15).map(|_| translate(&source, &capabilities)).collect::<Result<_>>()?;
             let least =
                 |part: usize| runs.iter().map(|run| run[part].as_secs_f64() * 1e3).fold(f64::INFINITY, f64::min);
-            let (lines, compile, write) = (body.lines().count(), least(0), least(1));
+            let lines = body.lines().count();
+            let compile = least(0);
+            let write = least(1);
             println!("{name:>9} {lines:>6} {compile:>8.1} {write:>8.1} {:>8.1}", compile + write);
         }
     }

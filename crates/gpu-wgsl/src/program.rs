@@ -53,7 +53,9 @@ impl Program {
     }
 
     fn new(mut module: ir::Module, source: &Source, target: Target) -> Result<Self> {
-        let (mut functions, mut summaries, mut failures) = (List::default(), Vec::new(), Vec::new());
+        let mut functions = List::default();
+        let mut summaries = Vec::new();
+        let mut failures = Vec::new();
         let mut kernels = module.kernels.clone();
         for (index, kernel) in kernels.iter_mut().enumerate() {
             let function = optimise(&module, index, None, &Options::default())?;
@@ -70,7 +72,8 @@ impl Program {
         failures.extend([threads::DIVERGENT_BARRIERS.into(), report::NO_DYNAMIC_SHARED.into()]);
         failures.sort_unstable();
         failures.dedup();
-        (module.kernels, module.functions) = (kernels, functions);
+        module.kernels = kernels;
+        module.functions = functions;
         let segments = Segments::new(&module)?;
         let has_doubles = target.doubles == Doubles::Native;
         Ok(Self { module, summaries, segments, failures, has_doubles, accuracy: Accuracy::of(source) })
@@ -119,7 +122,8 @@ impl Program {
         let blocks_at_once = memory.layout.blocks_in_scratch();
         let folded = variant.wide_grid || blocks_at_once.is_some();
         let mut code = lower::lower(&kernel, &memory, capabilities, folded)?;
-        let (uses, regions) = (prune(&mut code), &memory.layout.regions);
+        let uses = prune(&mut code);
+        let regions = &memory.layout.regions;
         hoist_loads(&mut code, |id| regions[id].home.is_buffer() && !regions[id].written);
         let steps = structure(&mut code);
         let Written { text, bindings, parameters } =
@@ -136,7 +140,9 @@ impl Program {
         variant: &'a Variant,
         capabilities: &Capabilities,
     ) -> Result<(Specialised<'a>, [u32; 3])> {
-        let (kernel, summary, block) = (&self.module.kernels[index], &self.summaries[index], variant.block);
+        let kernel = &self.module.kernels[index];
+        let summary = &self.summaries[index];
+        let block = variant.block;
         let threads = block.iter().map(|&extent| u128::from(extent)).product::<u128>();
         let problem = match () {
             () if !(1..=1024).contains(&threads) => Some("a block has 1 to 1024 threads"),

@@ -84,7 +84,8 @@ impl Shader {
     /// The dispatches that run a grid that is not empty, each with parameters of its own. Nearly
     /// always there is one.
     pub fn dispatches(&self, grid: [u32; 3]) -> impl Iterator<Item = Dispatch> + use<> {
-        let (folded, limit) = (self.folded, self.blocks_at_once);
+        let folded = self.folded;
+        let limit = self.blocks_at_once;
         let along_x = grid[0].clamp(1, limit);
         let step = if folded { [along_x, (limit / along_x).min(grid[1]), 1] } else { grid };
         let starts = move |axis: usize| (0..grid[axis]).step_by(step[axis].max(1) as usize);

@@ -13,7 +13,8 @@ const MAX_STATEMENTS: usize = 96;
 
 /// Returns whether it changed `function`.
 pub(crate) fn run(function: &mut Function) -> bool {
-    let (mut body, size) = (std::mem::take(&mut function.body), function.values.len());
+    let mut body = std::mem::take(&mut function.body);
+    let size = function.values.len();
     let mut builder = Builder::new(std::mem::take(function));
     visit(&mut builder, &mut body);
     *function = Function { body, ..builder.function };
@@ -21,7 +22,9 @@ pub(crate) fn run(function: &mut Function) -> bool {
 }
 
 fn visit(builder: &mut Builder, block: &mut Block) {
-    block.iter_mut().flat_map(Statement::blocks_mut).for_each(|nested| visit(builder, nested));
+    for nested in block.iter_mut().flat_map(Statement::blocks_mut) {
+        visit(builder, nested);
+    }
     // Nothing follows a loop in its block.
     if let Some(Statement::Loop { body, unroll: Unroll::Auto | Unroll::Wanted }) = block.last()
         && let Some(count) = worth_unrolling(&builder.function, body)

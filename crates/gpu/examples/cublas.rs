@@ -15,9 +15,12 @@ fn main() -> Result<(), Box<dyn Error>> {
         return Err("cuBLAS was not found; put the folder of libcublas.so on the library path".into());
     }
     // Column-major, as cuBLAS has it.
-    let (a, b, c) = (gpu.upload(&[1f32, 2., 3., 4.])?, gpu.upload(&[5f32, 6., 7., 8.])?, gpu.zeros::<f32>(4)?);
+    let a = gpu.upload(&[1f32, 2., 3., 4.])?;
+    let b = gpu.upload(&[5f32, 6., 7., 8.])?;
+    let c = gpu.zeros::<f32>(4)?;
     // The runtime has left its context current on this thread, so the handle is made in that.
-    let (stream, handle) = (gpu.new_stream()?, cublas::create_handle()?);
+    let stream = gpu.new_stream()?;
+    let handle = cublas::create_handle()?;
 
     // SAFETY: the addresses are of three 2x2 matrices, and are used only on the loan's stream.
     let multiply = |loan: &Loan| unsafe {

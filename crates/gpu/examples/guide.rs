@@ -8,7 +8,9 @@ fn main() -> gpu::Result<()> {
     let gpu = gpu::open(0)?;
     // SAFETY: the source is our own.
     let vadd = unsafe { gpu.compile(SOURCE, "vadd")? };
-    let (a, b, c) = (gpu.upload(&[1.0f32; 1000])?, gpu.upload(&[2.0f32; 1000])?, gpu.zeros::<f32>(1000)?);
+    let a = gpu.upload(&[1.0f32; 1000])?;
+    let b = gpu.upload(&[2.0f32; 1000])?;
+    let c = gpu.zeros::<f32>(1000)?;
     let launch = Launch::linear(1000, 256);
     // SAFETY: each buffer has the 1,000 elements that the kernel touches.
     unsafe { vadd.launch(launch, args![&a, &b, &c, 1000])? };

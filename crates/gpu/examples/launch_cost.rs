@@ -13,7 +13,8 @@ fn main() -> gpu::Result<()> {
     // SAFETY: the source is our own.
     let count = unsafe { gpu.compile(SOURCE, "count") }?;
     for blocks in [1, 16, 256, 4096] {
-        let (counts, mut micros) = (gpu.zeros::<i32>(blocks as usize * 256)?, Vec::new());
+        let counts = gpu.zeros::<i32>(blocks as usize * 256)?;
+        let mut micros = Vec::new();
         for _ in 0..ROUNDS {
             let start = Instant::now();
             // SAFETY: the buffer has an element for each thread.

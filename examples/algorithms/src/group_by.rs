@@ -7,8 +7,9 @@ const SALES: usize = 1_000_000;
 fn main() -> gpu::Result<()> {
     let gpu = gpu::open(0)?;
     let column = |value: fn(u32) -> u32| gpu.upload(&(0..SALES as u32).map(value).collect::<Vec<_>>());
-    let (shop, price, quantity) =
-        (column(|sale| 100 + sale * 7 % 5)?, column(|sale| 199 + sale % 800)?, column(|sale| 1 + sale % 3)?);
+    let shop = column(|sale| 100 + sale * 7 % 5)?;
+    let price = column(|sale| 199 + sale % 800)?;
+    let quantity = column(|sale| 1 + sale % 3)?;
     // SAFETY: the text touches no memory.
     let takings =
         unsafe { Expression::<u64>::new("1ull * price * quantity") }.array::<u32>("price").array::<u32>("quantity");

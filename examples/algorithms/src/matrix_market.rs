@@ -33,7 +33,8 @@ pub fn parse(bytes: &[u8]) -> Result<Entries> {
         bail!("line {number}: expected the rows, columns and entries, but got `{line}`")
     };
     ensure!(header.mirror.is_none() || height == width, "line {number}: a symmetric matrix is square");
-    let (mut entries, mut listed) = (Entries { shape: [height as usize, width as usize], ..Entries::default() }, 0);
+    let mut entries = Entries { shape: [height as usize, width as usize], ..Entries::default() };
+    let mut listed = 0;
     for (number, line) in lines {
         entries.add(line, &header).with_context(|| format!("line {number}"))?;
         listed += 1;
@@ -77,7 +78,8 @@ impl Entries {
             let index = text.parse().ok().filter(|&index: &u32| (1..=extent).contains(&(index as usize)));
             index.map(|index| index - 1).with_context(|| format!("`{text}` is no index from 1 to {extent}"))
         };
-        let (row, column) = (index(row, self.shape[0])?, index(column, self.shape[1])?);
+        let row = index(row, self.shape[0])?;
+        let column = index(column, self.shape[1])?;
         let mirrored = header.mirror.filter(|_| row != column).map(|factor| (column, row, factor * value));
         for (row, column, value) in [(row, column, value)].into_iter().chain(mirrored) {
             self.rows.push(row);

@@ -17,11 +17,14 @@ fn solve() -> Result<()> {
     let entries = read().with_context(|| path.display().to_string())?;
 
     let gpu = gpu::open(0)?;
-    let (stream, [height, width]) = (gpu.default_stream(), entries.shape);
-    let (rows, columns, values) =
-        (gpu.upload(&entries.rows)?, gpu.upload(&entries.columns)?, gpu.upload(&entries.values)?);
+    let stream = gpu.default_stream();
+    let [height, width] = entries.shape;
+    let rows = gpu.upload(&entries.rows)?;
+    let columns = gpu.upload(&entries.columns)?;
+    let values = gpu.upload(&entries.values)?;
     let matrix = Csr::from_entries(&stream, entries.shape, &rows, &columns, &values)?;
-    let (x, b) = (gpu.zeros(width)?, gpu.scratch(height)?);
+    let x = gpu.zeros(width)?;
+    let b = gpu.scratch(height)?;
     b.fill(1.0)?;
     let limit = u32::try_from(10 * height).unwrap_or(u32::MAX);
     let Report { outcome, steps, residual, .. } =
@@ -34,7 +37,9 @@ fn solve() -> Result<()> {
         _ => bail!("the residual is still {residual:.1e} after {steps} steps; is the matrix symmetric?"),
     }
     let mut out = BufWriter::new(std::io::stdout().lock());
-    x.to_vec()?.iter().try_for_each(|value| writeln!(out, "{value}"))?;
+    for value in &x.to_vec()? {
+        writeln!(out, "{value}")?;
+    }
     Ok(out.flush()?)
 }
 

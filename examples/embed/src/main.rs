@@ -27,7 +27,9 @@ fn main() -> Result<()> {
     let embeddings = sentences.iter().map(|sentence| embed(&mut session, &tokenize(&tokenizer, sentence)?));
     let embeddings = embeddings.collect::<Result<Vec<_>>>()?;
     for (sentence, own) in sentences.iter().zip(&embeddings) {
-        embeddings.iter().for_each(|other| print!("{:6.3} ", dot(own, other)));
+        for other in embeddings.iter() {
+            print!("{:6.3} ", dot(own, other));
+        }
         println!(" {sentence}");
     }
     Ok(())
@@ -43,7 +45,8 @@ fn tokenize(tokenizer: &Tokenizer, sentence: &str) -> Result<Vec<i64>> {
 /// The mean of the tokens' vectors, scaled to a length of 1.
 fn embed(session: &mut Session, ids: &[i64]) -> Result<Vec<f32>> {
     let row = |values: &[i64]| Tensor::new(&[1, ids.len()], values);
-    let (mask, types) = (row(&vec![1; ids.len()])?, row(&vec![0; ids.len()])?);
+    let mask = row(&vec![1; ids.len()])?;
+    let types = row(&vec![0; ids.len()])?;
     let outputs = session.run(&[("input_ids", &row(ids)?), ("attention_mask", &mask), ("token_type_ids", &types)])?;
     let states: &[f32] = outputs[0].values()?;
     let width = states.len() / ids.len();

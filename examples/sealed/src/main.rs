@@ -12,7 +12,9 @@ fn count(gpu: &Gpu, text: &[u8]) -> Result<(Vec<u32>, u32)> {
     // SAFETY: the source is our own.
     let histogram = unsafe { gpu.compile(SOURCE, "histogram")? };
     let sum = gpu.kernel("sum")?;
-    let (bytes, counts, total) = (gpu.upload(text)?, gpu.zeros::<u32>(256)?, gpu.zeros::<u32>(1)?);
+    let bytes = gpu.upload(text)?;
+    let counts = gpu.zeros::<u32>(256)?;
+    let total = gpu.zeros::<u32>(1)?;
     // SAFETY: both kernels run 256 threads a block over 256 counts, and the length is the buffer's.
     unsafe {
         histogram

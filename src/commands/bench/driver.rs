@@ -48,7 +48,8 @@ impl BareLauncher {
 impl Launcher for BareLauncher {
     fn launch(&self, count: usize) -> Result<()> {
         for left in (0..count).rev() {
-            let (mut total, mut step) = (self.total, i32::from(left == 0));
+            let mut total = self.total;
+            let mut step = i32::from(left == 0);
             let mut cells: [*mut c_void; 2] = [(&raw mut total).cast(), (&raw mut step).cast()];
             // SAFETY: the cells are the kernel's two, and it touches one element.
             unsafe {

@@ -56,7 +56,8 @@ fn race(
     ours: Work<'_>,
     theirs: impl Fn(&dyn Launcher) -> Result<()>,
 ) -> Result<(f64, Option<f64>)> {
-    let (their_total, mut runs) = (setup.gpu.upload(&[0])?, 0);
+    let their_total = setup.gpu.upload(&[0])?;
+    let mut runs = 0;
     let peer = peer(setup, &their_total)?;
     tally.total.write(&[0])?;
     let mut our_turn = || {
@@ -73,7 +74,8 @@ fn race(
 }
 
 pub(super) fn launch(setup: &Setup) -> Result<Vec<Row>> {
-    let (tally, stream) = (Tally::new(setup)?, setup.gpu.default_stream());
+    let tally = Tally::new(setup)?;
+    let stream = setup.gpu.default_stream();
     let row = |measure: &str, count: usize, rounds| {
         let (ours, theirs) =
             race(setup, rounds, &tally, &mut || Ok(tally.queue(&stream, count, &1)?), |peer| peer.launch(count))?;
@@ -83,7 +85,8 @@ pub(super) fn launch(setup: &Setup) -> Result<Vec<Row>> {
 }
 
 pub(super) fn graph(setup: &Setup) -> Result<Vec<Row>> {
-    let (tally, step) = (Tally::new(setup)?, Input::new(1));
+    let tally = Tally::new(setup)?;
+    let step = Input::new(1);
     let record = || {
         let builder = setup.gpu.graph();
         tally.queue(&builder, LAUNCHES, &step).and_then(|()| builder.finish())

@@ -18,7 +18,8 @@ impl Sparse {
     fn poisson(side: usize) -> Self {
         let mut this = Self { offsets: vec![0], columns: Vec::new(), values: Vec::new() };
         for point in 0..side * side {
-            let (y, x) = (point / side, point % side);
+            let y = point / side;
+            let x = point % side;
             let beside = [
                 (y > 0, point.wrapping_sub(side)),
                 (x > 0, point.wrapping_sub(1)),
@@ -53,7 +54,8 @@ impl Sparse {
     }
 
     fn upload<T: Float + From<f32>>(&self, setup: &Setup) -> Result<Csr<T>> {
-        let (gpu, values) = (&setup.gpu, self.values.iter().map(|&value| T::from(value)).collect::<Vec<_>>());
+        let gpu = &setup.gpu;
+        let values = self.values.iter().map(|&value| T::from(value)).collect::<Vec<_>>();
         Ok(Csr::new(
             &gpu.default_stream(),
             self.side(),
@@ -72,8 +74,11 @@ impl Sparse {
 
 pub(super) fn spmv(setup: &Setup) -> Result<Vec<Row>> {
     let row = |name: &str, sparse: Sparse| {
-        let (stream, xs, matrix) = (setup.gpu.default_stream(), fractions(sparse.side()), sparse.upload::<f32>(setup)?);
-        let (x, y) = (setup.gpu.upload(&xs)?, setup.gpu.zeros(xs.len())?);
+        let stream = setup.gpu.default_stream();
+        let xs = fractions(sparse.side());
+        let matrix = sparse.upload::<f32>(setup)?;
+        let x = setup.gpu.upload(&xs)?;
+        let y = setup.gpu.zeros(xs.len())?;
         let time = setup.time(21, || matrix.multiply(&stream, &y, &x))?;
         let is_close = |(row, &found): (usize, &f32)| {
             (f64::from(found) - sparse.terms(row, &xs).sum::<f64>()).abs()
@@ -90,8 +95,11 @@ pub(super) fn spmv(setup: &Setup) -> Result<Vec<Row>> {
 }
 
 pub(super) fn gemm(setup: &Setup) -> Result<Vec<Row>> {
-    let (gpu, side) = (&setup.gpu, setup.size([4096, 2048, 100]));
-    let (stream, both, c) = (gpu.default_stream(), fractions(2 * side * side), gpu.zeros(side * side)?);
+    let gpu = &setup.gpu;
+    let side = setup.size([4096, 2048, 100]);
+    let stream = gpu.default_stream();
+    let both = fractions(2 * side * side);
+    let c = gpu.zeros(side * side)?;
     let (a, b) = both.split_at(side * side);
     let [on_a, on_b] = [gpu.upload(a)?, gpu.upload(b)?];
     let time = setup.time(11, || Gemm::new(side, side, side).run(&stream, &c, &on_a, &on_b))?;
@@ -117,12 +125,18 @@ pub(super) fn cg(setup: &Setup) -> Result<Vec<Row>> {
 }
 
 fn solve<T: Float + From<f32> + Send + Sync>(setup: &Setup, sparse: Sparse, tolerance: f32) -> Result<Vec<Row>> {
-    let (gpu, side, matrix) = (&setup.gpu, sparse.side(), sparse.upload::<T>(setup)?);
-    let (b, x, builder) = (gpu.upload(&vec![T::from(1.0); side])?, gpu.zeros(side)?, gpu.graph());
+    let gpu = &setup.gpu;
+    let side = sparse.side();
+    let matrix = sparse.upload::<T>(setup)?;
+    let b = gpu.upload(&vec![T::from(1.0); side])?;
+    let x = gpu.zeros(side)?;
+    let builder = gpu.graph();
     builder.fill(&x, T::from(0.0))?;
     let solution = ConjugateGradient::new(T::from(tolerance), 10_000).solve(&builder, &x, &matrix, &b)?;
     let graph = builder.finish()?;
-    let (time, report, xs) = (setup.time(1, || graph.replay())?, solution.report()?, x.to_vec()?);
+    let time = setup.time(1, || graph.replay())?;
+    let report = solution.report()?;
+    let xs = x.to_vec()?;
     let squares: f64 = (0..side).into_par_iter().map(|row| (1.0 - sparse.terms(row, &xs).sum::<f64>()).powi(2)).sum();
     ensure!(
         report.outcome == Outcome::Converged && (squares / side as f64).sqrt() < 2.0 * f64::from(tolerance),

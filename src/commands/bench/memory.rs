@@ -29,7 +29,8 @@ fn on_cuda<'a>(setup: &Setup, peer: Work<'a>) -> Option<Work<'a>> {
 }
 
 pub(super) fn alloc(setup: &Setup) -> Result<Vec<Row>> {
-    let (gpu, bytes) = (&setup.gpu, 4 << 20);
+    let gpu = &setup.gpu;
+    let bytes = 4 << 20;
     let mut scratch = || Ok((0..BATCH).try_for_each(|_| gpu.scratch::<u8>(bytes).map(drop))?);
     let (pooled, theirs) = setup.race(100, &mut scratch, on_cuda(setup, &mut || driver::allocate_and_free(bytes)))?;
     let mut zeros =
@@ -57,7 +58,8 @@ fn tensors(bytes: usize) -> Vec<Vec<u32>> {
 }
 
 pub(super) fn upload(setup: &Setup) -> Result<Vec<Row>> {
-    let (gpu, tensors) = (&setup.gpu, tensors(setup.scaled(2 << 30)));
+    let gpu = &setup.gpu;
+    let tensors = tensors(setup.scaled(2 << 30));
     let slices: Vec<&[u32]> = tensors.iter().map(Vec::as_slice).collect();
     let bytes = slices.iter().map(|tensor| size_of_val(*tensor)).sum();
     let mut buffers = Vec::new();
@@ -106,8 +108,9 @@ fn gather_on_host(setup: &Setup, tensors: &[&[u32]], staging: &mut [u8]) -> Resu
 fn single(setup: &Setup, words: &[u32]) -> Result<[Row; 2]> {
     // WebGPU promises no larger buffer.
     let data: &[u8] = gpu::bytemuck::cast_slice(&words[..words.len().min(64 << 20)]);
-    let (buffer, spare, mut back): (GpuBuffer, GpuBuffer, _) =
-        (setup.gpu.scratch(data.len())?, setup.gpu.scratch(data.len())?, vec![1; data.len()]);
+    let buffer: GpuBuffer = setup.gpu.scratch(data.len())?;
+    let spare: GpuBuffer = setup.gpu.scratch(data.len())?;
+    let mut back = vec![1; data.len()];
     let mut write = || Ok(buffer.write(data).and_then(|()| setup.gpu.sync())?);
     let (written, theirs) = setup.race(9, &mut write, on_cuda(setup, &mut || driver::upload(&spare, data)))?;
     let (read, _) = setup.race(9, &mut || Ok(buffer.read(&mut back)?), None)?;

@@ -83,7 +83,8 @@ impl Setup {
 
     /// The median seconds of ours and of a peer's. They take turns, after one turn to warm up.
     fn race(&self, rounds: usize, ours: Work<'_>, mut peer: Option<Work<'_>>) -> Result<(f64, Option<f64>)> {
-        let (mut our_times, mut their_times) = (Vec::new(), Vec::new());
+        let mut our_times = Vec::new();
+        let mut their_times = Vec::new();
         for _ in 0..=self.scaled(rounds) {
             our_times.push(seconds(ours)?);
             their_times.extend(peer.as_mut().map(|peer| seconds(*peer)).transpose()?);
@@ -116,7 +117,8 @@ fn median(times: &mut [f64]) -> f64 {
 
 pub fn bench(out: &mut impl Write, options: &Bench) -> Result<()> {
     let setup = Setup { gpu: cli::open(options.backend.backend, 0)?, is_quick: options.quick };
-    let (info, mut results) = (setup.gpu.info(), Vec::new());
+    let info = setup.gpu.info();
+    let mut results = Vec::new();
     if !options.json {
         writeln!(out, "{} {}: {}", info.backend, info.ordinal, info.name)?;
     }

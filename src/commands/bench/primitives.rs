@@ -23,7 +23,8 @@ fn beside_a_copy(
     queue_work: impl Fn() -> gpu::Result<()>,
 ) -> Result<Row> {
     let gpu = &setup.gpu;
-    let (to, from) = (gpu.scratch::<u8>(bytes / 2)?, gpu.scratch(bytes / 2)?);
+    let to = gpu.scratch::<u8>(bytes / 2)?;
+    let from = gpu.scratch(bytes / 2)?;
     from.fill(1)?;
     let mut copy = || Ok(to.copy_from(&from).and_then(|()| gpu.sync())?);
     let mut work = || Ok(queue_work().and_then(|()| gpu.sync())?);
@@ -33,8 +34,12 @@ fn beside_a_copy(
 }
 
 pub(super) fn reduce(setup: &Setup) -> Result<Vec<Row>> {
-    let (stream, xs) = (setup.gpu.default_stream(), fractions(length(setup)));
-    let (x, sum, extent, power) = (setup.gpu.upload(&xs)?, setup.gpu.zeros(1)?, setup.gpu.zeros(2)?, xs.len().ilog2());
+    let stream = setup.gpu.default_stream();
+    let xs = fractions(length(setup));
+    let x = setup.gpu.upload(&xs)?;
+    let sum = setup.gpu.zeros(1)?;
+    let extent = setup.gpu.zeros(2)?;
+    let power = xs.len().ilog2();
     let rows = vec![
         beside_a_copy(setup, format!("sum of 2^{power} f32"), x.byte_len(), || {
             gpu_algo::reduce(&stream, &sum, &x, Operator::Sum)
@@ -56,8 +61,10 @@ fn keys(setup: &Setup) -> Result<(Vec<u32>, GpuBuffer<u32>)> {
 }
 
 pub(super) fn scan(setup: &Setup) -> Result<Vec<Row>> {
-    let (stream, (xs, x)) = (setup.gpu.default_stream(), keys(setup)?);
-    let (out, measure) = (setup.gpu.zeros(xs.len())?, format!("exclusive sum of 2^{} u32", xs.len().ilog2()));
+    let stream = setup.gpu.default_stream();
+    let (xs, x) = keys(setup)?;
+    let out = setup.gpu.zeros(xs.len())?;
+    let measure = format!("exclusive sum of 2^{} u32", xs.len().ilog2());
     let row =
         beside_a_copy(setup, measure, 2 * x.byte_len(), || gpu_algo::exclusive_scan(&stream, &out, &x, Operator::Sum))?;
     let sums = xs.iter().scan(0u32, |sum, &x| Some(std::mem::replace(sum, sum.wrapping_add(x))));
@@ -66,9 +73,14 @@ pub(super) fn scan(setup: &Setup) -> Result<Vec<Row>> {
 }
 
 pub(super) fn sort(setup: &Setup) -> Result<Vec<Row>> {
-    let (gpu, (xs, x)) = (&setup.gpu, keys(setup)?);
-    let (stream, sorted, has_peer) = (gpu.default_stream(), gpu.zeros(xs.len())?, gpu.info().backend == Backend::Cpu);
-    let (mut expected, mut ours, mut theirs) = (Vec::new(), Vec::new(), Vec::new());
+    let gpu = &setup.gpu;
+    let (xs, x) = keys(setup)?;
+    let stream = gpu.default_stream();
+    let sorted = gpu.zeros(xs.len())?;
+    let has_peer = gpu.info().backend == Backend::Cpu;
+    let mut expected = Vec::new();
+    let mut ours = Vec::new();
+    let mut theirs = Vec::new();
     setup.raise_clocks(&mut || Ok(gpu_algo::sort(&stream, &sorted).and_then(|()| gpu.sync())?))?;
     // Each sorts in place, so its input is put back between turns.
     for round in 0..=setup.scaled(5) {

@@ -19,7 +19,8 @@ pub fn odd_product() -> (Expression<u32>, Fold) {
 /// Adds them all to a list.
 pub fn list(kernels: &mut Kernels) -> Result<(), Box<dyn std::error::Error>> {
     use Algorithm::*;
-    let (sum, (odd, product)) = (Operator::Sum, odd_product());
+    let sum = Operator::Sum;
+    let (odd, product) = odd_product();
     let on_floats = [
         Reduce(sum),
         Dot,

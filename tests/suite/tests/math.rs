@@ -115,7 +115,8 @@ fn arguments<T: Float>(function: &Function, count: usize) -> Vec<(T, T)> {
     let (low, high) = function.ranges[T::COLUMN];
     let mut random = fastrand::Rng::with_seed(1);
     let mut draw = || {
-        let (unit, sign) = (random.f64(), if random.bool() { 1.0 } else { -1.0 });
+        let unit = random.f64();
+        let sign = if random.bool() { 1.0 } else { -1.0 };
         match random.u8(..8) {
             0 => T::from_random_bits(random.u64(..)),
             1 => T::nearest(sign * (50.0 * unit - 30.0).exp2()),
@@ -126,7 +127,8 @@ fn arguments<T: Float>(function: &Function, count: usize) -> Vec<(T, T)> {
         }
     };
     let drawn = (0..).map(|index| {
-        let (x, y) = (draw(), draw());
+        let x = draw();
+        let y = draw();
         // A power is hardest where its result is near an end of the range.
         let steep = (y.into() % 1.0) * T::LIMITS[2].ln() / x.into().abs().ln();
         (x, if function.name == "pow" && index % 2 == 0 { T::nearest(steep) } else { y })
@@ -143,7 +145,8 @@ fn compile(gpu: &Gpu, text: &str, entry: &str) -> gpu::Result<gpu::GpuKernel> {
 
 /// Opens the device under test and the CPU that judges it.
 fn open<T: Float>(backend: Backend) -> gpu::Result<(Gpu, Gpu)> {
-    let (gpu, judge) = (gpu_suite::open(backend)?, gpu_suite::open(Backend::Cpu)?);
+    let gpu = gpu_suite::open(backend)?;
+    let judge = gpu_suite::open(Backend::Cpu)?;
     if T::COLUMN == 1 {
         if backend == Backend::Wgsl && !gpu.info().capabilities.doubles {
             return Err(gpu::Error::Unavailable { backend, reason: "the adapter has no doubles".into() });
@@ -167,18 +170,22 @@ fn errors_are_within_bounds<T: Float>((gpu, judge): (Gpu, Gpu)) -> Result<()> {
     let evaluate = compile(&gpu, KERNEL, &format!("evaluate<{}>", T::NAME))?;
     ensure!(evaluate.module().route() != "shim", "the shim route would measure the host's library");
     let reference = compile(&judge, REFERENCE, &format!("judge<{}>", T::NAME))?;
-    let (got, nearest, excess) =
-        (gpu.zeros::<T>(xs.len())?, judge.zeros::<T>(xs.len())?, judge.zeros::<f64>(xs.len())?);
+    let got = gpu.zeros::<T>(xs.len())?;
+    let nearest = judge.zeros::<T>(xs.len())?;
+    let excess = judge.zeros::<f64>(xs.len())?;
     // SAFETY: every buffer has an element for each thread.
     unsafe {
         evaluate.launch(shape, args![&gpu.upload(&xs)?, &gpu.upload(&ys)?, &got])?;
         reference.launch(shape, args![&judge.upload(&xs)?, &judge.upload(&ys)?, &nearest, &excess])?;
     }
-    let (got, nearest, excess) = (got.to_vec()?, nearest.to_vec()?, excess.to_vec()?);
+    let got = got.to_vec()?;
+    let nearest = nearest.to_vec()?;
+    let excess = excess.to_vec()?;
 
     let mut failures = Vec::new();
     for (row, function) in FUNCTIONS.iter().enumerate() {
-        let (mut worst, mut wrong) = (0f64, Vec::new());
+        let mut worst = 0f64;
+        let mut wrong = Vec::new();
         for i in row * count..(row + 1) * count {
             let [x, y, ours, wanted] = [xs[i], ys[i], got[i], nearest[i]].map(Into::<f64>::into);
             // CUDA states no bound among the zeros of lgamma.

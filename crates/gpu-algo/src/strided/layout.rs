@@ -129,7 +129,8 @@ impl Layout {
 
     /// The offset of each element, in row-major order.
     pub fn offsets<'a>(&'a self, shape: &'a [usize]) -> impl Iterator<Item = i64> + 'a {
-        let (mut place, mut next) = (vec![0; shape.len()], self.offset);
+        let mut place = vec![0; shape.len()];
+        let mut next = self.offset;
         (0..shape.iter().product()).map(move |_: usize| {
             let offset = next;
             for ((at, &size), &stride) in place.iter_mut().zip(shape).zip(&self.strides).rev() {

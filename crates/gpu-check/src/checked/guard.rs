@@ -65,7 +65,8 @@ impl Guarded {
         let mut options = Options::default();
         // The backend unrolls to its own taste, once it knows the block.
         options.unroll_small = 0;
-        let (mut function, kernel) = (optimise(&module, 0, None, &options)?, &module.kernels[0]);
+        let mut function = optimise(&module, 0, None, &options)?;
+        let kernel = &module.kernels[0];
         let pointers = PointsTo::new(&module, kernel, &function);
         if let Some((place, what)) = find_unsafe(&module, signature, &function, &pointers) {
             return Err(module.error(place, format!("a checked kernel cannot {what}")));
@@ -81,7 +82,8 @@ impl Guarded {
         let variables = module.globals.iter().filter(|(_, global)| is_kept(global.space)).map(|(id, _)| id).collect();
         let is_written = (0..kernel.params.len() as u32)
             .map(|argument| pointers.usage(Root::Buffer { argument, offset: 0 }).written);
-        let (is_written, sites) = (is_written.collect(), guard.sites);
+        let is_written = is_written.collect();
+        let sites = guard.sites;
         module.functions = Default::default();
         Ok(Self { module, function, sites, variables, is_written })
     }
@@ -158,7 +160,8 @@ impl Guard<'_> {
     fn statement(&mut self, b: &mut Builder, statement: &Statement) -> bool {
         match *statement {
             Statement::Set(variable, value) if b.function.type_of(value) == Type::Ptr => {
-                let ([root, offset], shadow) = (self.variables_of(b, variable), self.shadows[&value]);
+                let [root, offset] = self.variables_of(b, variable);
+                let shadow = self.shadows[&value];
                 b.set(root, shadow.root);
                 b.set(offset, shadow.offset);
                 false
@@ -168,7 +171,8 @@ impl Guard<'_> {
                 if let Some(address) = op.address() {
                     self.access(b, value, &op, address);
                 } else if let Op::Fail(message) = &op {
-                    let (condition, place) = (b.constant(Type::Bool, 0), b.place);
+                    let condition = b.constant(Type::Bool, 0);
+                    let place = b.place;
                     let message = format!("a thread {message} at {}", self.module.describe(place));
                     self.sites.push(Site { value, condition, place, message });
                 }
@@ -206,7 +210,8 @@ impl Guard<'_> {
                 moved(b, base, by)
             }
             Op::Select(condition, x, y) => {
-                let (x, y) = (self.shadows[&x], self.shadows[&y]);
+                let x = self.shadows[&x];
+                let y = self.shadows[&y];
                 Shadow { root: b.select(condition, x.root, y.root), offset: b.select(condition, x.offset, y.offset) }
             }
             Op::Get(variable) => {
@@ -240,7 +245,8 @@ impl Guard<'_> {
     /// A pointer that was in memory or in a number belongs to the root that it lies in. Failing that, it is taken for
     /// one that has left the first, and may come back.
     fn search(&self, b: &mut Builder, pointer: Value) -> Shadow {
-        let (address, mut found) = (b.unary(Unary::Bitcast, Type::I64, pointer), None);
+        let address = b.unary(Unary::Bitcast, Type::I64, pointer);
+        let mut found = None;
         for extent in self.pointers.roots(pointer).iter().filter_map(|root| self.extents.get(root)) {
             let start = b.unary(Unary::Bitcast, Type::I64, extent.start);
             let offset = b.binary(Binary::Sub, address, start);
@@ -261,7 +267,8 @@ impl Guard<'_> {
         };
         let writes = !matches!(op, Op::Load { .. } | Op::AtomicLoad { .. });
         let is_atomic = !matches!(op, Op::Load { .. } | Op::Store { .. });
-        let (mut condition, mut names) = (b.constant(Type::Bool, 0), Vec::new());
+        let mut condition = b.constant(Type::Bool, 0);
+        let mut names = Vec::new();
         for &root in self.pointers.roots(address) {
             let (name, is_allowed) = match root {
                 Root::Buffer { argument, .. } => (&self.signature.params()[argument as usize].name, true),
@@ -284,7 +291,8 @@ impl Guard<'_> {
             }
         }
         if b.function.constant(condition) != Some(1) {
-            let (place, verb) = (b.place, if writes { "write to" } else { "read of" });
+            let place = b.place;
+            let verb = if writes { "write to" } else { "read of" };
             let names = if names.is_empty() { "a null pointer".to_owned() } else { names.join(" or ") };
             let message = format!(
                 "a {verb} {names} at {} was out of bounds, misaligned or forbidden, and was skipped",
@@ -295,7 +303,8 @@ impl Guard<'_> {
     }
 
     fn is_inside(&self, b: &mut Builder, address: Value, root: Root, bytes: u64, align: u64) -> Value {
-        let (extent, shadow) = (self.extents[&root], self.shadows[&address]);
+        let extent = self.extents[&root];
+        let shadow = self.shadows[&address];
         let with = |b: &mut Builder, op, value: Value, bits: u64| {
             let constant = b.constant(if op == Binary::UnsignedShiftRight { Type::I32 } else { Type::I64 }, bits);
             b.binary(op, value, constant)
@@ -317,14 +326,13 @@ impl Guard<'_> {
             _ => {
                 let starts = with(b, Binary::Sub, extent.bytes, bytes - 1);
                 let starts = with(b, Binary::Max, starts, 0);
-                let (is_own, fits) = (
-                    b.compare(Compare::Equal, shadow.root, extent.number),
-                    b.compare(Compare::UnsignedLess, shadow.offset, starts),
-                );
+                let is_own = b.compare(Compare::Equal, shadow.root, extent.number);
+                let fits = b.compare(Compare::UnsignedLess, shadow.offset, starts);
                 (b.binary(Binary::And, is_own, fits), b.binary(Binary::Add, shadow.offset, extent.skew))
             }
         };
-        let (excess, zero) = (with(b, Binary::And, position, align - 1), b.constant(Type::I64, 0));
+        let excess = with(b, Binary::And, position, align - 1);
+        let zero = b.constant(Type::I64, 0);
         let is_aligned = b.compare(Compare::Equal, excess, zero);
         b.binary(Binary::And, fits, is_aligned)
     }

@@ -78,7 +78,9 @@ struct Variant {
 impl CompileChecked for Gpu {
     fn compile_checked(&self, source: impl Into<Source>, entry: &str) -> Result<CheckedKernel> {
         self.check_compiler()?;
-        let (source, info, name) = (source.into(), self.info(), canonical_name(entry));
+        let source = source.into();
+        let info = self.info();
+        let name = canonical_name(entry);
         let is_webgpu = info.capabilities.runs_shaders;
         let doubles = match (info.capabilities.doubles, source.allows_doubles_as_floats()) {
             (true, _) => Doubles::Native,
@@ -185,8 +187,8 @@ impl CheckedKernel {
 
 impl Inner {
     fn variable(&self, name: &str) -> Result<(Type, GpuBuffer)> {
-        let (symbol, globals) =
-            (canonical_name(name), self.guarded.variables.iter().map(|&id| &self.guarded.module.globals[id]));
+        let symbol = canonical_name(name);
+        let globals = self.guarded.variables.iter().map(|&id| &self.guarded.module.globals[id]);
         let exported =
             globals.zip(&self.variables).filter_map(|(global, buffer)| Some((global, global.exported?, buffer)));
         match exported.clone().find(|(global, ..)| global.name == symbol) {
@@ -197,7 +199,8 @@ impl Inner {
 
     /// The code for a launch, and the sizes that it takes.
     fn choose(&self, launch: Launch, args: &[&dyn KernelArg]) -> Result<(Arc<Variant>, Vec<u8>)> {
-        let (mut known, mut sizes) = (Vec::new(), vec![launch.shared_bytes.into()]);
+        let mut known = Vec::new();
+        let mut sizes = vec![launch.shared_bytes.into()];
         let arguments = check_arguments(&self.gpu, &self.name, &self.signature, args)?;
         for ((param, given), &is_written) in self.signature.params().iter().zip(arguments).zip(&self.guarded.is_written)
         {
@@ -262,7 +265,8 @@ impl Inner {
         flag: Option<&GpuBuffer<u32>>,
         call: impl FnOnce(&[&dyn KernelArg]) -> Result<()>,
     ) -> Result<()> {
-        let (sizes, mut all) = (gpu_core::ByValue(sizes), given.to_vec());
+        let sizes = gpu_core::ByValue(sizes);
+        let mut all = given.to_vec();
         all.push(&sizes);
         all.push(flag.map_or(&Null, |flag| flag));
         all.extend(self.variables.iter().map(|variable| variable as &dyn KernelArg));

@@ -119,7 +119,9 @@ impl Writer<'_> {
 
     /// Whether a skipped access could keep a loop from ending: it has no exit that depends on counters alone.
     fn may_never_end(&self, body: &[Statement]) -> bool {
-        let (mut is_tested, mut is_data, mut sets) = (false, self.function.values.table(false), Vec::new());
+        let mut is_tested = false;
+        let mut is_data = self.function.values.table(false);
+        let mut sets = Vec::new();
         walk(body, &mut |statement| match *statement {
             Statement::Eval(value) => is_tested |= self.tested.contains_key(&value),
             Statement::Set(variable, value) => sets.push((variable, value, !body.contains(statement))),
@@ -161,7 +163,9 @@ impl Writer<'_> {
     }
 
     fn evaluate(&mut self, value: Value) {
-        let (ty, text, id) = (self.function.type_of(value), self.expression(value), value.0);
+        let ty = self.function.type_of(value);
+        let text = self.expression(value);
+        let id = value.0;
         let _ = write!(self.out, "/*{id}*/ ");
         let _ = match (self.tested.get(&value), ty) {
             (None, Type::Void) => writeln!(self.out, "{text};"),
@@ -180,8 +184,10 @@ impl Writer<'_> {
     }
 
     fn expression(&self, value: Value) -> String {
-        let (op, ty) = (self.function.op(value), self.function.type_of(value));
-        let (to, mut operands) = (name(ty), Vec::new());
+        let op = self.function.op(value);
+        let ty = self.function.type_of(value);
+        let to = name(ty);
+        let mut operands = Vec::new();
         op.for_each_operand(|operand| operands.push(format!("v{}", operand.0)));
         let call = |function: &str| format!("{function}({})", operands.join(", "));
         let stored = |ty: Type, bytes: u8| match bytes {
@@ -251,10 +257,8 @@ impl Writer<'_> {
                 }
             }
             Op::Store { value, access, .. } => {
-                let (place, ty) = (
-                    if access.volatile { "volatile_at" } else { "at" },
-                    stored(self.function.type_of(value), access.bytes),
-                );
+                let place = if access.volatile { "volatile_at" } else { "at" };
+                let ty = stored(self.function.type_of(value), access.bytes);
                 format!("{place}<{ty}, {}>({}) = {}", access.align, operands[0], operands[1])
             }
             Op::Atomic { op, .. } => call(&format!("Atomic{op:?}")),

@@ -48,7 +48,8 @@ impl Machine<'_> {
     /// The address and size of what an access has to stay in. With no object, that is the whole space.
     #[inline]
     pub(super) fn bounds(&self, rank: usize, spot: Spot) -> (u64, u64) {
-        let (object, space) = (&self.objects[spot.object as usize], space_of(spot.address));
+        let object = &self.objects[spot.object as usize];
+        let space = space_of(spot.address);
         match spot.object {
             0 => (address_in(space, 0), self.space(rank, space).map_or(0, |bytes| bytes.len() as u64)),
             _ => (object.start, object.bytes),
@@ -87,7 +88,8 @@ impl Machine<'_> {
     /// Tests an access that other threads could see against theirs.
     #[inline]
     pub(super) fn witness(&mut self, rank: usize, spot: Spot, touch: Touch, changes_nothing: bool) {
-        let (space, thread) = (space_of(spot.address), &mut self.threads[rank]);
+        let space = space_of(spot.address);
+        let thread = &mut self.threads[rank];
         if matches!(space, LOCAL | ARGUMENTS) || self.objects[spot.object as usize].is_read_only {
             return;
         }
@@ -125,7 +127,9 @@ impl Machine<'_> {
             ARGUMENTS => thread.arguments.get_or_insert_with(|| self.arguments.clone()).store(spot.range(), word),
             space => {
                 let bytes = self.spaces.live.get_mut(&space).and_then(|bytes| bytes.get_mut(spot.range()));
-                bytes.into_iter().for_each(|bytes| write(bytes, word.bits));
+                if let Some(bytes) = bytes {
+                    write(bytes, word.bits);
+                }
                 if word.unset << (64 - 8 * spot.bytes) != 0 {
                     self.report_unset(rank, word, "is stored in device memory");
                 }

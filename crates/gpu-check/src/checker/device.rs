@@ -87,7 +87,9 @@ impl Device for Checker {
                 (out, operator.calculate(operands, operand, result)[..result.size()].to_vec())
             }
         };
-        spaces.bytes(to)?.chunks_exact_mut(pattern.len()).for_each(|part| part.copy_from_slice(&pattern));
+        for part in spaces.bytes(to)?.chunks_exact_mut(pattern.len()) {
+            part.copy_from_slice(&pattern);
+        }
         Ok(())
     }
 

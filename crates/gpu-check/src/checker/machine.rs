@@ -85,7 +85,8 @@ impl<'a> Machine<'a> {
             let problem = format!("the checker takes at most {} threads", u32::MAX);
             return Err(Error::InvalidLaunch { kernel: program.kernel().name.clone(), problem });
         }
-        let (mut objects, mut shared_bytes) = (program.objects.clone(), program.shared_bytes);
+        let mut objects = program.objects.clone();
+        let mut shared_bytes = program.shared_bytes;
         if let Some(dynamic) = program.dynamic_shared {
             objects[dynamic].start = reserve(SHARED, &mut shared_bytes, launch.shared_bytes, 1024);
             objects[dynamic].bytes = launch.shared_bytes.into();
@@ -97,7 +98,9 @@ impl<'a> Machine<'a> {
                 image.store(at..at + 1, Word::new(Type::I32, byte.into()));
             }
             if let Some(pointee) = param.pointee.filter(|_| view.is_some() || read(cell) == 0) {
-                let (name, start, bytes) = (param.name.clone(), read(cell), view.unwrap_or(0) as u64);
+                let name = param.name.clone();
+                let start = read(cell);
+                let bytes = view.unwrap_or(0) as u64;
                 image.store(at..at + 8, Word { tag: objects.len() as ObjectId, ..Word::new(Type::Ptr, start) });
                 objects.push(Object { name, start, bytes, element: pointee.size as u64, ..Object::default() });
             }
@@ -144,13 +147,17 @@ impl<'a> Machine<'a> {
     }
 
     fn run_block(&mut self, rank: u32) -> Result<(), Halt> {
-        (self.block, self.steps) = (coordinates(rank, self.launch.grid), 0);
+        self.block = coordinates(rank, self.launch.grid);
+        self.steps = 0;
         self.order.start_block(rank * self.threads.len() as u32);
         self.shared.forget(0..self.shared.bytes.len());
         self.histories.remove(&SHARED);
         self.report.forget_origins();
         for thread in &mut self.threads {
-            (thread.state, thread.pc, thread.last_effect, thread.arguments) = (State::Ready, 0, None, None);
+            thread.state = State::Ready;
+            thread.pc = 0;
+            thread.last_effect = None;
+            thread.arguments = None;
             thread.rounds.fill(0);
             thread.copies = Copies::default();
         }
@@ -173,7 +180,8 @@ impl<'a> Machine<'a> {
 
     /// Runs a warp until it waits for another, and says whether it did anything.
     fn run_warp(&mut self, warp: usize, starved: &mut u32) -> Result<bool, Halt> {
-        let (ranks, mut has_moved) = (warp * WARP..self.threads.len().min((warp + 1) * WARP), false);
+        let ranks = warp * WARP..self.threads.len().min((warp + 1) * WARP);
+        let mut has_moved = false;
         loop {
             for rank in ranks.clone() {
                 if self.threads[rank].state == State::Ready {
@@ -182,7 +190,8 @@ impl<'a> Machine<'a> {
                 }
             }
             let has = |state| self.threads[ranks.clone()].iter().any(|thread| thread.state == state);
-            let (polls, awaits_lockstep) = (has(State::Ready), has(State::AwaitsLockstep));
+            let polls = has(State::Ready);
+            let awaits_lockstep = has(State::AwaitsLockstep);
             let has_met = self.finish_warp_operations(ranks.clone());
             if polls {
                 *starved = if awaits_lockstep { *starved + 1 } else { 0 };

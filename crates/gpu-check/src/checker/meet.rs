@@ -35,12 +35,14 @@ impl<'a> Machine<'a> {
         let thread = &mut self.threads[rank];
         thread.registers[self.program.code[thread.pc as usize].result.0 as usize] = word;
         thread.pc += 1;
-        (thread.state, thread.last_effect) = (State::Ready, None);
+        thread.state = State::Ready;
+        thread.last_effect = None;
     }
 
     /// The access that an ended thread made beyond the meeting that `waiter` is at, where the two would have rejoined.
     fn went_round(&self, ended: &Thread, waiter: &Thread) -> Option<Pc> {
-        let (pc, effect) = (waiter.pc, ended.last_effect.filter(|&effect| effect > waiter.pc)?);
+        let pc = waiter.pc;
+        let effect = ended.last_effect.filter(|&effect| effect > waiter.pc)?;
         let parts_them =
             |&[start, middle, end]: &[Pc; 3]| (start..middle).contains(&pc) && (middle..end).contains(&effect);
         let returned_in_earlier_round = |(index, body): (usize, &Range<Pc>)| {
@@ -73,7 +75,8 @@ impl<'a> Machine<'a> {
 
     /// The lanes that wait as `rank` does, and those that its mask names besides.
     fn party(&self, warp: Range<usize>, rank: usize) -> (Vec<usize>, Vec<usize>) {
-        let (mask, kind) = (self.mask(rank).bits, discriminant(self.op(rank)));
+        let mask = self.mask(rank).bits;
+        let kind = discriminant(self.op(rank));
         let is_present = |&other: &usize| {
             self.threads[other].state == State::AtWarpOperation
                 && (discriminant(self.op(other)), self.mask(other).bits) == (kind, mask)
@@ -97,7 +100,8 @@ impl<'a> Machine<'a> {
     }
 
     fn exchange(&mut self, warp: Range<usize>, present: &[usize], absent: &[usize]) {
-        let (first, mask) = (present[0], self.mask(present[0]));
+        let first = present[0];
+        let mask = self.mask(present[0]);
         let bits = mask.bits;
         if mask.unset != 0 {
             self.report_unset(first, mask, "is a warp's mask");
@@ -158,7 +162,8 @@ impl<'a> Machine<'a> {
 
     /// Opens the barrier of each tile whose threads are all there, and says whether there was one.
     pub(super) fn open_tile_barriers(&mut self) -> bool {
-        let (count, mut has_opened) = (self.threads.len(), false);
+        let count = self.threads.len();
+        let mut has_opened = false;
         for warp in (0..count).step_by(WARP) {
             let Some(rank) = (warp..count.min(warp + WARP)).find(|&rank| self.threads[rank].state != State::Ended)
             else {
@@ -210,7 +215,9 @@ impl<'a> Machine<'a> {
                 count += self.used(rank, vote, "is a vote");
             }
         }
-        present.into_iter().for_each(|rank| self.resume(rank, Word::new(Type::I32, count)));
+        for rank in present {
+            self.resume(rank, Word::new(Type::I32, count));
+        }
         self.order.meet(ranks);
     }
 }

@@ -33,7 +33,8 @@ impl Notes {
     /// The notes inside the library function `name`, which `caller` calls for `result`.
     pub(super) fn inside(self, name: &str, caller: &Function, result: Value) -> Self {
         if name.starts_with("atomic") && !caller.is_library {
-            let (is_block_scoped, is_answer_used) = (name.ends_with("_block"), is_used(caller, result));
+            let is_block_scoped = name.ends_with("_block");
+            let is_answer_used = is_used(caller, result);
             return Self { is_in_update: true, is_block_scoped, is_answer_used, ..self };
         }
         Self { is_asynchronous: self.is_asynchronous || name == "__gpu_start_copy", ..self }

@@ -66,7 +66,9 @@ impl Order {
     pub(super) fn start_block(&mut self, first: u32) {
         self.first = first;
         self.tick();
-        self.threads.iter_mut().for_each(|thread| thread.horizon = 0);
+        for thread in &mut self.threads {
+            thread.horizon = 0;
+        }
     }
 
     fn tick(&mut self) -> u32 {
@@ -81,12 +83,14 @@ impl Order {
 
     /// The block, or an aligned run of its warps, has met.
     pub(super) fn meet(&mut self, ranks: Range<usize>) {
-        let (time, horizon) = (self.tick(), self.threads[ranks.clone()].iter().map(|thread| thread.horizon).max());
+        let time = self.tick();
+        let horizon = self.threads[ranks.clone()].iter().map(|thread| thread.horizon).max();
         if ranks.len() == self.threads.len() {
             self.barrier = time;
         }
         for thread in &mut self.threads[ranks.clone()] {
-            (thread.warp, thread.horizon) = (time, horizon.unwrap_or(0));
+            thread.warp = time;
+            thread.horizon = horizon.unwrap_or(0);
             if ranks.len() > WARP {
                 thread.tile = (time, ranks.clone());
             }
@@ -95,13 +99,18 @@ impl Order {
 
     /// Some lanes of a warp have met.
     pub(super) fn meet_lanes(&mut self, ranks: &[usize]) {
-        let (time, mut shared) = (self.tick(), Knowledge::default());
+        let time = self.tick();
+        let mut shared = Knowledge::default();
         for &rank in ranks {
             let known = &self.threads[rank];
             shared.horizon = shared.horizon.max(known.horizon);
-            shared.lanes.iter_mut().zip(known.lanes).for_each(|(latest, time)| *latest = time.max(*latest));
+            for (latest, time) in shared.lanes.iter_mut().zip(known.lanes) {
+                *latest = time.max(*latest);
+            }
         }
-        ranks.iter().for_each(|rank| shared.lanes[rank % WARP] = time);
+        for rank in ranks {
+            shared.lanes[rank % WARP] = time;
+        }
         for &rank in ranks {
             (self.threads[rank].lanes, self.threads[rank].horizon) = (shared.lanes, shared.horizon);
         }
@@ -126,7 +135,8 @@ impl Order {
     /// Whether `earlier` happens before what the thread does now.
     #[inline]
     pub(super) fn precedes(&self, earlier: Moment, rank: usize) -> bool {
-        let (known, other) = (&self.threads[rank], earlier.thread.wrapping_sub(self.first) as usize);
+        let known = &self.threads[rank];
+        let other = earlier.thread.wrapping_sub(self.first) as usize;
         let is_in_warp = other / WARP == rank / WARP;
         let have_met = other < self.threads.len()
             && (other == rank

@@ -106,7 +106,8 @@ impl Program {
             let is_read_only = matches!(global.space, Space::Constant | Space::Immutable);
             program.objects.push(Object { is_read_only, ..Object::new(&global.name, start, global.size) });
         }
-        let (kernel, first) = (&module.kernels[index], program.objects.len());
+        let kernel = &module.kernels[index];
+        let first = program.objects.len();
         for param in &kernel.params {
             let start = reserve(ARGUMENTS, &mut program.argument_bytes, param.size, param.align);
             program.objects.push(Object::new(&param.name, start, param.size));
@@ -226,7 +227,8 @@ impl<'m> Flattener<'m> {
     }
 
     fn assign(&mut self, result: Value, ty: Type, action: Action, place: Place) {
-        let (pc, instruction) = (self.here(), Instruction { action, result, ty, place, notes: self.notes });
+        let pc = self.here();
+        let instruction = Instruction { action, result, ty, place, notes: self.notes };
         if let Some(guesses) = &mut self.guesses {
             guesses.follow(pc, &instruction);
         }
@@ -235,7 +237,8 @@ impl<'m> Flattener<'m> {
 
     /// Inlines the call that `frame` makes for `value`, with what its name says of the accesses in and before it.
     fn noted_call(&mut self, frame: &Frame<'m>, value: Value, callee: FunctionId, params: &[Value]) -> Result<()> {
-        let (function, outer) = (&self.module.functions[callee], self.notes);
+        let function = &self.module.functions[callee];
+        let outer = self.notes;
         if function.is_library {
             let name = plain_name(function);
             self.notes = outer.inside(name, frame.function, value);
@@ -275,7 +278,9 @@ impl<'m> Flattener<'m> {
             self.push(Action::Op(Op::Refuse("the checker cannot follow recursion".to_owned())), caller);
             return Ok(());
         }
-        let (registers, locals, first_local) = (self.registers, self.locals, self.program.objects.len());
+        let registers = self.registers;
+        let locals = self.locals;
+        let first_local = self.program.objects.len();
         for (_, local) in function.locals.iter() {
             let start = reserve(LOCAL, &mut self.locals, local.size, local.align);
             self.program.objects.push(Object::new(&local.name, start, local.size));
@@ -296,7 +301,9 @@ impl<'m> Flattener<'m> {
         };
         let returned =
             function.result.map(|variable| (Value(frame.first_variable + variable.0), function.variables[variable]));
-        returned.into_iter().for_each(|(register, ty)| self.assign(register, ty, Action::Forget, caller));
+        if let Some((register, ty)) = returned {
+            self.assign(register, ty, Action::Forget, caller);
+        }
         self.calls.push(id);
         let start = self.here();
         self.block(&mut frame, &function.body)?;
@@ -308,7 +315,8 @@ impl<'m> Flattener<'m> {
         if let (Some(result), Some((register, ty))) = (result, returned) {
             self.assign(result, ty, Action::Op(Op::Copy(register)), caller);
         }
-        (self.registers, self.locals) = (registers, locals);
+        self.registers = registers;
+        self.locals = locals;
         Ok(())
     }
 
@@ -321,7 +329,9 @@ impl<'m> Flattener<'m> {
         }
         let registers = self.registers;
         self.depth += 1;
-        block.iter().try_for_each(|statement| self.statement(frame, statement))?;
+        for statement in block {
+            self.statement(frame, statement)?;
+        }
         self.depth -= 1;
         self.registers = registers;
         Ok(())
@@ -332,7 +342,8 @@ impl<'m> Flattener<'m> {
         match *statement {
             Statement::Eval(value) => self.evaluate(frame, value)?,
             Statement::Set(variable, value) => {
-                let (to, copy) = (Value(frame.first_variable + variable.0), Op::Copy(frame.values[value]));
+                let to = Value(frame.first_variable + variable.0);
+                let copy = Op::Copy(frame.values[value]);
                 self.assign(to, frame.function.variables[variable], Action::Op(copy), frame.place(value));
             }
             Statement::If { condition, ref then, ref otherwise } => {
@@ -342,7 +353,9 @@ impl<'m> Flattener<'m> {
                 let middle = self.here();
                 self.land(start);
                 self.block(frame, otherwise)?;
-                skip.into_iter().for_each(|jump| self.land(jump));
+                if let Some(jump) = skip {
+                    self.land(jump);
+                }
                 self.program.branches.push([start, middle, self.here()]);
             }
             Statement::Loop { ref body, .. } => {
@@ -360,7 +373,9 @@ impl<'m> Flattener<'m> {
             }
             Statement::Scope { label, ref body } => {
                 self.block(frame, body)?;
-                frame.exits[label.index()].drain(..).for_each(|jump| self.land(jump));
+                for jump in frame.exits[label.index()].drain(..) {
+                    self.land(jump);
+                }
             }
             Statement::Exit(label) => frame.exits[label.index()].push(self.push(Action::Jump(0), latest)),
         }
@@ -368,7 +383,9 @@ impl<'m> Flattener<'m> {
     }
 
     fn evaluate(&mut self, frame: &mut Frame<'m>, value: Value) -> Result<()> {
-        let (mut op, ty, place) = (frame.function.op(value).clone(), frame.function.type_of(value), frame.place(value));
+        let mut op = frame.function.op(value).clone();
+        let ty = frame.function.type_of(value);
+        let place = frame.place(value);
         op.map_operands(|operand| frame.values[operand]);
         if let Op::Param(index) = op {
             frame.values[value] = frame.params[index as usize];

@@ -118,7 +118,9 @@ impl History {
     ) -> Option<Record> {
         let touch = new.touch();
         if touch.is_atomic() {
-            self.atomics.records(bytes).iter().for_each(|record| order.acquire(rank, record.at.time));
+            for record in self.atomics.records(bytes) {
+                order.acquire(rank, record.at.time);
+            }
         }
         let races = |old: &&Record| {
             let agree = changes_nothing && [touch, old.touch()] == [Touch::WriteConstant; 2];

@@ -68,7 +68,8 @@ fn verb(touch: Touch) -> &'static str {
 impl Machine<'_> {
     /// The tag for a value that becomes unset here.
     pub(super) fn origin(&mut self, rank: usize, source: Source) -> u32 {
-        let (pc, report) = (self.threads[rank].pc, &mut self.report);
+        let pc = self.threads[rank].pc;
+        let report = &mut self.report;
         let add = |origins: &mut Vec<_>| {
             origins.push((rank, pc, source));
             ORIGIN + origins.len() as u32 - 1
@@ -86,18 +87,17 @@ impl Machine<'_> {
 
     fn name_thread(&self, thread: u32) -> String {
         let threads = self.threads.len() as u32;
-        let ([x, y, z], [i, j, k]) =
-            (coordinates(thread % threads, self.launch.block), coordinates(thread / threads, self.launch.grid));
+        let [x, y, z] = coordinates(thread % threads, self.launch.block);
+        let [i, j, k] = coordinates(thread / threads, self.launch.grid);
         format!("thread ({x},{y},{z}) of block ({i},{j},{k})")
     }
 
     /// The element that a spot is in, and the size of its object.
     fn name_spot(&self, rank: usize, spot: Spot) -> (String, String) {
-        let (object, (start, bytes)) = (&self.objects[spot.object as usize], self.bounds(rank, spot));
-        let (offset, element) = (
-            spot.address.wrapping_sub(start) as i64,
-            if object.element > 0 { object.element } else { spot.bytes.into() },
-        );
+        let object = &self.objects[spot.object as usize];
+        let (start, bytes) = self.bounds(rank, spot);
+        let offset = spot.address.wrapping_sub(start) as i64;
+        let element = if object.element > 0 { object.element } else { spot.bytes.into() };
         let space = match space_of(start) {
             LOCAL | ARGUMENTS => "local",
             SHARED => "shared",
@@ -106,7 +106,8 @@ impl Machine<'_> {
         if spot.object == 0 {
             return (format!("the address {:#x} in {space} memory", spot.address), format!("{bytes} bytes"));
         }
-        let (index, within) = (offset.div_euclid(element as i64), offset.rem_euclid(element as i64));
+        let index = offset.div_euclid(element as i64);
+        let within = offset.rem_euclid(element as i64);
         let within = if within == 0 { String::new() } else { format!(" + {within} bytes") };
         let size =
             if bytes % element == 0 { format!("{} elements", bytes / element) } else { format!("{bytes} bytes") };
@@ -132,7 +133,8 @@ impl Machine<'_> {
         other: Option<Other>,
         does: impl FnOnce(&Self) -> String,
     ) {
-        let (place, other_place) = (self.program.place(pc), other.as_ref().map(|other| self.program.place(other.pc)));
+        let place = self.program.place(pc);
+        let other_place = other.as_ref().map(|other| self.program.place(other.pc));
         // An inlined function has an object for each of its calls, and a race is the same from either side.
         let object = if space_of(self.objects[object as usize].start) == LOCAL { 0 } else { object };
         let key = (
@@ -149,8 +151,11 @@ impl Machine<'_> {
             self.program.module.diagnostic(self.program.place(pc), format!("{} {does}", self.name_thread(thread)))
         };
         let Moment { thread, .. } = self.order.moment(rank);
-        let (own, mut other) = (at(pc, thread, &does(self)), other.map(|other| at(other.pc, other.thread, other.does)));
-        other.iter_mut().for_each(|other| other.message.insert_str(0, "note: "));
+        let own = at(pc, thread, &does(self));
+        let mut other = other.map(|other| at(other.pc, other.thread, other.does));
+        if let Some(other) = &mut other {
+            other.message.insert_str(0, "note: ");
+        }
         self.report.indices.insert(key, self.report.findings.len());
         self.report.findings.push(finding(kind, own, [self.threads[rank].index.into(), self.block.into()], other));
     }
@@ -158,7 +163,8 @@ impl Machine<'_> {
     #[cold]
     pub(super) fn report_access(&mut self, rank: usize, kind: FindingKind, spot: Spot, touch: Touch, align: u8) {
         self.add((rank, self.threads[rank].pc, spot.object), kind, None, |this| {
-            let ((name, size), verb) = (this.name_spot(rank, spot), verb(touch));
+            let (name, size) = this.name_spot(rank, spot);
+            let verb = verb(touch);
             match kind {
                 FindingKind::Null => format!("{verb} {name} through a null pointer"),
                 FindingKind::OutOfBounds if this.space(rank, space_of(this.bounds(rank, spot).0)).is_none() => {
@@ -210,7 +216,9 @@ impl Machine<'_> {
 
     /// Blames the first use of the variable that takes the kernel over CUDA's limit.
     pub(super) fn check_static_shared(&mut self) {
-        let (program, mut seen, mut total) = (self.program, FxHashSet::default(), 0);
+        let program = self.program;
+        let mut seen = FxHashSet::default();
+        let mut total = 0;
         for (pc, instruction) in (0..).zip(&program.code) {
             let Action::Address { object: id, .. } = instruction.action else { continue };
             let object = &program.objects[id as usize];

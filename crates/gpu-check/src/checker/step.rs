@@ -21,7 +21,8 @@ impl Machine<'_> {
                 Action::Op(Op::Const(bits)) => Word::new(ty, bits),
                 Action::Op(Op::Copy(from)) => Word { ty, ..thread.registers[from.0 as usize] },
                 Action::Address { object, declares } => {
-                    let (start, bytes) = (self.objects[object as usize].start, self.objects[object as usize].bytes);
+                    let start = self.objects[object as usize].start;
+                    let bytes = self.objects[object as usize].bytes;
                     if declares && space_of(start) == LOCAL {
                         thread.locals.forget(offset_of(start)..offset_of(start + bytes));
                     }
@@ -39,7 +40,9 @@ impl Machine<'_> {
                 }
                 Action::Repeat(..) if self.steps > self.step_limit => return Err(self.report_step_limit(rank)),
                 Action::Repeat(to, counted) => {
-                    counted.into_iter().for_each(|index| thread.rounds[index as usize] += 1);
+                    if let Some(index) = counted {
+                        thread.rounds[index as usize] += 1;
+                    }
                     thread.pc = to;
                     match std::mem::take(&mut thread.has_polled) {
                         true => return Ok(()),

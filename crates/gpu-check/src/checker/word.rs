@@ -118,8 +118,10 @@ impl Scratch {
     /// If it has unset bits that nothing has read before, its tag is 0.
     #[inline]
     pub(super) fn load(&self, range: Range<usize>, ty: Type) -> Word {
-        let (bits, unset) = (read(&self.bytes[range.clone()]), read(&self.unset[range.clone()]));
-        let (first, last) = (self.tags[range.start / 4], self.tags[(range.end - 1) / 4]);
+        let bits = read(&self.bytes[range.clone()]);
+        let unset = read(&self.unset[range.clone()]);
+        let first = self.tags[range.start / 4];
+        let last = self.tags[(range.end - 1) / 4];
         let tag = match unset {
             0 if range.len() == 8 && first == last && first < ORIGIN => first,
             0 => 0,
@@ -132,7 +134,8 @@ impl Scratch {
     pub(super) fn store(&mut self, range: Range<usize>, word: Word) {
         write(&mut self.bytes[range.clone()], word.bits);
         write(&mut self.unset[range.clone()], word.unset);
-        let (first, last) = (range.start / 4, (range.end - 1) / 4);
+        let first = range.start / 4;
+        let last = (range.end - 1) / 4;
         // The other bytes of the word may still be unset.
         if range.len() >= 4 || word.unset != 0 || self.tags[first] < ORIGIN {
             (self.tags[first], self.tags[last]) = (word.tag, word.tag);

@@ -94,7 +94,9 @@ impl<T: Pod> GpuBuffer<T> {
 
     /// A view of the same bytes as elements of type `U`, which must fit evenly and be aligned.
     pub fn cast<U: Pod>(&self) -> Result<GpuBuffer<U>> {
-        let (bytes, size, name) = (self.byte_len(), byte_len::<U>(1)?, std::any::type_name::<U>());
+        let bytes = self.byte_len();
+        let size = byte_len::<U>(1)?;
+        let name = std::any::type_name::<U>();
         if !bytes.is_multiple_of(size) {
             return Err(Error::InvalidView(format!(
                 "{bytes} bytes are not a whole number of {name}, which has {size}"
@@ -197,7 +199,8 @@ impl<T: Pod> GpuBuffer<T> {
         if self.is_empty() {
             return Ok(());
         }
-        let (timeline, bytes) = (self.gpu().timeline(), self.byte_len());
+        let timeline = self.gpu().timeline();
+        let bytes = self.byte_len();
         let span = tracing::debug_span!("download", bytes);
         // SAFETY: the memory is live, and the caller vouches for the destination.
         let read = || unsafe { timeline.device.read(destination.cast(), self.extent()) };
@@ -255,7 +258,8 @@ impl<T: Pod> GpuBuffer<T> {
     fn crossings(&self, source: &Self) -> Result<Vec<(GpuBuffer, GpuBuffer)>> {
         same_len(source.len(), self.len())?;
         self.span.allocation.check_live().and(source.span.allocation.check_live())?;
-        let (to, from) = (self.bytes(), source.bytes());
+        let to = self.bytes();
+        let from = source.bytes();
         let piece = |start: usize| {
             let range = start..to.len().min(start + CROSSING_BYTES);
             Ok((to.slice(range.clone())?, from.slice(range)?))
@@ -277,7 +281,9 @@ pub struct Writes<'a, T>(pub &'a GpuBuffer<T>);
 impl<T: Pod> GpuBuffer<T> {
     #[inline]
     fn described(&self, declared: Option<Access>) -> Described<'_> {
-        let (allocation, offset, bytes) = (&self.span.allocation, self.span.offset, self.byte_len());
+        let allocation = &self.span.allocation;
+        let offset = self.span.offset;
+        let bytes = self.byte_len();
         Described(Value::Buffer { allocation, offset, bytes, element: Type::of::<T>(), declared })
     }
 }

@@ -104,7 +104,8 @@ impl Gpu {
     /// # Safety
     /// As for [`Gpu::compile_async`].
     pub async unsafe fn compile_module_async(&self, source: impl Into<Source>, entries: &[&str]) -> Result<GpuModule> {
-        let (gpu, source) = (self.clone(), source.into());
+        let gpu = self.clone();
+        let source = source.into();
         let entries: Vec<_> = entries.iter().map(|&entry| entry.to_owned()).collect();
         // SAFETY: the caller vouches for the source.
         let (loaded, origin) = in_background(move || unsafe { gpu.registry().module(&source, &entries) }).await?;

@@ -62,7 +62,8 @@ impl Graph {
             return Err(Error::WrongDevice);
         }
         if replacement.len() != recorded.len() {
-            let (old, new) = (recorded.len(), replacement.len());
+            let old = recorded.len();
+            let new = replacement.len();
             return Err(Error::Graph(format!("a buffer of {old} elements cannot be replaced by one of {new}")));
         }
         self.executable.rebind(&recorded.span, &replacement.span)

@@ -246,7 +246,8 @@ impl Stream {
     }
 
     fn transfer(&self, buffer: &Span, access: Access, route: impl FnOnce(u64) -> CopyRoute) -> Result<Stamp> {
-        let (timeline, queue) = (self.gpu().timeline(), self.queue("copy to or from the host")?);
+        let timeline = self.gpu().timeline();
+        let queue = self.queue("copy to or from the host")?;
         let mut submission = timeline.begin(queue)?;
         let extent = buffer.enlist(&mut submission, access)?;
         if extent.bytes > 0 {
@@ -354,7 +355,9 @@ impl Stream {
         left: &GpuBuffer<T>,
         right: &GpuBuffer<T>,
     ) -> Result<()> {
-        let (out, left, right) = (single(out)?, single(left)?, single(right)?);
+        let out = single(out)?;
+        let left = single(left)?;
+        let right = single(right)?;
         self.operate(&[Operation::Calculate { operator, out, left, right, operand: T::TYPE, result: U::TYPE }])
     }
 }
@@ -446,7 +449,8 @@ impl Stream {
 impl Stream {
     /// Queues all of a graph's work. A kernel's fault may end the replay early.
     pub fn replay(&self, graph: &Graph) -> Result<()> {
-        let (gpu, queue) = (self.gpu(), self.queue("hold another graph")?);
+        let gpu = self.gpu();
+        let queue = self.queue("hold another graph")?;
         if graph.gpu() != gpu {
             return Err(Error::Graph("the graph belongs to another device than the stream".to_owned()));
         }
@@ -492,7 +496,8 @@ impl Stream {
     /// The loan is used only inside `foreign`, and the buffers only on the loan's stream. No other thread
     /// uses or releases them meanwhile.
     pub unsafe fn lend<R>(&self, buffers: &[&dyn KernelArg], foreign: impl FnOnce(&Loan) -> R) -> Result<R> {
-        let (timeline, queue) = (self.gpu().timeline(), self.queue("hold another library's work")?);
+        let timeline = self.gpu().timeline();
+        let queue = self.queue("hold another library's work")?;
         let enlist = || {
             let mut submission = timeline.begin(queue)?;
             let address = |buffer: &&dyn KernelArg| {

@@ -64,7 +64,8 @@ impl<P> Operation<P> {
             Self::Copy { ref to, ref from } => Operation::Copy { from: rename(from, Read)?, to: rename(to, Write)? },
             Self::Fill { ref to, pattern, width } => Operation::Fill { to: rename(to, Write)?, pattern, width },
             Self::Calculate { operator, ref out, ref left, ref right, operand, result } => {
-                let (left, right) = (rename(left, Read)?, rename(right, Read)?);
+                let left = rename(left, Read)?;
+                let right = rename(right, Read)?;
                 Operation::Calculate { operator, left, right, out: rename(out, Write)?, operand, result }
             }
         })

@@ -74,7 +74,8 @@ fn list(folder: &Path) -> io::Result<Vec<(PathBuf, Metadata)>> {
         listing => listing?,
     };
     let ours = |item: fs::DirEntry| {
-        let (name, metadata) = (item.file_name().into_string().ok()?, item.metadata().ok()?);
+        let name = item.file_name().into_string().ok()?;
+        let metadata = item.metadata().ok()?;
         let is_key = |stem: &str| stem.len() == 64 && stem.bytes().all(|byte| byte.is_ascii_hexdigit());
         let is_abandoned = name.starts_with(PARTIAL_PREFIX) && age(&metadata) > HOUR;
         let is_ours = name.strip_suffix(ENTRY_SUFFIX).is_some_and(is_key) || is_abandoned;
@@ -111,7 +112,8 @@ mod tests {
     #[test]
     fn damage_anywhere_in_an_entry_is_a_miss() {
         let folder = tempfile::tempdir().unwrap();
-        let (folder, key) = (folder.path(), Digest::of("key"));
+        let folder = folder.path();
+        let key = Digest::of("key");
         store(folder, key, b"payload").unwrap();
         assert_eq!(load(folder, key).unwrap(), b"payload");
         let whole = fs::read(entry_path(folder, key)).unwrap();
@@ -128,7 +130,9 @@ mod tests {
     #[test]
     fn an_entry_under_another_key_is_a_miss() {
         let folder = tempfile::tempdir().unwrap();
-        let (folder, key, other) = (folder.path(), Digest::of("key"), Digest::of("other"));
+        let folder = folder.path();
+        let key = Digest::of("key");
+        let other = Digest::of("other");
         store(folder, key, b"payload").unwrap();
         fs::rename(entry_path(folder, key), entry_path(folder, other)).unwrap();
         assert_eq!(load(folder, other), None);
@@ -139,7 +143,8 @@ mod tests {
     fn entries_are_private_and_others_are_distrusted() {
         use std::os::unix::fs::PermissionsExt;
         let parent = tempfile::tempdir().unwrap();
-        let (folder, key) = (parent.path().join("new/cache"), Digest::of("key"));
+        let folder = parent.path().join("new/cache");
+        let key = Digest::of("key");
         store(&folder, key, b"payload").unwrap();
         let mode = |path: &Path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
         assert_eq!((mode(&folder), mode(&entry_path(&folder, key))), (0o700, 0o600));

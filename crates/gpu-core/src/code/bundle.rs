@@ -45,7 +45,8 @@ impl SealedRecord {
         }
         let defines = defines_of(source);
         if defines != self.defines {
-            let (asked, sealed) = (show_defines(&defines), show_defines(&self.defines));
+            let asked = show_defines(&defines);
+            let sealed = show_defines(&self.defines);
             return Ok(Some((1, format!("it was sealed with the defines [{sealed}], not [{asked}]"))));
         }
         if source.uses_fast_math() != self.fast_math {
@@ -80,7 +81,8 @@ impl SealedRecord {
     }
 
     fn label(&self, index: usize) -> String {
-        let (entry, mut details) = (&self.entries[index], Vec::new());
+        let entry = &self.entries[index];
+        let mut details = Vec::new();
         let name = self.names[index].as_ref().unwrap_or(entry);
         details.extend((name != entry).then(|| entry.clone()));
         details.extend((!self.defines.is_empty()).then(|| show_defines(&self.defines)));
@@ -172,7 +174,8 @@ impl Bundle {
     /// Checks that the bundle holds every kernel that `requests` asks for, and no other.
     /// It needs no device and no compiler.
     pub fn check_covers(&self, requests: &Manifest) -> Result<()> {
-        let (mut missing, mut used) = (Vec::new(), BTreeSet::new());
+        let mut missing = Vec::new();
+        let mut used = BTreeSet::new();
         let mut mark = |sealed: &Sealed, entry: &str| used.insert((std::ptr::from_ref(sealed), entry.to_owned()));
         let mut miss = |error| match error {
             Error::NotSealed { entry, reason, .. } => {

@@ -78,7 +78,8 @@ impl Registry {
     /// # Safety
     /// The source is trusted.
     unsafe fn resolve(&self, includes: &mut Includes<'_>, entries: &[String]) -> Result<(Arc<Loaded>, Origin)> {
-        let (source, device) = (includes.source(), &*self.engine.timeline.device);
+        let source = includes.source();
+        let device = &*self.engine.timeline.device;
         let _float_mode = DefaultFloatMode::enter();
         includes.main()?;
         let request = Digest::of_parts([source_digest(source), Digest::of_parts(entries)]);

@@ -18,7 +18,8 @@ impl State {
 
     fn draw(&self, body: Range<usize>, head: Option<usize>, text: &mut String) {
         for index in scope(&self.steps, body) {
-            let (step, label) = (&self.steps[index], self.label(index));
+            let step = &self.steps[index];
+            let label = self.label(index);
             let has_body = step.end > index + 1;
             let _ = writeln!(text, "  n{index} [label=\"{label}\"{}];", if has_body { ", shape=hexagon" } else { "" });
             for earlier in &step.after {

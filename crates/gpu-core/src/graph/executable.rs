@@ -134,7 +134,9 @@ impl State {
     /// Checks that nothing was released, and brings the device's copy up to date. The caller holds its lock.
     fn prepare(&mut self, engine: &Arc<Engine>) -> Result<()> {
         self.schedule(engine);
-        self.needs.allocations.iter().try_for_each(|(allocation, _)| allocation.check_live())?;
+        for (allocation, _) in &self.needs.allocations {
+            allocation.check_live()?;
+        }
         if !self.needs.modules.iter().all(|module| module.is_live()) {
             return Err(Error::Released("module"));
         }
@@ -172,10 +174,13 @@ impl State {
             self.resources.iter().find(|resource| resource.purpose == Purpose::Arena).map(|arena| &arena.allocation);
         let edges = Scheduler { nodes: &self.nodes, buffers: &self.buffers, arena }.edges();
         if self.steps.iter().zip(&edges).any(|(step, after)| step.after != *after) {
-            self.steps.iter_mut().zip(edges).for_each(|(step, after)| step.after = after);
+            for (step, after) in self.steps.iter_mut().zip(edges) {
+                step.after = after;
+            }
             self.retire_replay(engine);
         }
-        let (mut allocations, mut modules) = (BTreeMap::new(), BTreeMap::new());
+        let mut allocations = BTreeMap::new();
+        let mut modules = BTreeMap::new();
         for Node { work, .. } in &self.nodes {
             modules.extend(work.kernel().map(|kernel| (Arc::as_ptr(&kernel.loaded), kernel.loaded.clone())));
             for touch in work.touches() {
@@ -193,8 +198,10 @@ impl State {
     fn enlist(&self, submission: &mut Submission<'_>) -> Result<()> {
         submission.order(&self.replays, Access::Write)?;
         submission.reach(self.needs.reach.unwrap_or(Reach::Named))?;
-        let mut variables = self.needs.modules.iter().filter_map(|module| module.variables.as_ref());
-        variables.try_for_each(|variables| submission.order(variables, Access::Write))?;
+        let variables = self.needs.modules.iter().filter_map(|module| module.variables.as_ref());
+        for variables in variables {
+            submission.order(variables, Access::Write)?;
+        }
         self.needs.allocations.iter().try_for_each(|(allocation, access)| allocation.touch(submission, *access))
     }
 

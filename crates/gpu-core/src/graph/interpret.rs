@@ -59,7 +59,8 @@ unsafe fn launch(submission: &Submission<'_>, call: &Call) -> Result<()> {
 /// # Safety
 /// The extent is live, and at most 12 bytes long.
 unsafe fn read(submission: &Submission<'_>, extent: Extent) -> Result<[u32; 3]> {
-    let (device, mut words) = (&submission.timeline.device, [u32::MAX; 3]);
+    let device = &submission.timeline.device;
+    let mut words = [u32::MAX; 3];
     device.wait(submission.queue())?;
     // SAFETY: the words have room for the extent, and the work on it is done.
     unsafe { device.read(words.as_mut_ptr().cast(), extent) }.map(|()| words)

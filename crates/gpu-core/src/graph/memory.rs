@@ -54,7 +54,8 @@ impl MemoryPlan {
     /// The largest go first, each into the smallest block that is free for all its life.
     fn new(mut temporaries: Vec<Temporary>, scalars: usize) -> Self {
         temporaries.sort_by_key(|temporary| std::cmp::Reverse(temporary.bytes));
-        let (mut blocks, mut lives) = (Vec::new(), Vec::<Vec<Range<usize>>>::new());
+        let mut blocks = Vec::new();
+        let mut lives = Vec::<Vec<Range<usize>>>::new();
         for Temporary { bytes, nodes, block, .. } in &mut temporaries {
             let place = |taken: &[Range<usize>]| taken.partition_point(|life| life.end <= nodes.start);
             let is_free =
@@ -75,7 +76,9 @@ impl MemoryPlan {
 
 impl fmt::Display for MemoryPlan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (count, asked, planned) = (self.temporaries.len(), self.temporary_bytes(), self.planned_bytes());
+        let count = self.temporaries.len();
+        let asked = self.temporary_bytes();
+        let planned = self.planned_bytes();
         writeln!(f, "temporaries: {count} of {asked} bytes, in {} blocks of {planned} bytes", self.blocks.len())?;
         write!(f, "arena: {} scalars in {} bytes", self.scalars, self.arena_bytes())?;
         if count > 0 {
@@ -89,7 +92,8 @@ impl fmt::Display for MemoryPlan {
 
 /// The nodes across which each resource holds a value, or `None` if none uses it.
 fn lifetimes(draft: &Draft) -> Vec<Option<Range<usize>>> {
-    let (mut lives, mut loops) = (vec![None::<Range<usize>>; draft.resources.len()], Vec::<Range<usize>>::new());
+    let mut lives = vec![None::<Range<usize>>; draft.resources.len()];
+    let mut loops = Vec::<Range<usize>>::new();
     for (index, node) in draft.nodes.iter().enumerate() {
         loops.retain(|body| body.contains(&index));
         if matches!(node.work, Work::While { .. }) {
@@ -109,10 +113,13 @@ fn lifetimes(draft: &Draft) -> Vec<Option<Range<usize>>> {
 
 /// Allocates all that the graph owns, and returns the allocation behind each resource.
 pub(super) fn place(engine: &Arc<Engine>, draft: &Draft) -> Result<(MemoryPlan, Vec<Arc<Allocation>>)> {
-    let (timeline, empty) = (&engine.timeline, Allocation::pooled(engine, None));
-    let (mut temporaries, mut homes) = (Vec::new(), Vec::new());
+    let timeline = &engine.timeline;
+    let empty = Allocation::pooled(engine, None);
+    let mut temporaries = Vec::new();
+    let mut homes = Vec::new();
     for (id, (resource, life)) in draft.resources.iter().zip(lifetimes(draft)).enumerate() {
-        let (allocation, bytes) = (&resource.allocation, resource.bytes);
+        let allocation = &resource.allocation;
+        let bytes = resource.bytes;
         if life.is_some() {
             allocation.check_unreleased()?;
         }

@@ -143,7 +143,8 @@ fn call(kernel: &Kernel, launch: Launch, blocks: Option<Extent>, args: &[Arg], b
         bytemuck::cast_slice_mut(&mut words)[..bytes.len()].copy_from_slice(bytes);
         words
     };
-    let (mut cells, mut lengths) = (Vec::with_capacity(args.len()), vec![usize::MAX; args.len()]);
+    let mut cells = Vec::with_capacity(args.len());
+    let mut lengths = vec![usize::MAX; args.len()];
     for ((param, arg), length) in kernel.signature()?.params().iter().zip(args).zip(&mut lengths) {
         cells.push(match *arg {
             Arg::Bytes { ref bytes, ty, input } => {
@@ -152,8 +153,9 @@ fn call(kernel: &Kernel, launch: Launch, blocks: Option<Extent>, args: &[Arg], b
             Arg::Raw(ref bytes) => cell(bytes),
             Arg::Address(address) => vec![address],
             Arg::Buffer { view, element, declared } => {
-                let (allocation, offset, bytes): (&Arc<_>, _, _) =
-                    (&buffers[view].allocation, buffers[view].offset, buffers[view].bytes);
+                let allocation: &Arc<_> = &buffers[view].allocation;
+                let offset = buffers[view].offset;
+                let bytes = buffers[view].bytes;
                 allocation.check_live()?;
                 kernel.check_argument(param, &Value::Buffer { allocation, offset, bytes, element, declared })?;
                 *length = bytes;

@@ -27,7 +27,9 @@ impl Executable {
         let mut state = lock(&self.state);
         let mut swapped = state.stand_ins(recorded, replacement)?;
         let mut swap = |state: &mut State| {
-            swapped.iter_mut().for_each(|(view, buffer)| std::mem::swap(&mut state.buffers[*view], buffer))
+            for (view, buffer) in &mut swapped {
+                std::mem::swap(&mut state.buffers[*view], buffer);
+            }
         };
         let before: Vec<_> =
             state.buffers.iter().map(|buffer| (Arc::as_ptr(&buffer.allocation), buffer.offset)).collect();
@@ -47,7 +49,8 @@ impl Executable {
 impl State {
     /// Returns the nodes that take the input, and the value that it had.
     fn assign(&mut self, id: u64, value: &[u8]) -> (Vec<usize>, Vec<u8>) {
-        let (mut changed, mut old) = (Vec::new(), Vec::new());
+        let mut changed = Vec::new();
+        let mut old = Vec::new();
         for (index, node) in self.nodes.iter_mut().enumerate() {
             let Work::Launch { args, .. } = &mut node.work else { continue };
             for arg in args {
@@ -65,10 +68,12 @@ impl State {
     /// Each view of `recorded`, with the same part of `replacement`.
     fn stand_ins(&self, recorded: &Span, replacement: &Span) -> Result<Vec<(usize, Span)>> {
         let refuse = |problem: &str| Err(Error::Graph(problem.to_owned()));
-        let (start, end) = (recorded.offset, recorded.offset + recorded.bytes as u64);
+        let start = recorded.offset;
+        let end = recorded.offset + recorded.bytes as u64;
         let mut stand_ins = Vec::new();
         for (id, view) in self.views.iter().enumerate() {
-            let (resource, view_end) = (&self.resources[view.resource], view.offset + view.bytes as u64);
+            let resource = &self.resources[view.resource];
+            let view_end = view.offset + view.bytes as u64;
             if !Arc::ptr_eq(&resource.allocation, &recorded.allocation) {
                 continue;
             } else if resource.purpose == Purpose::Scratch {

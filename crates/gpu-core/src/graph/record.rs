@@ -116,7 +116,8 @@ impl Recording {
             let known = draft.arena_resource;
             let arena =
                 known.unwrap_or_else(|| draft.add_resource(&Allocation::planned(&self.engine), Purpose::Arena, 0));
-            let (offset, mut word) = (size_of_val(&draft.arena[..]), [0; 8]);
+            let offset = size_of_val(&draft.arena[..]);
+            let mut word = [0; 8];
             word[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&value));
             draft.arena.push(u64::from_le_bytes(word));
             draft.arena_resource = Some(arena);
@@ -199,7 +200,8 @@ impl Recording {
             if draft.open.len() == MAX_DEPTH {
                 return Err(Error::Graph(format!("conditions and loops nest at most {MAX_DEPTH} deep")));
             }
-            let (start, flag) = (draft.nodes.len(), draft.view(&self.engine, flag, Access::Read)?);
+            let start = draft.nodes.len();
+            let flag = draft.view(&self.engine, flag, Access::Read)?;
             let work = match limit.zip(counter) {
                 Some((limit, counter)) => {
                     Work::While { flag, limit, counter: draft.view(&self.engine, &counter, Access::Write)? }
@@ -215,10 +217,14 @@ impl Recording {
             draft.open.retain(|&(open, _)| open < start);
             draft.nodes[start].end = draft.nodes.len();
             let born_inside = &mut draft.resources[first_resource..];
-            born_inside.iter_mut().for_each(|resource| resource.is_out_of_body = true);
+            for resource in born_inside.iter_mut() {
+                resource.is_out_of_body = true;
+            }
             if result.is_err() || limit == Some(0) || draft.nodes.len() == start + 1 {
                 draft.nodes.truncate(start);
-                born_inside.iter_mut().for_each(|resource| resource.born = start);
+                for resource in born_inside.iter_mut() {
+                    resource.born = start;
+                }
             }
             result
         })

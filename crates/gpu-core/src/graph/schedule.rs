@@ -48,8 +48,11 @@ impl Scheduler<'_> {
     }
 
     fn order(&self, body: Range<usize>, edges: &mut [Vec<usize>]) {
-        let (mut histories, mut placed) = (HashMap::<usize, History>::new(), HashMap::<usize, (usize, Clock)>::new());
-        let (mut tails, mut barrier, mut index) = ([None::<usize>; CHAINS], None, body.start);
+        let mut histories = HashMap::<usize, History>::new();
+        let mut placed = HashMap::<usize, (usize, Clock)>::new();
+        let mut tails = [None::<usize>; CHAINS];
+        let mut barrier = None;
+        let mut index = body.start;
         while index < body.end {
             let end = self.nodes[index].end;
             self.order(index + 1..end, edges);
@@ -63,7 +66,8 @@ impl Scheduler<'_> {
                 histories.entry(resource).or_default().add(bytes, access, index, &mut needed);
             }
 
-            let (mut clock, after) = (Clock::default(), &mut edges[index]);
+            let mut clock = Clock::default();
+            let after = &mut edges[index];
             needed.sort_unstable_by(|a, b| b.cmp(a));
             let mut wait_for = |earlier: usize, clock: &mut Clock| {
                 let (chain, theirs) = placed[&earlier];
@@ -73,7 +77,9 @@ impl Scheduler<'_> {
                     *clock = std::array::from_fn(|chain| clock[chain].max(theirs[chain]));
                 }
             };
-            needed.into_iter().filter(|&earlier| earlier != index).for_each(|earlier| wait_for(earlier, &mut clock));
+            for earlier in needed.into_iter().filter(|&earlier| earlier != index) {
+                wait_for(earlier, &mut clock);
+            }
             // A chain that is wholly behind the node takes it for nothing. Else an empty one, or the stalest.
             let behind = (0..CHAINS).filter(|&chain| tails[chain].is_some_and(|tail| clock[chain] > tail));
             let chain =

@@ -215,7 +215,8 @@ impl Kernel {
     /// Checks the module and the shape, and says whether there is anything to run.
     #[inline]
     pub(crate) fn check_launch(&self, launch: &Launch) -> Result<bool> {
-        let (limits, traits) = (&self.loaded.engine.info.limits, &self.entry.traits);
+        let limits = &self.loaded.engine.info.limits;
+        let traits = &self.entry.traits;
         if !self.loaded.is_live() {
             return Err(Error::Released("module"));
         }

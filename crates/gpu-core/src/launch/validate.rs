@@ -141,7 +141,8 @@ impl BadArgument {
 
 #[cold]
 pub(crate) fn wrong_count(kernel: &str, signature: &Signature, given: usize) -> Error {
-    let (kernel, expected) = (kernel.to_owned(), signature.params().len());
+    let kernel = kernel.to_owned();
+    let expected = signature.params().len();
     Error::ArgumentCount { kernel, signature: signature.to_string(), expected, given }
 }
 

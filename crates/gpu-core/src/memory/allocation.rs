@@ -97,7 +97,8 @@ impl Allocation {
         if buffer.bytes == 0 || !unsafe { self.engine.timeline.device.was_overrun(buffer) } {
             return Ok(());
         }
-        let (culprit, bytes) = (culprit(), buffer.bytes);
+        let culprit = culprit();
+        let bytes = buffer.bytes;
         let message =
             format!("{culprit}, a buffer of {bytes} bytes, and may have damaged others; `gpu check` finds the line");
         Err(Error::Fault { message, sticky: false })
@@ -186,7 +187,8 @@ impl Allocation {
     }
 
     fn retire(&self) {
-        let (timeline, pool) = (&self.engine.timeline, &self.engine.pool);
+        let timeline = &self.engine.timeline;
+        let pool = &self.engine.pool;
         match &self.owner {
             Owner::Pool(slot) => match (lock(slot).take(), self.reach()) {
                 (Some(block), Reach::Named) => pool.put(timeline, block, self.uses.all().chain([timeline.raw_use()])),

@@ -28,7 +28,8 @@ impl Engine {
     /// # Safety
     /// As for `Device::write`.
     pub(crate) unsafe fn write_runs(&self, runs: &[(u64, &[u8])], order: Order) -> Result<()> {
-        let (timeline, bytes) = (&self.timeline, runs.iter().map(|run| run.1.len()).sum::<usize>());
+        let timeline = &self.timeline;
+        let bytes = runs.iter().map(|run| run.1.len()).sum::<usize>();
         let span = tracing::debug_span!("upload", bytes, tensors = runs.len());
         // SAFETY: the caller vouches for the runs.
         timeline.trace.on_host(

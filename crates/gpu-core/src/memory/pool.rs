@@ -80,7 +80,8 @@ impl Pool {
         timeline.faults.take_release_error()?;
         let size = block_size(bytes);
         let mut shelves = lock(&self.shelves);
-        let (reused, limit) = (shelves.reuse(timeline, bytes, queue), shelves.held_limit);
+        let reused = shelves.reuse(timeline, bytes, queue);
+        let limit = shelves.held_limit;
         drop(shelves);
         let mut lease = match reused {
             Some(lease) => lease,
@@ -114,7 +115,8 @@ impl Pool {
 
     /// Takes a block back, whose last uses are `stamps`. Does not wait.
     pub(crate) fn put(&self, timeline: &Timeline, block: Block, stamps: impl Iterator<Item = Stamp>) {
-        let (size, pending) = (block.bytes.amount(), stamps.filter(|&stamp| !timeline.is_done(stamp)).collect());
+        let size = block.bytes.amount();
+        let pending = stamps.filter(|&stamp| !timeline.is_done(stamp)).collect();
         let mut shelves = lock(&self.shelves);
         shelves.stats.live_bytes -= size;
         shelves.stats.buffers -= 1;
@@ -125,7 +127,8 @@ impl Pool {
         }
         shelves.clock += 1;
         shelves.idle_bytes += size;
-        let (since, limit) = (shelves.clock, shelves.idle_limit);
+        let since = shelves.clock;
+        let limit = shelves.idle_limit;
         shelves.idle.entry(size).or_default().push_back(Idle { block, pending, since });
         let evicted = shelves.evict(limit);
         drop(shelves);
@@ -161,7 +164,9 @@ impl Pool {
 }
 
 fn free(timeline: &Timeline, blocks: Vec<Idle>) {
-    blocks.into_iter().for_each(|idle| timeline.retire(idle.pending, idle.block));
+    for idle in blocks {
+        timeline.retire(idle.pending, idle.block);
+    }
 }
 
 impl Shelves {
@@ -172,7 +177,8 @@ impl Shelves {
             shelf[index].pending.iter().all(|&stamp| Some(stamp.queue()) == queue || timeline.is_done(stamp))
         };
         // The newest are likeliest to be in a cache, and the oldest to be done.
-        let (newest, oldest) = ((0..shelf.len()).rev().take(SEARCH_DEPTH), (0..shelf.len()).take(SEARCH_DEPTH));
+        let newest = (0..shelf.len()).rev().take(SEARCH_DEPTH);
+        let oldest = (0..shelf.len()).take(SEARCH_DEPTH);
         let Idle { block, pending, .. } = shelf.remove(newest.chain(oldest).find(suits)?)?;
         if shelf.is_empty() && size > LARGEST_ROUNDED {
             self.idle.remove(&size);

@@ -141,7 +141,8 @@ impl Timeline {
     /// Marks the end of a queue, whose last ticket is `stamp`'s. The caller holds the device's lock.
     fn mark(&self, stamp: Stamp) -> Result<Option<Arc<dyn Mark>>> {
         let Some(queues) = self.device.queues() else { return Ok(None) };
-        let (progress, mark) = (&self.queues[stamp.queue()], queues.mark(stamp.queue())?);
+        let progress = &self.queues[stamp.queue()];
+        let mark = queues.mark(stamp.queue())?;
         let mut marks = lock(&progress.marks);
         let frontier = progress.frontier.load(Ordering::Acquire);
         while marks.len() == MAX_MARKS || marks.front().is_some_and(|(ticket, _)| *ticket <= frontier) {
@@ -169,7 +170,8 @@ impl Timeline {
     /// Like `wait_for`, but leaves deferred faults for the caller's own next wait.
     pub(crate) fn drain(&self, stamps: impl IntoIterator<Item = Stamp>) -> Result<()> {
         for stamp in stamps.into_iter().filter(|&stamp| !self.is_done(stamp)) {
-            let (progress, tail) = (&self.queues[stamp.queue()], self.tail(stamp.queue()));
+            let progress = &self.queues[stamp.queue()];
+            let tail = self.tail(stamp.queue());
             progress.advance(match progress.mark_after(stamp.ticket()) {
                 Some((ticket, mark)) => mark.wait().map(|()| ticket),
                 None => self.device.wait(stamp.queue()).map(|()| tail.ticket()),
@@ -218,7 +220,8 @@ impl Timeline {
     }
 
     fn notify(&self, queue: Queue, callback: impl FnOnce(Result<()>) + Send + 'static) {
-        let (tail, frontier) = (self.tail(queue).ticket(), self.queues[queue].frontier.clone());
+        let tail = self.tail(queue).ticket();
+        let frontier = self.queues[queue].frontier.clone();
         let advance = move |result: Result<()>| {
             if result.is_ok() {
                 frontier.fetch_max(tail, Ordering::AcqRel);

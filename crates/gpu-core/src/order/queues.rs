@@ -14,7 +14,8 @@ impl Timeline {
     /// As for `Queues::open`, until `end_lease`.
     pub(crate) unsafe fn lease(&self, borrowed: Option<u64>) -> Result<Queue> {
         let Some(queues) = self.device.queues() else { return Ok(0) };
-        let (_hold, opened) = (self.hold()?, self.open_queues().end);
+        let _hold = self.hold()?;
+        let opened = self.open_queues().end;
         let load = |queue: Queue| (self.queues[queue].users.load(Acquire), !self.is_done(self.tail(queue)));
         let own = (1..opened).filter(|&queue| !self.queues[queue].is_borrowed.load(Acquire));
         let queue = match own.min_by_key(|&queue| load(queue)) {

@@ -85,9 +85,12 @@ impl Uses {
 
     #[cold]
     fn cross(&self, stamp: Stamp, access: Access, mut follow: impl FnMut(Stamp) -> Result<()>) -> Result<()> {
-        let (last, mut others) = (self.last.get(), lock(&self.others));
+        let last = self.last.get();
+        let mut others = lock(&self.others);
         if access == Access::Write {
-            others.iter().chain([&last]).try_for_each(|&earlier| follow(earlier))?;
+            for &earlier in others.iter().chain([&last]) {
+                follow(earlier)?;
+            }
             others.clear();
         } else {
             follow(self.written.get())?;

@@ -80,8 +80,8 @@ impl Timeline {
     #[inline]
     pub(crate) fn begin(&self, queue: Queue) -> Result<Submission<'_>> {
         let hold = self.hold()?;
-        let (fence, stamp) =
-            (hold.precedence.fence, Stamp::new(queue, self.queues[queue].tail.load(Ordering::Relaxed) + 1));
+        let fence = hold.precedence.fence;
+        let stamp = Stamp::new(queue, self.queues[queue].tail.load(Ordering::Relaxed) + 1);
         let mut submission = Submission { timeline: self, hold, stamp };
         submission.follow(fence)?;
         Ok(submission)
@@ -106,7 +106,8 @@ impl Submission<'_> {
     }
 
     fn follow_other_queue(&mut self, earlier: Stamp) -> Result<()> {
-        let (timeline, queue) = (self.timeline, self.queue());
+        let timeline = self.timeline;
+        let queue = self.queue();
         let followed = &mut self.hold.precedence.followed[queue][earlier.queue()];
         if *followed >= earlier.ticket() || timeline.is_done(earlier) {
             return Ok(());
@@ -135,7 +136,9 @@ impl Submission<'_> {
         }
         let timeline = self.timeline;
         if self.hold.precedence.fence != self.stamp {
-            timeline.all_work().try_for_each(|earlier| self.follow(earlier))?;
+            for earlier in timeline.all_work() {
+                self.follow(earlier)?;
+            }
             self.hold.precedence.fence = self.stamp;
         }
         if reach == Reach::Everything {
@@ -146,7 +149,8 @@ impl Submission<'_> {
 
     /// Ends the work, such that a wait for it need not last through what is queued later.
     pub(crate) fn mark(self) -> Result<Stamp> {
-        let (timeline, stamp) = (self.timeline, self.stamp);
+        let timeline = self.timeline;
+        let stamp = self.stamp;
         if timeline.mark(stamp)?.is_none() && !timeline.traits.runs_at_once {
             drop(self);
             timeline.notify(stamp.queue(), drop);
@@ -187,7 +191,8 @@ impl Submission<'_> {
         if to.bytes == 0 {
             return Ok(());
         }
-        let (kind, queue) = (operation.name(), self.queue());
+        let kind = operation.name();
+        let queue = self.queue();
         let _span = tracing::trace_span!("operation", kind, bytes = to.bytes, queue).entered();
         // SAFETY: the caller vouches for the operation.
         self.traced(kind, kind, || unsafe { self.timeline.device.operate(queue, operation) })

@@ -84,7 +84,8 @@ impl Trace {
         thread_local!(static THREAD: u64 = THREADS.fetch_add(1, Ordering::Relaxed));
         let _entered = span.entered();
         let Some(Tracer { file, .. }) = self.0 else { return work() };
-        let (start, result) = (Instant::now(), work());
+        let start = Instant::now();
+        let result = work();
         let track = (HOST, THREAD.try_with(|&thread| thread).unwrap_or(0));
         let mut events = vec![file.slice(track, category, &name(), start, start.elapsed())];
         events.extend(file.name_track(track, || std::thread::current().name().unwrap_or("thread").to_owned()));
@@ -132,12 +133,14 @@ impl Drop for Trace {
 
 impl Tracer {
     fn write(&self, slices: impl Iterator<Item = Slice>) {
-        let (mut events, mut ends) = (Vec::new(), lock(&self.ends));
+        let mut events = Vec::new();
+        let mut ends = lock(&self.ends);
         for Slice { stamp, category, name, timer } in slices {
             let (Ok(length), Ok(start)) = (timer.elapsed(), timer.started()) else { continue };
             // The two clocks drift a little, and a viewer drops a slice that half overlaps another.
             let end = ends.entry(stamp.queue()).or_insert(start);
-            let (start, track) = (start.max(*end), (self.process, stamp.queue() as u64 + 1));
+            let start = start.max(*end);
+            let track = (self.process, stamp.queue() as u64 + 1);
             *end = start + length;
             events.extend(self.file.name_track(track, || format!("stream {}", stamp.queue())));
             events.push(self.file.slice(track, category, &name, start, length));
@@ -165,7 +168,8 @@ impl TraceFile {
         length: Duration,
     ) -> Value {
         let micros = |span: Duration| span.as_nanos() as f64 / 1e3;
-        let (start, length) = (micros(start.saturating_duration_since(self.origin)), micros(length));
+        let start = micros(start.saturating_duration_since(self.origin));
+        let length = micros(length);
         json!({"ph": "X", "cat": category, "name": name, "pid": process, "tid": thread, "ts": start, "dur": length})
     }
 

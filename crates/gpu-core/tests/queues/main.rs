@@ -22,7 +22,8 @@ enum Call {
 
 impl Call {
     fn random(random: &mut Rng) -> Self {
-        let (to, from) = (random.usize(..4 * BUFFERS), random.usize(..4 * BUFFERS));
+        let to = random.usize(..4 * BUFFERS);
+        let from = random.usize(..4 * BUFFERS);
         match to == from || random.u8(..3) == 0 {
             true => Self::Fill { to, value: random.u8(..) },
             false => Self::Copy { to, from, through_scratch: random.bool() },
@@ -51,11 +52,14 @@ impl Call {
 }
 
 fn agrees_with_a_model(seed: u64) -> Result<()> {
-    let ((gpu, _), mut random, mut model) = (Simulator::open(seed), Rng::with_seed(seed), [0; 4 * BUFFERS]);
+    let (gpu, _) = Simulator::open(seed);
+    let mut random = Rng::with_seed(seed);
+    let mut model = [0; 4 * BUFFERS];
     let mut streams = [gpu.default_stream(), gpu.new_stream()?, gpu.new_stream()?, gpu.new_stream()?];
     let mut buffers = (0..BUFFERS).map(|_| gpu.zeros(BYTES)).collect::<Result<Vec<_>>>()?;
     for _ in 0..400 {
-        let (stream, index) = (streams[random.usize(..4)].clone(), random.usize(..BUFFERS));
+        let stream = streams[random.usize(..4)].clone();
+        let index = random.usize(..BUFFERS);
         let quarters = 4 * index..4 * index + 4;
         match random.u8(..40) {
             0..3 => {
@@ -74,12 +78,17 @@ fn agrees_with_a_model(seed: u64) -> Result<()> {
             8 => streams[random.usize(..4)].wait_for(&stream.record()?)?,
             9 if seed.is_multiple_of(4) => drop(buffers[index].address()?),
             10..12 => {
-                let (calls, builder) = ([(); 24].map(|()| Call::random(&mut random)), gpu.graph());
-                calls.iter().try_for_each(|call| call.queue(&builder, &buffers))?;
+                let calls = [(); 24].map(|()| Call::random(&mut random));
+                let builder = gpu.graph();
+                for call in &calls {
+                    call.queue(&builder, &buffers)?;
+                }
                 let graph = builder.finish()?;
                 for stream in [&stream, &streams[random.usize(..4)]] {
                     stream.replay(&graph)?;
-                    calls.iter().for_each(|call| call.apply(&mut model));
+                    for call in &calls {
+                        call.apply(&mut model);
+                    }
                 }
             }
             _ => {
@@ -103,7 +112,8 @@ fn streams_and_graphs_agree_with_a_model_however_the_device_orders_them() -> Res
 #[test]
 fn streams_that_only_read_what_they_share_never_wait_for_each_other() -> Result<()> {
     let (gpu, simulator) = Simulator::open(0);
-    let (weights, streams) = (gpu.upload(&[1u8; 64])?, [gpu.new_stream()?, gpu.new_stream()?]);
+    let weights = gpu.upload(&[1u8; 64])?;
+    let streams = [gpu.new_stream()?, gpu.new_stream()?];
     for stream in streams.iter().cycle().take(10) {
         stream.copy(&stream.zeros(64)?, &weights)?;
     }

@@ -82,7 +82,8 @@ impl Simulator {
     fn push(&self, queue: Queue, item: Item) {
         let mut machine = lock(&self.0);
         machine.waiting[queue].push_back(item);
-        let (is_eager, end) = (machine.random.u8(..4) == 0, machine.end(queue));
+        let is_eager = machine.random.u8(..4) == 0;
+        let end = machine.end(queue);
         drop(machine);
         if is_eager {
             self.run_to(queue, end);
@@ -92,7 +93,9 @@ impl Simulator {
     fn run_to(&self, queue: Queue, count: usize) {
         lock(&self.0).run_to(queue, count);
         let ready = std::mem::take(&mut lock(&self.0).ready);
-        ready.into_iter().for_each(|callback| callback(Ok(())));
+        for callback in ready {
+            callback(Ok(()));
+        }
     }
 }
 

@@ -213,7 +213,8 @@ impl Grid<'_> {
             ),
             Fault::Message => format!("thread ({x}, {y}, {z}) {}", text(range.text)),
             Fault::SharedOverrun => {
-                let (name, given) = (self.name, self.launch.shared_bytes);
+                let name = self.name;
+                let given = self.launch.shared_bytes;
                 let message =
                     format!("`{name}` uses more dynamic shared memory than the {given} bytes that its launch gives");
                 return Err(Error::Fault { message, sticky: false });
@@ -233,8 +234,11 @@ impl Grid<'_> {
     }
 
     fn fault(&self, block: u64, problem: &str) -> Error {
-        let (width, height) = (u64::from(self.launch.grid.x), u64::from(self.launch.grid.y));
-        let (x, y, z) = (block % width, block / width % height, block / width / height);
+        let width = u64::from(self.launch.grid.x);
+        let height = u64::from(self.launch.grid.y);
+        let x = block % width;
+        let y = block / width % height;
+        let z = block / width / height;
         Error::Fault { message: format!("in block ({x}, {y}, {z}) of `{}`, {problem}", self.name), sticky: false }
     }
 }

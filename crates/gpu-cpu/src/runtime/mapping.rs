@@ -34,7 +34,8 @@ impl Mapping {
     }
 
     fn map(bytes: usize, flags: i32) -> Option<Self> {
-        let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, flags | libc::MAP_PRIVATE | libc::MAP_ANON);
+        let access = libc::PROT_READ | libc::PROT_WRITE;
+        let flags = flags | libc::MAP_PRIVATE | libc::MAP_ANON;
         // SAFETY: a new anonymous mapping at an address of the system's choosing disturbs nothing.
         let start = unsafe { libc::mmap(std::ptr::null_mut(), bytes, access, flags, -1, 0) };
         NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED).map(|start| Self { start, bytes })

@@ -56,7 +56,8 @@ fn last_cache_bytes() -> usize {
 pub(super) fn info() -> MemoryInfo {
     let mut system = System::new();
     system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
-    let (free, total) = (system.available_memory(), system.total_memory());
+    let free = system.available_memory();
+    let total = system.total_memory();
     match system.cgroup_limits().filter(|limits| limits.total_memory < total) {
         Some(limits) => memory_info(free.min(limits.total_memory.saturating_sub(limits.rss)), limits.total_memory),
         None => memory_info(free, total),

@@ -30,7 +30,9 @@ impl Stacks {
         let reserve = |mapped| (past_budget || mapped + count <= MAX_STACKS).then_some(mapped + count);
         MAPPED.fetch_update(Ordering::Relaxed, Ordering::Relaxed, reserve).ok()?;
         let mut stacks = Box::new(Self { mapping, count, stride });
-        (1..=count).try_for_each(|slot| stacks.mapping.guard(slot * stride..slot * stride + GUARD_BYTES))?;
+        for slot in 1..=count {
+            stacks.mapping.guard(slot * stride..slot * stride + GUARD_BYTES)?;
+        }
         Some(stacks)
     }
 

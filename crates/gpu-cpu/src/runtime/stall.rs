@@ -26,7 +26,9 @@ struct State {
 
 impl State {
     fn restart(&mut self) {
-        (self.round, self.votes, self.since) = (self.round + 1, 0, None);
+        self.round += 1;
+        self.votes = 0;
+        self.since = None;
     }
 }
 
@@ -53,7 +55,8 @@ impl StallWatch {
         if state.votes < state.workers {
             return false;
         }
-        (state.round, state.votes) = (state.round + 1, 0);
+        state.round += 1;
+        state.votes = 0;
         let round = state.round;
         let (start, first_round) = *state.since.get_or_insert_with(|| (Instant::now(), round));
         start.elapsed() > PATIENCE.0 && round - first_round > PATIENCE.1

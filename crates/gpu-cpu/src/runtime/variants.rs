@@ -112,7 +112,8 @@ impl Module for VectorModule {
     fn function(&self, interface: &EntryInterface) -> Result<Option<Box<dyn Function>>> {
         Ok(interface.symbol.parse().ok().zip(interface.type_codes.as_ref()).map(|(entry, codes)| {
             let signature = interface.signature_with(codes);
-            let (name, module) = (interface.name.clone(), self.clone());
+            let name = interface.name.clone();
+            let module = self.clone();
             let traits = super::module::traits(interface, signature);
             Box::new(VectorFunction { name, entry, traits, module, known: Mutex::default(), cost: Cost::default() })
                 as _

@@ -28,7 +28,9 @@ impl Edits {
 
     pub(super) fn replace(&mut self, range: Range<usize>, text: &str) {
         self.0.entry(range.start).or_default().before.push_back(text.to_owned());
-        range.for_each(|index| self.0.entry(index).or_default().removed = true);
+        for index in range {
+            self.0.entry(index).or_default().removed = true;
+        }
     }
 
     pub(super) fn is_removed(&self, index: usize) -> bool {

@@ -32,7 +32,9 @@ type Names<'a> = HashSet<&'a str>;
 pub(super) fn insert(slice: &Slice<'_, '_>, edits: &mut Edits) -> Result<Pauses> {
     let tokens = &slice.tokens;
     let mut outside = vec![true; tokens.tokens().len()];
-    slice.bodies.iter().for_each(|body| outside[body.definition.clone()].fill(false));
+    for body in &slice.bodies {
+        outside[body.definition.clone()].fill(false);
+    }
     let outer_volatiles =
         volatile_names(tokens, (0..outside.len()).filter(|&index| outside[index]), Names::from(["volatile"]));
 
@@ -125,7 +127,8 @@ fn volatile_names<'a>(tokens: &Brackets<'a>, indices: impl Iterator<Item = usize
         if !starts_declaration {
             continue;
         }
-        let (mut expects_name, mut angles) = (true, 0);
+        let mut expects_name = true;
+        let mut angles = 0;
         for at in tokens.top_level(index + 1..index + LONGEST_DECLARATION) {
             match tokens.text(at) {
                 ";" | ")" | "{" | "" => break,
@@ -174,7 +177,9 @@ impl Inserter<'_, '_> {
         let is_plain = matches!(statement.kind, StatementKind::Block | StatementKind::Label);
         let start_site = (!is_plain && self.mentions(range.clone(), self.sensitive)).then(|| self.next_site());
         let controls = matches!(statement.kind, StatementKind::Branch | StatementKind::Loop { .. });
-        statement.children.iter().for_each(|child| self.statement(child, controls));
+        for child in &statement.children {
+            self.statement(child, controls);
+        }
 
         let mut after = String::new();
         match statement.kind {
@@ -239,7 +244,8 @@ impl Inserter<'_, '_> {
     /// In `s[i] += s[i - 1];` every lane loads before any stores.
     fn split_assignment(&mut self, range: &Range<usize>) {
         let tokens = self.tokens;
-        let (first, second) = (tokens.text(range.start), tokens.text(range.start + 1));
+        let first = tokens.text(range.start);
+        let second = tokens.text(range.start + 1);
         let is_expression = matches!(first, "*" | "(" | "this")
             || (tokens.is_name(range.start)
                 && (matches!(second, "[" | "." | "->" | "(") || ASSIGNMENTS.contains(&second)));

@@ -55,8 +55,12 @@ pub fn generate_shim<T>(
         })?;
         // The module's tables are found by position.
         let mut interface = slice.interface(Route::Shim.name());
-        interface.entries.iter_mut().enumerate().for_each(|(index, entry)| entry.symbol = index.to_string());
-        interface.variables.iter_mut().enumerate().for_each(|(index, variable)| variable.symbol = index.to_string());
+        for (index, entry) in interface.entries.iter_mut().enumerate() {
+            entry.symbol = index.to_string();
+        }
+        for (index, variable) in interface.variables.iter_mut().enumerate() {
+            variable.symbol = index.to_string();
+        }
         Ok((interface, output))
     })?;
     // The host's compiler knows nothing of launch bounds, so our own front end works them out where it can.

@@ -39,7 +39,8 @@ struct Parser<'t, 'a> {
 impl Parser<'_, '_> {
     fn block(&self, open: usize, depth: usize) -> Result<Statement, TooDeep> {
         let end = self.tokens.after(open) - 1;
-        let (mut children, mut at) = (Vec::new(), open + 1);
+        let mut children = Vec::new();
+        let mut at = open + 1;
         while let Some(statement) = self.statement(at..end, depth + 1)? {
             at = statement.range.end;
             children.push(statement);
@@ -49,7 +50,8 @@ impl Parser<'_, '_> {
 
     /// The first statement in `within`. Malformed code gives some statement, for the compiler to refuse.
     fn statement(&self, within: Range<usize>, depth: usize) -> Result<Option<Statement>, TooDeep> {
-        let (tokens, end) = (self.tokens, within.end);
+        let tokens = self.tokens;
+        let end = within.end;
         let Some(start) = within.into_iter().find(|&index| tokens.tokens()[index].kind != TokenKind::Directive) else {
             return Ok(None);
         };
@@ -93,7 +95,9 @@ impl Parser<'_, '_> {
     }
 
     fn lambdas(&self, range: Range<usize>, depth: usize) -> Result<Vec<Statement>, TooDeep> {
-        let (tokens, mut bodies, mut at) = (self.tokens, Vec::new(), range.start);
+        let tokens = self.tokens;
+        let mut bodies = Vec::new();
+        let mut at = range.start;
         while at < range.end {
             let is_body = tokens.text(at) == "{" && matches!(tokens.text_before(at), ")" | "]" | "mutable");
             // `int a[2]{1, 2}` looks the same, but holds no statement.

@@ -59,7 +59,8 @@ impl Program {
     }
 
     fn check(&self, entry: usize) -> Result<()> {
-        let (module, function) = (&self.module, self.optimise(entry, None)?);
+        let module = &self.module;
+        let function = self.optimise(entry, None)?;
         if let Some(wait) =
             find_wait(module, &function, &PointsTo::new(module, &module.kernels[entry], &function), None)
         {
@@ -80,7 +81,8 @@ impl Program {
 
     fn optimise(&self, entry: usize, block: Option<[u32; 3]>) -> Result<Function> {
         let mut options = passes::Options::default();
-        (options.unroll_small, options.unroll_wanted) = (160, 1600);
+        options.unroll_small = 160;
+        options.unroll_wanted = 1600;
         passes::optimise(&self.module, entry, block, &options)
     }
 
@@ -145,7 +147,8 @@ impl Program {
 
 /// An `if` that threads of a block may disagree on, with a barrier in each arm.
 fn find_split_barriers(module: &Module, function: &Function) -> Option<Place> {
-    let (mut found, mut uniformity) = (None, None);
+    let mut found = None;
+    let mut uniformity = None;
     walk(&function.body, &mut |statement| {
         if let Statement::If { condition, then, otherwise } = statement
             && [then, otherwise].iter().all(|arm| analysis::cut::any_op(function, arm, Op::is_barrier))

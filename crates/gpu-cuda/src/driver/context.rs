@@ -65,7 +65,8 @@ impl Context {
 
     /// A stream that lasts as long as the context.
     pub(super) fn new_stream(&self) -> Result<CUstream> {
-        let (_bound, mut stream) = (self.bind()?, ptr::null_mut());
+        let _bound = self.bind()?;
+        let mut stream = ptr::null_mut();
         // SAFETY: the out-pointer is valid.
         let status = unsafe { sys::cuStreamCreate(&mut stream, CUstream_flags::CU_STREAM_NON_BLOCKING as u32) };
         check(status, "create a stream")?;
@@ -112,7 +113,9 @@ impl Context {
         struct OnDrop<F: FnOnce()>(Option<F>);
         impl<F: FnOnce()> Drop for OnDrop<F> {
             fn drop(&mut self) {
-                self.0.take().into_iter().for_each(|action| action());
+                if let Some(action) = self.0.take() {
+                    action();
+                }
             }
         }
         // The only queue has just been waited for.

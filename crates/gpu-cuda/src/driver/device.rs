@@ -40,7 +40,8 @@ pub(super) struct CudaDevice {
 
 impl CudaDevice {
     pub(super) fn open(ordinal: usize) -> Result<Self> {
-        let (mut device, mut name) = (0, [0u8; 256]);
+        let mut device = 0;
+        let mut name = [0u8; 256];
         // SAFETY: the out-pointers are valid, and the name keeps a NUL at its end.
         unsafe {
             check(sys::cuDeviceGet(&mut device, ordinal as i32), "find the device")?;
@@ -76,7 +77,8 @@ impl CudaDevice {
         ];
         limits.shared_bytes = get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?
             .max(get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?);
-        let (has_pools, driver_version) = (get(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0, driver()?.version);
+        let has_pools = get(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0;
+        let driver_version = driver()?.version;
         let context = Context::retain(device)?;
         let mut this = Self {
             kernels: Arc::new(OwnKernels::new(&context)),
@@ -109,7 +111,9 @@ impl Device for CudaDevice {
     }
 
     fn memory_info(&self) -> Result<MemoryInfo> {
-        let (_bound, mut free, mut total) = (self.context.bind()?, 0, 0);
+        let _bound = self.context.bind()?;
+        let mut free = 0;
+        let mut total = 0;
         // SAFETY: the out-pointers are valid.
         check(unsafe { sys::cuMemGetInfo_v2(&mut free, &mut total) }, "measure its memory")?;
         Ok(memory_info(free as u64, total as u64))

@@ -25,7 +25,8 @@ pub(super) struct Event {
 
 impl Event {
     pub(super) fn new(context: &Arc<Context>, flags: u32) -> Result<Self> {
-        let (_bound, mut handle) = (context.bind()?, ptr::null_mut());
+        let _bound = context.bind()?;
+        let mut handle = ptr::null_mut();
         // SAFETY: the out-pointer is valid.
         check(unsafe { sys::cuEventCreate(&mut handle, flags) }, "create an event")?;
         Ok(Self { context: context.clone(), handle: Shareable(handle) })
@@ -56,7 +57,8 @@ impl Event {
 
     /// Negative if `start` was the later.
     fn seconds_since(&self, start: &Self) -> Result<f64> {
-        let (_bound, mut elapsed) = (self.context.bind()?, 0.0);
+        let _bound = self.context.bind()?;
+        let mut elapsed = 0.0;
         // SAFETY: both events are live, and the out-pointer is valid.
         check(unsafe { sys::cuEventElapsedTime(&mut elapsed, start.handle.0, self.handle.0) }, "read a timer")?;
         Ok(f64::from(elapsed) / 1e3)
@@ -118,7 +120,8 @@ impl Timer for EventTimer {
     }
 
     fn started(&self) -> Result<Instant> {
-        let (context, mut known) = (&self.start.context, lock(&self.clock.0));
+        let context = &self.start.context;
+        let mut known = lock(&self.clock.0);
         // The driver gives milliseconds in a float, which is too coarse for a long span.
         let (event, moment) = match known.take().filter(|(_, moment)| moment.elapsed() < Duration::from_secs(1)) {
             Some(recent) => known.insert(recent),

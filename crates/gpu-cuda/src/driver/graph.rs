@@ -71,9 +71,11 @@ impl CudaGraph {
         if (resizes || has_bodies) && driver()?.conditionals.is_none() {
             return Ok(None);
         }
-        let (context, nodes) = (&kernels.context, vec![Shareable(ptr::null_mut()); steps.len()]);
+        let context = &kernels.context;
+        let nodes = vec![Shareable(ptr::null_mut()); steps.len()];
         let _bound = context.bind()?;
-        let (graph, executable) = (Shareable(ptr::null_mut()), Shareable(ptr::null_mut()));
+        let graph = Shareable(ptr::null_mut());
+        let executable = Shareable(ptr::null_mut());
         let mut this = Self { kernels: kernels.clone(), graph, executable, nodes, resizes };
         // SAFETY: the out-pointers are valid, the context is bound, and the caller vouches for the steps.
         unsafe {
@@ -140,7 +142,9 @@ impl CudaGraph {
     /// # Safety
     /// As for `add_body`.
     unsafe fn add(&self, graph: CUgraph, after: &[CUgraphNode], description: &Description) -> Result<CUgraphNode> {
-        let (mut node, context, (after, count)) = (ptr::null_mut(), self.kernels.context.handle, list(after));
+        let mut node = ptr::null_mut();
+        let context = self.kernels.context.handle;
+        let (after, count) = list(after);
         // SAFETY: the caller vouches for the graph and the description.
         let status = unsafe {
             match description {
@@ -172,8 +176,11 @@ impl CudaGraph {
         [flag, counter, limit]: [u64; 3],
     ) -> Result<CUgraphNode> {
         let Conditionals { create_handle, add_node } = driver()?.conditionals.as_ref().ok_or_else(too_old)?;
-        let (kernels, mut handle, mut node) = (self.kernels.clone(), 0, ptr::null_mut());
-        let (context, is_loop) = (kernels.context.handle, counter != 0);
+        let kernels = self.kernels.clone();
+        let mut handle = 0;
+        let mut node = ptr::null_mut();
+        let context = kernels.context.handle;
+        let is_loop = counter != 0;
         // SAFETY: the out-pointers are valid, the parameters have the driver's layout, and it fills in one body.
         unsafe {
             check(create_handle(&mut handle, graph, context, 0, 0), BUILD)?;
@@ -211,7 +218,8 @@ impl CudaGraph {
         blocks: Extent,
     ) -> Result<CUgraphNode> {
         type SetAttribute = unsafe extern "C" fn(CUgraphNode, c_uint, *mut Updatable) -> CUresult;
-        let (mut updatable, grid) = (Updatable { is_wanted: 1, device_node: 0, padding: [0; 6] }, call.launch.grid);
+        let mut updatable = Updatable { is_wanted: 1, device_node: 0, padding: [0; 6] };
+        let grid = call.launch.grid;
         // SAFETY: the caller vouches for the graph and the call. The function is declared here since the
         // bindings' enumeration lacks the attribute, and the driver writes to its value.
         unsafe {
@@ -242,7 +250,8 @@ impl Replay for CudaGraph {
     }
 
     unsafe fn update(&mut self, steps: &[Step], changed: &[usize]) -> bool {
-        let (context, executable) = (&self.kernels.context, self.executable.0);
+        let context = &self.kernels.context;
+        let executable = self.executable.0;
         let update = |&index: &usize| {
             self.describe(&steps[index].action, |description| {
                 let node = self.nodes[index].0;
@@ -267,7 +276,9 @@ impl Replay for CudaGraph {
 
 impl Drop for CudaGraph {
     fn drop(&mut self) {
-        let (context, graph, executable) = (&self.kernels.context, self.graph.0, self.executable.0);
+        let context = &self.kernels.context;
+        let graph = self.graph.0;
+        let executable = self.executable.0;
         // SAFETY: the runtime drops a replay only once its work is done.
         unsafe {
             if !executable.is_null() {

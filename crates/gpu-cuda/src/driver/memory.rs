@@ -24,7 +24,8 @@ pub(super) struct DeviceMemory {
 
 impl DeviceMemory {
     pub(super) fn new(context: &Arc<Context>, bytes: usize, is_pooled: bool) -> Result<Self> {
-        let (_bound, mut address) = (context.bind()?, 0);
+        let _bound = context.bind()?;
+        let mut address = 0;
         // SAFETY: the out-pointer is valid.
         let status = unsafe {
             match is_pooled {
@@ -46,7 +47,8 @@ impl Memory for DeviceMemory {
 
 impl Drop for DeviceMemory {
     fn drop(&mut self) {
-        let (Self { context, .. }, address) = (&*self, self.address);
+        let Self { context, .. } = &*self;
+        let address = self.address;
         if !self.is_pooled {
             // SAFETY: the runtime drops memory only once no work uses it.
             return context.free_when_idle("free memory", move || unsafe { sys::cuMemFree_v2(address) });
@@ -70,7 +72,8 @@ pub(super) struct PinnedMemory {
 
 impl PinnedMemory {
     pub(super) fn new(context: &Arc<Context>, bytes: usize) -> Result<Self> {
-        let (_bound, mut start) = (context.bind()?, ptr::null_mut());
+        let _bound = context.bind()?;
+        let mut start = ptr::null_mut();
         // SAFETY: the out-pointer is valid, and exactly what was allocated is zeroed.
         unsafe {
             check_allocation(sys::cuMemHostAlloc(&mut start, bytes, sys::CU_MEMHOSTALLOC_PORTABLE), bytes)?;
@@ -82,7 +85,8 @@ impl PinnedMemory {
 
     /// Pins whole huge pages. The driver's own allocation takes twice as long, and holds a lock meanwhile.
     pub(super) fn of_huge_pages(context: &Arc<Context>, bytes: std::num::NonZeroUsize) -> Result<Self> {
-        let (_bound, bytes) = (context.bind()?, bytes.get());
+        let _bound = context.bind()?;
+        let bytes = bytes.get();
         let layout = Layout::from_size_align(bytes, 2 << 20).map_err(|_| Error::OutOfMemory { bytes })?;
         // SAFETY: the size is not zero, each call covers exactly what was allocated, and the advice changes no contents.
         unsafe {
@@ -107,7 +111,8 @@ impl HostMemory for PinnedMemory {
 
 impl Drop for PinnedMemory {
     fn drop(&mut self) {
-        let (address, layout) = (self.address.get(), self.layout);
+        let address = self.address.get();
+        let layout = self.layout;
         // SAFETY: the runtime drops memory only once no copy uses it, and it goes back the way it came.
         let free = move || unsafe {
             let start = ptr::with_exposed_provenance_mut(address);

@@ -29,7 +29,8 @@ impl CudaModule {
         let mut log = vec![0u8; 8192];
         let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values = [log.as_mut_ptr().cast(), ptr::without_provenance_mut(log.len() - 1)];
-        let (_bound, mut handle) = (context.bind()?, ptr::null_mut());
+        let _bound = context.bind()?;
+        let mut handle = ptr::null_mut();
         // SAFETY: the caller vouches for the image, and the log is as long as the option says.
         let status = unsafe {
             sys::cuModuleLoadDataEx(&mut handle, image.as_ptr().cast(), 2, options.as_mut_ptr(), values.as_mut_ptr())
@@ -45,7 +46,8 @@ impl CudaModule {
 
     /// A kernel of the runtime's own, which the module is known to have.
     pub(super) fn own_kernel(&self, name: &CStr) -> Result<Shareable<CUfunction>> {
-        let (_bound, mut handle) = (self.context.bind()?, ptr::null_mut());
+        let _bound = self.context.bind()?;
+        let mut handle = ptr::null_mut();
         // SAFETY: the module is live, and the out-pointer valid.
         check(unsafe { sys::cuModuleGetFunction(&mut handle, self.handle.0, name.as_ptr()) }, "load a kernel")?;
         Ok(Shareable(handle))
@@ -54,7 +56,8 @@ impl CudaModule {
     /// The kernels' symbols, if the driver can list them.
     pub(super) fn kernel_names(&self) -> Result<Vec<String>> {
         let Some(reflection) = &driver()?.reflection else { return Ok(Vec::new()) };
-        let (_bound, mut count) = (self.context.bind()?, 0);
+        let _bound = self.context.bind()?;
+        let mut count = 0;
         // SAFETY: the module is live, the array has room for `count`, and a name lives as long as its module.
         unsafe {
             (reflection.function_count)(&mut count, self.handle.0);
@@ -96,7 +99,8 @@ pub(super) fn check_binary(code: &[u8]) -> Result<()> {
 impl Module for CudaModule {
     fn function(&self, entry: &EntryInterface) -> Result<Option<Box<dyn Function>>> {
         let Ok(symbol) = CString::new(&*entry.symbol) else { return Ok(None) };
-        let (_bound, mut handle) = (self.context.bind()?, ptr::null_mut());
+        let _bound = self.context.bind()?;
+        let mut handle = ptr::null_mut();
         // SAFETY: the module is live, and the out-pointer valid.
         match unsafe { sys::cuModuleGetFunction(&mut handle, self.handle.0, symbol.as_ptr()) } {
             status if status as u32 == NOT_FOUND => return Ok(None),
@@ -112,7 +116,8 @@ impl Module for CudaModule {
             Some(codes) => Some(entry.signature_with(codes)),
             None => driver()?.reflection.as_ref().map(|reflection| {
                 let size_of = |index| {
-                    let (mut offset, mut size) = (0, 0);
+                    let mut offset = 0;
+                    let mut size = 0;
                     // SAFETY: the out-pointers are valid; an index past the last is refused.
                     (unsafe { (reflection.param_info)(handle, index, &mut offset, &mut size) } == SUCCESS)
                         .then_some(size)
@@ -134,7 +139,9 @@ impl Module for CudaModule {
 
     fn variable(&self, variable: &VariableInterface) -> Result<Option<Placement>> {
         let Ok(symbol) = CString::new(&*variable.symbol) else { return Ok(None) };
-        let (_bound, mut address, mut bytes) = (self.context.bind()?, 0, 0);
+        let _bound = self.context.bind()?;
+        let mut address = 0;
+        let mut bytes = 0;
         // SAFETY: the module is live, and the out-pointers are valid.
         match unsafe { sys::cuModuleGetGlobal_v2(&mut address, &mut bytes, self.handle.0, symbol.as_ptr()) } {
             status if status as u32 == NOT_FOUND => Ok(None),
@@ -196,7 +203,9 @@ pub(super) unsafe fn launch_kernel(
     stream: sys::CUstream,
     args: *const *mut c_void,
 ) -> Result<()> {
-    let (Launch { grid, block, shared_bytes, .. }, args, extra) = (*launch, args.cast_mut(), ptr::null_mut());
+    let Launch { grid, block, shared_bytes, .. } = *launch;
+    let args = args.cast_mut();
+    let extra = ptr::null_mut();
     // SAFETY: the caller vouches for all of it.
     let status = unsafe {
         sys::cuLaunchKernel(

@@ -61,8 +61,8 @@ impl Context {
         let state = &self.queues[queue];
         let _moving = lock(&state.moving);
         let own = state.own_stream(self)?;
-        let (old, new) =
-            (self.stream(queue), borrowed.map_or(own, |stream| ptr::with_exposed_provenance_mut(stream as usize)));
+        let old = self.stream(queue);
+        let new = borrowed.map_or(own, |stream| ptr::with_exposed_provenance_mut(stream as usize));
         if old == new {
             return Ok(());
         }

@@ -80,7 +80,8 @@ impl Context {
                     self.transfer(stream, CopyRoute::Upload { to, from }, bytes)
                 });
             };
-            let (_bound, from) = (self.bind()?, Vec::from_iter(from.map(|from| from.expose_provenance() as u64)));
+            let _bound = self.bind()?;
+            let from = Vec::from_iter(from.map(|from| from.expose_provenance() as u64));
             check(
                 copy_batch(to.as_ptr(), from.as_ptr(), sizes.as_ptr(), runs.len(), &IN_STREAM_ORDER, &0, 1, stream),
                 "copy",
@@ -97,7 +98,8 @@ impl Staging {
     /// # Safety
     /// As for `Device::write`, and no queued work uses the destinations.
     pub(super) unsafe fn upload(&self, runs: &[(u64, &[u8])]) -> Result<()> {
-        let (context, bytes) = (&self.context, runs.iter().map(|run| run.1.len()).sum());
+        let context = &self.context;
+        let bytes = runs.iter().map(|run| run.1.len()).sum();
         if let Some(first) = self.first_pair(bytes) {
             let pieces = pieces(runs, CHUNK_BYTES);
             return self.share(first, pieces.len(), &|turns| {
@@ -135,7 +137,8 @@ impl Staging {
             let stream = context.side_streams[0];
             return queue(stream, to, from.address, from.bytes).and(context.synchronize(stream));
         };
-        let (to, length) = (to.expose_provenance(), |piece: usize| CHUNK_BYTES.min(from.bytes - piece * CHUNK_BYTES));
+        let to = to.expose_provenance();
+        let length = |piece: usize| CHUNK_BYTES.min(from.bytes - piece * CHUNK_BYTES);
         let deliver = |Turn { piece, chunk, copied, .. }: Turn<'_>| {
             let to = std::ptr::with_exposed_provenance_mut::<u8>(to + piece * CHUNK_BYTES);
             // SAFETY: the caller vouches for the destination, and the piece has arrived in its chunk.
@@ -158,7 +161,8 @@ impl Staging {
     }
 
     fn pair(&self) -> Option<Pair> {
-        let (kept, event) = (lock(&self.idle).pop(), || Event::new(&self.context, UNTIMED).ok());
+        let kept = lock(&self.idle).pop();
+        let event = || Event::new(&self.context, UNTIMED).ok();
         kept.or_else(|| {
             Some(Pair {
                 memory: PinnedMemory::of_huge_pages(&self.context, PAIR_BYTES).ok()?,
@@ -170,9 +174,11 @@ impl Staging {
     /// Has `count` pieces worked through, and waits for the device to be done with them. A helper that
     /// cannot be started, or can pin no memory, leaves its pieces to the others.
     fn share(&self, first: Pair, count: usize, work: Work<'_>) -> Result<()> {
-        let (context, next) = (&self.context, AtomicUsize::new(0));
+        let context = &self.context;
+        let next = AtomicUsize::new(0);
         let run = &|thread: usize, pair: Pair| {
-            let (stream, start) = (context.side_streams[thread % 2], pair.memory.as_ptr().as_ptr());
+            let stream = context.side_streams[thread % 2];
+            let start = pair.memory.as_ptr().as_ptr();
             let claims = std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&piece| piece < count);
             let turn = |(piece, half): (usize, usize)| Turn {
                 piece,

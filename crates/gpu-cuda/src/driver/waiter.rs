@@ -50,10 +50,13 @@ impl Waiter {
         }
         // SAFETY: `stop` is a plain function. Registered after the driver's handlers, it runs before them.
         REGISTER.call_once(|| _ = unsafe { libc::atexit(stop) });
-        let ((sender, receiver), pending) = (mpsc::channel(), self.pending.clone());
+        let (sender, receiver) = mpsc::channel();
+        let pending = self.pending.clone();
         let _ = std::thread::Builder::new().name("gpu-cuda-waiter".to_owned()).spawn(move || {
             IS_WAITER.set(true);
-            receiver.into_iter().for_each(|job| finish(job, &pending));
+            for job in receiver {
+                finish(job, &pending);
+            }
         });
         sender
     }

@@ -79,7 +79,9 @@ impl Library {
             let version: unsafe extern "C" fn(*mut u32, *mut u32) -> c_int = get!("nvrtcVersion");
             let count_archs: unsafe extern "C" fn(*mut u32) -> c_int = get!("nvrtcGetNumSupportedArchs");
             let list_archs: unsafe extern "C" fn(*mut u32) -> c_int = get!("nvrtcGetSupportedArchs");
-            let (mut major, mut minor, mut count) = (0, 0, 0);
+            let mut major = 0;
+            let mut minor = 0;
+            let mut count = 0;
             version(&mut major, &mut minor);
             count_archs(&mut count);
             let mut capabilities = vec![0; count as usize];
@@ -111,14 +113,17 @@ impl Library {
     }
 
     pub(super) fn run(&self, request: &Request<'_>) -> Result<Outcome> {
-        let (name, text) = (c_string(request.name)?, c_string(request.text)?);
-        let (header_names, header_texts) =
-            (CStrings::new(request.headers.keys())?, CStrings::new(request.headers.values())?);
-        let (options, names) = (CStrings::new(request.options)?, CStrings::new(request.names)?);
+        let name = c_string(request.name)?;
+        let text = c_string(request.text)?;
+        let header_names = CStrings::new(request.headers.keys())?;
+        let header_texts = CStrings::new(request.headers.values())?;
+        let options = CStrings::new(request.options)?;
+        let names = CStrings::new(request.names)?;
         let mut program = Program { library: self, handle: ptr::null_mut() };
         // SAFETY: every string outlives the program, and each array is as long as its count says.
         unsafe {
-            let (texts, includes) = (header_texts.pointers.as_ptr(), header_names.pointers.as_ptr());
+            let texts = header_texts.pointers.as_ptr();
+            let includes = header_names.pointers.as_ptr();
             self.check((self.create)(
                 &mut program.handle,
                 text.as_ptr(),
@@ -127,7 +132,9 @@ impl Library {
                 texts,
                 includes,
             ))?;
-            names.pointers.iter().try_for_each(|&name| self.check((self.add_name)(program.handle, name)))?;
+            for &name in &names.pointers {
+                self.check((self.add_name)(program.handle, name))?;
+            }
             let status = (self.compile)(program.handle, options.count(), options.pointers.as_ptr());
             if status != 0 {
                 let log = String::from_utf8_lossy(&program.output(self.log)?).trim_end_matches('\0').to_owned();

@@ -100,7 +100,8 @@ mod tests {
         ];
         for (folder, expected) in layouts {
             let prefix = tempfile::tempdir().unwrap();
-            let (prefix, library) = (prefix.path(), format!("{folder}/{}", LIBRARY_NAMES[0]));
+            let prefix = prefix.path();
+            let library = format!("{folder}/{}", LIBRARY_NAMES[0]);
             install(
                 prefix,
                 &[

@@ -213,10 +213,12 @@ impl Nvrtc {
         };
         let mut lowered = lowered.chunks_exact(2).map(|pair| (pair[0].clone(), type_codes(&pair[1])));
         for (entry, (symbol, codes)) in interface.entries.iter_mut().zip(&mut lowered) {
-            (entry.symbol, entry.type_codes) = (symbol, Some(codes));
+            entry.symbol = symbol;
+            entry.type_codes = Some(codes);
         }
         for (variable, (symbol, codes)) in interface.variables.iter_mut().zip(lowered) {
-            (variable.symbol, variable.type_code) = (symbol, codes.first().copied());
+            variable.symbol = symbol;
+            variable.type_code = codes.first().copied();
         }
         let code = match negations::rewrite(&String::from_utf8_lossy(&ptx), self.target, self.install.version) {
             None => cubin.unwrap_or(ptx),

@@ -68,8 +68,9 @@ impl Lanes {
 
     /// `threadIdx` along an axis.
     pub fn thread_index(block: [u32; 3], axis: usize) -> Self {
-        let (below, size, above) =
-            (block[..axis].iter().product::<u32>(), block[axis], block[axis + 1..].iter().product::<u32>());
+        let below = block[..axis].iter().product::<u32>();
+        let size = block[axis];
+        let above = block[axis + 1..].iter().product::<u32>();
         let first = below.trailing_zeros().min(LANE_BITS as u32);
         if size == 1 {
             return Self::UNIFORM;
@@ -139,7 +140,8 @@ impl Lanes {
     pub fn join(self, other: Self) -> Self {
         let (a, b) = self.paired(other);
         let run = a.run_while(|bit| a.steps[bit] == b.steps[bit]);
-        let (a, b) = (a.within(run), b.within(run));
+        let a = a.within(run);
+        let b = b.within(run);
         Self { zeros: a.zeros.min(b.zeros), may_wrap: a.may_wrap || b.may_wrap, ..a }
     }
 

@@ -36,12 +36,15 @@ struct Variables(Vec<u64>);
 
 impl Variables {
     fn put(&mut self, variable: Variable, is_in: bool) {
-        let (word, bit) = (&mut self.0[variable.index() / 64], variable.index() % 64);
+        let word = &mut self.0[variable.index() / 64];
+        let bit = variable.index() % 64;
         *word = *word & !(1 << bit) | u64::from(is_in) << bit;
     }
 
     fn add(&mut self, other: &Self) {
-        self.0.iter_mut().zip(&other.0).for_each(|(word, other)| *word |= other);
+        for (word, other) in self.0.iter_mut().zip(&other.0) {
+            *word |= other;
+        }
     }
 
     fn common<'s>(&'s self, other: &'s Self) -> impl Iterator<Item = Variable> + 's {
@@ -80,7 +83,8 @@ impl Solver<'_> {
                 Statement::Exit(label) => live.clone_from(&self.at_labels[label.index()]),
                 Statement::If { condition, then, otherwise } => {
                     let arms = [then, otherwise].map(|arm| {
-                        let (mut before, mut inside) = (live.clone(), self.none.clone());
+                        let mut before = live.clone();
+                        let mut inside = self.none.clone();
                         self.block(arm, &mut before, &mut inside);
                         (before, inside)
                     });

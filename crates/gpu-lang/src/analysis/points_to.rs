@@ -180,7 +180,8 @@ impl Solver<'_> {
     }
 
     fn origin(&mut self, value: Value) -> Origin {
-        let (ty, of) = (self.function.type_of(value), |this: &Self, value: Value| this.found.values[value]);
+        let ty = self.function.type_of(value);
+        let of = |this: &Self, value: Value| this.found.values[value];
         let origin = match *self.function.op(value) {
             Op::Store { address, value, .. } => {
                 self.store(address, value);
@@ -205,7 +206,8 @@ impl Solver<'_> {
             | Op::Binary(Binary::Sub | Binary::Div | Binary::UnsignedDiv, a, _)
             | Op::Binary(Binary::ShiftLeft | Binary::ShiftRight | Binary::UnsignedShiftRight, a, _) => of(self, a),
             Op::Binary(Binary::Add | Binary::Mul | Binary::And | Binary::Or | Binary::Xor, a, b) => {
-                let (a, b) = (of(self, a), of(self, b));
+                let a = of(self, a);
+                let b = of(self, b);
                 Origin { roots: self.union(a.roots, b.roots), is_number: a.is_number && b.is_number }
             }
             Op::Select(_, a, b)
@@ -230,7 +232,8 @@ impl Solver<'_> {
     }
 
     fn store(&mut self, address: Value, value: Value) {
-        let (origin, ty) = (self.found.values[value], self.function.type_of(value));
+        let origin = self.found.values[value];
+        let ty = self.function.type_of(value);
         // Eight bytes that are copied out of a buffer may be a pointer.
         let is_copied = matches!(*self.function.op(value), Op::Load { address, .. }
             if self.found.roots(address).iter().any(|root| self.home(*root) == Root::Unknown));

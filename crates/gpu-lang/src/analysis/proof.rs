@@ -83,7 +83,9 @@ impl Prover<'_> {
     }
 
     fn restore(&mut self, state: &State) {
-        self.variables.items_mut().iter_mut().zip(state).for_each(|(variable, range)| *variable = (*range, None));
+        for (variable, range) in self.variables.items_mut().iter_mut().zip(state) {
+            *variable = (*range, None);
+        }
     }
 
     /// The state at the block's end, if that can be reached. What is learnt inside is forgotten.
@@ -92,8 +94,11 @@ impl Prover<'_> {
     }
 
     fn branch(&mut self, given: Option<(Value, bool)>, block: &[Statement]) -> Option<State> {
-        let (mark, ordered) = (self.facts.mark(), self.ordered.len());
-        given.into_iter().for_each(|(condition, truth)| self.assume(condition, truth, 8));
+        let mark = self.facts.mark();
+        let ordered = self.ordered.len();
+        if let Some((condition, truth)) = given {
+            self.assume(condition, truth, 8);
+        }
         let end = block.iter().try_for_each(|statement| self.statement(statement)).map(|()| self.state());
         self.facts.rewind(mark);
         self.ordered.truncate(ordered);
@@ -107,7 +112,8 @@ impl Prover<'_> {
             Statement::Eval(value) => self.evaluate(value),
             Statement::Set(variable, value) => self.variables[variable] = (self.facts.of(value), Some(value)),
             Statement::If { condition, ref then, ref otherwise } => {
-                let (before, decided) = (self.variables.clone(), self.facts.of(condition).constant(Type::Bool));
+                let before = self.variables.clone();
+                let decided = self.facts.of(condition).constant(Type::Bool);
                 let [then_end, otherwise_end] = [(then, true), (otherwise, false)].map(|(arm, truth)| {
                     self.variables.clone_from(&before);
                     decided
@@ -139,7 +145,8 @@ impl Prover<'_> {
 
     /// Widens the state at the loop's head until it covers every round, and then narrows it once.
     fn repeat(&mut self, body: &[Statement]) {
-        let (entry, exits) = (self.state(), self.exits.clone());
+        let entry = self.state();
+        let exits = self.exits.clone();
         let mut head = entry.clone();
         for round in 0.. {
             self.restore(&head);
@@ -180,7 +187,8 @@ impl Prover<'_> {
     }
 
     fn range(&self, value: Value) -> Range {
-        let (op, ty) = (self.function.op(value), self.function.type_of(value));
+        let op = self.function.op(value);
+        let ty = self.function.type_of(value);
         let mut is_integer = !ty.is_float() && ty != Type::Ptr;
         op.for_each_operand(|operand| is_integer &= !self.function.type_of(operand).is_float());
         match *op {
@@ -210,7 +218,8 @@ impl Prover<'_> {
 
     /// A value may have been computed before the branch that bounds its operands.
     fn refresh(&mut self, value: Value, seen: &mut FxHashSet<Value>) {
-        let (op, range) = (self.function.op(value), self.facts.of(value));
+        let op = self.function.op(value);
+        let range = self.facts.of(value);
         if op.is_pure() && range.min != range.max && seen.len() < REFRESHED && seen.insert(value) {
             self.budget = self.budget.saturating_sub(1);
             op.for_each_operand(|operand| self.refresh(operand, seen));
@@ -224,11 +233,15 @@ impl Prover<'_> {
             _ if depth == 0 => {}
             Op::Unary(Unary::Not, a) => self.assume(a, !truth, depth - 1),
             Op::Binary(op @ (Binary::And | Binary::Or), a, b) if truth == (op == Binary::And) => {
-                [a, b].into_iter().for_each(|part| self.assume(part, truth, depth - 1));
+                for part in [a, b] {
+                    self.assume(part, truth, depth - 1);
+                }
             }
             Op::Compare(op, a, b) if matches!(function.type_of(a), Type::I32 | Type::I64) => {
                 self.facts.assume(function, condition, truth);
-                [a, b].into_iter().for_each(|side| self.narrow_operand(side));
+                for side in [a, b] {
+                    self.narrow_operand(side);
+                }
                 let is_order = !matches!(op, Compare::Equal | Compare::NotEqual);
                 if is_order && self.facts.of(a).min >= 0 && self.facts.of(b).min >= 0 {
                     self.ordered.push(if truth { [a, b] } else { [b, a] });
@@ -240,7 +253,8 @@ impl Prover<'_> {
 
     /// Carries the bounds of `x + constant`, or of a widened `x`, back to `x`.
     fn narrow_operand(&mut self, value: Value) {
-        let (range, ty) = (self.facts.of(value), self.function.type_of(value));
+        let range = self.facts.of(value);
+        let ty = self.function.type_of(value);
         match *self.function.op(value) {
             Op::Binary(Binary::Add, a, b) if self.facts.of(b).constant(ty).is_some() => {
                 self.facts.narrow(a, range.binary(Binary::Sub, self.facts.of(b), ty));

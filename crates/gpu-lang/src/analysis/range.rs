@@ -65,7 +65,8 @@ impl Range {
 
     /// The result of arithmetic whose exact results lie among `ends`, unless it may wrap.
     fn spanning<const N: usize>(ty: Type, ends: [i128; N], zeros: u32) -> Self {
-        let (full, zeros) = (Self::full(ty), zeros.min(64));
+        let full = Self::full(ty);
+        let zeros = zeros.min(64);
         let (min, max) = ends.into_iter().fold((i128::MAX, i128::MIN), |(min, max), end| (min.min(end), max.max(end)));
         if min < full.min.into() || max > full.max.into() {
             return Self { zeros, ..full };
@@ -100,8 +101,10 @@ impl Range {
 
     /// Of integers or `Bool`.
     pub(crate) fn binary(self, op: Binary, other: Self, ty: Type) -> Self {
-        let ((a, b), (c, d)) = (self.signed(), other.signed());
-        let ((ua, ub), (uc, ud)) = (self.unsigned(ty), other.unsigned(ty));
+        let (a, b) = self.signed();
+        let (c, d) = other.signed();
+        let (ua, ub) = self.unsigned(ty);
+        let (uc, ud) = other.unsigned(ty);
         let common = self.zeros.min(other.zeros);
         let is_count = other.within(0, (ty.size() * 8).saturating_sub(1));
         match op {

@@ -189,7 +189,8 @@ struct Solver<'f> {
 
 impl Solver<'_> {
     fn block(&mut self, block: &[Statement]) {
-        let (function, mark) = (self.function, self.facts.mark());
+        let function = self.function;
+        let mark = self.facts.mark();
         for statement in block {
             match statement {
                 Statement::Eval(value) => {

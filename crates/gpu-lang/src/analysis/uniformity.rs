@@ -117,7 +117,9 @@ impl Solver<'_> {
                 }
                 Statement::If { condition, .. } => {
                     self.open.push((None, self.found.values[*condition].uniform_run()));
-                    statement.blocks().for_each(|arm| self.block(arm));
+                    for arm in statement.blocks() {
+                        self.block(arm);
+                    }
                     self.open.pop();
                 }
                 Statement::Loop { body, .. } => {
@@ -176,7 +178,8 @@ impl Solver<'_> {
     }
 
     fn evaluate(&mut self, value: Value) -> Lanes {
-        let (op, ty) = (self.function.op(value), self.function.type_of(value));
+        let op = self.function.op(value);
+        let ty = self.function.type_of(value);
         if let Op::Get(variable) = *op {
             return *self.found.variables[variable].get_or_insert(Lanes::UNIFORM);
         }

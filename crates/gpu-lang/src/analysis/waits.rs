@@ -22,7 +22,8 @@ pub struct Wait {
 /// A loop waits if every way out of it depends on memory that it watches: a place that it reads again
 /// and again while changing nothing. A lock-free retry loop tries something new each time, and does not.
 pub fn find_wait(module: &Module, function: &Function, pointers: &PointsTo, block: Option<[u32; 3]>) -> Option<Wait> {
-    let (mut found, mut uniformity) = (None, None);
+    let mut found = None;
+    let mut uniformity = None;
     let may_watch = function.values.iter().any(|(_, instruction)| match instruction.op {
         Op::Load { access, .. } => access.volatile,
         ref op => matches!(op, Op::Atomic { .. } | Op::AtomicLoad { .. } | Op::CompareExchange { .. } | Op::Fence),
@@ -62,7 +63,8 @@ fn pair(function: &Function, then: &Block, otherwise: &Block) -> Option<Place> {
         };
         Some(((discriminant(function.op(value)), function.constant(mask)?), function.values[value].place))
     };
-    let (mut keys, mut found) = (FxHashSet::default(), None);
+    let mut keys = FxHashSet::default();
+    let mut found = None;
     walk(otherwise, &mut |statement| keys.extend(key(statement).map(|(key, _)| key)));
     if !keys.is_empty() {
         walk(then, &mut |statement| found = found.or(key(statement).filter(|(key, _)| keys.contains(key))));
@@ -98,10 +100,13 @@ impl Spin<'_> {
     }
 
     fn find(&self) -> Option<Place> {
-        let (function, values) = (self.function, self.values());
+        let function = self.function;
+        let values = self.values();
         let has = |is: fn(&Op) -> bool| values.iter().any(|value| is(function.op(*value)));
-        let (has_fence, has_barrier) = (has(|op| *op == Op::Fence), has(Op::is_barrier));
-        let (changing, advancing) = (self.changing(), self.advancing());
+        let has_fence = has(|op| *op == Op::Fence);
+        let has_barrier = has(Op::is_barrier);
+        let changing = self.changing();
+        let advancing = self.advancing();
         let is_watched = |value: &Value| match *function.op(*value) {
             Op::CompareExchange { address, expected, .. } => {
                 !changing.contains(&address) && !changing.contains(&expected)
@@ -219,7 +224,9 @@ impl Spin<'_> {
                 }
                 Statement::If { condition, .. } => {
                     let is_guarded = is_guarded || taint.values.contains(condition);
-                    statement.blocks().for_each(|arm| self.spread(arm, is_guarded, inner, taint));
+                    for arm in statement.blocks() {
+                        self.spread(arm, is_guarded, inner, taint);
+                    }
                 }
                 Statement::Loop { body, .. } => self.spread(body, is_guarded, inner, taint),
                 Statement::Scope { label, body } => {

@@ -94,7 +94,8 @@ fn is_kernel_name(tokens: &[Token<'_>]) -> bool {
     let (path, arguments) = split_arguments(name);
     let is_path =
         path.split(|token| token.text == "::").all(|part| matches!(part, [word] if word.kind == TokenKind::Word));
-    let (mut angles, mut parens) = (0i32, 0i32);
+    let mut angles = 0i32;
+    let mut parens = 0i32;
     let stays_inside = arguments.iter().enumerate().all(|(index, token)| {
         match token.text {
             "(" | "[" => parens += 1,

@@ -15,7 +15,9 @@ pub fn fold(op: &Op, ty: Type, operand: impl Fn(Value) -> Option<(Type, u64)>) -
         Op::Binary(op, a, b) => integer_binary(op, ty, operand(a)?.1, operand(b)?.1),
         Op::Compare(op, a, b) => compare(op, operand(a)?, operand(b)?).into(),
         Op::MulAdd(a, b, c) => {
-            let (a, b, c) = (float(operand(a)?), float(operand(b)?), float(operand(c)?));
+            let a = float(operand(a)?);
+            let b = float(operand(b)?);
+            let c = float(operand(c)?);
             from_float(
                 ty,
                 if ty == Type::F32 { (a as f32).mul_add(b as f32, c as f32).into() } else { a.mul_add(b, c) },
@@ -47,7 +49,8 @@ fn from_float(ty: Type, value: f64) -> u64 {
 }
 
 fn unary(op: Unary, ty: Type, operand: (Type, u64)) -> u64 {
-    let (bits, x) = (operand.1, float(operand));
+    let bits = operand.1;
+    let x = float(operand);
     let sign_bit = ty.mask() ^ (ty.mask() >> 1);
     match op {
         Unary::Not => !bits,
@@ -102,7 +105,8 @@ fn float_binary(op: Binary, ty: Type, a: f64, b: f64) -> Option<u64> {
 }
 
 fn integer_binary(op: Binary, ty: Type, a: u64, b: u64) -> u64 {
-    let (x, y) = (signed((ty, a)), signed((ty, b)));
+    let x = signed((ty, a));
+    let y = signed((ty, b));
     match op {
         Binary::Add => a.wrapping_add(b),
         Binary::Sub => a.wrapping_sub(b),

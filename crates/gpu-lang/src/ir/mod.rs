@@ -238,7 +238,8 @@ impl Function {
     pub fn split_offset(&self, mut pointer: Value) -> (Value, i64) {
         let mut sum = 0i64;
         while let Op::Offset(base, bytes) = *self.op(pointer) {
-            (pointer, sum) = (base, sum.wrapping_add(bytes));
+            pointer = base;
+            sum = sum.wrapping_add(bytes);
         }
         (pointer, sum)
     }

@@ -113,7 +113,8 @@ impl Printer<'_> {
     }
 
     fn instruction(&self, out: &mut Formatter<'_>, value: Value) -> fmt::Result {
-        let (op, ty) = (self.function.op(value), self.function.type_of(value));
+        let op = self.function.op(value);
+        let ty = self.function.type_of(value);
         if ty != Type::Void {
             write!(out, "{}: {} = ", self.name(value), snake(ty))?;
         }

@@ -96,7 +96,8 @@ impl<'a> Scanner<'_, 'a> {
         if self.text() != "<" || self.saw_comparison {
             return None;
         }
-        let (open, after) = (self.at, self.tokens.after_angles(self.at, self.end));
+        let open = self.at;
+        let after = self.tokens.after_angles(self.at, self.end);
         self.saw_comparison = after.is_none();
         self.at = after?;
         Some(open + 1..self.at - 1)
@@ -211,7 +212,8 @@ impl<'a> Scanner<'_, 'a> {
     }
 
     fn word(&mut self) {
-        let (index, text) = (self.at, self.text());
+        let index = self.at;
+        let text = self.text();
         let specifiers = &mut self.item.specifiers;
         match text {
             "__global__" => specifiers.global = true,
@@ -313,7 +315,8 @@ impl<'a> Scanner<'_, 'a> {
         let is_scoped = is_enum && matches!(self.text(), "class" | "struct");
         self.at += usize::from(is_scoped);
         self.skip_attributes();
-        let (mut name, mut arguments) = ("", None);
+        let mut name = "";
+        let mut arguments = None;
         while self.at < self.end && self.tokens.is_name(self.at) {
             name = self.text();
             self.at += 1;
@@ -360,7 +363,8 @@ impl<'a> Scanner<'_, 'a> {
         while !matches!(self.text(), "" | ";" | "(") {
             self.step();
         }
-        (self.candidate, self.arguments) = (Some(Declarator { name: "operator", index, is_const: false }), None);
+        self.candidate = Some(Declarator { name: "operator", index, is_const: false });
+        self.arguments = None;
         self.item.is_implicit = true;
         if self.text() == "(" { self.function(None) } else { self.skip_to_semicolon() }
     }
@@ -369,7 +373,8 @@ impl<'a> Scanner<'_, 'a> {
     fn function(&mut self, class: Option<Class<'a>>) {
         self.item.declarators.clear();
         self.commit();
-        let (name, qualifier) = (self.item.name(), &self.item.qualifier);
+        let name = self.item.name();
+        let qualifier = &self.item.qualifier;
         let class_name = class.map(|class| class.name).or(qualifier.rsplit("::").nth(1));
         self.item.is_implicit |= class_name == Some(name);
         self.item.kind = ItemKind::Function;

@@ -7,7 +7,9 @@ use crate::token::{is_type_keyword, takes_operand};
 
 /// Splits a list at the commas that are inside no brackets or template arguments.
 pub(crate) fn split_list(tokens: &Brackets<'_>, list: Range<usize>) -> Vec<Range<usize>> {
-    let (mut parts, mut start, mut at) = (Vec::new(), list.start, list.start);
+    let mut parts = Vec::new();
+    let mut start = list.start;
+    let mut at = list.start;
     let mut saw_comparison = false;
     while at < list.end {
         at = match tokens.text(at) {

@@ -58,8 +58,12 @@ pub(super) fn run(function: &mut Function) {
     let body = sweep.block(&function.body);
     let result = function.result.map(|result| sweep.variable(definitions.result, result));
     let out = sweep.out;
-    (function.values, function.variables, function.locals) = (out.values, out.variables, out.locals);
-    (function.labels, function.body, function.result) = (out.labels, body, result);
+    function.values = out.values;
+    function.variables = out.variables;
+    function.locals = out.locals;
+    function.labels = out.labels;
+    function.body = body;
+    function.result = result;
 }
 
 struct Marks<'f> {
@@ -108,7 +112,9 @@ impl Marks<'_> {
                         Statement::Scope { label, .. } => self.scopes[label.index()] = construct,
                         _ => {}
                     }
-                    statement.blocks().for_each(|block| self.survey(block, construct));
+                    for block in statement.blocks() {
+                        self.survey(block, construct);
+                    }
                 }
             }
         }
@@ -129,7 +135,8 @@ impl Marks<'_> {
                         Source::Assigned(value) => self.pending.push(Need::Value(*value)),
                         Source::Merged(inputs) => {
                             for &input in inputs.iter().filter(|input| **input != UNSET) {
-                                let (from, to) = (self.web(definition), self.web(input));
+                                let from = self.web(definition);
+                                let to = self.web(input);
                                 self.webs[from] = to;
                                 self.pending.push(Need::Definition(input));
                             }

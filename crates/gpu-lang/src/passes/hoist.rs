@@ -16,7 +16,9 @@ fn visit(function: &Function, block: &mut Block, is_inside: &mut List<Value, boo
         return;
     }
     for mut statement in std::mem::take(block) {
-        statement.blocks_mut().for_each(|nested| visit(function, nested, is_inside));
+        for nested in statement.blocks_mut() {
+            visit(function, nested, is_inside);
+        }
         match &mut statement {
             Statement::Loop { body, .. } => block.extend(invariants(function, body, is_inside)),
             Statement::Scope { body, .. } => {
@@ -31,7 +33,8 @@ fn visit(function: &Function, block: &mut Block, is_inside: &mut List<Value, boo
 
 /// Takes them out of a loop's body. Those under a branch stay, as they may never be needed.
 fn invariants(function: &Function, body: &mut Block, is_inside: &mut List<Value, bool>) -> Block {
-    let (mut assigned, mut has_barrier) = (FxHashSet::default(), false);
+    let mut assigned = FxHashSet::default();
+    let mut has_barrier = false;
     walk(body, &mut |statement| match statement {
         Statement::Set(variable, _) => drop(assigned.insert(*variable)),
         Statement::Eval(value) => has_barrier |= function.op(*value).is_barrier(),

@@ -178,7 +178,8 @@ struct Inliner<'m> {
 impl Inliner<'_> {
     /// A function with its calls inlined and its locals promoted.
     fn flatten(&mut self, id: FunctionId, depth: usize) -> Result<Function> {
-        let (context, module) = (self.context, self.context.module);
+        let context = self.context;
+        let module = self.context.module;
         let mut function = module.functions[id].clone();
         context.check(&function, "lowering");
         self.callees.insert(id, Callee::Recursive);

@@ -73,7 +73,9 @@ fn survey(function: &Function) -> (List<Value, Target>, List<LocalId, Uses>) {
         .values
         .iter()
         .filter_map(|(_, found)| if let Op::Get(variable) = found.op { Some(variable) } else { None });
-    reads.chain(function.result).for_each(|variable| is_read[variable] = true);
+    for variable in reads.chain(function.result) {
+        is_read[variable] = true;
+    }
     walk(&function.body, &mut |statement| {
         let mut escape = |target: Target| target.into_iter().for_each(|(local, _)| uses[local].has_escaped = true);
         let value = match *statement {
@@ -100,7 +102,8 @@ fn survey(function: &Function) -> (List<Value, Target>, List<LocalId, Uses>) {
             ref op => return op.for_each_operand(|operand| escape(targets[operand])),
         };
         let Some((local, offset)) = targets[address] else { return };
-        let (uses, bytes) = (&mut uses[local], u32::from(access.bytes));
+        let uses = &mut uses[local];
+        let bytes = u32::from(access.bytes);
         uses.is_read |= !is_store;
         uses.is_indexed |= offset.is_none();
         // An access outside the local is left with no piece, and so does nothing.
@@ -125,7 +128,8 @@ fn cut(function: &mut Function, uses: &Uses) -> Vec<Piece> {
     cuts.sort_unstable();
     cuts.dedup();
     let pieces = cuts.windows(2).filter_map(|pair| {
-        let (start, end) = (pair[0], pair[1]);
+        let start = pair[0];
+        let end = pair[1];
         let near = &accesses[accesses.partition_point(|access| access.0.saturating_add(8) <= start)..];
         let mut stores =
             near.iter().take_while(|access| access.0 < end).filter(|access| access.3 && access.0 + access.1 > start);
@@ -182,7 +186,8 @@ fn load(builder: &mut Builder, pieces: &[Piece], start: u32, access: Access, ty:
     let mut gathered = None;
     for piece in overlapping(pieces, start, end) {
         let mut part = builder.get(piece.variable);
-        let (from, to) = (piece.start.max(start), piece.end.min(end));
+        let from = piece.start.max(start);
+        let to = piece.end.min(end);
         if (piece.start, piece.end) != (start, end) {
             part = extract(builder, part, from - piece.start, to - from, integer(ty.size()));
         }
@@ -202,7 +207,8 @@ fn store(builder: &mut Builder, pieces: &[Piece], start: u32, access: Access, va
     for piece in
         overlapping(pieces, start, start.saturating_add(access.bytes.into())).filter(|piece| piece.start >= start)
     {
-        let (ty, bytes) = (builder.function.variables[piece.variable], piece.end - piece.start);
+        let ty = builder.function.variables[piece.variable];
+        let bytes = piece.end - piece.start;
         let is_whole = bytes == builder.function.type_of(value).size();
         let part = if is_whole { value } else { extract(builder, value, piece.start - start, bytes, integer(bytes)) };
         let part = retype(builder, part, ty);
@@ -229,7 +235,8 @@ pub(super) fn split_choices(function: &mut Function) -> bool {
     function.rebuild(|builder, body| {
         builder.rewrite(body, &mut |builder, statement| {
             let &Statement::Eval(result) = statement else { return false };
-            let (op, ty) = (builder.function.op(result).clone(), builder.function.type_of(result));
+            let op = builder.function.op(result).clone();
+            let ty = builder.function.type_of(result);
             let Some(address) = op.address().filter(|_| is_wanted(&builder.function, &op)) else { return false };
             let (choice, offset) = builder.function.split_offset(address);
             let Op::Select(condition, a, b) = *builder.function.op(choice) else { return false };
@@ -241,7 +248,9 @@ pub(super) fn split_choices(function: &mut Function) -> bool {
                         *address = builder.offset(base, offset);
                     }
                     let value = builder.emit(ty, op);
-                    loaded.into_iter().for_each(|loaded| builder.set(loaded, value));
+                    if let Some(loaded) = loaded {
+                        builder.set(loaded, value);
+                    }
                 })
             });
             builder.push(Statement::If { condition, then, otherwise });

@@ -70,7 +70,9 @@ impl Tidier {
         let replaced = if matches!(body.last(), Some(Statement::Loop { .. })) { outer } else { &[] };
         let saved: Vec<_> = replaced.iter().map(|outer| self.stand_ins[outer.index()].replace(label)).collect();
         let mut body = self.block(body, &[outer, &[label]].concat(), depth + 1);
-        replaced.iter().zip(saved).for_each(|(outer, saved)| self.stand_ins[outer.index()] = saved);
+        for (outer, saved) in replaced.iter().zip(saved) {
+            self.stand_ins[outer.index()] = saved;
+        }
 
         if self.exits[label.index()] == 0 {
             out.append(&mut body);

@@ -80,7 +80,9 @@ fn promotable_locals(function: &Function, body: &Block) -> List<Value, Option<Lo
             _ => {}
         });
     }
-    into.items_mut().iter_mut().for_each(|local| *local = local.filter(|local| !stays_in_memory[*local]));
+    for local in into.items_mut().iter_mut() {
+        *local = local.filter(|local| !stays_in_memory[*local]);
+    }
     into
 }
 
@@ -144,7 +146,8 @@ impl Unroller<'_> {
 
     /// The operations in each copy of a loop's body, and whether it has another loop.
     fn measure(&self, body: &[Statement]) -> (usize, bool) {
-        let (mut size, mut has_loop) = (0usize, false);
+        let mut size = 0usize;
+        let mut has_loop = false;
         walk(body, &mut |statement| match statement {
             Statement::Eval(value) => {
                 size += usize::from(!matches!(self.function.op(*value), Op::Get(_) | Op::Offset(..)))
@@ -181,7 +184,8 @@ impl Unroller<'_> {
             for step in &steps {
                 match **step {
                     Statement::Eval(value) => {
-                        let (op, ty) = (function.op(value), function.type_of(value));
+                        let op = function.op(value);
+                        let ty = function.type_of(value);
                         let range = match op {
                             Op::Get(variable) => match state.get(variable) {
                                 Some(range) => range.unwrap_or(Range::full(ty)),
@@ -211,7 +215,9 @@ impl Unroller<'_> {
                 break;
             }
         }
-        saved.into_iter().for_each(|(value, range)| self.facts.define(value, range));
+        for (value, range) in saved {
+            self.facts.define(value, range);
+        }
         found
     }
 
@@ -222,7 +228,8 @@ impl Unroller<'_> {
             Statement::Set(variable, _) if self.held[*variable].is_some() => Some(*variable),
             _ => None,
         }));
-        let (mut counted, mut does) = (FxHashSet::default(), false);
+        let mut counted = FxHashSet::default();
+        let mut does = false;
         walk(body, &mut |statement| match *statement {
             Statement::Set(variable, value) if counted.contains(&value) => drop(counters.insert(variable)),
             Statement::Eval(value) => {
@@ -260,12 +267,12 @@ fn counting_steps<'b>(
             }
         });
     }
-    state
-        .iter_mut()
-        .filter(|(variable, _)| !nested.contains(variable))
-        .for_each(|(variable, range)| *range = held[*variable]);
+    for (variable, range) in state.iter_mut().filter(|(variable, _)| !nested.contains(variable)) {
+        *range = held[*variable];
+    }
 
-    let (mut values, mut variables) = (FxHashSet::default(), FxHashSet::default());
+    let mut values = FxHashSet::default();
+    let mut variables = FxHashSet::default();
     let mut steps = Vec::new();
     // Each walk may find variables whose assignments it has passed. A counter needs two.
     for _ in 0..3 {

@@ -131,7 +131,9 @@ impl Finder<'_> {
             }
         });
         if self.block(body) {
-            carried.into_iter().for_each(|(variable, merged)| self.feed(merged, variable));
+            for (variable, merged) in carried {
+                self.feed(merged, variable);
+            }
         }
     }
 
@@ -171,11 +173,14 @@ impl Finder<'_> {
             });
             self.feed(merged, variable);
         }
-        (meeting.cursor, meeting.is_reached) = (self.journal.len(), true);
+        meeting.cursor = self.journal.len();
+        meeting.is_reached = true;
     }
 
     fn meet(&mut self, meeting: Meeting) -> bool {
-        meeting.merged.into_iter().for_each(|(variable, merged)| self.define(variable, merged));
+        for (variable, merged) in meeting.merged {
+            self.define(variable, merged);
+        }
         meeting.is_reached
     }
 }

@@ -229,7 +229,8 @@ fn binary_operator(text: &str) -> Option<(&str, u8)> {
 fn apply(operator: &str, left: Value<'_>, right: Value<'_>) -> Option<Value<'static>> {
     let unsigned = left.unsigned || (right.unsigned && !matches!(operator, "<<" | ">>"));
     let widen = |value: Value<'_>| if unsigned { i128::from(value.bits) } else { i128::from(value.bits as i64) };
-    let (a, b) = (widen(left), widen(right));
+    let a = widen(left);
+    let b = widen(right);
     let number = match operator {
         "||" => return Some((a != 0 || b != 0).into()),
         "&&" => return Some((a != 0 && b != 0).into()),

@@ -121,7 +121,8 @@ impl Dialect {
 
 /// The source's defines as `#define` lines, each checked to be one macro and nothing more.
 pub fn define_lines(source: &Source) -> Result<String> {
-    let (arena, mut lines) = (Bump::new(), String::new());
+    let arena = Bump::new();
+    let mut lines = String::new();
     for (name, value) in source.defines() {
         let invalid =
             |problem: &str| Error::InvalidInput(format!("cannot define `{}`: {problem}", name.escape_debug()));

@@ -163,7 +163,9 @@ impl<'a> Preprocessor<'a, '_, '_> {
 
     fn read_arguments(&mut self, name: Token<'a>, definition: &Macro<'a>) -> Result<Vec<Vec<Token<'a>>>> {
         let expected = definition.params.as_ref().map_or(0, Vec::len);
-        let (mut arguments, mut current, mut depth) = (Vec::new(), Vec::new(), 0usize);
+        let mut arguments = Vec::new();
+        let mut current = Vec::new();
+        let mut depth = 0usize;
         loop {
             let unclosed = |this: &Self| {
                 this.files.error_at(&name, format!("this call of the macro `{}` is never closed", name.text))
@@ -205,7 +207,9 @@ impl<'a> Preprocessor<'a, '_, '_> {
     ) -> Result<Vec<Token<'a>>> {
         let mut out: Vec<Token<'a>> = Vec::with_capacity(body.len());
         // Where in `out` the left operand of a `##` starts; an empty argument leaves it empty.
-        let (mut operand_start, mut pasting, mut at) = (0, false, 0);
+        let mut operand_start = 0;
+        let mut pasting = false;
+        let mut at = 0;
         while let Some(token) = body.get(at) {
             at += 1;
             if token.text == "##" {
@@ -302,7 +306,8 @@ impl<'a> Preprocessor<'a, '_, '_> {
     }
 
     fn pragma_operator(&mut self, place: Place) -> Result<Option<Token<'a>>> {
-        let (mut operand, mut depth) = (Vec::new(), 0usize);
+        let mut operand = Vec::new();
+        let mut depth = 0usize;
         while let Some(token) = self.next_raw()? {
             depth = (depth + usize::from(token.text == "(")).saturating_sub(usize::from(token.text == ")"));
             operand.push(token);

@@ -40,7 +40,9 @@ impl Macro<'_> {
 impl<'a> Preprocessor<'a, '_, '_> {
     pub(super) fn define(&mut self, place: Place, line: &[Token<'a>]) -> Result<()> {
         let name = self.macro_name(place, line)?;
-        let (mut params, mut is_variadic, mut body) = (None, false, &line[1..]);
+        let mut params = None;
+        let mut is_variadic = false;
+        let mut body = &line[1..];
         if body.first().is_some_and(|open| open.text == "(" && !open.spaced) {
             let malformed = || self.files.error(place, format!("the parameters of the macro `{name}` are malformed"));
             let close = body.iter().position(|token| token.text == ")").ok_or_else(malformed)?;
@@ -55,7 +57,8 @@ impl<'a> Preprocessor<'a, '_, '_> {
                 });
                 is_variadic = texts.last() == Some(&"...");
             }
-            (params, body) = (Some(names), &body[close + 1..]);
+            params = Some(names);
+            body = &body[close + 1..];
         }
         if [body.first(), body.last()].into_iter().flatten().any(|token| token.text == "##") {
             return Err(self.files.error(place, "`##` cannot begin or end a macro"));

@@ -46,8 +46,11 @@ pub(crate) fn preprocess<'a>(
     dialect: &Dialect,
     entries: &[String],
 ) -> Result<Preprocessed<'a>> {
-    entries.iter().try_for_each(|entry| check_entry(entry))?;
-    let (main, defines) = (includes.main()?, define_lines(includes.source())?);
+    for entry in entries {
+        check_entry(entry)?;
+    }
+    let main = includes.main()?;
+    let defines = define_lines(includes.source())?;
     let target = dialect.target_macros(includes.source());
     let mut this = Preprocessor {
         arena,

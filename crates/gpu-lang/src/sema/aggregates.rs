@@ -89,7 +89,8 @@ impl<'a> Sema<'a> {
         let Some(class) = self.class_of(ty) else { return Ok(ty) };
         for base in self.classes[class].bases().copied().collect::<Vec<_>>() {
             let location = target.map(|target| self.at_offset(target, base.offset));
-            let (has_value, mut none) = (items.first().is_some_and(|item| item.designator.is_none()), &[][..]);
+            let has_value = items.first().is_some_and(|item| item.designator.is_none());
+            let mut none = &[][..];
             self.fill_member(location, self.classes[base.class].ty, if has_value { items } else { &mut none })?;
         }
         let is_union = self.classes[class].is_union;
@@ -133,7 +134,8 @@ impl<'a> Sema<'a> {
         room: Option<u32>,
         items: &mut &'a [Item<'a>],
     ) -> Outcome<Ty> {
-        let (stride, mut count) = (self.size_of(element)?, 0u32);
+        let stride = self.size_of(element)?;
+        let mut count = 0u32;
         while room.is_none_or(|room| count < room) && items.first().is_some_and(|item| item.designator.is_none()) {
             let location = target.map(|target| self.at_offset(target, count.wrapping_mul(stride)));
             self.fill_member(location, element, items)?;
@@ -142,7 +144,8 @@ impl<'a> Sema<'a> {
         let whole = self.intern(Kind::Array(element, room.or(Some(count))));
         self.size_of(whole)?;
         if let (Some(target), Some(left @ 1..)) = (target, room.map(|room| room - count)) {
-            let (rest, ty) = (self.at_offset(target, count * stride), self.intern(Kind::Array(element, Some(left))));
+            let rest = self.at_offset(target, count * stride);
+            let ty = self.intern(Kind::Array(element, Some(left)));
             self.value_initialise(rest, ty)?;
         }
         Ok(whole)

@@ -13,8 +13,10 @@ impl<'a> Sema<'a> {
     /// The usual arithmetic conversions, if both types are arithmetic.
     pub(super) fn common_number(&self, left: Ty, right: Ty) -> Option<Ty> {
         self.arithmetic(left).and(self.arithmetic(right))?;
-        let (a, b) = (self.number(self.promoted(left))?, self.number(self.promoted(right))?);
-        let (low, high) = (a.min(b), a.max(b));
+        let a = self.number(self.promoted(left))?;
+        let b = self.number(self.promoted(right))?;
+        let low = a.min(b);
+        let high = a.max(b);
         // `long long` cannot hold every `unsigned long`.
         Some(Ty::of(if (low, high) == (Builtin::UnsignedLong, Builtin::LongLong) {
             Builtin::UnsignedLongLong
@@ -25,7 +27,8 @@ impl<'a> Sema<'a> {
 
     /// The type that two pointers, or a pointer and a null, are compared or merged in.
     pub(super) fn common_pointer(&mut self, left: &Operand<'a>, right: &Operand<'a>) -> Outcome<Option<Ty>> {
-        let (a, b) = (self.decayed(left.ty).bare(), self.decayed(right.ty).bare());
+        let a = self.decayed(left.ty).bare();
+        let b = self.decayed(right.ty).bare();
         Ok(match (self.pointee(a), self.pointee(b)) {
             (Some(a), Some(b)) if b.is(Ty::VOID) || self.relation(a, b)?.is_some() => {
                 Some(self.pointer_to(b.with(a.cv)))
@@ -67,7 +70,8 @@ impl<'a> Sema<'a> {
 
     fn distance(&mut self, pointee: Ty, left: Value, right: Value) -> Outcome<Operand<'a>> {
         let stride = self.stride(pointee)?.max(1) as u64;
-        let (left, right) = (self.bitcast(left, Type::I64), self.bitcast(right, Type::I64));
+        let left = self.bitcast(left, Type::I64);
+        let right = self.bitcast(right, Type::I64);
         let bytes = self.frame.code.binary(Binary::Sub, left, right);
         let elements = match stride.is_power_of_two() {
             true => self.with_constant(Binary::ShiftRight, bytes, stride.ilog2().into()),
@@ -148,7 +152,8 @@ impl<'a> Sema<'a> {
             _ => return self.fail(format!("`{operator}` does not take `{}`", self.spell(from))),
         };
         let ty = self.promoted(from);
-        let (value, ir_type) = (self.convert_scalar(value, from, ty)?, self.ir_type(ty));
+        let value = self.convert_scalar(value, from, ty)?;
+        let ir_type = self.ir_type(ty);
         Ok(Operand::value(ty, if operator == "+" { value } else { self.frame.code.unary(op, ir_type, value) }))
     }
 }

@@ -103,7 +103,8 @@ impl<'a> Sema<'a> {
             let function = &mut sema.frame.code.function;
             let name = class.filter(|_| decl.path.last.name == CONSTRUCTOR).map(|class| sema.classes[class].name);
             function.name = name.unwrap_or(decl.path.last.name).to_owned();
-            (function.place, function.is_library) = (sema.frame.code.place, is_library);
+            function.place = sema.frame.code.place;
+            function.is_library = is_library;
             if let Some(refusal) = decl.specifiers.refusal {
                 sema.refuse(refusal);
             }
@@ -169,7 +170,8 @@ impl<'a> Sema<'a> {
         let held = if is_indirect { Ty::NULLPTR } else { declared.bare() };
         let (size, align) = self.layout(held)?;
         let object = argument.map(Object::Argument).unwrap_or_else(|| {
-            let (value, (local, location)) = (self.next_param(self.ir_type(held)), self.new_local(name, size, align));
+            let value = self.next_param(self.ir_type(held));
+            let (local, location) = self.new_local(name, size, align);
             self.store(location, held, value);
             Object::Local(local)
         });
@@ -185,7 +187,8 @@ impl<'a> Sema<'a> {
     /// What a constructor does before its body.
     fn initialise_parts(&mut self, class: ClassId, written: &'a [(Path<'a>, Init<'a>)], scope: ScopeId) -> Outcome<()> {
         let Some(Operand { ty, form: Form::Object(object, _) }) = self.frame.this else { return Ok(()) };
-        let (mut of_fields, mut of_classes) = (Vec::new(), Vec::new());
+        let mut of_fields = Vec::new();
+        let mut of_classes = Vec::new();
         for (path, init) in written {
             match path.identifier().and_then(|name| self.own(self.classes[class].scope, Query::anywhere(name))) {
                 Some(Entity::Field(_, field)) => of_fields.push((field.name, *init)),
@@ -205,7 +208,8 @@ impl<'a> Sema<'a> {
             return run(self, object, ty, delegated);
         }
         for base in self.classes[class].bases().copied().collect::<Vec<_>>() {
-            let (target, ty) = (self.at_offset(object, base.offset), self.classes[base.class].ty);
+            let target = self.at_offset(object, base.offset);
+            let ty = self.classes[base.class].ty;
             run(self, target, ty, init_of(ty).unwrap_or(Init::None))?;
         }
         for field in self.classes[class].fields.clone() {
@@ -225,7 +229,8 @@ impl<'a> Sema<'a> {
     }
 
     fn without_definition(&mut self, routine: FunctionId) -> Outcome<()> {
-        let (this, params) = (self.routines[routine].this, self.routines[routine].params);
+        let this = self.routines[routine].this;
+        let params = self.routines[routine].params;
         let types: Vec<_> = this.iter().map(|_| Type::Ptr).chain(params.iter().map(|&ty| self.ir_type(ty))).collect();
         let mut values: Vec<_> = types.into_iter().map(|ty| self.next_param(ty)).collect();
         let name = self.decl_of(routine).map_or("(function pointer)", |decl| decl.path.last.name);
@@ -233,7 +238,8 @@ impl<'a> Sema<'a> {
         let undefined = refusal.map_or_else(|| format!("`{name}` is declared but never defined"), str::to_owned);
         let result = self.routines[routine].result.ok_or_else(|| self.failure(&undefined))?;
         self.set_result(result)?;
-        (self.frame.code.function.name, self.frame.code.function.is_library) = (name.to_owned(), true);
+        self.frame.code.function.name = name.to_owned();
+        self.frame.code.function.is_library = true;
         if self.class_of(result).is_some() {
             values.push(self.frame.code.emit(Type::Ptr, Op::Param(values.len() as u32)));
         }

@@ -93,7 +93,8 @@ impl<'a> Sema<'a> {
         let ty = self.pointee(pointer)?.bare();
         let number =
             self.number(ty).filter(|number| number.size() >= 2 && rest.iter().all(|(other, _)| *other == ty))?;
-        let (bytes, is_signed) = (number.size() as u8, number.is_signed());
+        let bytes = number.size() as u8;
+        let is_signed = number.is_signed();
         let op = match (name, rest) {
             ("add", &[(_, value)]) if bytes >= 4 => return Some((ty, Op::Atomic { op: Atomic::Add, address, value })),
             _ if number.is_float() || (bytes == 2 && is_signed) => return None,

@@ -133,7 +133,8 @@ impl<'a> Sema<'a> {
         args: &[Operand<'a>],
     ) -> Outcome<Operand<'a>> {
         self.nested(|sema| {
-            let (params, mut values) = (sema.routines[routine].params, Vec::new());
+            let params = sema.routines[routine].params;
+            let mut values = Vec::new();
             if let Some(this) = sema.routines[routine].this {
                 let object = object.ok_or_else(|| sema.failure("this member function needs an object"))?;
                 let location = sema.materialise(object)?;
@@ -153,7 +154,9 @@ impl<'a> Sema<'a> {
                 // `__double2half` and its like are about a double's own digits, unlike `sqrt(2.0)`.
                 Some(decl) if decl.path.last.name.starts_with("__") && sema.is_library(decl.path.at) => {
                     let result = sema.routines[routine].result;
-                    params.iter().chain(&result).for_each(|&ty| sema.check_doubles(ty));
+                    for &ty in params.iter().chain(&result) {
+                        sema.check_doubles(ty);
+                    }
                 }
                 _ => {}
             }
@@ -191,7 +194,8 @@ impl<'a> Sema<'a> {
 
     /// The instance that written template arguments and defaults give, with nothing deduced.
     pub(super) fn written_instance(&mut self, id: OverloadId, callee: &Callee<'a>) -> Outcome<FunctionId> {
-        let (params, scope) = (self.overloads[id].template(), self.overloads[id].scope);
+        let params = self.overloads[id].template();
+        let scope = self.overloads[id].scope;
         let given = distribute(self, params.unwrap_or_default(), callee.explicit.unwrap_or_default());
         let given =
             given.ok_or_else(|| self.failure(format!("`{}` is given too many template arguments", callee.name)))?;

@@ -55,7 +55,8 @@ impl<'a> Sema<'a> {
     fn cast_scalar(&mut self, kind: CastKind, operand: Operand<'a>, to: Ty) -> Outcome<Operand<'a>> {
         let is_null = self.is_null_constant(&operand);
         let (from, value) = self.rvalue(operand)?;
-        let (source, target) = (self.ir_type(from), self.ir_type(to));
+        let source = self.ir_type(from);
+        let target = self.ir_type(to);
         let is_allowed = match (self.number(from), self.number(to)) {
             (Some(_), Some(_)) => kind != CastKind::Reinterpret || from.is(to),
             (None, None) if kind == CastKind::Static && !is_null => match (self.pointee(from), self.pointee(to)) {
@@ -82,7 +83,8 @@ impl<'a> Sema<'a> {
     }
 
     fn bit_cast(&mut self, from: Operand<'a>, to: Ty) -> Outcome<Operand<'a>> {
-        let ((size, align), (from_size, from_align)) = (self.layout(to)?, self.layout(from.ty)?);
+        let (size, align) = self.layout(to)?;
+        let (from_size, from_align) = self.layout(from.ty)?;
         if size != from_size {
             return self.fail(format!("{} and `{}` differ in size", self.describe(&from), self.spell(to)));
         }

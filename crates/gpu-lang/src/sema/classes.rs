@@ -318,7 +318,8 @@ impl<'a> Sema<'a> {
     }
 
     fn declare_field(&mut self, class: ClassId, decl: &'a VariableDecl<'a>, owner: &ClassDecl<'a>) -> Outcome<()> {
-        let (scope, name) = (self.classes[class].scope, decl.path.last.name);
+        let scope = self.classes[class].scope;
+        let name = decl.path.last.name;
         let mut ty = self.resolve_type(decl.ty, scope)?;
         if let Kind::Array(element, None) = self.kind(ty) {
             ty = self.intern(Kind::Array(element, Some(0)));
@@ -360,7 +361,9 @@ impl<'a> Sema<'a> {
         if name.is_empty() && !decl.is_anonymous {
             return Ok(());
         }
-        let (is_mutable, is_anonymous, init) = (decl.specifiers.is_mutable, decl.is_anonymous, decl.init);
+        let is_mutable = decl.specifiers.is_mutable;
+        let is_anonymous = decl.is_anonymous;
+        let init = decl.init;
         let field = self.keep(Field { name, ty, offset, bits, is_mutable, is_anonymous, init });
         self.classes[class].fields.push(field);
         let special = self.special_of(ty);
@@ -379,7 +382,8 @@ impl<'a> Sema<'a> {
     }
 
     fn declare_method(&mut self, id: ClassId, decl: &'a FunctionDecl<'a>) -> Outcome<()> {
-        let (scope, name) = (self.classes[id].scope, decl.path.last.name);
+        let scope = self.classes[id].scope;
+        let name = decl.path.last.name;
         // The table is never made, so it can hold nothing that device code could call.
         if name.starts_with(crate::host::VIRTUAL) {
             return Ok(());

@@ -29,7 +29,8 @@ impl<'a> Sema<'a> {
 
     /// The built-in `&&` or `||`.
     pub(super) fn logical(&mut self, operator: &str, left: Operand<'a>, right: Item<'a>) -> Outcome<Operand<'a>> {
-        let (condition, is_or) = (self.truth(left)?, operator == "||");
+        let condition = self.truth(left)?;
+        let is_or = operator == "||";
         let decided = Item { operand: self.constant(Ty::BOOL, is_or.into()), designator: None, code: None };
         let arms = if is_or { [decided, right] } else { [right, decided] };
         self.choose_value(condition, arms, Ty::BOOL, true)
@@ -81,7 +82,8 @@ impl<'a> Sema<'a> {
             return Ok(Operand { ty, ..self.release(arms[usize::from(truth == 0)]) });
         }
         let ir_type = self.ir_type(ty);
-        let (address, value) = (self.frame.code.variable(Type::Ptr), self.frame.code.variable(ir_type));
+        let address = self.frame.code.variable(Type::Ptr);
+        let value = self.frame.code.variable(ir_type);
         let mut is_read = true;
         self.branch(condition, arms, |sema, arm| {
             let arm = sema.read_now(arm);
@@ -96,7 +98,8 @@ impl<'a> Sema<'a> {
     }
 
     fn common_type(&mut self, a: &Operand<'a>, b: &Operand<'a>) -> Outcome<Option<Ty>> {
-        let (first, second) = (self.decayed(a.ty).bare(), self.decayed(b.ty).bare());
+        let first = self.decayed(a.ty).bare();
+        let second = self.decayed(b.ty).bare();
         Ok(match () {
             () if first.is(Ty::VOID) || second.is(Ty::VOID) => None,
             () if first == second => Some(first),

@@ -114,7 +114,9 @@ impl<'a> Sema<'a> {
         with_explicit: bool,
     ) -> Outcome<Vec<Candidate>> {
         self.require_complete(class)?;
-        let (mut declared, mut pending, mut candidates) = (Vec::new(), vec![class], Vec::new());
+        let mut declared = Vec::new();
+        let mut pending = vec![class];
+        let mut candidates = Vec::new();
         while let Some(next) = pending.pop() {
             self.spend(1)?;
             declared.extend(self.own_functions(next, CONSTRUCTOR));
@@ -301,12 +303,14 @@ impl<'a> Sema<'a> {
             Kind::Array(element, length) => {
                 let stride = self.size_of(element)?;
                 self.repeat(length.unwrap_or(0), |sema, index| {
-                    let (target, source) = (sema.at_index(target, index, stride), sema.at_index(source, index, stride));
+                    let target = sema.at_index(target, index, stride);
+                    let source = sema.at_index(source, index, stride);
                     copy_part(sema, target, element, source)
                 })
             }
             Kind::Class(class) => self.classes[class].parts(self).into_iter().try_for_each(|(part, offset)| {
-                let (target, source) = (self.at_offset(target, offset), self.at_offset(source, offset));
+                let target = self.at_offset(target, offset);
+                let source = self.at_offset(source, offset);
                 self.nested(|sema| copy_part(sema, target, part, source))
             }),
             _ => Ok(()),
@@ -317,7 +321,8 @@ impl<'a> Sema<'a> {
         self.nested(|sema| match sema.kind(ty) {
             _ if !sema.has_destructor(ty) => Ok(()),
             Kind::Array(element, length) => {
-                let (stride, length) = (sema.size_of(element)?, length.unwrap_or(0));
+                let stride = sema.size_of(element)?;
+                let length = length.unwrap_or(0);
                 sema.repeat(length, |sema, done| {
                     let last = sema.frame.code.word(length.wrapping_sub(1));
                     let index = sema.frame.code.binary(Binary::Sub, last, done);

@@ -133,7 +133,8 @@ impl<'a> Sema<'a> {
     }
 
     fn standard_conversion(&mut self, operand: &Operand<'a>, to: Ty) -> Outcome<Option<Conversion>> {
-        let (from, to) = (self.decayed(operand.ty).bare(), to.bare());
+        let from = self.decayed(operand.ty).bare();
+        let to = to.bare();
         if let (Some(from), Some(to)) = (self.pointee(from), self.pointee(to)) {
             let distance = match () {
                 () if self.adds_qualifiers(from, to) => Some(0),
@@ -260,7 +261,8 @@ impl<'a> Sema<'a> {
         to: Ty,
         is_direct: bool,
     ) -> Outcome<Option<Candidate>> {
-        let (decl, scope) = (self.overloads[id].decl, self.overloads[id].scope);
+        let decl = self.overloads[id].decl;
+        let scope = self.overloads[id].scope;
         if decl.specifiers.is_explicit && !is_direct {
             return Ok(None);
         }

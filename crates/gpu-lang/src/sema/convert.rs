@@ -169,7 +169,8 @@ impl<'a> Sema<'a> {
             return Ok(pointer);
         }
         let code = &mut self.frame.code;
-        let (null, moved) = (code.constant(Type::Ptr, 0), code.offset(pointer, offset));
+        let null = code.constant(Type::Ptr, 0);
+        let moved = code.offset(pointer, offset);
         let is_null = code.compare(Compare::Equal, pointer, null);
         Ok(code.select(is_null, null, moved))
     }
@@ -179,12 +180,14 @@ impl<'a> Sema<'a> {
         if from.is(to) {
             return Ok(value);
         }
-        let (source, target) = (self.ir_type(from), self.ir_type(to));
+        let source = self.ir_type(from);
+        let target = self.ir_type(to);
         if let (Some(from), Some(to), true) = (self.pointee(from), self.pointee(to), source == target) {
             return self.convert_pointer(value, from, to);
         }
         let is_signed = |ty: Ty| self.number(ty).is_some_and(|number| number.is_signed());
-        let (was_signed, is_signed) = (is_signed(from), is_signed(to));
+        let was_signed = is_signed(from);
+        let is_signed = is_signed(to);
         let code = &mut self.frame.code;
         let converted = match (source, target) {
             (Type::Bool, Type::Bool) => return Ok(value),

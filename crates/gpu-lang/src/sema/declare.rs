@@ -117,7 +117,8 @@ impl<'a> Sema<'a> {
         let earlier = self.own(outer, Query { name: decl.name, before: At::MAX, wanted: Wanted::Tag });
         let id = if let Some(Entity::Type(ty)) = earlier { self.enum_of(ty) } else { None };
         let id = id.unwrap_or_else(|| {
-            let (scope, underlying) = (self.new_scope(outer, ScopeKind::Block), fixed.unwrap_or(Builtin::Int));
+            let scope = self.new_scope(outer, ScopeKind::Block);
+            let underlying = fixed.unwrap_or(Builtin::Int);
             self.enums.push(Enum {
                 name: decl.name,
                 is_scoped: decl.is_scoped,
@@ -130,7 +131,8 @@ impl<'a> Sema<'a> {
         self.bind(outer, decl.name, decl.at, Entity::Type(ty));
 
         // Until the closing brace, an enumerator is a plain number.
-        let (earlier, mut values) = (self.new_scope(outer, ScopeKind::Block), Vec::<i128>::new());
+        let earlier = self.new_scope(outer, ScopeKind::Block);
+        let mut values = Vec::<i128>::new();
         for &(name, value) in decl.enumerators {
             let value = match value {
                 Some(value) => self.constant_integer(value, earlier)?,

@@ -110,7 +110,9 @@ impl<'a> Sema<'a> {
             if !each(self, deduction, element)? {
                 return Ok(false);
             }
-            packs.iter().zip(&mut members).for_each(|(&index, members)| members.extend(deduction.found[index].take()));
+            for (&index, members) in packs.iter().zip(&mut members) {
+                members.extend(deduction.found[index].take());
+            }
         }
         let mut agrees = true;
         for ((index, earlier), members) in packs.into_iter().zip(earlier).zip(members) {

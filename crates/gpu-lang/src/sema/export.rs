@@ -45,7 +45,9 @@ impl<'a> Sema<'a> {
         variables: &[Vec<Token<'a>>],
     ) -> Outcome<(Module, Vec<GlobalId>)> {
         self.declare_source(source)?;
-        let (mut module, mut functions, mut globals) = (Module::default(), Renumbering::new(), Renumbering::new());
+        let mut module = Module::default();
+        let mut functions = Renumbering::new();
+        let mut globals = Renumbering::new();
         let mut exported = Vec::new();
         for name in variables {
             let path = self.parser.entry(name)?;
@@ -66,7 +68,9 @@ impl<'a> Sema<'a> {
         }
         while let Some(&old) = globals.old.get(module.globals.len()) {
             let mut global = self.globals[old].clone();
-            global.pointers.iter_mut().for_each(|pointer| pointer.target = globals.number(pointer.target));
+            for pointer in &mut global.pointers {
+                pointer.target = globals.number(pointer.target);
+            }
             module.globals.push(global);
         }
         Ok((module, exported))
@@ -79,7 +83,8 @@ impl<'a> Sema<'a> {
 
     /// Translates the functions and their callees. A dispatcher waits until every address has been taken.
     fn reach(&mut self, functions: &mut Renumbering<FunctionId>) -> Outcome<()> {
-        let (mut next, mut pointed_types) = (0, Vec::new());
+        let mut next = 0;
+        let mut pointed_types = Vec::new();
         while next < functions.old.len() {
             while let Some(&routine) = functions.old.get(next) {
                 next += 1;
@@ -171,7 +176,8 @@ impl<'a> Sema<'a> {
 
     fn kernel_param(&mut self, name: String, ty: Ty) -> Outcome<KernelParam> {
         let ty = self.referent(ty).map_or(ty, |to| self.pointer_to(to));
-        let ((size, align), mut leaves) = (self.layout(ty)?, Vec::new());
+        let (size, align) = self.layout(ty)?;
+        let mut leaves = Vec::new();
         if size > LARGEST_PARAMS || !self.leaves(ty, 0, LARGEST_PARAMS as usize, &mut leaves)? {
             return self.fail(format!("the parameter `{name}` has more than {LARGEST_PARAMS} bytes"));
         }

@@ -155,7 +155,8 @@ impl<'a> Sema<'a> {
     }
 
     fn fold(&mut self, fold: &'a Fold<'a>, scope: ScopeId) -> Outcome<Operand<'a>> {
-        let (mut terms, mut nests_right) = (Vec::new(), false);
+        let mut terms = Vec::new();
+        let mut nests_right = false;
         for (side, (term, names)) in fold.sides.iter().enumerate().filter_map(|(side, term)| Some((side, (*term)?))) {
             if self.packs(names, scope).is_empty() {
                 terms.push((term, scope));
@@ -196,7 +197,8 @@ impl<'a> Sema<'a> {
         init: Init<'a>,
         scope: ScopeId,
     ) -> Outcome<Operand<'a>> {
-        let (ty, untyped) = (self.resolve_type(ty, scope)?, self.pointer_to(Ty::VOID));
+        let ty = self.resolve_type(ty, scope)?;
+        let untyped = self.pointer_to(Ty::VOID);
         let place = match place {
             Some(place) => self.evaluate(place, scope)?,
             None => {

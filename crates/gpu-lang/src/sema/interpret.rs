@@ -102,7 +102,8 @@ impl<'a> Sema<'a> {
         let first_local = machine.locals.len();
         self.spend(function.values.len() / 256)?;
         machine.locals.extend(function.locals.iter().map(|(_, local)| (local.size, Vec::new())));
-        let (values, variables) = (function.values.table(0), function.variables.table(0));
+        let values = function.values.table(0);
+        let variables = function.variables.table(0);
         let mut call = Call { function, args, first_local, values, variables };
         self.run_block(machine, &mut call, &function.body)?;
         machine.locals.truncate(first_local);

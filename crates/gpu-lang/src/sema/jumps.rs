@@ -85,8 +85,9 @@ impl<'a> Sema<'a> {
         if labels > limits::NESTING {
             return Err(Failure::limit(self.blamed, "a block has labels", limits::NESTING));
         }
-        let (state, again, start) =
-            (self.frame.code.variable(Type::I32), self.frame.code.label(), self.frame.targets.len());
+        let state = self.frame.code.variable(Type::I32);
+        let again = self.frame.code.label();
+        let start = self.frame.targets.len();
         let ((), mut body) = self.block(|sema| sema.up_to_label(statements, scope, (state, again), &mut Vec::new()))?;
         self.frame.targets.truncate(start);
         let mut goes_back = false;
@@ -117,7 +118,8 @@ impl<'a> Sema<'a> {
         let Some((index, name)) = last else {
             for (number, &label) in (1..).zip(later.iter()) {
                 let code = &mut self.frame.code;
-                let (told, number) = (code.get(state), code.word(number));
+                let told = code.get(state);
+                let number = code.word(number);
                 let is_told = code.compare(Compare::Equal, told, number);
                 code.when(is_told, |code| code.push(Statement::Exit(label)));
             }
@@ -134,10 +136,12 @@ impl<'a> Sema<'a> {
             }
             return Ok(());
         };
-        let (number, jump) = (later.len() as u32 + 1, Jump::Goto(name));
+        let number = later.len() as u32 + 1;
+        let jump = Jump::Goto(name);
         self.labelled(|sema, label| {
             later.push(label);
-            let (position, variables) = (sema.frame.targets.len(), sema.frame.variables.len());
+            let position = sema.frame.targets.len();
+            let variables = sema.frame.variables.len();
             sema.frame.targets.push(JumpTarget { jump, label, variables, resume: None });
             sema.up_to_label(&statements[..index], scope, (state, again), later)?;
             if sema.frame.variables.len() != variables {
@@ -152,16 +156,20 @@ impl<'a> Sema<'a> {
 
     /// Each run of cases is an `if`, which is also entered when the one before it was and fell through.
     pub(super) fn switch(&mut self, condition: Condition<'a>, body: &'a [Stmt<'a>], scope: ScopeId) -> Outcome<()> {
-        condition.before.iter().try_for_each(|statement| self.statement(statement, scope))?;
+        for statement in condition.before {
+            self.statement(statement, scope)?;
+        }
         let (from, value) =
             self.full_expression(|sema| sema.evaluate(condition.test, scope).and_then(|it| sema.scalar(it, Ty::INT)))?;
         if !self.number(from).is_some_and(|number| number.is_integer()) {
             return self.fail(format!("a `switch` cannot test `{}`", self.spell(from)));
         }
         let ty = self.promoted(from);
-        let (value, ir_type) = (self.convert_scalar(value, from, ty)?, self.ir_type(ty));
+        let value = self.convert_scalar(value, from, ty)?;
+        let ir_type = self.ir_type(ty);
         let never = self.frame.code.constant(Type::Bool, 0);
-        let (mut matches, mut any) = (Vec::new(), never);
+        let mut matches = Vec::new();
+        let mut any = never;
         for statement in body {
             if let StmtKind::Case(Some(case)) = statement.kind {
                 let bits = self.constant_integer(case, scope)? as u64;
@@ -171,7 +179,8 @@ impl<'a> Sema<'a> {
                 any = code.binary(Binary::Or, any, matches[matches.len() - 1]);
             }
         }
-        let (mut matches, none) = (matches.into_iter(), self.frame.code.unary(Unary::Not, Type::Bool, any));
+        let mut matches = matches.into_iter();
+        let none = self.frame.code.unary(Unary::Not, Type::Bool, any);
         let is_case = |statement: &Stmt<'a>| matches!(statement.kind, StmtKind::Case(_));
         self.labelled(|sema, end| {
             sema.with_target(Jump::Break, end, |sema| {

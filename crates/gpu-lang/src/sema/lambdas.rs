@@ -21,8 +21,8 @@ impl<'a> Sema<'a> {
     pub(super) fn lambda(&mut self, lambda: &'a Lambda<'a>, scope: ScopeId) -> Outcome<Operand<'a>> {
         let class = self.new_class("(lambda)", scope);
         self.classes[class].is_closure = true;
-        let (inner, mut closure) =
-            (self.classes[class].scope, Closure { class, cv: lambda.call.ty.cv, fields: Vec::new() });
+        let inner = self.classes[class].scope;
+        let mut closure = Closure { class, cv: lambda.call.ty.cv, fields: Vec::new() };
 
         // A name that the body declares for itself may be captured too, which changes nothing.
         let mut captures = lambda.captures.to_vec();
@@ -105,10 +105,11 @@ impl<'a> Sema<'a> {
         by_reference: bool,
     ) -> Outcome<LocalVariable> {
         let stored = if by_reference { self.reference_to(ty, false) } else { ty };
-        let (offset, align) = (self.add_capture(closure.class, stored)?, self.align_of(stored)?);
+        let offset = self.add_capture(closure.class, stored)?;
+        let align = self.align_of(stored)?;
         closure.fields.push((stored, offset, value));
-        let (declared, home) =
-            (if by_reference { ty } else { ty.with(closure.cv) }, Home::Closure(closure.class, offset));
+        let declared = if by_reference { ty } else { ty.with(closure.cv) };
+        let home = Home::Closure(closure.class, offset);
         Ok(LocalVariable { declared, home, is_indirect: by_reference, align, constant: None })
     }
 }

@@ -138,7 +138,9 @@ impl<'a> Sema<'a> {
         value: Option<Item<'a>>,
         scope: ScopeId,
     ) -> Outcome<Entity<'a>> {
-        let (name, at, specifiers) = (decl.path.last.name, decl.path.at, decl.specifiers);
+        let name = decl.path.last.name;
+        let at = decl.path.at;
+        let specifiers = decl.specifiers;
         let is_static = specifiers.is_static || specifiers.is_extern || specifiers.is_constexpr || specifiers.is_shared;
         let entity = if is_static || specifiers.is_constant {
             Entity::Static(self.new_static(decl, scope))
@@ -166,12 +168,13 @@ impl<'a> Sema<'a> {
         value: Option<Item<'a>>,
         scope: ScopeId,
     ) -> Outcome<Entity<'a>> {
-        let (name, temporaries) = (decl.path.last.name, self.frame.temporaries.len());
+        let name = decl.path.last.name;
+        let temporaries = self.frame.temporaries.len();
         let mut variable = LocalVariable::unreachable(Ty::VOID);
         let (ty, location) = self.initialise_variable(decl, value, scope, |sema, declared, align| {
             let (local, location) = sema.new_local(name, 0, align);
-            let (home, is_indirect) =
-                (Home::Frame(sema.frame.id, Object::Local(local)), sema.referent(declared).is_some());
+            let home = Home::Frame(sema.frame.id, Object::Local(local));
+            let is_indirect = sema.referent(declared).is_some();
             variable = LocalVariable { declared, home, is_indirect, align, constant: None };
             // Its own initialiser may name it.
             sema.bind(scope, name, decl.path.at, Entity::Local(variable));

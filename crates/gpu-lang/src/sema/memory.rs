@@ -222,7 +222,8 @@ impl Sema<'_> {
 
     /// The scalars of a small object. Bytes and halves that fill it are taken a word at a time.
     fn few_leaves(&mut self, ty: Ty, align: u32) -> Outcome<Option<Vec<Leaf>>> {
-        let (size, mut leaves) = (self.size_of(ty)?, Vec::new());
+        let size = self.size_of(ty)?;
+        let mut leaves = Vec::new();
         if !self.leaves(ty, 0, MOST_UNROLLED, &mut leaves)? {
             return Ok(None);
         }
@@ -236,7 +237,9 @@ impl Sema<'_> {
     /// Runs `each` for the indices below `count`.
     pub(super) fn repeat(&mut self, count: u32, each: impl FnOnce(&mut Self, Value) -> Outcome<()>) -> Outcome<()> {
         let code = &mut self.frame.code;
-        let (counter, zero, count) = (code.variable(Type::I32), code.word(0), code.word(count));
+        let counter = code.variable(Type::I32);
+        let zero = code.word(0);
+        let count = code.word(count);
         code.set(counter, zero);
         self.looped(Unroll::Auto, |sema, end| {
             let index = sema.frame.code.get(counter);

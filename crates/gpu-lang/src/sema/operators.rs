@@ -31,9 +31,12 @@ impl<'a> Sema<'a> {
             self.complete(class)?;
         }
         let name = &*self.arena.alloc_str(&["operator", operator].concat());
-        let (object, args, mut candidates) = (operands[0], &operands[1..], Vec::new());
+        let object = operands[0];
+        let args = &operands[1..];
+        let mut candidates = Vec::new();
         if let Some(class) = self.class_of(object.ty) {
-            let (call, query) = (Attempt { object: Some(&object), ..Attempt::of(args) }, Query::anywhere(name));
+            let call = Attempt { object: Some(&object), ..Attempt::of(args) };
+            let query = Query::anywhere(name);
             // Every class has an assignment of its own, which hides those of its bases.
             let found = if operator == "=" {
                 self.own(self.classes[class].scope, query)
@@ -112,7 +115,8 @@ impl<'a> Sema<'a> {
                 self.assign(left, value)
             }
             Some(applied) => {
-                let (right, old) = (self.scalar(right, left.ty)?, self.rvalue(left)?);
+                let right = self.scalar(right, left.ty)?;
+                let old = self.rvalue(left)?;
                 let result = self.arithmetic_binary(applied, old, right)?;
                 self.assign_result(left, result)
             }
@@ -160,7 +164,8 @@ impl<'a> Sema<'a> {
         if let Some(result) = self.overloaded(operator, &operands[..1 + usize::from(is_postfix)], scope)? {
             return Ok(result);
         }
-        let (old, one) = (self.rvalue(target)?, self.frame.code.word(1));
+        let old = self.rvalue(target)?;
+        let one = self.frame.code.word(1);
         let result = self.arithmetic_binary(&operator[..1], old, (Ty::INT, one))?;
         let new = self.assign_result(target, result)?;
         Ok(if is_postfix { Operand::value(old.0, old.1) } else { new })
@@ -211,7 +216,8 @@ impl<'a> Sema<'a> {
         if let Some(result) = self.overloaded("[]", &[array, index], scope)? {
             return Ok(result);
         }
-        let (base, steps) = (self.scalar(array, Ty::VOID)?, self.scalar(index, Ty::INT)?);
+        let base = self.scalar(array, Ty::VOID)?;
+        let steps = self.scalar(index, Ty::INT)?;
         let pointer = self.arithmetic_binary("+", base, steps)?;
         let mut element = self.dereference(pointer)?;
         // An array's own alignment may be less than its type's, in a packed struct, or more.

@@ -41,7 +41,8 @@ impl<'a> Sema<'a> {
     /// The instance of a function that these arguments ask for, if deduction and substitution succeed.
     pub(super) fn instance(&mut self, id: OverloadId, call: &Attempt<'_, 'a>) -> Outcome<Option<FunctionId>> {
         let overload = &self.overloads[id];
-        let (ty, scope) = (overload.decl.ty, overload.scope);
+        let ty = overload.decl.ty;
+        let scope = overload.scope;
         let takes_more = ty.is_variadic || ty.params.iter().any(|param| param.pack.is_some());
         if call.args.len() > ty.params.len() && !takes_more {
             return Ok(None);
@@ -78,7 +79,8 @@ impl<'a> Sema<'a> {
     }
 
     pub(super) fn candidate(&mut self, routine: FunctionId, call: &Attempt<'_, 'a>) -> Outcome<Option<Candidate>> {
-        let (params, decl) = (self.routines[routine].params, self.decl_of(routine));
+        let params = self.routines[routine].params;
+        let decl = self.decl_of(routine);
         let is_variadic = decl.is_some_and(|decl| decl.ty.is_variadic);
         if (call.args.len() > params.len() && !is_variadic)
             || (call.args.len() < params.len() && self.default_argument(routine, call.args.len()).is_none())
@@ -155,7 +157,8 @@ impl<'a> Sema<'a> {
         let is_template = |routine| self.overload_of(routine).is_some_and(|overload| overload.template().is_some());
         match (is_template(a.routine), is_template(b.routine)) {
             (true, true) => {
-                let (is_within, is_beyond) = (self.is_within(a, b)?, self.is_within(b, a)?);
+                let is_within = self.is_within(a, b)?;
+                let is_beyond = self.is_within(b, a)?;
                 if is_within != is_beyond {
                     return Ok(is_within);
                 }
@@ -180,7 +183,8 @@ impl<'a> Sema<'a> {
         let (Some(narrow), Some(wide)) = (self.overload_of(narrow.routine), self.overload_of(wide.routine)) else {
             return Ok(false);
         };
-        let (narrow, wide) = (narrow.clone(), wide.clone());
+        let narrow = narrow.clone();
+        let wide = wide.clone();
         let has_pack =
             |overload: &super::routines::Overload<'a>| overload.decl.ty.params.iter().any(|p| p.pack.is_some());
         if has_pack(&narrow) && !has_pack(&wide) {

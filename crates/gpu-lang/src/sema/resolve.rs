@@ -127,7 +127,8 @@ impl<'a> Sema<'a> {
             }
             TypeExpr::Function(function) => {
                 let params: Vec<_> = self.param_types(function, scope)?.concat().into_iter().map(Ty::bare).collect();
-                let (result, params) = (self.resolve_type(function.result, scope)?, self.keep_all(&params));
+                let result = self.resolve_type(function.result, scope)?;
+                let params = self.keep_all(&params);
                 self.intern(Kind::Function { result, params })
             }
         })

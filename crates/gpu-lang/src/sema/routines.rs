@@ -220,7 +220,8 @@ impl<'a> Sema<'a> {
     }
 
     pub(super) fn implicit(&mut self, class: ClassId, member: Implicit) -> FunctionId {
-        let (source, ty) = (Source::Implicit(class, member), self.classes[class].ty);
+        let source = Source::Implicit(class, member);
+        let ty = self.classes[class].ty;
         if let Some(&routine) = self.routine_ids.get(&source) {
             return routine;
         }
@@ -234,7 +235,8 @@ impl<'a> Sema<'a> {
     }
 
     pub(super) fn unbound(&mut self, call: FunctionId) -> Outcome<FunctionId> {
-        let (result, known) = (self.result_of(call)?, self.routine_ids.get(&Source::Unbound(call)).copied());
+        let result = self.result_of(call)?;
+        let known = self.routine_ids.get(&Source::Unbound(call)).copied();
         Ok(known
             .unwrap_or_else(|| self.add_routine(Source::Unbound(call), self.routines[call].params, Some(result), None)))
     }
@@ -315,7 +317,8 @@ impl<'a> Sema<'a> {
             _ => None,
         });
         let mut origins: Vec<_> = around.collect();
-        let (mut outer, mut inner) = (scope, self.classes[class].scope);
+        let mut outer = scope;
+        let mut inner = self.classes[class].scope;
         for patterns in path.qualifier.iter().filter_map(|segment| segment.args) {
             let Some((_, args)) = origins.pop() else { return Ok(None) };
             // A member of a full specialisation has no clause for its class.

@@ -176,7 +176,8 @@ impl<'a> Sema<'a> {
 
     /// Adds the namespaces that `scope` nominates, directly or not.
     fn nominate(&self, scope: ScopeId, found: &mut Vec<ScopeId>) {
-        let (mut from, mut next) = (scope, found.len());
+        let mut from = scope;
+        let mut next = found.len();
         loop {
             for namespace in &self.scopes.all[from].nominated {
                 if !found.contains(namespace) {
@@ -184,7 +185,8 @@ impl<'a> Sema<'a> {
                 }
             }
             let Some(&namespace) = found.get(next) else { return };
-            (from, next) = (namespace, next + 1);
+            from = namespace;
+            next += 1;
         }
     }
 
@@ -232,7 +234,9 @@ impl<'a> Sema<'a> {
 
     /// The functions that argument-dependent lookup finds.
     pub(super) fn associated(&self, name: &'a str, types: impl Iterator<Item = Ty>) -> Option<Entity<'a>> {
-        let (mut pending, mut seen, mut found): (Vec<_>, Vec<Ty>, _) = (types.collect(), Vec::new(), None);
+        let mut pending: Vec<_> = types.collect();
+        let mut seen: Vec<Ty> = Vec::new();
+        let mut found = None;
         let query = Query { name, before: At::MAX, wanted: Wanted::FreeFunction };
         while let Some(ty) = pending.pop() {
             if seen.contains(&ty) {

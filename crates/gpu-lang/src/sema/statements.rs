@@ -16,7 +16,8 @@ impl<'a> Sema<'a> {
         outer: ScopeId,
         work: impl FnOnce(&mut Self, ScopeId) -> Outcome<()>,
     ) -> Outcome<()> {
-        let (before, scope) = (self.frame.variables.len(), self.new_scope(outer, ScopeKind::Block));
+        let before = self.frame.variables.len();
+        let scope = self.new_scope(outer, ScopeKind::Block);
         work(self, scope)?;
         let variables = self.frame.variables.split_off(before);
         self.clean_up(&variables)
@@ -59,7 +60,9 @@ impl<'a> Sema<'a> {
     }
 
     pub(super) fn test(&mut self, condition: Condition<'a>, scope: ScopeId) -> Outcome<Value> {
-        condition.before.iter().try_for_each(|statement| self.statement(statement, scope))?;
+        for statement in condition.before {
+            self.statement(statement, scope)?;
+        }
         self.full_expression(|sema| sema.evaluate(condition.test, scope).and_then(|value| sema.truth(value)))
     }
 
@@ -72,7 +75,9 @@ impl<'a> Sema<'a> {
     ) -> Outcome<()> {
         let run = |sema: &mut Self, arm: Option<&'a Stmt<'a>>| arm.map_or(Ok(()), |arm| sema.statement(arm, scope));
         if is_constexpr {
-            condition.before.iter().try_for_each(|statement| self.statement(statement, scope))?;
+            for statement in condition.before {
+                self.statement(statement, scope)?;
+            }
             let holds = self.constant_condition(condition.test, scope)?;
             return run(self, arms[usize::from(!holds)]);
         }

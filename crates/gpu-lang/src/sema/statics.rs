@@ -59,7 +59,8 @@ impl<'a> Sema<'a> {
             let ty = self.resolve_type(decl.ty, scope)?;
             let (_, location) = self.new_local("", 12, 4);
             for axis in 0..3 {
-                let (value, target) = (self.position(position, axis), self.at_offset(location, 4 * u32::from(axis)));
+                let value = self.position(position, axis);
+                let target = self.at_offset(location, 4 * u32::from(axis));
                 self.initialise_with(target, Ty::UNSIGNED, value, true)?;
             }
             return Ok(Operand::lvalue(ty.with(Cv::CONST), location));
@@ -110,7 +111,9 @@ impl<'a> Sema<'a> {
 
     fn place(&mut self, id: StaticId) -> Outcome<()> {
         let (decl, scope) = self.variable_definition(id)?;
-        let (name, specifiers, has_value) = (decl.path.last.name, decl.specifiers, !matches!(decl.init, Init::None));
+        let name = decl.path.last.name;
+        let specifiers = decl.specifiers;
+        let has_value = !matches!(decl.init, Init::None);
         if specifiers.is_shared && has_value {
             return self.fail(format!("`{name}` is shared, so it cannot have an initial value"));
         }
@@ -155,15 +158,19 @@ impl<'a> Sema<'a> {
     }
 
     fn initial_scalar(&self, global: GlobalId, ty: Ty) -> u64 {
-        let (mut bytes, global) = ([0; 8], &self.globals[global]);
+        let mut bytes = [0; 8];
+        let global = &self.globals[global];
         bytes[..global.initial.len()].copy_from_slice(&global.initial);
-        let (bits, spare) = (u64::from_le_bytes(bytes), 64 - 8 * global.size);
+        let bits = u64::from_le_bytes(bytes);
+        let spare = 64 - 8 * global.size;
         let is_signed = self.number(ty).is_some_and(|number| number.is_signed());
         if is_signed { ((bits << spare) as i64 >> spare) as u64 } else { bits }
     }
 
     fn new_global(&mut self, name: &str, space: Space, align: u32) -> GlobalId {
-        let (name, initial, pointers) = (name.to_owned(), Vec::new(), Vec::new());
+        let name = name.to_owned();
+        let initial = Vec::new();
+        let pointers = Vec::new();
         self.globals.push(Global { name, space, size: 0, align, initial, pointers, exported: None })
     }
 

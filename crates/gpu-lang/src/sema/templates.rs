@@ -95,7 +95,8 @@ impl<'a> Sema<'a> {
         heads: Heads<'a>,
         scope: ScopeId,
     ) -> Outcome<()> {
-        let (name, params) = (path.last.name, heads[heads.len() - 1]);
+        let name = path.last.name;
+        let params = heads[heads.len() - 1];
         let earlier = match path.is_qualified() || path.last.args.is_some() {
             true => attempt(self.find(path, scope, Wanted::Tag))?.flatten(),
             false => self.own(scope, Query::anywhere(name)),
@@ -117,7 +118,8 @@ impl<'a> Sema<'a> {
                     template.with_defaults = params;
                 }
                 if !matches!(decl, Decl::Class(class) if class.members.is_none()) {
-                    (template.decl, template.params) = (decl, params);
+                    template.decl = decl;
+                    template.params = params;
                 }
             }
             _ if path.is_qualified() => {
@@ -168,7 +170,9 @@ impl<'a> Sema<'a> {
         self.spend(length)?;
         let element = |index: usize| {
             let inner = self.new_scope(scope, ScopeKind::Template);
-            packs.iter().for_each(|&(name, members)| self.bind(inner, name, 0, Entity::Pack(members, Some(index))));
+            for &(name, members) in &packs {
+                self.bind(inner, name, 0, Entity::Pack(members, Some(index)));
+            }
             inner
         };
         Ok((0..length).map(element).collect())
@@ -221,7 +225,9 @@ impl<'a> Sema<'a> {
     /// A scope inside `parent` in which each parameter means its argument.
     pub(super) fn bind_args(&mut self, params: &[TemplateParam<'a>], args: &[Arg<'a>], parent: ScopeId) -> ScopeId {
         let scope = self.new_scope(parent, ScopeKind::Template);
-        params.iter().zip(args).for_each(|(param, &arg)| self.bind(scope, param.name, 0, self.entity_of(arg)));
+        for (param, &arg) in params.iter().zip(args) {
+            self.bind(scope, param.name, 0, self.entity_of(arg));
+        }
         scope
     }
 
@@ -232,7 +238,8 @@ impl<'a> Sema<'a> {
         given: &[Option<Arg<'a>>],
         parent: ScopeId,
     ) -> Outcome<(&'a [Arg<'a>], ScopeId)> {
-        let (scope, mut args) = (self.new_scope(parent, ScopeKind::Template), Vec::with_capacity(params.len()));
+        let scope = self.new_scope(parent, ScopeKind::Template);
+        let mut args = Vec::with_capacity(params.len());
         for (param, given) in params.iter().zip(given) {
             let arg = match (given, param.default) {
                 (Some(arg), _) => *arg,

@@ -156,7 +156,8 @@ impl<'a> Parser<'a> {
         let declarator = self.declarator(base, if head.specifiers.is_typedef { Naming::Member } else { naming })?;
         let mut variable = self.variable(head, heads, &declarator);
         self.attributes(&mut variable.specifiers)?;
-        let (mut path, specifiers) = (variable.path, variable.specifiers);
+        let mut path = variable.path;
+        let specifiers = variable.specifiers;
         if declarator.path.is_none() && !(class.is_some() && self.peek() == ":") {
             return Err(self.expected(if head.ty.is_some() { "a name" } else { "a declaration" }));
         }
@@ -196,7 +197,9 @@ impl<'a> Parser<'a> {
             }
         };
         let names = self.list("[", "]", Self::name)?;
-        names.iter().for_each(|name| self.declare(name, false, 0));
+        for name in names {
+            self.declare(name, false, 0);
+        }
         let mut variable = self.variable(head, &[], &Declarator { path: None, ty, is_pack: false });
         variable.init = self.initialiser()?;
         Ok(Decl::Bindings(self.keep(variable), names))
@@ -237,7 +240,9 @@ impl<'a> Parser<'a> {
         }
         self.skip();
         self.scoped(|parser| {
-            ty.params.iter().for_each(|param| parser.names.declare_local(param.name, Meaning::VALUE));
+            for param in ty.params {
+                parser.names.declare_local(param.name, Meaning::VALUE);
+            }
             Ok(Body::Later { start, names: parser.names.current })
         })
     }

@@ -51,7 +51,9 @@ impl<'a> Parser<'a> {
 
     /// `class_name` is that of the class being defined, whose constructors have no type.
     pub(super) fn head(&mut self, heads: Heads<'a>, class_name: &str) -> Outcome<Head<'a>> {
-        let (mut head, mut cv, mut words) = (Head::default(), Cv::NONE, Vec::new());
+        let mut head = Head::default();
+        let mut cv = Cv::NONE;
+        let mut words = Vec::new();
         loop {
             self.attributes(&mut head.specifiers)?;
             let specifiers = &mut head.specifiers;

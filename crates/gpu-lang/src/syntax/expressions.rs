@@ -75,7 +75,8 @@ impl<'a> Parser<'a> {
         if !is_assignment(self.operator()) {
             return Ok(left);
         }
-        let (at, operator) = (self.at(), self.next());
+        let at = self.at();
+        let operator = self.next();
         let right = self.nested(Self::assignment)?;
         Ok(self.node(ExprKind::Binary(operator, left, right), at))
     }
@@ -94,7 +95,8 @@ impl<'a> Parser<'a> {
     fn binary(&mut self, weakest: u8) -> Outcome<&'a Expr<'a>> {
         let mut left = self.unary()?;
         while let Some(strength) = precedence(self.operator()).filter(|&strength| strength >= weakest) {
-            let (at, operator) = (self.at(), self.take_operator());
+            let at = self.at();
+            let operator = self.take_operator();
             if operator == "<<" && self.peek() == "<" {
                 return Err(self.failure("launches from a kernel run only on the cuda backend"));
             }
@@ -215,7 +217,8 @@ impl<'a> Parser<'a> {
     }
 
     fn list_item(&mut self) -> Outcome<Expr<'a>> {
-        let (start, at) = (self.position, self.at());
+        let start = self.position;
+        let at = self.at();
         if self.eat(".") {
             let name = self.name()?;
             self.eat("=");
@@ -304,7 +307,8 @@ impl<'a> Parser<'a> {
         if name == "__builtin_bit_cast" {
             return Ok(ExprKind::Cast(CastKind::Bits, ty, self.assignment()?));
         }
-        let (at, name) = (self.at(), self.path(Context::Member)?);
+        let at = self.at();
+        let name = self.path(Context::Member)?;
         let first = ExprKind::Member { object: self.node(ExprKind::This, at), is_arrow: true, name: self.keep(name) };
         Ok(ExprKind::OffsetOf(ty, self.postfix(self.node(first, at))?))
     }

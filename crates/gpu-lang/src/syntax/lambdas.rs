@@ -39,12 +39,14 @@ impl<'a> Parser<'a> {
             ty: self.keep(ty),
             body: Body::Parsed(self.keep(FunctionBody { initialisers: &[], statements })),
         };
-        let (captures, mentions) = (self.keep_all(&captures), self.mentions(start, |_| true));
+        let captures = self.keep_all(&captures);
+        let mentions = self.mentions(start, |_| true);
         Ok(self.keep(Lambda { default_by_reference, captures, mentions, call: self.keep(call) }))
     }
 
     fn capture(&mut self) -> Outcome<Capture<'a>> {
-        let (is_copied, by_reference) = (self.eat("*"), self.eat("&"));
+        let is_copied = self.eat("*");
+        let by_reference = self.eat("&");
         if self.eat("this") {
             return Ok(Capture { name: "this", by_reference: !is_copied, init: None });
         }

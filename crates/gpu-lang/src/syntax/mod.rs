@@ -235,7 +235,8 @@ impl<'a> Parser<'a> {
 
     /// Parses something if it is there, and else goes back to where it was.
     fn tentative<T>(&mut self, parse: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<Option<T>> {
-        let (position, defined) = (self.position, self.defined.len());
+        let position = self.position;
+        let defined = self.defined.len();
         let parsed = attempt(parse(self))?;
         if parsed.is_none() {
             self.position = position;

@@ -28,7 +28,8 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn path_from(&mut self, root: Root<'a>, context: Context) -> Outcome<Path<'a>> {
-        let (at, mut qualifier) = (self.at(), Vec::new());
+        let at = self.at();
+        let mut qualifier = Vec::new();
         loop {
             let is_qualified = context == Context::Member || !qualifier.is_empty() || !matches!(root, Root::Relative);
             let last = self.segment(context, is_qualified)?;

@@ -196,7 +196,9 @@ impl<'a> Parser<'a> {
 
     fn loop_statement(&mut self) -> Outcome<StmtKind<'a>> {
         let unroll = self.lexeme().unroll;
-        let (mut init, mut condition, mut step) = (None, None, None);
+        let mut init = None;
+        let mut condition = None;
+        let mut step = None;
         let keyword = self.next();
         if keyword == "while" {
             condition = Some(self.enclosed("(", ")", Self::condition)?);

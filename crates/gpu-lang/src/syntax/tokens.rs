@@ -25,7 +25,9 @@ pub(crate) struct Lexeme<'a> {
 
 /// Appends `tokens` and an end mark, without the words that change nothing here.
 pub(super) fn append<'a>(lexemes: &mut Vec<Lexeme<'a>>, tokens: &[Token<'a>]) {
-    let (mut open, mut packings, mut unroll) = (Vec::new(), vec![None], Unroll::Auto);
+    let mut open = Vec::new();
+    let mut packings = vec![None];
+    let mut unroll = Unroll::Auto;
     let end = Token::new(TokenKind::Punct, "", tokens.last().map(|token| token.place).unwrap_or_default());
     lexemes.reserve(tokens.len() + 1);
     for (index, token) in tokens.iter().chain([&end]).enumerate() {

@@ -35,7 +35,8 @@ impl Generator {
     fn constant(&mut self, ty: Type) -> Value {
         let whole =
             [0, 1, 1, 2, 3, 4, 5, 7, 8, 15, 16, 24, 31, 32, 255, 0xffff, -1, -4, -32, 1 << 31, (1 << 31) - 1, i64::MIN];
-        let (whole, real) = (self.pick(&whole), self.pick(&[0.0, -0.0, 1.0, 0.5, 0.1, -3.0, 1e20f64]));
+        let whole = self.pick(&whole);
+        let real = self.pick(&[0.0, -0.0, 1.0, 0.5, 0.1, -3.0, 1e20f64]);
         let bits = match ty {
             F32 => (real as f32).to_bits().into(),
             F64 => real.to_bits(),
@@ -75,8 +76,8 @@ impl Generator {
                 use Compare::*;
                 let ty = self.pick(&NUMBERS);
                 let all = [Equal, NotEqual, Less, LessEqual, UnsignedLess, UnsignedLessEqual];
-                let (op, [a, b]) =
-                    (self.pick(&all[..if ty.is_float() { 4 } else { 6 }]), [ty; 2].map(|ty| self.operand(ty, depth)));
+                let op = self.pick(&all[..if ty.is_float() { 4 } else { 6 }]);
+                let [a, b] = [ty; 2].map(|ty| self.operand(ty, depth));
                 self.builder.compare(op, a, b)
             }
             _ => self.binary(ty, depth),
@@ -131,8 +132,8 @@ impl Generator {
             _ if self.below(2) == 0 => self.pick(&[Add, Add, Sub, Mul, And, And, Or, ShiftLeft, UnsignedShiftRight]),
             _ => self.pick(&[Xor, Div, UnsignedDiv, Rem, UnsignedRem, Min, Max, UnsignedMin, UnsignedMax, ShiftRight]),
         };
-        let (a, of_b) =
-            (self.operand(ty, depth), if matches!(op, ShiftLeft | ShiftRight | UnsignedShiftRight) { I32 } else { ty });
+        let a = self.operand(ty, depth);
+        let of_b = if matches!(op, ShiftLeft | ShiftRight | UnsignedShiftRight) { I32 } else { ty };
         let mut b = if self.below(2) == 0 { self.constant(of_b) } else { self.operand(of_b, depth) };
         // A quotient by zero may be anything.
         if matches!(op, Div | UnsignedDiv | Rem | UnsignedRem) && !ty.is_float() {
@@ -159,9 +160,11 @@ impl Generator {
             return (self.builder.offset(base, offset.into()), Access::plain(bytes));
         }
         let wide = self.pick(&[I32, I64]);
-        let (any, one) = (self.operand(wide, depth), self.builder.constant(wide, 1));
+        let any = self.operand(wide, depth);
+        let one = self.builder.constant(wide, 1);
         let index = self.builder.binary(Binary::And, any, one);
-        let (index, signed) = (self.builder.binary(Binary::Add, index, one), self.below(2) == 0);
+        let index = self.builder.binary(Binary::Add, index, one);
+        let signed = self.below(2) == 0;
         (self.builder.emit(Ptr, Op::Element { base, index, stride: bytes.into(), signed }), Access::plain(bytes))
     }
 
@@ -169,12 +172,14 @@ impl Generator {
     fn storable(&mut self) -> Value {
         let ty = self.pick(&NUMBERS);
         let value = self.operand(ty, 3);
-        let (is_number, zero) = (self.builder.compare(Compare::Equal, value, value), self.builder.constant(ty, 0));
+        let is_number = self.builder.compare(Compare::Equal, value, value);
+        let zero = self.builder.constant(ty, 0);
         self.builder.select(is_number, value, zero)
     }
 
     fn nested(&mut self, fill: impl FnOnce(&mut Self)) -> Vec<Statement> {
-        let (values, labels) = (self.values.len(), self.labels.len());
+        let values = self.values.len();
+        let labels = self.labels.len();
         self.builder.open();
         fill(self);
         self.values.truncate(values);
@@ -210,7 +215,8 @@ impl Generator {
                 self.builder.effect(Op::Store { address, value, access });
             }
             4 | 5 => {
-                let (value, slot) = (self.storable(), self.below(OUTPUTS as usize) as i64);
+                let value = self.storable();
+                let slot = self.below(OUTPUTS as usize) as i64;
                 let address = self.builder.offset(self.objects[0], i64::from(BYTES) + 8 * slot);
                 self.builder.store(address, value);
             }
@@ -243,13 +249,12 @@ impl Generator {
     fn repeat(&mut self, depth: u32) {
         let ty = self.pick(&[I32, I32, I64]);
         let [start, end] = [1, 7].map(|mask| {
-            let (any, mask) = (
-                if self.below(2) == 0 { self.constant(ty) } else { self.operand(ty, 1) },
-                self.builder.constant(ty, mask),
-            );
+            let any = if self.below(2) == 0 { self.constant(ty) } else { self.operand(ty, 1) };
+            let mask = self.builder.constant(ty, mask);
             self.builder.binary(Binary::And, any, mask)
         });
-        let (counter, unroll) = (self.builder.variable(ty), self.pick(&[Unroll::Auto, Unroll::Wanted, Unroll::Never]));
+        let counter = self.builder.variable(ty);
+        let unroll = self.pick(&[Unroll::Auto, Unroll::Wanted, Unroll::Never]);
         self.builder.set(counter, start);
         self.scope(|this, label| {
             let body = this.nested(|this| {

@@ -95,7 +95,8 @@ impl<'m> Thread<'m> {
     }
 
     fn eval(&mut self, frame: &Frame<'_>, value: Value) -> u64 {
-        let (function, of) = (frame.function, |value: Value| frame.values[value.0 as usize]);
+        let function = frame.function;
+        let of = |value: Value| frame.values[value.0 as usize];
         match *function.op(value) {
             Op::Param(index) => frame.arguments[index as usize],
             Op::Position(Position::ThreadIdx, axis) => self.index[usize::from(axis)].into(),

@@ -21,8 +21,8 @@ fn check(text: &str, entry: &str, claims: &[&str], line_of_error: usize) {
         return assert!(error.contains(reason) && error.contains(&format!(":{line_of_error}")), "{entry}: {error}");
     }
     let (module, function) = compiled.unwrap_or_else(|error| panic!("{entry}: {error}"));
-    let (printed, pointers) =
-        (function.display(&module).to_string(), PointsTo::new(&module, &module.kernels[0], &function));
+    let printed = function.display(&module).to_string();
+    let pointers = PointsTo::new(&module, &module.kernels[0], &function);
     let body = printed.split_once('\n').unwrap().1;
     for claim in claims {
         let (verb, rest) = claim.split_once(' ').unwrap_or((claim, ""));
@@ -63,7 +63,8 @@ fn check(text: &str, entry: &str, claims: &[&str], line_of_error: usize) {
 }
 
 fn check_all(text: &str) {
-    let (lines, mut claims): (Vec<_>, _) = (text.lines().collect(), Vec::new());
+    let lines: Vec<_> = text.lines().collect();
+    let mut claims = Vec::new();
     for (index, line) in lines.iter().enumerate() {
         claims.extend(line.strip_prefix("// "));
         if let Some((entry, _)) = line.strip_prefix("__global__ void ").and_then(|rest| rest.split_once('(')) {

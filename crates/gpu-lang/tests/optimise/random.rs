@@ -29,7 +29,8 @@ fn fault(module: &Module, block: Option<[u32; 3]>, buffer: &[u8]) -> Option<Stri
             return Some(format!("thread {index:?} leaves another byte at {at}"));
         }
         after.trace.iter().find_map(|&(value, _, bits)| {
-            let (range, number) = (ranges.of(value), Range::exactly(optimised.type_of(value), bits));
+            let range = ranges.of(value);
+            let number = Range::exactly(optimised.type_of(value), bits);
             let holds = number.within(range.min, range.max) && number.zeros >= range.zeros.min(32);
             (!holds).then(|| format!("%{} is {} in thread {index:?}, outside {range:?}", value.0, number.min))
         })
@@ -57,13 +58,15 @@ fn values_have_the_shapes_that_are_claimed() {
         let block = [[64, 1, 1], [16, 4, 1], [12, 5, 1], [4, 16, 1]][seed as usize % 4];
         let function = optimise(&module, 0, Some(block), &Options::default()).unwrap();
         let uniformity = Uniformity::new(&module, &function, Some(block), Rules::Lockstep);
-        let (mut bases, mut attendance) = (HashMap::new(), HashMap::new());
+        let mut bases = HashMap::new();
+        let mut attendance = HashMap::new();
         let threads = block[0] * block[1];
         for rank in 0..threads {
             for (value, passes, bits) in
                 Thread::run(&module, &function, [rank % block[0], rank / block[0], 0], &buffer, true).trace
             {
-                let (shape, control) = (uniformity.value(value), uniformity.control(value).0);
+                let shape = uniformity.value(value);
+                let control = uniformity.control(value).0;
                 *attendance.entry((value, passes.clone(), rank / control * control, control)).or_insert(0) += 1;
                 let mask = if shape.may_wrap { u32::MAX.into() } else { function.type_of(value).mask() };
                 let base = bits.wrapping_sub((shape.stride as u64).wrapping_mul((rank % shape.run.0).into())) & mask;

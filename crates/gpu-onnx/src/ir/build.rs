@@ -58,7 +58,8 @@ impl Builder {
     }
 
     pub(crate) fn constant(&mut self, constant: Constant) -> Value {
-        let (data_type, shape) = (constant.data.tensor.data_type(), constant.shape.clone());
+        let data_type = constant.data.tensor.data_type();
+        let shape = constant.shape.clone();
         self.leaf(Op::Constant(constant), data_type, &shape)
     }
 
@@ -108,15 +109,20 @@ impl Builder {
     /// Axis `k` of `value` becomes `axes[k]` of `rank` axes, and the others have one element.
     pub(crate) fn spread(&mut self, value: Value, axes: &[usize], rank: usize) -> Checked<Value> {
         let mut shape = vec![1; rank];
-        axes.iter().zip(self.shape(value)).for_each(|(&axis, &size)| shape[axis] = size);
+        for (&axis, &size) in axes.iter().zip(self.shape(value)) {
+            shape[axis] = size;
+        }
         self.view(value, View::of(axes.iter().copied()), &shape)
     }
 
     /// Keeps `count` elements along an axis, which all exist.
     pub(crate) fn slice(&mut self, value: Value, axis: usize, [start, step]: [i64; 2], count: usize) -> Checked<Value> {
-        let (mut view, mut shape) = (View::of(0..self.rank(value)), self.shape(value).to_vec());
-        let (start, step) = (if count > 0 { start } else { 0 }, if count > 1 { step } else { 1 });
-        (view.0[axis], shape[axis]) = (Coordinate { start, steps: vec![(axis, step)] }, count);
+        let mut view = View::of(0..self.rank(value));
+        let mut shape = self.shape(value).to_vec();
+        let start = if count > 0 { start } else { 0 };
+        let step = if count > 1 { step } else { 1 };
+        view.0[axis] = Coordinate { start, steps: vec![(axis, step)] };
+        shape[axis] = count;
         self.view(value, view, &shape)
     }
 
@@ -126,7 +132,8 @@ impl Builder {
     }
 
     pub(crate) fn reshape(&mut self, value: Value, shape: &[usize]) -> Checked<Value> {
-        let (from, len) = (self.shape(value), crate::tensor::checked_len(shape)?);
+        let from = self.shape(value);
+        let len = crate::tensor::checked_len(shape)?;
         ensure!(len == from.iter().product::<usize>(), "the shape {from:?} cannot become {shape:?}");
         self.add(Op::Reshape, &[value], self.data_type(value), shape)
     }
@@ -195,10 +202,14 @@ impl Builder {
         outside: Option<Value>,
         axes: impl IntoIterator<Item = (usize, usize, Box<dyn Fn(i64) -> i64 + 'a>)>,
     ) -> Checked<Value> {
-        let (mut shape, mut axes) = (self.shape(data).to_vec(), Vec::from_iter(axes));
-        let (mut picks, mut places) = (Vec::from_iter((0..shape.len()).map(Pick::Kept)), Vec::new());
+        let mut shape = self.shape(data).to_vec();
+        let mut axes = Vec::from_iter(axes);
+        let mut picks = Vec::from_iter((0..shape.len()).map(Pick::Kept));
+        let mut places = Vec::new();
         axes.sort_by_key(|axis| axis.0);
-        axes.iter().for_each(|&(axis, size, _)| shape[axis] = size);
+        for &(axis, size, _) in &axes {
+            shape[axis] = size;
+        }
         crate::tensor::checked_len(&shape)?;
         for (axis, size, place) in axes {
             let table =
@@ -227,10 +238,13 @@ impl Builder {
         keeps: bool,
         is_window: bool,
     ) -> Checked<Value> {
-        let (from, element) = (self.shape(value), self.data_type(value));
+        let from = self.shape(value);
+        let element = self.data_type(value);
         let takes_bool = matches!(reduction, Reduction::Min | Reduction::Max);
         ensure!(element != DataType::Bool || takes_bool, "it cannot take bool");
-        let (rank, mut shape, mut view) = (from.len() - if keeps { 0 } else { axes.len() }, Vec::new(), Vec::new());
+        let rank = from.len() - if keeps { 0 } else { axes.len() };
+        let mut shape = Vec::new();
+        let mut view = Vec::new();
         for (axis, &size) in from.iter().enumerate() {
             let folded = axes.iter().position(|&folded| folded == axis);
             view.push(folded.map_or(shape.len(), |index| rank + index));

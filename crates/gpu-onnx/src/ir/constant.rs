@@ -25,7 +25,8 @@ pub(crate) struct Constant {
 
 impl Constant {
     pub(crate) fn new(tensor: Tensor, is_fixed: bool) -> Self {
-        let (shape, layout) = (tensor.shape().to_vec(), Layout::row_major(tensor.shape()));
+        let shape = tensor.shape().to_vec();
+        let layout = Layout::row_major(tensor.shape());
         Self { data: Arc::new(Data { tensor, is_fixed, parts: OnceLock::new() }), shape, layout }
     }
 

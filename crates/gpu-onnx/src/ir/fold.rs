@@ -22,7 +22,8 @@ pub(super) fn evaluate(node: &Node, inputs: &[&Constant]) -> Checked<Option<Cons
             let mut parts: Vec<_> =
                 inputs.iter().map(|part| (part.numbers(), part.shape[*axis..].iter().product())).collect();
             let mut turns = (0..parts.len()).cycle();
-            let (mut part, mut left) = (0, 0usize);
+            let mut part = 0;
+            let mut left = 0usize;
             let numbers = std::iter::from_fn(|| {
                 while left == 0 {
                     part = turns.next()?;
@@ -116,7 +117,8 @@ fn integer_power(base: i64, exponent: i64) -> i64 {
 }
 
 fn gather(picks: &[Pick], node: &Node, inputs: &[&Constant]) -> Checked<Tensor> {
-    let (data, (kept, picked)) = (inputs[0], Pick::split(picks, &inputs[0].layout, &inputs[0].shape, node.shape.len()));
+    let data = inputs[0];
+    let (kept, picked) = Pick::split(picks, &inputs[0].layout, &inputs[0].shape, node.shape.len());
     let others: Vec<_> = inputs[1..].iter().map(|input| input.broadcast(&node.shape)).collect();
     let mut indices: Vec<_> = others[1..].iter().map(Constant::numbers).collect();
     let numbers = kept.offsets(&node.shape).zip(others[0].numbers()).map(|(offset, outside)| {
@@ -134,7 +136,8 @@ fn gather(picks: &[Pick], node: &Node, inputs: &[&Constant]) -> Checked<Tensor> 
 impl Pick {
     /// A gather's data as a layout over its result, and the size and stride of each axis that is picked.
     pub(crate) fn split(picks: &[Self], data: &Layout, shape: &[usize], rank: usize) -> (Layout, Vec<(usize, i64)>) {
-        let (mut kept, mut picked) = (Layout { offset: data.offset, strides: vec![0; rank] }, Vec::new());
+        let mut kept = Layout { offset: data.offset, strides: vec![0; rank] };
+        let mut picked = Vec::new();
         for ((pick, &size), &stride) in picks.iter().zip(shape).zip(&data.strides) {
             let stride = if size > 1 { stride } else { 0 };
             match pick {
@@ -147,7 +150,8 @@ impl Pick {
 }
 
 fn reduce(fold: &Reduce, node: &Node, input: &Constant) -> Checked<Tensor> {
-    let (domain, count) = ([&node.shape[..], &fold.depth].concat(), fold.depth.iter().product::<usize>());
+    let domain = [&node.shape[..], &fold.depth].concat();
+    let count = fold.depth.iter().product::<usize>();
     let input =
         Constant { data: input.data.clone(), layout: input.layout.viewed(&fold.view, domain.len()), shape: domain };
     let (least, most) = extremes(node.data_type);
@@ -157,7 +161,8 @@ fn reduce(fold: &Reduce, node: &Node, input: &Constant) -> Checked<Tensor> {
         Reduction::Max => (Function::Max, least),
         _ => (Function::Add, Integer(0)),
     };
-    let (mut numbers, cast) = (input.numbers(), |number: Number| number.cast(node.data_type));
+    let mut numbers = input.numbers();
+    let cast = |number: Number| number.cast(node.data_type);
     let next = || {
         let total = numbers.by_ref().take(count).fold(cast(identity), |total, x| cast(apply(function, [total, x, x])));
         match fold.reduction {

@@ -32,7 +32,8 @@ impl Builder {
     /// The input and the axes of a mean that keeps them.
     fn mean(&self, value: Value) -> Option<(Value, Vec<usize>)> {
         let Op::Reduce(Reduce { reduction: Reduction::Mean, view, .. }) = &self.nodes[value].op else { return None };
-        let (input, rank) = (self.nodes[value].inputs[0], self.rank(value));
+        let input = self.nodes[value].inputs[0];
+        let rank = self.rank(value);
         (self.rank(input) == rank)
             .then(|| (input, (0..rank).filter(|&axis| view.axes_along(&[axis]) != [axis]).collect()))
     }

@@ -77,7 +77,8 @@ impl Builder {
 impl Product {
     /// Makes parts of the innermost axis of the depth a batch, and a last axis of the result.
     fn split_depth(&mut self, parts: usize) {
-        let (innermost, part) = (self.depth[self.depth.len() - 1], self.domain.len());
+        let innermost = self.depth[self.depth.len() - 1];
+        let part = self.domain.len();
         self.domain[innermost] /= parts;
         self.domain.push(parts);
         for Coordinate { steps, .. } in self.views.iter_mut().flat_map(|view| &mut view.0) {

@@ -37,7 +37,8 @@ impl Builder {
         let limit = self.target.filter(|_| matches!(picks.first(), Some(Pick::Indexed(_)))).map(max_buffer_bytes);
         let parts = limit.and_then(|limit| self.constant_of(data)?.parts(limit));
         let Some(parts) = parts.map(<[Constant]>::to_vec) else { return Ok(None) };
-        let (mut result, mut first_row) = (outside, 0);
+        let mut result = outside;
+        let mut first_row = 0;
         let mut moved = places.to_vec();
         for part in parts {
             moved[0] = self.map_with(Function::Subtract, places[0], first_row)?;

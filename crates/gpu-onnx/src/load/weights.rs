@@ -55,7 +55,8 @@ impl Folder {
             entry(key).map_or(Ok(default), |text| text.parse().map_err(|_| format!("its {key} is {text:?}")))
         };
         let location = entry("location").ok_or("its external data has no location")?;
-        let (offset, length) = (number("offset", 0)?, number("length", bytes)?);
+        let offset = number("offset", 0)?;
+        let length = number("length", bytes)?;
         ensure!(length == bytes, "its external data has {length} bytes, and its shape needs {bytes}");
 
         let failed = |error: io::Error| format!("its data in {location:?} cannot be read: {error}");
@@ -69,11 +70,13 @@ impl Folder {
         // Opening a pipe would wait for its writer.
         let metadata = path.metadata().map_err(failed)?;
         ensure!(metadata.is_file(), "its data in {location:?} is not a plain file");
-        let (end, size) = (offset.saturating_add(bytes), metadata.len());
+        let end = offset.saturating_add(bytes);
+        let size = metadata.len();
         ensure!(end <= size, "{location:?} is truncated: it has {size} bytes, and needs {end}");
 
         self.files_read.borrow_mut().insert(path.clone());
-        let (mut file, mut data) = (File::open(path).map_err(failed)?, Vec::new());
+        let mut file = File::open(path).map_err(failed)?;
+        let mut data = Vec::new();
         file.seek(SeekFrom::Start(offset)).and_then(|_| file.take(bytes).read_to_end(&mut data)).map_err(failed)?;
         Ok(data)
     }

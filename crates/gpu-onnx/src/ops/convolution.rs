@@ -11,11 +11,15 @@ pub(super) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operato
         "ConvTranspose" => true,
         _ => return None,
     };
-    let (window, group) = (Window::new(attributes), attributes.integer("group").unwrap_or(1));
+    let window = Window::new(attributes);
+    let group = attributes.integer("group").unwrap_or(1);
     let ends = is_transposed.then(|| ["output_padding", "output_shape"].map(|name| attributes.integers(name)));
     let operator = Operator::new(2..=3, move |b, x| {
-        let (input, weights) = (floats_only(b, x[0])?, floats_only(b, x[1])?);
-        let (shape, filters, groups) = (b.shape(input).to_vec(), b.shape(weights).to_vec(), sizes_of(&[group])?[0]);
+        let input = floats_only(b, x[0])?;
+        let weights = floats_only(b, x[1])?;
+        let shape = b.shape(input).to_vec();
+        let filters = b.shape(weights).to_vec();
+        let groups = sizes_of(&[group])?[0];
         let fits = shape.len() > 2 && shape.len() == filters.len() && groups > 0 && filters[0] % groups == 0;
         let fits = fits && shape[1] == if is_transposed { filters[0] } else { filters[1].saturating_mul(groups) };
         ensure!(fits, "weights of shape {filters:?} in {groups} groups do not fit an input of shape {shape:?}");
@@ -43,7 +47,8 @@ fn dilate(
     padding: Padding,
     [output_padding, output_shape]: &[Option<Vec<i64>>; 2],
 ) -> Checked<(Value, Vec<Slide>)> {
-    let (rank, mut axes) = (slides.len(), Vec::new());
+    let rank = slides.len();
+    let mut axes = Vec::new();
     let extras = list("output_padding", output_padding, rank, 0)?;
     // Some exporters list the batch and the channels too.
     let output_shape = output_shape.as_ref().map(|shape| shape[if shape.len() == rank + 2 { 2 } else { 0 }..].to_vec());
@@ -56,7 +61,8 @@ fn dilate(
         // A result that is larger than the input reaches grows at its end.
         count.inspect(|count| slide.share_pads((whole - count).max(0), padding != Padding::Same { is_first: false }));
         let count = count.unwrap_or(whole - slide.pads[0] - slide.pads[1]);
-        let (first, spaced) = (slide.pads[0] - (slide.span() - 1), sizes_of(&[count, count + slide.span() - 1])?[1]);
+        let first = slide.pads[0] - (slide.span() - 1);
+        let spaced = sizes_of(&[count, count + slide.span() - 1])?[1];
         let place = move |at: i64| if (at + first) % stride == 0 { (at + first) / stride } else { -1 };
         axes.push((index + 2, spaced, Box::new(place) as _));
         *slide = Slide { size: spaced as i64, stride: 1, pads: [0; 2], count, ..*slide };
@@ -66,7 +72,8 @@ fn dilate(
 
 /// Each channel has one filter, which is too narrow for a matrix product.
 fn depthwise(b: &mut Builder, input: Value, weights: Value, slides: &[Slide]) -> Checked<Value> {
-    let (rank, windows) = (b.rank(input), unfold(b, input, slides, None)?);
+    let rank = b.rank(input);
+    let windows = unfold(b, input, slides, None)?;
     let weights =
         b.spread(weights, &Vec::from_iter([1, 0].into_iter().chain(rank..rank + slides.len())), b.rank(windows))?;
     let terms = b.map(Function::Multiply, &[windows, weights])?;
@@ -83,12 +90,17 @@ fn convolve(
     let (&[images, channels, ..], filters) = (b.shape(operands[0]), b.shape(operands[1])) else {
         return Err("the input has no channels".to_owned());
     };
-    let (inputs, outputs) = (channels / groups, if is_transposed { filters[1] } else { filters[0] / groups });
+    let inputs = channels / groups;
+    let outputs = if is_transposed { filters[1] } else { filters[0] / groups };
     let (counts, taps): (Vec<_>, Vec<_>) =
         slides.iter().map(|slide| (slide.count as usize, slide.taps as usize)).unzip();
     // The domain is the groups, the images, the positions, a group's outputs, the taps and a group's inputs.
-    let (group, image, position, output) = (0, 1, 2, 2 + slides.len());
-    let (tap, input) = (output + 1, output + 1 + slides.len());
+    let group = 0;
+    let image = 1;
+    let position = 2;
+    let output = 2 + slides.len();
+    let tap = output + 1;
+    let input = output + 1 + slides.len();
     let grouped = |axis: usize, size: usize| Coordinate { start: 0, steps: vec![(group, size as i64), (axis, 1)] };
 
     let mut views = [

@@ -36,7 +36,8 @@ fn labels(text: &str, ellipsis: impl Fn(usize) -> usize) -> Checked<Vec<Label>> 
 fn einsum(b: &mut Builder, equation: &str, operands: &[Value]) -> Checked<Value> {
     let (left, right) = equation.split_once("->").map_or((equation, None), |(left, right)| (left, Some(right)));
     ensure!(left.split(',').count() == operands.len(), "there are {} inputs", operands.len());
-    let (mut written, mut sizes) = (Vec::new(), BTreeMap::<Label, usize>::new());
+    let mut written = Vec::new();
+    let mut sizes = BTreeMap::<Label, usize>::new();
     for (text, &operand) in left.split(',').zip(operands) {
         let shape = b.shape(operand);
         let labels = labels(text, |letters| shape.len().saturating_sub(letters))?;
@@ -84,7 +85,8 @@ fn distinct(b: &mut Builder, value: Value, written: &[Label], sizes: &BTreeMap<L
     let labels = without_repeats(written);
     let coordinates =
         written.iter().zip(b.shape(value)).map(|(&label, &size)| Coordinate::broadcast(axis_in(&labels, label), size));
-    let (view, shape) = (View(coordinates.collect()), Vec::from_iter(labels.iter().map(|label| sizes[label])));
+    let view = View(coordinates.collect());
+    let shape = Vec::from_iter(labels.iter().map(|label| sizes[label]));
     Ok(Term { value: b.view(value, view, &shape)?, labels })
 }
 

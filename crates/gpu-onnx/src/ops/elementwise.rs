@@ -104,7 +104,8 @@ pub(super) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operato
             _ = (attributes.integer("seed"), attributes.float("ratio"));
             let operator = Operator::with_outputs(1..=3, 2, |b, x| {
                 ensure!(x.integers(b, 2)?.is_none_or(|trains| trains == [0]), "training mode is not supported");
-                let (kept, shape) = (b.table(DataType::Bool, &[], [1.into()])?, b.shape(x[0]).to_vec());
+                let kept = b.table(DataType::Bool, &[], [1.into()])?;
+                let shape = b.shape(x[0]).to_vec();
                 Ok(vec![x[0], b.expand(kept, &shape)?])
             });
             operator.reading(&[2])
@@ -189,7 +190,8 @@ fn leaky_relu(b: &mut Builder, x: Value, [alpha, _]: [f32; 2]) -> Checked<Value>
 }
 
 fn thresholded_relu(b: &mut Builder, x: Value, [alpha, _]: [f32; 2]) -> Checked<Value> {
-    let (alpha, zero) = (b.scalar(x, alpha)?, b.scalar(x, 0)?);
+    let alpha = b.scalar(x, alpha)?;
+    let zero = b.scalar(x, 0)?;
     b.map(Less, &[alpha, x]).and_then(|is_above| b.map(Select, &[is_above, x, zero]))
 }
 

@@ -43,12 +43,15 @@ fn replace(
 }
 
 fn slices(b: &mut Builder, data: Value, indices: Value, axis: i64) -> Checked<Value> {
-    let (axis, sizes) = (axis_of(axis, b.rank(data))?, b.shape(indices).to_vec());
+    let axis = axis_of(axis, b.rank(data))?;
+    let sizes = b.shape(indices).to_vec();
     replace(b, data, axis..axis + 1, &sizes, axis, &[indices])
 }
 
 fn elements(b: &mut Builder, data: Value, indices: Value, axis: i64) -> Checked<Value> {
-    let (axis, from, shape) = (axis_of(axis, b.rank(data))?, b.shape(data).to_vec(), b.shape(indices).to_vec());
+    let axis = axis_of(axis, b.rank(data))?;
+    let from = b.shape(data).to_vec();
+    let shape = b.shape(indices).to_vec();
     let fits = from.len() == shape.len() && (0..from.len()).all(|other| other == axis || shape[other] <= from[other]);
     ensure!(fits, "indices of shape {shape:?} do not fit data of shape {from:?}");
     let picks = (0..from.len()).map(|other| if other == axis { Pick::Indexed(vec![axis]) } else { Pick::Kept(other) });
@@ -57,7 +60,8 @@ fn elements(b: &mut Builder, data: Value, indices: Value, axis: i64) -> Checked<
 }
 
 fn tuples(b: &mut Builder, data: Value, indices: Value, batch_axes: i64) -> Checked<Value> {
-    let (from, given) = (b.shape(data).to_vec(), b.shape(indices).to_vec());
+    let from = b.shape(data).to_vec();
+    let given = b.shape(indices).to_vec();
     let mismatch =
         || format!("indices of shape {given:?} with {batch_axes} batch axes do not fit data of shape {from:?}");
     let ((&width, outer), batch) = given.split_last().zip(usize::try_from(batch_axes).ok()).ok_or_else(mismatch)?;

@@ -53,9 +53,11 @@ pub(super) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operato
 }
 
 fn value(attributes: &mut Attributes) -> Option<Tensor> {
-    let (tensor, float, integer) =
-        (attributes.tensor("value"), attributes.float("value_float"), attributes.integer("value_int"));
-    let (floats, integers) = (attributes.floats("value_floats"), attributes.integers("value_ints"));
+    let tensor = attributes.tensor("value");
+    let float = attributes.float("value_float");
+    let integer = attributes.integer("value_int");
+    let floats = attributes.floats("value_floats");
+    let integers = attributes.integers("value_ints");
     let made = [
         float.map(|x| Tensor::new(&[], &[x])),
         integer.map(|x| Tensor::new(&[], &[x])),
@@ -75,8 +77,8 @@ fn range(b: &mut Builder, x: &Arguments) -> Checked<Value> {
             ((distance / step).ceil() as i64, Box::new(move |index| Float(start + index as f64 * step)))
         }
         [Integer(start), Integer(limit), Integer(step)] if step != 0 => {
-            let (distance, stride) =
-                ((i128::from(limit) - i128::from(start)) * i128::from(step.signum()), i128::from(step).abs());
+            let distance = (i128::from(limit) - i128::from(start)) * i128::from(step.signum());
+            let stride = i128::from(step).abs();
             let count = (distance + stride - 1).div_euclid(stride).clamp(0, i64::MAX.into()) as i64;
             (count, Box::new(move |index| Integer(start.wrapping_add(index.wrapping_mul(step)))))
         }
@@ -90,7 +92,8 @@ fn triangle(b: &mut Builder, x: &Arguments, is_upper: bool) -> Checked<Value> {
     let rows = b.table(DataType::I64, &[height, 1], (0..).map(Integer))?;
     let columns = b.table(DataType::I64, &[width], (0..).map(Integer))?;
     let offset = x.get(1).map_or_else(|| b.scalar(rows, 0), Ok).and_then(|offset| b.reshape(offset, &[]))?;
-    let (diagonal, zero) = (b.map(Function::Add, &[rows, offset])?, b.scalar(x[0], 0)?);
+    let diagonal = b.map(Function::Add, &[rows, offset])?;
+    let zero = b.scalar(x[0], 0)?;
     let is_kept = b.map(Function::LessEqual, &if is_upper { [diagonal, columns] } else { [columns, diagonal] })?;
     b.map(Function::Select, &[is_kept, x[0], zero])
 }

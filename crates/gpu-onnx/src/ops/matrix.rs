@@ -32,7 +32,8 @@ fn scaled(b: &mut Builder, value: Value, factor: f32) -> Checked<Value> {
 }
 
 fn transposed(b: &mut Builder, value: Value) -> Checked<Value> {
-    let (rank, mut axes) = (b.rank(value), Vec::from_iter(0..b.rank(value)));
+    let rank = b.rank(value);
+    let mut axes = Vec::from_iter(0..b.rank(value));
     axes[rank.saturating_sub(2)..].reverse();
     b.spread(value, &axes, rank)
 }
@@ -58,7 +59,8 @@ fn multiply(b: &mut Builder, left: Value, right: Value) -> Checked<Value> {
         view.0.extend(last.into_iter().flatten().map(Coordinate::of));
         view
     };
-    let (own_row, own_column) = (m.map(|_| row), n.map(|_| column));
+    let own_row = m.map(|_| row);
+    let own_column = n.map(|_| column);
     let shape: Vec<_> = batch.iter().copied().chain(m).chain(n).collect();
     let product = Product {
         domain: [&batch[..], &[m.unwrap_or(1), n.unwrap_or(1), k]].concat(),

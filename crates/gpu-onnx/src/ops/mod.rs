@@ -174,7 +174,8 @@ fn fitted(builder: &Builder, value: Value, shape: &[usize]) -> Checked<Value> {
 
 /// A list with an element for each channel, as it broadcasts to `shape`.
 fn per_channel(builder: &mut Builder, value: Value, shape: &[usize]) -> Checked<Value> {
-    let (from, channels) = (builder.shape(value), shape.get(1).copied().unwrap_or(1));
+    let from = builder.shape(value);
+    let channels = shape.get(1).copied().unwrap_or(1);
     ensure!(from == [channels], "an input has the shape {from:?}, but there are {channels} channels");
     builder.spread(value, &[0], shape.len().saturating_sub(1).max(1))
 }

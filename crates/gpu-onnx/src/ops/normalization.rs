@@ -21,7 +21,8 @@ pub(super) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operato
             })
         }
         "LayerNormalization" | "RMSNormalization" => {
-            let (epsilon, axis) = (epsilon(attributes), attributes.integer("axis").unwrap_or(-1));
+            let epsilon = epsilon(attributes);
+            let axis = attributes.integer("axis").unwrap_or(-1);
             attributes
                 .integer("stash_type")
                 .filter(|&code| code != 1)
@@ -44,13 +45,15 @@ pub(super) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operato
             Operator::new(3..=3, move |b, x| {
                 let shape = b.shape(x[0]).to_vec();
                 ensure!(shape.len() > 2, "the shape {shape:?} has no spatial axis");
-                let (scale, bias) = (per_channel(b, x[1], &shape)?, per_channel(b, x[2], &shape)?);
+                let scale = per_channel(b, x[1], &shape)?;
+                let bias = per_channel(b, x[2], &shape)?;
                 normalize(b, x[0], kind, (2..shape.len()).collect())
                     .and_then(|normal| affine(b, normal, scale, Some(bias)))
             })
         }
         "BatchNormalization" => {
-            let (epsilon, _) = (epsilon(attributes), attributes.float("momentum"));
+            let epsilon = epsilon(attributes);
+            let _ = attributes.float("momentum");
             if attributes.flag("training_mode", false) {
                 attributes.refuse("training_mode");
             }
@@ -58,7 +61,8 @@ pub(super) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operato
                 let shape = b.shape(floats_only(b, x[0])?).to_vec();
                 let [scale, bias, mean, variance] = [1, 2, 3, 4].map(|index| per_channel(b, x[index], &shape));
                 let spread = b.map_with(Add, variance?, epsilon).and_then(|variance| b.map(Sqrt, &[variance]))?;
-                let (factor, centred) = (b.map(Divide, &[scale?, spread])?, b.map(Subtract, &[x[0], mean?])?);
+                let factor = b.map(Divide, &[scale?, spread])?;
+                let centred = b.map(Subtract, &[x[0], mean?])?;
                 affine(b, centred, factor, Some(bias?))
             })
         }

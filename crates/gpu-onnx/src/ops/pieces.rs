@@ -21,8 +21,10 @@ pub(super) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operato
             Operator::new(MANY, move |b, x| concat(b, &x.all(), axis_of(axis, b.rank(x[0]))?))
         }
         "Split" => {
-            let (axis, listed) = (attributes.integer("axis").unwrap_or(0), attributes.integers("split"));
-            let (count, asked) = (attributes.outputs, attributes.integer("num_outputs"));
+            let axis = attributes.integer("axis").unwrap_or(0);
+            let listed = attributes.integers("split");
+            let count = attributes.outputs;
+            let asked = attributes.integer("num_outputs");
             let operator = Operator::with_outputs(1..=2, count, move |b, x| {
                 ensure!(count > 0 && asked.is_none_or(|asked| asked == count as i64), "it has {count} outputs");
                 split(b, x[0], axis_of(axis, b.rank(x[0]))?, x.integers_or(b, 1, &listed)?, count)
@@ -64,7 +66,8 @@ fn list(b: &mut Builder, integers: &[i64]) -> Checked<Value> {
 }
 
 fn concat(b: &mut Builder, parts: &[Value], axis: usize) -> Checked<Value> {
-    let (first, data_type) = (b.shape(parts[0]), b.data_type(parts[0]));
+    let first = b.shape(parts[0]);
+    let data_type = b.data_type(parts[0]);
     let mut shape = first.to_vec();
     for &part in &parts[1..] {
         let next = b.shape(part);
@@ -90,7 +93,8 @@ fn split(b: &mut Builder, x: Value, axis: usize, listed: Option<Vec<i64>>, count
 }
 
 fn slice(b: &mut Builder, x: &Arguments) -> Checked<Value> {
-    let (starts, ends) = (x.integers(b, 1)?.unwrap_or_default(), x.integers(b, 2)?.unwrap_or_default());
+    let starts = x.integers(b, 1)?.unwrap_or_default();
+    let ends = x.integers(b, 2)?.unwrap_or_default();
     let axes = axes_of(&x.integers(b, 3)?.unwrap_or_else(|| (0..starts.len() as i64).collect()), b.rank(x[0]))?;
     let steps = x.integers(b, 4)?.unwrap_or_else(|| vec![1; starts.len()]);
     ensure!(
@@ -99,7 +103,8 @@ fn slice(b: &mut Builder, x: &Arguments) -> Checked<Value> {
     );
     ensure!(!steps.contains(&0), "a step is 0");
     axes.iter().enumerate().try_fold(x[0], |value, (index, &axis)| {
-        let (size, step) = (b.shape(value)[axis] as i64, steps[index]);
+        let size = b.shape(value)[axis] as i64;
+        let step = steps[index];
         let [start, end] = [starts[index], ends[index]].map(|at| if at < 0 { at + size } else { at });
         let (start, distance) = match step > 0 {
             true => (start.clamp(0, size), end.clamp(0, size) - start.clamp(0, size)),
@@ -110,15 +115,18 @@ fn slice(b: &mut Builder, x: &Arguments) -> Checked<Value> {
 }
 
 fn pad(b: &mut Builder, x: &Arguments, fold: Option<Fold>) -> Checked<Value> {
-    let (shape, pads) = (b.shape(x[0]).to_vec(), x.integers(b, 1)?.unwrap_or_default());
+    let shape = b.shape(x[0]).to_vec();
+    let pads = x.integers(b, 1)?.unwrap_or_default();
     let axes = x.integers(b, 3)?.map_or(Ok((0..shape.len()).collect()), |axes| axes_of(&axes, shape.len()))?;
     ensure!(pads.len() == 2 * axes.len(), "there are {} pads for {} axes", pads.len(), axes.len());
     let mut padded = Vec::new();
     for (index, &axis) in axes.iter().enumerate() {
-        let (before, after, size) = (pads[index], pads[axes.len() + index], shape[axis] as i64);
+        let before = pads[index];
+        let after = pads[axes.len() + index];
+        let size = shape[axis] as i64;
         // Negative pads cut first.
-        let (cut, kept) =
-            (before.min(0).saturating_neg(), size.saturating_add(before.min(0)).saturating_add(after.min(0)));
+        let cut = before.min(0).saturating_neg();
+        let kept = size.saturating_add(before.min(0)).saturating_add(after.min(0));
         ensure!(kept > 0 || fold.is_none() || before.max(after) <= 0, "the pads {pads:?} do not fit {shape:?}");
         let place =
             move |at: i64| fold.map_or(at.saturating_sub(before), |fold| cut + fold(at - before.max(0), kept.max(1)));
@@ -131,7 +139,8 @@ fn pad(b: &mut Builder, x: &Arguments, fold: Option<Fold>) -> Checked<Value> {
 }
 
 fn tile(b: &mut Builder, x: &Arguments) -> Checked<Value> {
-    let (shape, repeats) = (b.shape(x[0]).to_vec(), sizes_of(&x.integers(b, 1)?.unwrap_or_default())?);
+    let shape = b.shape(x[0]).to_vec();
+    let repeats = sizes_of(&x.integers(b, 1)?.unwrap_or_default())?;
     ensure!(repeats.len() == shape.len(), "there are {} repeats for {} axes", repeats.len(), shape.len());
     let repeated = |axis: usize| {
         let size = shape[axis];

@@ -22,7 +22,8 @@ pub(super) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operato
         _ => return None,
     };
     let kernel = Some(attributes.required("kernel_shape", Attributes::integers));
-    let (mut window, rounds_up) = (Window::new(attributes), attributes.flag("ceil_mode", false));
+    let mut window = Window::new(attributes);
+    let rounds_up = attributes.flag("ceil_mode", false);
     window.kernel = kernel;
     // ONNX's reference counts the taps that overhang the padding, and its runtime does not.
     if rounds_up && counts_pads == Some(true) && window.dilations.iter().flatten().any(|&dilation| dilation != 1) {

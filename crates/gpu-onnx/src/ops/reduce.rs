@@ -34,7 +34,8 @@ pub(super) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operato
         "ReduceLogSumExp" => log_sum_exp,
         _ => return None,
     };
-    let (listed, keeps) = (attributes.integers("axes"), attributes.flag("keepdims", true));
+    let listed = attributes.integers("axes");
+    let keeps = attributes.flag("keepdims", true);
     let takes_none = attributes.flag("noop_with_empty_axes", false);
     let operator = Operator::new(1..=2, move |b, x| {
         let mut axes = axes_of(&x.integers_or(b, 1, &listed)?.unwrap_or_default(), b.rank(x[0]))?;
@@ -48,7 +49,8 @@ pub(super) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operato
 }
 
 fn position(is_max: bool, attributes: &mut Attributes) -> Operator {
-    let (axis, keeps) = (attributes.integer("axis").unwrap_or(0), attributes.flag("keepdims", true));
+    let axis = attributes.integer("axis").unwrap_or(0);
+    let keeps = attributes.flag("keepdims", true);
     let reduction = Reduction::ArgExtreme { is_max, takes_last: attributes.flag("select_last_index", false) };
     Operator::new(1..=1, move |b, x| b.reduce(x[0], reduction, &[axis_of(axis, b.rank(x[0]))?], keeps))
         .hosted(Hosting::Never)
@@ -64,7 +66,8 @@ fn log_of_sum(b: &mut Builder, x: Value, over: Over) -> Checked<Value> {
 
 /// The terms are shifted by their greatest, if that is finite, so that none overflows.
 fn log_sum_exp(b: &mut Builder, x: Value, over: Over) -> Checked<Value> {
-    let (peak, zero) = (Over(over.0, true).reduce(b, floats_only(b, x)?, Reduction::Max)?, b.scalar(x, 0)?);
+    let peak = Over(over.0, true).reduce(b, floats_only(b, x)?, Reduction::Max)?;
+    let zero = b.scalar(x, 0)?;
     let is_finite = b.map(Abs, &[peak]).and_then(|size| b.map_with(Less, size, f32::INFINITY))?;
     let shift = b.map(Select, &[is_finite, peak, zero])?;
     let terms = b.map(Subtract, &[x, shift]).and_then(|shifted| b.map(Math("expf"), &[shifted]))?;

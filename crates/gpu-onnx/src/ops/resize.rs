@@ -119,8 +119,8 @@ impl Resize {
         for stretch in stretches.iter().filter(|_| self.transform.1) {
             let is_inside = |at: i64| i64::from((0.0..=stretch.from - 1.0).contains(&self.source(stretch, at))).into();
             let table = b.table(DataType::Bool, &[stretch.to as usize], (0..).map(is_inside))?;
-            let (is_inside, outside) =
-                (b.spread(table, &[stretch.axis], b.rank(value))?, b.scalar(value, self.extrapolation)?);
+            let is_inside = b.spread(table, &[stretch.axis], b.rank(value))?;
+            let outside = b.scalar(value, self.extrapolation)?;
             value = b.map(Function::Select, &[is_inside, value, outside])?;
         }
         Ok(value)
@@ -130,7 +130,8 @@ impl Resize {
     fn stretches(&self, b: &Builder, x: &Arguments) -> Checked<Vec<Stretch>> {
         let mut shape = b.shape(x[0]).to_vec();
         let axes = self.axes.as_ref().map_or(Ok((0..shape.len()).collect()), |axes| axes_of(axes, shape.len()))?;
-        let (scales, sizes) = (x.floats(b, 2)?, sizes_of(&x.integers(b, 3)?.unwrap_or_default())?);
+        let scales = x.floats(b, 2)?;
+        let sizes = sizes_of(&x.integers(b, 3)?.unwrap_or_default())?;
         let is_one_given = scales.len().min(sizes.len()) == 0 && scales.len().max(sizes.len()) == axes.len();
         ensure!(is_one_given, "it needs either {0} scales or {0} sizes", axes.len());
         ensure!(scales.iter().all(|&scale| scale > 0.0), "the scales {scales:?} are not all positive");
@@ -155,7 +156,9 @@ impl Resize {
         stretches.retain(|s| s.from > 0.0 && (s.scale != 1.0 || s.region != [0.0, 1.0]));
         let all_exact = stretches.iter().all(|s| is_exact(&s.axis) && s.to <= MAX_EXACT_SIZE as f32);
         ensure!(all_exact, "an axis of over {MAX_EXACT_SIZE} elements cannot be resized");
-        stretches.iter().for_each(|stretch| shape[stretch.axis] = stretch.to as usize);
+        for stretch in &stretches {
+            shape[stretch.axis] = stretch.to as usize;
+        }
         crate::tensor::checked_len(&shape).and(Ok(stretches))
     }
 
@@ -168,7 +171,8 @@ impl Resize {
     }
 
     fn weight(&self, distance: f32) -> f32 {
-        let (x, a) = (distance.abs(), self.cubic_a);
+        let x = distance.abs();
+        let a = self.cubic_a;
         match self.mode {
             Mode::Cubic if x <= 1.0 => ((a + 2.0) * x - (a + 3.0)) * x * x + 1.0,
             Mode::Cubic if x < 2.0 => a * (((x - 5.0) * x + 8.0) * x - 4.0),
@@ -179,7 +183,8 @@ impl Resize {
     fn interpolate(&self, b: &mut Builder, value: Value, stretch: &Stretch) -> Checked<Value> {
         let squeeze = if self.antialiases && stretch.to > 0.0 { stretch.scale.min(1.0) } else { 1.0 };
         let reach = (if matches!(self.mode, Mode::Cubic) { 2.0 } else { 1.0 } / squeeze).ceil();
-        let (table, rank) = ([stretch.to as usize, (2.0 * reach) as usize], b.rank(value));
+        let table = [stretch.to as usize, (2.0 * reach) as usize];
+        let rank = b.rank(value);
         let places = |at: i64| (1..=table[1]).map(move |tap| self.source(stretch, at).floor() - reach + tap as f32);
         let weights = |at: i64| {
             let counts = move |place: f32| !self.excludes_outside || (0.0..stretch.from).contains(&place);
@@ -194,9 +199,10 @@ impl Resize {
             [b.table(DataType::I32, &table, clamped)?, b.table(DataType::F32, &table, (0..).flat_map(weights))?];
         let [places, weights] = tables.map(|table| b.spread(table, &[stretch.axis, rank], rank + 1));
 
-        let (mut picks, mut shape) =
-            (Vec::from_iter((0..rank).map(Pick::Kept)), [b.shape(value), &table[1..]].concat());
-        (picks[stretch.axis], shape[stretch.axis]) = (Pick::Indexed(vec![stretch.axis, rank]), table[0]);
+        let mut picks = Vec::from_iter((0..rank).map(Pick::Kept));
+        let mut shape = [b.shape(value), &table[1..]].concat();
+        picks[stretch.axis] = Pick::Indexed(vec![stretch.axis, rank]);
+        shape[stretch.axis] = table[0];
         let samples = b.gather(value, picks, None, &[places?], &shape)?;
         let terms = b.map(Function::Multiply, &[samples, weights?])?;
         b.reduce_window(terms, Reduction::Sum, rank)

@@ -27,7 +27,9 @@ pub(super) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operato
                 let order = order.as_ref().map_or(Ok((0..rank).rev().collect()), |order| axes_of(order, rank))?;
                 ensure!(order.len() == rank, "perm has {} axes, and the input has {rank}", order.len());
                 let mut places = vec![0; rank];
-                order.iter().enumerate().for_each(|(place, &axis)| places[axis] = place);
+                for (place, &axis) in order.iter().enumerate() {
+                    places[axis] = place;
+                }
                 b.spread(x[0], &places, rank)
             })
         }
@@ -52,14 +54,16 @@ pub(super) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operato
 }
 
 fn reshape(b: &mut Builder, x: Value, asked: Vec<i64>, allows_zero: bool) -> Checked<Value> {
-    let (from, mut sizes) = (b.shape(x), asked.clone());
+    let from = b.shape(x);
+    let mut sizes = asked.clone();
     let impossible = || format!("the shape {from:?} cannot become {asked:?}");
     for (axis, size) in sizes.iter_mut().enumerate().filter(|(_, size)| **size == 0 && !allows_zero) {
         *size = *from.get(axis).ok_or_else(impossible)? as i64;
     }
     let open = sizes.iter().position(|&size| size == -1).inspect(|&axis| sizes[axis] = 1);
     let mut shape = sizes_of(&sizes).map_err(|_| impossible())?;
-    let (len, known) = (checked_len(from)?, checked_len(&shape)?);
+    let len = checked_len(from)?;
+    let known = checked_len(&shape)?;
     if let Some(axis) = open {
         shape[axis] = len.checked_div(known).filter(|_| len % known == 0).ok_or_else(impossible)?;
     }
@@ -73,7 +77,8 @@ fn squeeze(b: &mut Builder, x: Value, listed: Option<Vec<i64>>) -> Checked<Value
         None => (0..from.len()).filter(|&axis| from[axis] == 1).collect(),
     };
     ensure!(dropped.iter().all(|&axis| from[axis] == 1), "the axes {dropped:?} of {from:?} are not all of size 1");
-    let (mut view, mut shape) = (View(vec![Coordinate::default(); from.len()]), Vec::new());
+    let mut view = View(vec![Coordinate::default(); from.len()]);
+    let mut shape = Vec::new();
     for axis in (0..from.len()).filter(|axis| !dropped.contains(axis)) {
         view.0[axis] = Coordinate::of(shape.len());
         shape.push(from[axis]);

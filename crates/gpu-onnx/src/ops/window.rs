@@ -64,12 +64,13 @@ impl Window {
     /// The attributes for each spatial axis of `shape`, with no count yet. Weights bring their own `kernel`.
     pub(super) fn axes(&self, shape: &[usize], kernel: Option<&[usize]>) -> Checked<Vec<Slide>> {
         ensure!(shape.len() > 2, "the shape {shape:?} has no spatial axis");
-        let (rank, kernel) = (shape.len() - 2, kernel.map(|kernel| kernel.iter().map(|&size| size as i64).collect()));
+        let rank = shape.len() - 2;
+        let kernel = kernel.map(|kernel| kernel.iter().map(|&size| size as i64).collect());
         let agrees = self.kernel.is_none() || kernel.is_none() || self.kernel == kernel;
         ensure!(agrees, "kernel_shape differs from the shape of the weights");
         let taps = list("kernel_shape", &kernel.or_else(|| self.kernel.clone()), rank, 1)?;
-        let (strides, dilations) =
-            (list("strides", &self.strides, rank, 1)?, list("dilations", &self.dilations, rank, 1)?);
+        let strides = list("strides", &self.strides, rank, 1)?;
+        let dilations = list("dilations", &self.dilations, rank, 1)?;
         let pads = list("pads", &self.pads.clone().filter(|_| self.padding == Padding::Given), 2 * rank, 0)?;
         let slides = (0..rank).map(|axis| Slide {
             size: shape[axis + 2] as i64,
@@ -91,8 +92,8 @@ impl Window {
                 slide.share_pads(((slide.count - 1) * stride + slide.span() - size).max(0), is_first);
                 continue;
             }
-            let (padded, rounds_up) =
-                (size + slide.pads[0] + slide.pads[1], rounds_up && self.padding == Padding::Given);
+            let padded = size + slide.pads[0] + slide.pads[1];
+            let rounds_up = rounds_up && self.padding == Padding::Given;
             let room = padded - slide.span() + if rounds_up { stride - 1 } else { 0 };
             ensure!(room >= 0, "a window of {} does not fit a padded size of {padded}", slide.span());
             sizes_of(&[padded])?;
@@ -122,13 +123,15 @@ impl Slide {
 
 /// Gives `x` an axis of taps after all others for each spatial one, which then counts positions.
 pub(super) fn unfold(b: &mut Builder, x: Value, slides: &[Slide], outside: Option<Value>) -> Checked<Value> {
-    let (rank, mut shape) = (b.rank(x), b.shape(x)[..2].to_vec());
+    let rank = b.rank(x);
+    let mut shape = b.shape(x)[..2].to_vec();
     shape.extend(slides.iter().map(|slide| slide.count as usize).chain(slides.iter().map(|slide| slide.taps as usize)));
     crate::tensor::checked_len(&shape[..rank])?;
-    let (mut picks, mut places) = (vec![Pick::Kept(0), Pick::Kept(1)], Vec::new());
+    let mut picks = vec![Pick::Kept(0), Pick::Kept(1)];
+    let mut places = Vec::new();
     for (index, slide) in slides.iter().enumerate() {
-        let (axes, covered) =
-            ([2 + index, rank + index], (0..slide.count).flat_map(|position| slide.covered(position)));
+        let axes = [2 + index, rank + index];
+        let covered = (0..slide.count).flat_map(|position| slide.covered(position));
         let table =
             b.table(DataType::I32, &axes.map(|axis| shape[axis]), covered.map(|at| at.clamp(-1, slide.size).into()))?;
         places.push(b.spread(table, &axes, shape.len())?);

@@ -42,7 +42,9 @@ pub(super) struct Fusion {
 impl Fusion {
     pub(super) fn new(nodes: &[Node], outputs: &[Value]) -> Self {
         let mut fusion = Self { expressions: HashMap::new(), uses: vec![Uses::None; nodes.len()] };
-        outputs.iter().for_each(|&output| fusion.uses[output] = Uses::Stored);
+        for &output in outputs {
+            fusion.uses[output] = Uses::Stored;
+        }
         for (value, node) in nodes.iter().enumerate().rev() {
             let place = match fusion.uses[value] {
                 Uses::None => continue,

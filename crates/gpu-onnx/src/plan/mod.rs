@@ -74,7 +74,8 @@ impl Program {
     /// An error comes with the model's node.
     pub(crate) fn new(nodes: &[Node], outputs: &[Value], target: Target) -> Result<Self, (Option<usize>, String)> {
         let fusion = Fusion::new(nodes, outputs);
-        let (orders, (places, weights, storages, steps)) = (order::orders(nodes, &fusion, outputs), Default::default());
+        let orders = order::orders(nodes, &fusion, outputs);
+        let (places, weights, storages, steps) = Default::default();
         let mut planner = Planner { nodes, target, fusion, orders, places, weights, storages, steps };
         for (value, node) in nodes.iter().enumerate() {
             if planner.fusion.is_stored(value) {
@@ -140,13 +141,15 @@ impl Planner<'_> {
     }
 
     fn store(&mut self, value: Value) -> Checked<()> {
-        let (node, order) = (&self.nodes[value], self.order(value));
+        let node = &self.nodes[value];
+        let order = self.order(value);
         let placed = match &node.op {
             Op::Constant(_) => return Ok(()),
             Op::Input(index) => self.allocate(value, Role::Input(*index), &order)?,
             Op::View(view) => self.placed(node.inputs[0]).viewed(view, node.shape.len()),
             Op::Reshape => {
-                let (input, from) = (node.inputs[0], &self.nodes[node.inputs[0]].shape);
+                let input = node.inputs[0];
+                let from = &self.nodes[node.inputs[0]].shape;
                 let row_major = Vec::from_iter(0..from.len());
                 let source =
                     self.copy_unless(input, &row_major, |layout| layout.reshaped(from, &node.shape).is_some())?;
@@ -167,7 +170,8 @@ impl Planner<'_> {
 
     /// A value where it is if that suits, and else a copy of it in `order`.
     fn copy_unless(&mut self, value: Value, order: &[usize], suits: impl Fn(&Layout) -> bool) -> Checked<Placed> {
-        let (placed, copy) = (self.placed(value), self.allocate(value, Role::Temporary, order)?);
+        let placed = self.placed(value);
+        let copy = self.allocate(value, Role::Temporary, order)?;
         self.map(value, &Expression::default(), copy.clone(), order)?;
         let step = self.steps.len() - 1;
         self.steps[step].launch.is_idle |= suits(&placed.layout);
@@ -205,9 +209,13 @@ impl Planner<'_> {
     }
 
     fn reduce(&mut self, [anchor, root]: [Value; 2], reduce: &Reduce, after: &Expression, out: &Placed) -> Checked<()> {
-        let (node, order) = (&self.nodes[anchor], self.order(anchor));
-        let (input, rank, domain) = (node.inputs[0], node.shape.len(), [&node.shape[..], &reduce.depth].concat());
-        let (before, result) = (self.fusion.expression(Place::Before(anchor, 0)), View::of(0..rank));
+        let node = &self.nodes[anchor];
+        let order = self.order(anchor);
+        let input = node.inputs[0];
+        let rank = node.shape.len();
+        let domain = [&node.shape[..], &reduce.depth].concat();
+        let before = self.fusion.expression(Place::Before(anchor, 0));
+        let result = View::of(0..rank);
         let walk = reduce.view.axes_along(&self.order(input));
         let pattern = match walk.last() {
             _ if reduce.is_window => Pattern::Window,
@@ -232,7 +240,8 @@ impl Planner<'_> {
         let node = &self.nodes[anchor];
         let (inner, outer): (Vec<_>, Vec<_>) =
             self.order(node.inputs[0]).into_iter().partition(|axis| axes.contains(axis));
-        let (mut job, whole) = (Job::new(self, node.shape.clone(), out.clone())?, View::of(0..node.shape.len()));
+        let mut job = Job::new(self, node.shape.clone(), out.clone())?;
+        let whole = View::of(0..node.shape.len());
         let element = job.term(node.inputs[0], &Expression::default(), &whole)?;
         let finish = job.term(root, after, &whole)?;
         job.finish(|operation| operation.normalize(kind, [&outer, &inner], element, finish))

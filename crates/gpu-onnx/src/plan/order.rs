@@ -10,7 +10,8 @@ use crate::ir::{Node, Op, Pick, Value, View};
 pub(super) fn orders(nodes: &[Node], fusion: &Fusion, outputs: &[Value]) -> Vec<Vec<usize>> {
     let mut orders: Vec<Vec<usize>> = Vec::new();
     for (node, wanted) in nodes.iter().zip(wanted(nodes, fusion, outputs)) {
-        let (rank, first) = (node.shape.len(), || &orders[node.inputs[0]]);
+        let rank = node.shape.len();
+        let first = || &orders[node.inputs[0]];
         let own = match &node.op {
             Op::Input(_) | Op::Constant(_) | Op::Reshape => (0..rank).collect(),
             Op::View(view) => view.axes_along(first()),
@@ -45,9 +46,11 @@ pub(super) fn orders(nodes: &[Node], fusion: &Fusion, outputs: &[Value]) -> Vec<
 
 /// The orders that uses ask for.
 fn wanted(nodes: &[Node], fusion: &Fusion, outputs: &[Value]) -> Vec<Option<Vec<usize>>> {
-    let (mut wanted, row_major) =
-        (vec![None; nodes.len()], |value: Value| Some(Vec::from_iter(0..nodes[value].shape.len())));
-    outputs.iter().for_each(|&output| wanted[output] = row_major(output));
+    let mut wanted = vec![None; nodes.len()];
+    let row_major = |value: Value| Some(Vec::from_iter(0..nodes[value].shape.len()));
+    for &output in outputs {
+        wanted[output] = row_major(output);
+    }
     for (value, node) in nodes.iter().enumerate().rev().filter(|&(value, _)| fusion.is_used(value)) {
         let order = match &node.op {
             Op::Reshape if matches!(nodes[node.inputs[0]].op, Op::View(_)) => row_major(node.inputs[0]),

@@ -86,7 +86,8 @@ impl Planner<'_> {
             "its weights are over {MAX_LEN} elements"
         );
 
-        let (mut packed, mut strides) = (Layout::row_major(&shape).strides, vec![0; domain.len()]);
+        let mut packed = Layout::row_major(&shape).strides;
+        let mut strides = vec![0; domain.len()];
         let stride = packed.remove(own.len());
         for (axis, stride) in axes.into_iter().zip(packed) {
             strides[axis] = stride;

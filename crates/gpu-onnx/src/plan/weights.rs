@@ -33,10 +33,11 @@ impl Packing {
 
     fn apply(&self, from: &[f32], to: &mut [f32]) {
         let (batch_strides, rest) = self.source.strides.split_at(self.batches.len());
-        let (depth_strides, column_stride) = (&rest[..self.depth.len()], rest[self.depth.len()]);
+        let depth_strides = &rest[..self.depth.len()];
+        let column_stride = rest[self.depth.len()];
         let batches = Layout { offset: self.source.offset, strides: batch_strides.to_vec() };
-        let (levels, mut lines) =
-            (Layout { offset: 0, strides: depth_strides.to_vec() }, to.chunks_exact_mut(self.width));
+        let levels = Layout { offset: 0, strides: depth_strides.to_vec() };
+        let mut lines = to.chunks_exact_mut(self.width);
         for batch in batches.offsets(&self.batches) {
             for left in (0..self.columns).step_by(self.width) {
                 for (level, line) in levels.offsets(&self.depth).zip(&mut lines) {

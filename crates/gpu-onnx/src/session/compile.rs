@@ -53,8 +53,9 @@ impl Kernels {
     #[cfg(not(target_family = "wasm"))]
     pub(super) fn compile(&mut self, gpu: &Gpu, program: &Program) -> Result<()> {
         use std::sync::atomic::{AtomicUsize, Ordering};
-        let (missing, next, (sender, results)) =
-            (self.missing(gpu, program), AtomicUsize::new(0), std::sync::mpsc::channel());
+        let missing = self.missing(gpu, program);
+        let next = AtomicUsize::new(0);
+        let (sender, results) = std::sync::mpsc::channel();
         let work = |sender: std::sync::mpsc::Sender<_>| {
             while let Some(step) = missing.get(next.fetch_add(1, Ordering::Relaxed)) {
                 // SAFETY: the text is gpu-algo's own.
@@ -85,7 +86,8 @@ impl Kernels {
             let entry = step.kernel.entry();
             // SAFETY: the text is gpu-algo's own.
             let kernel = unsafe { gpu.compile_async(step.kernel.source(), &entry) }.await?;
-            let (device, step) = (gpu.clone(), step.clone());
+            let device = gpu.clone();
+            let step = step.clone();
             self.ready.extend([internal::in_background(move || prepare(&device, kernel, &step)).await?]);
             self.tell(index + 1, missing.len());
         }

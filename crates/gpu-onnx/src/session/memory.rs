@@ -20,7 +20,8 @@ impl Uploads {
     /// Uploads those that are missing, in one batch.
     pub(super) fn get(&mut self, gpu: &Gpu, program: &Program) -> Result<Held> {
         self.0.retain(|_, buffer| buffer.strong_count() > 0);
-        let (mut held, mut missing) = (Held::new(), Vec::new());
+        let mut held = Held::new();
+        let mut missing = Vec::new();
         for (index, storage) in program.storages.iter().enumerate().filter(|(_, storage)| storage.len > 0) {
             let Role::Weights(weights) = &storage.role else { continue };
             match self.0.get(weights).and_then(Weak::upgrade) {

@@ -106,7 +106,9 @@ impl Seal {
     pub fn native_manifest(self, manifest: &Manifest) -> Self {
         let earlier = self.requests.len();
         let mut this = self.manifest(manifest);
-        this.requests[earlier..].iter_mut().for_each(|request| request.is_native = true);
+        for request in &mut this.requests[earlier..] {
+            request.is_native = true;
+        }
         this
     }
 
@@ -139,7 +141,9 @@ impl Seal {
     /// Compiles the kernels, or fails the build with the reason.
     pub fn build(self) {
         if let Err(error) = self.try_build() {
-            error.to_string().lines().for_each(|line| println!("cargo::error={line}"));
+            for line in error.to_string().lines() {
+                println!("cargo::error={line}");
+            }
             std::process::exit(1);
         }
     }
@@ -160,7 +164,8 @@ impl Seal {
         let nvrtcs = find_nvrtc(&self.cuda_targets)?;
         let results = in_parallel(&requests, |request| compile(request, &host, &nvrtcs));
 
-        let (mut modules, mut watched) = (Vec::new(), self.watched);
+        let mut modules = Vec::new();
+        let mut watched = self.watched;
         for result in results {
             let (module, files) = result?;
             modules.push(module);
@@ -211,7 +216,9 @@ fn compile(request: &Request, host: &HostToolchain, nvrtcs: &[GpuCompiler]) -> R
         ));
     };
     let warnings: std::collections::BTreeSet<_> = images.iter().flat_map(|image| &image.interface.warnings).collect();
-    warnings.iter().for_each(|warning| println!("cargo::warning={warning}"));
+    for warning in &warnings {
+        println!("cargo::warning={warning}");
+    }
     let record =
         SealedRecord::new(&includes, request.entries.clone(), request.names.clone(), first.interface.has_state())?;
     let files = includes.files_read().chain(request.source.path()).map(Path::to_owned).collect();
@@ -221,7 +228,8 @@ fn compile(request: &Request, host: &HostToolchain, nvrtcs: &[GpuCompiler]) -> R
 /// Maps on as many threads as Cargo allows this build.
 fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     let jobs = std::env::var("NUM_JOBS").ok().and_then(|jobs| jobs.parse().ok()).unwrap_or(1usize);
-    let (next, results) = (AtomicUsize::new(0), std::sync::Mutex::new(std::collections::BTreeMap::new()));
+    let next = AtomicUsize::new(0);
+    let results = std::sync::Mutex::new(std::collections::BTreeMap::new());
     let worker = || {
         for index in
             std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|&index| index < items.len())

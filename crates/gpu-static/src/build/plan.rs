@@ -40,7 +40,8 @@ impl Request {
 
     /// Equal for two requests that are certain to compile to the same module.
     pub(super) fn identity(&self) -> Result<Digest> {
-        let (source, includes) = (&self.source, Includes::new(&self.source));
+        let source = &self.source;
+        let includes = Includes::new(&self.source);
         let settings = format!(
             "{:?} {:?} {:?} {} {:?}",
             self.entries,
@@ -63,7 +64,8 @@ impl Request {
 pub(super) fn resolve(mut requests: Vec<Request>, wanted_names: &[String]) -> Result<Vec<Request>> {
     // What the build script names itself comes first, and wins over the same module in a manifest.
     requests.sort_by_key(|request| (matches!(request.naming, Naming::IfUnique), request.is_native));
-    let (mut seen, mut unique) = (BTreeSet::new(), Vec::new());
+    let mut seen = BTreeSet::new();
+    let mut unique = Vec::new();
     for request in requests {
         let given = if let Naming::Given(name) = &request.naming { name.clone() } else { String::new() };
         if seen.insert((*request.identity()?.as_bytes(), given)) {
@@ -72,7 +74,9 @@ pub(super) fn resolve(mut requests: Vec<Request>, wanted_names: &[String]) -> Re
     }
 
     let mut uses: BTreeMap<String, usize> = BTreeMap::new();
-    unique.iter().flat_map(|request| &request.entries).for_each(|entry| *uses.entry(entry.clone()).or_default() += 1);
+    for entry in unique.iter().flat_map(|request| &request.entries) {
+        *uses.entry(entry.clone()).or_default() += 1;
+    }
     let mut owners: BTreeMap<String, String> = BTreeMap::new();
     for request in &mut unique {
         for entry in &request.entries {
@@ -146,7 +150,8 @@ mod tests {
 
     #[test]
     fn repeats_merge_and_variants_can_be_told_apart() {
-        let (k, wide) = (Some("k".to_owned()), Some("wide".to_owned()));
+        let k = Some("k".to_owned());
+        let wide = Some("wide".to_owned());
         assert_eq!(
             names(vec![request(8, Naming::IfUnique), request(8, Naming::Own), request(8, Naming::Own)]).unwrap(),
             std::slice::from_ref(&k)

@@ -50,9 +50,13 @@ impl<F: Fn(RegionId) -> bool> Hoister<'_, F> {
     fn block(&mut self, block: &mut Block) {
         // Loads that there is no room for across branches still move up to the last one.
         for can_pass in [rejoins_soon, is_straight] {
-            block.split_mut(|step| !can_pass(step)).for_each(|stretch| self.stretch(stretch));
+            for stretch in block.split_mut(|step| !can_pass(step)) {
+                self.stretch(stretch);
+            }
         }
-        block.iter_mut().flat_map(Statement::blocks_mut).for_each(|nested| self.block(nested));
+        for nested in block.iter_mut().flat_map(Statement::blocks_mut) {
+            self.block(nested);
+        }
     }
 
     fn stretch(&mut self, stretch: &mut [Statement]) {
@@ -76,6 +80,8 @@ impl<F: Fn(RegionId) -> bool> Hoister<'_, F> {
             }
         }
         stretch.sort_by_key(|step| evaluated(step).is_none_or(|value| self.states[value] != State::Earlier));
-        stretch.iter().filter_map(evaluated).for_each(|value| self.states[value] = State::Earlier);
+        for value in stretch.iter().filter_map(evaluated) {
+            self.states[value] = State::Earlier;
+        }
     }
 }

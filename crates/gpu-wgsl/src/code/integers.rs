@@ -137,13 +137,15 @@ impl Builder {
             (Equal, _) => self.infix(Type::Bool, left, "==", right),
             (NotEqual, _) => self.infix(Type::Bool, left, "!=", right),
             (_, Type::Bool) => {
-                let (left, right) = (self.extend(left, Type::I32), self.extend(right, Type::I32));
+                let left = self.extend(left, Type::I32);
+                let right = self.extend(right, Type::I32);
                 self.compare(op, left, right)
             }
             (UnsignedLess, _) => self.infix(Type::Bool, left, "<", right),
             (UnsignedLessEqual, _) => self.infix(Type::Bool, left, "<=", right),
             (Less | LessEqual, _) => {
-                let (left, right) = (self.signed(left), self.signed(right));
+                let left = self.signed(left);
+                let right = self.signed(right);
                 self.infix(Type::Bool, left, if op == Less { "<" } else { "<=" }, right)
             }
         }
@@ -201,7 +203,8 @@ impl Builder {
         };
         match (op, self.parts(value, self.code.nodes[value].form)) {
             (Some(op), Some([left, right])) if depth > 0 => {
-                let (left, right) = (self.narrow(left, depth - 1), self.narrow(right, depth - 1));
+                let left = self.narrow(left, depth - 1);
+                let right = self.narrow(right, depth - 1);
                 self.binary(op, left, right)
             }
             _ => self.call(Type::I32, "low64", &[value]),

@@ -16,7 +16,8 @@ pub(crate) fn prune(code: &mut Code) -> List<Value, u32> {
         Statement::If { condition, .. } => pending.push(condition),
         _ => {}
     });
-    let (mut uses, mut read) = (code.nodes.table(0), code.variables.table(false));
+    let mut uses = code.nodes.table(0);
+    let mut read = code.variables.table(false);
     while let Some(value) = pending.pop() {
         uses[value] += 1;
         let node = &code.nodes[value];

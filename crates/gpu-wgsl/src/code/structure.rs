@@ -143,9 +143,13 @@ impl Structure {
                     self.survey(otherwise, tail);
                 }
                 Statement::Loop { body, .. } => {
-                    tail.into_iter().for_each(|label| self.target(label).in_last_loop = true);
+                    if let Some(label) = tail {
+                        self.target(label).in_last_loop = true;
+                    }
                     self.survey(body, None);
-                    tail.into_iter().for_each(|label| self.target(label).in_last_loop = false);
+                    if let Some(label) = tail {
+                        self.target(label).in_last_loop = false;
+                    }
                 }
                 Statement::Scope { label, body } => {
                     self.target(*label).same_as = tail.unwrap_or(*label);
@@ -167,7 +171,8 @@ impl Structure {
                 Statement::Eval(value) => steps.push(Step::Eval(*value)),
                 Statement::Set(variable, value) => steps.push(Step::Set(*variable, *value)),
                 Statement::If { condition, then: first, otherwise: second } => {
-                    let (mut then, mut otherwise) = (Vec::new(), Vec::new());
+                    let mut then = Vec::new();
+                    let mut otherwise = Vec::new();
                     self.block(first, tail, &mut then);
                     self.block(second, tail, &mut otherwise);
                     steps.push(Step::If { condition: *condition, then, otherwise });
@@ -197,7 +202,9 @@ impl Structure {
 
     fn exit(&mut self, label: Label, steps: &mut Vec<Step>) {
         if label == self.end && self.frames.last().is_none_or(|frame| frame.reaches != Some(label)) {
-            self.frames.iter_mut().for_each(|frame| frame.is_left = true);
+            for frame in &mut self.frames {
+                frame.is_left = true;
+            }
             return steps.push(Step::Return);
         }
         if self.leave(label) {

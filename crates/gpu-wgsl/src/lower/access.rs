@@ -29,7 +29,8 @@ impl Lowering<'_> {
     /// Lowers an operation that has an address.
     pub(super) fn access(&mut self, value: Value) -> Result<Lowered> {
         let function = &self.kernel.function;
-        let (op, ty) = (function.op(value), function.type_of(value));
+        let op = function.op(value);
+        let ty = function.type_of(value);
         let Some(&first) = self.memory.merges.group(&value).first() else { return Ok(Lowered::Nothing) };
         let Some(address) = function.op(first).address() else { return Ok(Lowered::Nothing) };
         if self.kernel.variant.dynamic_shared == 0 && self.is_in_dynamic_shared(address) {
@@ -203,7 +204,8 @@ impl Lowering<'_> {
         if let Home::Argument(param) = region.home {
             let position = self.index(spot.offset, 2);
             for at in self.kernel.params[param as usize].pointers.iter().flat_map(|&at| [at, at + 4]) {
-                let (is_there, half) = (self.out.equals(position, at / 4), self.argument_word(param, at));
+                let is_there = self.out.equals(position, at / 4);
+                let half = self.argument_word(param, at);
                 word = self.out.select(is_there, half, word);
             }
         }
@@ -222,10 +224,12 @@ impl Lowering<'_> {
 
     /// Carries out `stores`, which follow one another from `spot` on.
     fn store(&mut self, spot: Spot, stores: &[Value]) {
-        let (mut words, mut size) = (Vec::<Value>::new(), 0);
+        let mut words = Vec::<Value>::new();
+        let mut size = 0;
         for &store in stores {
             let Op::Store { value, access, .. } = *self.kernel.function.op(store) else { continue };
-            let (mut data, bytes) = (self.scalar(value), u32::from(access.bytes));
+            let mut data = self.scalar(value);
+            let bytes = u32::from(access.bytes);
             if self.kernel.function.type_of(value) == Type::F64 {
                 data = self.double_bits(data);
             }
@@ -269,7 +273,8 @@ impl Lowering<'_> {
                     self.out.packed(whole)
                 }
                 Element::Short => {
-                    let (word, within) = (self.out.bitcast(words[0], Type::I32), self.out.word(at % 4));
+                    let word = self.out.bitcast(words[0], Type::I32);
+                    let within = self.out.word(at % 4);
                     let half = self.field(word, within, 2);
                     self.out.call(INFERRED, "u16", &[half])
                 }

@@ -92,7 +92,8 @@ impl<'a> Lowering<'a> {
 
     /// Whoever makes the low word wrap adds the carry, so the total is exact once all have run.
     fn update_by_halves(&mut self, op: Atomic, spot: Spot, operand: Value) -> Value {
-        let (low, mut high) = (self.out.low(operand), self.out.high(operand));
+        let low = self.out.low(operand);
+        let mut high = self.out.high(operand);
         let old = self.read_modify_write(op, Type::I32, spot, low);
         if op == Atomic::Add {
             let sum = self.out.binary(Binary::Add, old, low);
@@ -143,7 +144,8 @@ impl<'a> Lowering<'a> {
     fn retry(&mut self, region: RegionId, index: Value, change: Change<'_, 'a>) -> Value {
         let first = self.atomic_load(region, index);
         let ty = self.out.type_of(first);
-        let (seen, done) = (self.out.variable(ty), self.out.label());
+        let seen = self.out.variable(ty);
+        let done = self.out.label();
         self.out.set(seen, first);
         self.out.open();
         let old = self.out.get(seen);

@@ -183,7 +183,8 @@ impl Lowering<'_> {
             let negated = self.negate(right, at_risk);
             return self.float_binary(Binary::Add, left, negated, at_risk);
         }
-        let (left, right) = (self.operand(left), self.operand(right));
+        let left = self.operand(left);
+        let right = self.operand(right);
         match op {
             Binary::Add if is_guarded => {
                 self.out.call(ty, by_type(ty, "exact_add", "double_exact_add"), &[left, right])
@@ -272,7 +273,8 @@ impl Lowering<'_> {
             return folded;
         }
         let ty = self.out.type_of(left);
-        let (left, right) = (self.operand(left), self.operand(right));
+        let left = self.operand(left);
+        let right = self.operand(right);
         let (operator, by_bits) = match op {
             Compare::Equal | Compare::NotEqual => ("==", by_type(ty, "exact_equal", "double_exact_equal")),
             Compare::Less | Compare::UnsignedLess => ("<", by_type(ty, "exact_less", "double_exact_less")),

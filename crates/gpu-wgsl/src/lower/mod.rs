@@ -144,7 +144,8 @@ impl Lowering<'_> {
     }
 
     fn end_spare_blocks(&mut self, end: Label) {
-        let (index, count) = (self.block_index(0), self.parameter(Word::GridDim(0)));
+        let index = self.block_index(0);
+        let count = self.parameter(Word::GridDim(0));
         let is_spare = self.out.compare(Compare::UnsignedLessEqual, count, index);
         self.out.exit_if(is_spare, end);
     }
@@ -201,7 +202,8 @@ impl Lowering<'_> {
                     if let Some(holds) = self.out.known(condition) {
                         self.statements(if holds != 0 { then } else { otherwise })?;
                     } else {
-                        let (then, otherwise) = (self.block(then)?, self.block(otherwise)?);
+                        let then = self.block(then)?;
+                        let otherwise = self.block(otherwise)?;
                         self.out.push(Statement::If { condition, then, otherwise });
                     }
                 }
@@ -252,7 +254,8 @@ impl Lowering<'_> {
             Op::Position(Position::GridDim, axis) => self.parameter(Word::GridDim(axis)),
             Op::Unary(op, operand) => self.unary(op, instruction.ty, operand, at_risk),
             Op::Binary(op, left, right) => {
-                let (left, right) = (self.scalar(left), self.scalar(right));
+                let left = self.scalar(left);
+                let right = self.scalar(right);
                 self.binary(op, left, right, at_risk)
             }
             Op::Compare(op, left, right) => self.compare(op, left, right, at_risk),
@@ -275,7 +278,8 @@ impl Lowering<'_> {
                 self.out.effect(Type::I32, Form::Call("subgroupShuffle"), &operands)
             }
             Op::Ballot { mask, vote } if self.capabilities.warps => {
-                let (mask, vote) = (self.scalar(mask), self.scalar(vote));
+                let mask = self.scalar(mask);
+                let vote = self.scalar(vote);
                 let lanes = self.ballot(vote);
                 self.out.binary(Binary::And, lanes, mask)
             }

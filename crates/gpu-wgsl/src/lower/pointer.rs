@@ -93,7 +93,8 @@ impl Lowering<'_> {
                 Pointer { offset: base.offset.plus(bytes), ..base }
             }
             Op::Element { base, index, stride, signed } => {
-                let (base, index) = (self.pointer(base), self.scalar(index));
+                let base = self.pointer(base);
+                let index = self.scalar(index);
                 let offset = match (self.out.known(index), self.out.type_of(index)) {
                     (Some(bits), Type::I32) if signed => base.offset.plus(i64::from(bits as i32).wrapping_mul(stride)),
                     (Some(bits), _) => base.offset.plus((bits as i64).wrapping_mul(stride)),
@@ -105,13 +106,15 @@ impl Lowering<'_> {
                 Pointer { offset, ..base }
             }
             Op::Select(condition, then, otherwise) => {
-                let (condition, then, otherwise) =
-                    (self.scalar(condition), self.pointer(then), self.pointer(otherwise));
+                let condition = self.scalar(condition);
+                let then = self.pointer(then);
+                let otherwise = self.pointer(otherwise);
                 if let Some(holds) = self.out.known(condition) {
                     return if holds != 0 { then } else { otherwise };
                 }
                 let shift = then.offset.whole_shift().min(otherwise.offset.whole_shift());
-                let (first, second) = (self.in_units(then.offset, shift), self.in_units(otherwise.offset, shift));
+                let first = self.in_units(then.offset, shift);
+                let second = self.in_units(otherwise.offset, shift);
                 let units = Some(self.out.select(condition, first, second));
                 Pointer {
                     tag: self.out.select(condition, then.tag, otherwise.tag),
@@ -218,7 +221,8 @@ impl Lowering<'_> {
 
     pub(super) fn compare_pointers(&mut self, op: Compare, left: Pointer, right: Pointer) -> Value {
         let same_tag = self.out.compare(Compare::Equal, left.tag, right.tag);
-        let (a, b) = (self.low_word(left), self.low_word(right));
+        let a = self.low_word(left);
+        let b = self.low_word(right);
         let within = match op {
             Compare::Equal | Compare::NotEqual => Compare::Equal,
             Compare::Less | Compare::UnsignedLess => Compare::UnsignedLess,

@@ -10,7 +10,8 @@ use crate::report::{Kind, MAX_VALUES, failure};
 impl Lowering<'_> {
     /// Appends a record, and gives the number of arguments as `printf` does.
     pub(super) fn print(&mut self, arguments: &[Value]) -> Value {
-        let (mut kinds, mut words) = (Vec::new(), Vec::new());
+        let mut kinds = Vec::new();
+        let mut words = Vec::new();
         for &argument in arguments.iter().take(MAX_VALUES) {
             let value = self.scalar(argument);
             let ty = self.out.type_of(value);
@@ -28,7 +29,8 @@ impl Lowering<'_> {
         }
         let mut record: Vec<Value> = Kind::header(&kinds).into_iter().map(|word| self.out.word(word)).collect();
         record.extend(words);
-        let (length, zero) = (self.out.word(record.len() as u32), self.out.word(0));
+        let length = self.out.word(record.len() as u32);
+        let zero = self.out.word(0);
         let start = self.out.effect(Type::I32, Form::Call("report_reserve"), &[length]);
         let condition = self.out.compare(Compare::NotEqual, start, zero);
         self.out.open();

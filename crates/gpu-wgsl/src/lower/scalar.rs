@@ -34,7 +34,8 @@ impl Lowering<'_> {
 
     pub(super) fn unary(&mut self, op: Unary, declared: Type, operand: Value, at_risk: bool) -> Value {
         use Unary::*;
-        let (x, ty) = (self.scalar(operand), self.computed(declared));
+        let x = self.scalar(operand);
+        let ty = self.computed(declared);
         let from = self.out.type_of(x);
         match (op, self.kernel.function.type_of(operand), declared) {
             (Bitcast, Type::F64, _) => return self.double_bits(x),
@@ -111,7 +112,8 @@ impl Lowering<'_> {
         if let (Lowered::Pointer(left), Lowered::Pointer(right)) = (self.values[left], self.values[right]) {
             return self.compare_pointers(op, left, right);
         }
-        let (left, right) = (self.scalar(left), self.scalar(right));
+        let left = self.scalar(left);
+        let right = self.scalar(right);
         if self.out.type_of(left).is_float() {
             return self.float_compare(op, left, right, at_risk);
         }

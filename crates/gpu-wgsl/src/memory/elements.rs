@@ -57,8 +57,10 @@ pub(super) fn choose(
     });
     for value in evaluated(function) {
         for target in layout.targets(value) {
-            let (region, demands) = (&layout.regions[target.region], &mut demands[target.region]);
-            let (op, unit) = (function.op(value), merges.alignment(value).unit);
+            let region = &layout.regions[target.region];
+            let demands = &mut demands[target.region];
+            let op = function.op(value);
+            let unit = merges.alignment(value).unit;
             let data = if let Op::Store { value, .. } | Op::Atomic { value, .. } = *op { value } else { value };
             demands.only_floats &= function.type_of(data) == Type::F32;
             demands.least_aligned = demands.least_aligned.min(unit);

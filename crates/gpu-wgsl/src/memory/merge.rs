@@ -83,9 +83,11 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn part(&self, value: Value) -> Option<Part> {
-        let (mut base, mut offset) = (self.function.op(value).address()?, 0i64);
+        let mut base = self.function.op(value).address()?;
+        let mut offset = 0i64;
         while let Op::Offset(inner, bytes) = *self.function.op(base) {
-            (base, offset) = (inner, offset.wrapping_add(bytes));
+            base = inner;
+            offset = offset.wrapping_add(bytes);
         }
         Some(Part { value, base, offset, bytes: width(self.function, value) })
     }
@@ -108,7 +110,9 @@ impl Search<'_> {
             self.stretch(values);
             match stretch.last() {
                 Some(Statement::If { then, otherwise, .. }) => {
-                    [then, otherwise].into_iter().for_each(|arm| self.block(arm))
+                    for arm in [then, otherwise] {
+                        self.block(arm);
+                    }
                 }
                 Some(Statement::Loop { body, .. } | Statement::Scope { body, .. }) => self.block(body),
                 _ => {}
@@ -147,7 +151,9 @@ impl Search<'_> {
                 _ => {}
             }
         }
-        runs.into_values().for_each(|run| self.group(run));
+        for run in runs.into_values() {
+            self.group(run);
+        }
     }
 
     /// Joins the stores of `run` that fill an aligned unit, the largest units first.

@@ -86,7 +86,8 @@ pub(crate) struct Layout {
 
 impl Layout {
     pub fn new(kernel: &Specialised<'_>, capabilities: &Capabilities) -> Result<Self> {
-        let (module, function) = (&kernel.module, &kernel.function);
+        let module = &kernel.module;
+        let function = &kernel.function;
         let values = evaluated(function);
         let sources = values.iter().filter(|value| matches!(function.op(**value), Op::AddressOf(_) | Op::Load { .. }));
         let mut roots: Vec<Root> = sources.flat_map(|value| kernel.roots.roots(*value)).copied().collect();
@@ -104,7 +105,8 @@ impl Layout {
                 (None, Root::Object(Object::Local(id))) => {
                     let local = &function.locals[id];
                     if local.size > MAX_LOCAL_BYTES {
-                        let (name, size) = (&local.name, local.size);
+                        let name = &local.name;
+                        let size = local.size;
                         let problem =
                             format!("`{name}` takes {size} bytes, and WebGPU allows a local {MAX_LOCAL_BYTES}");
                         return Err(module.error(function.place, problem));
@@ -129,7 +131,9 @@ impl Layout {
             if writes(function.op(value)) {
                 targets.retain(|target| target.tag != IMMUTABLE_TAG);
                 targets.retain(|target| !matches!(layout.regions[target.region].home, Home::Argument(_)));
-                targets.iter().for_each(|target| layout.regions[target.region].written = true);
+                for target in &targets {
+                    layout.regions[target.region].written = true;
+                }
             }
             layout.targets.insert(value, targets);
         }
@@ -200,9 +204,11 @@ impl Layout {
             u64::from(if is_dynamic { kernel.variant.dynamic_shared } else { globals[id].size }).max(1)
         };
         ids.sort_by_key(|&id| (id.index() < kernel.segments.offsets.len(), size(id)));
-        let (mut room, mut scratch) = (u64::from(limits.workgroup_bytes), None);
+        let mut room = u64::from(limits.workgroup_bytes);
+        let mut scratch = None;
         for id in ids {
-            let (root, padded) = (Root::Object(Object::Global(id)), size(id).next_multiple_of(16));
+            let root = Root::Object(Object::Global(id));
+            let padded = size(id).next_multiple_of(16);
             if padded <= room {
                 room -= padded;
                 self.place_alone(root, &globals[id].name, Home::Workgroup, size(id) as u32);

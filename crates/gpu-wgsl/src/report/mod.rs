@@ -56,7 +56,8 @@ pub(crate) fn failure(module: &Module, place: Place, message: &str) -> String {
 /// Decodes `buffer`. `string` finds the text at an address.
 pub(crate) fn read<'a>(buffer: &[u8], failures: &[String], string: impl Fn(u64) -> Option<&'a [u8]>) -> Report {
     let mut words = buffer.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word));
-    let (used, failure) = (words.next().unwrap_or(0) as usize, words.next().unwrap_or(0) as usize);
+    let used = words.next().unwrap_or(0) as usize;
+    let failure = words.next().unwrap_or(0) as usize;
     let mut report = Report { overflowed: used > words.len(), ..Report::default() };
     report.failure =
         failure.checked_sub(1).map(|index| failures.get(index).map_or("a kernel failed", String::as_str).into());

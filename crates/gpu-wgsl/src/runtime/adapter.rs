@@ -51,7 +51,8 @@ pub(super) async fn open(adapter: &Adapter, baseline: bool) -> Result<(wgpu::Dev
 
 /// All but warps and floats, which only a probe can vouch for.
 pub(super) fn capabilities(device: &wgpu::Device, about: &wgpu::AdapterInfo) -> Capabilities {
-    let (has, limits) = (|feature| device.features().contains(feature), device.limits());
+    let has = |feature| device.features().contains(feature);
+    let limits = device.limits();
     let (flavour, buffers) = match cfg!(target_family = "wasm") {
         true => (Flavour::Browser, u32::MAX),
         false => (Flavour::Naga, limits.max_buffers_and_acceleration_structures_per_shader_stage),

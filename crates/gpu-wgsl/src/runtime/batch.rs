@@ -268,7 +268,8 @@ impl Recorder<'_> {
 
     /// At least `bytes` of storage that holds anything. Different slots never overlap.
     pub(super) fn scratch(&mut self, slot: usize, bytes: u64) -> Result<Range> {
-        let (batch, bytes) = (&mut *self.batch, bytes.max(1).next_multiple_of(16));
+        let batch = &mut *self.batch;
+        let bytes = bytes.max(1).next_multiple_of(16);
         batch.scratch.resize(batch.scratch.len().max(slot + 1), None);
         let buffer = match batch.scratch[slot].take() {
             Some(buffer) if buffer.size() >= bytes => buffer,
@@ -310,7 +311,8 @@ impl Recorder<'_> {
         let words = range.whole_words();
         let staging = self.context.buffer(words.bytes, BufferUsages::MAP_READ | BufferUsages::COPY_DST)?;
         self.copy_words(&words, &staging, 0);
-        let (skipped, bytes) = ((range.start - words.start) as usize, range.bytes as usize);
+        let skipped = (range.start - words.start) as usize;
+        let bytes = range.bytes as usize;
         let consume = Box::new(move |words: &[u8]| consume(&words[skipped..][..bytes]));
         let submission = &mut self.batch.open.submission;
         submission.staged_bytes += words.bytes;

@@ -24,7 +24,8 @@ impl Code {
         capabilities: &Capabilities,
     ) -> Result<(Self, Interface)> {
         let source = includes.source();
-        let (mut handwritten, mut translated) = (Vec::new(), Vec::new());
+        let mut handwritten = Vec::new();
+        let mut translated = Vec::new();
         for entry in entries {
             match source.registered_wgsl(entry) {
                 Some((params, text)) => handwritten.push(Handwritten::new(includes, entry, params, text)?),

@@ -72,7 +72,8 @@ impl Context {
 
     /// Takes over the device's handlers for errors and for its loss. wgpu's own panics.
     pub(super) fn watch(&self) {
-        let (on_error, on_loss) = (self.loss.clone(), self.loss.clone());
+        let on_error = self.loss.clone();
+        let on_loss = self.loss.clone();
         self.device.on_uncaptured_error(Arc::new(move |error| on_error.record(error)));
         self.device.set_device_lost_callback(move |reason, message| match reason {
             wgpu::DeviceLostReason::Destroyed => on_loss.record("it was destroyed"),

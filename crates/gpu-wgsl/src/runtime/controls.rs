@@ -26,7 +26,8 @@ pub(super) fn open(
         feature.p_next = request.create_info.p_next.cast_mut();
         request.create_info.p_next = std::ptr::from_mut(feature).cast::<c_void>();
     });
-    let (features, limits) = (wishes.required_features, &wishes.required_limits);
+    let features = wishes.required_features;
+    let limits = &wishes.required_limits;
     // SAFETY: the features and limits are the adapter's own. A driver with the extension has its one feature, whose
     // structure outlives the call.
     let opened = unsafe { raw.open_with_callback(features, limits, &wishes.memory_hints, Some(extend)) }.ok()?;

@@ -62,7 +62,8 @@ impl Context {
     pub(super) fn take_off(self: &Arc<Self>, mut submission: Submission) {
         let hold = platform::hold(self);
         for Readback { staging, .. } in &submission.readbacks {
-            let (hold, loss) = (hold.clone(), self.loss.clone());
+            let hold = hold.clone();
+            let loss = self.loss.clone();
             staging.map_async(wgpu::MapMode::Read, .., move |mapped| {
                 mapped.unwrap_or_else(|cause| loss.record(format!("a result could not be read: {cause}")));
                 drop(hold);
@@ -78,11 +79,15 @@ impl Context {
         let mut callbacks = Vec::new();
         let landing = lock(&self.flight.landing);
         while let Some(readbacks) = self.take_arrived() {
-            readbacks.into_iter().for_each(|readback| self.deliver(readback));
+            for readback in readbacks {
+                self.deliver(readback);
+            }
             callbacks.extend(lock(&self.flight.submissions).pop_front().into_iter().flat_map(|done| done.callbacks));
         }
         drop(landing);
-        callbacks.into_iter().for_each(|callback| callback(self.loss.check()));
+        for callback in callbacks {
+            callback(self.loss.check());
+        }
     }
 
     fn take_arrived(&self) -> Option<Vec<Readback>> {

@@ -42,7 +42,8 @@ fn context_of(gpu: &Gpu) -> Result<&Arc<Context>> {
 /// # Safety
 /// `buffer` is of the device that `gpu` adopted. It is not mapped or destroyed while the result is in use.
 pub unsafe fn adopt_buffer(gpu: &Gpu, buffer: wgpu::Buffer) -> Result<GpuBuffer> {
-    let (context, bytes) = (context_of(gpu)?, buffer.size());
+    let context = context_of(gpu)?;
+    let bytes = buffer.size();
     let missing = (BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST) - buffer.usage();
     if !missing.is_empty() {
         let names: Vec<_> = missing.iter_names().map(|(name, _)| name).collect();

@@ -79,7 +79,8 @@ impl TranslatedKernel {
     }
 
     fn plan(&self, launch: &Launch, arguments: &Arguments<'_>, is_indirect: bool) -> Result<(Windows, Arc<Compiled>)> {
-        let (summary, limit) = (self.loaded.program.summary(self.index), self.context.binding_limit());
+        let summary = self.loaded.program.summary(self.index);
+        let limit = self.context.binding_limit();
         let mut targets = Vec::with_capacity(summary.pointers.len());
         for pointer in &summary.pointers {
             let (view, param) = match pointer.origin {
@@ -88,7 +89,8 @@ impl TranslatedKernel {
                 }
                 Origin::Module(segment) => (self.context.rest_at(self.loaded.address_of(segment)), None),
             };
-            let (used, written) = (pointer.read || pointer.written, pointer.written);
+            let used = pointer.read || pointer.written;
+            let written = pointer.written;
             if let (Some(view), Some(param), true) = (&view, param, used) {
                 arguments.check_bindable(param, view.bytes, limit)?;
             }

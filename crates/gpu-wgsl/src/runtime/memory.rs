@@ -70,7 +70,8 @@ impl Range {
 impl Context {
     /// What lies from `address` to the end of its allocation, or `None` if it is in none.
     pub(super) fn rest_at(&self, address: u64) -> Option<Range> {
-        let (addresses, offset) = (lock(&self.addresses), address & u64::from(u32::MAX));
+        let addresses = lock(&self.addresses);
+        let offset = address & u64::from(u32::MAX);
         let whole = addresses.buffers.get(&((address >> 32) as u32))?;
         Some(whole.part(offset, whole.bytes.checked_sub(offset)?))
     }

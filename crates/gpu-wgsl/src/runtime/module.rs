@@ -26,7 +26,8 @@ impl WgslModule {
         let mut segments = Vec::new();
         let mut place = |image: Vec<u8>| {
             let allocation = Allocation::zeroed(context, image.len().max(1))?;
-            let (address, used) = (allocation.address(), image.iter().rposition(|&byte| byte != 0));
+            let address = allocation.address();
+            let used = image.iter().rposition(|&byte| byte != 0);
             segments.push(allocation);
             let used = used.map_or(0, |last| (last + 1).next_multiple_of(4).min(image.len()));
             context.write(address, &image[..used], Order::Anytime).map(|()| address)

@@ -51,10 +51,8 @@ impl Operator {
                 let kernel =
                     (&*calculator.function as &dyn Any).downcast_ref::<TranslatedKernel>().ok_or_else(missing)?;
                 let mut cells = [out.address, left.address, right.address, operator as u64];
-                let (args, lengths) = (
-                    cells.each_mut().map(|cell| std::ptr::from_mut(cell).cast()),
-                    [out.bytes, left.bytes, right.bytes],
-                );
+                let args = cells.each_mut().map(|cell| std::ptr::from_mut(cell).cast());
+                let lengths = [out.bytes, left.bytes, right.bytes];
                 // SAFETY: the cells are the kernel's four, and it touches one scalar at each address.
                 unsafe { kernel.record(recorder, &Launch::new(1, 1), args.as_ptr(), &lengths) }
             }

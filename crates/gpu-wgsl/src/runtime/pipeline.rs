@@ -87,7 +87,8 @@ impl Pipeline {
             }
         };
         let entries: Vec<_> = (0..).zip(types).map(|(binding, ty)| layout_entry(binding, ty, parameters)).collect();
-        let (device, label) = (&context.device, Some(name));
+        let device = &context.device;
+        let label = Some(name);
         let mut complaints = String::new();
         let pipeline = context.guarded(|| {
             // SAFETY: the caller vouches for what the checks would ensure.
@@ -134,7 +135,8 @@ impl Lazy {
 /// As for [`Pipeline::new`].
 unsafe fn module(context: &Context, name: &str, text: &str, mode: Mode) -> (wgpu::ShaderModule, Option<&'static str>) {
     let device = &context.device;
-    let (label, source) = (Some(name), wgpu::ShaderSource::Wgsl(text.into()));
+    let label = Some(name);
+    let source = wgpu::ShaderSource::Wgsl(text.into());
     #[cfg(vulkan)]
     let source = if device.adapter_info().backend == wgpu::Backend::Vulkan {
         if let Some(words) = as_spirv(context, text, mode) {

@@ -47,11 +47,14 @@ impl Recorder<'_> {
     pub(super) fn reporting(&mut self, log: &Log, launch: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         if self.tape.is_some() {
             launch(self)?;
-            self.tape.iter_mut().for_each(|tape| tape.push(Taped::Report(log.clone())));
+            if let Some(tape) = &mut self.tape {
+                tape.push(Taped::Report(log.clone()));
+            }
             return Ok(());
         }
         self.read_others_reports()?;
-        let (launched, launcher) = (launch(self), thread::current().id());
+        let launched = launch(self);
+        let launcher = thread::current().id();
         if self.batch.unread.iter().all(|unread| unread.log.range != log.range) {
             self.batch.unread.push(Unread { log: log.clone(), launcher });
         }
@@ -69,7 +72,8 @@ impl Recorder<'_> {
 
     pub(super) fn read_reports(&mut self) -> Result<()> {
         for Unread { log: Log { range, program }, launcher } in std::mem::take(&mut self.batch.unread) {
-            let (printer, faults) = (self.context.printer.clone(), self.context.faults.clone());
+            let printer = self.context.printer.clone();
+            let faults = self.context.faults.clone();
             self.read_back(&range, move |bytes| {
                 let report = program.read_report(bytes);
                 if !report.output.is_empty() {

@@ -70,8 +70,10 @@ fn the_probes_believe_only_what_they_see() {
     if about.name.starts_with("llvmpipe") {
         assert!(probe::has_subgroups_of(&context, &about, width));
     }
-    (about.subgroup_min_size, about.subgroup_max_size) = (3, 3);
+    about.subgroup_min_size = 3;
+    about.subgroup_max_size = 3;
     assert!(!probe::has_subgroups_of(&context, &about, 3));
-    (about.name, about.driver_info) = ("llvmpipe".to_owned(), "Mesa 22.3.6".to_owned());
+    about.name = "llvmpipe".to_owned();
+    about.driver_info = "Mesa 22.3.6".to_owned();
     probe::check_loops(&context, &about).unwrap();
 }

@@ -96,7 +96,8 @@ impl Recorder<'_> {
             return Ok(());
         }
         pieces(from).try_for_each(|(skipped, from)| {
-            let (words, to) = (from.whole_words(), to.part(skipped, from.bytes));
+            let words = from.whole_words();
+            let to = to.part(skipped, from.bytes);
             let staged = self.scratch(TRANSIT, words.bytes)?;
             self.copy_words(&words, &staged.buffer, 0);
             let staged = staged.part(from.start - words.start, from.bytes);

@@ -107,7 +107,9 @@ impl Windows {
             }
             let copy = recorder.scratch(slot, window.bytes())?;
             slot += 1;
-            window.placed_parts().for_each(|(start, part)| recorder.copy_words(&part.range, &copy.buffer, start));
+            for (start, part) in window.placed_parts() {
+                recorder.copy_words(&part.range, &copy.buffer, start);
+            }
             Ok(copy)
         };
         self.windows.iter().map(bind).collect()
@@ -135,7 +137,8 @@ fn merge_overlaps(targets: &[Option<Target>], limit: u64) -> Vec<Part> {
         let mut merged = Part { range, used: *used, written: *written, pointers: vec![pointer] };
         while let Some(index) = parts.iter().position(|part| part.range.overlaps(&merged.range)) {
             let Part { range, used, written, pointers } = parts.remove(index);
-            let (start, end) = (range.start.min(merged.range.start), range.end().max(merged.range.end()));
+            let start = range.start.min(merged.range.start);
+            let end = range.end().max(merged.range.end());
             merged.range = Range { buffer: range.buffer, start, bytes: end - start };
             merged.used |= used;
             merged.written |= written;

@@ -16,14 +16,16 @@ pub(super) fn run(module: &mut Module, function: &mut Function, block: [u32; 3],
     function.rebuild(|builder, body| {
         builder.rewrite(body, &mut |builder, statement| {
             let Statement::Eval(result) = *statement else { return false };
-            let (op, ty) = (builder.function.op(result).clone(), builder.function.type_of(result));
+            let op = builder.function.op(result).clone();
+            let ty = builder.function.type_of(result);
             let is_wanted =
                 spine.steers(result) && spine.is_uniform(result) && spine.uniformity.control(result) == Run::BLOCK;
             if !is_wanted || ty.size() != 4 || !reads_memory(&builder.function, &op) {
                 return false;
             }
             let word = *word.get_or_insert_with(|| shared_words(module, "block_broadcast", 1));
-            let (address, rank) = (builder.emit(Type::Ptr, Op::AddressOf(Object::Global(word))), rank(builder, block));
+            let address = builder.emit(Type::Ptr, Op::AddressOf(Object::Global(word)));
+            let rank = rank(builder, block);
             in_first_thread(builder, rank, |builder| {
                 let value = builder.emit(ty, op);
                 let bits = if ty == Type::I32 { value } else { builder.unary(Unary::Bitcast, Type::I32, value) };

@@ -41,7 +41,8 @@ impl<'m> Exchange<'m> {
     /// Appends what has to run before all that this has lowered.
     pub fn initialise(mut self, builder: &mut Builder) {
         if self.tables[Table::Tally as usize].is_some() {
-            let (tally, zero) = (self.table(builder, Table::Tally), builder.word(0));
+            let tally = self.table(builder, Table::Tally);
+            let zero = builder.word(0);
             in_first_thread(builder, self.rank, |builder| builder.store(tally, zero));
             builder.effect(Op::Barrier);
         }
@@ -124,7 +125,8 @@ impl<'m> Exchange<'m> {
         if self.free_half.is_none() {
             self.barrier(builder);
         }
-        let (start, half) = (self.table(builder, table), self.free_half.unwrap_or(0));
+        let start = self.table(builder, table);
+        let half = self.free_half.unwrap_or(0);
         let part = builder.offset(start, (4 * half * self.words(table)).into());
         write(builder, part);
         builder.effect(Op::Barrier);
@@ -145,12 +147,11 @@ impl<'m> Exchange<'m> {
 
     /// Each lane sets or clears its own bit, so that the word never has to be reset.
     fn ballot(&mut self, builder: &mut Builder, vote: Value) -> Value {
-        let (warp, lane) = (
-            with_word(builder, Binary::UnsignedDiv, self.rank, WARP),
-            with_word(builder, Binary::UnsignedRem, self.rank, WARP),
-        );
+        let warp = with_word(builder, Binary::UnsignedDiv, self.rank, WARP);
+        let lane = with_word(builder, Binary::UnsignedRem, self.rank, WARP);
         let votes = self.share(builder, Table::Votes, |builder, votes| {
-            let (address, one) = (word_at(builder, votes, warp), builder.word(1));
+            let address = word_at(builder, votes, warp);
+            let one = builder.word(1);
             let bit = builder.binary(Binary::ShiftLeft, one, lane);
             let others = builder.unary(Unary::Not, Type::I32, bit);
             let [then, otherwise] = [(Atomic::Or, bit), (Atomic::And, others)].map(|(op, value)| {
@@ -162,9 +163,10 @@ impl<'m> Exchange<'m> {
         });
         let address = word_at(builder, votes, warp);
         let votes = builder.emit(Type::I32, Op::AtomicLoad { address, bytes: 4 });
-        let (whole_warps, last_lanes) = (builder.word(self.threads / WARP), (1 << (self.threads % WARP)) - 1);
-        let (is_whole, of_last) =
-            (builder.compare(Compare::Less, warp, whole_warps), with_word(builder, Binary::And, votes, last_lanes));
+        let whole_warps = builder.word(self.threads / WARP);
+        let last_lanes = (1 << (self.threads % WARP)) - 1;
+        let is_whole = builder.compare(Compare::Less, warp, whole_warps);
+        let of_last = with_word(builder, Binary::And, votes, last_lanes);
         builder.select(is_whole, votes, of_last)
     }
 
@@ -186,7 +188,10 @@ impl<'m> Exchange<'m> {
 }
 
 pub(super) fn shared_words(module: &mut Module, name: &str, words: u32) -> GlobalId {
-    let (name, size, initial, pointers) = (name.into(), 4 * words, Vec::new(), Vec::new());
+    let name = name.into();
+    let size = 4 * words;
+    let initial = Vec::new();
+    let pointers = Vec::new();
     module.globals.push(Global { name, space: Space::Shared, size, align: 4, initial, pointers, exported: None })
 }
 

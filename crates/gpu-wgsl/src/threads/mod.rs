@@ -45,12 +45,15 @@ pub(crate) fn lower(
     let threads = block.iter().product::<u32>();
     let fits =
         threads <= capabilities.invocations && (0..3).all(|axis| block[axis] <= capabilities.workgroup_size[axis]);
-    let (mut shape, mut workgroup, mut copies) = (block, block, 1);
+    let mut shape = block;
+    let mut workgroup = block;
+    let mut copies = 1;
     if !fits {
         let widest = (capabilities.invocations.min(capabilities.workgroup_size[0]) / WARP).max(1) * WARP;
         copies = threads.div_ceil(widest);
         let width = threads.div_ceil(copies).next_multiple_of(if has_warps { WARP } else { 1 });
-        (shape, workgroup) = ([width * copies, 1, 1], [width, 1, 1]);
+        shape = [width * copies, 1, 1];
+        workgroup = [width, 1, 1];
         prepare::number_in_a_row(function, block, width * copies);
     }
 

@@ -19,10 +19,12 @@ pub(super) fn run(module: &mut Module, function: &mut Function, shape: [u32; 3],
     let contested = contested_conditions(module, function, shape);
     let mut uses = function.values.table(0);
     each_use(function, &function.body, |value| uses[value] += 1);
-    let (renamed, arrived) = (function.values.table(None), vec![None; function.labels as usize]);
+    let renamed = function.values.table(None);
+    let arrived = vec![None; function.labels as usize];
     function.rebuild(|builder, body| {
         let exchange = Exchange::new(module, builder, shape);
-        let (active, always) = (builder.variable(Type::Bool), builder.constant(Type::Bool, 1));
+        let active = builder.variable(Type::Bool);
+        let always = builder.constant(Type::Bool, 1);
         builder.set(active, always);
         builder.open();
         let mut predicator =
@@ -156,7 +158,8 @@ impl Predicator<'_> {
 
     /// Gives a statement the present names of its operands.
     fn rename_in(&mut self, statement: &mut Statement) {
-        let (uses, renamed) = (&mut self.uses, &self.renamed);
+        let uses = &mut self.uses;
+        let renamed = &self.renamed;
         let mut rename = |value: Value| {
             uses[value] -= 1;
             renamed[value].unwrap_or(value)
@@ -166,7 +169,9 @@ impl Predicator<'_> {
             Statement::Set(_, value) | Statement::If { condition: value, .. } => *value = rename(*value),
             _ => {}
         }
-        statement.blocks_mut().flatten().for_each(|nested| self.rename_in(nested));
+        for nested in statement.blocks_mut().flatten() {
+            self.rename_in(nested);
+        }
     }
 
     /// A statement that only active threads run.
@@ -198,7 +203,8 @@ impl Predicator<'_> {
         if stretch.statements.is_empty() {
             return;
         }
-        let (condition, label) = (self.active(), self.builder.label());
+        let condition = self.active();
+        let label = self.builder.label();
         let builder = &mut *self.builder;
         let mut carried = Vec::new();
         for value in stretch.values.into_iter().filter(|value| self.uses[*value] > 0) {
@@ -241,7 +247,8 @@ impl Predicator<'_> {
 
     /// A statement of the spine.
     fn together(&mut self, mut statement: Statement, parks: bool) {
-        let (entered, presence) = (self.active(), self.presence);
+        let entered = self.active();
+        let presence = self.presence;
         match statement {
             Statement::Eval(value) => {
                 self.rename_in(&mut statement);
@@ -341,7 +348,8 @@ impl Predicator<'_> {
             let body = self.nested(|this| this.block(body));
             return self.builder.push(Statement::Scope { label, body });
         }
-        let (arrived, no) = (self.builder.variable(Type::Bool), self.builder.constant(Type::Bool, 0));
+        let arrived = self.builder.variable(Type::Bool);
+        let no = self.builder.constant(Type::Bool, 0);
         self.builder.set(arrived, no);
         self.arrived[label.index()] = Some(arrived);
         self.block(body);

@@ -55,10 +55,13 @@ pub(super) fn with_word(builder: &mut Builder, op: Binary, value: Value, word: u
 
 /// Appends a loop that runs `body` on each number below `count`.
 pub(super) fn count_up(builder: &mut Builder, count: u32, body: impl FnOnce(&mut Builder, Value)) {
-    let (counter, label, zero) = (builder.variable(Type::I32), builder.label(), builder.word(0));
+    let counter = builder.variable(Type::I32);
+    let label = builder.label();
+    let zero = builder.word(0);
     builder.set(counter, zero);
     let body = builder.block(|builder| {
-        let (index, count) = (builder.get(counter), builder.word(count));
+        let index = builder.get(counter);
+        let count = builder.word(count);
         let is_done = builder.compare(Compare::LessEqual, count, index);
         builder.when(is_done, |builder| builder.push(Statement::Exit(label)));
         body(builder, index);
@@ -75,13 +78,15 @@ pub(super) fn matching_lanes(
     own: Value,
     value_of: impl FnOnce(&mut Builder, Value) -> Value,
 ) -> Value {
-    let (found, zero) = (builder.variable(Type::I32), builder.word(0));
+    let found = builder.variable(Type::I32);
+    let zero = builder.word(0);
     builder.set(found, zero);
     count_up(builder, WARP, |builder, lane| {
         let other = value_of(builder, lane);
         let is_equal = builder.compare(Compare::Equal, other, own);
         let one = builder.unary(Unary::ZeroExtend, Type::I32, is_equal);
-        let (bit, earlier) = (builder.binary(Binary::ShiftLeft, one, lane), builder.get(found));
+        let bit = builder.binary(Binary::ShiftLeft, one, lane);
+        let earlier = builder.get(found);
         let all = builder.binary(Binary::Or, earlier, bit);
         builder.set(found, all);
     });

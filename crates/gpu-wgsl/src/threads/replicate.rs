@@ -88,7 +88,9 @@ impl Replicator<'_> {
         loop {
             let (own, rest) =
                 block.split_at(block.iter().position(|statement| self.is_shared(statement)).unwrap_or(block.len()));
-            (0..self.values.len()).for_each(|copy| self.own(own, copy));
+            for copy in 0..self.values.len() {
+                self.own(own, copy);
+            }
             let Some((statement, rest)) = rest.split_first() else { return };
             if let Statement::Scope { label, .. } = statement {
                 self.is_shared[label.index()] = true;
@@ -96,7 +98,9 @@ impl Replicator<'_> {
             self.statement(statement, 0, Self::shared);
             if let Statement::Eval(value) = *statement {
                 let result = self.values[0][value];
-                self.values.iter_mut().for_each(|values| values[value] = result);
+                for values in &mut self.values {
+                    values[value] = result;
+                }
             }
             block = rest;
         }

@@ -225,12 +225,18 @@ impl<'a> Body<'a> {
             }
             Form::Prefix(operator) => {
                 self.text += operator;
-                operands.for_each(|operand| self.operand(operand, true));
+                for operand in operands {
+                    self.operand(operand, true);
+                }
             }
             Form::Infix(operator) => {
-                operands.by_ref().take(1).for_each(|left| self.operand(left, true));
+                for left in operands.by_ref().take(1) {
+                    self.operand(left, true);
+                }
                 self.put(format_args!(" {operator} "));
-                operands.for_each(|right| self.operand(right, true));
+                for right in operands {
+                    self.operand(right, true);
+                }
             }
             Form::Call(function) => {
                 self.calls.insert(function);
@@ -238,14 +244,18 @@ impl<'a> Body<'a> {
                 self.arguments(operands, "");
             }
             Form::Member(member) => {
-                operands.for_each(|operand| self.operand(operand, true));
+                for operand in operands {
+                    self.operand(operand, true);
+                }
                 self.put(format_args!(".{member}"));
             }
             Form::Element(region) => self.element(region, operands),
             Form::Assign(region) => {
                 self.element(region, operands.by_ref().take(1));
                 self.text += " = ";
-                operands.for_each(|operand| self.operand(operand, false));
+                for operand in operands {
+                    self.operand(operand, false);
+                }
             }
             Form::CallOn(function, region) => {
                 self.put(format_args!("{function}(&"));
@@ -256,7 +266,8 @@ impl<'a> Body<'a> {
     }
 
     fn constant(&mut self, ty: Type, bits: u64) {
-        let (single, double) = (f32::from_bits(bits as u32), f64::from_bits(bits));
+        let single = f32::from_bits(bits as u32);
+        let double = f64::from_bits(bits);
         match ty {
             Type::Bool => self.put(bits != 0),
             Type::I32 | Type::Ptr if bits < 1 << 16 => self.put(format_args!("{bits}u")),

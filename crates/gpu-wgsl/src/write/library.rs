@@ -38,7 +38,8 @@ fn index(wide: &'static str) -> Index {
 /// The text of the functions that `calls` reach. A name that is not in the library is WGSL's own.
 pub(super) fn definitions(calls: &BTreeSet<&'static str>, has_i64: bool) -> impl Iterator<Item = &'static str> {
     let index: &Index = if has_i64 { &WITH_I64 } else { &WITH_PAIRS };
-    let (mut reached, mut pending) = (BTreeMap::new(), Vec::from_iter(calls.iter().copied()));
+    let mut reached = BTreeMap::new();
+    let mut pending = Vec::from_iter(calls.iter().copied());
     while let Some(name) = pending.pop() {
         if let Some((text, callees)) = index.get(name)
             && reached.insert(name, *text).is_none()

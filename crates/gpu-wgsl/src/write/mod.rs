@@ -83,14 +83,17 @@ pub(crate) fn write(
         return Err(kernel.module.error(kernel.function.place, problem));
     }
 
-    let (mut globals, mut locals, mut bindings) = (String::new(), String::new(), Vec::new());
+    let mut globals = String::new();
+    let mut locals = String::new();
+    let mut bindings = Vec::new();
     let mut declare = |globals: &mut String, binding: Binding, declaration: &str| {
         let _ = writeln!(globals, "@group(0) @binding({}) {declaration};", bindings.len());
         bindings.push(binding);
     };
     let mut has_shorts = false;
     for (id, region) in regions.iter().filter(|(id, _)| body.touched[*id]) {
-        let (name, ty) = (&names[id], array_type(region, memory.elements[id]));
+        let name = &names[id];
+        let ty = array_type(region, memory.elements[id]);
         has_shorts |= memory.elements[id] == Element::Short;
         let binding = match region.home {
             Home::Window(window) => {

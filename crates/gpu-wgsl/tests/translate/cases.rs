@@ -15,7 +15,10 @@ const NEED_WIDE_ATOMICS: [&str; 1] = ["atomics_wide_ops"];
 /// What Metal and Direct3D 12 both have.
 fn common() -> Capabilities {
     let mut common = Capabilities::FULL;
-    (common.f64, common.i64_atomics, common.float_atomics, common.workgroup_bytes) = (false, false, false, 32 << 10);
+    common.f64 = false;
+    common.i64_atomics = false;
+    common.float_atomics = false;
+    common.workgroup_bytes = 32 << 10;
     common
 }
 
@@ -29,7 +32,8 @@ fn convert(text: &str, capabilities: &Capabilities) -> Result<(), String> {
     msl::write_string(&module, &info, &options, &Default::default()).map_err(|error| format!("MSL: {error}"))?;
     let immediates_target = Some(hlsl::BindTarget::default());
     let options = hlsl::Options { shader_model: hlsl::ShaderModel::V6_6, immediates_target, ..Default::default() };
-    let (mut out, pipeline) = (String::new(), hlsl::PipelineOptions::default());
+    let mut out = String::new();
+    let pipeline = hlsl::PipelineOptions::default();
     let written = hlsl::Writer::new(&mut out, &options, &pipeline).write(&module, &info, None);
     written.map(drop).map_err(|error| format!("HLSL: {error}"))
 }

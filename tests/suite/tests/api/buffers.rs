@@ -74,7 +74,8 @@ fn copies_refuse_a_wrong_size_or_an_overlap(gpu: Gpu) -> Result<()> {
 
 fn fill_takes_any_element_at_any_offset(gpu: Gpu) -> Result<()> {
     fn check<T: gpu::bytemuck::Pod>(gpu: &Gpu, value: T, offset: usize) -> Result<()> {
-        let (count, element) = (37, gpu::bytemuck::bytes_of(&value));
+        let count = 37;
+        let element = gpu::bytemuck::bytes_of(&value);
         let bytes = gpu.zeros::<u8>(offset + count * element.len() + 9)?;
         bytes.slice(offset..offset + count * element.len())?.cast()?.fill(value)?;
         assert_eq!(bytes.to_vec()?, [vec![0; offset], element.repeat(count), vec![0; 9]].concat());
@@ -96,7 +97,8 @@ fn transfers_take_any_length_at_any_offset(gpu: Gpu) -> Result<()> {
     for len in [1, 2, 3, 4, 7, 8, 514] {
         for (from, to) in (0..4).flat_map(|from| (0..4).map(move |to| (from, 1101 - len - to))) {
             step = step.wrapping_add(1);
-            let (target, fresh) = (usize::from(step % 2), vec![step; len]);
+            let target = usize::from(step % 2);
+            let fresh = vec![step; len];
             buffers[target].slice(to..to + len)?.copy_from(&buffers[0].slice(from..from + len)?)?;
             let copied = model[0][from..from + len].to_vec();
             model[target][to..to + len].copy_from_slice(&copied);
@@ -114,7 +116,8 @@ fn transfers_take_any_length_at_any_offset(gpu: Gpu) -> Result<()> {
 /// Longer than any backend stages at once.
 fn long_transfers_arrive_whole(gpu: Gpu) -> Result<()> {
     let data = (0..=250).collect::<Vec<u8>>().repeat(70_000);
-    let (len, buffer) = (data.len(), gpu.zeros::<u8>(2 * data.len() + 4)?);
+    let len = data.len();
+    let buffer = gpu.zeros::<u8>(2 * data.len() + 4)?;
     buffer.slice(1..=len)?.write(&data)?;
     buffer.slice(len + 3..2 * len + 3)?.copy_from(&buffer.slice(1..=len)?)?;
     assert!(buffer.to_vec()? == [&[0][..], &data, &[0, 0], &data, &[0]].concat());
@@ -123,7 +126,8 @@ fn long_transfers_arrive_whole(gpu: Gpu) -> Result<()> {
 }
 
 fn empty_buffers_do_nothing(gpu: Gpu) -> Result<()> {
-    let (empty, tail) = (gpu.upload::<f32>(&[])?, gpu.zeros::<f32>(2)?.slice(2..)?);
+    let empty = gpu.upload::<f32>(&[])?;
+    let tail = gpu.zeros::<f32>(2)?.slice(2..)?;
     empty.fill(1.0)?;
     empty.copy_from(&tail)?;
     tail.write(&[])?;
@@ -146,7 +150,8 @@ fn impossible_sizes_are_refused_and_the_device_goes_on(gpu: Gpu) -> Result<()> {
 }
 
 fn staging_buffers_are_zeroed_and_come_back(gpu: Gpu) -> Result<()> {
-    let (buffer, mut host) = (gpu.zeros::<u16>(3)?, gpu.host_buffer::<u16>(3)?);
+    let buffer = gpu.zeros::<u16>(3)?;
+    let mut host = gpu.host_buffer::<u16>(3)?;
     assert_eq!((&host[..], host.is_pinned()), (&[0; 3][..], gpu.info().backend == Backend::Cuda));
     host.copy_from_slice(&[4, 5, 6]);
     let rejected = buffer.slice(1..)?.upload_from(host).expect_err("the lengths differ");
@@ -197,7 +202,8 @@ fn a_released_buffer_is_an_error_through_every_handle(gpu: Gpu) -> Result<()> {
 }
 
 fn buffers_of_two_devices_do_not_mix(gpu: Gpu) -> Result<()> {
-    let (ours, theirs) = (gpu.zeros::<f32>(1)?, gpu::open_on(gpu.info().backend, 0)?.zeros::<f32>(1)?);
+    let ours = gpu.zeros::<f32>(1)?;
+    let theirs = gpu::open_on(gpu.info().backend, 0)?.zeros::<f32>(1)?;
     assert_error!(ours.copy_from(&theirs), Error::WrongDevice);
     let result =
         crate::launch(&crate::kernel(&gpu, "add")?, gpu::Launch::new(1, 1), gpu::args![&ours, &theirs, &ours, 1]);

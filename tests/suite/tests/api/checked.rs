@@ -27,7 +27,8 @@ impl Memory {
     /// Gives `y`, or the fault, after checking that nothing around the views has changed.
     fn run(&self, kernel: &CheckedKernel, value: i32) -> Result<gpu::Result<Vec<i32>>> {
         kernel.launch(Launch::new(1, 64).shared(256), args![&self.x, &self.y, value])?;
-        let (result, whole) = (self.y.to_vec(), self.whole.to_vec()?);
+        let result = self.y.to_vec();
+        let whole = self.whole.to_vec()?;
         assert!(whole.chunks(64).step_by(2).flatten().all(|&word| word == -1), "{whole:?}");
         Ok(result)
     }
@@ -38,7 +39,8 @@ fn checked(gpu: &Gpu, entry: &str) -> gpu::Result<CheckedKernel> {
 }
 
 fn a_launch_in_range_is_proven_and_one_outside_is_confined(gpu: Gpu) -> Result<()> {
-    let (shift, memory) = (checked(&gpu, "shift")?, Memory::new(&gpu)?);
+    let shift = checked(&gpu, "shift")?;
+    let memory = Memory::new(&gpu)?;
     let guards = |by: i32| shift.prepare(Launch::new(1, 64), args![&memory.x, &memory.y, by]);
     assert!(guards(0)?.is_empty() && guards(1)?[0].ends_with("untrusted.cu:5"));
     for by in [i32::MAX, i32::MIN, 1 << 30, 64, -3, 3] {
@@ -92,14 +94,16 @@ fn data_cannot_steer_a_kernel_out_of_its_memory(gpu: Gpu) -> Result<()> {
 }
 
 fn variables_assertions_and_graphs_work(gpu: Gpu) -> Result<()> {
-    let (filter, memory) = (checked(&gpu, "filter")?, Memory::new(&gpu)?);
+    let filter = checked(&gpu, "filter")?;
+    let memory = Memory::new(&gpu)?;
     filter.symbol::<i32>("taps")?.slice(..1)?.write(&[11])?;
     assert_error!(filter.symbol::<f32>("taps"), Error::InvalidView(_));
     assert_error!(memory.run(&filter, 0)?, Error::Fault { sticky: false, .. }, "count != 0");
     assert_eq!(memory.run(&filter, 4)??, [19; 64]);
 
     // An input can change, so nothing may be proven from its first value.
-    let (count, builder) = (Input::new(1), gpu.graph());
+    let count = Input::new(1);
+    let builder = gpu.graph();
     filter.launch_on(&builder, Launch::new(1, 64), args![&memory.x, &memory.y, count])?;
     let graph = builder.finish()?;
     // SAFETY: a checked kernel is safe with any value.

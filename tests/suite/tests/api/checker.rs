@@ -19,9 +19,11 @@ fn findings(gpu: &Gpu) -> Result<Vec<Finding>> {
 }
 
 fn every_planted_bug_is_found_and_nothing_else(_: Gpu) -> Result<()> {
-    let (gpu, text) = (CheckOptions::default().step_limit(200_000).open()?, include_str!("../../kernels/planted.cu"));
+    let gpu = CheckOptions::default().step_limit(200_000).open()?;
+    let text = include_str!("../../kernels/planted.cu");
     gpu.set_cache(gpu::Cache::off());
-    let (mut kernels, mut marked) = (Vec::new(), 0);
+    let mut kernels = Vec::new();
+    let mut marked = 0;
     for (line, text) in (1..).zip(text.lines()) {
         kernels
             .extend(text.strip_prefix("KERNEL(").and_then(|rest| rest.split_once(')')).map(|(name, _)| (name, None)));
@@ -69,7 +71,8 @@ fn every_planted_bug_is_found_and_nothing_else(_: Gpu) -> Result<()> {
 
 fn a_finding_is_folded_and_names_both_sides(gpu: Gpu) -> Result<()> {
     let text = "__global__ void k(int* x, int* y) {\n x[threadIdx.y] = blockIdx.z;\n if (y != x) y[0] = x[1 - threadIdx.y];\n}";
-    let (kernel, x) = (compile(&gpu, text, "k")?, gpu.zeros::<i32>(2)?);
+    let kernel = compile(&gpu, text, "k")?;
+    let x = gpu.zeros::<i32>(2)?;
     launch(&kernel, Launch::new([1, 1, 5], [1, 1]), args![&x, &x])?;
     let [race] = &findings(&gpu)?[..] else { panic!("there should be one finding") };
     assert_eq!(
@@ -87,7 +90,9 @@ fn a_finding_is_folded_and_names_both_sides(gpu: Gpu) -> Result<()> {
 
 fn algorithms_and_graphs_run_under_it(gpu: Gpu) -> Result<()> {
     let mut keys = Vec::from_iter((0..3000u32).map(|at| at.wrapping_mul(0x9e37_79b9)));
-    let (buffer, total, builder) = (gpu.upload(&keys)?, gpu.zeros::<u32>(1)?, gpu.graph());
+    let buffer = gpu.upload(&keys)?;
+    let total = gpu.zeros::<u32>(1)?;
+    let builder = gpu.graph();
     gpu_algo::sort(&builder, &buffer)?;
     gpu_algo::reduce(&builder, &total, &buffer, gpu_algo::Operator::Max)?;
     builder.finish()?.replay()?;

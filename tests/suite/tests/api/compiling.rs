@@ -20,7 +20,8 @@ tests! {
 }
 
 fn run_one(gpu: &Gpu, source: impl Into<Source>, entry: &str) -> Result<(i32, Origin)> {
-    let (kernel, out) = (compile(gpu, source, entry)?, gpu.zeros::<i32>(1)?);
+    let kernel = compile(gpu, source, entry)?;
+    let out = gpu.zeros::<i32>(1)?;
     launch(&kernel, Launch::new(1, 1), args![&out])?;
     Ok((out.to_vec()?[0], kernel.module().origin()))
 }
@@ -143,14 +144,16 @@ fn fast_math_is_a_separate_module(gpu: Gpu) -> Result<()> {
 
 fn each_cache_tier_answers_and_notices_an_edited_header(gpu: Gpu) -> Result<()> {
     let folder = tempfile::tempdir()?;
-    let (cache, header, file) =
-        (Cache::at(folder.path().join("cache")), folder.path().join("value.h"), folder.path().join("k.cu"));
+    let cache = Cache::at(folder.path().join("cache"));
+    let header = folder.path().join("value.h");
+    let file = folder.path().join("k.cu");
     fs::write(
         &file,
         "#include \"value.h\"\n#ifndef VALUE\n#define VALUE 0\n#endif\n__global__ void k(int* out) { *out = VALUE; }",
     )?;
     let reopen = || gpu::open_on(gpu.info().backend, 0).inspect(|gpu| gpu.set_cache(cache.clone()));
-    let (first, source) = (reopen()?, Source::from_file(&file)?);
+    let first = reopen()?;
+    let source = Source::from_file(&file)?;
     assert_eq!(run_one(&first, &source, "k")?, (0, Origin::Compiled));
     assert!(compile(&first, &source, "k")?.module().warnings()[0].contains("\"value.h\" was not found"));
     for value in [1, 2] {
@@ -170,7 +173,8 @@ fn a_recording_holds_the_headers(gpu: Gpu) -> Result<()> {
     gpu.start_recording();
     request()?;
     assert!(compile(&gpu, "broken (", "k").is_err());
-    let (manifest, file) = (gpu.finish_recording(), tempfile::NamedTempFile::new()?);
+    let manifest = gpu.finish_recording();
+    let file = tempfile::NamedTempFile::new()?;
     manifest.save(file.path())?;
     assert_eq!(gpu::Manifest::load(file.path())?, manifest);
     let [(recorded, entries)] = &manifest.modules().collect::<Vec<_>>()[..] else { panic!("{manifest:?}") };

@@ -31,7 +31,8 @@ fn ptx_and_cubins_load_and_are_checked(gpu: Gpu) -> Result<()> {
     let load = |code: &[u8]| unsafe { gpu.load_binary(code) };
     for target in ["compute_75", &gpu.info().architecture] {
         let code = gpu::inspect::cuda_binary(&source("api.cu")?, "add", target)?;
-        let (module, x) = (load(&code)?, gpu.upload(&[1f32, 2.])?);
+        let module = load(&code)?;
+        let x = gpu.upload(&[1f32, 2.])?;
         let add = module.kernel("add")?;
         launch(&add, Launch::new(1, 2), args![&x, &x, &x, 2])?;
         assert_eq!((x.to_vec()?, module.origin()), (vec![2., 4.], Origin::Binary));
@@ -89,7 +90,9 @@ fn hoppers_own_instructions_run(gpu: Gpu) -> Result<()> {
 
 fn a_kernels_own_limits_are_checked(gpu: Gpu) -> Result<()> {
     let text = "__global__ void __launch_bounds__(128) k(int* p) { __shared__ int s[10000]; s[*p] = 1; __syncthreads(); *p = s[threadIdx.x]; }";
-    let (kernel, out, limit) = (compile(&gpu, text, "k")?, gpu.zeros::<i32>(1)?, gpu.info().limits.shared_bytes);
+    let kernel = compile(&gpu, text, "k")?;
+    let out = gpu.zeros::<i32>(1)?;
+    let limit = gpu.info().limits.shared_bytes;
     assert_error!(launch(&kernel, Launch::new(1, 256), args![&out]), Error::InvalidLaunch { .. }, "allow 128");
     assert_error!(
         launch(&kernel, Launch::new(1, 1).shared(limit - 39_000), args![&out]),
@@ -103,7 +106,8 @@ fn a_kernels_own_limits_are_checked(gpu: Gpu) -> Result<()> {
 }
 
 fn another_librarys_context_is_put_back(gpu: Gpu) -> Result<()> {
-    let (mut foreign, mut current) = (std::ptr::null_mut(), std::ptr::null_mut());
+    let mut foreign = std::ptr::null_mut();
+    let mut current = std::ptr::null_mut();
     // SAFETY: the driver is loaded, and the context is this test's own.
     unsafe {
         sys::cuCtxCreate_v2(&mut foreign, 0, 0).result()?;
@@ -117,8 +121,10 @@ fn another_librarys_context_is_put_back(gpu: Gpu) -> Result<()> {
 
 /// The kernel cannot end until the host lets it, so any wait for the queue would be for ever.
 fn dropping_and_idle_reads_do_not_wait_for_the_queue(gpu: Gpu) -> Result<()> {
-    let (idle, used, other, staging) =
-        (gpu.upload(&[5])?, gpu.zeros::<i32>(1)?, kernel(&gpu, "add")?, gpu.host_buffer::<u8>(64)?);
+    let idle = gpu.upload(&[5])?;
+    let used = gpu.zeros::<i32>(1)?;
+    let other = kernel(&gpu, "add")?;
+    let staging = gpu.host_buffer::<u8>(64)?;
     let mut pinned = gpu.host_buffer::<i32>(1)?;
     let gate = pinned.as_mut_ptr();
     gpu.sync()?;
@@ -128,7 +134,8 @@ fn dropping_and_idle_reads_do_not_wait_for_the_queue(gpu: Gpu) -> Result<()> {
         "struct P { volatile int* at; }; __global__ void k(P gate, int* out) { while (*gate.at == 0) {} *out = 1; }",
         "k",
     )?;
-    let (stream, builder) = (gpu.new_stream()?, gpu.graph());
+    let stream = gpu.new_stream()?;
+    let builder = gpu.graph();
     streams::launch(&builder, &gated, Launch::new(1, 1), args![[gate.expose_provenance()], &used])?;
     let graph = builder.finish()?;
     launch(&gated, Launch::new(1, 1), args![[gate.expose_provenance()], &used])?;
@@ -157,7 +164,9 @@ const MEETING: &str = "__global__ void meet(const unsigned* shared, unsigned* me
 
 fn streams_and_branches_of_a_graph_overlap(gpu: Gpu) -> Result<()> {
     // The counter passes for something that both only read.
-    let (meet, arrived, builder) = (compile(&gpu, MEETING, "meet")?, gpu.zeros::<u32>(1)?, gpu.graph());
+    let meet = compile(&gpu, MEETING, "meet")?;
+    let arrived = gpu.zeros::<u32>(1)?;
+    let builder = gpu.graph();
     let meet_on = |stream: &gpu::Stream| {
         let met = stream.zeros::<u32>(1)?;
         streams::launch(stream, &meet, Launch::new(1, 1), args![&arrived, &met]).map(|()| met)
@@ -167,14 +176,17 @@ fn streams_and_branches_of_a_graph_overlap(gpu: Gpu) -> Result<()> {
     builder.fill(&arrived, 0)?;
     let in_graph = [meet_on(&builder)?, meet_on(&builder)?];
     builder.finish()?.replay()?;
-    on_streams.iter().chain(&in_graph).try_for_each(|met| met.to_vec().map(|met| assert_eq!(met, [2])))?;
+    for met in on_streams.iter().chain(&in_graph) {
+        met.to_vec().map(|met| assert_eq!(met, [2]))?;
+    }
     Ok(())
 }
 
 fn a_wait_ends_at_its_event(gpu: Gpu) -> Result<()> {
-    let (meet, fill) = (compile(&gpu, MEETING, "meet")?, kernel(&gpu, "slow_fill")?);
-    let ([early, arrived, met, spare], other) =
-        ([(); 4].map(|()| gpu.upload(&[0u32]).expect("memory")), gpu.new_stream()?);
+    let meet = compile(&gpu, MEETING, "meet")?;
+    let fill = kernel(&gpu, "slow_fill")?;
+    let [early, arrived, met, spare] = [(); 4].map(|()| gpu.upload(&[0u32]).expect("memory"));
+    let other = gpu.new_stream()?;
     launch(&fill, Launch::new(1, 1), args![&early, 5, SLOW])?;
     let filled = gpu.default_stream().record()?;
     launch(&meet, Launch::new(1, 1), args![&arrived, &met])?;
@@ -186,11 +198,13 @@ fn a_wait_ends_at_its_event(gpu: Gpu) -> Result<()> {
 }
 
 fn graphs_move_more_than_four_gibibytes(gpu: Gpu) -> Result<()> {
-    let (len, builder) = ((4 << 30) + 7, gpu.graph());
+    let len = (4 << 30) + 7;
+    let builder = gpu.graph();
     if gpu.memory()?.free < 3 * len as u64 {
         return Err(gpu_suite::Excused("the GPU has too little memory".to_owned()).into());
     }
-    let (filled, copy) = (builder.scratch::<u8>(len)?, gpu.zeros::<u8>(len)?);
+    let filled = builder.scratch::<u8>(len)?;
+    let copy = gpu.zeros::<u8>(len)?;
     builder.fill(&filled, 3)?;
     builder.copy(&copy, &filled)?;
     builder.finish()?.replay()?;
@@ -199,7 +213,8 @@ fn graphs_move_more_than_four_gibibytes(gpu: Gpu) -> Result<()> {
 }
 
 fn dropped_memory_is_freed_with_no_further_call(gpu: Gpu) -> Result<()> {
-    let (fill, bytes) = (kernel(&gpu, "slow_fill")?, gpu.memory()?.free as usize / 10 * 6);
+    let fill = kernel(&gpu, "slow_fill")?;
+    let bytes = gpu.memory()?.free as usize / 10 * 6;
     // No two of these fit at once.
     for _ in 0..3 {
         launch(&fill, Launch::new(1, 1), args![gpu.zeros::<u8>(bytes)?, 1, SLOW])?;

@@ -14,7 +14,8 @@ tests! {
 }
 
 fn start(gpu: &Gpu, entry: &str, blocks: u32) -> Result<gpu::GpuBuffer<i32>> {
-    let (kernel, out) = (compile(gpu, source("faults.cu")?, entry)?, gpu.zeros::<i32>(2)?);
+    let kernel = compile(gpu, source("faults.cu")?, entry)?;
+    let out = gpu.zeros::<i32>(2)?;
     let pointer: &dyn gpu::KernelArg = if entry == "null_store" { &Null } else { &out };
     launch(&kernel, Launch::new(blocks, 64), &[pointer])?;
     Ok(out)

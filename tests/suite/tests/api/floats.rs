@@ -104,7 +104,8 @@ fn the_shim_route_is_exact(gpu: Gpu) -> Result<()> {
 fn a_compensated_sum_keeps_what_it_lost(gpu: Gpu) -> Result<()> {
     // A plain sum would stay at 2^24.
     let terms: Vec<f32> = [16_777_216.0].into_iter().chain([0.25; 4000]).collect();
-    let (input, total) = (gpu.upload(&terms)?, gpu.zeros::<f32>(1)?);
+    let input = gpu.upload(&terms)?;
+    let total = gpu.zeros::<f32>(1)?;
     let kernel = compile(&gpu, source("floats.cu")?, "compensated_sum")?;
     launch(&kernel, Launch::new(1, 1), args![&input, terms.len() as i32, &total])?;
     assert_eq!(total.to_vec()?, [16_778_216.0]);

@@ -49,8 +49,10 @@ unsafe impl GlobalAlloc for Counting {
 }
 
 fn a_warm_launch_does_not_allocate(gpu: Gpu) -> Result<()> {
-    let (add, reverse, x, values) =
-        (kernel(&gpu, "add")?, kernel(&gpu, "reverse")?, gpu.zeros::<f32>(64)?, gpu.zeros::<i32>(64)?);
+    let add = kernel(&gpu, "add")?;
+    let reverse = kernel(&gpu, "reverse")?;
+    let x = gpu.zeros::<f32>(64)?;
+    let values = gpu.zeros::<i32>(64)?;
     let both = || {
         launch(&add, Launch::new(1, 64), args![&x, &x, &x, 64]).and(launch(
             &reverse,
@@ -66,7 +68,9 @@ fn a_warm_launch_does_not_allocate(gpu: Gpu) -> Result<()> {
 }
 
 fn a_replay_does_not_allocate(gpu: Gpu) -> Result<()> {
-    let (mix, x, builder) = (crate::graphs::mix(&gpu)?, gpu.zeros(64)?, gpu.graph());
+    let mix = crate::graphs::mix(&gpu)?;
+    let x = gpu.zeros(64)?;
+    let builder = gpu.graph();
     let rounds = builder.scalar(5)?;
     builder.repeat_while(&rounds, 20, |body| {
         let step = body.zeros(64)?;

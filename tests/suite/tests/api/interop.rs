@@ -15,7 +15,8 @@ tests! {
 }
 
 fn buffers_are_copied_across_devices(gpu: Gpu) -> Result<()> {
-    let (other, here) = (gpu_suite::open(Backend::Cpu)?, gpu.zeros::<i32>(4)?);
+    let other = gpu_suite::open(Backend::Cpu)?;
+    let here = gpu.zeros::<i32>(4)?;
     let there = other.upload(&[1, 2, 3, 4])?;
     launch(&gpu.new_stream()?, &kernel(&gpu, "slow_fill")?, Launch::new(1, 4), args![&here, 7, SLOW])?;
     there.slice(..2)?.copy_across(&here.slice(2..)?)?;
@@ -27,7 +28,8 @@ fn buffers_are_copied_across_devices(gpu: Gpu) -> Result<()> {
 }
 
 fn the_cpu_lends_pointers(gpu: Gpu) -> Result<()> {
-    let (x, stream) = (gpu.upload(&[1u32, 2])?, gpu.default_stream());
+    let x = gpu.upload(&[1u32, 2])?;
+    let stream = gpu.default_stream();
     // SAFETY: the address is of a live element, and nothing else is using it.
     unsafe {
         let store =
@@ -41,8 +43,11 @@ fn the_cpu_lends_pointers(gpu: Gpu) -> Result<()> {
 }
 
 fn another_librarys_work_is_ordered_on_a_lent_stream(gpu: Gpu) -> Result<()> {
-    let (from, to, fill) = (gpu.zeros::<i32>(4)?, gpu.zeros::<i32>(4)?, kernel(&gpu, "slow_fill")?);
-    let (first, second) = (gpu.new_stream()?, gpu.new_stream()?);
+    let from = gpu.zeros::<i32>(4)?;
+    let to = gpu.zeros::<i32>(4)?;
+    let fill = kernel(&gpu, "slow_fill")?;
+    let first = gpu.new_stream()?;
+    let second = gpu.new_stream()?;
     launch(&first, &fill, Launch::new(1, 4), args![&from, 7, SLOW])?;
     // SAFETY: the copy is between the two buffers, on the stream that came with them.
     let copy = |loan: &gpu::Loan| unsafe {
@@ -57,14 +62,16 @@ fn another_librarys_work_is_ordered_on_a_lent_stream(gpu: Gpu) -> Result<()> {
 }
 
 fn a_borrowed_stream_keeps_its_order_and_outlives_us(gpu: Gpu) -> Result<()> {
-    let (fill, ours) = (kernel(&gpu, "slow_fill")?, gpu.zeros::<i32>(4)?);
-    let (mut theirs, mut address) = (std::ptr::null_mut(), 0);
+    let fill = kernel(&gpu, "slow_fill")?;
+    let ours = gpu.zeros::<i32>(4)?;
+    let mut theirs = std::ptr::null_mut();
+    let mut address = 0;
     // SAFETY: the runtime has left its context current. The stream and the memory outlive what is made of them.
     unsafe {
         sys::cuStreamCreate(&mut theirs, sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32).result()?;
         sys::cuMemAlloc_v2(&mut address, 16).result()?;
-        let (stream, view) =
-            (gpu.borrow_stream(theirs.expose_provenance() as u64)?, gpu.view_address::<i32>(address, 4)?);
+        let stream = gpu.borrow_stream(theirs.expose_provenance() as u64)?;
+        let view = gpu.view_address::<i32>(address, 4)?;
         launch(&stream, &fill, Launch::new(1, 4), args![&view, 1, SLOW])?;
         sys::cuMemsetD32Async(address, 2, 2, theirs).result()?;
         assert_eq!(view.to_vec()?, [2, 2, 1, 1]);
@@ -92,10 +99,8 @@ fn an_applications_wgpu_device_and_buffers_are_adopted(_: Gpu) -> Result<()> {
     let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle());
     let adapter = pollster::block_on(instance.request_adapter(&Default::default()))?;
     let (device, queue) = pollster::block_on(adapter.request_device(&Default::default()))?;
-    let (gpu, copies) = (
-        gpu::WgslOptions::default().adopt(device.clone(), queue.clone())?,
-        BufferUsages::COPY_SRC | BufferUsages::COPY_DST,
-    );
+    let gpu = gpu::WgslOptions::default().adopt(device.clone(), queue.clone())?;
+    let copies = BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
     let create = |size, usage| {
         device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false })
     };
@@ -103,7 +108,9 @@ fn an_applications_wgpu_device_and_buffers_are_adopted(_: Gpu) -> Result<()> {
     let adopt = |buffer| unsafe { gpu::webgpu::adopt_buffer(&gpu, buffer) };
     let theirs = create(16, copies | BufferUsages::STORAGE);
     queue.write_buffer(&theirs, 0, bytemuck::cast_slice(&[1u32, 2, 3, 4]));
-    let (x, ours, mix) = (adopt(theirs.clone())?.cast::<u32>()?, gpu.zeros::<u32>(6)?, crate::graphs::mix(&gpu)?);
+    let x = adopt(theirs.clone())?.cast::<u32>()?;
+    let ours = gpu.zeros::<u32>(6)?;
+    let mix = crate::graphs::mix(&gpu)?;
     let stream = gpu.default_stream();
     stream.when(&stream.scalar(1)?, |body| mix.queue(body, &x, &x, &x, &0u32))?;
     drop(x);

@@ -24,7 +24,8 @@ crate::tests! {
 fn check(gpu: &Gpu, name: &str) -> Result<String> {
     let source = source(&format!("language/{name}.cu"))?;
     let text = std::fs::read_to_string(source.path().unwrap_or("".as_ref()))?;
-    let (kernel, passed) = (compile(gpu, source, "test")?, gpu.zeros::<i32>(text.lines().count() + 1)?);
+    let kernel = compile(gpu, source, "test")?;
+    let passed = gpu.zeros::<i32>(text.lines().count() + 1)?;
     launch(&kernel, Launch::new(1, 32), args![&passed, 1])?;
     let marks = passed.to_vec()?;
     let failed = text.lines().zip(&marks[1..]).filter(|(line, mark)| line.contains("CHECK(") && **mark != 1);

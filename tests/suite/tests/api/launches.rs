@@ -30,13 +30,16 @@ fn every_kind_of_argument_arrives(gpu: Gpu) -> Result<()> {
         assert_error!(kernel(&gpu, "echo"), Error::Compile { .. }, "api.cu:", "double");
         return Err(gpu_suite::Excused("the device has no doubles".to_owned()).into());
     }
-    let (echo, out) = (kernel(&gpu, "echo")?, gpu.zeros::<f64>(17)?);
+    let echo = kernel(&gpu, "echo")?;
+    let out = gpu.zeros::<f64>(17)?;
     assert_eq!(
         echo.signature()?.to_string(),
         "double* out, bool a, signed char b, unsigned char c, short d, unsigned short e, int f, unsigned g, long long h, \
          size_t i, float j, double k, __half l, __nv_bfloat16 m, Mode n, float4 o, Wide p, const int* absent"
     );
-    let (half, bfloat, wide) = (f16::from_f32(1.5), bf16::from_f32(-3.0), Wide(0.5, [0, 0, 0, 0, 8], -1, 0));
+    let half = f16::from_f32(1.5);
+    let bfloat = bf16::from_f32(-3.0);
+    let wide = Wide(0.5, [0, 0, 0, 0, 8], -1, 0);
     let args = args![
         &out,
         true,
@@ -82,7 +85,8 @@ fn every_kind_of_argument_arrives(gpu: Gpu) -> Result<()> {
 }
 
 fn wrong_arguments_name_the_parameter(gpu: Gpu) -> Result<()> {
-    let (add, x) = (kernel(&gpu, "add")?, gpu.upload(&[1f32, 2.])?);
+    let add = kernel(&gpu, "add")?;
+    let x = gpu.upload(&[1f32, 2.])?;
     let attempt = |args: &[&dyn gpu::KernelArg]| launch(&add, Launch::new(1, 1), args);
     assert_error!(attempt(args![&x, &x, &x]), Error::ArgumentCount { expected: 4, given: 3, .. }, "n: i32");
     assert_error!(attempt(args![&x, &x, &x, 1usize]), Error::Argument { .. }, "`n`", "expected i32", "u64");
@@ -116,7 +120,9 @@ fn shapes_past_the_limits_are_refused(gpu: Gpu) -> Result<()> {
 }
 
 fn an_empty_grid_does_nothing(gpu: Gpu) -> Result<()> {
-    let (add, x, empty) = (kernel(&gpu, "add")?, gpu.upload(&[1f32])?, gpu.zeros::<f32>(0)?);
+    let add = kernel(&gpu, "add")?;
+    let x = gpu.upload(&[1f32])?;
+    let empty = gpu.zeros::<f32>(0)?;
     launch(&add, Launch::new((1, 0), 32), args![&x, &x, &x, 1])?;
     launch(&add, Launch::linear(0, 32), args![&empty, &empty, &empty, 0])?;
     launch(&add, Launch::new(1, 32), args![&empty, &empty, &empty, 0])?;
@@ -144,8 +150,10 @@ fn dynamic_shared_memory_goes_up_to_the_limit(gpu: Gpu) -> Result<()> {
 }
 
 fn a_raw_launch_takes_the_drivers_array(gpu: Gpu) -> Result<()> {
-    let (add, x) = (kernel(&gpu, "add")?, gpu.upload(&[1f32, 2., 3.])?);
-    let (mut address, mut n) = (x.address()?, 2i32);
+    let add = kernel(&gpu, "add")?;
+    let x = gpu.upload(&[1f32, 2., 3.])?;
+    let mut address = x.address()?;
+    let mut n = 2i32;
     let address = (&raw mut address).cast::<c_void>();
     // SAFETY: there is a cell for each parameter, and the null array is refused.
     unsafe {
@@ -159,13 +167,16 @@ fn a_raw_launch_takes_the_drivers_array(gpu: Gpu) -> Result<()> {
 fn a_module_shares_its_variables_until_released(gpu: Gpu) -> Result<()> {
     // SAFETY: the source is our own.
     let load = || unsafe { gpu.compile_module(source("variables.cu")?, &["report_total", "accumulate"]) };
-    let (module, out) = (load()?, gpu.zeros::<i32>(1)?);
+    let module = load()?;
+    let out = gpu.zeros::<i32>(1)?;
     module.symbol("filter::taps")?.write(&[1f32, 2., 3., 4.])?;
     module.symbol("unused")?.fill(1f64)?;
     launch(&module.kernel("accumulate")?, Launch::new(1, 4), args![])?;
     drop(module);
-    let (module, total) = (load()?, 100 + 5 + 18 + 15 + 36);
-    let (report, symbol) = (module.kernel("report_total")?, module.symbol::<i32>("total")?);
+    let module = load()?;
+    let total = 100 + 5 + 18 + 15 + 36;
+    let report = module.kernel("report_total")?;
+    let symbol = module.symbol::<i32>("total")?;
     launch(&report, Launch::new(1, 1), args![&out])?;
     assert_eq!((out.to_vec()?[0], symbol.to_vec()?[0]), (total, total));
 

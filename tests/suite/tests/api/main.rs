@@ -105,7 +105,8 @@ fn run_in_child(name: &str, variables: &[(&str, &str)]) -> Result<()> {
         .env(CHILD, "1")
         .envs(variables.iter().copied())
         .output()?;
-    let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    let stdout = String::from_utf8_lossy(&output.stdout);
+    let stderr = String::from_utf8_lossy(&output.stderr);
     if let Some((_, reason)) = stdout.split_once("... ignored (").filter(|_| output.status.success()) {
         return Err(
             gpu_suite::Excused(reason.lines().next().unwrap_or_default().trim_end_matches(')').to_owned()).into()

@@ -41,7 +41,9 @@ pub fn is_bare(mut stats: Stats) -> bool {
 }
 
 fn dropped_memory_is_reused_in_stream_order(gpu: Gpu) -> Result<()> {
-    let (fill, first, second) = (kernel(&gpu, "slow_fill")?, gpu.new_stream()?, gpu.new_stream()?);
+    let fill = kernel(&gpu, "slow_fill")?;
+    let first = gpu.new_stream()?;
+    let second = gpu.new_stream()?;
     let late_write = || streams::launch(&first, &fill, Launch::new(1, 4), args![first.scratch::<i32>(MIB)?, -1, SLOW]);
     (0..3).try_for_each(|_| late_write())?;
     assert_eq!((gpu.stats().live_bytes, gpu.stats().pooled_bytes), (0, 4 * MIB));
@@ -78,7 +80,8 @@ fn the_pool_can_be_capped_and_trimmed(gpu: Gpu) -> Result<()> {
 }
 
 fn running_out_of_memory_is_survived(gpu: Gpu) -> Result<()> {
-    let (fill, kept) = (kernel(&gpu, "slow_fill")?, gpu.upload(&vec![5u8; MIB])?);
+    let fill = kernel(&gpu, "slow_fill")?;
+    let kept = gpu.upload(&vec![5u8; MIB])?;
     gpu.set_memory_limit(10 * MIB);
     // Each fits only once the last has been waited for and trimmed.
     for size in [6, 7, 8, 9] {
@@ -105,12 +108,17 @@ fn running_out_of_memory_is_survived(gpu: Gpu) -> Result<()> {
 }
 
 fn statistics_count_every_handle(gpu: Gpu) -> Result<()> {
-    let (fill, buffer, stream) = (kernel(&gpu, "slow_fill")?, gpu.zeros::<i32>(1000)?, gpu.new_stream()?);
-    let (builder, staging) = (gpu.graph(), gpu.host_buffer::<i32>(1000)?);
+    let fill = kernel(&gpu, "slow_fill")?;
+    let buffer = gpu.zeros::<i32>(1000)?;
+    let stream = gpu.new_stream()?;
+    let builder = gpu.graph();
+    let staging = gpu.host_buffer::<i32>(1000)?;
     streams::launch(&builder, &fill, Launch::new(1, 1), args![buffer.slice(1..)?, 1, SLOW])?;
-    let (graph, pinned) = (builder.finish()?, staging.is_pinned().into());
+    let graph = builder.finish()?;
+    let pinned = staging.is_pinned().into();
     stream.replay(&graph)?;
-    let (event, download) = (stream.record()?, stream.download_into(&buffer, staging)?);
+    let event = stream.record()?;
+    let download = stream.download_into(&buffer, staging)?;
     let Stats { live_bytes, buffers, pinned_buffers, modules, streams, events, graphs, .. } = gpu.stats();
     assert_eq!([live_bytes, buffers, pinned_buffers, modules, streams, events, graphs], [4096, 1, pinned, 1, 1, 1, 1]);
     // All of it goes with the work in flight.
@@ -125,14 +133,18 @@ fn noise(random: &mut fastrand::Rng, bytes: usize) -> Vec<u8> {
     // A prime length, so that no piece is like another.
     let mut pattern = vec![0; bytes.min(65_521)];
     random.fill(&mut pattern);
-    data.chunks_mut(pattern.len().max(1)).for_each(|chunk| chunk.copy_from_slice(&pattern[..chunk.len()]));
+    for chunk in data.chunks_mut(pattern.len().max(1)) {
+        chunk.copy_from_slice(&pattern[..chunk.len()]);
+    }
     data
 }
 
 fn a_batch_of_tensors_arrives_whole(gpu: Gpu) -> Result<()> {
     let mut random = fastrand::Rng::with_seed(6);
     let mut sizes: Vec<_> = (0..200).map(|_| 1 << random.u32(..17)).collect();
-    sizes.iter_mut().for_each(|size| *size = random.usize(..*size));
+    for size in &mut sizes {
+        *size = random.usize(..*size);
+    }
     sizes.extend([9 * MIB + 1, 0, 4 * MIB, 3, 5 * MIB - 1]);
     let tensors: Vec<_> = sizes.into_iter().map(|size| noise(&mut random, size)).collect();
     let buffers = gpu.upload_batch(&tensors.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
@@ -146,7 +158,8 @@ fn a_batch_of_tensors_arrives_whole(gpu: Gpu) -> Result<()> {
 
 fn large_copies_arrive_whole(gpu: Gpu) -> Result<()> {
     let data = noise(&mut fastrand::Rng::with_seed(7), 37 * MIB + 5);
-    let (buffer, copy) = (gpu.zeros::<u8>(data.len() + 8)?, gpu.scratch::<u8>(data.len())?);
+    let buffer = gpu.zeros::<u8>(data.len() + 8)?;
+    let copy = gpu.scratch::<u8>(data.len())?;
     buffer.slice(4..data.len() + 4)?.write(&data)?;
     copy.copy_from(&buffer.slice(4..data.len() + 4)?)?;
     assert!(copy.to_vec()? == data);
@@ -169,7 +182,8 @@ fn stays_flat(gpu: &Gpu, name: &str, mut work: impl FnMut() -> Result<()>) -> Re
             on_device.map_or(0, |memory| (memory.total - memory.free) as isize),
         ])
     };
-    let (first, last) = (round()?, [round()?, round()?, round()?][2]);
+    let first = round()?;
+    let last = [round()?, round()?, round()?][2];
     let growth: [isize; 3] = std::array::from_fn(|index| last[index] - first[index]);
     println!("{name}: the heap, the process and the device grew by {growth:?} bytes");
     // A short run ends before the system's allocator has warmed up.
@@ -179,7 +193,9 @@ fn stays_flat(gpu: &Gpu, name: &str, mut work: impl FnMut() -> Result<()>) -> Re
 }
 
 fn memory_stays_flat_over_many_launches(gpu: Gpu) -> Result<()> {
-    let (mix, x, streams) = (mix(&gpu)?, gpu.zeros::<u32>(32)?, [gpu.new_stream()?, gpu.new_stream()?]);
+    let mix = mix(&gpu)?;
+    let x = gpu.zeros::<u32>(32)?;
+    let streams = [gpu.new_stream()?, gpu.new_stream()?];
     let launches = if is_long_run() || gpu.info().backend != Backend::Wgsl { 100_000 } else { 4000 };
     stays_flat(&gpu, "launches", || {
         for (salt, stream) in (0..launches / 8).zip(streams.iter().cycle()) {
@@ -194,11 +210,14 @@ fn memory_stays_flat_over_many_launches(gpu: Gpu) -> Result<()> {
 }
 
 fn memory_stays_flat_over_many_opens(gpu: Gpu) -> Result<()> {
-    let (folder, cycles) = (tempfile::tempdir()?, if is_long_run() { 1000 } else { 12 });
+    let folder = tempfile::tempdir()?;
+    let cycles = if is_long_run() { 1000 } else { 12 };
     let cycle = |_| {
         let gpu = gpu::open_on(gpu.info().backend, 0)?;
         gpu.set_cache(Cache::at(folder.path()));
-        let (x, stream, builder) = (gpu.upload(&[1u32; 1000])?, gpu.new_stream()?, gpu.graph());
+        let x = gpu.upload(&[1u32; 1000])?;
+        let stream = gpu.new_stream()?;
+        let builder = gpu.graph();
         mix(&gpu)?.queue(&builder, &x, &x, &x, &0u32)?;
         // Everything is dropped with this in flight.
         anyhow::Ok(stream.replay(&builder.finish()?)?)

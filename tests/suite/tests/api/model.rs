@@ -91,7 +91,9 @@ impl<'a> Locked<'a> {
     }
 
     fn mix(&mut self, out: &View, a: &[u32], b: &[u32], salt: u32) {
-        self.elements(out).iter_mut().zip(a.iter().zip(b)).for_each(|(out, (&a, &b))| *out = mixed(a, b, salt));
+        for (out, (&a, &b)) in self.elements(out).iter_mut().zip(a.iter().zip(b)) {
+            *out = mixed(a, b, salt);
+        }
     }
 }
 
@@ -123,7 +125,9 @@ impl Caller<'_> {
     }
 
     fn call(&mut self) -> Result<()> {
-        let (world, stream, value) = (self.world, self.stream(), self.random.u32(..));
+        let world = self.world;
+        let stream = self.stream();
+        let value = self.random.u32(..);
         let Some([a, b, c]) = self.views().filter(|_| self.random.u8(..100) >= 12) else {
             return self.allocate(&stream, value);
         };
@@ -131,7 +135,8 @@ impl Caller<'_> {
             0..30 => {
                 let mut models = Locked::new(&[&a, &b, &c]);
                 if models.outcome(world.mix.queue(&stream, &a.buffer, &b.buffer, &c.buffer, &value))?.is_some() {
-                    let (b, c) = (models.elements(&b).to_vec(), models.elements(&c).to_vec());
+                    let b = models.elements(&b).to_vec();
+                    let c = models.elements(&c).to_vec();
                     models.mix(&a, &b, &c, value);
                 }
             }
@@ -157,7 +162,7 @@ impl Caller<'_> {
             95..97 => self.stream().wait_for(&stream.record()?)?,
             97 => self.streams[self.random.usize(1..3)] = world.gpu.new_stream()?,
             98 => *self.slot(&world.graphs) = None,
-            _ if value % 2 == 0 => world.gpu.trim(),
+            _ if value.is_multiple_of(2) => world.gpu.trim(),
             _ => stream.sync()?,
         }
         Ok(())
@@ -176,7 +181,8 @@ impl Caller<'_> {
     }
 
     fn overwrite(&mut self, stream: &Stream, view: &View, value: u32) -> Result<()> {
-        let (mut models, elements) = (Locked::new(&[view]), vec![value; view.buffer.len()]);
+        let mut models = Locked::new(&[view]);
+        let elements = vec![value; view.buffer.len()];
         let result = match value % 4 {
             0 => view.buffer.write(&elements),
             1 => stream.upload_from(&view.buffer, elements.into()).map(drop).map_err(Error::from),
@@ -203,7 +209,9 @@ impl Caller<'_> {
     }
 
     fn record(&mut self, input: View, output: View) -> Result<()> {
-        let (World { gpu, mix, .. }, salt, rounds) = (self.world, Input::new(0), self.random.u32(1..4));
+        let World { gpu, mix, .. } = self.world;
+        let salt = Input::new(0);
+        let rounds = self.random.u32(1..4);
         let work = |stream: &Stream| {
             let step = stream.scratch(input.buffer.len())?;
             mix.queue(stream, &step, &input.buffer, &input.buffer, &salt)?;
@@ -213,7 +221,8 @@ impl Caller<'_> {
         if input.key() == output.key() {
             return Ok(());
         }
-        let (models, builder) = (Locked::new(&[&input, &output]), gpu.graph());
+        let models = Locked::new(&[&input, &output]);
+        let builder = gpu.graph();
         let recorded = if self.random.bool() {
             work(&builder)
         } else {
@@ -230,7 +239,8 @@ impl Caller<'_> {
     fn replay(&mut self, stream: &Stream, value: u32) -> Result<()> {
         let mut slot = self.slot(&self.world.graphs);
         let Some(Recorded { graph, salt, rounds, recorded_input, input, output }) = &mut *slot else { return Ok(()) };
-        let (len, other) = (input.buffer.len(), self.slot(&self.world.views).clone());
+        let len = input.buffer.len();
+        let other = self.slot(&self.world.views).clone();
         let other = other
             .filter(|other| value.is_multiple_of(4) && other.buffer.len() >= len)
             .and_then(|other| other.part(&mut self.random, len));
@@ -258,7 +268,8 @@ impl Caller<'_> {
 
     /// Each of these is refused part of the way through, and must change nothing.
     fn fail(&mut self, stream: &Stream, view: &View) -> Result<()> {
-        let (World { gpu, mix, .. }, buffer) = (self.world, &view.buffer);
+        let World { gpu, mix, .. } = self.world;
+        let buffer = &view.buffer;
         let result = match self.random.u8(..6) {
             0 => mix.queue(stream, buffer, buffer, buffer, &1f64),
             1 => streams::launch(stream, &mix.0, Launch::new(1, 4096), args![buffer, buffer, buffer, 0u32, 1]),

@@ -20,7 +20,8 @@ tests! {
 pub const SLOW: i64 = 2_000_000;
 
 fn host_access_waits_for_the_buffers_last_use(gpu: Gpu) -> Result<()> {
-    let (fill, out) = (kernel(&gpu, "slow_fill")?, gpu.zeros::<i32>(4)?);
+    let fill = kernel(&gpu, "slow_fill")?;
+    let out = gpu.zeros::<i32>(4)?;
     gpu.sync()?;
     launch(&fill, Launch::new(1, 4), args![&out, 7, SLOW])?;
     assert_eq!(out.slice(2..)?.to_vec()?, [7, 7]);
@@ -32,7 +33,8 @@ fn host_access_waits_for_the_buffers_last_use(gpu: Gpu) -> Result<()> {
 }
 
 fn an_address_in_a_struct_counts_as_a_use(gpu: Gpu) -> Result<()> {
-    let (store, out) = (kernel(&gpu, "store_through")?, gpu.zeros::<i32>(1)?);
+    let store = kernel(&gpu, "store_through")?;
+    let out = gpu.zeros::<i32>(1)?;
     gpu.sync()?;
     launch(&store, Launch::new(1, 1), args![[out.address()?], 5, SLOW])?;
     assert_eq!(out.to_vec()?, [5]);
@@ -40,7 +42,9 @@ fn an_address_in_a_struct_counts_as_a_use(gpu: Gpu) -> Result<()> {
 }
 
 fn work_keeps_what_was_dropped_alive(gpu: Gpu) -> Result<()> {
-    let (fill, scratch, out) = (kernel(&gpu, "slow_fill")?, gpu.zeros::<i32>(32)?, gpu.zeros::<i32>(64)?);
+    let fill = kernel(&gpu, "slow_fill")?;
+    let scratch = gpu.zeros::<i32>(32)?;
+    let out = gpu.zeros::<i32>(64)?;
     let mut host = gpu.host_buffer(32)?;
     host.fill(4);
     launch(&fill, Launch::new(1, 32), args![&scratch, 3, SLOW])?;
@@ -48,7 +52,8 @@ fn work_keeps_what_was_dropped_alive(gpu: Gpu) -> Result<()> {
     drop(out.slice(32..)?.upload_from(host)?);
     scratch.release()?;
     fill.module().release()?;
-    let (reused, reused_host) = (gpu.upload(&[9; 32])?, gpu.host_buffer::<i32>(32)?);
+    let reused = gpu.upload(&[9; 32])?;
+    let reused_host = gpu.host_buffer::<i32>(32)?;
     assert_eq!(out.to_vec()?, [[3; 32], [4; 32]].concat());
     assert_eq!((reused.to_vec()?, &reused_host[..]), (vec![9; 32], &[0; 32][..]));
     Ok(())
@@ -90,7 +95,8 @@ fn the_async_forms_give_the_same_results(gpu: Gpu) -> Result<()> {
 
 fn doubles_repeatedly(gpu: &Gpu, start: f32) -> Result<()> {
     let len = 100_000;
-    let (add, x) = (kernel(gpu, "add")?, gpu.upload(&vec![start; len])?);
+    let add = kernel(gpu, "add")?;
+    let x = gpu.upload(&vec![start; len])?;
     (0..10).try_for_each(|_| launch(&add, Launch::linear(len, 128), args![&x, &x, &x, len as i32]))?;
     assert!(x.to_vec()?.iter().all(|&value| value == start * 1024.0));
     Ok(())

@@ -54,7 +54,8 @@ fn a_long_overrun_is_reported_once(gpu: Gpu) -> Result<()> {
 }
 
 fn an_overrun_in_a_graph_is_reported(gpu: Gpu) -> Result<()> {
-    let (put, buffer) = (kernel(&gpu, "put")?, gpu.zeros::<i32>(10)?);
+    let put = kernel(&gpu, "put")?;
+    let buffer = gpu.zeros::<i32>(10)?;
     let builder = gpu.graph();
     // SAFETY: the store lands in the gap after the buffer.
     unsafe { builder.launch(&put, Launch::new(1, 1), args![&buffer, 10]) }?;
@@ -72,7 +73,8 @@ fn a_second_free_is_reported(gpu: Gpu) -> Result<()> {
 }
 
 fn dynamic_shared_memory_has_to_be_given(gpu: Gpu) -> Result<()> {
-    let (reverse, out) = (kernel(&gpu, "reverse")?, gpu.zeros::<i32>(8)?);
+    let reverse = kernel(&gpu, "reverse")?;
+    let out = gpu.zeros::<i32>(8)?;
     launch(&reverse, Launch::new(1, 8), args![&out, 1])?;
     assert_error!(gpu.sync(), Error::Fault { .. }, "dynamic shared memory");
     launch(&reverse, Launch::new(1, 8), args![&out, 0])?;
@@ -83,7 +85,8 @@ fn dynamic_shared_memory_has_to_be_given(gpu: Gpu) -> Result<()> {
 }
 
 fn launch_bounds_limit_the_block(gpu: Gpu) -> Result<()> {
-    let (bounded, out) = (kernel(&gpu, "bounded<2>")?, gpu.zeros::<i32>(1)?);
+    let bounded = kernel(&gpu, "bounded<2>")?;
+    let out = gpu.zeros::<i32>(1)?;
     assert_error!(launch(&bounded, Launch::new(1, [13, 5]), args![&out]), Error::InvalidLaunch { .. }, "allow 64");
     launch(&bounded, Launch::new(1, 64), args![&out])?;
     assert_eq!(out.to_vec()?, [64]);

@@ -15,7 +15,8 @@ tests! {
 }
 
 fn kernels_are_found_by_name_alone(gpu: Gpu) -> Result<()> {
-    let (kernel, out) = (gpu.kernel("tile8")?, gpu.zeros::<i32>(8)?);
+    let kernel = gpu.kernel("tile8")?;
+    let out = gpu.zeros::<i32>(8)?;
     launch(&kernel, Launch::new(1, 8), args![&out])?;
     assert_eq!((out.to_vec()?[0], kernel.name()), (107, "configured<int>"));
     assert_error!(

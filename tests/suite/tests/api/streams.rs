@@ -24,8 +24,11 @@ pub fn launch(stream: &Stream, kernel: &GpuKernel, shape: Launch, args: &[&dyn K
 }
 
 fn a_buffer_orders_the_streams_that_share_it(gpu: Gpu) -> Result<()> {
-    let (first, second, fill) = (gpu.new_stream()?, gpu.new_stream()?, kernel(&gpu, "slow_fill")?);
-    let (shared, seen) = (first.zeros::<i32>(4)?, second.zeros::<i32>(4)?);
+    let first = gpu.new_stream()?;
+    let second = gpu.new_stream()?;
+    let fill = kernel(&gpu, "slow_fill")?;
+    let shared = first.zeros::<i32>(4)?;
+    let seen = second.zeros::<i32>(4)?;
     launch(&first, &fill, Launch::new(1, 4), args![&shared, 7, SLOW])?;
     second.copy(&seen, &shared)?;
     launch(&first, &fill, Launch::new(1, 4), args![&shared, 8, SLOW])?;
@@ -37,7 +40,8 @@ fn a_buffer_orders_the_streams_that_share_it(gpu: Gpu) -> Result<()> {
 }
 
 fn a_write_waits_for_readers_on_every_stream(gpu: Gpu) -> Result<()> {
-    let (fill, shared) = (kernel(&gpu, "slow_fill")?, gpu.upload(&[1; 4])?);
+    let fill = kernel(&gpu, "slow_fill")?;
+    let shared = gpu.upload(&[1; 4])?;
     let read_late = |rounds: i64| {
         let stream = gpu.new_stream()?;
         let seen = stream.scratch::<i32>(4)?;
@@ -47,13 +51,18 @@ fn a_write_waits_for_readers_on_every_stream(gpu: Gpu) -> Result<()> {
     let readers = [read_late(SLOW)?, read_late(SLOW / 2)?, read_late(0)?];
     shared.fill(2)?;
     assert_eq!(shared.to_vec()?, [2; 4]);
-    readers.iter().try_for_each(|(_, seen)| seen.to_vec().map(|seen| assert_eq!(seen, [1; 4])))?;
+    for (_, seen) in &readers {
+        seen.to_vec().map(|seen| assert_eq!(seen, [1; 4]))?;
+    }
     Ok(())
 }
 
 fn hidden_addresses_and_variables_order_streams_too(gpu: Gpu) -> Result<()> {
-    let (first, second, store) = (gpu.new_stream()?, gpu.new_stream()?, kernel(&gpu, "store_through")?);
-    let (target, seen) = (gpu.zeros::<i32>(1)?, gpu.zeros::<i32>(1)?);
+    let first = gpu.new_stream()?;
+    let second = gpu.new_stream()?;
+    let store = kernel(&gpu, "store_through")?;
+    let target = gpu.zeros::<i32>(1)?;
+    let seen = gpu.zeros::<i32>(1)?;
     launch(&first, &store, Launch::new(1, 1), args![[target.address()?], 5, SLOW])?;
     launch(&second, &store, Launch::new(1, 1), args![[target.address()?], 6, 0i64])?;
     gpu.new_stream()?.copy(&seen, &target)?;
@@ -70,14 +79,17 @@ fn hidden_addresses_and_variables_order_streams_too(gpu: Gpu) -> Result<()> {
 }
 
 fn events_order_streams_and_pace_the_host(gpu: Gpu) -> Result<()> {
-    let (first, second, out) = (gpu.new_stream()?, gpu.new_stream()?, gpu.zeros::<i32>(1)?);
+    let first = gpu.new_stream()?;
+    let second = gpu.new_stream()?;
+    let out = gpu.zeros::<i32>(1)?;
     launch(&first, &kernel(&gpu, "slow_fill")?, Launch::new(1, 1), args![&out, 3, SLOW])?;
     let filled = first.record()?;
     second.wait_for(&filled)?;
     second.sync()?;
     assert!(filled.is_done()?);
     first.fill(&out, 4)?;
-    let (refilled, polled) = (first.record()?, first.record()?);
+    let refilled = first.record()?;
+    let polled = first.record()?;
     pollster::block_on(refilled.wait_async())?;
     while !polled.is_done()? {
         thread::yield_now();
@@ -89,8 +101,10 @@ fn events_order_streams_and_pace_the_host(gpu: Gpu) -> Result<()> {
 }
 
 fn a_hundred_streams_keep_one_order(gpu: Gpu) -> Result<()> {
-    let (streams, x) = ((0..100).map(|_| gpu.new_stream()).collect::<Result<Vec<_>, _>>()?, gpu.zeros(1)?);
-    let (mix, mut expected) = (mix(&gpu)?, 0u32);
+    let streams = (0..100).map(|_| gpu.new_stream()).collect::<Result<Vec<_>, _>>()?;
+    let x = gpu.zeros(1)?;
+    let mix = mix(&gpu)?;
+    let mut expected = 0u32;
     for (salt, stream) in (0..300).zip(streams.iter().cycle()) {
         mix.queue(stream, &x, &x, &x, &salt)?;
         expected = expected.wrapping_mul(8).wrapping_add(salt);
@@ -100,7 +114,8 @@ fn a_hundred_streams_keep_one_order(gpu: Gpu) -> Result<()> {
 }
 
 fn streams_work_from_any_thread(gpu: Gpu) -> Result<()> {
-    let (total, one) = (gpu.zeros::<u32>(1)?, gpu.upload(&[1])?);
+    let total = gpu.zeros::<u32>(1)?;
+    let one = gpu.upload(&[1])?;
     let count = || {
         let stream = gpu.new_stream()?;
         (0..50).try_for_each(|_| stream.calculate(&total, &total, gpu::Arithmetic::Add, &one))
@@ -113,7 +128,9 @@ fn streams_work_from_any_thread(gpu: Gpu) -> Result<()> {
 }
 
 fn a_timer_measures_its_streams_work(gpu: Gpu) -> Result<()> {
-    let (stream, fill, out) = (gpu.new_stream()?, kernel(&gpu, "slow_fill")?, gpu.zeros::<i32>(1)?);
+    let stream = gpu.new_stream()?;
+    let fill = kernel(&gpu, "slow_fill")?;
+    let out = gpu.zeros::<i32>(1)?;
     let took = stream.time(|| launch(&stream, &fill, Launch::new(1, 1), args![&out, 1, SLOW]))?;
     // No processor takes a round, of six operations that each need the last, in a tenth of a nanosecond.
     assert!(took.as_nanos() > SLOW as u128 / 10, "{took:?}");
@@ -121,7 +138,8 @@ fn a_timer_measures_its_streams_work(gpu: Gpu) -> Result<()> {
 }
 
 fn a_stream_refuses_what_is_another_devices(gpu: Gpu) -> Result<()> {
-    let (other, buffer) = (gpu_suite::open(gpu.info().backend)?.new_stream()?, gpu.zeros::<u32>(1)?);
+    let other = gpu_suite::open(gpu.info().backend)?.new_stream()?;
+    let buffer = gpu.zeros::<u32>(1)?;
     assert_error!(other.fill(&buffer, 1), Error::WrongDevice);
     assert_error!(
         launch(&other, &kernel(&gpu, "nothing")?, Launch::new(1, 1), args![]),

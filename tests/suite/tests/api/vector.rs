@@ -41,12 +41,13 @@ fn agree(gpu: &Gpu, shapes: impl Fn(usize) -> Vec<[u32; 3]>) -> Result<()> {
         for shape in shapes(position) {
             let run = |kernel: &gpu::GpuKernel| -> Result<Vec<u32>> {
                 let gpu = kernel.module().gpu();
-                let (input, out) =
-                    (gpu.upload(&words)?, gpu.zeros::<u32>(3 * 24 * shape.iter().product::<u32>() as usize)?);
+                let input = gpu.upload(&words)?;
+                let out = gpu.zeros::<u32>(3 * 24 * shape.iter().product::<u32>() as usize)?;
                 launch(kernel, Launch::new(3, shape), args![&input, &out, 10])?;
                 Ok(out.to_vec()?)
             };
-            let (got, want) = (run(&vector)?, run(&shim.kernel(name)?)?);
+            let got = run(&vector)?;
+            let want = run(&shim.kernel(name)?)?;
             let difference = got.iter().zip(&want).position(|(got, want)| got != want);
             ensure!(
                 want.iter().any(|&word| word != 0) && difference.is_none(),
@@ -73,7 +74,9 @@ fn variants_share_the_variables_however_many_shapes_there_are(gpu: Gpu) -> Resul
     let kernel =
         compile(&gpu, "__device__ int total = 5; __global__ void k() { atomicAdd(&total, threadIdx.x + 1); }", "k")?;
     let widths = (1..=40).chain([64, 96]);
-    widths.clone().try_for_each(|width| launch(&kernel, Launch::new(1, width), args![]))?;
+    for width in widths.clone() {
+        launch(&kernel, Launch::new(1, width), args![])?;
+    }
     let expected: u32 = widths.map(|width| width * (width + 1) / 2).sum();
     assert_eq!(kernel.module().symbol::<u32>("total")?.to_vec()?, [5 + expected]);
     Ok(())
@@ -103,7 +106,8 @@ fn a_lane_that_is_off_touches_no_memory(gpu: Gpu) -> Result<()> {
                     __syncthreads();
                     out[t] = (end - n)[t] + (end - 3 * n)[3 * t + 2] + end[-1 - t * t % n] + ((char*)end - n)[t] + end[t / 8 * 99999 * (t >= n) - 1];
                 }";
-    let (kernel, out) = (compile(&gpu, text, "k")?, gpu.zeros::<i32>(5)?);
+    let kernel = compile(&gpu, text, "k")?;
+    let out = gpu.zeros::<i32>(5)?;
     let end = sparse(2 * PAGE, &[0]).expose_provenance() + PAGE;
     // SAFETY: the page before `end` is mapped, and the kernel reads only that.
     let end = unsafe { gpu.view_address::<i32>(end as u64, 0) }?;
@@ -125,8 +129,10 @@ fn an_index_may_wrap_in_a_huge_buffer(gpu: Gpu) -> Result<()> {
 }
 
 fn a_large_output_is_whole_at_any_alignment(gpu: Gpu) -> Result<()> {
-    let (add, length) = (crate::kernel(&gpu, "add")?, 4 << 20);
-    let (x, out) = (gpu.zeros::<f32>(length)?, gpu.zeros::<f32>(length + 1)?);
+    let add = crate::kernel(&gpu, "add")?;
+    let length = 4 << 20;
+    let x = gpu.zeros::<f32>(length)?;
+    let out = gpu.zeros::<f32>(length + 1)?;
     for start in [0, 1] {
         x.fill(1.0 + start as f32)?;
         launch(&add, Launch::linear(length, 256), args![&x, &x, &out.slice(start..)?, length as i32])?;

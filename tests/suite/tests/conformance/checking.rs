@@ -21,7 +21,8 @@ const UNCHECKABLE: [&str; 2] = ["cannot call printf", "cannot wait at a barrier 
 /// Every case runs checked on the checker, which would see a stray access, and on a GPU. Compiling them all once more
 /// for the other backends waits for `GPU_TEST_LONG`.
 pub fn trials(name: &str, case: &Arc<Case>, engines: &[(Engine, gpu::Result<Option<bool>>)]) -> Vec<Trial> {
-    let (own, finding) = (case.clone(), FINDINGS.iter().find(|(known, _)| *known == name).map(|(_, kind)| *kind));
+    let own = case.clone();
+    let finding = FINDINGS.iter().find(|(known, _)| *known == name).map(|(_, kind)| *kind);
     let plain = move |()| expect(finding, run(&own, CHECKER, None, &[]));
     // A checked kernel's divisions are defined, but its races are still races.
     let race = finding.filter(|&kind| kind == "data race");

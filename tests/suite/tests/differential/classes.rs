@@ -157,7 +157,8 @@ pub fn measure_on_host(kernels: &[String]) -> Result<Vec<Vec<u32>>> {
     writeln!(program, "for (unsigned word : own) std::printf(\"%u \", word); }} }}")?;
 
     let folder = tempfile::tempdir()?;
-    let (source, binary) = (folder.path().join("classes.cpp"), folder.path().join("classes"));
+    let source = folder.path().join("classes.cpp");
+    let binary = folder.path().join("classes");
     std::fs::write(&source, program)?;
     let built = Command::new("g++").args(["-std=c++17", "-w", "-o"]).args([&binary, &source]).output()?;
     ensure!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));

@@ -67,7 +67,8 @@ pub fn generate(seed: u64) -> String {
     let mut text = format!("// 32 1 1\ntypedef {} real;\n", if seed % 4 == 3 { "double" } else { "float" });
     text += include_str!("../../kernels/generated/dense.cuh");
     for index in 0..EXPRESSIONS {
-        let (ty, depth) = (['u', 'u', 'w'][index % 3], random.u32(2..=4));
+        let ty = ['u', 'u', 'w'][index % 3];
+        let depth = random.u32(2..=4);
         let value = Grammar { forms, leaves }.expression(&mut random, ty, depth);
         text += &replaceable(&format!("mix(own[{}], {value});\n", index % OUTPUTS), "");
     }
@@ -89,10 +90,12 @@ impl Grammar {
             return pick(random, choices).to_owned();
         }
         let mut parts = pick(random, (self.forms)(ty)).split('$');
-        let (mut text, mut last) = (parts.next().unwrap_or_default().to_owned(), None);
+        let mut text = parts.next().unwrap_or_default().to_owned();
+        let mut last = None;
         let longest = random.usize(..parts.clone().count());
         for (index, part) in parts.enumerate() {
-            let (letter, rest) = (char::from(part.as_bytes()[0]), &part[1..]);
+            let letter = char::from(part.as_bytes()[0]);
+            let rest = &part[1..];
             let operand = match (letter, last) {
                 ('k', _) => format!("{}u", random.u32(..32)),
                 (_, Some((known, operand))) if known == letter && random.u32(..8) == 0 => operand,

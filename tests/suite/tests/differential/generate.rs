@@ -63,7 +63,8 @@ pub fn generate(seed: u64) -> String {
         Generator { random, scope: Vec::new(), names: 0, budget: 0, callees: Vec::new(), has_whole_warps: false };
     let shapes =
         [[32, 1, 1], [64, 1, 1], [128, 1, 1], [96, 1, 1], [16, 4, 1], [8, 2, 4], [40, 1, 1], [5, 7, 1], [7, 1, 1]];
-    let ([x, y, z], returns_early) = (g.pick(&shapes), g.random.u32(..3) == 0);
+    let [x, y, z] = g.pick(&shapes);
+    let returns_early = g.random.u32(..3) == 0;
     g.has_whole_warps = x * y * z % 32 == 0 && !returns_early;
     let real = g.pick(&["float", "float", "float", "double"]);
     let mut text =
@@ -75,7 +76,8 @@ pub fn generate(seed: u64) -> String {
         g.start_function(3, &[("a", 'u'), ("r", 'u'), ("c", 'i'), ("w", 'w'), ("g", 'f'), ("p[$u & 3]", 'u')]);
         let context =
             if is_collective { whole.inner() } else { Context { returns: Some("return $u;"), ..whole.divergent() } };
-        let (body, result) = (g.block(&context, 3), g.expand("$u", 2));
+        let body = g.block(&context, 3);
+        let result = g.expand("$u", 2);
         let params = "const unsigned* in, unsigned n, unsigned a, unsigned& r, int c, u64 w, real& g, unsigned* p";
         let callee = format!(
             "__device__ unsigned f{index}({params}) {{\nconst unsigned t = rank();\n{body}return {result};\n}}\n"
@@ -181,8 +183,10 @@ impl Generator {
     }
 
     fn declaration(&mut self) -> String {
-        let (name, ty) = (self.fresh(), self.pick(&['u', 'u', 'i', 'w', 'f']));
-        let (value, kind) = (self.expand(&format!("${ty}"), 2), type_name(ty));
+        let name = self.fresh();
+        let ty = self.pick(&['u', 'u', 'i', 'w', 'f']);
+        let value = self.expand(&format!("${ty}"), 2);
+        let kind = type_name(ty);
         let (text, place) = match self.random.u32(..4) {
             0 => (format!("{kind} {name}; set({name}, {value});"), name),
             1 => (
@@ -223,16 +227,19 @@ impl Generator {
             if is_uniform { ["$n % 2 == 0", "$n"] } else { ["$b", "$u"] }.map(|form| self.expand(form, 2));
         match self.random.u32(..6) {
             0 => {
-                let (mut text, inner) =
-                    (format!("switch ({number} % 5) {{\n"), Context { may_break: !is_uniform, ..inner });
+                let mut text = format!("switch ({number} % 5) {{\n");
+                let inner = Context { may_break: !is_uniform, ..inner };
                 for label in ["case 0", "case 3", "default", "case 1"] {
-                    let (body, end) = (self.block(&inner, 1), self.pick(&["break;", "break;", ""]));
+                    let body = self.block(&inner, 1);
+                    let end = self.pick(&["break;", "break;", ""]);
                     text += &replaceable(&format!("{label}: {{\n{body}}} {end}\n"), "");
                 }
                 text + "}"
             }
             1 => {
-                let (label, first, second) = (self.fresh(), self.block(&context.inner(), 1), self.block(&inner, 2));
+                let label = self.fresh();
+                let first = self.block(&context.inner(), 1);
+                let second = self.block(&inner, 2);
                 format!("{{\n{{\n{first}}}\nif ({condition}) goto {label};\n{{\n{second}}}\n{label}:;\n}}")
             }
             2 | 3 => format!("if ({condition}) {{\n{}}} else {{\n{}}}", self.block(&inner, 2), self.block(&inner, 2)),
@@ -241,7 +248,8 @@ impl Generator {
     }
 
     fn repeat(&mut self, context: &Context) -> String {
-        let (counter, pragma) = (self.fresh(), self.pick(&["", "", "", "#pragma unroll\n", "#pragma unroll 1\n"]));
+        let counter = self.fresh();
+        let pragma = self.pick(&["", "", "", "#pragma unroll\n", "#pragma unroll 1\n"]);
         if context.mask.is_some() && self.random.bool() {
             let bound = self.one_of(&["$n % 4", "3"]);
             let mut body = self.block_with(&counter, 'n', &context.collective());
@@ -250,7 +258,8 @@ impl Generator {
             }
             return format!("{pragma}for (unsigned {counter} = 0; {counter} < {bound}; ++{counter}) {{\n{body}}}");
         }
-        let (start, bound) = (self.one_of(&["0", "t % 3", "$u % 4"]), self.expand("$u % 6", 1));
+        let start = self.one_of(&["0", "t % 3", "$u % 4"]);
+        let bound = self.expand("$u % 6", 1);
         let inner = Context { may_break: true, may_continue: true, ..context.divergent() };
         let body = self.block_with(&counter, 'u', &inner);
         let head = format!("{pragma}for (unsigned {counter} = {start}; {counter} < {bound}; ++{counter})");
@@ -259,7 +268,8 @@ impl Generator {
             1 => format!("{{ unsigned {counter} = {bound};\nwhile ({counter}-- > 0) {{\n{body}}}\n}}"),
             // It is first written inside the loop, and read in the next round and after it.
             2 => {
-                let (late, has) = (self.fresh(), self.fresh());
+                let late = self.fresh();
+                let has = self.fresh();
                 let update = self.expand(&format!("if ({has}) $U += {late};\nif ($b) {late} = $u, {has} = true;"), 1);
                 format!(
                     "{{ unsigned {late}; bool {has} = false;\n{head} {{\n{update}\n{body}}}\nif ({has}) a ^= {late};\n}}"
@@ -284,7 +294,8 @@ impl Generator {
     fn warp_operation(&mut self, context: &Context, may_nest: bool) -> String {
         let mask = context.mask.clone().unwrap_or_default();
         if may_nest && self.random.u32(..4) == 0 {
-            let (lanes, vote) = (self.fresh(), self.expand("$b", 2));
+            let lanes = self.fresh();
+let vote = self.expand("$b", 2);
             let body = self.block(&Context { is_uniform: false, mask: Some(lanes.clone()), returns: None, ..context.collective() }, 3);
             return format!("{{ const unsigned {lanes} = __ballot_sync({mask}, {vote});\nif ({lanes} >> lane() & 1) {{\n{body}}}\n}}");
         }

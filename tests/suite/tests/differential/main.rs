@@ -62,7 +62,8 @@ impl Kernel {
         let [x, y, z] = shape.collect::<Result<Vec<u32>, _>>()?[..] else { bail!("the first line is not `// X Y Z`") };
         let mut random = fastrand::Rng::with_seed(0);
         let input = Vec::from_iter((0..256).map(|_| random.u32(..) >> [0, 0, 0, 16, 29][random.usize(..5)]));
-        let (out, sums) = (gpu.zeros::<u32>((BLOCKS * x * y * z) as usize * OUTPUTS)?, gpu.zeros::<u32>(6)?);
+        let out = gpu.zeros::<u32>((BLOCKS * x * y * z) as usize * OUTPUTS)?;
+        let sums = gpu.zeros::<u32>(6)?;
         launch(Launch::new(BLOCKS, [x, y, z]), args![&gpu.upload(&input)?, &out, &sums, 37u32])?;
         Ok([out.to_vec()?, sums.to_vec()?].concat())
     }
@@ -119,15 +120,18 @@ type Wanted = LazyLock<Result<Vec<Vec<u32>>, String>, Box<dyn FnOnce() -> Result
 
 /// Each kernel comes with its name, and has its marks for shrinking.
 fn trials(name: &str, marked: Vec<(String, String)>, routes: &[Arc<Route>]) -> Vec<Trial> {
-    let (kernels, marked) =
-        (Arc::new(Vec::from_iter(marked.iter().map(|(_, text)| Kernel(plain(text))))), Arc::new(marked));
+    let kernels = Arc::new(Vec::from_iter(marked.iter().map(|(_, text)| Kernel(plain(text)))));
+    let marked = Arc::new(marked);
     let own = kernels.clone();
     let wanted: Arc<Wanted> = Arc::new(LazyLock::new(Box::new(move || {
         interpret(&Vec::from_iter(&*own)).map_err(|error| format!("{error:#}"))
     })));
     let trial = |route: &Arc<Route>| {
-        let (finder, route, kernels, marked, wanted) =
-            (route.clone(), route.clone(), kernels.clone(), marked.clone(), wanted.clone());
+        let finder = route.clone();
+        let route = route.clone();
+        let kernels = kernels.clone();
+        let marked = marked.clone();
+        let wanted = wanted.clone();
         let find =
             move || finder.idle.lock().map_or(None, |mut idle| idle.pop()).unwrap_or_else(|| finder.engine.open());
         trial_needing(route.name, name, find, move |mut gpu| {
@@ -136,12 +140,16 @@ fn trials(name: &str, marked: Vec<(String, String)>, routes: &[Arc<Route>]) -> V
                 Ok(got) if got == *wanted => Ok(()),
                 got => {
                     let agrees = |at: usize| got.as_ref().is_ok_and(|got| got[at] == wanted[at]);
-                    let mut suspects = marked.iter().enumerate().filter(|(at, _)| !agrees(*at));
-                    suspects.try_for_each(|(_, (name, text))| explain(&route, &mut gpu, name, text))?;
+                    let suspects = marked.iter().enumerate().filter(|(at, _)| !agrees(*at));
+                    for (_, (name, text)) in suspects {
+                        explain(&route, &mut gpu, name, text)?;
+                    }
                     bail!("the kernels differ only when they are compiled together: {:?}", got.err())
                 }
             });
-            route.idle.lock().into_iter().for_each(|mut idle| idle.push(Ok(gpu.clone())));
+            if let Ok(mut idle) = route.idle.lock() {
+                idle.push(Ok(gpu.clone()));
+            }
             result
         })
     };

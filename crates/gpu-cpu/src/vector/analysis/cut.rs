@@ -36,7 +36,9 @@ pub(crate) fn branches_before_barriers(function: &Function, block: &[Statement],
             Statement::Eval(value) => is_bound |= function.op(*value).is_barrier(),
             Statement::If { then, otherwise, .. } => {
                 found.extend(is_bound.then_some(statement as Site));
-                [then, otherwise].into_iter().for_each(|arm| branches_before_barriers(function, arm, found));
+                for arm in [then, otherwise] {
+                    branches_before_barriers(function, arm, found);
+                }
             }
             Statement::Loop { body, .. } | Statement::Scope { body, .. } => {
                 branches_before_barriers(function, body, found)
@@ -56,7 +58,9 @@ pub(crate) fn put_barriers_last(function: &mut Function, block: &mut Block) {
     for mut statement in std::mem::take(block) {
         match &mut statement {
             Statement::If { condition, then, otherwise } => {
-                [&mut *then, &mut *otherwise].into_iter().for_each(|arm| put_barriers_last(function, arm));
+                for arm in [&mut *then, &mut *otherwise] {
+                    put_barriers_last(function, arm);
+                }
                 let waits = |arm: &Block| arm.iter().any(|inner| holds_barrier(function, inner));
                 if !otherwise.is_empty() && waits(then) && !waits(otherwise) {
                     let opposite = Instruction {
@@ -107,7 +111,8 @@ impl Cutter<'_> {
 
     /// Turns each `if` that holds a barrier into scopes and exits, and every kind of barrier into the plain one.
     fn flatten(&mut self, block: Block) -> Block {
-        let (mut out, mut start) = (Vec::new(), 0);
+        let mut out = Vec::new();
+        let mut start = 0;
         for statement in block {
             if !holds_barrier(&self.function, &statement) {
                 out.push(statement);
@@ -126,8 +131,9 @@ impl Cutter<'_> {
                     out.push(Statement::Eval(barrier));
                 }
                 Statement::If { condition, then, otherwise } => {
-                    let (end, skip, fails) =
-                        (self.label(), self.label(), self.add(Op::Unary(Unary::Not, condition), Type::Bool));
+                    let end = self.label();
+                    let skip = self.label();
+                    let fails = self.add(Op::Unary(Unary::Not, condition), Type::Bool);
                     let guard =
                         Statement::If { condition: fails, then: vec![Statement::Exit(skip)], otherwise: Vec::new() };
                     let mut body = [vec![Statement::Eval(fails), guard], self.flatten(then)].concat();
@@ -152,7 +158,8 @@ impl Cutter<'_> {
     /// A GPU's warps leave a barrier together, and kernels rely on it: they read shared memory, shuffle,
     /// and overwrite what they read. Such a region, from `start` on, is cut before the shuffle.
     fn let_warps_catch_up(&mut self, block: &mut Block, start: usize) {
-        let (function, region) = (&self.function, &block[start..]);
+        let function = &self.function;
+        let region = &block[start..];
         let Some(wait) =
             region.iter().position(|statement| any_op(function, std::slice::from_ref(statement), is_warp_operation))
         else {
@@ -167,7 +174,8 @@ impl Cutter<'_> {
 
     /// Gives each region values of its own for those of other regions.
     fn localise(&mut self, block: &mut Block) {
-        let (mut region, mut own) = (Vec::new(), FxHashMap::default());
+        let mut region = Vec::new();
+        let mut own = FxHashMap::default();
         for mut statement in std::mem::take(block) {
             if !is_between_regions(&self.function, &statement) {
                 self.import_into(&mut statement, &mut own, &mut region);
@@ -195,10 +203,14 @@ impl Cutter<'_> {
             Statement::Set(_, value) => *value = self.import(*value, own, before),
             Statement::If { condition, then, otherwise } => {
                 *condition = self.import(*condition, own, before);
-                then.iter_mut().chain(otherwise).for_each(|inner| self.import_into(inner, own, before));
+                for inner in then.iter_mut().chain(otherwise) {
+                    self.import_into(inner, own, before);
+                }
             }
             Statement::Loop { body, .. } | Statement::Scope { body, .. } => {
-                body.iter_mut().for_each(|inner| self.import_into(inner, own, before));
+                for inner in body.iter_mut() {
+                    self.import_into(inner, own, before);
+                }
             }
             Statement::Exit(_) => {}
         }

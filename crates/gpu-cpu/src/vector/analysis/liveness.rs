@@ -15,12 +15,15 @@ impl Variables {
     }
 
     fn set(&mut self, variable: Variable, is_in: bool) {
-        let (word, bit) = (&mut self.0[variable.index() / 64], 1 << (variable.index() % 64));
+        let word = &mut self.0[variable.index() / 64];
+        let bit = 1 << (variable.index() % 64);
         *word = if is_in { *word | bit } else { *word & !bit };
     }
 
     fn add_all(&mut self, other: &Self) {
-        self.0.iter_mut().zip(&other.0).for_each(|(word, other)| *word |= other);
+        for (word, other) in self.0.iter_mut().zip(&other.0) {
+            *word |= other;
+        }
     }
 }
 
@@ -65,7 +68,8 @@ impl Liveness {
                 Statement::Set(variable, _) => live.set(*variable, false),
                 Statement::Exit(label) => *live = self.after_scope[label].clone(),
                 Statement::If { then, otherwise, .. } => {
-                    let (after, mut in_otherwise) = (live.clone(), live.clone());
+                    let after = live.clone();
+                    let mut in_otherwise = live.clone();
                     self.visit(function, then, live, false);
                     self.visit(function, otherwise, &mut in_otherwise, false);
                     live.add_all(&in_otherwise);

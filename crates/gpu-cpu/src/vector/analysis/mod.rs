@@ -69,7 +69,8 @@ pub(super) struct Kernel<'m> {
 impl<'m> Kernel<'m> {
     fn new(module: &'m Module, kernel: &'m ir::Kernel, variable_offsets: &'m [u64], body: Cut, is_cut: bool) -> Self {
         let Cut { function, counts } = body;
-        let (liveness, objects) = (Liveness::new(&function), Objects::new(module, &function));
+        let liveness = Liveness::new(&function);
+        let objects = Objects::new(module, &function);
         let pointers = PointsTo::new(module, kernel, &function);
         let mut before_barriers = FxHashSet::default();
         branches_before_barriers(&function, &function.body, &mut before_barriers);

@@ -104,7 +104,8 @@ impl<'b> Walk<'b> {
     }
 
     fn emit_strip(&self, builder: &mut Builder) {
-        let (label, ty) = (builder.label(), builder.function.variables[self.count.counter]);
+        let label = builder.label();
+        let ty = builder.function.variables[self.count.counter];
         let body = builder.block(|builder| {
             let first = builder.get(self.count.counter);
             let mut rounds = vec![Copier::default(); ROUNDS as usize];
@@ -155,7 +156,8 @@ impl<'b> Walk<'b> {
     /// Whether all the rounds of a strip are due, and none of them loads what an earlier one stores.
     fn fits(&self, builder: &mut Builder, counts: &[Value], first_round: &Copier) -> Value {
         let bound = first_round.value(self.count.bound);
-        let (first, last) = (counts[0], counts[counts.len() - 1]);
+        let first = counts[0];
+        let last = counts[counts.len() - 1];
         let rises = builder.compare(self.count.less(), first, last);
         let is_due = builder.compare(self.count.order, last, bound);
         let mut fits = builder.binary(Binary::And, rises, is_due);
@@ -166,8 +168,9 @@ impl<'b> Walk<'b> {
             });
             // The low halves may agree by chance, which costs only time.
             let [store, load] = [store, load].map(|address| builder.unary(Unary::Truncate, Type::I32, address));
-            let (ahead, one, span) =
-                (builder.binary(Binary::Sub, store, load), builder.word(1), builder.word(4 * ROUNDS - 1));
+            let ahead = builder.binary(Binary::Sub, store, load);
+            let one = builder.word(1);
+            let span = builder.word(4 * ROUNDS - 1);
             let past = builder.binary(Binary::Sub, ahead, one);
             let is_apart = builder.compare(Compare::UnsignedLessEqual, span, past);
             fits = builder.binary(Binary::And, fits, is_apart);

@@ -29,7 +29,8 @@ impl Emitter<'_> {
             Op::Compare(..) => is_integer(operation.from) && operands.iter().all(|part| part.lane(0).is_some()),
             _ => operation.ty == Type::Bool && operands.iter().all(|part| self.is_edge(part)),
         };
-        let (text, before) = (spell(operation, &texts, right, true), self.code.len());
+        let text = spell(operation, &texts, right, true);
+        let before = self.code.len();
         let name = self.code.define(vector_type(operation.ty), text, Facts { is_edge, ..Facts::UNKNOWN });
         if self.code.len() > before {
             self.code.weigh(weight(operation, right));
@@ -68,7 +69,8 @@ impl Emitter<'_> {
         }
         // A float costs as much in one lane as in all of them.
         let limit = if is_integer(ty) { self.scalar_limit() } else { 1 };
-        let (mut results, mut bases) = (Vec::<Lane>::with_capacity(self.lanes), Vec::new());
+        let mut results = Vec::<Lane>::with_capacity(self.lanes);
+        let mut bases = Vec::new();
         for index in 0..self.lanes {
             let lane = map(self, gather(index)?);
             if !bases.contains(&lane.base) {
@@ -84,7 +86,8 @@ impl Emitter<'_> {
 
     /// The cases that need no operation on whole vectors although an operand is one.
     fn shortcut(&mut self, operation: &Operation, operands: &[&Part]) -> Option<Part> {
-        let (ty, a) = (operation.ty, operands[0]);
+        let ty = operation.ty;
+        let a = operands[0];
         let indexed = |index, signed| Some(Part::Indexed(Indexed { base: Lane::ZERO, index, scale: 1, signed }));
         match (&operation.op, a) {
             (Op::Select(..), _) => a.known().map(|holds| operands[if holds == 1 { 1 } else { 2 }].clone()),

@@ -120,7 +120,9 @@ impl Code {
 
     /// Says that the last line stands for this many simple ones.
     pub(super) fn weigh(&mut self, weight: u32) {
-        self.lines.last_mut().into_iter().for_each(|line| line.weight = weight);
+        if let Some(line) = self.lines.last_mut() {
+            line.weight = weight;
+        }
     }
 
     pub(super) fn open(&mut self, head: impl fmt::Display) {
@@ -151,7 +153,9 @@ impl Code {
     /// Names the expression that `key` will find until the innermost brace closes.
     pub(super) fn insert(&mut self, key: Key, ty: &str, text: &str, facts: Facts) -> Name {
         let name = self.fresh(ty, text, facts);
-        self.scopes.last_mut().into_iter().for_each(|scope| scope.push(key.clone()));
+        if let Some(scope) = self.scopes.last_mut() {
+            scope.push(key.clone());
+        }
         self.known.insert(key, name);
         name
     }
@@ -223,7 +227,9 @@ impl Code {
                 pending.extend(waiting.get_mut(name.0 as usize).map(std::mem::take).unwrap_or_default());
             }
         }
-        let (mut text, mut weight, mut depth) = (String::new(), 0, 1);
+        let mut text = String::new();
+        let mut weight = 0;
+        let mut depth = 1;
         let mut current_file = None;
         for (line, _) in lines.iter().zip(is_needed).filter(|(_, is_needed)| *is_needed) {
             depth -= usize::from(line.text == "}");

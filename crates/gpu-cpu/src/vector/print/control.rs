@@ -57,7 +57,8 @@ pub(super) fn is_constant(mask: &Mask) -> bool {
 /// Whether a loop adds a multiple of the grid's size to a variable.
 fn steps_by_grid(function: &Function, body: &[Statement]) -> bool {
     fn has_grid(function: &Function, value: Value, depth: u32) -> bool {
-        let (op, mut found) = (function.op(value), false);
+        let op = function.op(value);
+        let mut found = false;
         op.for_each_operand(|operand| found |= depth > 0 && op.is_pure() && has_grid(function, operand, depth - 1));
         found || matches!(op, Op::Position(Position::GridDim, _))
     }
@@ -124,7 +125,8 @@ impl<'a> Emitter<'a> {
     pub(super) fn combine(&mut self, op: Binary, masks: &[Part]) -> Part {
         let [only] = masks else {
             let (left, right) = masks.split_at(masks.len() / 2);
-            let (left, right) = (self.combine(op, left), self.combine(op, right));
+            let left = self.combine(op, left);
+            let right = self.combine(op, right);
             return if left == right { left } else { self.binary(op, Type::Bool, &left, &right) };
         };
         only.clone()
@@ -207,7 +209,9 @@ impl<'a> Emitter<'a> {
         }
         let is_outer = target < self.regions.frame;
         if crossed == Level::Lane || (is_outer && crossed == Level::Gang) {
-            self.frames[target + 1..].iter_mut().for_each(|frame| frame.has_leaked = true);
+            for frame in &mut self.frames[target + 1..] {
+                frame.has_leaked = true;
+            }
         }
         if is_outer && crossed == Level::Block {
             return self.leave_region(target);
@@ -243,7 +247,8 @@ impl<'a> Emitter<'a> {
 
     /// Emits `fast` and `slow`, which do the same, to be chosen between by `test`.
     pub(super) fn fork(&mut self, test: &str, fast: impl FnOnce(&mut Self), slow: impl FnOnce(&mut Self)) {
-        let (entry, join) = (self.mask.clone(), self.frames.len());
+        let entry = self.mask.clone();
+        let join = self.frames.len();
         self.push_join(Frame::default());
         self.code.open(format!("if (__builtin_expect({test}, 1))"));
         fast(self);
@@ -276,7 +281,8 @@ impl<'a> Emitter<'a> {
             if let Some(holds) = lane.known() {
                 return self.block(arms[usize::from(holds == 0)]);
             }
-            let (entry, join) = (self.mask.clone(), self.frames.len());
+            let entry = self.mask.clone();
+            let join = self.frames.len();
             let level = if self.facts(Type::Bool, lane).per_gang { Level::Gang } else { Level::Block };
             self.push_join(Frame::default());
             for (index, head) in [format!("if ({})", lane.text(Type::Bool)), "else".to_owned()].into_iter().enumerate()
@@ -311,7 +317,8 @@ impl<'a> Emitter<'a> {
     fn masked(&mut self, site: Site, condition: Value, arms: [&'a [Statement]; 2]) {
         let masks = [self.narrowed(condition, true), self.narrowed(condition, false)];
         let waiting = &self.kernel.liveness.around_if[&site];
-        let (entry, join) = (self.mask.clone().unwrap_or_default(), self.frames.len());
+        let entry = self.mask.clone().unwrap_or_default();
+        let join = self.frames.len();
         self.push_join(Frame::default());
         let mut is_finished = [false; 2];
         for (index, (arm, mask)) in arms.into_iter().zip(&masks).enumerate() {
@@ -368,7 +375,8 @@ impl<'a> Emitter<'a> {
     fn repeat(&mut self, statement: &'a Statement, body: &'a [Statement]) {
         let is_whole =
             self.mask.as_ref().is_some_and(is_constant) && !self.assumed.divergent_loops.contains(&(statement, true));
-        let (far_accesses, outer) = (self.measures.far_accesses, self.strides_over_grid);
+        let far_accesses = self.measures.far_accesses;
+        let outer = self.strides_over_grid;
         self.strides_over_grid = steps_by_grid(self.function, body);
         if !is_whole {
             self.repeat_masked(statement, body);
@@ -401,7 +409,8 @@ impl<'a> Emitter<'a> {
         {
             self.code.line(format!("if (!({test})) break;"));
             self.block(if leaving == 0 { otherwise } else { then });
-            (rest, hands_over) = (after, true);
+            rest = after;
+            hands_over = true;
         }
         self.block(rest);
         self.close_loop(site, true);
@@ -448,7 +457,9 @@ impl<'a> Emitter<'a> {
 
     /// Notes what the choice of a gang's width needs to know of a loop, and says whether data decides when lanes leave it.
     fn measure_loop(&mut self, body: &[Statement]) -> bool {
-        let (mut vectors, mut is_innermost, mut is_ragged) = (Vec::new(), true, false);
+        let mut vectors = Vec::new();
+        let mut is_innermost = true;
+        let mut is_ragged = false;
         let mut calculations = 0;
         walk(body, &mut |statement| match statement {
             Statement::Eval(value) if self.function.op(*value).is_pure() => {

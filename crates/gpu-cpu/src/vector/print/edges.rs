@@ -26,7 +26,8 @@ impl Emitter<'_> {
         match *self.function.op(condition) {
             Op::Unary(Unary::Not, inner) => self.surely_within(inner, !wanted, depth),
             Op::Binary(op @ (Binary::And | Binary::Or), a, b) => {
-                let (a, b) = (self.surely_within(a, wanted, depth)?, self.surely_within(b, wanted, depth)?);
+                let a = self.surely_within(a, wanted, depth)?;
+                let b = self.surely_within(b, wanted, depth)?;
                 Some(self.lane_binary(
                     if (op == Binary::And) == wanted { Binary::And } else { Binary::Or },
                     Type::Bool,
@@ -51,10 +52,11 @@ impl Emitter<'_> {
 
     /// Compares the highest lane of one value with the lowest of the other, and checks that neither wraps in between.
     fn all_ordered(&mut self, op: Compare, at_most: Compare, values: [Value; 2]) -> Option<Lane> {
-        let (ty, mut pairs) = (self.function.type_of(values[0]), Vec::new());
+        let ty = self.function.type_of(values[0]);
+        let mut pairs = Vec::new();
         for part in 0..self.parts {
-            let (on, [low, high]) =
-                (known_lanes(&self.active(part), self.lanes)?, values.map(|value| self.part(value, part)));
+            let on = known_lanes(&self.active(part), self.lanes)?;
+            let [low, high] = values.map(|value| self.part(value, part));
             for lane in (0..self.lanes).filter(|lane| on >> lane & 1 == 1) {
                 pairs.push([low.lane(lane)?, high.lane(lane)?]);
             }
@@ -68,7 +70,8 @@ impl Emitter<'_> {
                 pairs.iter().filter(move |pair| pair.map(|lane| lane.base) == bases).map(move |pair| pair[side])
             };
             let [low, high] = [0, 1].map(|index| side(index).min_by_key(signed).zip(side(index).max_by_key(signed)));
-            let (low, high) = (low?, high?);
+            let low = low?;
+            let high = high?;
             let spans = [low, high]
                 .into_iter()
                 .filter(|(first, last)| first != last)

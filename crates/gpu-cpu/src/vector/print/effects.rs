@@ -22,7 +22,8 @@ impl Emitter<'_> {
             Op::Atomic { op, .. } => {
                 let arguments = format!("{}, {is_private}, {}", update(*op), scalar_type(ty));
                 if let Some(address) = operands[0].1.same() {
-                    let (values, mask) = (self.vector(ty, &operands[1].1), self.vector(Type::Bool, &self.active(part)));
+                    let values = self.vector(ty, &operands[1].1);
+                    let mask = self.vector(Type::Bool, &self.active(part));
                     let text = format!("atomic_together<{arguments}>({}, {values}, {mask})", address.text(Type::I64));
                     let old = self.code.name(Facts::UNKNOWN);
                     self.code.line(format!("{} {old} = {text};", vector_type(ty)));
@@ -68,7 +69,8 @@ impl Emitter<'_> {
             arguments.push(match *operand {
                 Part::Same(lane) => lane.text(*ty),
                 Part::Indexed(Indexed { base, index, scale, signed }) if *ty != Type::I32 => {
-                    let (index, sign) = (cells(Type::I32, &Part::Vector(index)), if signed { "sig" } else { "" });
+                    let index = cells(Type::I32, &Part::Vector(index));
+                    let sign = if signed { "sig" } else { "" };
                     format!("{} + {sign}({index}[lane]) * {}ull", base.text(Type::I64), scale as u64)
                 }
                 _ => format!("{}[lane]", cells(*ty, operand)),

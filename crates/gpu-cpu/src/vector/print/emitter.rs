@@ -97,7 +97,8 @@ pub(super) struct Emitter<'a> {
 
 impl<'a> Emitter<'a> {
     pub(super) fn new(kernel: &'a Kernel<'a>, plan: Plan, assumed: &'a mut Assumptions) -> Self {
-        let (function, lanes) = (&kernel.function, plan.isa.lanes());
+        let function = &kernel.function;
+        let lanes = plan.isa.lanes();
         let parts = plan.gang as usize / lanes;
         Self {
             module: kernel.module,
@@ -171,7 +172,8 @@ impl<'a> Emitter<'a> {
     /// How many of these statements can run a few parts at a time, each few from first to last.
     /// Their loads all come before their stores, and their variables are read before any is set.
     pub(super) fn straight_length(&self, block: &[Statement]) -> usize {
-        let (mut has_stored, mut set) = (false, Vec::new());
+        let mut has_stored = false;
+        let mut set = Vec::new();
         let mut fits = |statement: &Statement| match *statement {
             Statement::Set(variable, _) => {
                 set.push(variable);
@@ -228,7 +230,8 @@ impl<'a> Emitter<'a> {
         let Some(position) = self.upcoming.iter().rposition(|upcoming| *upcoming == value) else {
             return !matches!(&self.values[value.index()], Computed::Parts(done) if done.len() < self.group.end);
         };
-        let (op, place) = (self.function.op(value), self.code.place);
+        let op = self.function.op(value);
+        let place = self.code.place;
         let mut is_ready = (op.is_pure() || matches!(op, Op::Get(_))) && self.upcoming.len() - position <= MAX_EARLY;
         op.for_each_operand(|operand| is_ready = is_ready && self.evaluate_early(operand));
         if is_ready {
@@ -241,7 +244,8 @@ impl<'a> Emitter<'a> {
 
     fn evaluate(&mut self, value: Value, parts: Range<usize>) {
         let instruction = &self.function.values[value];
-        let (op, ty) = (&instruction.op, instruction.ty);
+        let op = &instruction.op;
+        let ty = instruction.ty;
         self.code.place = instruction.place;
         if parts.start == 0 {
             let computed = self.evaluate_once(value, op, ty);
@@ -324,9 +328,11 @@ impl<'a> Emitter<'a> {
                 );
             }
             Op::Element { base, index, stride, signed } => {
-                let (is_wide, is_small) = (self.function.type_of(index) == Type::I64, self.memory(value).is_small);
-                let (base, index, stride) =
-                    (self.part(base, part), self.part(index, part), stride.wrapping_mul(spread));
+                let is_wide = self.function.type_of(index) == Type::I64;
+                let is_small = self.memory(value).is_small;
+                let base = self.part(base, part);
+                let index = self.part(index, part);
+                let stride = stride.wrapping_mul(spread);
                 if !is_wide {
                     return self.element(&base, &index, stride, signed, is_small);
                 }
@@ -360,7 +366,8 @@ impl<'a> Emitter<'a> {
             Op::Ballot { .. } | Op::Match { .. } | Op::ActiveMask => return self.vote(op, part),
             _ => return self.effect(op, ty, part),
         };
-        let (mut operands, mut from) = (Vec::new(), None);
+        let mut operands = Vec::new();
+        let mut from = None;
         op.for_each_operand(|operand| {
             from.get_or_insert(self.function.type_of(operand));
             operands.push(self.part(operand, part));
@@ -431,7 +438,8 @@ impl<'a> Emitter<'a> {
                 self.code.define_early("u32", format!("range->block[{axis}]"), bounded(row_factor, MAX_THREADS.into()))
             }
             (Position::ThreadIdx, Blocks::Exactly(shape)) => {
-                let (ranks, stride) = (self.ranks(part), shape[..axis].iter().product::<u32>());
+                let ranks = self.ranks(part);
+                let stride = shape[..axis].iter().product::<u32>();
                 let row = self.binary(Binary::UnsignedDiv, Type::I32, &ranks, &Part::constant(stride.into()));
                 // Only lanes past the end of the block would be out of range along the last axis.
                 return match shape[axis + 1..].iter().product() {
@@ -488,7 +496,8 @@ impl<'a> Emitter<'a> {
         }
         let Object::Local(id) = object else { return Part::Same(start) };
 
-        let (threads, local) = (u64::from(self.plan.gang), &self.function.locals[id]);
+        let threads = u64::from(self.plan.gang);
+        let local = &self.function.locals[id];
         let gang = if self.kernel.is_cut { self.gang_index() } else { Lane::ZERO };
         let gang =
             self.element(&Part::Same(start), &Part::Same(gang), (threads * objects.local_bytes) as i64, true, true);

@@ -20,8 +20,10 @@ impl Emitter<'_> {
         {
             return word;
         }
-        let (ty, element) = (if bytes == 8 { Type::I64 } else { Type::I32 }, element_type(bytes));
-        let (mask, is_known) = (self.vector(Type::Bool, &self.active(part)), matches!(at, Part::Lanes(_)));
+        let ty = if bytes == 8 { Type::I64 } else { Type::I32 };
+        let element = element_type(bytes);
+        let mask = self.vector(Type::Bool, &self.active(part));
+        let is_known = matches!(at, Part::Lanes(_));
         self.remark(if is_known {
             "a strided load is a gather"
         } else {
@@ -40,7 +42,8 @@ impl Emitter<'_> {
     /// A column of a tile in shared memory. Its neighbours are loaded with it, since other parts are likely to want them.
     pub(super) fn load_column(&mut self, lanes: &[Lane]) -> Option<Name> {
         lanes.iter().all(|lane| lane.base == lanes[0].base).then_some(())?;
-        let (base, skipped) = (lanes[0].base_alone().text(Type::I64), lanes[0].offset & 12);
+        let base = lanes[0].base_alone().text(Type::I64);
+        let skipped = lanes[0].offset & 12;
         let rows = [0, 1, 2, 3].map(|first| {
             let offsets: String = lanes[first..]
                 .iter()

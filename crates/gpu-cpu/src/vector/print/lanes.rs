@@ -171,7 +171,8 @@ pub(super) fn is_integer(ty: Type) -> bool {
 }
 
 pub(super) fn literal(ty: Type, bits: u64) -> String {
-    let (single, double) = (f32::from_bits(bits as u32), f64::from_bits(bits));
+    let single = f32::from_bits(bits as u32);
+    let double = f64::from_bits(bits);
     match ty {
         Type::Void | Type::Bool => (bits != 0).to_string(),
         Type::I32 => format!("{bits}u"),
@@ -287,7 +288,8 @@ impl Emitter<'_> {
         match (vector_type(from), vector_type(to)) {
             (old, new) if old == new => name,
             (_, new) if to.size() == 4 => {
-                let (before, cast) = (self.code.len(), self.define_vector(to, format!("{new}({name})")));
+                let before = self.code.len();
+                let cast = self.define_vector(to, format!("{new}({name})"));
                 if self.code.len() > before {
                     self.code.weigh(0);
                 }
@@ -305,8 +307,9 @@ impl Emitter<'_> {
 
     /// Every fourth or eighth word of as many vectors, by halving, so that the fields of a struct share the first steps.
     fn deinterleave(&mut self, picks: &[Option<(Name, usize)>]) -> Option<Name> {
-        let (mut sources, count, phase) =
-            (distinct(picks.iter().flatten().map(|pick| pick.0)), picks.len(), picks[0]?.1);
+        let mut sources = distinct(picks.iter().flatten().map(|pick| pick.0));
+        let count = picks.len();
+        let phase = picks[0]?.1;
         let stride = Some(sources.len()).filter(|&stride| matches!(stride, 4 | 8) && phase < stride)?;
         let word = |lane: usize| lane * stride + phase;
         (0..count).all(|lane| picks[lane] == Some((sources[word(lane) / count], word(lane) % count))).then_some(())?;
@@ -326,7 +329,8 @@ impl Emitter<'_> {
             return thinned;
         }
         let sources = distinct(picks.iter().flatten().map(|pick| pick.0));
-        let (mut merged, count) = (sources[0], picks.len());
+        let mut merged = sources[0];
+        let count = picks.len();
         // Where each lane now is in `merged`.
         let mut places: Vec<_> =
             picks.iter().map(|pick| pick.filter(|pick| pick.0 == merged).map(|pick| pick.1)).collect();

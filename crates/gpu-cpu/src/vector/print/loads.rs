@@ -126,8 +126,10 @@ impl Emitter<'_> {
     }
 
     pub(super) fn load(&mut self, load: Value, address: Value, access: Access, part: usize) -> Part {
-        let (ty, memory) = (self.function.type_of(load), self.memory(address));
-        let (at, active) = (self.part(address, part), self.active(part));
+        let ty = self.function.type_of(load);
+        let memory = self.memory(address);
+        let at = self.part(address, part);
+        let active = self.active(part);
         let known = known_lanes(&active, self.lanes);
         let on = known.unwrap_or(u32::MAX);
         if let Some(mirrored) = self.load_from_mirror(ty, address, &at, access, on) {
@@ -186,7 +188,8 @@ impl Emitter<'_> {
 
     /// Consecutive elements, as integers.
     fn load_run(&mut self, start: Lane, mask: &Part, bytes: u8) -> Name {
-        let (ty, mut text) = (if bytes == 8 { Type::I64 } else { Type::I32 }, start.text(Type::I64));
+        let ty = if bytes == 8 { Type::I64 } else { Type::I32 };
+        let mut text = start.text(Type::I64);
         let is_masked = mask.known() != Some(1);
         if !is_masked && bytes == 4 {
             return self.read(false, "I", format!("AT(I, {})", start.address_text()), Facts::UNKNOWN, 1);
@@ -234,7 +237,8 @@ impl Emitter<'_> {
                 _ => self.load_narrow(lanes, bytes),
             };
         }
-        let (ty, mut merged) = (if bytes == 8 { Type::I64 } else { Type::I32 }, None);
+        let ty = if bytes == 8 { Type::I64 } else { Type::I32 };
+        let mut merged = None;
         for (start, bits) in runs {
             let mask = self.restrict(active, bits);
             let loaded = self.load_run(start, &mask, bytes);
@@ -285,12 +289,14 @@ impl Emitter<'_> {
     /// lengths. They lie on a grid, so that the loads of a struct's fields share them, but none reaches
     /// past the first or last of those words unless the memory `is_padded`.
     fn windows(&self, lanes: &[Lane], on: u32, is_padded: bool) -> Option<Vec<(Lane, u64)>> {
-        let (size, mut windows) = (4 * self.lanes as i64, Vec::new());
+        let size = 4 * self.lanes as i64;
+        let mut windows = Vec::new();
         for (base, bits) in group_lanes(lanes.len(), on, |lane| lanes[lane].base) {
             let mut offsets: Vec<_> =
                 (0..lanes.len()).filter(|lane| bits >> lane & 1 == 1).map(|lane| lanes[lane].offset as i64).collect();
             offsets.sort_unstable();
-            let (first, last) = (offsets[0], offsets[offsets.len() - 1]);
+            let first = offsets[0];
+            let last = offsets[offsets.len() - 1];
             if offsets.iter().any(|offset| offset % 4 != 0 || offset.unsigned_abs() > 1 << 60) {
                 return None;
             }

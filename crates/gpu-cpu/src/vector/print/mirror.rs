@@ -42,7 +42,8 @@ impl Emitter<'_> {
     /// Notes that shared memory really is read, if `address` may be in it.
     pub(super) fn note_read(&mut self, address: Value) {
         if !self.assumed.reads_shared && self.memory(address).may_be_shared {
-            (self.assumed.reads_shared, self.assumed.were_wrong) = (true, true);
+            self.assumed.reads_shared = true;
+            self.assumed.were_wrong = true;
         }
     }
 

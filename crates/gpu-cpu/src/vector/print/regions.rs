@@ -151,7 +151,8 @@ impl<'a> Emitter<'a> {
     }
 
     fn outer_scope(&mut self, frame: Frame<'a>, body: &'a [Statement]) -> bool {
-        let (index, was_masked) = (self.frames.len(), self.regions.is_masked);
+        let index = self.frames.len();
+        let was_masked = self.regions.is_masked;
         let waiting = (frame.level > Level::Block).then(|| self.reserve("M", self.parts));
         self.regions.waiting.insert(index, waiting.clone().unwrap_or_default());
         if let Some(waiting) = &waiting {
@@ -201,7 +202,9 @@ impl<'a> Emitter<'a> {
         if let Some((&count, tally)) = self.kernel.counts.get(&barrier).zip(self.regions.tally) {
             let any_count = Lane::named(self.code.name(Facts::UNIFORM));
             self.admit(count, Some(&vec![any_count; self.plan.gang as usize]), false);
-            self.block_wide(count).into_iter().for_each(|name| self.code.assign(name, tally));
+            for name in self.block_wide(count) {
+                self.code.assign(name, tally);
+            }
             self.code.assign(tally, 0);
         }
         true
@@ -231,7 +234,8 @@ impl<'a> Emitter<'a> {
         let mut updates = FxHashMap::default();
         for (&variable, _) in is_set.iter().filter(|(_, is_set)| **is_set) {
             if self.crosses(variable) && self.assumed.shapes[&variable].is_block_wide() {
-                let (ty, names) = (self.holders(variable).0, self.block_wide(variable));
+                let ty = self.holders(variable).0;
+                let names = self.block_wide(variable);
                 updates.insert(variable, names.iter().map(|old| self.code.variable(ty, old)).collect());
             }
         }
@@ -288,7 +292,9 @@ impl<'a> Emitter<'a> {
         self.finish_region();
         self.code.close();
         let frame = self.pop_frame();
-        saves.into_iter().for_each(|(at, slot)| self.code.line(format!("store(record + {at}, {slot});")));
+        for (at, slot) in saves {
+            self.code.line(format!("store(record + {at}, {slot});"));
+        }
         if frame.has_leaked {
             self.regions.is_masked = true;
             let mask = self.snapshot(&frame.arrived);
@@ -334,7 +340,9 @@ impl<'a> Emitter<'a> {
     /// The lanes that run have come to the end of their region.
     fn finish_region(&mut self) {
         if self.mask.is_some() {
-            self.regions.commits.clone().into_iter().for_each(|(slot, update, _)| self.code.assign(update, slot));
+            for (slot, update, _) in self.regions.commits.clone() {
+                self.code.assign(update, slot);
+            }
         }
         self.arrive(self.regions.frame);
     }
@@ -353,7 +361,8 @@ impl<'a> Emitter<'a> {
     /// The lanes that run wait at the end of the frame `target`, which is the block's.
     pub(super) fn wait_outside(&mut self, target: usize) {
         self.frames[target].is_reached = true;
-        let (waiting, mask) = (self.regions.waiting[&target].clone(), self.mask.take().unwrap_or_default());
+        let waiting = self.regions.waiting[&target].clone();
+        let mask = self.mask.take().unwrap_or_default();
         self.add_to_mask(&waiting, &mask);
     }
 }

@@ -58,7 +58,9 @@ impl Emitter<'_> {
         if let Some(bits) = fold(&operation.op, operation.ty, constant) {
             return Lane::constant(bits);
         }
-        let ([a, b, c], ty, from) = (operands, operation.ty, operation.from);
+        let [a, b, c] = operands;
+        let ty = operation.ty;
+        let from = operation.from;
         let simpler = match operation.op {
             Op::Binary(op, ..) if is_integer(ty) => self.integer_binary(op, ty, a, b),
             Op::Unary(op, _) if is_integer(ty) && is_integer(from) => self.integer_unary(op, from, ty, a),
@@ -104,8 +106,10 @@ impl Emitter<'_> {
 
     fn result_facts(&self, operation: &Operation, operands: [Lane; 3]) -> Facts {
         let [a, b, c] = [0, 1, 2].map(|position| self.facts(operation.operand_type(position), operands[position]));
-        let (ty, per_gang) = (operation.ty, a.per_gang || b.per_gang || c.per_gang);
-        let (any, divisor) = (u128::MAX, operands[1].known().filter(|&divisor| divisor > 0));
+        let ty = operation.ty;
+        let per_gang = a.per_gang || b.per_gang || c.per_gang;
+        let any = u128::MAX;
+        let divisor = operands[1].known().filter(|&divisor| divisor > 0);
         let common = u128::from(gcd(a.factor, b.factor));
         let quotient =
             |by: u64| (if a.factor.is_multiple_of(by) { a.factor / by } else { 1 }.into(), (a.max / by).into());
@@ -217,7 +221,8 @@ impl Emitter<'_> {
 
     /// An unsigned quotient or remainder, where the scalar's factor and the divisor divide one another.
     fn divide(&mut self, op: Binary, ty: Type, a: Lane, by: u64) -> Option<Lane> {
-        let (factor, is_quotient) = (self.facts(ty, a.base_alone()).factor.max(1), op == Binary::UnsignedDiv);
+        let factor = self.facts(ty, a.base_alone()).factor.max(1);
+        let is_quotient = op == Binary::UnsignedDiv;
         if self.facts(ty, a).max < by {
             return Some(if is_quotient { Lane::ZERO } else { a });
         }

@@ -7,7 +7,8 @@ use super::scalar::Operation;
 
 /// `right` is the second operand, if that is a constant.
 pub(super) fn spell(operation: &Operation, operands: &[String; 3], right: Option<u64>, is_vector: bool) -> String {
-    let ([a, b, c], ty) = (operands, operation.ty);
+    let [a, b, c] = operands;
+    let ty = operation.ty;
     match operation.op {
         Op::Unary(op, _) => unary(op, operation, a, is_vector),
         Op::Binary(op, ..) => binary(op, ty, a, b, right),
@@ -55,7 +56,8 @@ pub(super) fn weight(operation: &Operation, right: Option<u64>) -> u32 {
 }
 
 fn unary(op: Unary, operation: &Operation, a: &str, is_vector: bool) -> String {
-    let (ty, to) = (operation.ty, scalar_type(operation.ty));
+    let ty = operation.ty;
+    let to = scalar_type(operation.ty);
     let name = match op {
         Unary::Not if ty == Type::Bool && !is_vector => return format!("!{a}"),
         Unary::Not => return format!("~{a}"),

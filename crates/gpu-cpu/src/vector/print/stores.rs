@@ -35,8 +35,11 @@ impl Emitter<'_> {
         if !self.mirror_store(address, value, access, part) {
             return;
         }
-        let (ty, at, active) = (self.function.type_of(value), self.part(address, part), self.active(part));
-        let (value, known) = (self.part(value, part), known_lanes(&active, self.lanes));
+        let ty = self.function.type_of(value);
+        let at = self.part(address, part);
+        let active = self.active(part);
+        let value = self.part(value, part);
+        let known = known_lanes(&active, self.lanes);
         self.epoch += 1;
         self.buffer_stores += u32::from(self.memory(address).is_buffer);
         // Rows shorter than a cache line would leave lines half written.
@@ -57,7 +60,8 @@ impl Emitter<'_> {
         {
             let values = self.vector_bits(ty, &value);
             for (at, half) in word_pairs(lanes).into_iter().zip(["low", "high"]) {
-                let (at, values) = (Part::of(at), self.define_vector(Type::I32, format!("I({values}.{half})")));
+                let at = Part::of(at);
+                let values = self.define_vector(Type::I32, format!("I({values}.{half})"));
                 if self.delayed[part].first().is_some_and(|earlier| !are_related(&earlier.at, &at)) {
                     self.flush_stores(part);
                 }
@@ -95,7 +99,8 @@ impl Emitter<'_> {
             (Some(lane), _) => lane.text(ty),
             (None, Some(lane)) if ty.size() == 4 => format!("{}[{lane}]", self.vector(ty, value)),
             (None, _) => {
-                let (values, mask) = (self.vector(ty, value), self.vector(Type::Bool, mask));
+                let values = self.vector(ty, value);
+                let mask = self.vector(Type::Bool, mask);
                 format!("Cells<{}>({values})[__builtin_ctz(bits_of({mask}))]", memory_type(ty, 8))
             }
         };
@@ -118,7 +123,8 @@ impl Emitter<'_> {
             return self.code.line(format!("AT({}, {}) = {values};", vector_type(ty), start.address_text()));
         }
         let known = known_lanes(mask, self.lanes);
-        let (half, lower) = (self.lanes / 2, (1 << (self.lanes / 2)) - 1);
+        let half = self.lanes / 2;
+        let lower = (1 << (self.lanes / 2)) - 1;
         if let Some(bits) = known.filter(|&bits| bytes == 4 && (bits == lower || bits == lower << half)) {
             let (name, skipped) = if bits == lower { ("low", 0) } else { ("high", 4 * half as u64) };
             let values = self.vector_bits(ty, value);
@@ -145,8 +151,9 @@ impl Emitter<'_> {
     }
 
     fn scatter(&mut self, store: Value, at: &Part, values: Name, active: &Part, bytes: u8) {
-        let (element, mask, is_known) =
-            (element_type(bytes), self.vector(Type::Bool, active), matches!(at, Part::Lanes(_)));
+        let element = element_type(bytes);
+        let mask = self.vector(Type::Bool, active);
+        let is_known = matches!(at, Part::Lanes(_));
         self.note_far_access(store);
         self.remark(if is_known {
             "a strided store goes lane by lane"
@@ -166,7 +173,8 @@ impl Emitter<'_> {
 
     /// Emits the stores that a part has held back.
     pub(super) fn flush_stores(&mut self, part: usize) {
-        let (delayed, active) = (std::mem::take(&mut self.delayed[part]), self.active(part));
+        let delayed = std::mem::take(&mut self.delayed[part]);
+        let active = self.active(part);
         if delayed.is_empty() || self.store_windows(&delayed, &active).is_some() {
             return;
         }
@@ -209,7 +217,8 @@ impl Emitter<'_> {
 
     /// Shuffles the stores into whole vectors, if their addresses are known and close enough together.
     fn store_windows(&mut self, delayed: &[Delayed], active: &Part) -> Option<()> {
-        let (on, mut words) = (known_lanes(active, self.lanes)?, BTreeMap::new());
+        let on = known_lanes(active, self.lanes)?;
+        let mut words = BTreeMap::new();
         for (store, lane) in delayed.iter().flat_map(|store| (0..self.lanes).map(move |lane| (store, lane))) {
             let at = store.at.lane(lane).filter(|at| at.offset.is_multiple_of(4))?;
             words.extend((on >> lane & 1 == 1).then_some(((at.base, at.offset as i64), (store.values, lane))));
@@ -220,12 +229,15 @@ impl Emitter<'_> {
             if windows.last().is_none_or(|(start, _)| start.base != base || word(start) >= self.lanes as u64) {
                 windows.push((Lane { base, offset: offset as u64 }, vec![None; self.lanes]));
             }
-            windows.last_mut().into_iter().for_each(|(start, picks)| picks[word(start) as usize] = Some(pick));
+            if let Some((start, picks)) = windows.last_mut() {
+                picks[word(start) as usize] = Some(pick);
+            }
         }
         let least_fill = if self.lanes == 16 { 1 + delayed.len().min(4) } else { self.lanes };
         (words.len() >= least_fill * windows.len()).then_some(())?;
         for (start, picks) in windows {
-            let (values, bits) = (self.assemble(&picks), lanes_where(self.lanes, |word| picks[word].is_some()));
+            let values = self.assemble(&picks);
+            let bits = lanes_where(self.lanes, |word| picks[word].is_some());
             self.store_run(start, Type::I32, &Part::Vector(values), &mask_of(bits, self.lanes), 4, delayed[0].output);
         }
         Some(())

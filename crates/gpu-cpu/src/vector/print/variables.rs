@@ -48,13 +48,15 @@ impl Emitter<'_> {
 
     /// A shape that has changed in this pass has too few, but then the pass's code is not used.
     fn slots_of(&mut self, variable: Variable) -> Vec<Name> {
-        let (count, mut slots) = (self.holders(variable).1, self.slots.get(&variable).cloned().unwrap_or_default());
+        let count = self.holders(variable).1;
+        let mut slots = self.slots.get(&variable).cloned().unwrap_or_default();
         slots.resize_with(count, || self.code.name(Facts::UNKNOWN));
         slots
     }
 
     pub(super) fn get(&mut self, variable: Variable) -> Vec<Part> {
-        let (ty, slots) = (self.holders(variable).0, self.slots_of(variable));
+        let ty = self.holders(variable).0;
+        let slots = self.slots_of(variable);
         match self.assumed.shapes.get(&variable) {
             None => vec![Part::constant(0); self.parts],
             Some(Shape::Vectors) => {
@@ -69,7 +71,8 @@ impl Emitter<'_> {
     }
 
     pub(super) fn set(&mut self, variable: Variable, value: Value) {
-        let (ty, parts) = (self.function.variables[variable], self.all_parts(value));
+        let ty = self.function.variables[variable];
+        let parts = self.all_parts(value);
         let waiting = self.frames.iter().filter(|frame| frame.needs(variable)).map(|frame| frame.level).max();
         let must_blend = waiting == Some(Level::Lane);
         let lanes = (0..self.parts * self.lanes).map(|index| parts[index / self.lanes].lane(index % self.lanes));
@@ -81,10 +84,9 @@ impl Emitter<'_> {
             self.code.name_after(slot, self.function.values[value].name);
         }
         if let (Shape::Scalars(scalars), Some(lanes)) = (&self.assumed.shapes[&variable], lanes) {
-            slots
-                .iter()
-                .zip(&scalars.leaders)
-                .for_each(|(slot, &leader)| self.code.assign(*slot, lanes[leader].text(ty)));
+            for (slot, &leader) in slots.iter().zip(&scalars.leaders) {
+                self.code.assign(*slot, lanes[leader].text(ty));
+            }
             return;
         }
         for (index, (slot, part)) in slots.into_iter().zip(parts).enumerate() {
@@ -116,7 +118,9 @@ impl Emitter<'_> {
     /// Two lanes go on sharing a scalar if the new values are as far apart as the old.
     fn widen(&self, variable: Variable, old: Option<&Scalars>, new: &[Lane], per_gang: bool) -> Option<Scalars> {
         let ty = self.function.variables[variable];
-        let (mut groups, mut leaders, mut lanes) = (FxHashMap::default(), Vec::new(), Vec::new());
+        let mut groups = FxHashMap::default();
+        let mut leaders = Vec::new();
+        let mut lanes = Vec::new();
         for (index, lane) in new.iter().enumerate() {
             let before = old.map(|old| old.lanes[index]);
             let distance = match before {

@@ -18,8 +18,8 @@ impl Emitter<'_> {
     }
 
     pub(super) fn shuffle(&mut self, value: Value, lane: Value, part: usize) -> Part {
-        let (sources, from) =
-            (self.warp_of(part).map(|part| self.part(value, part)).collect::<Vec<_>>(), self.part(lane, part));
+        let sources = self.warp_of(part).map(|part| self.part(value, part)).collect::<Vec<_>>();
+        let from = self.part(lane, part);
         if sources[0].same().is_some() && sources.iter().all(|source| *source == sources[0]) {
             return sources[0].clone();
         }
@@ -73,7 +73,8 @@ impl Emitter<'_> {
     }
 
     fn bits_of_warp(&mut self, mask: &[Part]) -> Lane {
-        let (mut constant, mut terms) = (0, Vec::new());
+        let mut constant = 0;
+        let mut terms = Vec::new();
         for (on, shift) in mask.iter().zip((0..).step_by(self.lanes)) {
             match known_lanes(on, self.lanes) {
                 Some(bits) => constant |= bits << shift,

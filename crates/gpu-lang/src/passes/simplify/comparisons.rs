@@ -29,7 +29,8 @@ impl Simplifier<'_> {
                 Some(self.constant(Type::Bool, (op == NotEqual).into()))
             }
             (Type::Ptr, _) => {
-                let (distance, zero) = (self.distance(a, b)?, self.constant(Type::I64, 0));
+                let distance = self.distance(a, b)?;
+                let zero = self.constant(Type::I64, 0);
                 Some(self.compare(op, distance, zero))
             }
             _ => self.compare_with_constant(op, a, b).or_else(|| self.compare_halves(op, a, b)),
@@ -112,7 +113,8 @@ impl Simplifier<'_> {
             }
             _ if ty == Type::Bool => self.select_truth(condition, a, b),
             _ if ty == Type::F64 => {
-                let (a, b) = (self.as_single(a)?, self.as_single(b)?);
+                let a = self.as_single(a)?;
+                let b = self.as_single(b)?;
                 let single = self.select(condition, a, b);
                 Some(self.unary(Unary::FloatToFloat, ty, single))
             }

@@ -48,7 +48,8 @@ impl Simplifier<'_> {
         match statement {
             Statement::Eval(value) => self.eval(frame, *value),
             Statement::Set(variable, value) => {
-                let (variable, mut value) = (frame.variable(*variable), self.operand(frame, *value));
+                let variable = frame.variable(*variable);
+                let mut value = self.operand(frame, *value);
                 if self.out.variables[variable] != self.out.type_of(value) {
                     value = self.unary(Unary::Truncate, Type::I32, value);
                 }
@@ -122,7 +123,8 @@ impl Simplifier<'_> {
     }
 
     fn scope(&mut self, frame: &mut Frame<'_>, label: Label, body: &[Statement]) -> bool {
-        let (outside, first_assigned) = (self.open(), self.assigned.len());
+        let outside = self.open();
+        let first_assigned = self.assigned.len();
         let goes_on = self.statements(frame, body);
         if !self.is_exited[label.index()] {
             self.splice(outside);

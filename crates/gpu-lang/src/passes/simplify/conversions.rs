@@ -8,7 +8,8 @@ use crate::ir::{Access, Compare, Op, Type, Value};
 
 impl Simplifier<'_> {
     pub(super) fn rewrite_unary(&mut self, op: Unary, ty: Type, a: Value) -> Option<Value> {
-        let (from, range) = (self.out.type_of(a), self.facts.of(a));
+        let from = self.out.type_of(a);
+        let range = self.facts.of(a);
         Some(match (op, self.out.op(a).clone()) {
             (Not, Op::Unary(Not, x)) | (Neg, Op::Unary(Neg, x)) | (FloatToHalf, Op::Unary(HalfToFloat, x)) => x,
             (Bitcast, Op::Unary(Bitcast, x)) | (FloatToFloat, Op::Unary(FloatToFloat, x))
@@ -47,7 +48,8 @@ impl Simplifier<'_> {
                 self.unary(op, ty, x)
             }
             (FloatToFloat, Op::Binary(op @ (Add | Sub | Mul | Div), x, y)) if ty == Type::F32 => {
-                let (x, y) = (self.as_single(x)?, self.as_single(y)?);
+                let x = self.as_single(x)?;
+                let y = self.as_single(y)?;
                 self.binary(op, x, y)
             }
             (FloatToFloat, Op::Select(condition, x, y))
@@ -88,7 +90,8 @@ impl Simplifier<'_> {
 
     pub(super) fn rewrite_float(&mut self, op: Binary, ty: Type, a: Value, b: Value) -> Option<Value> {
         if matches!(op, Min | Max) {
-            let (a, b) = (self.as_single(a)?, self.as_single(b)?);
+            let a = self.as_single(a)?;
+            let b = self.as_single(b)?;
             let single = self.binary(op, a, b);
             return Some(self.unary(FloatToFloat, ty, single));
         }
@@ -128,7 +131,8 @@ impl Simplifier<'_> {
                 if let Some(known) = self.computed(&key) {
                     return Some(known);
                 }
-                let (a, b) = (low(self, a), if op == ShiftLeft { b } else { low(self, b) });
+                let a = low(self, a);
+                let b = if op == ShiftLeft { b } else { low(self, b) };
                 let result = self.binary(op, a, b);
                 self.numbers.insert(key, result);
                 result
@@ -142,10 +146,12 @@ impl Simplifier<'_> {
         if ty != Type::I64 {
             return None;
         }
-        let (left, right) = (self.facts.of(a), self.facts.of(b));
+        let left = self.facts.of(a);
+        let right = self.facts.of(b);
         let are_extended = self.is_extended(a) && (is_shift(op) || self.is_extended(b));
         let both = |min: i32, max: i64| left.within(min, max) && (is_shift(op) || right.within(min, max));
-        let (are_signed, are_unsigned) = (both(i32::MIN, i32::MAX.into()), both(0, u32::MAX.into()));
+        let are_signed = both(i32::MIN, i32::MAX.into());
+        let are_unsigned = both(0, u32::MAX.into());
         let extend = match op {
             Add | Sub | Mul | And | Or | Xor | ShiftLeft if are_extended && range.within(i32::MIN, i32::MAX) => {
                 SignExtend

@@ -7,7 +7,8 @@ use crate::ir::{Compare, Op, Type, Unary, Value};
 
 impl Simplifier<'_> {
     pub(super) fn rewrite_integer(&mut self, op: Binary, ty: Type, a: Value, b: Value) -> Option<Value> {
-        let (left, right) = (self.facts.of(a), self.facts.of(b));
+        let left = self.facts.of(a);
+        let right = self.facts.of(b);
         let holds = |compare| left.compare(compare, right, ty);
         match op {
             Sub | Xor if a == b => return Some(self.constant(ty, 0)),

@@ -139,7 +139,8 @@ impl Simplifier<'_> {
     fn initial_value(&mut self, ty: Type, address: Value, access: Access) -> Option<Value> {
         let (Object::Global(id), offset) = self.out.fixed_address(address)? else { return None };
         let global = &self.context.module.globals[id];
-        let (start, bytes) = (u32::try_from(offset).ok()?, u32::from(access.bytes));
+        let start = u32::try_from(offset).ok()?;
+        let bytes = u32::from(access.bytes);
         if global.space != Space::Immutable || start.checked_add(bytes)? > global.size {
             return None;
         }
@@ -165,7 +166,8 @@ impl Simplifier<'_> {
 
     /// Moves constants out to one last offset, and makes the index an `I32`, signed where it can be.
     pub(super) fn rewrite_element(&mut self, base: Value, index: Value, stride: i64, signed: bool) -> Option<Value> {
-        let (ty, range) = (self.out.type_of(index), self.facts.of(index));
+        let ty = self.out.type_of(index);
+        let range = self.facts.of(index);
         let is_wide = ty == Type::I64;
         let element = |this: &mut Self, base, index, signed, bytes| {
             let element = this.pure(Type::Ptr, Op::Element { base, index, stride, signed });
@@ -187,7 +189,8 @@ impl Simplifier<'_> {
             return element(self, base, narrow, op == Unary::SignExtend, 0);
         }
         let (rest, bits) = self.as_with_constant(index, Binary::Add)?;
-        let (step, bounds) = (Range::exactly(ty, bits).min, self.facts.of(rest));
+        let step = Range::exactly(ty, bits).min;
+        let bounds = self.facts.of(rest);
         // With enough low zeros, adding a small step carries nowhere.
         let fills_zeros = step >= 0 && step.unbounded_shr(bounds.zeros.min(31)) == 0;
         let is_exact =
@@ -197,7 +200,8 @@ impl Simplifier<'_> {
 
     /// The distance from `b` to `a`, if they are plainly in one object.
     pub(super) fn distance(&mut self, a: Value, b: Value) -> Option<Value> {
-        let ((a, from_a), (b, from_b)) = (self.out.split_offset(a), self.out.split_offset(b));
+        let (a, from_a) = self.out.split_offset(a);
+        let (b, from_b) = self.out.split_offset(b);
         let bytes = match *self.out.op(a) {
             _ if a == b => self.constant(Type::I64, 0),
             Op::Element { base, index, stride, signed } if base == b => {

@@ -66,8 +66,11 @@ pub(super) fn run(
     }
     let Simplifier { out, mut prologue, .. } = simplifier;
     prologue.extend(out.body);
-    (function.values, function.variables, function.locals) = (out.values, out.variables, out.locals);
-    (function.labels, function.body) = (out.labels, prologue);
+    function.values = out.values;
+    function.variables = out.variables;
+    function.locals = out.locals;
+    function.labels = out.labels;
+    function.body = prologue;
     Ok(())
 }
 
@@ -161,7 +164,8 @@ impl Simplifier<'_> {
     /// Copies one operation. Returns whether the code after it can run.
     fn eval(&mut self, frame: &mut Frame<'_>, value: Value) -> bool {
         let Instruction { op, ty, place, name } = &frame.source.values[value];
-        let (mut op, ty) = (op.clone(), *ty);
+        let mut op = op.clone();
+        let ty = *ty;
         self.place = frame.place.unwrap_or(*place);
         op.map_operands(|operand| self.operand(frame, operand));
         frame.values[value.index()] = match op {

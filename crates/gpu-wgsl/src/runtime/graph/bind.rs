@@ -155,7 +155,8 @@ impl Bound {
 impl Binder<'_> {
     /// The slots after a gate are those of its body's dispatches of a fixed size, in order.
     fn bind(&mut self, tape: Vec<Taped>, gate: u32) -> Result<Vec<Command>> {
-        let (mut commands, mut gated) = (Vec::new(), gate + 1..);
+        let mut commands = Vec::new();
+        let mut gated = gate + 1..;
         for command in tape {
             match command {
                 Taped::Dispatch { pipeline, ranges, parameters, size, resize } => {
@@ -223,7 +224,8 @@ impl Binder<'_> {
     }
 
     fn steer(&mut self, job: Job, source: &Range) -> Result<Command> {
-        let (pipeline, window) = (self.context.steering.get(self.context, &STEER)?.clone(), source.widened(256, 4));
+        let pipeline = self.context.steering.get(self.context, &STEER)?.clone();
+        let window = source.widened(256, 4);
         let job = Job { source: (source.start - window.start) as u32 / 4, ..job };
         let tables = [&self.state, &self.sizes, &self.parameters.buffer].map(|table| Range::all_of(table.clone()));
         let ranges = std::iter::once(window).chain(tables).collect();

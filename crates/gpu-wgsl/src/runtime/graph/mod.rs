@@ -122,7 +122,8 @@ impl<'a> Player<'a> {
             self.recorder().submit();
             return Ok(true);
         }
-        let (state, (sender, receiver)) = (Range::all_of(self.graph.bound.state.clone()), std::sync::mpsc::channel());
+        let state = Range::all_of(self.graph.bound.state.clone());
+        let (sender, receiver) = std::sync::mpsc::channel();
         self.recorder()
             .read_back(&state.part(u64::from(gate) * SLOT_BYTES, 4), move |word| _ = sender.send(word != [0; 4]))?;
         self.recorder = None;
@@ -130,7 +131,8 @@ impl<'a> Player<'a> {
         let is_open = receiver.try_recv().unwrap_or(true);
         if !is_open {
             // An inner loop that has ended tells little of the next, and the outer may have ended too.
-            (self.played, self.patience) = (FIRST_LOOK, FIRST_LOOK);
+            self.played = FIRST_LOOK;
+            self.patience = FIRST_LOOK;
         }
         Ok(is_open)
     }

@@ -73,7 +73,9 @@ impl Tape {
         parameters: &[u8],
         size: [u32; 3],
     ) {
-        let (pipeline, ranges, parameters) = (pipeline.clone(), ranges.to_vec(), parameters.to_vec());
+        let pipeline = pipeline.clone();
+        let ranges = ranges.to_vec();
+        let parameters = parameters.to_vec();
         self.push(Taped::Dispatch { pipeline, ranges, parameters, size, resize: None });
     }
 
@@ -106,10 +108,8 @@ fn record(
                 Action::While { flag, limit, .. } => (Some(flag), Some(limit)),
             };
             if let Some(flag) = flag {
-                let (flag, body) = (
-                    recorder.context.range_at(flag, 4)?,
-                    record(recorder, operator, steps, index + 1..steps[index].end)?,
-                );
+                let flag = recorder.context.range_at(flag, 4)?;
+                let body = record(recorder, operator, steps, index + 1..steps[index].end)?;
                 let body = taped(recorder, |recorder| {
                     body.into_iter().try_for_each(|command| as_dispatches(recorder, command))
                 })?;

@@ -23,8 +23,11 @@ pub(super) fn block(extents: [u32; 3]) -> String {
 }
 
 pub(super) fn parameters(signature: &Signature, text: &str) -> String {
-    let (mut out, mut fields, mut values) = (String::new(), String::new(), Vec::new());
-    let (mut binding, mut next_word) = (0, 0);
+    let mut out = String::new();
+    let mut fields = String::new();
+    let mut values = Vec::new();
+    let mut binding = 0;
+    let mut next_word = 0;
     for param @ Param { name, .. } in signature.params() {
         let cell: Vec<_> =
             (next_word..next_word + words(param)).map(|at| format!("gpu_words[{}][{}]", at / 4, at % 4)).collect();
@@ -65,7 +68,9 @@ pub(super) fn has_own_element(text: &str, param: &Param) -> bool {
 }
 
 fn without_comments(text: &str) -> String {
-    let (mut code, mut chars, mut depth) = (String::new(), text.chars().peekable(), 0u32);
+    let mut code = String::new();
+    let mut chars = text.chars().peekable();
+    let mut depth = 0u32;
     while let Some(c) = chars.next() {
         let mut is = |first, second| c == first && chars.next_if_eq(&second).is_some();
         if is('/', '*') {
@@ -94,7 +99,8 @@ fn element(pointee: Type) -> &'static str {
 
 /// A value's type in WGSL, and how to make it of its words.
 fn decode(ty: Type, cell: &[String]) -> (String, String) {
-    let (word, all) = (&cell[0], cell.join(", "));
+    let word = &cell[0];
+    let all = cell.join(", ");
     let (name, value) = match (ty.kind, ty.size) {
         (Kind::Bool, _) => ("bool", format!("{word} != 0")),
         (Kind::Signed, size @ ..=4) => ("i32", format!("extractBits(bitcast<i32>({word}), 0, {})", size * 8)),

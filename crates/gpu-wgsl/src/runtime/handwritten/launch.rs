@@ -39,7 +39,8 @@ impl HandwrittenKernel {
     }
 
     fn plan(&self, launch: &Launch, arguments: &Arguments<'_>) -> Result<(Vec<Array>, Arc<Pipeline>)> {
-        let (grid, limit) = (launch.grid, self.context.limits.max_compute_workgroups_per_dimension);
+        let grid = launch.grid;
+        let limit = self.context.limits.max_compute_workgroups_per_dimension;
         if grid.x > limit {
             return Err(
                 arguments.invalid(format!("the grid is {} along x, but hand-written WGSL takes {limit}", grid.x))
@@ -49,8 +50,8 @@ impl HandwrittenKernel {
             self.signature.params().iter().enumerate().filter_map(|(index, param)| Some((index, param.pointee?)));
         let mut arrays: Vec<Array> = Vec::new();
         for ((param, pointee), &stride) in pointers.zip(&self.shader.strides) {
-            let (view, writable) =
-                (arguments.view(&self.context, param, 0)?.filter(|view| view.bytes > 0), !pointee.is_const);
+            let view = arguments.view(&self.context, param, 0)?.filter(|view| view.bytes > 0);
+            let writable = !pointee.is_const;
             if let Some(view) = &view {
                 arguments.check_bindable(param, view.bytes, self.context.binding_limit())?;
                 let clashes = |other: &&Array| {
@@ -90,7 +91,8 @@ impl HandwrittenKernel {
         (arrays, pipeline): &(Vec<Array>, Arc<Pipeline>),
         blocks: Option<&Range>,
     ) -> Result<()> {
-        let (mut ranges, mut written_copies) = (Vec::new(), Vec::new());
+        let mut ranges = Vec::new();
+        let mut written_copies = Vec::new();
         for (slot, array) in (TRANSIT + 1..).zip(arrays) {
             if let Some(view) = array.in_place(arrays) {
                 ranges.push(view.clone());

@@ -104,7 +104,8 @@ fn poll(context: &Context, serial: u64, wait: wgpu::wgt::PollType<u64>) -> bool 
 
 /// Blocks until all the work so far is done.
 pub fn wait(context: &Arc<Context>) -> Result<()> {
-    let (serial, start) = (context.recorder().submit(), Instant::now());
+    let serial = context.recorder().submit();
+    let start = Instant::now();
     // An adapter that runs on the CPU needs the core.
     while context.is_gpu && start.elapsed() < SPINNING && !poll(context, serial, wgpu::wgt::PollType::Poll) {}
     while !advance(context, serial) {}

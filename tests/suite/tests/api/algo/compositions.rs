@@ -16,10 +16,14 @@ tests! {
 fn compaction_and_run_lengths_agree(gpu: Gpu) -> Result<()> {
     fn check<T: Sample>(trial: &mut Trial, (): ()) -> Result<()> {
         for len in trial.lengths() {
-            let (odds, mut level) = (trial.random.u32(1..20), 0);
+            let odds = trial.random.u32(1..20);
+            let mut level = 0;
             let flags = trial.values(len, |random| if random.u32(..odds) == 0 { random.u32(1..) } else { 0 });
             let xs: Vec<_> = flags.iter().map(|&flag| T::of((level += i64::from(flag % 2), level % 5).1)).collect();
-            let (x, is_kept, out, count) = (trial.view(&xs)?, trial.view(&flags)?, trial.room(len)?, trial.room(1)?);
+            let x = trial.view(&xs)?;
+            let is_kept = trial.view(&flags)?;
+            let out = trial.room(len)?;
+            let count = trial.room(1)?;
             let runs =
                 trial.run(|stream| compact(stream, &out, &count, &x, &is_kept).and(run_length_encode(stream, &x)))?;
             let mut kept: Vec<_> = xs.iter().zip(&flags).filter(|(_, flag)| **flag != 0).map(|(&x, _)| x).collect();
@@ -41,11 +45,9 @@ fn histograms_agree(gpu: Gpu) -> Result<()> {
     fn check<T: Sample>(trial: &mut Trial, (ranges,): (&[(usize, i64, i64)],)) -> Result<()> {
         for (len, &(bins, lower, upper)) in trial.lengths().into_iter().zip(ranges.iter().cycle()) {
             let numbers = trial.values(len, |random| random.i64(lower.saturating_sub(5)..=upper.saturating_add(5)));
-            let (x, counts, mut expected) = (
-                trial.view(&numbers.iter().map(|&number| T::of(number)).collect::<Vec<_>>())?,
-                trial.room(bins)?,
-                vec![0; bins],
-            );
+            let x = trial.view(&numbers.iter().map(|&number| T::of(number)).collect::<Vec<_>>())?;
+            let counts = trial.room(bins)?;
+            let mut expected = vec![0; bins];
             trial.run(|stream| histogram(stream, &counts, &x, T::of(lower)..T::of(upper)))?;
             for number in numbers.into_iter().filter(|number| (lower..upper).contains(number)) {
                 expected[(u128::from(number.abs_diff(lower)) * bins as u128 / u128::from(upper.abs_diff(lower)))
@@ -69,9 +71,11 @@ fn groups_agree(gpu: Gpu) -> Result<()> {
     fn check<V: Sample>(trial: &mut Trial, (): ()) -> Result<()> {
         for operator in operators(&trial.gpu) {
             for (len, spread) in [(0, 1), (1, 1), (3000, 1), (5000, 40), (2049, 100_000)] {
-                let (keys, values) =
-                    (trial.values(len, |random| random.i32(-spread..spread)), trial.values(len, V::small));
-                let (key, value, mut expected) = (trial.view(&keys)?, trial.view(&values)?, BTreeMap::new());
+                let keys = trial.values(len, |random| random.i32(-spread..spread));
+                let values = trial.values(len, V::small);
+                let key = trial.view(&keys)?;
+                let value = trial.view(&values)?;
+                let mut expected = BTreeMap::new();
                 let groups = trial.run(|stream| group_by(stream, &key, &value, operator))?;
                 for (&key, &value) in keys.iter().zip(&values) {
                     expected

@@ -25,8 +25,12 @@ pub const MANY: usize = 1_100_003;
 fn reductions_agree(gpu: Gpu) -> Result<()> {
     fn check<T: Sample>(trial: &mut Trial, (): ()) -> Result<()> {
         for len in trial.lengths().into_iter().chain([MANY]) {
-            let (xs, mut ys) = (trial.values(len, T::small), trial.values(len, T::small));
-            let (x, out, pair, index) = (trial.view(&xs)?, trial.room(1)?, trial.room(2)?, trial.room(1)?);
+            let xs = trial.values(len, T::small);
+            let mut ys = trial.values(len, T::small);
+            let x = trial.view(&xs)?;
+            let out = trial.room(1)?;
+            let pair = trial.room(2)?;
+            let index = trial.room(1)?;
             for operator in operators(&trial.gpu) {
                 trial.run(|stream| reduce(stream, &out, &x, operator))?;
                 out.holds(&[xs.iter().fold(T::identity(operator), |total, &x| total.combine(x, operator))])?;
@@ -58,9 +62,12 @@ fn reductions_agree(gpu: Gpu) -> Result<()> {
 }
 
 fn float_reductions_repeat_and_survive_extremes(gpu: Gpu) -> Result<()> {
-    let (mut trial, out, index) = (Trial::new(&gpu)?, gpu.zeros::<f32>(2)?, gpu.zeros(1)?);
+    let mut trial = Trial::new(&gpu)?;
+    let out = gpu.zeros::<f32>(2)?;
+    let index = gpu.zeros(1)?;
     let xs = trial.values(MANY, |random| random.f32() - 0.25);
-    let (x, first) = (gpu.upload(&xs)?, out.slice(..1)?);
+    let x = gpu.upload(&xs)?;
+    let first = out.slice(..1)?;
     let sums = (0..4)
         .map(|_| trial.run(|stream| reduce(stream, &first, &x, Operator::Sum)).and_then(|()| Ok(first.to_vec()?[0])))
         .collect::<Result<Vec<_>>>()?;
@@ -88,7 +95,9 @@ fn float_reductions_repeat_and_survive_extremes(gpu: Gpu) -> Result<()> {
 /// The inclusive and the exclusive scan.
 fn scanned<T: Sample>(values: &[T], operator: Operator) -> [Vec<T>; 2] {
     let mut totals = vec![T::identity(operator)];
-    values.iter().for_each(|&value| totals.push(totals[totals.len() - 1].combine(value, operator)));
+    for &value in values {
+        totals.push(totals[totals.len() - 1].combine(value, operator));
+    }
     [totals[1..].to_vec(), totals[..values.len()].to_vec()]
 }
 
@@ -99,7 +108,9 @@ fn scans_agree(gpu: Gpu) -> Result<()> {
                 let xs = trial.values(len, |random| {
                     if operator == Operator::Sum { T::small(random) } else { T::of(random.i64(..) >> 40) }
                 });
-                let (x, out, [inclusive, exclusive]) = (trial.view(&xs)?, trial.room(len)?, scanned(&xs, operator));
+                let x = trial.view(&xs)?;
+                let out = trial.room(len)?;
+                let [inclusive, exclusive] = scanned(&xs, operator);
                 trial.run(|stream| {
                     inclusive_scan(stream, &out, &x, operator).and(exclusive_scan(stream, &x, &x, operator))
                 })?;
@@ -123,8 +134,11 @@ fn sorts_agree(gpu: Gpu) -> Result<()> {
             let mut keys: Vec<K> = trial.values(len, |random| {
                 bytemuck::pod_read_unaligned(&(random.u64(..) & mask).to_le_bytes()[..size_of::<K>()])
             });
-            let (descends, mut places) = (trial.random.bool(), Vec::from_iter(0..len as u32));
-            let (alone, paired, values) = (trial.view(&keys)?, trial.view(&keys)?, trial.view(&places)?);
+            let descends = trial.random.bool();
+            let mut places = Vec::from_iter(0..len as u32);
+            let alone = trial.view(&keys)?;
+            let paired = trial.view(&keys)?;
+            let values = trial.view(&places)?;
             trial.run(|stream| match descends {
                 true => sort_descending(stream, &alone).and(sort_pairs_descending(stream, &paired, &values)),
                 false => sort(stream, &alone).and(sort_pairs(stream, &paired, &values)),
@@ -144,17 +158,21 @@ fn sorts_agree(gpu: Gpu) -> Result<()> {
 fn gathers_and_scatters_agree_and_check_their_indices(gpu: Gpu) -> Result<()> {
     fn check<T: Sample>(trial: &mut Trial, (): ()) -> Result<()> {
         for len in trial.lengths() {
-            let (xs, mut places) = (trial.values(len, |random| T::of(random.i64(..))), Vec::from_iter(0..len as u32));
+            let xs = trial.values(len, |random| T::of(random.i64(..)));
+            let mut places = Vec::from_iter(0..len as u32);
             trial.random.shuffle(&mut places);
-            let (x, indices, gathered, back) =
-                (trial.view(&xs)?, trial.view(&places)?, trial.room(len)?, trial.room(len)?);
+            let x = trial.view(&xs)?;
+            let indices = trial.view(&places)?;
+            let gathered = trial.room(len)?;
+            let back = trial.room(len)?;
             trial.run(|stream| {
                 gather(stream, &gathered, &x, &indices).and(scatter(stream, &back, &gathered, &indices))
             })?;
             gathered.holds(&places.iter().map(|&place| xs[place as usize]).collect::<Vec<_>>()).and(back.holds(&xs))?;
         }
-        let (x, out, indices) =
-            (trial.view(&[T::of(1), T::of(2), T::of(3)])?, trial.room(3)?, trial.view(&[1, 3, u32::MAX])?);
+        let x = trial.view(&[T::of(1), T::of(2), T::of(3)])?;
+        let out = trial.room(3)?;
+        let indices = trial.view(&[1, 3, u32::MAX])?;
         trial.run(|stream| scatter(stream, &out, &x, &indices))?;
         assert_error!(out.to_vec(), Error::Fault { sticky: false, .. }, "scatter", "3 places");
         out.holds(&[77, 1, 77].map(T::of))?;
@@ -170,11 +188,14 @@ fn segments_agree_and_check_their_offsets(gpu: Gpu) -> Result<()> {
     fn check<T: Sample>(trial: &mut Trial, (): ()) -> Result<()> {
         for operator in operators(&trial.gpu) {
             for len in trial.lengths().into_iter().filter(|len| len % 2 == 1 || *len == 0) {
-                let (xs, ends) = (trial.values(len, T::small), trial.offsets(len));
+                let xs = trial.values(len, T::small);
+                let ends = trial.offsets(len);
                 let scans: Vec<_> =
                     ends.windows(2).map(|ends| scanned(&xs[ends[0] as usize..ends[1] as usize], operator)).collect();
-                let (x, offsets, totals, out) =
-                    (trial.view(&xs)?, trial.view(&ends)?, trial.room(scans.len())?, trial.room(len)?);
+                let x = trial.view(&xs)?;
+                let offsets = trial.view(&ends)?;
+                let totals = trial.room(scans.len())?;
+                let out = trial.room(len)?;
                 trial.run(|stream| {
                     segmented_reduce(stream, &totals, &x, &offsets, operator)?;
                     segmented_inclusive_scan(stream, &out, &x, &offsets, operator)?;
@@ -193,8 +214,9 @@ fn segments_agree_and_check_their_offsets(gpu: Gpu) -> Result<()> {
         let zeros = vec![T::of(0); 40_000];
         let noise = trial.values(9000, |random| random.u32(..) >> random.u32(..32));
         for ends in [&[1, 40_000][..], &[0, 5, 4, 40_000], &[0, 39_999], &[0, u32::MAX, 40_000], &noise] {
-            let (x, offsets, totals) =
-                (trial.view(&zeros)?, trial.view(ends)?, trial.view(&vec![T::of(0); ends.len() - 1])?);
+            let x = trial.view(&zeros)?;
+            let offsets = trial.view(ends)?;
+            let totals = trial.view(&vec![T::of(0); ends.len() - 1])?;
             trial.run(|stream| segmented_reduce(stream, &totals, &x, &offsets, Operator::Sum))?;
             assert_error!(totals.to_vec(), Error::Fault { sticky: false, .. }, "offsets", "40000 values");
             trial.run(|stream| segmented_inclusive_scan(stream, &x, &x, &offsets, Operator::Sum))?;
@@ -209,17 +231,18 @@ fn segments_agree_and_check_their_offsets(gpu: Gpu) -> Result<()> {
 }
 
 fn expressions_agree(gpu: Gpu) -> Result<()> {
-    let (mut trial, saxpy, (odd, product)) = (Trial::new(&gpu)?, saxpy(), odd_product());
+    let mut trial = Trial::new(&gpu)?;
+    let saxpy = saxpy();
+    let (odd, product) = odd_product();
     for len in trial.lengths() {
-        let (xs, ys) = (trial.values(len, |random| random.u32(..100)), trial.values(len, f32::small));
-        let (x, y, shift, total, kept, count) = (
-            trial.view(&xs)?,
-            trial.view(&ys)?,
-            trial.view(&[0.5f32])?,
-            trial.room(1)?,
-            trial.room(len)?,
-            trial.room(1)?,
-        );
+        let xs = trial.values(len, |random| random.u32(..100));
+        let ys = trial.values(len, f32::small);
+        let x = trial.view(&xs)?;
+        let y = trial.view(&ys)?;
+        let shift = trial.view(&[0.5f32])?;
+        let total = trial.room(1)?;
+        let kept = trial.room(len)?;
+        let count = trial.room(1)?;
         trial.run(|stream| {
             saxpy.map(stream, &y, &[&Input::new(2f32), &*x, &*y, &*shift])?;
             odd.fold(stream, &total, &product, &[&*x])?;
@@ -237,8 +260,10 @@ fn expressions_agree(gpu: Gpu) -> Result<()> {
 }
 
 fn wrong_expressions_are_refused(gpu: Gpu) -> Result<()> {
-    let (stream, x, n, out) =
-        (gpu.default_stream(), gpu.upload(&[3f32, -4.0])?, gpu.zeros::<u32>(2)?, gpu.zeros::<f32>(1)?);
+    let stream = gpu.default_stream();
+    let x = gpu.upload(&[3f32, -4.0])?;
+    let n = gpu.zeros::<u32>(2)?;
+    let out = gpu.zeros::<f32>(1)?;
     // SAFETY: no text touches memory.
     let of_x = |text| unsafe { Expression::<f32>::new(text) }.array::<f32>("x");
     of_x("fabsf(x) // the size\n * 2").reduce(&stream, &out, Operator::Max, &[&x])?;
@@ -282,7 +307,8 @@ fn matrix_products_agree(gpu: Gpu) -> Result<()> {
             .flat_map(|shape| (0..4).map(move |way| (shape, way)))
             .filter(|(_, way)| is_full || way % 3 == 0)
         {
-            let ([transposes_a, transposes_b], has_epilogue) = ([way & 1 != 0, way & 2 != 0], way % 3 == 0);
+            let [transposes_a, transposes_b] = [way & 1 != 0, way & 2 != 0];
+            let has_epilogue = way % 3 == 0;
             let [a_count, b_count] = [(); 2].map(|()| if trial.random.bool() { batch } else { 1 });
             let [a, b, mut c, bias] =
                 [a_count * m * k, b_count * k * n, batch * m * n, n].map(|len| trial.values(len, T::small));
@@ -294,14 +320,17 @@ fn matrix_products_agree(gpu: Gpu) -> Result<()> {
             } else {
                 gemm
             };
-            let (out, aligned, operands) =
-                (trial.view(&c)?, trial.gpu.upload(&c)?, [trial.gpu.upload(&a)?, trial.gpu.upload(&b)?]);
+            let out = trial.view(&c)?;
+            let aligned = trial.gpu.upload(&c)?;
+            let operands = [trial.gpu.upload(&a)?, trial.gpu.upload(&b)?];
             let [a_view, b_view] = [trial.view(&a)?, trial.view(&b)?];
             trial.run(|stream| {
                 gemm.run(stream, &out, &a_view, &b_view).and(gemm.run(stream, &aligned, &operands[0], &operands[1]))
             })?;
             for (index, element) in c.iter_mut().enumerate() {
-                let (matrix, row, column) = (index / n / m, index / n % m, index % n);
+                let matrix = index / n / m;
+                let row = index / n % m;
+                let column = index % n;
                 let from_a =
                     |level| a[matrix % a_count * m * k + if transposes_a { level * m + row } else { row * k + level }];
                 let from_b = |level| {
@@ -322,7 +351,9 @@ fn matrix_products_agree(gpu: Gpu) -> Result<()> {
     }
     for_types!(gpu, check(): f32, i32, u64, f64);
 
-    let (c, x, one) = (gpu.upload(&[f32::NAN; 3])?, gpu.upload(&[-1f32, 0.5, 60.0])?, gpu.upload(&[1f32])?);
+    let c = gpu.upload(&[f32::NAN; 3])?;
+    let x = gpu.upload(&[-1f32, 0.5, 60.0])?;
+    let one = gpu.upload(&[1f32])?;
     let known = [
         (Activation::Gelu, [-0.158_655_25, 0.345_731_23, 60.0]),
         (Activation::Sigmoid, [0.268_941_43, 0.622_459_35, 1.0]),
@@ -342,8 +373,12 @@ fn matrix_products_agree(gpu: Gpu) -> Result<()> {
 }
 
 fn wrong_lengths_and_overlaps_are_refused(gpu: Gpu) -> Result<()> {
-    let (stream, x) = (gpu.default_stream(), gpu.zeros::<u32>(8)?);
-    let (front, middle, back, one) = (x.slice(..4)?, x.slice(2..6)?, x.slice(4..)?, gpu.zeros(1)?);
+    let stream = gpu.default_stream();
+    let x = gpu.zeros::<u32>(8)?;
+    let front = x.slice(..4)?;
+    let middle = x.slice(2..6)?;
+    let back = x.slice(4..)?;
+    let one = gpu.zeros(1)?;
     assert_error!(
         reduce(&stream, &front, &back, Operator::Sum),
         Error::InvalidInput(_),

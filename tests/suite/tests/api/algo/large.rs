@@ -21,9 +21,12 @@ fn expression(text: &str, arrays: &[&str]) -> Expression<u32> {
 
 /// `len` is not a multiple of 7919.
 fn check_length(gpu: &Gpu, len: u32) -> Result<()> {
-    let (stream, one) = (gpu.default_stream(), gpu.zeros::<u32>(1)?);
+    let stream = gpu.default_stream();
+    let one = gpu.zeros::<u32>(1)?;
     let [x, y, z] = [(); 3].map(|()| gpu.scratch::<u32>(len as usize));
-    let (x, y, z) = (x?, y?, z?);
+    let x = x?;
+    let y = y?;
+    let z = z?;
     let holds = |text: &str, values: &gpu::GpuBuffer<u32>| {
         expression(&format!("!({text})"), &["x"]).reduce(&stream, &one, Operator::Max, &[&len, values])?;
         anyhow::ensure!(one.to_vec()? == [0], "`{text}` fails among {len}");
@@ -47,7 +50,8 @@ fn check_length(gpu: &Gpu, len: u32) -> Result<()> {
     assert_eq!(one.to_vec()?, [len - len.div_ceil(16)]);
     holds("x == i / 15 * 16 + i % 15 + 1", &y.slice(..(len - len.div_ceil(16)) as usize)?)?;
 
-    let (offsets, totals) = (gpu.upload(&[0, 5, len - 3, len])?, gpu.zeros(3)?);
+    let offsets = gpu.upload(&[0, 5, len - 3, len])?;
+    let totals = gpu.zeros(3)?;
     segmented_reduce(&stream, &totals, &x, &offsets, Operator::Max).and(segmented_inclusive_scan(
         &stream,
         &y,
@@ -74,8 +78,10 @@ fn lengths_past_two_to_the_31_are_right(gpu: Gpu) -> Result<()> {
         return Err(Excused("the GPU has too little memory".to_owned()).into());
     }
     check_length(&gpu, (1 << 31) + 12_345)?;
-    let (stream, len) = (gpu.default_stream(), (1 << 32) + 5);
-    let (x, total) = (gpu.scratch::<i64>(len)?, gpu.zeros(1)?);
+    let stream = gpu.default_stream();
+    let len = (1 << 32) + 5;
+    let x = gpu.scratch::<i64>(len)?;
+    let total = gpu.zeros(1)?;
     x.fill(1).and(inclusive_scan(&stream, &x, &x, Operator::Sum)).and(reduce(&stream, &total, &x, Operator::Max))?;
     assert_eq!((total.to_vec()?, x.slice(len - 1..)?.to_vec()?), (vec![len as i64], vec![len as i64]));
     assert_error!(sort(&stream, &x), Error::InvalidInput(_), "32-bit indices");

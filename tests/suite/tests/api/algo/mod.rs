@@ -148,7 +148,8 @@ impl<T: Sample> Guarded<T> {
         let whole = self.whole.to_vec()?;
         let (before, rest) = whole.split_at(self.skipped);
         let (found, after) = rest.split_at(self.len());
-        let (name, len) = (std::any::type_name::<T>(), found.len());
+        let name = std::any::type_name::<T>();
+        let len = found.len();
         ensure!(
             [before, after].iter().all(|guard| bytemuck::cast_slice(guard).iter().all(|&byte: &u8| byte == GUARD)),
             "{len} {name} overran"
@@ -191,7 +192,8 @@ impl Trial {
     }
 
     fn view<T: Sample>(&mut self, values: &[T]) -> Result<Guarded<T>> {
-        let (skipped, guard) = (self.random.usize(1..6), bytemuck::pod_read_unaligned(&[GUARD; 8][..size_of::<T>()]));
+        let skipped = self.random.usize(1..6);
+        let guard = bytemuck::pod_read_unaligned(&[GUARD; 8][..size_of::<T>()]);
         let whole = self.gpu.upload(&[&[guard; 5][..skipped], values, &[guard; 40]].concat())?;
         Ok(Guarded { view: whole.slice(skipped..skipped + values.len())?, whole, skipped })
     }
@@ -214,7 +216,8 @@ impl Trial {
 
     /// The offsets of segments of `len` values: runs of empty ones, short ones, and a few that are very long.
     fn offsets(&mut self, len: usize) -> Vec<u32> {
-        let (mut offsets, mut end) = (vec![0], 0);
+        let mut offsets = vec![0];
+        let mut end = 0;
         while end < len || self.random.u8(..4) == 0 {
             let (count, most) = [(5000, 0), (300, 3), (40, 70), (1, len)][self.random.usize(..4)];
             for _ in 0..self.random.usize(1..=count) {

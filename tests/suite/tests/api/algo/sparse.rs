@@ -18,19 +18,16 @@ tests! {
 fn sparse_products_agree_however_uneven_the_rows(gpu: Gpu) -> Result<()> {
     fn check<T: Sample>(trial: &mut Trial, (): ()) -> Result<()> {
         for len in trial.lengths().into_iter().filter(|len| len % 2 == 0) {
-            let (width, ends) = (trial.random.usize(1..3000), trial.offsets(len));
-            let (places, entries, xs) = (
-                trial.values(len, |random| random.u32(..width as u32)),
-                trial.values(len, T::small),
-                trial.values(width, T::small),
-            );
-            let (offsets, columns, values, x, y) = (
-                trial.view(&ends)?,
-                trial.view(&places)?,
-                trial.view(&entries)?,
-                trial.view(&xs)?,
-                trial.room(ends.len() - 1)?,
-            );
+            let width = trial.random.usize(1..3000);
+            let ends = trial.offsets(len);
+            let places = trial.values(len, |random| random.u32(..width as u32));
+            let entries = trial.values(len, T::small);
+            let xs = trial.values(width, T::small);
+            let offsets = trial.view(&ends)?;
+            let columns = trial.view(&places)?;
+            let values = trial.view(&entries)?;
+            let x = trial.view(&xs)?;
+            let y = trial.room(ends.len() - 1)?;
             let matrix = trial.run(|stream| Csr::new(stream, width, &offsets, &columns, &values))?;
             // The matrix has its own copy.
             columns.fill(u32::MAX)?;
@@ -42,8 +39,10 @@ fn sparse_products_agree_however_uneven_the_rows(gpu: Gpu) -> Result<()> {
             y.holds(&ends.windows(2).map(row).collect::<Vec<_>>())?;
         }
         for (ends, places, problem) in [([0, 1, 2], [0, 1 << 30], "column"), ([0, 1 << 30, 2], [0, 1], "offsets")] {
-            let (offsets, columns, x, y) =
-                (trial.view(&ends)?, trial.view(&places)?, trial.room::<T>(2)?, trial.room(2)?);
+            let offsets = trial.view(&ends)?;
+            let columns = trial.view(&places)?;
+            let x = trial.room::<T>(2)?;
+            let y = trial.room(2)?;
             trial.run(|stream| Csr::new(stream, 2, &offsets, &columns, &x)?.multiply(stream, &y, &x))?;
             assert_error!(y.to_vec(), Error::Fault { sticky: false, .. }, problem);
         }
@@ -57,24 +56,29 @@ fn entries_become_sorted_rows_with_duplicates_summed(gpu: Gpu) -> Result<()> {
     fn check<T: Sample>(trial: &mut Trial, (): ()) -> Result<()> {
         for (len, height, width) in [(0, 0, 0), (0, 3, 2), (9, 1, 1), (5000, 60, 33), (3000, 70_000, 4_000_000_000u32)]
         {
-            let (down, across) =
-                (trial.values(len, |random| random.u32(..height)), trial.values(len, |random| random.u32(..width)));
-            let (entries, mut sums) = (trial.values(len, T::small), BTreeMap::new());
-            let (rows, columns, values) = (trial.view(&down)?, trial.view(&across)?, trial.view(&entries)?);
+            let down = trial.values(len, |random| random.u32(..height));
+            let across = trial.values(len, |random| random.u32(..width));
+            let entries = trial.values(len, T::small);
+            let mut sums = BTreeMap::new();
+            let rows = trial.view(&down)?;
+            let columns = trial.view(&across)?;
+            let values = trial.view(&entries)?;
             let matrix = trial
                 .run(|stream| Csr::from_entries(stream, [height as usize, width as usize], &rows, &columns, &values))?;
             for (place, &value) in down.into_iter().zip(across).zip(&entries) {
                 sums.entry(place).and_modify(|sum: &mut T| *sum = sum.plus(value)).or_insert(value);
             }
-            let ([offsets, columns], values) =
-                (matrix.structure(&trial.stream)?.map(|part| part.to_vec()), matrix.values().to_vec()?);
-            let (offsets, columns) = (offsets?, columns?);
+            let [offsets, columns] = matrix.structure(&trial.stream)?.map(|part| part.to_vec());
+            let values = matrix.values().to_vec()?;
+            let offsets = offsets?;
+            let columns = columns?;
             let places = (0..)
                 .zip(offsets.windows(2))
                 .flat_map(|(row, ends)| (ends[0]..ends[1]).map(move |at| (row, at as usize)));
             assert!(places.map(|(row, at)| ((row, columns[at]), values[at])).eq(sums), "{len} in {height} by {width}");
         }
-        let (places, values) = (trial.view(&[0, 2])?, trial.room::<T>(2)?);
+        let places = trial.view(&[0, 2])?;
+        let values = trial.room::<T>(2)?;
         let matrix = trial.run(|stream| Csr::from_entries(stream, [3, 2], &places, &places, &values))?;
         assert_error!(matrix.values().to_vec(), Error::Fault { sticky: false, .. }, "outside the matrix of 3 by 2");
         assert_error!(
@@ -121,7 +125,8 @@ fn a_matrix_that_a_graph_never_made_stays_in_its_buffers(gpu: Gpu) -> Result<()>
 /// The matrix whose rows have these columns and values.
 fn matrix_of<T: Sample>(trial: &Trial, rows: &[Vec<(u32, T)>]) -> Result<Csr<T>> {
     let ends = rows.iter().scan(0, |end, row| Some((*end += row.len() as u32, *end).1));
-    let ((columns, values), gpu): ((Vec<_>, Vec<_>), _) = (rows.iter().flatten().copied().unzip(), &trial.gpu);
+    let (columns, values): (Vec<_>, Vec<_>) = rows.iter().flatten().copied().unzip();
+    let gpu = &trial.gpu;
     Ok(Csr::new(
         &trial.stream,
         rows.len(),
@@ -142,8 +147,9 @@ fn searches_agree(gpu: Gpu) -> Result<()> {
             0 => (1..side).for_each(|vertex| rows[vertex as usize - 1].push((vertex, 0.0))),
             _ => rows[0].extend((0..side).step_by(50).map(|vertex| (vertex, 0.0))),
         }
-        let (edges, depths, mut expected) =
-            (matrix_of(&trial, &rows)?, trial.room(rows.len())?, vec![UNREACHED; rows.len()]);
+        let edges = matrix_of(&trial, &rows)?;
+        let depths = trial.room(rows.len())?;
+        let mut expected = vec![UNREACHED; rows.len()];
         trial.run(|stream| breadth_first(stream, &depths, &edges, 0, limit))?;
         let mut queue = VecDeque::from([(0, 0)]);
         while let Some((vertex, depth)) = queue.pop_front() {
@@ -165,7 +171,8 @@ fn searches_agree(gpu: Gpu) -> Result<()> {
 fn conjugate_gradient_converges_or_says_why_not(gpu: Gpu) -> Result<()> {
     fn check<T: Sample + Float + From<f32>>(trial: &mut Trial, (): ()) -> Result<()> {
         // A Poisson problem on a grid, with its rows and columns scaled unevenly.
-        let (side, scale) = (12u32, |point: u32| i64::from(1 + point % 7 * 3));
+        let side = 12u32;
+        let scale = |point: u32| i64::from(1 + point % 7 * 3);
         let row = |point: u32| {
             let beside = (0..side * side)
                 .filter(|other| (other / side).abs_diff(point / side) + (other % side).abs_diff(point % side) <= 1);
@@ -174,17 +181,20 @@ fn conjugate_gradient_converges_or_says_why_not(gpu: Gpu) -> Result<()> {
             )
         };
         let rows: Vec<_> = (0..side * side).map(row).collect();
-        let (matrix, wanted) = (matrix_of(trial, &rows)?, trial.values(rows.len(), T::small));
+        let matrix = matrix_of(trial, &rows)?;
+        let wanted = trial.values(rows.len(), T::small);
         let product = |row: &Vec<(u32, T)>| {
             row.iter().fold(T::of(0), |sum, &(column, value)| sum.plus(value.times(wanted[column as usize])))
         };
-        let (b, x) = (trial.view(&rows.iter().map(product).collect::<Vec<_>>())?, trial.room(rows.len())?);
+        let b = trial.view(&rows.iter().map(product).collect::<Vec<_>>())?;
+        let x = trial.room(rows.len())?;
         let mut solve =
             |solver: ConjugateGradient<T>, x: &gpu::GpuBuffer<T>, matrix: &Csr<T>, b: &gpu::GpuBuffer<T>| {
                 x.fill(T::of(0))?;
                 anyhow::Ok(trial.run(|stream| solver.solve(stream, x, matrix, b))?.report()?)
             };
-        let (solver, mut steps) = (ConjugateGradient::new(T::from(1e-7), 100_000), Vec::new());
+        let solver = ConjugateGradient::new(T::from(1e-7), 100_000);
+        let mut steps = Vec::new();
         for solver in [solver, solver.jacobi()] {
             let report = solve(solver, &x, &matrix, &b)?;
             let error = x
@@ -209,7 +219,8 @@ fn conjugate_gradient_converges_or_says_why_not(gpu: Gpu) -> Result<()> {
         assert_eq!(solve(solver, &x, &matrix, &b)?.outcome, Outcome::Breakdown);
 
         let indefinite = matrix_of(trial, &[vec![(0, T::of(1))], vec![(1, T::of(-2))]])?;
-        let (x, b) = (trial.view(&[T::of(0); 2])?, trial.view(&[T::of(1); 2])?);
+        let x = trial.view(&[T::of(0); 2])?;
+        let b = trial.view(&[T::of(1); 2])?;
         for solver in [solver, solver.jacobi()] {
             assert_eq!(
                 pollster::block_on(solver.solve(&trial.stream, &x, &indefinite, &b)?.report_async())?.outcome,

@@ -17,15 +17,20 @@ fn capture(gpu: &Gpu, work: impl FnOnce() -> gpu::Result<()>) -> gpu::Result<Gra
 
 /// Knows nothing of graphs: it allocates, uploads, changes what it uploaded, and uses two streams.
 fn layer(mix: &Mix, x: &GpuBuffer<u32>) -> gpu::Result<GpuBuffer<u32>> {
-    let (gpu, len) = (x.gpu(), x.len());
-    let (bias, sum, out) = (gpu.upload(&vec![2; len])?, gpu.zeros(len)?, gpu.zeros(len)?);
+    let gpu = x.gpu();
+    let len = x.len();
+    let bias = gpu.upload(&vec![2; len])?;
+    let sum = gpu.zeros(len)?;
+    let out = gpu.zeros(len)?;
     mix.queue(&gpu.new_stream()?, &bias, &bias, x, &0u32)?;
     mix.queue(&gpu.default_stream(), &sum, &sum, &bias, &1u32)?;
     out.copy_from(&sum).map(|()| out)
 }
 
 fn a_capture_replays_as_the_code_would_run(gpu: Gpu) -> Result<()> {
-    let (mix, x, mut out) = (mix(&gpu)?, gpu.zeros(2048)?, None);
+    let mix = mix(&gpu)?;
+    let x = gpu.zeros(2048)?;
+    let mut out = None;
     let twice = || layer(&mix, &layer(&mix, &x)?);
     let graph = capture(&gpu, || twice().map(|result| out = Some(result)))?;
     assert!(graph.memory_plan().planned_bytes() < graph.memory_plan().temporary_bytes());
@@ -39,9 +44,11 @@ fn a_capture_replays_as_the_code_would_run(gpu: Gpu) -> Result<()> {
 }
 
 fn other_threads_and_drops_do_not_disturb_a_capture(gpu: Gpu) -> Result<()> {
-    let (x, theirs) = (gpu.upload(&[1])?, gpu.upload(&[1])?);
+    let x = gpu.upload(&[1])?;
+    let theirs = gpu.upload(&[1])?;
     let graph = capture(&gpu, || {
-        let (mix, dropped) = (mix(&gpu)?, gpu.upload(&[2])?);
+        let mix = mix(&gpu)?;
+        let dropped = gpu.upload(&[2])?;
         mix.queue(&gpu.default_stream(), &x, &x, &dropped, &0u32)?;
         let meanwhile = || {
             drop(dropped);
@@ -58,7 +65,8 @@ fn other_threads_and_drops_do_not_disturb_a_capture(gpu: Gpu) -> Result<()> {
 }
 
 fn a_capture_refuses_to_take_its_work_for_done(gpu: Gpu) -> Result<()> {
-    let (x, unrelated) = (gpu.zeros::<u32>(1)?, gpu.upload(&[4])?);
+    let x = gpu.zeros::<u32>(1)?;
+    let unrelated = gpu.upload(&[4])?;
     let failed = capture(&gpu, || {
         x.fill(1)?;
         assert_eq!(unrelated.to_vec()?, [4]);

@@ -17,8 +17,12 @@ tests! {
 }
 
 fn a_condition_turns_off_every_kind_of_node(gpu: Gpu) -> Result<()> {
-    let (mix, x, builder) = (mix(&gpu)?, gpu.zeros::<u32>(300)?, gpu.graph());
-    let (flag, ones, at) = (builder.scalar(0)?, gpu.upload(&[1; 300])?, |index| x.slice(index..=index));
+    let mix = mix(&gpu)?;
+    let x = gpu.zeros::<u32>(300)?;
+    let builder = gpu.graph();
+    let flag = builder.scalar(0)?;
+    let ones = gpu.upload(&[1; 300])?;
+    let at = |index| x.slice(index..=index);
     let then = |body: &Stream| {
         body.copy(&x.slice(70..)?, &ones.slice(65..295)?)?;
         body.fill(&at(0)?, 0)?;
@@ -45,7 +49,8 @@ fn a_buffer_born_in_a_body_that_does_not_run_is_initialised(gpu: Gpu) -> Result<
     const LEN: usize = 2048;
     let never = gpu.zeros::<u32>(1)?;
     for way in ["a false condition", "a loop of no rounds", "a limit of 0", "a body that fails"] {
-        let (zeros_seen, upload_seen) = (gpu.zeros::<u32>(LEN)?, gpu.zeros::<u32>(LEN)?);
+        let zeros_seen = gpu.zeros::<u32>(LEN)?;
+        let upload_seen = gpu.zeros::<u32>(LEN)?;
         let builder = gpu.graph();
         let record = || {
             // These leave other values in the blocks that later temporaries would share.
@@ -79,7 +84,8 @@ fn a_buffer_born_in_a_body_that_does_not_run_is_initialised(gpu: Gpu) -> Result<
 
 /// Counts up to `target`, in at most `limit` rounds.
 fn count(stream: &Stream, rounds: &GpuBuffer<u32>, target: &GpuBuffer<u32>, limit: u32) -> gpu::Result<()> {
-    let (goes_on, one) = (stream.scalar(0)?, stream.scalar(1)?);
+    let goes_on = stream.scalar(0)?;
+    let one = stream.scalar(1)?;
     stream.fill(rounds, 0)?;
     stream.compare(&goes_on, rounds, Comparison::Less, target)?;
     stream.repeat_while(&goes_on, limit, |body| {
@@ -89,7 +95,8 @@ fn count(stream: &Stream, rounds: &GpuBuffer<u32>, target: &GpuBuffer<u32>, limi
 }
 
 fn loops_end_by_their_flag_or_their_limit(gpu: Gpu) -> Result<()> {
-    let (rounds, target) = (gpu.zeros(1)?, gpu.zeros(1)?);
+    let rounds = gpu.zeros(1)?;
+    let target = gpu.zeros(1)?;
     for limit in [0, 1, 20, u32::MAX] {
         let builder = gpu.graph();
         count(&builder, &rounds, &target, limit)?;
@@ -138,8 +145,11 @@ fn nested_bodies_count_collatz_steps(gpu: Gpu) -> Result<()> {
 }
 
 fn a_temporary_carries_its_value_round_a_loop(gpu: Gpu) -> Result<()> {
-    let (mix, len, builder) = (mix(&gpu)?, 2048, gpu.graph());
-    let (x, carried) = (gpu.zeros(len)?, builder.scratch(len)?);
+    let mix = mix(&gpu)?;
+    let len = 2048;
+    let builder = gpu.graph();
+    let x = gpu.zeros(len)?;
+    let carried = builder.scratch(len)?;
     builder.fill(&carried, 1)?;
     builder.repeat_while(&builder.scalar(1)?, 3, |body| {
         mix.queue(body, &x, &x, &carried, &0u32)?;
@@ -169,7 +179,8 @@ fn an_indirect_launch_reads_its_grid(gpu: Gpu) -> Result<()> {
         let count = u64::from(x * y * z);
         if count == 0 { [0; 5] } else { [count as u32, (count * u64::from(x + y + z - 3) / 2) as u32, x, y, z] }
     };
-    let (blocks, [plain, gated]) = (gpu.zeros::<u32>(70)?.slice(67..)?, [gpu.zeros(5)?, gpu.zeros(5)?]);
+    let blocks = gpu.zeros::<u32>(70)?.slice(67..)?;
+    let [plain, gated] = [gpu.zeros(5)?, gpu.zeros(5)?];
     for largest in [[6, 4, 3], [70_000, 2, 1]] {
         let builder = gpu.graph();
         launch_census(&builder, largest, &blocks, &plain)?;
@@ -192,7 +203,9 @@ fn an_indirect_launch_reads_its_grid(gpu: Gpu) -> Result<()> {
 }
 
 fn a_flag_fails_the_next_wait_and_spares_the_device(gpu: Gpu) -> Result<()> {
-    let (flag, seen, stream) = (gpu.zeros::<u32>(1)?, gpu.zeros::<u32>(1)?, gpu.new_stream()?);
+    let flag = gpu.zeros::<u32>(1)?;
+    let seen = gpu.zeros::<u32>(1)?;
+    let stream = gpu.new_stream()?;
     (0..1100).try_for_each(|_| stream.fail_if(&flag, "never"))?;
     crate::streams::launch(
         &stream,
@@ -214,7 +227,8 @@ fn a_flag_fails_the_next_wait_and_spares_the_device(gpu: Gpu) -> Result<()> {
 }
 
 fn a_body_that_fails_leaves_nothing_behind(gpu: Gpu) -> Result<()> {
-    let (x, builder) = (gpu.zeros::<u32>(1)?, gpu.graph());
+    let x = gpu.zeros::<u32>(1)?;
+    let builder = gpu.graph();
     let flag = builder.scalar(1)?;
     let strays = |body: &Stream| body.fill(&x, 1).and_then(|()| x.fill(2));
     assert_error!(builder.when(&flag, strays), Error::Graph(_), "the stream that it is given");
@@ -237,8 +251,11 @@ fn a_body_that_fails_leaves_nothing_behind(gpu: Gpu) -> Result<()> {
 fn failures_and_handwritten_shaders_obey_conditions(gpu: Gpu) -> Result<()> {
     let shader = "@compute @workgroup_size(1) fn bump(@builtin(workgroup_id) id: vec3u) { x[id.x] += 1; }";
     let bump = compile(&gpu, gpu::Source::new("").wgsl("bump", "unsigned* x", shader), "bump")?;
-    let (trapped, x, builder) = (compile(&gpu, source("faults.cu")?, "trapped")?, gpu.zeros::<u32>(5)?, gpu.graph());
-    let (blocks, traps) = (builder.scalar(2)?, builder.scalar(0)?);
+    let trapped = compile(&gpu, source("faults.cu")?, "trapped")?;
+    let x = gpu.zeros::<u32>(5)?;
+    let builder = gpu.graph();
+    let blocks = builder.scalar(2)?;
+    let traps = builder.scalar(0)?;
     // SAFETY: the view has an element for each block.
     builder.repeat_while(&blocks, 3, |body| unsafe {
         body.launch_indirect(&bump, Launch::new(4, 1), &blocks, args![x.slice(1..)?])

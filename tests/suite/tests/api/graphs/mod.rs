@@ -30,7 +30,8 @@ impl Mix {
         b: &GpuBuffer<u32>,
         salt: &dyn KernelArg,
     ) -> gpu::Result<()> {
-        let ([out_arg, a, b], len) = ([out as &dyn KernelArg, a, b], args![out.len() as i32]);
+        let [out_arg, a, b] = [out as &dyn KernelArg, a, b];
+        let len = args![out.len() as i32];
         streams::launch(stream, &self.0, Launch::linear(out.len(), 64), &[out_arg, a, b, salt, len[0]])
     }
 }

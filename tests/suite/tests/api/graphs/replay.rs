@@ -29,15 +29,19 @@ fn set<T: bytemuck::Pod>(graph: &Graph, input: &Input<T>, value: T) -> gpu::Resu
 }
 
 fn a_graph_replays_what_was_recorded(gpu: Gpu) -> Result<()> {
-    let (mix, x, builder) = (mix(&gpu)?, gpu.upload(&[1, 2])?, gpu.graph());
-    let (before, one) = (builder.zeros(2)?, builder.scratch(2)?);
+    let mix = mix(&gpu)?;
+    let x = gpu.upload(&[1, 2])?;
+    let builder = gpu.graph();
+    let before = builder.zeros(2)?;
+    let one = builder.scratch(2)?;
     builder.copy(&before, &x)?;
     builder.fill(&one, 1)?;
     mix.queue(&builder, &x, &x, &one, &0u32)?;
     assert_error!(mix.queue(&builder, &x, &x, &x, &1f32), Error::Argument { .. }, "salt");
     assert_error!(builder.sync(), Error::Graph(_), "cannot wait");
     assert_error!(before.to_vec(), Error::Graph(_), "not finished");
-    let (stream, graph) = ((*builder).clone(), builder.finish()?);
+    let stream = (*builder).clone();
+    let graph = builder.finish()?;
     assert_eq!((x.to_vec()?, before.to_vec()?), (vec![1, 2], vec![0, 0]));
     graph.replay()?;
     gpu.new_stream()?.replay(&graph)?;
@@ -49,8 +53,12 @@ fn a_graph_replays_what_was_recorded(gpu: Gpu) -> Result<()> {
 }
 
 fn a_replay_takes_new_inputs_and_buffers(gpu: Gpu) -> Result<()> {
-    let (mix, salt, builder) = (mix(&gpu)?, Input::new(100u32), gpu.graph());
-    let (input, output, scale) = (gpu.upload(&[1, 2, 3, 4])?, gpu.zeros(4)?, builder.scalar(10)?);
+    let mix = mix(&gpu)?;
+    let salt = Input::new(100u32);
+    let builder = gpu.graph();
+    let input = gpu.upload(&[1, 2, 3, 4])?;
+    let output = gpu.zeros(4)?;
+    let scale = builder.scalar(10)?;
     mix.queue(&builder, &output.slice(..1)?, &input.slice(3..)?, &scale, &salt)?;
     builder.copy(&output.slice(1..3)?, &input.slice(..2)?)?;
     builder.fill(&output.slice(3..)?, 7)?;
@@ -76,7 +84,8 @@ fn a_replay_takes_new_inputs_and_buffers(gpu: Gpu) -> Result<()> {
 }
 
 fn a_replacement_may_alias_another_buffer(gpu: Gpu) -> Result<()> {
-    let ([slow, source, copy], builder) = ([gpu.zeros::<i32>(1)?, gpu.zeros(1)?, gpu.zeros(1)?], gpu.graph());
+    let [slow, source, copy] = [gpu.zeros::<i32>(1)?, gpu.zeros(1)?, gpu.zeros(1)?];
+    let builder = gpu.graph();
     launch(&builder, &kernel(&gpu, "slow_fill")?, Launch::new(1, 1), args![&slow, 3, SLOW])?;
     builder.copy(&copy, &source)?;
     let graph = builder.finish()?;
@@ -87,8 +96,12 @@ fn a_replacement_may_alias_another_buffer(gpu: Gpu) -> Result<()> {
 }
 
 fn a_refused_change_leaves_the_graph_as_it_was(gpu: Gpu) -> Result<()> {
-    let (x, y, salt, builder) = (gpu.upload(&[1u32; 4])?, gpu.zeros(4)?, Input::new(2i32), gpu.graph());
-    let (scratch, spare) = (builder.scratch(4)?, gpu.zeros::<u32>(8)?);
+    let x = gpu.upload(&[1u32; 4])?;
+    let y = gpu.zeros(4)?;
+    let salt = Input::new(2i32);
+    let builder = gpu.graph();
+    let scratch = builder.scratch(4)?;
+    let spare = gpu.zeros::<u32>(8)?;
     mix(&gpu)?.queue(&builder, &scratch, &x, &x, &salt)?;
     builder.copy(&x, &y)?;
     builder.copy(&y, &scratch)?;
@@ -108,14 +121,19 @@ fn a_refused_change_leaves_the_graph_as_it_was(gpu: Gpu) -> Result<()> {
 }
 
 fn temporaries_share_memory_when_their_lives_are_apart(gpu: Gpu) -> Result<()> {
-    let (mix, len, builder) = (mix(&gpu)?, 4096, gpu.graph());
-    let (x, skip) = (gpu.upload(&vec![1; len])?, builder.scratch(len)?);
+    let mix = mix(&gpu)?;
+    let len = 4096;
+    let builder = gpu.graph();
+    let x = gpu.upload(&vec![1; len])?;
+    let skip = builder.scratch(len)?;
     builder.fill(&skip, 2)?;
-    let (mut layer, mut expected) = (x.clone(), 1);
+    let mut layer = x.clone();
+    let mut expected = 1;
     for salt in 0..10u32 {
         let next = if salt % 2 == 0 { builder.scratch(len) } else { builder.zeros(len) }?;
         mix.queue(&builder, &next, &layer, &skip, &salt)?;
-        (layer, expected) = (next, mixed(expected, 2, salt));
+        layer = next;
+        expected = mixed(expected, 2, salt);
     }
     builder.copy(&x, &layer)?;
     drop(layer);
@@ -129,7 +147,8 @@ fn temporaries_share_memory_when_their_lives_are_apart(gpu: Gpu) -> Result<()> {
 }
 
 fn nodes_wait_only_for_what_they_read_and_write(gpu: Gpu) -> Result<()> {
-    let (mix, builder) = (mix(&gpu)?, gpu.graph());
+    let mix = mix(&gpu)?;
+    let builder = gpu.graph();
     let [x, left, right, halves] = [gpu.zeros::<u32>(2)?, gpu.zeros(2)?, gpu.zeros(2)?, gpu.zeros(4)?];
     builder.fill(&x, 1)?;
     mix.queue(&builder, &left, &x, &x, &1u32)?;
@@ -150,9 +169,12 @@ fn nodes_wait_only_for_what_they_read_and_write(gpu: Gpu) -> Result<()> {
 }
 
 fn a_graph_keeps_its_buffers_and_notices_a_release(gpu: Gpu) -> Result<()> {
-    let (x, builder, mix) = (gpu.zeros(1)?, gpu.graph(), mix(&gpu)?);
+    let x = gpu.zeros(1)?;
+    let builder = gpu.graph();
+    let mix = mix(&gpu)?;
     mix.queue(&builder, &x, &gpu.upload(&[1])?, &gpu.upload(&[2])?, &0u32)?;
-    let (graph, _reuse) = (builder.finish()?, gpu.upload(&[9])?);
+    let graph = builder.finish()?;
+    let _reuse = gpu.upload(&[9])?;
     graph.replay()?;
     assert_eq!(x.to_vec()?, [13]);
     x.release()?;
@@ -168,7 +190,8 @@ fn a_graph_keeps_its_buffers_and_notices_a_release(gpu: Gpu) -> Result<()> {
 }
 
 fn raw_launches_and_wide_fills_are_recorded(gpu: Gpu) -> Result<()> {
-    let (x, builder) = (gpu.zeros::<[u32; 3]>(5)?, gpu.graph());
+    let x = gpu.zeros::<[u32; 3]>(5)?;
+    let builder = gpu.graph();
     builder.fill(&x, [1, 2, 3])?;
     let mut cells = [x.address()?, x.address()?, x.address()?, 0, 4];
     let pointers = cells.each_mut().map(|cell| std::ptr::from_mut(cell).cast());

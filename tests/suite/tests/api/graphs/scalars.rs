@@ -25,7 +25,8 @@ fn check<Operation: Copy + Debug, T: Scalar + Debug, U: Scalar + Debug>(
     queue: impl Fn(&Stream, &GpuBuffer<U>, &GpuBuffer<T>, Operation, &GpuBuffer<T>) -> gpu::Result<()>,
 ) -> Result<()> {
     let cases: Vec<_> = pairs.iter().flat_map(|pair| rules.iter().map(move |rule| (pair, rule))).collect();
-    let (results, builder) = (gpu.zeros::<U>(cases.len() + 1)?.slice(1..)?, gpu.graph());
+    let results = gpu.zeros::<U>(cases.len() + 1)?.slice(1..)?;
+    let builder = gpu.graph();
     for (index, &(&[a, b], &(operation, _))) in cases.iter().enumerate() {
         queue(&builder, &results.slice(index..=index)?, &builder.scalar(a)?, operation, &builder.scalar(b)?)?;
     }
@@ -65,7 +66,8 @@ fn integers_calculate_as_rust_does(gpu: Gpu) -> Result<()> {
         )*};
     }
     check_integers!(u32, i32, u64, i64);
-    let (stream, pair) = (gpu.default_stream(), gpu.zeros::<u32>(2)?);
+    let stream = gpu.default_stream();
+    let pair = gpu.zeros::<u32>(2)?;
     assert_error!(stream.convert(&pair, &pair), Error::InvalidView(_), "one element");
     assert_error!(stream.sqrt(&pair, &pair), Error::InvalidInput(_), "u32");
     Ok(())
@@ -93,7 +95,8 @@ fn floats_calculate_as_rust_does(gpu: Gpu) -> Result<()> {
     if has_doubles(&gpu) {
         check_floats!(f64);
     } else {
-        let (stream, double) = (gpu.default_stream(), gpu.zeros::<f64>(1)?);
+        let stream = gpu.default_stream();
+        let double = gpu.zeros::<f64>(1)?;
         assert_error!(stream.sqrt(&double, &double), Error::InvalidInput(_), "no doubles");
     }
     Ok(())

@@ -30,17 +30,20 @@ fn all_that_is_unsupported_is_listed_at_once(_: Gpu) -> Result<()> {
 }
 
 fn a_damaged_model_is_refused_or_planned_and_never_panics(_: Gpu) -> Result<()> {
-    let (folder, mut random) = (tempfile::tempdir()?, fastrand::Rng::with_seed(1));
+    let folder = tempfile::tempdir()?;
+    let mut random = fastrand::Rng::with_seed(1);
     let damaged = folder.path().join("damaged.onnx");
     fs::copy(path("vision.data"), folder.path().join("vision.data"))?;
     for name in ["encoder", "vision", "pieces"] {
-        let (whole, case) = (fs::read(path(&format!("{name}.onnx")))?, cases(name)?.remove(0));
+        let whole = fs::read(path(&format!("{name}.onnx")))?;
+        let case = cases(name)?.remove(0);
         for len in (0..whole.len()).step_by(whole.len() / 50) {
             assert!(matches!(Model::from_bytes(&whole[..len]), Err(Error::Malformed(_))), "{name} cut at {len}");
         }
         let mut planned = 0;
         for _ in 0..if crate::is_long_run() { 50_000 } else { 300 } {
-            let (mut bytes, at) = (whole.clone(), random.usize(..whole.len().min(3000)));
+            let mut bytes = whole.clone();
+            let at = random.usize(..whole.len().min(3000));
             bytes[at] = [0, 1, 127, 255, random.u8(..), bytes[at] ^ 1][random.usize(..6)];
             fs::write(&damaged, bytes)?;
             let backend = [Backend::Cpu, Backend::Cuda][random.usize(..2)];
@@ -54,8 +57,10 @@ fn a_damaged_model_is_refused_or_planned_and_never_panics(_: Gpu) -> Result<()> 
 
 fn external_data_has_to_be_whole_and_in_the_models_folder(_: Gpu) -> Result<()> {
     let outer = tempfile::tempdir()?;
-    let (folder, data) = (outer.path().join("model"), fs::read(path("vision.data"))?);
-    let (model, bytes) = (folder.join("vision.onnx"), fs::read(path("vision.onnx"))?);
+    let folder = outer.path().join("model");
+    let data = fs::read(path("vision.data"))?;
+    let model = folder.join("vision.onnx");
+    let bytes = fs::read(path("vision.onnx"))?;
     fs::create_dir(&folder)?;
     fs::write(&model, &bytes)?;
     fs::write(outer.path().join("sio.data"), &data)?;

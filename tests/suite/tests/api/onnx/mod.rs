@@ -68,13 +68,15 @@ impl Case {
     fn compare(&self, outputs: &[Tensor]) -> Result<()> {
         assert_eq!(outputs.len(), self.outputs.len());
         for (ours, listed) in outputs.iter().zip(&self.outputs) {
-            let (theirs, name) = (listed.tensor()?, &listed.name);
+            let theirs = listed.tensor()?;
+            let name = &listed.name;
             if theirs.data_type() != DataType::F32 {
                 ensure!(*ours == theirs, "{name} is {ours:?}, not {theirs:?}");
                 continue;
             }
             ensure!(ours.shape() == theirs.shape(), "{name} has the shape {:?}", ours.shape());
-            let (ours, theirs) = (ours.values::<f32>()?, theirs.values::<f32>()?);
+            let ours = ours.values::<f32>()?;
+            let theirs = theirs.values::<f32>()?;
             let tolerance = 1e-4 * theirs.iter().fold(0.0, |most, x| x.abs().max(most));
             for (index, (ours, theirs)) in ours.iter().zip(theirs).enumerate() {
                 ensure!((ours - theirs).abs() <= tolerance, "{name}[{index}] is {ours}, not {theirs}");

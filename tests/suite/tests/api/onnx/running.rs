@@ -28,7 +28,9 @@ fn every_operator_of_the_manual_agrees_with_onnxruntime(gpu: Gpu) -> Result<()> 
 }
 
 fn an_encoder_runs_at_any_length_with_the_kernels_that_it_lists(gpu: Gpu) -> Result<()> {
-    let (model, cases, mut listed) = (Model::load(path("encoder.onnx"))?, cases("encoder")?, Manifest::new());
+    let model = Model::load(path("encoder.onnx"))?;
+    let cases = cases("encoder")?;
+    let mut listed = Manifest::new();
     model.list_kernels(gpu.info().backend, &cases[0].inputs(), &mut listed)?;
     if gpu.info().backend == Backend::Static
         && !gpu::Bundle::linked().kernels().iter().any(|kernel| kernel.starts_with("normalize"))
@@ -39,7 +41,9 @@ fn an_encoder_runs_at_any_length_with_the_kernels_that_it_lists(gpu: Gpu) -> Res
     let mut session = Session::new(&gpu, &model).plan_limit(2);
     cases[0].check(&mut session)?;
     let modules = session.modules().count();
-    cases.iter().try_for_each(|case| case.check(&mut session))?;
+    for case in &cases {
+        case.check(&mut session)?;
+    }
 
     let mut live = Vec::new();
     for tokens in (1..=200)
@@ -89,7 +93,9 @@ fn branches_functions_defaults_and_computed_shapes_agree(gpu: Gpu) -> Result<()>
 fn pieces_agree_and_bad_values_are_errors(gpu: Gpu) -> Result<()> {
     let mut session = Session::new(&gpu, &Model::load(path("pieces.onnx"))?);
     let cases = cases("pieces")?;
-    cases.iter().try_for_each(|case| case.check(&mut session))?;
+    for case in &cases {
+        case.check(&mut session)?;
+    }
     let picks = |last: i64| Tensor::new(&[5, 2], &[0, 0, 0, 0, 0, 0, 0, 0, 0, last]);
     for (name, tensor, cause) in [
         ("picks", picks(9)?, "GatherND node \"gathernd8\": an index is out of range"),

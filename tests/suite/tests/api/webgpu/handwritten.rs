@@ -21,8 +21,11 @@ fn every_kind_of_argument_is_decoded(gpu: Gpu) -> Result<()> {
                   float3 corner, const float* absent, const short4* table, int* calls";
     let source =
         Source::new("#include <cuda_fp16.h>").wgsl("decode", params, include_str!("../../../kernels/decode.wgsl"));
-    let (kernel, out, calls) = (compile(&gpu, source, "decode")?, gpu.zeros::<f32>(12)?, gpu.zeros::<i32>(1)?);
-    let (half, table) = (gpu::half::f16::from_f32(-1.5), gpu.upload(&[[0i16, 0, 77, 0]])?);
+    let kernel = compile(&gpu, source, "decode")?;
+    let out = gpu.zeros::<f32>(12)?;
+    let calls = gpu.zeros::<i32>(1)?;
+    let half = gpu::half::f16::from_f32(-1.5);
+    let table = gpu.upload(&[[0i16, 0, 77, 0]])?;
     let args = args![&out, true, -3i8, 9u32, 0.25f32, half, 5i64 << 32, [1f32, 2., 3.], Null, &table, &calls];
     launch(&kernel, Launch::new(3, (8, 2)), args)?;
     assert_eq!(out.to_vec()?, [1., -3., 9., 0.25, -1.5, 5., 3., 12., 0., 77., 8., 0.]);
@@ -51,7 +54,8 @@ fn a_shader_replaces_only_its_own_kernel(gpu: Gpu) -> Result<()> {
     let cuda = "__global__ void copy(const int* a, int* b) { *b = -1; } __global__ void twice(int* x) { *x *= 2; }";
     // SAFETY: the source is our own.
     let module = unsafe { gpu.compile_module(Source::new(cuda).wgsl("copy", COPY_PARAMS, COPY), &["copy", "twice"]) }?;
-    let (from, to) = (gpu.upload(&[21])?, gpu.zeros::<i32>(1)?);
+    let from = gpu.upload(&[21])?;
+    let to = gpu.zeros::<i32>(1)?;
     launch(&module.kernel("copy")?, Launch::new(1, 1), args![&from, &to])?;
     launch(&module.kernel("twice")?, Launch::new(1, 1), args![&to])?;
     assert_eq!(to.to_vec()?, [42]);

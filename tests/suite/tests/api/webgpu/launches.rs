@@ -27,7 +27,9 @@ fn kernel(gpu: &Gpu, entry: &str) -> gpu::Result<GpuKernel> {
 }
 
 fn thousands_of_launches_keep_their_order(gpu: Gpu) -> Result<()> {
-    let (increment, values, snapshots) = (kernel(&gpu, "increment")?, gpu.zeros::<i32>(1500)?, gpu.zeros::<i32>(15)?);
+    let increment = kernel(&gpu, "increment")?;
+    let values = gpu.zeros::<i32>(1500)?;
+    let snapshots = gpu.zeros::<i32>(15)?;
     for n in 1..=1500 {
         launch(&increment, Launch::linear(n, 256), args![&values, n as i32])?;
         if n % 100 == 0 {
@@ -41,7 +43,9 @@ fn thousands_of_launches_keep_their_order(gpu: Gpu) -> Result<()> {
 }
 
 fn aliases_see_each_others_stores(gpu: Gpu) -> Result<()> {
-    let (chain, a, b) = (kernel(&gpu, "chain")?, gpu.upload(&[1, 2, 3])?, gpu.zeros::<i32>(2)?);
+    let chain = kernel(&gpu, "chain")?;
+    let a = gpu.upload(&[1, 2, 3])?;
+    let b = gpu.zeros::<i32>(2)?;
     launch(&chain, Launch::new(1, 1), args![a.slice(1..)?, &b])?;
     launch(&chain, Launch::new(1, 1), args![a.slice(1..)?, a.slice(1..)?])?;
     assert_eq!((a.to_vec()?, b.to_vec()?), (vec![1, 101, 101], vec![101, 2]));
@@ -49,7 +53,8 @@ fn aliases_see_each_others_stores(gpu: Gpu) -> Result<()> {
 }
 
 fn views_start_at_any_byte(gpu: Gpu) -> Result<()> {
-    let (copy, mut model) = (kernel(&gpu, "copy_bytes")?, (0..=255).collect::<Vec<u8>>());
+    let copy = kernel(&gpu, "copy_bytes")?;
+    let mut model = (0..=255).collect::<Vec<u8>>();
     let bytes = gpu.upload(&model)?;
     for (from, to) in [(0, 17), (33, 66), (67, 249), (243, 0)] {
         launch(&copy, Launch::new(1, 7), args![bytes.slice(from..)?, bytes.slice(to..)?])?;
@@ -89,8 +94,10 @@ fn a_buffer_too_large_to_bind_is_used_through_slices(_: Gpu) -> Result<()> {
     let gpu = WgslOptions::default().baseline(true).open(0)?;
     gpu.set_cache(Cache::off());
     let len = (128 << 20) / 4 + 1000;
-    let (chain, large) = (kernel(&gpu, "chain")?, gpu.zeros::<i32>(len)?);
-    let (head, tail) = (large.slice(3..5)?, large.slice(len - 2..)?);
+    let chain = kernel(&gpu, "chain")?;
+    let large = gpu.zeros::<i32>(len)?;
+    let head = large.slice(3..5)?;
+    let tail = large.slice(len - 2..)?;
     large.slice(2..4)?.write(&[5, 6])?;
     launch(&chain, Launch::new(1, 1), args![&head, &tail])?;
     assert_eq!(tail.to_vec()?, [105, 6]);
@@ -116,7 +123,8 @@ fn output_comes_in_launch_order_with_no_wait(gpu: Gpu) -> Result<()> {
     let print = move |text: &[u8]| sender.send(String::from_utf8_lossy(text).into_owned()).unwrap();
     let gpu = WgslOptions::default().baseline(gpu.info().features.is_empty()).on_print(print).open(0)?;
     gpu.set_cache(Cache::off());
-    let (say, shout) = (kernel(&gpu, "say")?, kernel(&gpu, "shout")?);
+    let say = kernel(&gpu, "say")?;
+    let shout = kernel(&gpu, "shout")?;
     for (n, kernel) in [&say, &shout, &say].into_iter().enumerate() {
         launch(kernel, Launch::new(1, 1), args![n as i32 + 1])?;
     }
@@ -127,8 +135,11 @@ fn output_comes_in_launch_order_with_no_wait(gpu: Gpu) -> Result<()> {
 }
 
 fn a_failed_assertion_comes_at_the_next_wait_and_the_device_goes_on(gpu: Gpu) -> Result<()> {
-    let (insist, out) = (kernel(&gpu, "insist")?, gpu.zeros::<i32>(1)?);
-    (0..400).try_for_each(|n| launch(&insist, Launch::new(1, 1), args![&out, n]))?;
+    let insist = kernel(&gpu, "insist")?;
+    let out = gpu.zeros::<i32>(1)?;
+    for n in 0..400 {
+        launch(&insist, Launch::new(1, 1), args![&out, n])?;
+    }
     drop(gpu.zeros::<i32>(1)?);
     assert_error!(out.to_vec(), Error::Fault { sticky: false, .. }, "n < 300", "webgpu.cu:");
     assert_eq!(out.to_vec()?, [299]);
@@ -140,7 +151,8 @@ fn a_failed_assertion_comes_at_the_next_wait_and_the_device_goes_on(gpu: Gpu) ->
 }
 
 fn doubles_become_floats_only_when_asked(gpu: Gpu) -> Result<()> {
-    let (has_doubles, x) = (gpu.info().capabilities.doubles, gpu.upload(&[1f64])?);
+    let has_doubles = gpu.info().capabilities.doubles;
+    let x = gpu.upload(&[1f64])?;
     if !has_doubles {
         assert_error!(kernel(&gpu, "third"), Error::Compile { .. }, "webgpu.cu:", "double");
     }
@@ -151,7 +163,8 @@ fn doubles_become_floats_only_when_asked(gpu: Gpu) -> Result<()> {
 }
 
 fn timing_covers_copies_and_many_batches(gpu: Gpu) -> Result<()> {
-    let (increment, values) = (kernel(&gpu, "increment")?, gpu.zeros::<i32>(1)?);
+    let increment = kernel(&gpu, "increment")?;
+    let values = gpu.zeros::<i32>(1)?;
     let once = || launch(&increment, Launch::new(1, 1), args![&values, 1]);
     gpu.time(|| Ok(()))?;
     assert!(gpu.time(once)? > Duration::ZERO);

@@ -30,7 +30,8 @@ fn divergent_code_runs_as_on_fibers(gpu: Gpu) -> Result<()> {
 }
 
 fn unpaired_barriers_fail(gpu: Gpu) -> Result<()> {
-    let (kernel, out) = (compile(&gpu, source("divergence.cu")?, "unpaired")?, gpu.zeros::<u32>(64)?);
+    let kernel = compile(&gpu, source("divergence.cu")?, "unpaired")?;
+    let out = gpu.zeros::<u32>(64)?;
     launch(&kernel, Launch::new(1, 32), args![&out])?;
     assert_eq!(out.to_vec()?[0], 1);
     let outcome = launch(&kernel, Launch::new(1, 64), args![&out]).and_then(|()| out.to_vec());
