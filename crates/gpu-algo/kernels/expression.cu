@@ -36,11 +36,13 @@ struct Expression : Own {
 
 // Keeps the elements, of the width of `U`, for which the expression holds.
 struct Filter : Sum<unsigned> {
-    template <class... Args> static __device__ unsigned load(Index i, U*, unsigned*, unsigned, const U*, Args... operands) {
+    template <class... Args>
+    static __device__ unsigned load(Index i, U*, unsigned*, unsigned, const U*, Args... operands) {
         return evaluate(i, operands...) != 0;
     }
     template <class... Args>
-    static __device__ void store(Index i, unsigned before, unsigned is_kept, U* out, unsigned* count, unsigned length, const U* from, Args...) {
+    static __device__ void store(
+        Index i, unsigned before, unsigned is_kept, U* out, unsigned* count, unsigned length, const U* from, Args...) {
         if (is_kept && before < length) out[before] = from[i];
         if (i == length - 1) *count = before + is_kept;
     }

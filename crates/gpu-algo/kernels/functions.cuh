@@ -94,7 +94,9 @@ template <class X> __device__ X bit_or(X a, X b) { return X(a | b); }
 template <class X> __device__ X bit_xor(X a, X b) { return X(a ^ b); }
 
 // The place of an index that may count from the end, or -1 if it has none.
-template <class X> __device__ int wrap_index(X index, X size) { return index < -size || index >= size ? -1 : int(index < 0 ? index + size : index); }
+template <class X> __device__ int wrap_index(X index, X size) {
+    return index < -size || index >= size ? -1 : int(index < 0 ? index + size : index);
+}
 
 __device__ inline float floor(float x) { return floorf(x); }
 __device__ inline float ceil(float x) { return ceilf(x); }

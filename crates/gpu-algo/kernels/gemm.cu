@@ -60,10 +60,12 @@ using Matrix = typename std::conditional<IS_DEEP, DeepMatrix<IS_ALIGNED>, WideMa
 // A thread has `DOWN` by `ACROSS` squares. Two blocks share a multiprocessor's registers unless the sums need them all.
 template <unsigned DOWN, unsigned ACROSS, bool TRANSPOSES_A, bool TRANSPOSES_B, bool IS_ALIGNED, unsigned ACTIVATION>
 __global__ void __launch_bounds__(TILE_THREADS, (DOWN * ACROSS * sizeof(T) > 16 ? 1 : 2)) gemm_tiles(
-    T* c, const T* a, const T* b, const T* bias, unsigned m, unsigned n, unsigned k, Length a_step, Length b_step, T alpha, T beta) {
+    T* c, const T* a, const T* b, const T* bias, unsigned m, unsigned n, unsigned k, Length a_step, Length b_step,
+    T alpha, T beta) {
     const auto tile = Tile<DOWN * TILE_UNIT, ACROSS * TILE_UNIT>::across_first(m, n);
     const Matrix<!TRANSPOSES_A, IS_ALIGNED> rows = {a + tile.batch * Index(a_step), m, k};
     const Matrix<TRANSPOSES_B, IS_ALIGNED> columns = {b + tile.batch * Index(b_step), n, k};
-    const GemmEpilogue<IS_ALIGNED> epilogue = {c + tile.batch * Index(m) * n, bias, n, alpha, beta, Activation(ACTIVATION)};
+    const GemmEpilogue<IS_ALIGNED> epilogue = {c + tile.batch * Index(m) * n, bias, n, alpha, beta,
+                                               Activation(ACTIVATION)};
     multiply_tiles<T>(tile, (k + 3) / 4, rows, columns, epilogue);
 }

@@ -20,7 +20,8 @@ template <class X> __device__ unsigned bin_of(X value, X lower, X upper, unsigne
 }
 
 // Each block counts `share` values, in shared memory if the bins fit there.
-__global__ void __launch_bounds__(HISTOGRAM_BLOCK) histogram(unsigned* counts, unsigned bins, const T* values, Length length, Length share, T lower, T upper) {
+__global__ void __launch_bounds__(HISTOGRAM_BLOCK)
+    histogram(unsigned* counts, unsigned bins, const T* values, Length length, Length share, T lower, T upper) {
     constexpr unsigned SHARED_BINS = 2048;
     __shared__ unsigned own[SHARED_BINS];
     const unsigned own_bins = bins <= SHARED_BINS ? bins : 0;

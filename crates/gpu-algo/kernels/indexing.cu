@@ -12,7 +12,8 @@ struct Gather {
 };
 
 struct Scatter {
-    static __device__ void apply(Index i, T* out, Length length, const T* from, const unsigned* indices, unsigned* is_wrong) {
+    static __device__ void apply(
+        Index i, T* out, Length length, const T* from, const unsigned* indices, unsigned* is_wrong) {
         const unsigned index = indices[i];
         if (index < Index(length)) out[index] = from[i];
         else *is_wrong = 1;

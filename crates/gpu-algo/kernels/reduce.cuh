@@ -27,7 +27,8 @@ __device__ typename Job::Value fold_tiles(Index start, Index end, Index step, Ar
 
 // Each block folds `share` elements: a run of them, or tiles that it takes in turn with the others.
 template <class Job, class... Args>
-__global__ void __launch_bounds__(REDUCE_BLOCK) reduce(typename Job::Value* partials, Length length, Length share, Args... args) {
+__global__ void __launch_bounds__(REDUCE_BLOCK)
+    reduce(typename Job::Value* partials, Length length, Length share, Args... args) {
     const Index start = blockIdx.x * Index(REDUCE_INTERLEAVES ? REDUCE_TILE : share);
     const Index end = REDUCE_INTERLEAVES ? Index(length) : start + lesser<Index>(share, Index(length) - start);
     const Index step = Index(REDUCE_INTERLEAVES ? gridDim.x : 1) * REDUCE_TILE;
@@ -37,7 +38,8 @@ __global__ void __launch_bounds__(REDUCE_BLOCK) reduce(typename Job::Value* part
 
 // One block folds the partial results, and hands the total to the job's `finish`.
 template <class Job, class... Args>
-__global__ void __launch_bounds__(REDUCE_BLOCK) conclude(const typename Job::Value* partials, unsigned count, Args... args) {
+__global__ void __launch_bounds__(REDUCE_BLOCK)
+    conclude(const typename Job::Value* partials, unsigned count, Args... args) {
     const typename Job::Value total = fold_tiles<Elements<Job>, REDUCE_BLOCK>(0, count, REDUCE_TILE, partials);
     if (threadIdx.x == 0) Job::finish(total, args...);
 }

@@ -5,9 +5,13 @@ struct Dot : Sum<T> {
 };
 
 struct Extent {
-    struct Value { T min, max; };
+    struct Value {
+        T min, max;
+    };
     static __device__ Value identity() { return {Min<T>::identity(), Max<T>::identity()}; }
-    static __device__ Value combine(Value a, Value b) { return {Min<T>::combine(a.min, b.min), Max<T>::combine(a.max, b.max)}; }
+    static __device__ Value combine(Value a, Value b) {
+        return {Min<T>::combine(a.min, b.min), Max<T>::combine(a.max, b.max)};
+    }
     static __device__ Value load(Index i, const T* from) { return {from[i], from[i]}; }
     static __device__ void finish(Value total, T* out) { out[0] = total.min, out[1] = total.max; }
 };
@@ -21,14 +25,24 @@ struct Position : ArgExtreme<T, std::is_same<Chosen, Max<T>>::value> {
 // Blue's method: huge and tiny elements are scaled and summed apart, so that no square overflows or vanishes.
 template <class Real> struct ScaledNorm {
     static constexpr bool is_double = sizeof(Real) == 8;
-    static constexpr Real tiny = is_double ? Real(0x1p-511) : Real(0x1p-63), huge = is_double ? Real(0x1p486) : Real(0x1p47);
-    static constexpr Real up = is_double ? Real(0x1p537) : Real(0x1p75), down = is_double ? Real(0x1p-538) : Real(0x1p-81);
+    static constexpr Real tiny = is_double ? Real(0x1p-511) : Real(0x1p-63),
+                          huge = is_double ? Real(0x1p486) : Real(0x1p47);
+    static constexpr Real up = is_double ? Real(0x1p537) : Real(0x1p75),
+                          down = is_double ? Real(0x1p-538) : Real(0x1p-81);
 
-    struct Value { Real small, medium, large; };
+    struct Value {
+        Real small, medium, large;
+    };
     static __device__ Value identity() { return {0, 0, 0}; }
-    static __device__ Value combine(Value a, Value b) { return {a.small + b.small, a.medium + b.medium, a.large + b.large}; }
+    static __device__ Value combine(Value a, Value b) {
+        return {a.small + b.small, a.medium + b.medium, a.large + b.large};
+    }
     static __device__ Value load(Index i, const Real* from) {
-        const Real size = fabs(from[i]), scaled = size * (size > huge ? down : size < tiny ? up : 1), square = scaled * scaled;
+        const Real size = fabs(from[i]),
+                   scaled = size * (size > huge   ? down
+                                    : size < tiny ? up
+                                                  : 1),
+                   square = scaled * scaled;
         return {size < tiny ? square : 0, size < tiny || size > huge ? 0 : square, size > huge ? square : 0};
     }
     static __device__ void finish(Value total, Real* out) {

@@ -86,14 +86,17 @@ template <class Job, class... Args> __device__ typename Job::Value ordered_total
 // The first of two launches over the elements from `first` to `length`, of which each block has `share`.
 // `partials` starts with two places for the totals of earlier rounds, which the rounds use in turn.
 template <class Job, class... Args>
-__global__ void __launch_bounds__(SCAN_BLOCK) scan_totals(typename Job::Value* partials, Length first, Length length, Length share, Args... args) {
-    const Index start = Index(first) + blockIdx.x * Index(share), end = start + lesser<Index>(share, Index(length) - start);
+__global__ void __launch_bounds__(SCAN_BLOCK)
+    scan_totals(typename Job::Value* partials, Length first, Length length, Length share, Args... args) {
+    const Index start = Index(first) + blockIdx.x * Index(share),
+                end = start + lesser<Index>(share, Index(length) - start);
     const typename Job::Value total = ordered_total<Job>(start, end, args...);
     if (threadIdx.x == 0) partials[2 + blockIdx.x] = total;
 }
 
 template <class Job, class... Args>
-__global__ void __launch_bounds__(SCAN_BLOCK) scan_shares(typename Job::Value* partials, Length first, Length length, Length share, unsigned round, Args... args) {
+__global__ void __launch_bounds__(SCAN_BLOCK) scan_shares(
+    typename Job::Value* partials, Length first, Length length, Length share, unsigned round, Args... args) {
     typedef typename Job::Value Value;
     Index start = Index(first) + blockIdx.x * Index(share);
     const Index end = start + lesser<Index>(share, Index(length) - start);

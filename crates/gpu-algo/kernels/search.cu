@@ -21,7 +21,8 @@ struct Advance {
 
 // A few lanes share each vertex's edges.
 __global__ void __launch_bounds__(SEGMENT_BLOCK) expand(
-    unsigned* depths, unsigned* queue, unsigned* state, const unsigned* offsets, const unsigned* columns, unsigned vertices, unsigned edges) {
+    unsigned* depths, unsigned* queue, unsigned* state, const unsigned* offsets, const unsigned* columns,
+    unsigned vertices, unsigned edges) {
     const unsigned level_end = lesser(state[1], vertices);
     const unsigned first = lesser(state[0] + blockIdx.x * SEARCH_VERTICES, level_end);
     const unsigned count = lesser<unsigned>(level_end - first, SEARCH_VERTICES);
@@ -29,7 +30,8 @@ __global__ void __launch_bounds__(SEGMENT_BLOCK) expand(
     for (unsigned nth = threadIdx.x / SEARCH_LANES; nth < count; nth += SEGMENT_BLOCK / SEARCH_LANES) {
         const unsigned vertex = lesser(queue[first + nth], vertices - 1);
         const unsigned end = lesser(offsets[vertex + 1], edges);
-        for (Index edge = Index(lesser(offsets[vertex], end)) + threadIdx.x % SEARCH_LANES; edge < end; edge += SEARCH_LANES) {
+        for (Index edge = Index(lesser(offsets[vertex], end)) + threadIdx.x % SEARCH_LANES; edge < end;
+             edge += SEARCH_LANES) {
             const unsigned other = lesser(columns[edge], vertices - 1);
             if (depths[other] != NONE || atomicCAS(&depths[other], NONE, depth) != NONE) continue;
             const unsigned place = atomicAdd(&state[2], 1);

@@ -24,7 +24,8 @@ struct Partition {
 };
 
 struct CheckOffsets {
-    static __device__ void apply(Index i, unsigned* is_wrong, const unsigned* offsets, unsigned segments, unsigned length) {
+    static __device__ void apply(
+        Index i, unsigned* is_wrong, const unsigned* offsets, unsigned segments, unsigned length) {
         const unsigned offset = offsets[i];
         if ((i == 0 && offset != 0) || (i == segments ? offset != length : offset > offsets[i + 1])) *is_wrong = 1;
     }
@@ -36,13 +37,17 @@ __device__ unsigned spread(unsigned place) { return place + place / 32; }
 // Whatever the offsets and starts hold, this stays inside `length` elements and `segments` results.
 template <class Job, class... Args>
 __global__ void __launch_bounds__(SEGMENT_BLOCK) reduce_segments(
-    typename Job::Value* out, typename Job::Value* carries, const unsigned* starts, const unsigned* offsets, unsigned segments, unsigned length, Args... args) {
+    typename Job::Value* out, typename Job::Value* carries, const unsigned* starts, const unsigned* offsets,
+    unsigned segments, unsigned length, Args... args) {
     typedef typename Job::Value Value;
-    const unsigned first = lesser(starts[blockIdx.x], segments), last = greater(first, lesser(starts[blockIdx.x + 1], segments));
+    const unsigned first = lesser(starts[blockIdx.x], segments),
+                   last = greater(first, lesser(starts[blockIdx.x + 1], segments));
     const unsigned begin = lesser<Index>(Index(blockIdx.x) * SEGMENT_TILE - first, length);
     const unsigned count = lesser(SEGMENT_TILE - lesser(last - first, SEGMENT_TILE), length - begin);
     // Where a segment starts among the tile's elements. The one after the last has none.
-    const auto start_of = [&](unsigned nth) { return lesser(greater(offsets[lesser(nth, segments - first) + first], begin) - begin, count); };
+    const auto start_of = [&](unsigned nth) {
+        return lesser(greater(offsets[lesser(nth, segments - first) + first], begin) - begin, count);
+    };
     const auto store = [&](unsigned nth, Value total) {
         if (nth == last - first) carries[blockIdx.x] = total;
         else out[first + nth] = total;
@@ -50,7 +55,8 @@ __global__ void __launch_bounds__(SEGMENT_BLOCK) reduce_segments(
 #if SEGMENT_BLOCK == 1
     for (unsigned nth = 0, at = start_of(0); nth <= last - first; ++nth) {
         Value total = Job::identity();
-        for (const unsigned end = start_of(nth + 1); at < end; ++at) total = Job::combine(total, Job::load(begin + at, args...));
+        for (const unsigned end = start_of(nth + 1); at < end; ++at)
+            total = Job::combine(total, Job::load(begin + at, args...));
         store(nth, total);
     }
 #else
@@ -60,7 +66,8 @@ __global__ void __launch_bounds__(SEGMENT_BLOCK) reduce_segments(
         // Threads past the end load the last element again, so that no branch keeps the loads apart.
         Value values[SEGMENT_ITEMS];
 #pragma unroll
-        for (unsigned k = 0; k < SEGMENT_ITEMS; ++k) values[k] = Job::load(begin + lesser(k * SEGMENT_BLOCK + threadIdx.x, count - 1), args...);
+        for (unsigned k = 0; k < SEGMENT_ITEMS; ++k)
+            values[k] = Job::load(begin + lesser(k * SEGMENT_BLOCK + threadIdx.x, count - 1), args...);
 #pragma unroll
         for (unsigned k = 0; k < SEGMENT_ITEMS; ++k) staged[spread(k * SEGMENT_BLOCK + threadIdx.x)] = values[k];
     }
@@ -81,7 +88,8 @@ __global__ void __launch_bounds__(SEGMENT_BLOCK) reduce_segments(
     for (unsigned k = threadIdx.x / 32; k < lesser(long_count, SEGMENT_TILE / SHORT_SEGMENT); k += SEGMENT_BLOCK / 32) {
         const unsigned nth = long_ones[k], end = start_of(nth + 1);
         Value total = Job::identity();
-        for (unsigned at = start_of(nth) + threadIdx.x % 32; at < end; at += 32) total = Job::combine(total, staged[spread(at)]);
+        for (unsigned at = start_of(nth) + threadIdx.x % 32; at < end; at += 32)
+            total = Job::combine(total, staged[spread(at)]);
         total = warp_total<Job>(total);
         if (threadIdx.x % 32 == 0) store(nth, total);
     }
@@ -91,13 +99,16 @@ __global__ void __launch_bounds__(SEGMENT_BLOCK) reduce_segments(
 // A warp for each tile adds the carries of earlier tiles to the first segment that ends in it.
 template <class Fold>
 __global__ void __launch_bounds__(SEGMENT_BLOCK) add_carries(
-    typename Fold::Value* out, const typename Fold::Value* carries, const unsigned* starts, const unsigned* offsets, unsigned segments, unsigned tiles) {
-    const unsigned tile = blockIdx.x * (SEGMENT_BLOCK / SEGMENT_LANES) + threadIdx.x / SEGMENT_LANES, lane = threadIdx.x % SEGMENT_LANES;
+    typename Fold::Value* out, const typename Fold::Value* carries, const unsigned* starts, const unsigned* offsets,
+    unsigned segments, unsigned tiles) {
+    const unsigned tile = blockIdx.x * (SEGMENT_BLOCK / SEGMENT_LANES) + threadIdx.x / SEGMENT_LANES,
+                   lane = threadIdx.x % SEGMENT_LANES;
     if (tile >= tiles) return;
     const unsigned segment = starts[tile];
     if (segment >= lesser(starts[tile + 1], segments)) return;
     typename Fold::Value total = Fold::identity();
-    for (unsigned earlier = (Index(offsets[segment]) + segment) / SEGMENT_TILE + lane; earlier < tile; earlier += SEGMENT_LANES) {
+    for (unsigned earlier = (Index(offsets[segment]) + segment) / SEGMENT_TILE + lane; earlier < tile;
+         earlier += SEGMENT_LANES) {
         total = Fold::combine(total, carries[earlier]);
     }
     if constexpr (SEGMENT_LANES > 1) total = warp_total<Fold>(total);

@@ -8,7 +8,9 @@ enum Outcome : unsigned { unfinished, converged, broke_down };
 
 // A diagonal that is not positive gives NaN, which shows as a breakdown.
 template <class Real> struct InverseDiagonalOf {
-    static __device__ void apply(Index row, Real* scaling, const unsigned* offsets, const unsigned* columns, const Real* values, unsigned entries) {
+    static __device__ void apply(
+        Index row, Real* scaling, const unsigned* offsets, const unsigned* columns, const Real* values,
+        unsigned entries) {
         const unsigned end = lesser(offsets[row + 1], entries);
         Real diagonal = 0;
         for (unsigned at = offsets[row]; at < end; ++at) diagonal += columns[at] == row ? values[at] : 0;
@@ -18,9 +20,13 @@ template <class Real> struct InverseDiagonalOf {
 
 // The squares of the residual, plain and preconditioned, and at the start that of the right-hand side.
 struct Squares {
-    struct Value { T plain, scaled, wanted; };
+    struct Value {
+        T plain, scaled, wanted;
+    };
     static __device__ Value identity() { return {0, 0, 0}; }
-    static __device__ Value combine(Value a, Value b) { return {a.plain + b.plain, a.scaled + b.scaled, a.wanted + b.wanted}; }
+    static __device__ Value combine(Value a, Value b) {
+        return {a.plain + b.plain, a.scaled + b.scaled, a.wanted + b.wanted};
+    }
 };
 
 struct Start : Squares {
@@ -33,7 +39,8 @@ struct Start : Squares {
 
 struct Step : Squares {
     static __device__ Value load(Index i, T* x, T* r, const T* p, const T* product, const T* scaling, const T* alpha) {
-        const T moved = x[i] + *alpha * p[i], residual = r[i] - *alpha * product[i], scaled = scaling ? residual * scaling[i] : residual;
+        const T moved = x[i] + *alpha * p[i], residual = r[i] - *alpha * product[i],
+                scaled = scaling ? residual * scaling[i] : residual;
         if (*alpha != 0) x[i] = moved, r[i] = residual;
         return {residual * residual, residual * scaled, 0};
     }
@@ -41,8 +48,9 @@ struct Step : Squares {
 
 // Judges the residual, at the start and after each step.
 template <class Real> struct JudgeOf : Squares {
-    static __device__ void finish(Value squares, Real* rho, Real* beta, Real* reference, Real* residual, unsigned* steps, unsigned* outcome,
-                                  unsigned* goes_on, Real tolerance, bool is_start) {
+    static __device__ void finish(
+        Value squares, Real* rho, Real* beta, Real* reference, Real* residual, unsigned* steps, unsigned* outcome,
+        unsigned* goes_on, Real tolerance, bool is_start) {
         if (is_start) {
             // With no right-hand side, the first residual is the measure.
             *reference = sqrt(squares.wanted > 0 ? squares.wanted : squares.plain);

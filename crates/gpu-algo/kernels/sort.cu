@@ -18,7 +18,8 @@ struct Order {
 __device__ unsigned digit_of(T code, unsigned shift) { return unsigned(code >> shift) % DIGITS; }
 
 // `counts` has a row for each digit, with a place for each block.
-__global__ void __launch_bounds__(SORT_BLOCK) count_digits(unsigned* counts, const T* keys, unsigned length, unsigned share, unsigned shift, T flip, T negative_flip) {
+__global__ void __launch_bounds__(SORT_BLOCK) count_digits(
+    unsigned* counts, const T* keys, unsigned length, unsigned share, unsigned shift, T flip, T negative_flip) {
     const Order order = {flip, negative_flip};
     unsigned start = blockIdx.x * share;
     const unsigned end = start + lesser(share, length - start);
@@ -26,7 +27,8 @@ __global__ void __launch_bounds__(SORT_BLOCK) count_digits(unsigned* counts, con
     // Two tables, so that a run of one digit is not one chain of loads and stores.
     unsigned own[2 * DIGITS] = {};
     for (; start < end; ++start) ++own[start % 2 * DIGITS + digit_of(order.encode(keys[start]), shift)];
-    for (unsigned digit = 0; digit < DIGITS; ++digit) counts[digit * gridDim.x + blockIdx.x] = own[digit] + own[DIGITS + digit];
+    for (unsigned digit = 0; digit < DIGITS; ++digit)
+        counts[digit * gridDim.x + blockIdx.x] = own[digit] + own[DIGITS + digit];
 #else
     __shared__ unsigned own[DIGITS];
     if (threadIdx.x < DIGITS) own[threadIdx.x] = 0;
@@ -38,7 +40,8 @@ __global__ void __launch_bounds__(SORT_BLOCK) count_digits(unsigned* counts, con
 #pragma unroll
         for (unsigned k = 0; k < SORT_ITEMS; ++k) atomicAdd(&own[digit_of(order.encode(loaded[k]), shift)], 1);
     }
-    for (unsigned i = threadIdx.x; i < end - start; i += SORT_BLOCK) atomicAdd(&own[digit_of(order.encode(keys[start + i]), shift)], 1);
+    for (unsigned i = threadIdx.x; i < end - start; i += SORT_BLOCK)
+        atomicAdd(&own[digit_of(order.encode(keys[start + i]), shift)], 1);
     __syncthreads();
     if (threadIdx.x < DIGITS) counts[threadIdx.x * gridDim.x + blockIdx.x] = own[threadIdx.x];
 #endif
@@ -47,7 +50,9 @@ __global__ void __launch_bounds__(SORT_BLOCK) count_digits(unsigned* counts, con
 #if SORT_BLOCK == 1
 
 template <bool HAS_VALUES>
-__global__ void move_keys(T* keys_out, U* values_out, const T* keys, const U* values, const unsigned* places, unsigned length, unsigned share, unsigned shift, T flip, T negative_flip) {
+__global__ void move_keys(
+    T* keys_out, U* values_out, const T* keys, const U* values, const unsigned* places, unsigned length, unsigned share,
+    unsigned shift, T flip, T negative_flip) {
     const Order order = {flip, negative_flip};
     const unsigned start = blockIdx.x * share, end = start + lesser(share, length - start);
     unsigned next[DIGITS];
@@ -81,7 +86,8 @@ __device__ unsigned peers_of(unsigned digit) {
 // Sorts a tile at a time in shared memory, so that each digit's keys are written side by side.
 template <bool HAS_VALUES>
 __global__ void __launch_bounds__(SORT_BLOCK, SORT_RESIDENT) move_keys(
-    T* keys_out, U* values_out, const T* keys, const U* values, const unsigned* places, unsigned length, unsigned share, unsigned shift, T flip, T negative_flip) {
+    T* keys_out, U* values_out, const T* keys, const U* values, const unsigned* places, unsigned length, unsigned share,
+    unsigned shift, T flip, T negative_flip) {
     typedef typename std::conditional<(HAS_VALUES && sizeof(U) > sizeof(T)), U, T>::type Widest;
     constexpr unsigned ITEMS = SORT_ITEMS * 4 / sizeof(Widest), TILE = SORT_BLOCK * ITEMS;
     __shared__ Widest staged[TILE];
@@ -120,7 +126,7 @@ __global__ void __launch_bounds__(SORT_BLOCK, SORT_RESIDENT) move_keys(
         if (has_digit) {
             for (unsigned other = 0; other < SORT_WARPS; ++other) total += ranks[other][threadIdx.x];
         }
-        unsigned first = warp_inclusive<Sum<unsigned>>(total);
+        unsigned first = warp_inclusive<Sum<unsigned> >(total);
         if (has_digit && lane == 31) of_warps[warp] = first;
         __syncthreads();
         if (has_digit) {

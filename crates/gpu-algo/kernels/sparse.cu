@@ -14,7 +14,9 @@ struct Bounded {
 // An entry's key has its row above its column.
 struct Keys {
     typedef Length Value;
-    static __device__ Length load(Index i, const unsigned* rows, const unsigned* columns, unsigned height, unsigned width, unsigned column_bits, unsigned* is_wrong) {
+    static __device__ Length load(
+        Index i, const unsigned* rows, const unsigned* columns, unsigned height, unsigned width, unsigned column_bits,
+        unsigned* is_wrong) {
         const unsigned row = rows[i], column = columns[i];
         if (row < height && column < width) return Length(row) << column_bits | column;
         *is_wrong = 1;
@@ -24,11 +26,15 @@ struct Keys {
 
 struct Columns {
     typedef unsigned Value;
-    static __device__ unsigned load(Index i, const Length* keys, unsigned column_bits) { return keys[i] & ((1ull << column_bits) - 1); }
+    static __device__ unsigned load(Index i, const Length* keys, unsigned column_bits) {
+        return keys[i] & ((1ull << column_bits) - 1);
+    }
 };
 
 struct RowOffsets {
-    static __device__ void apply(Index row, unsigned* offsets, const Length* keys, const unsigned* count, unsigned length, unsigned column_bits) {
+    static __device__ void apply(
+        Index row, unsigned* offsets, const Length* keys, const unsigned* count, unsigned length,
+        unsigned column_bits) {
         unsigned low = 0, high = lesser(*count, length);
         while (low < high) {
             const unsigned middle = low + (high - low) / 2;

@@ -7,10 +7,12 @@ struct Context {
 };
 
 #if defined(__x86_64__)
-#define __GPU_EIGHT(prefix, a, b, c, d, e, f, g, h) prefix #a, prefix #b, prefix #c, prefix #d, prefix #e, prefix #f, prefix #g, prefix #h
+#define __GPU_EIGHT(prefix, a, b, c, d, e, f, g, h) \
+    prefix #a, prefix #b, prefix #c, prefix #d, prefix #e, prefix #f, prefix #g, prefix #h
 #define __GPU_LOW(prefix) __GPU_EIGHT(prefix, 0, 1, 2, 3, 4, 5, 6, 7)
 #define __GPU_MIDDLE(prefix) __GPU_EIGHT(prefix, 8, 9, 10, 11, 12, 13, 14, 15)
-#define __GPU_HIGH(prefix) __GPU_EIGHT(prefix, 16, 17, 18, 19, 20, 21, 22, 23), __GPU_EIGHT(prefix, 24, 25, 26, 27, 28, 29, 30, 31)
+#define __GPU_HIGH(prefix) \
+    __GPU_EIGHT(prefix, 16, 17, 18, 19, 20, 21, 22, 23), __GPU_EIGHT(prefix, 24, 25, 26, 27, 28, 29, 30, 31)
 
 __gpu_always_inline void switch_context(Context* from, const Context* to) {
     __asm__ volatile(
@@ -26,10 +28,12 @@ __gpu_always_inline void switch_context(Context* from, const Context* to) {
         :
         : "memory", "cc", "rax", "rbx", "rcx", "rdx", __GPU_MIDDLE("r"), __GPU_LOW("xmm"), __GPU_MIDDLE("xmm")
 #ifdef __AVX512F__
-          , __GPU_HIGH("xmm"), __GPU_LOW("k")
+                                                                                               ,
+          __GPU_HIGH("xmm"), __GPU_LOW("k")
 #endif
 #ifdef __APX_F__
-          , __GPU_HIGH("r")
+                                 ,
+          __GPU_HIGH("r")
 #endif
     );
 }
@@ -44,7 +48,9 @@ __gpu_always_inline char* stack_pointer() {
 constexpr u64 entry_offset = 8;
 
 #elif defined(__aarch64__)
-#define __GPU_TEN(prefix) prefix "0", prefix "1", prefix "2", prefix "3", prefix "4", prefix "5", prefix "6", prefix "7", prefix "8", prefix "9"
+#define __GPU_TEN(prefix) \
+    prefix "0", prefix "1", prefix "2", prefix "3", prefix "4", prefix "5", prefix "6", prefix "7", prefix "8", \
+        prefix "9"
 
 __gpu_always_inline void switch_context(Context* from, const Context* to) {
     // Finding a thread-local's address uses x0, so both must be known before the registers are set.
@@ -63,14 +69,16 @@ __gpu_always_inline void switch_context(Context* from, const Context* to) {
         "1: hint 38"  // a landing pad, where branch targets are enforced
         : "+r"(saved), "+r"(next)
         :
-        : "memory", "cc", "x2", "x3", "x4", "x5", "x6", "x7", "x8", "x9", "x10", "x11", "x12", "x13", "x14", "x15", "x16",
-          "x17", "x19", "x20", "x21", "x22", "x23", "x24", "x25", "x26", "x27", "x28", "x30",
-          __GPU_TEN("v"), __GPU_TEN("v1"), __GPU_TEN("v2"), "v30", "v31"
+        : "memory", "cc", "x2", "x3", "x4", "x5", "x6", "x7", "x8", "x9", "x10", "x11", "x12", "x13", "x14", "x15",
+          "x16", "x17", "x19", "x20", "x21", "x22", "x23", "x24", "x25", "x26", "x27", "x28", "x30", __GPU_TEN("v"),
+          __GPU_TEN("v1"), __GPU_TEN("v2"), "v30", "v31"
 #ifndef __APPLE__
-          , "x18"
+          ,
+          "x18"
 #endif
 #ifdef __ARM_FEATURE_SVE
-          , __GPU_TEN("p"), "p10", "p11", "p12", "p13", "p14", "p15"
+          ,
+          __GPU_TEN("p"), "p10", "p11", "p12", "p13", "p14", "p15"
 #endif
     );
 }

@@ -57,25 +57,30 @@ inline void complete_operations(Warp& warp, Fiber* lanes) {
         left &= ~group;
         if (u32(meeting) & warp.live & ~group) continue;
         switch (meeting >> 32) {
-        case op_shuffle:
-            for_each_lane(group, [&](u32 lane) { lanes[lane].result = group >> lanes[lane].source & 1 ? lanes[lanes[lane].source].value : 0; });
-            break;
-        case op_ballot:
-            for_each_lane(group, [&](u32 lane) { votes |= u32(lanes[lane].value) << lane; });
-            for_each_lane(group, [&](u32 lane) { lanes[lane].result = votes; });
-            break;
-        case op_match:
-            for_each_lane(group, [&](u32 lane) {
-                lanes[lane].result = 0;
-                for_each_lane(group, [&](u32 other) { lanes[lane].result |= u32(lanes[other].value == lanes[lane].value) << other; });
-            });
+            case op_shuffle:
+                for_each_lane(group, [&](u32 lane) {
+                    lanes[lane].result = group >> lanes[lane].source & 1 ? lanes[lanes[lane].source].value : 0;
+                });
+                break;
+            case op_ballot:
+                for_each_lane(group, [&](u32 lane) { votes |= u32(lanes[lane].value) << lane; });
+                for_each_lane(group, [&](u32 lane) { lanes[lane].result = votes; });
+                break;
+            case op_match:
+                for_each_lane(group, [&](u32 lane) {
+                    lanes[lane].result = 0;
+                    for_each_lane(group, [&](u32 other) {
+                        lanes[lane].result |= u32(lanes[other].value == lanes[lane].value) << other;
+                    });
+                });
         }
         warp.in_operation &= ~group, warp.ready |= group;
     }
 }
 
 inline void complete_tile_barrier(Block& b, u32 member) {
-    const u32 size = b.warp[member].tile_warps, first = member & -size, last = first + size < b.warps ? first + size : b.warps;
+    const u32 size = b.warp[member].tile_warps, first = member & -size,
+              last = first + size < b.warps ? first + size : b.warps;
     for (u32 w = first; w < last; w++)
         if (b.warp[w].at_tile_barrier != b.warp[w].live || (b.warp[w].live && b.warp[w].tile_warps != size)) return;
     for (u32 w = first; w < last; w++) b.warp[w].ready = b.warp[w].live, b.warp[w].at_tile_barrier = 0;
@@ -96,7 +101,8 @@ inline void report_waiting(Block& b, bool is_idle) {
 inline bool resume_paused(Block& b, Warp& warp, Fiber* lanes) {
     constexpr u32 patience = 32;
     const Fiber* earliest = &lanes[__builtin_ctz(warp.paused)];
-    for_each_lane(warp.paused, [&](u32 lane) { earliest = lanes[lane].path < earliest->path ? &lanes[lane] : earliest; });
+    for_each_lane(
+        warp.paused, [&](u32 lane) { earliest = lanes[lane].path < earliest->path ? &lanes[lane] : earliest; });
     u32 group = 0;
     for_each_lane(warp.paused, [&](u32 lane) { group |= u32(lanes[lane].path == earliest->path) << lane; });
     const bool loops = earliest->pause != pause_step;
@@ -157,11 +163,13 @@ __gpu_always_inline void resume(Block& b, Context* from, u32 next) {
 }
 
 // Adds the running thread to one of its warp's sets, and returns when it is taken out again.
-__gpu_always_inline Fiber& wait_in(Block& b, u32 Warp::*set) {
+__gpu_always_inline Fiber& wait_in(Block& b, u32 Warp::* set) {
     const u32 me = b.current;
     Warp& warp = b.warp[me / 32];
     warp.*set |= 1u << me % 32;
-    resume(b, &b.fiber[me].context, __builtin_expect(warp.ready != 0, 1) ? (me & ~31u) + __builtin_ctz(warp.ready) : schedule(b));
+    resume(
+        b, &b.fiber[me].context,
+        __builtin_expect(warp.ready != 0, 1) ? (me & ~31u) + __builtin_ctz(warp.ready) : schedule(b));
     return b.fiber[me];
 }
 
@@ -242,7 +250,9 @@ inline unsigned long long __gpu_shuffle(unsigned mask, unsigned long long bits, 
     return __gpu::warp_operation(__gpu::op_shuffle, mask, bits, lane);
 }
 inline unsigned __gpu_ballot(unsigned mask, bool vote) { return __gpu::warp_operation(__gpu::op_ballot, mask, vote); }
-inline unsigned __gpu_match(unsigned mask, unsigned long long bits) { return __gpu::warp_operation(__gpu::op_match, mask, bits); }
+inline unsigned __gpu_match(unsigned mask, unsigned long long bits) {
+    return __gpu::warp_operation(__gpu::op_match, mask, bits);
+}
 inline unsigned __gpu_active_mask() { return __gpu::pause(__gpu::pause_step); }
 
 // A path holds four calls; deeper ones share the last place.
@@ -256,7 +266,9 @@ inline void __gpu_at(unsigned site) {
     me.path = ((me.path >> shift & ~0xffffull) | site) << shift;
 }
 inline void __gpu_converge(unsigned site) { __gpu_at(site), __gpu::pause(__gpu::pause_step); }
-inline void __gpu_loop(unsigned site, bool is_idle) { __gpu_at(site), __gpu::pause(is_idle ? __gpu::pause_idle : __gpu::pause_loop); }
+inline void __gpu_loop(unsigned site, bool is_idle) {
+    __gpu_at(site), __gpu::pause(is_idle ? __gpu::pause_idle : __gpu::pause_loop);
+}
 // Most loops around an atomic succeed at once, so only a long one gives way.
 inline void __gpu_retry(bool is_idle) {
     if (++__gpu::running().retries % 8 == 0) __gpu::pause(is_idle ? __gpu::pause_idle : __gpu::pause_loop);

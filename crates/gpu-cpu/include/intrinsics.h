@@ -41,7 +41,8 @@ namespace std {
 template <class T> class initializer_list {
     const T* first = nullptr;
     decltype(sizeof 0) count = 0;
-    __gpu_always_inline constexpr initializer_list(const T* first, decltype(sizeof 0) count) : first(first), count(count) {}
+    __gpu_always_inline constexpr initializer_list(const T* first, decltype(sizeof 0) count)
+        : first(first), count(count) {}
 
 public:
     constexpr initializer_list() = default;
@@ -140,9 +141,9 @@ inline unsigned short __gpu_float_to_half(float x) {
 #else
 inline float __gpu_half_to_float(unsigned short bits) {
     const unsigned shifted = (bits & 0x7fffu) << 13, sign = (bits & 0x8000u) << 16;
-    const float size = shifted >= 0x0f800000 ? __gpu_bits<float>(shifted | 0x7f800000)
-                     : shifted >= 0x00800000 ? __gpu_bits<float>(shifted + (112u << 23))
-                                             : float(bits & 0x3ff) * 0x1p-24f;
+    const float size = shifted >= 0x0f800000   ? __gpu_bits<float>(shifted | 0x7f800000)
+                       : shifted >= 0x00800000 ? __gpu_bits<float>(shifted + (112u << 23))
+                                               : float(bits & 0x3ff) * 0x1p-24f;
     return __gpu_bits<float>(__gpu_bits<unsigned>(size) | sign);
 }
 // The argument is never NaN.
@@ -157,7 +158,9 @@ inline unsigned short __gpu_float_to_half(float x) {
 
 // A GPU's atomics are relaxed, but locks that are built from them with no fence work there.
 #define __GPU_FETCH(name, builtin) \
-    template <class T> __gpu_always_inline T __gpu_atomic_##name(T* at, T value) { return builtin(at, value, __ATOMIC_ACQ_REL); }
+    template <class T> __gpu_always_inline T __gpu_atomic_##name(T* at, T value) { \
+        return builtin(at, value, __ATOMIC_ACQ_REL); \
+    }
 __GPU_FETCH(add, __atomic_fetch_add)
 __GPU_FETCH(and, __atomic_fetch_and)
 __GPU_FETCH(or, __atomic_fetch_or)
@@ -192,7 +195,9 @@ inline void free(void* memory) {
     if (memory && !__gpu::range->release(memory))
         __gpu::fail(__gpu::Fault::message, "freed memory that `malloc` did not give, or freed it twice");
 }
-__gpu_always_inline void* memcpy(void* to, const void* from, unsigned long bytes) { return __builtin_memcpy(to, from, bytes); }
+__gpu_always_inline void* memcpy(void* to, const void* from, unsigned long bytes) {
+    return __builtin_memcpy(to, from, bytes);
+}
 __gpu_always_inline void* memset(void* to, int byte, unsigned long bytes) { return __builtin_memset(to, byte, bytes); }
 
 // One call prints once, so that lines from different cores do not mingle.
@@ -236,7 +241,9 @@ inline void __gpu_loop(unsigned site, bool is_idle);
 inline void __gpu_retry(bool is_idle);
 inline void __gpu_progress();
 
-template <class T> struct __gpu_is_record { static constexpr bool value = __is_class(T) || __is_union(T); };
+template <class T> struct __gpu_is_record {
+    static constexpr bool value = __is_class(T) || __is_union(T);
+};
 template <class T> struct __gpu_is_record<T&> : __gpu_is_record<T> {};
 // Lets every lane read the right side of an assignment before any lane stores.
 template <class T> inline decltype(auto) __gpu_settled(unsigned site, T&& value) {

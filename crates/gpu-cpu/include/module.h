@@ -20,15 +20,25 @@ template <class T> struct Cell<T&> {
 
 // CUDA copies a kernel's arguments as bytes. It runs no constructor or destructor, and those may be host code.
 // The ABI passes a class that has them as the address of a copy that the caller owns, so a copy of its bytes will do.
-template <class T> struct Bytes { alignas(T) char bytes[sizeof(T)]; };
+template <class T> struct Bytes {
+    alignas(T) char bytes[sizeof(T)];
+};
 template <class T, bool = __is_class(T) || __is_union(T)> constexpr bool is_passed_by_address = false;
-template <class T> constexpr bool is_passed_by_address<T, true> =
+template <class T>
+constexpr bool is_passed_by_address<T, true> =
     !__has_trivial_destructor(T) || !__has_trivial_copy(T) ||
     !(__is_constructible(T, T&&) ? __is_trivially_constructible(T, T&&) : __is_trivially_constructible(T, const T&));
-template <class T, bool = is_passed_by_address<T>> struct Passing { using Held = T; using Passed = T; };
-template <class T> struct Passing<T, true> { using Held = Bytes<T>; using Passed = Bytes<T>&&; };
+template <class T, bool = is_passed_by_address<T>> struct Passing {
+    using Held = T;
+    using Passed = T;
+};
+template <class T> struct Passing<T, true> {
+    using Held = Bytes<T>;
+    using Passed = Bytes<T>&&;
+};
 
-template <auto Kernel, class... Params> __gpu_always_inline void call(void (*)(Params...), typename Passing<Params>::Held&... args) {
+template <auto Kernel, class... Params>
+__gpu_always_inline void call(void (*)(Params...), typename Passing<Params>::Held&... args) {
     if constexpr ((is_passed_by_address<Params> || ...)) {
         // It is volatile, so that the compiler does not see the call disagree with the kernel's type.
         const volatile auto kernel = reinterpret_cast<void (*)(typename Passing<Params>::Passed...)>(Kernel);
@@ -41,10 +51,14 @@ template <auto Kernel, class... Params> __gpu_always_inline void call(void (*)(P
 // Calls `use` with a kernel's arguments, read from their cells.
 template <class... Params> struct Arguments;
 template <> struct Arguments<> {
-    template <class Use, class... Loaded> static __gpu_always_inline void with(void* const*, Use use, Loaded&... loaded) { use(loaded...); }
+    template <class Use, class... Loaded>
+    static __gpu_always_inline void with(void* const*, Use use, Loaded&... loaded) {
+        use(loaded...);
+    }
 };
 template <class First, class... Rest> struct Arguments<First, Rest...> {
-    template <class Use, class... Loaded> static __gpu_always_inline void with(void* const* cells, Use use, Loaded&... loaded) {
+    template <class Use, class... Loaded>
+    static __gpu_always_inline void with(void* const* cells, Use use, Loaded&... loaded) {
         First value = Cell<First>::load(*cells);
         Arguments<Rest...>::with(cells + 1, use, loaded..., value);
     }
@@ -110,7 +124,9 @@ template <template <auto> class Runner, auto Kernel> constexpr Entry entry(bool 
     using Codes = __gpu_reflect::__kernel<decltype(Kernel)>;
     return {run_range<Runner<Kernel>>, Codes::words, Codes::count, uses_fibers, waits_on_memory};
 }
-template <class T> constexpr Variable variable(T* address) { return {address, sizeof(T), __gpu_reflect::element<T>::value}; }
+template <class T> constexpr Variable variable(T* address) {
+    return {address, sizeof(T), __gpu_reflect::element<T>::value};
+}
 
 }  // namespace __gpu
 
@@ -118,10 +134,19 @@ template <class T> constexpr Variable variable(T* address) { return {address, si
 #define __GPU_FIBERS(waits_on_memory, ...) __gpu::entry<__gpu::Fibered, &__VA_ARGS__>(true, waits_on_memory),
 #define __GPU_VARIABLE(name) __gpu::variable(&name),
 #define __GPU_BEGIN_ENTRIES constexpr __gpu::Entry __gpu_entries[] = {
-#define __GPU_BEGIN_VARIABLES }; const __gpu::Variable __gpu_variables[] = {
-#define __GPU_END_MODULE {}}; const __gpu::Module __gpu_module = {__gpu_entries, __gpu_variables};
+#define __GPU_BEGIN_VARIABLES \
+    } \
+    ; \
+    const __gpu::Variable __gpu_variables[] = {
+#define __GPU_END_MODULE \
+    { \
+    } \
+    } \
+    ; \
+    const __gpu::Module __gpu_module = {__gpu_entries, __gpu_variables};
 // Stands outside the private namespace. Sealed modules are each given a name of their own.
 #ifndef __GPU_EXPORT
 #define __GPU_EXPORT gpu_module
 #endif
-#define __GPU_EXPORT_MODULE extern "C" __attribute__((visibility("default"))) const void* __GPU_EXPORT() { return &__gpu_module; }
+#define __GPU_EXPORT_MODULE \
+    extern "C" __attribute__((visibility("default"))) const void* __GPU_EXPORT() { return &__gpu_module; }

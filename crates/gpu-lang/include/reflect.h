@@ -11,10 +11,17 @@ template <word... Words> struct list {
     static constexpr word words[] = {Words..., 0};
 };
 
-template <class T, bool = __is_enum(T)> struct __kind { static constexpr word value = aggregate; };
+template <class T, bool = __is_enum(T)> struct __kind {
+    static constexpr word value = aggregate;
+};
 template <class T> struct __kind<T, true> : __kind<__underlying_type(T)> {};
-template <class T> struct __kind<T*, false> { static constexpr word value = pointer; };
-#define __GPU_KIND(type, which) template <> struct __kind<type, false> { static constexpr word value = which; };
+template <class T> struct __kind<T*, false> {
+    static constexpr word value = pointer;
+};
+#define __GPU_KIND(type, which) \
+    template <> struct __kind<type, false> { \
+        static constexpr word value = which; \
+    };
 __GPU_KIND(bool, boolean)
 __GPU_KIND(char, signed_int)
 __GPU_KIND(signed char, signed_int)
@@ -32,17 +39,25 @@ __GPU_KIND(char16_t, unsigned_int)
 __GPU_KIND(char32_t, unsigned_int)
 __GPU_KIND(float, floating)
 __GPU_KIND(double, floating)
-struct __half_kind { static constexpr word value = floating; };
-struct __bfloat_kind { static constexpr word value = bfloat; };
+struct __half_kind {
+    static constexpr word value = floating;
+};
+struct __bfloat_kind {
+    static constexpr word value = bfloat;
+};
 
 // void, functions and incomplete types have no size.
-template <class T, class = void> struct layout { static constexpr word value = nothing; };
+template <class T, class = void> struct layout {
+    static constexpr word value = nothing;
+};
 template <class T> struct layout<T, decltype(void(static_cast<T (*)[1]>(nullptr)), void(sizeof(T)))> {
     static constexpr word value = __kind<T>::value | word(alignof(T)) << 8 | word(sizeof(T)) << 24;
 };
 
 template <class T> struct code : layout<T> {};
-template <class T> struct code<const T> { static constexpr word value = code<T>::value | 16; };
+template <class T> struct code<const T> {
+    static constexpr word value = code<T>::value | 16;
+};
 template <class T> struct code<volatile T> : code<T> {};
 template <class T> struct code<const volatile T> : code<const T> {};
 
@@ -60,14 +75,19 @@ template <class T> struct param<T*> {
 };
 template <class T> struct param<T&> : param<T*> {};
 
-template <class... Lists> struct join { using type = list<>; };
-template <word... Words> struct join<list<Words...>> { using type = list<Words...>; };
+template <class... Lists> struct join {
+    using type = list<>;
+};
+template <word... Words> struct join<list<Words...>> {
+    using type = list<Words...>;
+};
 template <word... Left, word... Right, class... Rest>
 struct join<list<Left...>, list<Right...>, Rest...> : join<list<Left..., Right...>, Rest...> {};
 
 template <class Kernel> struct signature;
 template <class... Params>
-struct signature<void (*)(Params...)> : join<list<code<typename param<Params>::cell>::value, param<Params>::pointee>...> {};
+struct signature<void (*)(Params...)>
+    : join<list<code<typename param<Params>::cell>::value, param<Params>::pointee>...> {};
 template <class... Params> struct signature<void (*)(Params...) noexcept> : signature<void (*)(Params...)> {};
 
 // These are used after the source, whose macros could replace any name that is not reserved.

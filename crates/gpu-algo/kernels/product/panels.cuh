@@ -1,4 +1,5 @@
-// The product on a CPU. A block keeps its sums in registers: a lane for each column, and `PANEL_ROWS` sums for each lane.
+// The product on a CPU. A block keeps its sums in registers: a lane for each column, and `PANEL_ROWS` sums for each
+// lane.
 //
 // A's elements are broadcast one at a time, so A may lie in any way. B's columns have to be adjacent. A loader has:
 //
@@ -12,7 +13,8 @@ typedef Tile<PANEL_ROWS, PANEL_COLUMNS> Panel;
 
 // The depth is `runs` runs of `levels` each. Every lane that calls this has a column in B's memory.
 template <class Accumulator, class LoaderA, class LoaderB, class Epilogue>
-__device__ __forceinline__ void multiply_panels(Panel panel, unsigned runs, unsigned levels, const LoaderA& a, const LoaderB& b, const Epilogue& epilogue) {
+__device__ __forceinline__ void multiply_panels(
+    Panel panel, unsigned runs, unsigned levels, const LoaderA& a, const LoaderB& b, const Epilogue& epilogue) {
     const typename LoaderA::Storage* rows[PANEL_ROWS];
 #pragma unroll
     for (unsigned row = 0; row < PANEL_ROWS; ++row) rows[row] = a.line(panel.top + row);

@@ -13,7 +13,9 @@ __device__ inline void sync_warp() {
 }
 
 template <class Accumulator, class LoaderA, class LoaderB, class Epilogue>
-__device__ __forceinline__ void multiply_slices(Tile<SLICE_SIDE, SLICE_SIDE> tile, unsigned depth_quads, const LoaderA& a, const LoaderB& b, const Epilogue& epilogue) {
+__device__ __forceinline__ void multiply_slices(
+    Tile<SLICE_SIDE, SLICE_SIDE> tile, unsigned depth_quads, const LoaderA& a, const LoaderB& b,
+    const Epilogue& epilogue) {
     static_assert(LoaderA::IS_DEEP && !LoaderB::IS_DEEP, "A is loaded along its rows, and so is B");
     typedef Quad<Accumulator> Staged;
     static_assert(SLICE_SIDE == 32, "a warp has a lane for each 4 by 8 results");

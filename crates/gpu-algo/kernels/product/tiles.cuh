@@ -55,7 +55,8 @@ template <class Loader, unsigned WIDTH> struct Slab {
 };
 
 template <class Accumulator, unsigned HEIGHT, unsigned WIDTH, class LoaderA, class LoaderB, class Epilogue>
-__device__ __forceinline__ void multiply_tiles(Tile<HEIGHT, WIDTH> tile, unsigned depth_quads, const LoaderA& a, const LoaderB& b, const Epilogue& epilogue) {
+__device__ __forceinline__ void multiply_tiles(
+    Tile<HEIGHT, WIDTH> tile, unsigned depth_quads, const LoaderA& a, const LoaderB& b, const Epilogue& epilogue) {
     constexpr unsigned DOWN = HEIGHT / TILE_UNIT, ACROSS = WIDTH / TILE_UNIT;
     typedef Slab<LoaderA, HEIGHT> SlabA;
     typedef Slab<LoaderB, WIDTH> SlabB;

@@ -2,12 +2,15 @@
 #include "folds.cuh"
 #include "strided/operation.cuh"
 
-__global__ void __launch_bounds__(SHARERS) normalize(Space outer, Space inner, float epsilon, Offsets start, Words words, PARAMETERS) {
+__global__ void __launch_bounds__(SHARERS)
+    normalize(Space outer, Space inner, float epsilon, Offsets start, Words words, PARAMETERS) {
     if (block_index() >= outer.len) return;
     const Offsets corner = locate(outer, block_index(), start);
     const auto total = [&](auto fold, auto term) {
         float own = fold.identity();
-        for_own_slice(inner, corner, [&](const Offsets& offsets, unsigned) { own = fold.combine(own, term(element(offsets, words, ARGUMENTS))); });
+        for_own_slice(inner, corner, [&](const Offsets& offsets, unsigned) {
+            own = fold.combine(own, term(element(offsets, words, ARGUMENTS)));
+        });
         return fold.conclude(block_total<decltype(fold), SHARERS>(own), inner.len);
     };
     const auto store = [&](auto result) {

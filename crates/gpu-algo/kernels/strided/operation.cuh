@@ -9,10 +9,14 @@
 #include "functions.cuh"
 #include "shape.h"
 
-struct Offsets { int at[OPERANDS]; };
+struct Offsets {
+    int at[OPERANDS];
+};
 
 // The scalars that the terms use.
-struct Words { unsigned at[WORD_COUNT]; };
+struct Words {
+    unsigned at[WORD_COUNT];
+};
 
 // Axis 0 is the innermost, and there are `runs` of it. Axes from `rank` on have no strides.
 struct Space {
@@ -83,7 +87,9 @@ template <class X> __device__ X word(const Words& words, unsigned index) {
 template <class X> __device__ X load(const InMemory<X>* data, int offset) { return X(data[offset]); }
 
 // An index into one axis of a gather's data.
-struct Pick { int index, size, stride; };
+struct Pick {
+    int index, size, stride;
+};
 
 template <class X, class... Picks> __device__ X gather(const InMemory<X>* data, int offset, X outside, Picks... picks) {
     if (!(... & (unsigned(picks.index) < unsigned(picks.size)))) return outside;

@@ -39,7 +39,8 @@ struct Depth {
     const Space& space;
     unsigned run_quads, quads;
 
-    __device__ explicit Depth(const Space& space) : space(space), run_quads((space.sizes[0] + 3) / 4), quads(run_quads * space.runs) {}
+    __device__ explicit Depth(const Space& space)
+        : space(space), run_quads((space.sizes[0] + 3) / 4), quads(run_quads * space.runs) {}
 
     // Where a quad starts, and the levels from there to the end of its run. Past the last quad there are none.
     struct Place {
@@ -107,7 +108,9 @@ struct ColumnLoader {
     const Access& access;
     int corner;
 
-    __device__ Line line(unsigned first) const { return {corner + columns.offset_in_b(first), int(columns.len - first)}; }
+    __device__ Line line(unsigned first) const {
+        return {corner + columns.offset_in_b(first), int(columns.len - first)};
+    }
 
     template <unsigned N> __device__ void load(Quad<Compute> (&to)[N], Line line, unsigned level) const {
 #pragma unroll
@@ -120,7 +123,8 @@ struct ColumnLoader {
         if (access.is_b_aligned) {
 #pragma unroll
             for (unsigned i = 0; i < N; ++i) {
-                if (skipped + i < place.levels && line.left > 0) to[i] = load_quad<Compute>(data + (first + int(i) * stride));
+                if (skipped + i < place.levels && line.left > 0)
+                    to[i] = load_quad<Compute>(data + (first + int(i) * stride));
             }
         } else {
 #pragma unroll
@@ -161,7 +165,8 @@ template <class Out, class Finish> struct Epilogue {
 
     __device__ void store(unsigned row, unsigned column, Quad<ACCUMULATOR> sums) const {
         const Offsets at_row = locate(rows, row, corner);
-        // Columns past the last repeat the first. With no branch between them, the four wait for their operands together.
+        // Columns past the last repeat the first. With no branch between them, the four wait for their operands
+        // together.
         Out results[4];
 #pragma unroll
         for (unsigned k = 0; k < 4; ++k) {
@@ -177,14 +182,17 @@ template <class Out, class Finish> struct Epilogue {
 };
 
 template <class Out, class Finish>
-__device__ Epilogue<Out, Finish> epilogue_of(Out* out, const Space& rows, const Columns& columns, Offsets corner, Finish finish) {
+__device__ Epilogue<Out, Finish> epilogue_of(
+    Out* out, const Space& rows, const Columns& columns, Offsets corner, Finish finish) {
     return {out, rows, columns, corner, finish};
 }
 
-#define PRODUCT_PARAMETERS Space batches, Space rows, Space levels, Columns columns, Access access, Offsets start, Words words, PARAMETERS
+#define PRODUCT_PARAMETERS \
+    Space batches, Space rows, Space levels, Columns columns, Access access, Offsets start, Words words, PARAMETERS
 #define FINISH [&](ACCUMULATOR sum, const Offsets& offsets) { return finish(sum, offsets, words, ARGUMENTS); }
 
-template <unsigned DOWN, unsigned ACROSS> __global__ void __launch_bounds__(TILE_THREADS, 2) product_tiles(PRODUCT_PARAMETERS) {
+template <unsigned DOWN, unsigned ACROSS>
+__global__ void __launch_bounds__(TILE_THREADS, 2) product_tiles(PRODUCT_PARAMETERS) {
     const auto tile = Tile<DOWN * TILE_UNIT, ACROSS * TILE_UNIT>::across_first(rows.len, columns.len);
     if (tile.batch >= batches.len) return;
     const Offsets corner = locate(batches, tile.batch, start);

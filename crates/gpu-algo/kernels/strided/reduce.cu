@@ -2,7 +2,8 @@
 #include "folds.cuh"
 #include "strided/operation.cuh"
 
-__global__ void __launch_bounds__(RESULTS * SHARERS) reduce_axes(Space outer, Space inner, Offsets start, Words words, PARAMETERS) {
+__global__ void __launch_bounds__(RESULTS* SHARERS)
+    reduce_axes(Space outer, Space inner, Offsets start, Words words, PARAMETERS) {
     typedef FOLD Fold;
     const auto fold = [&](const Offsets& corner) {
         Fold::Value total = Fold::identity();
@@ -22,6 +23,7 @@ __global__ void __launch_bounds__(RESULTS * SHARERS) reduce_axes(Space outer, Sp
         Fold::Value total = Fold::identity();
         for_own_places(outer, start, threadIdx.x % RESULTS, [&](const Offsets& corner) { total = fold(corner); });
         total = block_total<Fold, SHARERS, RESULTS>(total);
-        if (threadIdx.x < RESULTS) for_own_places(outer, start, threadIdx.x, [&](const Offsets& corner) { store(corner, total); });
+        if (threadIdx.x < RESULTS)
+            for_own_places(outer, start, threadIdx.x, [&](const Offsets& corner) { store(corner, total); });
     }
 }

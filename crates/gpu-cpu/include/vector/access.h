@@ -30,7 +30,9 @@ template <class V> __GPU_INLINE void stream(u64 base, i64 offset, V v, u64 gate)
 template <class H> __GPU_INLINE void stream(u64 base, i64 offset, Two<H> v, u64 gate) {
     stream(base, offset, v.low, gate), stream(base, offset + 4 * lanes, v.high, gate);
 }
-__GPU_INLINE u64 stream_gate(const Range* range, u32 argument) { return range->streamed >> argument & 1 ? 4 * lanes - 1 : ~0ull; }
+__GPU_INLINE u64 stream_gate(const Range* range, u32 argument) {
+    return range->streamed >> argument & 1 ? 4 * lanes - 1 : ~0ull;
+}
 __GPU_INLINE void finish_streams(const Range* range) {
     if (range->streamed) __asm__ volatile("sfence" ::: "memory");
 }
@@ -61,7 +63,8 @@ template <bool is_private, class T, class Change> __GPU_INLINE T change_atomical
         using Bits = typename UnsignedOf<sizeof(T)>::type;
         for (Bits seen = __gpu_atomic_load((Bits*)address);;) {
             const Bits expected = seen, wanted = cast<Bits>(change(cast<T>(seen)));
-            if (wanted == expected || (seen = __gpu_atomic_cas((Bits*)address, expected, wanted)) == expected) return cast<T>(expected);
+            if (wanted == expected || (seen = __gpu_atomic_cas((Bits*)address, expected, wanted)) == expected)
+                return cast<T>(expected);
         }
     }
 }
@@ -74,7 +77,8 @@ template <Update update, bool is_private, class T> __GPU_INLINE T atomic(u64 add
 }
 
 // The lanes' updates of one address, in the order of the lanes, as a single atomic operation.
-template <Update update, bool is_private, class T> __GPU_INLINE Vector<T> atomic_together(u64 address, Vector<T> v, M m) {
+template <Update update, bool is_private, class T>
+__GPU_INLINE Vector<T> atomic_together(u64 address, Vector<T> v, M m) {
     Cells<T> values = v, olds = {};
     auto apply = [&](T now) __attribute__((always_inline)) {
         for_each_lane(bits_of(m)) olds[lane] = now, now = updated<update>(now, values[lane]);

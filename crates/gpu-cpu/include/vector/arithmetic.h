@@ -4,26 +4,39 @@ namespace __gpu {
 
 __GPU_INLINE D select(M m, D a, D b) { return cast<D>(select(m, cast<L>(a), cast<L>(b))); }
 
-#define __GPU_SCALAR(T, view)                                               \
-    __GPU_INLINE T select(bool on, T a, T b) { return on ? a : b; }         \
-    __GPU_INLINE bool eq(T a, T b) { return a == b; }                       \
-    __GPU_INLINE bool ne(T a, T b) { return a != b; }                       \
-    __GPU_INLINE bool lt(T a, T b) { return view(a) < view(b); }            \
-    __GPU_INLINE bool le(T a, T b) { return view(a) <= view(b); }           \
-    __GPU_INLINE bool ult(T a, T b) { return a < b; }                       \
+#define __GPU_SCALAR(T, view) \
+    __GPU_INLINE T select(bool on, T a, T b) { return on ? a : b; } \
+    __GPU_INLINE bool eq(T a, T b) { return a == b; } \
+    __GPU_INLINE bool ne(T a, T b) { return a != b; } \
+    __GPU_INLINE bool lt(T a, T b) { return view(a) < view(b); } \
+    __GPU_INLINE bool le(T a, T b) { return view(a) <= view(b); } \
+    __GPU_INLINE bool ult(T a, T b) { return a < b; } \
     __GPU_INLINE bool ule(T a, T b) { return a <= b; }
-__GPU_SCALAR(u32, sig) __GPU_SCALAR(u64, sig) __GPU_SCALAR(float, ) __GPU_SCALAR(double, )
+__GPU_SCALAR(u32, sig)
+__GPU_SCALAR(u64, sig)
+__GPU_SCALAR(float, )
+__GPU_SCALAR(double, )
 
 // `x` in as many lanes as a `V` has.
 template <class V, class T> __GPU_INLINE auto like(T x) {
     if constexpr (sizeof(V) <= 8) return x;
     else return splat(x);
 }
-template <class V> struct ElementOf { using type = V; };
-template <> struct ElementOf<I> { using type = u32; };
-template <> struct ElementOf<F> { using type = float; };
-template <> struct ElementOf<L> { using type = u64; };
-template <> struct ElementOf<D> { using type = double; };
+template <class V> struct ElementOf {
+    using type = V;
+};
+template <> struct ElementOf<I> {
+    using type = u32;
+};
+template <> struct ElementOf<F> {
+    using type = float;
+};
+template <> struct ElementOf<L> {
+    using type = u64;
+};
+template <> struct ElementOf<D> {
+    using type = double;
+};
 template <class V> using Element = typename ElementOf<V>::type;
 template <class V> __GPU_INLINE V number(Element<V> x) { return like<V>(x); }
 
@@ -32,7 +45,8 @@ __GPU_INLINE u64 bits(double x) { return cast<u64>(x); }
 __GPU_INLINE I bits(F x) { return I(x); }
 __GPU_INLINE L bits(D x) { return cast<L>(x); }
 
-template <class V, class Function, class... More> __GPU_INLINE V lane_by_lane(Function function, V first, More... more) {
+template <class V, class Function, class... More>
+__GPU_INLINE V lane_by_lane(Function function, V first, More... more) {
     Cells<Element<V>> all[] = {first, more...};
     for (u32 lane = 0; lane < lanes; lane++) {
         if constexpr (sizeof...(more) == 0) all[0][lane] = function(all[0][lane]);
@@ -77,7 +91,9 @@ __GPU_INLINE I udiv(I a, I b) {
 }
 __GPU_INLINE I sdiv(I a, I b) {
     const M is_special = ule(b + 1, splat(1u));
-    return select(is_special, -a, uns(convert<int>(convert<double>(sig(a)) / convert<double>(sig(select(is_special, splat(1u), b))))));
+    return select(
+        is_special, -a,
+        uns(convert<int>(convert<double>(sig(a)) / convert<double>(sig(select(is_special, splat(1u), b))))));
 }
 __GPU_INLINE L udiv(L a, L b) {
     if (all(ult(a | b, splat(1ull << 32)))) return convert<u64>(udiv(convert<u32>(a), convert<u32>(b)));
@@ -133,10 +149,14 @@ template <class V> __GPU_INLINE V reverse_bits(V x) {
 
 template <class V> __GPU_INLINE V fabs(V x) { return cast<V>(bits(x) << 1 >> 1); }
 
-#define __GPU_SCALAR_MATH(name)                                        \
+#define __GPU_SCALAR_MATH(name) \
     __GPU_INLINE float name(float x) { return __builtin_##name##f(x); } \
     __GPU_INLINE double name(double x) { return __builtin_##name(x); }
-__GPU_SCALAR_MATH(sqrt) __GPU_SCALAR_MATH(floor) __GPU_SCALAR_MATH(ceil) __GPU_SCALAR_MATH(trunc) __GPU_SCALAR_MATH(rint)
+__GPU_SCALAR_MATH(sqrt)
+__GPU_SCALAR_MATH(floor)
+__GPU_SCALAR_MATH(ceil)
+__GPU_SCALAR_MATH(trunc)
+__GPU_SCALAR_MATH(rint)
 __GPU_INLINE float fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
 __GPU_INLINE double fma(double a, double b, double c) { return __builtin_fma(a, b, c); }
 
@@ -148,24 +168,38 @@ __GPU_INLINE double fma(double a, double b, double c) { return __builtin_fma(a, 
 #endif
 #define __GPU_ONE(text, x) __asm__(text : "+" __GPU_REGISTER(x))
 #define __GPU_THREE(text, x, a, b) __asm__(text : "+" __GPU_REGISTER(x) : __GPU_REGISTER(a), __GPU_REGISTER(b))
-#define __GPU_UNARY(name, single, twice)                      \
-    __GPU_INLINE F name(F x) { __GPU_ONE(single, x); return x; } \
-    __GPU_INLINE D name(D x) { __GPU_ONE(twice, x.low); __GPU_ONE(twice, x.high); return x; }
-#define __GPU_BINARY(name, single, twice)                                      \
-    __GPU_INLINE F name(F a, F b) {                                            \
-        F x;                                                                   \
+#define __GPU_UNARY(name, single, twice) \
+    __GPU_INLINE F name(F x) { \
+        __GPU_ONE(single, x); \
+        return x; \
+    } \
+    __GPU_INLINE D name(D x) { \
+        __GPU_ONE(twice, x.low); \
+        __GPU_ONE(twice, x.high); \
+        return x; \
+    }
+#define __GPU_BINARY(name, single, twice) \
+    __GPU_INLINE F name(F a, F b) { \
+        F x; \
         __asm__(single : "=" __GPU_REGISTER(x) : __GPU_REGISTER(a), __GPU_REGISTER(b)); \
-        return x;                                                              \
-    }                                                                          \
-    __GPU_INLINE D name(D a, D b) {                                            \
-        D x;                                                                   \
+        return x; \
+    } \
+    __GPU_INLINE D name(D a, D b) { \
+        D x; \
         __asm__(twice : "=" __GPU_REGISTER(x.low) : __GPU_REGISTER(a.low), __GPU_REGISTER(b.low)); \
         __asm__(twice : "=" __GPU_REGISTER(x.high) : __GPU_REGISTER(a.high), __GPU_REGISTER(b.high)); \
-        return x;                                                              \
+        return x; \
     }
-#define __GPU_FMA(single, twice)                                                 \
-    __GPU_INLINE F fma(F a, F b, F c) { __GPU_THREE(single, c, a, b); return c; } \
-    __GPU_INLINE D fma(D a, D b, D c) { __GPU_THREE(twice, c.low, a.low, b.low); __GPU_THREE(twice, c.high, a.high, b.high); return c; }
+#define __GPU_FMA(single, twice) \
+    __GPU_INLINE F fma(F a, F b, F c) { \
+        __GPU_THREE(single, c, a, b); \
+        return c; \
+    } \
+    __GPU_INLINE D fma(D a, D b, D c) { \
+        __GPU_THREE(twice, c.low, a.low, b.low); \
+        __GPU_THREE(twice, c.high, a.high, b.high); \
+        return c; \
+    }
 
 __GPU_UNARY(rounded, "", "")
 __GPU_INLINE float rounded(float x) { return __gpu_rounded(x); }
@@ -177,7 +211,11 @@ template <class V> __GPU_INLINE V greater(V a, V b) { return select(lt(b, a), a,
 
 #if defined(__aarch64__)
 #define __GPU_NEON(name, op) __GPU_UNARY(name, op " %0.4s, %0.4s", op " %0.2d, %0.2d")
-__GPU_NEON(sqrt, "fsqrt") __GPU_NEON(floor, "frintm") __GPU_NEON(ceil, "frintp") __GPU_NEON(trunc, "frintz") __GPU_NEON(rint, "frintn")
+__GPU_NEON(sqrt, "fsqrt")
+__GPU_NEON(floor, "frintm")
+__GPU_NEON(ceil, "frintp")
+__GPU_NEON(trunc, "frintz")
+__GPU_NEON(rint, "frintn")
 __GPU_FMA("fmla %0.4s, %1.4s, %2.4s", "fmla %0.2d, %1.2d, %2.2d")
 __GPU_BINARY(fmin, "fminnm %0.4s, %1.4s, %2.4s", "fminnm %0.2d, %1.2d, %2.2d")
 __GPU_BINARY(fmax, "fmaxnm %0.4s, %1.4s, %2.4s", "fmaxnm %0.2d, %1.2d, %2.2d")
@@ -189,7 +227,10 @@ __GPU_BINARY(fmax, "vrangeps $5, %2, %1, %0", "vrangepd $5, %2, %1, %0")
 #else
 #define __GPU_ROUND(name, mode) __GPU_UNARY(name, "vroundps $" #mode ", %0, %0", "vroundpd $" #mode ", %0, %0")
 #endif
-__GPU_ROUND(rint, 8) __GPU_ROUND(floor, 9) __GPU_ROUND(ceil, 10) __GPU_ROUND(trunc, 11)
+__GPU_ROUND(rint, 8)
+__GPU_ROUND(floor, 9)
+__GPU_ROUND(ceil, 10)
+__GPU_ROUND(trunc, 11)
 __GPU_UNARY(sqrt, "vsqrtps %0, %0", "vsqrtpd %0, %0")
 __GPU_FMA("vfmadd231ps %2, %1, %0", "vfmadd231pd %2, %1, %0")
 __GPU_BINARY(lesser, "vminps %2, %1, %0", "vminpd %2, %1, %0")
@@ -197,19 +238,27 @@ __GPU_BINARY(greater, "vmaxps %2, %1, %0", "vmaxpd %2, %1, %0")
 #else
 __GPU_UNARY(sqrt, "sqrtps %0, %0", "sqrtpd %0, %0")
 template <class V> __GPU_INLINE V fma(V a, V b, V c) { return __GPU_BY_LANE(fma, a, b, c); }
-template <class V> __GPU_INLINE V with_sign(V size, V x) { return cast<V>(bits(fabs(size)) | (bits(x) ^ bits(fabs(x)))); }
+template <class V> __GPU_INLINE V with_sign(V size, V x) {
+    return cast<V>(bits(fabs(size)) | (bits(x) ^ bits(fabs(x))));
+}
 // Adding the first number that has no fraction rounds the fraction away.
 template <class V> __GPU_INLINE V rint(V x) {
     V whole = number<V>(sizeof(Element<V>) == 4 ? 0x1p23 : 0x1p52);
     return select(lt(fabs(x), whole), with_sign(rounded(fabs(x) + whole) - whole, x), x);
 }
-template <class V> __GPU_INLINE V floor(V x) { return with_sign(rint(x) - select(lt(x, rint(x)), number<V>(1), V{}), x); }
+template <class V> __GPU_INLINE V floor(V x) {
+    return with_sign(rint(x) - select(lt(x, rint(x)), number<V>(1), V{}), x);
+}
 template <class V> __GPU_INLINE V ceil(V x) { return -floor(-x); }
 template <class V> __GPU_INLINE V trunc(V x) { return with_sign(floor(fabs(x)), x); }
 #endif
 
-template <class V> __GPU_INLINE V fmin(V a, V b) { return select(ne(a, a), b, cast<V>(bits(lesser(b, a)) | bits(select(eq(a, b), b, V{})))); }
-template <class V> __GPU_INLINE V fmax(V a, V b) { return select(ne(a, a), b, select(eq(a, b), cast<V>(bits(a) & bits(b)), greater(b, a))); }
+template <class V> __GPU_INLINE V fmin(V a, V b) {
+    return select(ne(a, a), b, cast<V>(bits(lesser(b, a)) | bits(select(eq(a, b), b, V{}))));
+}
+template <class V> __GPU_INLINE V fmax(V a, V b) {
+    return select(ne(a, a), b, select(eq(a, b), cast<V>(bits(a) & bits(b)), greater(b, a)));
+}
 
 template <class V> __GPU_INLINE V rsqrt(V x) { return number<V>(1) / sqrt(x); }
 #if __GPU_LANES == 16
@@ -223,8 +272,12 @@ __GPU_INLINE F rsqrt(F x) {
 }
 #endif
 
-template <u32 bytes> struct UnsignedOf { using type = u32; };
-template <> struct UnsignedOf<8> { using type = u64; };
+template <u32 bytes> struct UnsignedOf {
+    using type = u32;
+};
+template <> struct UnsignedOf<8> {
+    using type = u64;
+};
 // Rounds towards zero and saturates, with a GPU's answers for NaN.
 template <class To, class V> __GPU_INLINE auto saturate(V x) {
     using Bits = typename UnsignedOf<sizeof(To)>::type;
@@ -260,8 +313,12 @@ __GPU_INLINE I float_to_half(F x) {
     return I(x);
 }
 #else
-__GPU_INLINE F half_to_float(I x) { return F{half_to_float(x[0]), half_to_float(x[1]), half_to_float(x[2]), half_to_float(x[3])}; }
-__GPU_INLINE I float_to_half(F x) { return I{float_to_half(x[0]), float_to_half(x[1]), float_to_half(x[2]), float_to_half(x[3])}; }
+__GPU_INLINE F half_to_float(I x) {
+    return F{half_to_float(x[0]), half_to_float(x[1]), half_to_float(x[2]), half_to_float(x[3])};
+}
+__GPU_INLINE I float_to_half(F x) {
+    return I{float_to_half(x[0]), float_to_half(x[1]), float_to_half(x[2]), float_to_half(x[3])};
+}
 #endif
 
 }  // namespace __gpu

@@ -32,25 +32,33 @@ __GPU_INLINE Half<u64> select_half(u8 m, Half<u64> a, Half<u64> b) {
 #else
 __GPU_INLINE I select(M m, I a, I b) { return I(__builtin_ia32_movdqa32_512_mask(S(a), S(b), m)); }
 __GPU_INLINE F select(M m, F a, F b) { return __builtin_ia32_movaps512_mask(a, b, m); }
-__GPU_INLINE Half<u64> select_half(u8 m, Half<u64> a, Half<u64> b) { return Half<u64>(__builtin_ia32_movdqa64_512_mask(Q(a), Q(b), m)); }
+__GPU_INLINE Half<u64> select_half(u8 m, Half<u64> a, Half<u64> b) {
+    return Half<u64>(__builtin_ia32_movdqa64_512_mask(Q(a), Q(b), m));
+}
 #endif
 __GPU_INLINE L select(M m, L a, L b) { return {select_half(m, a.low, b.low), select_half(m >> 8, a.high, b.high)}; }
 
-#define __GPU_COMPARE_INTEGERS(name, prefix, code)                                                            \
-    __GPU_INLINE M name(I a, I b) { return __builtin_ia32_##prefix##d512_mask(S(a), S(b), code, -1); }        \
-    __GPU_INLINE M name(L a, L b) {                                                                           \
-        return __builtin_ia32_kunpckhi(__builtin_ia32_##prefix##q512_mask(Q(a.high), Q(b.high), code, -1),    \
-                                       __builtin_ia32_##prefix##q512_mask(Q(a.low), Q(b.low), code, -1));     \
+#define __GPU_COMPARE_INTEGERS(name, prefix, code) \
+    __GPU_INLINE M name(I a, I b) { return __builtin_ia32_##prefix##d512_mask(S(a), S(b), code, -1); } \
+    __GPU_INLINE M name(L a, L b) { \
+        return __builtin_ia32_kunpckhi( \
+            __builtin_ia32_##prefix##q512_mask(Q(a.high), Q(b.high), code, -1), \
+            __builtin_ia32_##prefix##q512_mask(Q(a.low), Q(b.low), code, -1)); \
     }
-#define __GPU_COMPARE(name, code)                                                                 \
-    __GPU_COMPARE_INTEGERS(name, cmp, code)                                                       \
-    __GPU_INLINE M name(F a, F b) { return __builtin_ia32_cmpps512_mask(a, b, code, -1, 4); }     \
-    __GPU_INLINE M name(D a, D b) {                                                               \
-        return __builtin_ia32_kunpckhi(__builtin_ia32_cmppd512_mask(a.high, b.high, code, -1, 4), \
-                                       __builtin_ia32_cmppd512_mask(a.low, b.low, code, -1, 4));  \
+#define __GPU_COMPARE(name, code) \
+    __GPU_COMPARE_INTEGERS(name, cmp, code) \
+    __GPU_INLINE M name(F a, F b) { return __builtin_ia32_cmpps512_mask(a, b, code, -1, 4); } \
+    __GPU_INLINE M name(D a, D b) { \
+        return __builtin_ia32_kunpckhi( \
+            __builtin_ia32_cmppd512_mask(a.high, b.high, code, -1, 4), \
+            __builtin_ia32_cmppd512_mask(a.low, b.low, code, -1, 4)); \
     }
-__GPU_COMPARE(eq, 0) __GPU_COMPARE(lt, 1) __GPU_COMPARE(le, 2) __GPU_COMPARE(ne, 4)
-__GPU_COMPARE_INTEGERS(ult, ucmp, 1) __GPU_COMPARE_INTEGERS(ule, ucmp, 2)
+__GPU_COMPARE(eq, 0)
+__GPU_COMPARE(lt, 1)
+__GPU_COMPARE(le, 2)
+__GPU_COMPARE(ne, 4)
+__GPU_COMPARE_INTEGERS(ult, ucmp, 1)
+__GPU_COMPARE_INTEGERS(ule, ucmp, 2)
 
 // The lanes in which `a & b` is not zero.
 #ifdef __clang__
@@ -82,9 +90,12 @@ struct AnyPointer {
 template <class E> __GPU_INLINE Register<E> read(u64 address, M m) {
     AnyPointer at{address}, next{address + 64};
     if constexpr (sizeof(E) == 1) return widen<E>(Whole<E>(__builtin_ia32_loaddquqi128_mask(at, Whole<char>{}, m)));
-    else if constexpr (sizeof(E) == 2) return widen<E>(Whole<E>(__builtin_ia32_loaddquhi256_mask(at, Whole<short>{}, m)));
+    else if constexpr (sizeof(E) == 2)
+        return widen<E>(Whole<E>(__builtin_ia32_loaddquhi256_mask(at, Whole<short>{}, m)));
     else if constexpr (sizeof(E) == 4) return I(__builtin_ia32_loaddqusi512_mask(at, S{}, m));
-    else return cast<L>(Two<Q>{__builtin_ia32_loaddqudi512_mask(at, Q{}, m), __builtin_ia32_loaddqudi512_mask(next, Q{}, m >> 8)});
+    else
+        return cast<L>(
+            Two<Q>{__builtin_ia32_loaddqudi512_mask(at, Q{}, m), __builtin_ia32_loaddqudi512_mask(next, Q{}, m >> 8)});
 }
 template <class E> __GPU_INLINE void write(u64 address, Register<E> v, M m) {
     AnyPointer at{address}, next{address + 64};

@@ -23,7 +23,9 @@ __GPU_INLINE bool all(M m) { return bits_of(m) == every_lane; }
 #if __GPU_LANES == 8
 __GPU_INLINE F select(M m, F a, F b) { return __builtin_ia32_blendvps256(b, a, F(m)); }
 __GPU_INLINE I select(M m, I a, I b) { return I(select(m, F(a), F(b))); }
-__GPU_INLINE L widen_mask(M m) { return {Half<u64>(shuffle(m, m, 0, 0, 1, 1, 2, 2, 3, 3)), Half<u64>(shuffle(m, m, 4, 4, 5, 5, 6, 6, 7, 7))}; }
+__GPU_INLINE L widen_mask(M m) {
+    return {Half<u64>(shuffle(m, m, 0, 0, 1, 1, 2, 2, 3, 3)), Half<u64>(shuffle(m, m, 4, 4, 5, 5, 6, 6, 7, 7))};
+}
 template <class H> __GPU_INLINE M narrow_mask(H a, H b) { return shuffle(M(a), M(b), 0, 2, 4, 6, 8, 10, 12, 14); }
 #else
 __GPU_INLINE I select(M m, I a, I b) { return (I(m) & a) | (~I(m) & b); }
@@ -34,15 +36,19 @@ template <class H> __GPU_INLINE M narrow_mask(H a, H b) { return shuffle(M(a), M
 __GPU_INLINE L select(M m, L a, L b) { return (widen_mask(m) & a) | (~widen_mask(m) & b); }
 
 #define __GPU_COMPARE_WIDE(a, op, b) narrow_mask(a.low op b.low, a.high op b.high)
-#define __GPU_COMPARE_INTEGERS(name, view, op)               \
+#define __GPU_COMPARE_INTEGERS(name, view, op) \
     __GPU_INLINE M name(I a, I b) { return view(a) op view(b); } \
     __GPU_INLINE M name(L a, L b) { return __GPU_COMPARE_WIDE(view(a), op, view(b)); }
-#define __GPU_COMPARE(name, op)                      \
-    __GPU_COMPARE_INTEGERS(name, sig, op)            \
+#define __GPU_COMPARE(name, op) \
+    __GPU_COMPARE_INTEGERS(name, sig, op) \
     __GPU_INLINE M name(F a, F b) { return a op b; } \
     __GPU_INLINE M name(D a, D b) { return __GPU_COMPARE_WIDE(a, op, b); }
-__GPU_COMPARE(eq, ==) __GPU_COMPARE(lt, <) __GPU_COMPARE(le, <=) __GPU_COMPARE(ne, !=)
-__GPU_COMPARE_INTEGERS(ult, , <) __GPU_COMPARE_INTEGERS(ule, , <=)
+__GPU_COMPARE(eq, ==)
+__GPU_COMPARE(lt, <)
+__GPU_COMPARE(le, <=)
+__GPU_COMPARE(ne, !=)
+__GPU_COMPARE_INTEGERS(ult, , <)
+__GPU_COMPARE_INTEGERS(ule, , <=)
 
 // The lanes in which `a & b` is not zero.
 __GPU_INLINE M overlap(I a, I b) { return (a & b) != 0; }
@@ -58,7 +64,9 @@ template <class E> __GPU_INLINE I widen(Whole<E> narrow) {
     return __builtin_convertvector(__builtin_convertvector(narrow, Whole<u16>), I);
 #endif
 }
-template <class E> __GPU_INLINE Whole<E> narrow(I wide) { return __builtin_convertvector(__builtin_convertvector(wide, Whole<u16>), Whole<E>); }
+template <class E> __GPU_INLINE Whole<E> narrow(I wide) {
+    return __builtin_convertvector(__builtin_convertvector(wide, Whole<u16>), Whole<E>);
+}
 
 template <class E> __attribute__((noinline)) void copy_lanes(u64 to, u64 from, u32 bits) {
     for_each_lane(bits) store(to + sizeof(E) * lane, load<E>(from + sizeof(E) * lane));
@@ -72,7 +80,8 @@ template <class E> __GPU_INLINE Register<E> read(u64 address, M m) {
     if constexpr (sizeof(E) == 4) return I(__builtin_ia32_maskloadd256((const S*)address, m));
     if constexpr (sizeof(E) == 8) {
         L wide = widen_mask(m);
-        return cast<L>(Two<Half<i64>>{Half<i64>(read<u32>(address, M(wide.low))), Half<i64>(read<u32>(address + 32, M(wide.high)))});
+        return cast<L>(Two<Half<i64>>{
+            Half<i64>(read<u32>(address, M(wide.low))), Half<i64>(read<u32>(address + 32, M(wide.high)))});
     }
 #endif
     E some[lanes] = {};

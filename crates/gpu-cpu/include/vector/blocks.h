@@ -92,19 +92,20 @@ struct Variants {
 }  // namespace
 
 // Each gang has a record of `bytes` bytes in scratch memory, from `start` on, for what it keeps across barriers.
-#define __GPU_BEGIN_KERNEL(size, start, bytes)                                                          \
+#define __GPU_BEGIN_KERNEL(size, start, bytes) \
     const u32 threads = range->block[0] * range->block[1] * range->block[2], gangs = (threads + size - 1) / size; \
     const u64 scratch = u64(range->scratch), records = scratch + start, record_bytes = bytes;
-#define for_each_gang(count) _Pragma("GCC unroll 1") for (u64 gang = 0, record = records; gang < count; gang++, record += record_bytes)
+#define for_each_gang(count) \
+    _Pragma("GCC unroll 1") for (u64 gang = 0, record = records; gang < count; gang++, record += record_bytes)
 
 // Sealed modules are each given a name of their own.
 #ifndef __GPU_EXPORT
 #define __GPU_EXPORT gpu_module
 #endif
-#define __GPU_EXPORT_VARIANTS(storage, ...)                                                              \
-    extern "C" __attribute__((visibility("default"))) const void* __GPU_EXPORT() {                       \
-        using namespace __gpu;                                                                           \
-        static constexpr Variant list[] = {__VA_ARGS__};                                                 \
+#define __GPU_EXPORT_VARIANTS(storage, ...) \
+    extern "C" __attribute__((visibility("default"))) const void* __GPU_EXPORT() { \
+        using namespace __gpu; \
+        static constexpr Variant list[] = {__VA_ARGS__}; \
         static constexpr Variants all = {list, sizeof list / sizeof *list, storage, sizeof storage - 1}; \
-        return &all;                                                                                     \
+        return &all; \
     }

@@ -34,7 +34,8 @@ template <class E, class Address> __GPU_INLINE Register<E> read_lanes(Address ad
     if constexpr (sizeof(E) == 8) {
         const auto half = __GPU_LAMBDA(u32 first) {
             return Half<u64>(of_quads(__GPU_LAMBDA(u32 quad) {
-                return Quad(Native<u64, 2>::type{load<E>(address(first + 2 * quad)), load<E>(address(first + 2 * quad + 1))});
+                return Quad(
+                    Native<u64, 2>::type{load<E>(address(first + 2 * quad)), load<E>(address(first + 2 * quad + 1))});
             }));
         };
         return {half(0), half(lanes / 2)};
@@ -42,11 +43,16 @@ template <class E, class Address> __GPU_INLINE Register<E> read_lanes(Address ad
         return of_quads(__GPU_LAMBDA(u32 quad) {
 #if __GPU_LANES > 4
             Quad v = {};
-#define __GPU_INSERT(lane)                                                                                            \
-    if constexpr (sizeof(E) == 4) __asm__("vpinsrd $" #lane ", %1, %0, %0" : "+x"(v) : "m"(*(E*)address(4 * quad + lane))); \
-    else if constexpr (sizeof(E) == 2) __asm__("vpinsrw $2*" #lane ", %1, %0, %0" : "+x"(v) : "m"(*(E*)address(4 * quad + lane))); \
+#define __GPU_INSERT(lane) \
+    if constexpr (sizeof(E) == 4) \
+        __asm__("vpinsrd $" #lane ", %1, %0, %0" : "+x"(v) : "m"(*(E*)address(4 * quad + lane))); \
+    else if constexpr (sizeof(E) == 2) \
+        __asm__("vpinsrw $2*" #lane ", %1, %0, %0" : "+x"(v) : "m"(*(E*)address(4 * quad + lane))); \
     else __asm__("vpinsrb $4*" #lane ", %1, %0, %0" : "+x"(v) : "m"(*(E*)address(4 * quad + lane)));
-            __GPU_INSERT(0) __GPU_INSERT(1) __GPU_INSERT(2) __GPU_INSERT(3)
+            __GPU_INSERT(0)
+            __GPU_INSERT(1)
+            __GPU_INSERT(2)
+            __GPU_INSERT(3)
             return v;
 #else
             return Quad{load<E>(address(4 * quad)), load<E>(address(4 * quad + 1)), load<E>(address(4 * quad + 2)), load<E>(address(4 * quad + 3))};
@@ -71,7 +77,9 @@ template <class E, int scale> __GPU_INLINE Register<E> gather_here(u64 base, I i
     Spread<scale> at(base, index, m);
     return read_lanes<E>(__GPU_LAMBDA(u32 lane) { return at[lane]; });
 }
-template <class E, int scale> __GPU_SHARED Register<E> gather_there(u64 base, I index, M m) { return gather_here<E, scale>(base, index, m); }
+template <class E, int scale> __GPU_SHARED Register<E> gather_there(u64 base, I index, M m) {
+    return gather_here<E, scale>(base, index, m);
+}
 
 // The processor's own gather is twice as slow as separate loads on AMD's, and on Intel's before those
 // with FP16. It makes that up where there is a mask to apply.
@@ -83,7 +91,7 @@ template <class E, int scale> __GPU_SHARED Register<E> gather_there(u64 base, I 
 #else
 #define __GPU_PREFERS_LOADS(m) __builtin_constant_p(m)
 #endif
-#define __GPU_TRY_INSTRUCTION                       \
+#define __GPU_TRY_INSTRUCTION \
     if constexpr (8 % scale == 0 && sizeof(E) == 4) \
         if (!__GPU_PREFERS_LOADS(m)) return I(__builtin_ia32_gathersiv16si(S{}, AnyPointer{base}, S(index), m, scale));
 #endif
@@ -104,7 +112,8 @@ struct Four {
 };
 
 #if __GPU_LANES == 16
-#define __GPU_IN_QUADS(a, b, c, d) a, b, c, d, a + 4, b + 4, c + 4, d + 4, a + 8, b + 8, c + 8, d + 8, a + 12, b + 12, c + 12, d + 12
+#define __GPU_IN_QUADS(a, b, c, d) \
+    a, b, c, d, a + 4, b + 4, c + 4, d + 4, a + 8, b + 8, c + 8, d + 8, a + 12, b + 12, c + 12, d + 12
 #elif __GPU_LANES == 8
 #define __GPU_IN_QUADS(a, b, c, d) a, b, c, d, a + 4, b + 4, c + 4, d + 4
 #else
@@ -120,18 +129,22 @@ __GPU_INLINE Four transposed(I a, I b, I c, I d) {
 
 // The four words at each of four offsets from `base`, or of as many as a register holds.
 __GPU_INLINE I read_quads(u64 base, i64 a, i64 b = 0, i64 c = 0, i64 d = 0) {
-    return of_quads(__GPU_LAMBDA(u32 quad) { return AT(Quad, base, quad == 0 ? a : quad == 1 ? b : quad == 2 ? c : d); });
+    return of_quads(__GPU_LAMBDA(u32 quad) {
+        return AT(Quad, base, quad == 0 ? a : quad == 1 ? b : quad == 2 ? c : d);
+    });
 }
 
 template <int scale> __GPU_SHARED Four gather_four(u64 base, I index, M m) {
     if (!any(m)) return Four{};
     Spread<scale> at(base, index, m);
-    const auto row = __GPU_LAMBDA(u32 lane) { return of_quads(__GPU_LAMBDA(u32 quad) { return load<Quad>(at[4 * quad + lane]); }); };
+    const auto row = __GPU_LAMBDA(u32 lane) {
+        return of_quads(__GPU_LAMBDA(u32 quad) { return load<Quad>(at[4 * quad + lane]); });
+    };
     return transposed(row(0), row(1), row(2), row(3));
 }
 
-#define for_lanes(m, ...)                                              \
-    if (all(m)) for_every_lane __VA_ARGS__;          \
+#define for_lanes(m, ...) \
+    if (all(m)) for_every_lane __VA_ARGS__; \
     else for_each_lane(bits_of(m)) __VA_ARGS__
 
 template <class E, int scale> __GPU_SHARED void scatter(u64 base, I index, Register<E> v, M m) {

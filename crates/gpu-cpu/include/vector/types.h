@@ -11,15 +11,23 @@ using i64 = long long;
 
 constexpr u32 lanes = __GPU_LANES, every_lane = (1u << lanes) - 1;
 
-template <class T, u32 count> struct Native { typedef T type __attribute__((vector_size(sizeof(T) * count))); };
+template <class T, u32 count> struct Native {
+    typedef T type __attribute__((vector_size(sizeof(T) * count)));
+};
 template <class T> using Whole = typename Native<T, lanes>::type;
 template <class T> using Half = typename Native<T, lanes / 2>::type;
 // 64-bit values take two registers. Compilers keep a vector type of that size in memory, and
 // g++ does the same with one of these that is declared const.
-template <class H> struct Two { H low, high; };
+template <class H> struct Two {
+    H low, high;
+};
 
-template <class T, bool = sizeof(T) == 8> struct VectorOf { using type = Whole<T>; };
-template <class T> struct VectorOf<T, true> { using type = Two<Half<T>>; };
+template <class T, bool = sizeof(T) == 8> struct VectorOf {
+    using type = Whole<T>;
+};
+template <class T> struct VectorOf<T, true> {
+    using type = Two<Half<T>>;
+};
 template <class T> using Vector = typename VectorOf<T>::type;
 
 using I = Vector<u32>;
@@ -52,16 +60,26 @@ template <class To, class H> __GPU_INLINE To cast(Two<H> from) {
     return {(decltype(To::low))from.low, (decltype(To::low))from.high};
 }
 
-template <class T> struct Unaligned { typedef T type __attribute__((aligned(1))); };
-// An offset that is added to a pointer stays in the instruction; one added to a number is hoisted, and takes a register.
-// g++ turns the one into the other if the cast is in the same expression.
-#define POINTER(base) ({ char* pointer = (char*)(base); pointer; })
+template <class T> struct Unaligned {
+    typedef T type __attribute__((aligned(1)));
+};
+// An offset that is added to a pointer stays in the instruction; one added to a number is hoisted, and takes a
+// register. g++ turns the one into the other if the cast is in the same expression.
+#define POINTER(base) \
+    ({ \
+        char* pointer = (char*)(base); \
+        pointer; \
+    })
 #define AT(T, base, offset) (*(Unaligned<T>::type*)(POINTER(base) + (offset)))
 template <class T> __GPU_INLINE T load(u64 address) { return *(const typename Unaligned<T>::type*)address; }
 template <class T> __GPU_INLINE void store(u64 address, T value) { *(typename Unaligned<T>::type*)address = value; }
-template <> __GPU_INLINE L load(u64 address) { return {load<Half<u64>>(address), load<Half<u64>>(address + 4 * lanes)}; }
+template <> __GPU_INLINE L load(u64 address) {
+    return {load<Half<u64>>(address), load<Half<u64>>(address + 4 * lanes)};
+}
 template <> __GPU_INLINE D load(u64 address) { return cast<D>(load<L>(address)); }
-template <class H> __GPU_INLINE void store(u64 address, Two<H> value) { store(address, value.low), store(address + 4 * lanes, value.high); }
+template <class H> __GPU_INLINE void store(u64 address, Two<H> value) {
+    store(address, value.low), store(address + 4 * lanes, value.high);
+}
 
 #if defined(__clang__) || __GNUC__ >= 12
 #define shuffle(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
@@ -93,11 +111,21 @@ __GPU_INLINE u64 uns(i64 x) { return x; }
 __GPU_INLINE I uns(S x) { return I(x); }
 __GPU_INLINE L uns(Vector<i64> x) { return cast<L>(x); }
 
-#define __GPU_OPERATOR(op)                                                                                          \
-    template <class H> __GPU_INLINE Two<H> operator op(Two<H> a, Two<H> b) { return {a.low op b.low, a.high op b.high}; } \
+#define __GPU_OPERATOR(op) \
+    template <class H> __GPU_INLINE Two<H> operator op(Two<H> a, Two<H> b) { \
+        return {a.low op b.low, a.high op b.high}; \
+    } \
     template <class H, class T> __GPU_INLINE Two<H> operator op(Two<H> a, T b) { return {a.low op b, a.high op b}; }
-__GPU_OPERATOR(+) __GPU_OPERATOR(-) __GPU_OPERATOR(*) __GPU_OPERATOR(/) __GPU_OPERATOR(%)
-__GPU_OPERATOR(&) __GPU_OPERATOR(|) __GPU_OPERATOR(^) __GPU_OPERATOR(<<) __GPU_OPERATOR(>>)
+__GPU_OPERATOR(+)
+__GPU_OPERATOR(-)
+__GPU_OPERATOR(*)
+__GPU_OPERATOR(/)
+__GPU_OPERATOR(%)
+__GPU_OPERATOR(&)
+__GPU_OPERATOR(|)
+__GPU_OPERATOR(^)
+__GPU_OPERATOR(<<)
+__GPU_OPERATOR(>>)
 template <class H> __GPU_INLINE Two<H> operator-(Two<H> a) { return {-a.low, -a.high}; }
 template <class H> __GPU_INLINE Two<H> operator~(Two<H> a) { return {~a.low, ~a.high}; }
 

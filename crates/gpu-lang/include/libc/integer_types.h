@@ -2,14 +2,25 @@
 #ifndef __GPU_INTEGER_TYPES_H
 #define __GPU_INTEGER_TYPES_H
 #include <stddef.h>
-#define __GPU_INTEGERS(name, type)   \
-    typedef signed type name##_t;    \
+#define __GPU_INTEGERS(name, type) \
+    typedef signed type name##_t; \
     typedef unsigned type u##name##_t; \
-    namespace std { using ::name##_t; using ::u##name##_t; }
-__GPU_INTEGERS(int8, char) __GPU_INTEGERS(int_least8, char) __GPU_INTEGERS(int_fast8, char)
-__GPU_INTEGERS(int16, short) __GPU_INTEGERS(int_least16, short) __GPU_INTEGERS(int_fast16, long)
-__GPU_INTEGERS(int32, int) __GPU_INTEGERS(int_least32, int) __GPU_INTEGERS(int_fast32, long)
-__GPU_INTEGERS(int64, long) __GPU_INTEGERS(int_least64, long) __GPU_INTEGERS(int_fast64, long)
+    namespace std { \
+    using ::name##_t; \
+    using ::u##name##_t; \
+    }
+__GPU_INTEGERS(int8, char)
+__GPU_INTEGERS(int_least8, char)
+__GPU_INTEGERS(int_fast8, char)
+__GPU_INTEGERS(int16, short)
+__GPU_INTEGERS(int_least16, short)
+__GPU_INTEGERS(int_fast16, long)
+__GPU_INTEGERS(int32, int)
+__GPU_INTEGERS(int_least32, int)
+__GPU_INTEGERS(int_fast32, long)
+__GPU_INTEGERS(int64, long)
+__GPU_INTEGERS(int_least64, long)
+__GPU_INTEGERS(int_fast64, long)
 __GPU_INTEGERS(intptr, long)
 __GPU_INTEGERS(intmax, long)
 // Older versions of libcu++ declare other types by these names, in a file with this guard. They need its limits too.

@@ -12,5 +12,5 @@ namespace std {
 using ::ptrdiff_t;
 using ::size_t;
 using nullptr_t = decltype(nullptr);
-}
+}  // namespace std
 #endif

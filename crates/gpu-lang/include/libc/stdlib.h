@@ -31,5 +31,5 @@ using ::malloc;
 using ::memcpy;
 using ::memset;
 using ::printf;
-}
+}  // namespace std
 #endif

@@ -2,7 +2,8 @@
 
 // Applies `update` atomically to a value of 2, 4 or 8 bytes, and returns the old one.
 template <class T, class Update> inline T __gpu_atomic_update(T* address, Update update) {
-    using Bits = std::conditional_t<sizeof(T) == 2, unsigned short, std::conditional_t<sizeof(T) == 4, unsigned, unsigned long long>>;
+    using Bits = std::conditional_t<
+        sizeof(T) == 2, unsigned short, std::conditional_t<sizeof(T) == 4, unsigned, unsigned long long>>;
     Bits seen = __gpu_atomic_load((Bits*)address), expected;
     do {
         expected = seen;
@@ -12,9 +13,9 @@ template <class T, class Update> inline T __gpu_atomic_update(T* address, Update
     return __gpu_bits<T>(seen);
 }
 
-#define __GPU_ATOMIC(name, T, ...)                                                   \
-    inline T name(T* address, T value) { return __VA_ARGS__; }                       \
-    inline T name##_block(T* address, T value) { return __VA_ARGS__; }               \
+#define __GPU_ATOMIC(name, T, ...) \
+    inline T name(T* address, T value) { return __VA_ARGS__; } \
+    inline T name##_block(T* address, T value) { return __VA_ARGS__; } \
     inline T name##_system(T* address, T value) { return __VA_ARGS__; }
 #define __GPU_ATOMIC_UPDATE(name, T, ...) \
     __GPU_ATOMIC(name, T, __gpu_atomic_update(address, [value](T old) { return __VA_ARGS__; }))
@@ -26,17 +27,19 @@ template <class T, class Update> inline T __gpu_atomic_update(T* address, Update
 #else
 #define __GPU_ATOMIC_OR_UPDATE(name, op, T, ...) __GPU_ATOMIC_UPDATE(name, T, __VA_ARGS__)
 #endif
-#define __GPU_ATOMIC_ORDER_AND_BITS(T)                                      \
-    __GPU_ATOMIC_OR_UPDATE(atomicMin, min, T, value < old ? value : old)    \
-    __GPU_ATOMIC_OR_UPDATE(atomicMax, max, T, value > old ? value : old)    \
-    __GPU_ATOMIC(atomicAnd, T, __gpu_atomic_and(address, value))    \
-    __GPU_ATOMIC(atomicOr, T, __gpu_atomic_or(address, value))      \
+#define __GPU_ATOMIC_ORDER_AND_BITS(T) \
+    __GPU_ATOMIC_OR_UPDATE(atomicMin, min, T, value < old ? value : old) \
+    __GPU_ATOMIC_OR_UPDATE(atomicMax, max, T, value > old ? value : old) \
+    __GPU_ATOMIC(atomicAnd, T, __gpu_atomic_and(address, value)) \
+    __GPU_ATOMIC(atomicOr, T, __gpu_atomic_or(address, value)) \
     __GPU_ATOMIC(atomicXor, T, __gpu_atomic_xor(address, value))
-#define __GPU_ATOMIC_INTEGER(T)                                         \
-    __GPU_ATOMIC_ORDER_AND_BITS(T)                                      \
-    __GPU_ATOMIC(atomicAdd, T, __gpu_atomic_add(address, value))        \
-    __GPU_ATOMIC(atomicExch, T, __gpu_atomic_exchange(address, value))  \
-    __GPU_ATOMIC_CAS(atomicCAS, T) __GPU_ATOMIC_CAS(atomicCAS_block, T) __GPU_ATOMIC_CAS(atomicCAS_system, T)
+#define __GPU_ATOMIC_INTEGER(T) \
+    __GPU_ATOMIC_ORDER_AND_BITS(T) \
+    __GPU_ATOMIC(atomicAdd, T, __gpu_atomic_add(address, value)) \
+    __GPU_ATOMIC(atomicExch, T, __gpu_atomic_exchange(address, value)) \
+    __GPU_ATOMIC_CAS(atomicCAS, T) \
+    __GPU_ATOMIC_CAS(atomicCAS_block, T) \
+    __GPU_ATOMIC_CAS(atomicCAS_system, T)
 
 __GPU_ATOMIC_INTEGER(int)
 __GPU_ATOMIC_INTEGER(unsigned)
@@ -49,4 +52,5 @@ __GPU_ATOMIC_UPDATE(atomicInc, unsigned, old >= value ? 0 : old + 1)
 __GPU_ATOMIC_UPDATE(atomicDec, unsigned, old == 0 || old > value ? value : old - 1)
 __GPU_ATOMIC_OR_UPDATE(atomicAdd, add, float, old + __gpu_rounded(value))
 __GPU_ATOMIC_OR_UPDATE(atomicAdd, add, double, old + __gpu_rounded(value))
-__GPU_ATOMIC(atomicExch, float, __gpu_bits<float>(__gpu_atomic_exchange((unsigned*)address, __gpu_bits<unsigned>(value))))
+__GPU_ATOMIC(
+    atomicExch, float, __gpu_bits<float>(__gpu_atomic_exchange((unsigned*)address, __gpu_bits<unsigned>(value))))

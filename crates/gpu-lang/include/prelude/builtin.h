@@ -58,17 +58,30 @@ inline long long clock64() { return __gpu_clock(); }
 inline clock_t clock() { return __gpu_clock(); }
 
 // Cache hints change nothing but speed. The uncached forms must still see another block's store.
-#define __GPU_CACHED_LOAD(name) template <class T> inline T name(const T* address) { return *address; }
+#define __GPU_CACHED_LOAD(name) \
+    template <class T> inline T name(const T* address) { return *address; }
 #ifdef __GPU_LOWERED__
-#define __GPU_FRESH_LOAD(name) template <class T> inline T name(const T* address) { return __gpu_fresh(address); }
+#define __GPU_FRESH_LOAD(name) \
+    template <class T> inline T name(const T* address) { return __gpu_fresh(address); }
 #else
-#define __GPU_FRESH_LOAD(name) template <class T> inline T name(const T* address) { __gpu_reload(); return *address; }
+#define __GPU_FRESH_LOAD(name) \
+    template <class T> inline T name(const T* address) { \
+        __gpu_reload(); \
+        return *address; \
+    }
 #endif
 #define __GPU_STORE(name) \
     template <class T> inline void name(T* address, typename std::type_identity<T>::type value) { *address = value; }
-__GPU_CACHED_LOAD(__ldg) __GPU_CACHED_LOAD(__ldca) __GPU_CACHED_LOAD(__ldcs) __GPU_CACHED_LOAD(__ldlu)
-__GPU_FRESH_LOAD(__ldcg) __GPU_FRESH_LOAD(__ldcv)
-__GPU_STORE(__stwb) __GPU_STORE(__stcg) __GPU_STORE(__stcs) __GPU_STORE(__stwt)
+__GPU_CACHED_LOAD(__ldg)
+__GPU_CACHED_LOAD(__ldca)
+__GPU_CACHED_LOAD(__ldcs)
+__GPU_CACHED_LOAD(__ldlu)
+__GPU_FRESH_LOAD(__ldcg)
+__GPU_FRESH_LOAD(__ldcv)
+__GPU_STORE(__stwb)
+__GPU_STORE(__stcg)
+__GPU_STORE(__stcs)
+__GPU_STORE(__stwt)
 
 #include <gpu/atomics.h>
 #include <gpu/conversions.h>

@@ -2,7 +2,9 @@
 #pragma once
 
 // An asynchronous copy is done at once. The checker knows these three by name, and holds it back until it is awaited.
-template <class To, class From> inline void __gpu_start_copy(To* to, const From* from, size_t bytes) { memcpy(to, from, bytes); }
+template <class To, class From> inline void __gpu_start_copy(To* to, const From* from, size_t bytes) {
+    memcpy(to, from, bytes);
+}
 inline void __pipeline_commit() {}
 inline void __pipeline_wait_prior(size_t) {}
 
@@ -51,7 +53,9 @@ public:
     static dim3 dim_blocks() { return gridDim; }
     static dim3 block_index() { return blockIdx; }
     static unsigned long long num_blocks() { return 1ull * gridDim.x * gridDim.y * gridDim.z; }
-    static unsigned long long block_rank() { return blockIdx.x + gridDim.x * (blockIdx.y + 1ull * gridDim.y * blockIdx.z); }
+    static unsigned long long block_rank() {
+        return blockIdx.x + gridDim.x * (blockIdx.y + 1ull * gridDim.y * blockIdx.z);
+    }
     static unsigned long long size() { return num_blocks() * thread_block::size(); }
     static unsigned long long num_threads() { return size(); }
     static unsigned long long thread_rank() { return block_rank() * thread_block::size() + __gpu_rank(); }
@@ -72,25 +76,40 @@ protected:
     }
 
 public:
-    __exchanges(thread_group group, unsigned meta_size, unsigned meta_rank) : thread_group(group), __meta_size(meta_size), __meta_rank(meta_rank) {}
+    __exchanges(thread_group group, unsigned meta_size, unsigned meta_rank)
+        : thread_group(group), __meta_size(meta_size), __meta_rank(meta_rank) {}
     unsigned meta_group_size() const { return __meta_size; }
     unsigned meta_group_rank() const { return __meta_rank; }
     template <class T> T shfl(T value, int source) const { return __self().__from(value, unsigned(source) % __size); }
-    template <class T> T shfl_up(T value, unsigned delta) const { return __self().__from(value, __rank >= delta ? __rank - delta : __rank); }
-    template <class T> T shfl_down(T value, unsigned delta) const { return __self().__from(value, delta < __size - __rank ? __rank + delta : __rank); }
-    template <class T> T shfl_xor(T value, unsigned flip) const { return __self().__from(value, (__rank ^ flip) < __size ? __rank ^ flip : __rank); }
-    int any(int vote) const { return __self().__reduce(int(vote != 0), [](int a, int b) { return a | b; }); }
+    template <class T> T shfl_up(T value, unsigned delta) const {
+        return __self().__from(value, __rank >= delta ? __rank - delta : __rank);
+    }
+    template <class T> T shfl_down(T value, unsigned delta) const {
+        return __self().__from(value, delta < __size - __rank ? __rank + delta : __rank);
+    }
+    template <class T> T shfl_xor(T value, unsigned flip) const {
+        return __self().__from(value, (__rank ^ flip) < __size ? __rank ^ flip : __rank);
+    }
+    int any(int vote) const {
+        return __self().__reduce(int(vote != 0), [](int a, int b) { return a | b; });
+    }
     int all(int vote) const { return !any(!vote); }
     unsigned ballot(int vote) const { return __by_rank(__ballot_sync(__lanes, vote)); }
     template <class T> unsigned match_any(T value) const { return __by_rank(__match_any_sync(__lanes, value)); }
-    template <class T> unsigned match_all(T value, int& all) const { return __by_rank(__match_all_sync(__lanes, value, &all)); }
+    template <class T> unsigned match_all(T value, int& all) const {
+        return __by_rank(__match_all_sync(__lanes, value, &all));
+    }
 };
 
 class coalesced_group : public __exchanges<coalesced_group> {
 public:
     explicit coalesced_group(unsigned lanes, unsigned meta_size = 1, unsigned meta_rank = 0)
-        : __exchanges({lanes, unsigned(__popc(lanes)), unsigned(__popc(lanes & ((1u << __gpu_lane()) - 1)))}, meta_size, meta_rank) {}
-    template <class T> T __from(T value, unsigned rank) const { return __gpu_move(__lanes, value, __fns(__lanes, 0, rank + 1)); }
+        : __exchanges(
+              {lanes, unsigned(__popc(lanes)), unsigned(__popc(lanes & ((1u << __gpu_lane()) - 1)))}, meta_size,
+              meta_rank) {}
+    template <class T> T __from(T value, unsigned rank) const {
+        return __gpu_move(__lanes, value, __fns(__lanes, 0, rank + 1));
+    }
     template <class T, class Op> T __reduce(T value, Op op) const { return __gpu_fold(__lanes, value, op); }
 };
 inline coalesced_group coalesced_threads() { return coalesced_group(__gpu_active_mask()); }
@@ -100,12 +119,16 @@ inline thread_group __aligned_tile(unsigned size) {
     return {lanes, size, __gpu_rank() & (size - 1)};
 }
 
-template <unsigned Size, class Parent = void> class thread_block_tile : public __exchanges<thread_block_tile<Size, Parent>> {
+template <unsigned Size, class Parent = void>
+class thread_block_tile : public __exchanges<thread_block_tile<Size, Parent>> {
     static_assert(Size > 0 && Size <= 1024 && (Size & (Size - 1)) == 0, "a tile's size is a power of two");
 
 public:
-    thread_block_tile(unsigned meta_size, unsigned meta_rank) : __exchanges<thread_block_tile>(__aligned_tile(Size), meta_size, meta_rank) {}
-    template <class Other> thread_block_tile(const thread_block_tile<Size, Other>& tile) : thread_block_tile(tile.meta_group_size(), tile.meta_group_rank()) {}
+    thread_block_tile(unsigned meta_size, unsigned meta_rank)
+        : __exchanges<thread_block_tile>(__aligned_tile(Size), meta_size, meta_rank) {}
+    template <class Other>
+    thread_block_tile(const thread_block_tile<Size, Other>& tile)
+        : thread_block_tile(tile.meta_group_size(), tile.meta_group_rank()) {}
     static constexpr unsigned size() { return Size; }
     static constexpr unsigned num_threads() { return Size; }
 
@@ -157,11 +180,14 @@ template <class Group> inline auto thread_rank(const Group& group) { return grou
 template <class Group> inline auto group_size(const Group& group) { return group.size(); }
 
 // `less` and `greater` give the lesser and the greater value, not a truth.
-#define __GPU_GROUP_OPERATOR(name, ...) template <class T> struct name { T operator()(T a, T b) const { return __VA_ARGS__; } };
+#define __GPU_GROUP_OPERATOR(name, ...) \
+    template <class T> struct name { \
+        T operator()(T a, T b) const { return __VA_ARGS__; } \
+    };
 __GPU_GROUP_OPERATOR(plus, a + b)
 __GPU_GROUP_OPERATOR(less, b < a ? b : a)
 __GPU_GROUP_OPERATOR(greater, a < b ? b : a)
-__GPU_GROUP_OPERATOR(bit_and, a & b)
+__GPU_GROUP_OPERATOR(bit_and, a& b)
 __GPU_GROUP_OPERATOR(bit_or, a | b)
 __GPU_GROUP_OPERATOR(bit_xor, a ^ b)
 
@@ -180,34 +206,44 @@ template <class Group, class T, class Op = plus<T>> inline T exclusive_scan(cons
     return group.thread_rank() == 0 ? T{} : earlier;
 }
 
-template <class Group, class F, class... Args> inline void invoke_one(const Group& group, F&& function, Args&&... args) {
+template <class Group, class F, class... Args>
+inline void invoke_one(const Group& group, F&& function, Args&&... args) {
     if (group.thread_rank() == 0) function(static_cast<Args&&>(args)...);
 }
-template <class Group, class F, class... Args> inline auto invoke_one_broadcast(const Group& group, F&& function, Args&&... args) {
+template <class Group, class F, class... Args>
+inline auto invoke_one_broadcast(const Group& group, F&& function, Args&&... args) {
     std::decay_t<decltype(function(static_cast<Args&&>(args)...))> result{};
     if (group.thread_rank() == 0) result = function(static_cast<Args&&>(args)...);
     return group.shfl(result, 0);
 }
 
-template <class Group, class To, class From> inline void __gpu_start_copies(const Group& group, To* to, const From* from, size_t bytes) {
+template <class Group, class To, class From>
+inline void __gpu_start_copies(const Group& group, To* to, const From* from, size_t bytes) {
     using Unit = std::conditional_t<std::is_same_v<To, From> && !std::is_void_v<To>, To, char>;
     const unsigned units = bytes / sizeof(Unit);
-    for (unsigned at = group.thread_rank(); at < units; at += group.size()) __gpu_start_copy((Unit*)to + at, (const Unit*)from + at, sizeof(Unit));
-    if (bytes % sizeof(Unit) && group.thread_rank() == 0) __gpu_start_copy((Unit*)to + units, (const Unit*)from + units, bytes % sizeof(Unit));
+    for (unsigned at = group.thread_rank(); at < units; at += group.size())
+        __gpu_start_copy((Unit*)to + at, (const Unit*)from + at, sizeof(Unit));
+    if (bytes % sizeof(Unit) && group.thread_rank() == 0)
+        __gpu_start_copy((Unit*)to + units, (const Unit*)from + units, bytes % sizeof(Unit));
 }
-template <class Group, class To, class From> inline void memcpy_async(const Group& group, To* to, const From* from, size_t bytes) {
+template <class Group, class To, class From>
+inline void memcpy_async(const Group& group, To* to, const From* from, size_t bytes) {
     __gpu_start_copies(group, to, from, bytes);
     __pipeline_commit();
 }
-template <class Group, class T> inline void memcpy_async(const Group& group, T* to, size_t room, const T* from, size_t count) {
+template <class Group, class T>
+inline void memcpy_async(const Group& group, T* to, size_t room, const T* from, size_t count) {
     memcpy_async(group, to, from, (room < count ? room : count) * sizeof(T));
 }
 template <class Group> inline void wait(const Group& group) { __pipeline_wait_prior(0), group.sync(); }
-template <unsigned Stages, class Group> inline void wait_prior(const Group& group) { __pipeline_wait_prior(Stages), group.sync(); }
+template <unsigned Stages, class Group> inline void wait_prior(const Group& group) {
+    __pipeline_wait_prior(Stages), group.sync();
+}
 
 // Where CUDA 11 kept the tiles of several warps.
 namespace experimental {
-template <unsigned Communication = 8, unsigned MaxThreads = 1024> using block_tile_memory = cooperative_groups::block_tile_memory<MaxThreads>;
+template <unsigned Communication = 8, unsigned MaxThreads = 1024>
+using block_tile_memory = cooperative_groups::block_tile_memory<MaxThreads>;
 using cooperative_groups::this_thread_block;
 using cooperative_groups::tiled_partition;
 }  // namespace experimental

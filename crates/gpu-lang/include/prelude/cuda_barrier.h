@@ -38,7 +38,8 @@ public:
 #if __GPU_ON_GPU__
     // WebGPU's only way to wait is a barrier of the whole block.
     void arrive_and_wait() {
-        if (__expected != blockDim.x * blockDim.y * blockDim.z) __ir_fail("waited at a cuda::barrier for part of a block, which WebGPU cannot do");
+        if (__expected != blockDim.x * blockDim.y * blockDim.z)
+            __ir_fail("waited at a cuda::barrier for part of a block, which WebGPU cannot do");
         __syncthreads();
     }
 #else
@@ -46,10 +47,13 @@ public:
 #endif
     void arrive_and_drop() { __gpu_atomic_add(&__expected, ~0u), arrive(); }
 };
-template <thread_scope Scope> inline void init(barrier<Scope>* barrier, ptrdiff_t threads) { barrier->__reset(threads); }
+template <thread_scope Scope> inline void init(barrier<Scope>* barrier, ptrdiff_t threads) {
+    barrier->__reset(threads);
+}
 
 // A copy is done at once, so it is complete by the time its thread arrives.
-template <class To, class From, thread_scope Scope> inline void memcpy_async(To* to, const From* from, size_t bytes, barrier<Scope>&) {
+template <class To, class From, thread_scope Scope>
+inline void memcpy_async(To* to, const From* from, size_t bytes, barrier<Scope>&) {
     memcpy(to, from, bytes);
 }
 template <class Group, class To, class From, thread_scope Scope>

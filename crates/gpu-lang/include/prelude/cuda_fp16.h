@@ -9,7 +9,9 @@ inline float __gpu_odd_fma(float a, float b, float c) {
 }
 // What to add to the bits of the nearest value to round it in `mode`, given where the exact one lies.
 inline int __gpu_correction(__gpu_rounding mode, bool is_negative, bool exact_is_further, bool exact_is_nearer) {
-    return mode == __gpu_rn ? 0 : mode == (is_negative ? __gpu_rd : __gpu_ru) ? int(exact_is_further) : -int(exact_is_nearer);
+    return mode == __gpu_rn                              ? 0
+           : mode == (is_negative ? __gpu_rd : __gpu_ru) ? int(exact_is_further)
+                                                         : -int(exact_is_nearer);
 }
 
 #define __CUDA_FP16_TYPES_EXIST__

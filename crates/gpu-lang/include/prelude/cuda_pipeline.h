@@ -4,7 +4,8 @@
 #include <cooperative_groups.h>
 #include <cuda/barrier>
 
-template <class To, class From> inline void __pipeline_memcpy_async(To* to, const From* from, size_t bytes, size_t zeros = 0) {
+template <class To, class From>
+inline void __pipeline_memcpy_async(To* to, const From* from, size_t bytes, size_t zeros = 0) {
     __gpu_start_copy(to, from, bytes - zeros);
     if (zeros) memset((char*)to + bytes - zeros, 0, zeros);
 }
@@ -36,9 +37,12 @@ template <class Group, thread_scope Scope, unsigned char Stages>
 inline pipeline<Scope> make_pipeline(const Group& group, pipeline_shared_state<Scope, Stages>*) {
     return pipeline<Scope>(group);
 }
-template <unsigned char Prior> inline void pipeline_consumer_wait_prior(pipeline<thread_scope_thread>&) { __pipeline_wait_prior(Prior); }
+template <unsigned char Prior> inline void pipeline_consumer_wait_prior(pipeline<thread_scope_thread>&) {
+    __pipeline_wait_prior(Prior);
+}
 
-template <class To, class From, thread_scope Scope> inline void memcpy_async(To* to, const From* from, size_t bytes, pipeline<Scope>&) {
+template <class To, class From, thread_scope Scope>
+inline void memcpy_async(To* to, const From* from, size_t bytes, pipeline<Scope>&) {
     __gpu_start_copy(to, from, bytes);
 }
 template <class Group, class To, class From, thread_scope Scope>

@@ -4,7 +4,12 @@
 
 // Normal deviates come in pairs, and the second is kept for the next call. The double is wrapped, so
 // that a state can be used on a device that has no doubles.
-#define __GPU_SPARE_NORMALS int __has_float, __has_double; float __as_float; struct { double value; } __wide;
+#define __GPU_SPARE_NORMALS \
+    int __has_float, __has_double; \
+    float __as_float; \
+    struct { \
+        double value; \
+    } __wide;
 
 // A polynomial over GF(2) of degree below 160. Modulo the characteristic polynomial of XORWOW's five
 // words, x to the power n stands for n steps.
@@ -61,9 +66,12 @@ inline void skipahead(unsigned long long count, curandState* state) {
 inline void skipahead_sequence(unsigned long long count, curandState* state) {
     state->__leap({{0x26294934, 0x77bbc248, 0x1a87dad0, 0x930052d4, 0x947e6dd2}}, count);
 }
-inline void curand_init(unsigned long long seed, unsigned long long subsequence, unsigned long long offset, curandState* state) {
-    const unsigned low = (unsigned(seed) ^ 0xaad26b49) * 1099087573u, high = (unsigned(seed >> 32) ^ 0xf7dcefdd) * 2591861531u;
-    curandState fresh = {6615241 + low + high, {{123456789 + low, 362436069 ^ low, 521288629 + high, 88675123 ^ high, 5783321 + low}}};
+inline void curand_init(
+    unsigned long long seed, unsigned long long subsequence, unsigned long long offset, curandState* state) {
+    const unsigned low = (unsigned(seed) ^ 0xaad26b49) * 1099087573u,
+                   high = (unsigned(seed >> 32) ^ 0xf7dcefdd) * 2591861531u;
+    curandState fresh = {
+        6615241 + low + high, {{123456789 + low, 362436069 ^ low, 521288629 + high, 88675123 ^ high, 5783321 + low}}};
     skipahead_sequence(subsequence, &fresh);
     skipahead(offset, &fresh);
     *state = fresh;
@@ -81,7 +89,9 @@ typedef struct alignas(16) curandStatePhilox4_32_10 {
         uint4 n = {unsigned(__block), unsigned(__block >> 32), unsigned(__subsequence), unsigned(__subsequence >> 32)};
         for (unsigned round = 0; round < 10; round++) {
             const unsigned first_key = __key[0] + round * 0x9e3779b9, second_key = __key[1] + round * 0xbb67ae85;
-            n = {__umulhi(0xcd9e8d57, n.z) ^ n.y ^ first_key, 0xcd9e8d57 * n.z, __umulhi(0xd2511f53, n.x) ^ n.w ^ second_key, 0xd2511f53 * n.x};
+            n = {
+                __umulhi(0xcd9e8d57, n.z) ^ n.y ^ first_key, 0xcd9e8d57 * n.z,
+                __umulhi(0xd2511f53, n.x) ^ n.w ^ second_key, 0xd2511f53 * n.x};
         }
         __numbers = n;
     }
@@ -96,11 +106,15 @@ inline void skipahead_sequence(unsigned long long count, curandStatePhilox4_32_1
     state->__subsequence += count;
     state->__advance(0);
 }
-inline void curand_init(unsigned long long seed, unsigned long long subsequence, unsigned long long offset, curandStatePhilox4_32_10* state) {
+inline void curand_init(
+    unsigned long long seed, unsigned long long subsequence, unsigned long long offset,
+    curandStatePhilox4_32_10* state) {
     *state = {0, subsequence, {}, {unsigned(seed), unsigned(seed >> 32)}};
     skipahead(offset, state);
 }
-inline unsigned __gpu_number_at(uint4 n, unsigned index) { return index < 2 ? (index ? n.y : n.x) : index == 2 ? n.z : n.w; }
+inline unsigned __gpu_number_at(uint4 n, unsigned index) {
+    return index < 2 ? (index ? n.y : n.x) : index == 2 ? n.z : n.w;
+}
 inline unsigned curand(curandStatePhilox4_32_10* state) {
     const unsigned number = __gpu_number_at(state->__numbers, state->__used);
     state->__used = (state->__used + 1) % 4;
@@ -114,7 +128,9 @@ inline uint4 curand4(curandStatePhilox4_32_10* state) {
     return {at(state->__used), at(state->__used + 1), at(state->__used + 2), at(state->__used + 3)};
 }
 
-template <class Word> struct __gpu_sobol { Word __index, __point, __unused, __directions[8 * sizeof(Word)]; };
+template <class Word> struct __gpu_sobol {
+    Word __index, __point, __unused, __directions[8 * sizeof(Word)];
+};
 typedef __gpu_sobol<unsigned> curandStateSobol32, curandStateSobol32_t;
 typedef __gpu_sobol<unsigned long long> curandStateSobol64, curandStateSobol64_t;
 typedef unsigned curandDirectionVectors32_t[32];
@@ -124,9 +140,11 @@ typedef unsigned long long curandDirectionVectors64_t[64];
 template <class Word> inline void skipahead(unsigned long long count, __gpu_sobol<Word>* state) {
     const Word index = state->__index += count;
     state->__point = 0;
-    for (unsigned bit = 0; bit < 8 * sizeof(Word); bit++) state->__point ^= (index ^ index >> 1) >> bit & 1 ? state->__directions[bit] : 0;
+    for (unsigned bit = 0; bit < 8 * sizeof(Word); bit++)
+        state->__point ^= (index ^ index >> 1) >> bit & 1 ? state->__directions[bit] : 0;
 }
-template <class Word> inline void curand_init(const Word* directions, unsigned long long offset, __gpu_sobol<Word>* state) {
+template <class Word>
+inline void curand_init(const Word* directions, unsigned long long offset, __gpu_sobol<Word>* state) {
     state->__index = state->__unused = 0;
     for (unsigned bit = 0; bit < 8 * sizeof(Word); bit++) state->__directions[bit] = directions[bit];
     skipahead(offset, state);
@@ -142,7 +160,9 @@ inline float __gpu_uniform(unsigned bits) { return bits * 0x1p-32f + 0x1p-33f; }
 inline float __gpu_uniform(unsigned long long bits) { return __gpu_uniform(unsigned(bits >> 32)); }
 inline double __gpu_uniform_double(unsigned bits) { return bits * 0x1p-32 + 0x1p-32; }
 inline double __gpu_uniform_double(unsigned long long bits) { return (bits >> 11) * 0x1p-53 + 0x1p-54; }
-inline double __gpu_uniform_double(unsigned low, unsigned high) { return __gpu_uniform_double((low ^ (unsigned long long)high << 21) << 11); }
+inline double __gpu_uniform_double(unsigned low, unsigned high) {
+    return __gpu_uniform_double((low ^ (unsigned long long)high << 21) << 11);
+}
 template <class State> inline float curand_uniform(State* state) { return __gpu_uniform(curand(state)); }
 template <class State> inline double curand_uniform_double(State* state) { return __gpu_uniform_double(curand(state)); }
 inline double curand_uniform_double(curandState* state) {
@@ -160,12 +180,17 @@ inline float2 __gpu_normals(uint2 n) {
     return {radius * sinpif(half_turns), radius * cospif(half_turns)};
 }
 inline double2 __gpu_normals(uint4 n) {
-    const double radius = sqrt(-2 * log(__gpu_uniform_double(n.x, n.y))), half_turns = 2 * __gpu_uniform_double(n.z, n.w);
+    const double radius = sqrt(-2 * log(__gpu_uniform_double(n.x, n.y))),
+                 half_turns = 2 * __gpu_uniform_double(n.z, n.w);
     return {radius * sinpi(half_turns), radius * cospi(half_turns)};
 }
 inline float2 curand_normal2(curandState* state) { return __gpu_normals(uint2{curand(state), curand(state)}); }
-inline float2 curand_normal2(curandStatePhilox4_32_10* state) { return __gpu_normals(uint2{curand(state), curand(state)}); }
-inline double2 curand_normal2_double(curandState* state) { return __gpu_normals(uint4{curand(state), curand(state), curand(state), curand(state)}); }
+inline float2 curand_normal2(curandStatePhilox4_32_10* state) {
+    return __gpu_normals(uint2{curand(state), curand(state)});
+}
+inline double2 curand_normal2_double(curandState* state) {
+    return __gpu_normals(uint4{curand(state), curand(state), curand(state), curand(state)});
+}
 inline double2 curand_normal2_double(curandStatePhilox4_32_10* state) { return __gpu_normals(curand4(state)); }
 inline float4 curand_normal4(curandStatePhilox4_32_10* state) {
     const uint4 n = curand4(state);

@@ -12,8 +12,16 @@ inline void __gpu_sincospi(double x, double* sine, double* cosine) {
     *sine = s == 0 ? copysign(0.0, x) : quadrant & 2 ? -s : s;
     *cosine = c == 0 ? 0 : (quadrant + 1) & 2 ? -c : c;
 }
-inline double __gpu_sinpi(double x) { double s, c; __gpu_sincospi(x, &s, &c); return s; }
-inline double __gpu_cospi(double x) { double s, c; __gpu_sincospi(x, &s, &c); return c; }
+inline double __gpu_sinpi(double x) {
+    double s, c;
+    __gpu_sincospi(x, &s, &c);
+    return s;
+}
+inline double __gpu_cospi(double x) {
+    double s, c;
+    __gpu_sincospi(x, &s, &c);
+    return c;
+}
 
 inline double __gpu_erfcx(double x) {
     if (x < -27) return __builtin_huge_val();
@@ -42,10 +50,13 @@ inline double __gpu_erfinv(double y) {
     for (int step = 0; step < 5; step++) x -= (erf(x) - y) * exp(x * x) * (__gpu_root_pi / 2);
     return x;
 }
-inline double __gpu_erfcinv(double y) { return y > 0 && y < 0.5 ? __gpu_erfc_tail_inverse(y) : y < 0 ? __builtin_nan("") : __gpu_erfinv(1 - y); }
+inline double __gpu_erfcinv(double y) {
+    return y > 0 && y < 0.5 ? __gpu_erfc_tail_inverse(y) : y < 0 ? __builtin_nan("") : __gpu_erfinv(1 - y);
+}
 // In the far tail the rounding of x / sqrt(2) would be magnified, so it is corrected for.
 inline double __gpu_normcdf(double x) {
-    const double t = __gpu_rounded(-x * (__gpu_root_2 / 2)), lost = fma(-x, __gpu_root_2 / 2, -t) + x * 4.833646656726457e-17;
+    const double t = __gpu_rounded(-x * (__gpu_root_2 / 2)),
+                 lost = fma(-x, __gpu_root_2 / 2, -t) + x * 4.833646656726457e-17;
     return erfc(t) / 2 * (t > 1 && t < 28 ? 1 - 2 * t * lost : 1);
 }
 inline double __gpu_normcdfinv(double p) { return 0 - __gpu_root_2 * __gpu_erfcinv(2 * p); }

@@ -22,7 +22,9 @@ inline unsigned __brev(unsigned x) {
 #endif
 inline int __clz(int x) { return __gpu_leading_zeros(unsigned(x)); }
 inline int __clzll(long long x) { return __gpu_leading_zeros((unsigned long long)x); }
-inline unsigned long long __brevll(unsigned long long x) { return (unsigned long long)__brev(x) << 32 | __brev(x >> 32); }
+inline unsigned long long __brevll(unsigned long long x) {
+    return (unsigned long long)__brev(x) << 32 | __brev(x >> 32);
+}
 inline unsigned __fns(unsigned mask, unsigned base, int offset) {
     if (offset == 0) return mask >> base & 1 ? base : ~0u;
     const int step = offset > 0 ? 1 : -1;
@@ -44,11 +46,21 @@ inline unsigned __urhadd(unsigned a, unsigned b) { return (a | b) - ((a ^ b) >> 
 inline unsigned __sad(int a, int b, unsigned sum) { return sum + (a > b ? unsigned(a) - b : unsigned(b) - a); }
 inline unsigned __usad(unsigned a, unsigned b, unsigned sum) { return sum + (a > b ? a - b : b - a); }
 
-inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned by) { return high << (by & 31) | low >> 1 >> (~by & 31); }
-inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned by) { return low >> (by & 31) | high << 1 << (~by & 31); }
-inline unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned by) { return by < 32 ? __funnelshift_l(low, high, by) : low; }
-inline unsigned __funnelshift_rc(unsigned low, unsigned high, unsigned by) { return by < 32 ? __funnelshift_r(low, high, by) : high; }
-inline unsigned __gpu_byte(unsigned low, unsigned high, unsigned selector) { return (selector & 4 ? high : low) >> 8 * (selector & 3) & 0xff; }
+inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned by) {
+    return high << (by & 31) | low >> 1 >> (~by & 31);
+}
+inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned by) {
+    return low >> (by & 31) | high << 1 << (~by & 31);
+}
+inline unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned by) {
+    return by < 32 ? __funnelshift_l(low, high, by) : low;
+}
+inline unsigned __funnelshift_rc(unsigned low, unsigned high, unsigned by) {
+    return by < 32 ? __funnelshift_r(low, high, by) : high;
+}
+inline unsigned __gpu_byte(unsigned low, unsigned high, unsigned selector) {
+    return (selector & 4 ? high : low) >> 8 * (selector & 3) & 0xff;
+}
 inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selectors) {
     return __gpu_byte(low, high, selectors) | __gpu_byte(low, high, selectors >> 4) << 8 |
            __gpu_byte(low, high, selectors >> 8) << 16 | __gpu_byte(low, high, selectors >> 12) << 24;
@@ -60,12 +72,14 @@ inline long long abs(long long x) { return x < 0 ? 0ull - x : x; }
 inline long labs(long x) { return abs(x); }
 inline long long llabs(long long x) { return abs(x); }
 
-#define __GPU_MIN_MAX(prefix, Result, A, B)                                         \
+#define __GPU_MIN_MAX(prefix, Result, A, B) \
     inline Result prefix##min(A a, B b) { return __GPU_MIN((Result)a, (Result)b); } \
     inline Result prefix##max(A a, B b) { return __GPU_MAX((Result)a, (Result)b); }
-#define __GPU_MIN_MAX_FAMILY(T)                                                     \
-    __GPU_MIN_MAX(, T, T, T) __GPU_MIN_MAX(, unsigned T, unsigned T, unsigned T)    \
-    __GPU_MIN_MAX(, unsigned T, T, unsigned T) __GPU_MIN_MAX(, unsigned T, unsigned T, T)
+#define __GPU_MIN_MAX_FAMILY(T) \
+    __GPU_MIN_MAX(, T, T, T) \
+    __GPU_MIN_MAX(, unsigned T, unsigned T, unsigned T) \
+    __GPU_MIN_MAX(, unsigned T, T, unsigned T) \
+    __GPU_MIN_MAX(, unsigned T, unsigned T, T)
 __GPU_MIN_MAX_FAMILY(int)
 __GPU_MIN_MAX_FAMILY(long)
 __GPU_MIN_MAX_FAMILY(long long)
@@ -78,7 +92,7 @@ template <class A, class B> inline unsigned __gpu_dot(unsigned a, unsigned b, in
     for (int i = 0; i < int(4 / sizeof(A)); i++) sum += unsigned(A(a >> 8 * sizeof(A) * i)) * B(b >> 8 * (first + i));
     return sum;
 }
-#define __GPU_DOT(name, T, A, B, VectorA, VectorB, first)                       \
+#define __GPU_DOT(name, T, A, B, VectorA, VectorB, first) \
     inline T name(T a, T b, T sum) { return __gpu_dot<A, B>(a, b, first, sum); } \
     inline T name(VectorA a, VectorB b, T sum) { return name(__gpu_bits<T>(a), __gpu_bits<T>(b), sum); }
 __GPU_DOT(__dp4a, int, signed char, signed char, char4, char4, 0)
@@ -98,17 +112,21 @@ template <class Part, bool Summed, class Op> inline unsigned __gpu_packed(unsign
         result += unsigned(std::make_unsigned_t<Part>(op(Part(a >> at), Part(b >> at)))) << (Summed ? 0 : at);
     return result;
 }
-#define __GPU_PACKED_WIDTH(name, Type, summed, ...)                                   \
-    inline unsigned name(unsigned x, unsigned y) {                                    \
-        using Part = Type;                                                            \
+#define __GPU_PACKED_WIDTH(name, Type, summed, ...) \
+    inline unsigned name(unsigned x, unsigned y) { \
+        using Part = Type; \
         return __gpu_packed<Part, summed>(x, y, [](int a, int b) { return __VA_ARGS__; }); \
     }
 #define __GPU_PACKED(name, sign, summed, ...) \
-    __GPU_PACKED_WIDTH(__v##name##2, sign short, summed, __VA_ARGS__) __GPU_PACKED_WIDTH(__v##name##4, sign char, summed, __VA_ARGS__)
+    __GPU_PACKED_WIDTH(__v##name##2, sign short, summed, __VA_ARGS__) \
+    __GPU_PACKED_WIDTH(__v##name##4, sign char, summed, __VA_ARGS__)
 #define __GPU_PACKED_BOTH(name, summed, ...) \
-    __GPU_PACKED(name##s, signed, summed, __VA_ARGS__) __GPU_PACKED(name##u, unsigned, summed, __VA_ARGS__)
-#define __GPU_PACKED_ORDER(name, op) __GPU_PACKED_BOTH(cmp##name, false, -(a op b)) __GPU_PACKED_BOTH(set##name, false, int(a op b))
-#define __GPU_PACKED_UNARY(name, binary)                               \
+    __GPU_PACKED(name##s, signed, summed, __VA_ARGS__) \
+    __GPU_PACKED(name##u, unsigned, summed, __VA_ARGS__)
+#define __GPU_PACKED_ORDER(name, op) \
+    __GPU_PACKED_BOTH(cmp##name, false, -(a op b)) \
+    __GPU_PACKED_BOTH(set##name, false, int(a op b))
+#define __GPU_PACKED_UNARY(name, binary) \
     inline unsigned __v##name##2(unsigned x) { return __v##binary##2(0, x); } \
     inline unsigned __v##name##4(unsigned x) { return __v##binary##4(0, x); }
 __GPU_PACKED(add, signed, false, a + b)
@@ -127,5 +145,10 @@ __GPU_PACKED_BOTH(min, false, a < b ? a : b)
 __GPU_PACKED_BOTH(max, false, a > b ? a : b)
 __GPU_PACKED_BOTH(absdiff, false, a > b ? a - b : b - a)
 __GPU_PACKED_BOTH(sad, true, a > b ? a - b : b - a)
-__GPU_PACKED_ORDER(lt, <) __GPU_PACKED_ORDER(le, <=) __GPU_PACKED_ORDER(gt, >) __GPU_PACKED_ORDER(ge, >=)
-__GPU_PACKED_UNARY(neg, sub) __GPU_PACKED_UNARY(negss, subss) __GPU_PACKED_UNARY(abs, absdiffs)
+__GPU_PACKED_ORDER(lt, <)
+__GPU_PACKED_ORDER(le, <=)
+__GPU_PACKED_ORDER(gt, >)
+__GPU_PACKED_ORDER(ge, >=)
+__GPU_PACKED_UNARY(neg, sub)
+__GPU_PACKED_UNARY(negss, subss)
+__GPU_PACKED_UNARY(abs, absdiffs)

@@ -78,8 +78,11 @@ template <class T> inline T __gpu_move(unsigned mask, T value, unsigned lane) {
     if constexpr (sizeof(T) == 4) {
         return __builtin_bit_cast(T, __ir_shuffle(mask, __builtin_bit_cast(unsigned, value), lane));
     } else {
-        using Part = std::conditional_t<sizeof(T) % 4 == 0, unsigned, std::conditional_t<sizeof(T) % 2 == 0, unsigned short, unsigned char>>;
-        struct Parts { Part at[sizeof(T) / sizeof(Part)]; };
+        using Part = std::conditional_t<
+            sizeof(T) % 4 == 0, unsigned, std::conditional_t<sizeof(T) % 2 == 0, unsigned short, unsigned char>>;
+        struct Parts {
+            Part at[sizeof(T) / sizeof(Part)];
+        };
         Parts parts = __builtin_bit_cast(Parts, value);
 #pragma unroll
         for (Part& part : parts.at) part = __ir_shuffle(mask, unsigned(part), lane);
@@ -91,7 +94,8 @@ template <class T> inline T __gpu_move(unsigned mask, T value, unsigned lane) {
 template <class T> constexpr size_t __gpu_alignment = alignof(T);
 template <> constexpr size_t __gpu_alignment<void> = 1;
 template <class A, class B, size_t Both = __gpu_alignment<std::remove_cv_t<A>> | __gpu_alignment<std::remove_cv_t<B>>>
-using __gpu_unit = std::conditional_t<Both % 4 == 0, unsigned, std::conditional_t<Both % 2 == 0, unsigned short, unsigned char>>;
+using __gpu_unit =
+    std::conditional_t<Both % 4 == 0, unsigned, std::conditional_t<Both % 2 == 0, unsigned short, unsigned char>>;
 
 template <class To, class From> inline void* memcpy(To* to, From* from, size_t bytes) {
     using Unit = __gpu_unit<To, From>;
@@ -101,7 +105,8 @@ template <class To, class From> inline void* memcpy(To* to, From* from, size_t b
     }
     const unsigned units = bytes / sizeof(Unit);
     for (unsigned at = 0; at < units; at++) ((Unit*)to)[at] = ((const Unit*)from)[at];
-    for (unsigned at = 0; at < bytes % sizeof(Unit); at++) ((char*)((Unit*)to + units))[at] = ((const char*)((const Unit*)from + units))[at];
+    for (unsigned at = 0; at < bytes % sizeof(Unit); at++)
+        ((char*)((Unit*)to + units))[at] = ((const char*)((const Unit*)from + units))[at];
     return to;
 }
 template <class To> inline void* memset(To* to, int byte, size_t bytes) {

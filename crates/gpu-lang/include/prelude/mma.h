@@ -34,27 +34,33 @@ template <class Use, int M, int N, int K, class T, class Layout = void> struct f
     // Where in memory an element of this lane lies.
     static unsigned __index(int element, unsigned stride, bool is_by_rows) {
         const unsigned first = __gpu_lane() * __run;
-        const unsigned row = __is_b ? element / __run : first / N, column = __is_a ? element : first % N + element % __run;
+        const unsigned row = __is_b ? element / __run : first / N,
+                       column = __is_a ? element : first % N + element % __run;
         return is_by_rows ? row * stride + column : column * stride + row;
     }
     template <class Sum> Sum __factor(int element) const {
-        if constexpr (std::is_same_v<T, precision::tf32>) return __uint_as_float(__float_as_uint(x[element]) & 0xffffe000);
+        if constexpr (std::is_same_v<T, precision::tf32>)
+            return __uint_as_float(__float_as_uint(x[element]) & 0xffffe000);
         else return Sum(x[element]);
     }
 };
 
 template <class Use, int M, int N, int K, class T, class Layout>
-inline void fill_fragment(fragment<Use, M, N, K, T, Layout>& part, const typename fragment<Use, M, N, K, T, Layout>::element_type& value) {
+inline void fill_fragment(
+    fragment<Use, M, N, K, T, Layout>& part, const typename fragment<Use, M, N, K, T, Layout>::element_type& value) {
     for (int i = 0; i < part.num_elements; i++) part.x[i] = value;
 }
 
-template <class Part> inline void __load_matrix(Part& part, const typename Part::element_type* from, unsigned stride, bool is_by_rows) {
+template <class Part>
+inline void __load_matrix(Part& part, const typename Part::element_type* from, unsigned stride, bool is_by_rows) {
     __syncwarp();
 #pragma unroll 1
     for (int i = 0; i < Part::num_elements; i++) part.x[i] = from[Part::__index(i, stride, is_by_rows)];
 }
 template <class Use, int M, int N, int K, class T, class Layout>
-inline void load_matrix_sync(fragment<Use, M, N, K, T, Layout>& part, const typename fragment<Use, M, N, K, T, Layout>::element_type* from, unsigned stride) {
+inline void load_matrix_sync(
+    fragment<Use, M, N, K, T, Layout>& part, const typename fragment<Use, M, N, K, T, Layout>::element_type* from,
+    unsigned stride) {
     static_assert(!std::is_void_v<Layout>, "an accumulator is loaded with a layout");
     __load_matrix(part, from, stride, std::is_same_v<Layout, row_major>);
 }
@@ -70,8 +76,10 @@ inline void store_matrix_sync(T* to, const fragment<accumulator, M, N, K, T>& pa
 }
 
 template <int M, int N, int K, class D, class C, class T, class LayoutA, class LayoutB>
-inline void mma_sync(fragment<accumulator, M, N, K, D>& d, const fragment<matrix_a, M, N, K, T, LayoutA>& a,
-                     const fragment<matrix_b, M, N, K, T, LayoutB>& b, const fragment<accumulator, M, N, K, C>& c, bool saturates = false) {
+inline void mma_sync(
+    fragment<accumulator, M, N, K, D>& d, const fragment<matrix_a, M, N, K, T, LayoutA>& a,
+    const fragment<matrix_b, M, N, K, T, LayoutB>& b, const fragment<accumulator, M, N, K, C>& c,
+    bool saturates = false) {
     using Sum = std::conditional_t<std::is_class_v<D>, float, D>;
     constexpr int run = M * N / 32;
     Sum sums[run] = {};

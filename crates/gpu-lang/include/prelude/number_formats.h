@@ -44,7 +44,9 @@ inline unsigned long long __gpu_mul_high(unsigned long long a, unsigned long lon
 inline int __gpu_leading_zeros(unsigned x) { return x ? __builtin_clz(x) : 32; }
 inline int __gpu_leading_zeros(unsigned long long x) { return x ? __builtin_clzll(x) : 64; }
 inline unsigned __gpu_mul_high(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
-inline unsigned long long __gpu_mul_high(unsigned long long a, unsigned long long b) { return (unsigned __int128)a * b >> 64; }
+inline unsigned long long __gpu_mul_high(unsigned long long a, unsigned long long b) {
+    return (unsigned __int128)a * b >> 64;
+}
 #endif
 
 // Hides a value from a shader compiler, which would rearrange sums, and would see through a test of
@@ -55,8 +57,12 @@ inline unsigned long long __gpu_mul_high(unsigned long long a, unsigned long lon
 #define __GPU_PINNED
 #endif
 
-template <class T> inline typename __gpu_format<T>::Word __gpu_magnitude(T x) { return __gpu_word(__GPU_PINNED(x)) & ~__gpu_format<T>::sign; }
-template <class T> inline bool __gpu_signbit(T x) { return typename __gpu_format<T>::Signed(__gpu_word(__GPU_PINNED(x))) < 0; }
+template <class T> inline typename __gpu_format<T>::Word __gpu_magnitude(T x) {
+    return __gpu_word(__GPU_PINNED(x)) & ~__gpu_format<T>::sign;
+}
+template <class T> inline bool __gpu_signbit(T x) {
+    return typename __gpu_format<T>::Signed(__gpu_word(__GPU_PINNED(x))) < 0;
+}
 template <class T> inline bool __gpu_iszero(T x) { return __gpu_magnitude(x) == 0; }
 template <class T> inline bool __gpu_isinf(T x) { return __gpu_magnitude(x) == __gpu_format<T>::infinity; }
 template <class T> inline bool __gpu_isfinite(T x) { return __gpu_magnitude(x) < __gpu_format<T>::infinity; }
@@ -68,9 +74,13 @@ template <class T> inline bool __gpu_isnan(T x) { return __gpu_magnitude(x) > __
 #else
 template <class T> inline bool __gpu_isnan(T x) { return x != x; }
 #endif
-template <class T> inline T __gpu_copysign(T x, T y) { return __gpu_float(__gpu_magnitude(x) | (__gpu_word(y) & __gpu_format<T>::sign)); }
+template <class T> inline T __gpu_copysign(T x, T y) {
+    return __gpu_float(__gpu_magnitude(x) | (__gpu_word(y) & __gpu_format<T>::sign));
+}
 // x, negated if y's sign is set.
-template <class T> inline T __gpu_times_sign(T x, T y) { return __gpu_float(__gpu_word(x) ^ (__gpu_word(y) & __gpu_format<T>::sign)); }
+template <class T> inline T __gpu_times_sign(T x, T y) {
+    return __gpu_float(__gpu_word(x) ^ (__gpu_word(y) & __gpu_format<T>::sign));
+}
 template <class T> inline T __gpu_infinity() { return __gpu_float(__gpu_format<T>::infinity); }
 template <class T> inline T __gpu_nan() { return __gpu_float(__gpu_format<T>::infinity | __gpu_format<T>::least >> 1); }
 
@@ -86,8 +96,11 @@ template <class T> struct __gpu_unpacked {
 };
 template <class T> inline __gpu_unpacked<T> __gpu_unpack(T x) {
     using F = __gpu_format<T>;
-    const typename F::Word size = __gpu_magnitude(x), lifted = __gpu_word(__gpu_lift_subnormal(x)), word = size < F::least ? lifted : size;
-    return {(word & (F::least - 1)) | F::least, int(word >> F::fraction) - F::bias - F::fraction - (size < F::least ? F::bias - 1 : 0)};
+    const typename F::Word size = __gpu_magnitude(x), lifted = __gpu_word(__gpu_lift_subnormal(x)),
+                           word = size < F::least ? lifted : size;
+    return {
+        (word & (F::least - 1)) | F::least,
+        int(word >> F::fraction) - F::bias - F::fraction - (size < F::least ? F::bias - 1 : 0)};
 }
 
 // `__gpu_odd` sets the last bit if anything was lost, so that rounding again to a shorter format
@@ -97,13 +110,16 @@ enum __gpu_rounding { __gpu_rn, __gpu_rz, __gpu_rd, __gpu_ru, __gpu_odd };
 // Rounds `digits * 2^exponent` to a T. Word is at least as wide as T.
 template <class T, class Word> inline T __gpu_pack(__gpu_rounding mode, bool is_negative, Word digits, int exponent) {
     using F = __gpu_format<T>;
-    const int width = 8 * sizeof(Word), zeros = __gpu_leading_zeros(digits | 1), field = exponent + width - 1 - zeros + F::bias;
+    const int width = 8 * sizeof(Word), zeros = __gpu_leading_zeros(digits | 1),
+              field = exponent + width - 1 - zeros + F::bias;
     const int dropped = width - 1 - F::fraction + (field < 1 ? 1 - field : 0);
     const Word top = digits << zeros, kept = dropped < width ? top >> dropped : 0;
     const Word rest = dropped <= width ? top << (width - dropped) : 1, half = Word(1) << (width - 1);
     const bool is_away = mode == (is_negative ? __gpu_rd : __gpu_ru);
-    const bool goes_up = mode == __gpu_rn ? rest > half - (kept & 1) : rest != 0 && (is_away || (mode == __gpu_odd && !(kept & 1)));
+    const bool goes_up =
+        mode == __gpu_rn ? rest > half - (kept & 1) : rest != 0 && (is_away || (mode == __gpu_odd && !(kept & 1)));
     const typename F::Word before = field < 1 ? 0 : field > 2 * F::bias ? 2 * F::bias : field - 1;
-    const typename F::Word size = (before << F::fraction) + kept + goes_up, most = F::infinity - (mode != __gpu_rn && !is_away);
+    const typename F::Word size = (before << F::fraction) + kept + goes_up,
+                           most = F::infinity - (mode != __gpu_rn && !is_away);
     return __gpu_float((digits == 0 ? 0 : size < most ? size : most) | (is_negative ? F::sign : 0));
 }

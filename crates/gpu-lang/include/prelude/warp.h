@@ -32,26 +32,26 @@ inline unsigned __gpu_lane_within(unsigned source, int width) {
     return source <= (lane | (width - 1)) ? source : lane;
 }
 
-#define __GPU_SHUFFLES(T)                                                                    \
-    inline T __shfl_sync(unsigned mask, T value, int source, int width = 32) {               \
-        return __gpu_move(mask, value, __gpu_lane_at(source, width));                        \
-    }                                                                                        \
-    inline T __shfl_up_sync(unsigned mask, T value, unsigned delta, int width = 32) {        \
-        return __gpu_move(mask, value, __gpu_lane_up(delta, width));                         \
-    }                                                                                        \
-    inline T __shfl_down_sync(unsigned mask, T value, unsigned delta, int width = 32) {      \
+#define __GPU_SHUFFLES(T) \
+    inline T __shfl_sync(unsigned mask, T value, int source, int width = 32) { \
+        return __gpu_move(mask, value, __gpu_lane_at(source, width)); \
+    } \
+    inline T __shfl_up_sync(unsigned mask, T value, unsigned delta, int width = 32) { \
+        return __gpu_move(mask, value, __gpu_lane_up(delta, width)); \
+    } \
+    inline T __shfl_down_sync(unsigned mask, T value, unsigned delta, int width = 32) { \
         return __gpu_move(mask, value, __gpu_lane_within(__gpu_lane() + delta % 32, width)); \
-    }                                                                                        \
-    inline T __shfl_xor_sync(unsigned mask, T value, int flip, int width = 32) {             \
+    } \
+    inline T __shfl_xor_sync(unsigned mask, T value, int flip, int width = 32) { \
         return __gpu_move(mask, value, __gpu_lane_within(__gpu_lane() ^ (flip & 31), width)); \
     }
-#define __GPU_WARP_VALUE(T, Bits)                                                                              \
-    __GPU_SHUFFLES(T)                                                                                          \
+#define __GPU_WARP_VALUE(T, Bits) \
+    __GPU_SHUFFLES(T) \
     inline unsigned __match_any_sync(unsigned mask, T value) { return __gpu_match(mask, __gpu_bits<Bits>(value)); } \
-    inline unsigned __match_all_sync(unsigned mask, T value, int* all) {                                       \
-        const unsigned present = __gpu_ballot(mask, true);                                                     \
-        *all = __gpu_match(mask, __gpu_bits<Bits>(value)) == present;                                          \
-        return *all ? present : 0;                                                                             \
+    inline unsigned __match_all_sync(unsigned mask, T value, int* all) { \
+        const unsigned present = __gpu_ballot(mask, true); \
+        *all = __gpu_match(mask, __gpu_bits<Bits>(value)) == present; \
+        return *all ? present : 0; \
     }
 __GPU_WARP_VALUE(int, unsigned)
 __GPU_WARP_VALUE(unsigned, unsigned)
@@ -75,7 +75,15 @@ template <class T, class Op> inline T __gpu_fold(unsigned mask, T value, Op op) 
 }
 
 #define __GPU_REDUCE(name, T, ...) \
-    inline T __reduce_##name##_sync(unsigned mask, T value) { return __gpu_fold(mask, value, [](T a, T b) { return T(__VA_ARGS__); }); }
-__GPU_REDUCE(add, int, unsigned(a) + b) __GPU_REDUCE(min, int, a < b ? a : b) __GPU_REDUCE(max, int, a > b ? a : b)
-__GPU_REDUCE(add, unsigned, a + b) __GPU_REDUCE(min, unsigned, a < b ? a : b) __GPU_REDUCE(max, unsigned, a > b ? a : b)
-__GPU_REDUCE(and, unsigned, a & b) __GPU_REDUCE(or, unsigned, a | b) __GPU_REDUCE(xor, unsigned, a ^ b)
+    inline T __reduce_##name##_sync(unsigned mask, T value) { \
+        return __gpu_fold(mask, value, [](T a, T b) { return T(__VA_ARGS__); }); \
+    }
+__GPU_REDUCE(add, int, unsigned(a) + b)
+__GPU_REDUCE(min, int, a < b ? a : b)
+__GPU_REDUCE(max, int, a > b ? a : b)
+__GPU_REDUCE(add, unsigned, a + b)
+__GPU_REDUCE(min, unsigned, a < b ? a : b)
+__GPU_REDUCE(max, unsigned, a > b ? a : b)
+__GPU_REDUCE(and, unsigned, a& b)
+__GPU_REDUCE(or, unsigned, a | b)
+__GPU_REDUCE(xor, unsigned, a ^ b)

@@ -75,6 +75,7 @@ template <class T> inline T __gpu_erfcinv(T c) {
     return __gpu_copysign(y.high > T(0.5f) && y.high < T(0.8f) ? x + y.low * (T(0.83f) + T(1.4f) * x * x) : x, y.high);
 }
 template <class T> inline T __gpu_normcdfinv(T p) {
-    const T x = __gpu_erfcinv(__gpu_magnitude(p) < __gpu_format<T>::least ? __gpu_copysign(__gpu_float(2 * __gpu_magnitude(p)), p) : 2 * p);
+    const T x = __gpu_erfcinv(
+        __gpu_magnitude(p) < __gpu_format<T>::least ? __gpu_copysign(__gpu_float(2 * __gpu_magnitude(p)), p) : 2 * p);
     return x == 0 ? T(0) : x * T(-1.4142135623730951);
 }

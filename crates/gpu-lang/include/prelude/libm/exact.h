@@ -22,7 +22,9 @@ template <class T> inline int __gpu_ilogb(T x) {
     const int exponent = __gpu_unpack(x).exponent + __gpu_format<T>::fraction;
     return __gpu_has_digits(x) ? exponent : __gpu_isinf(x) ? 0x7fffffff : -0x7fffffff - 1;
 }
-template <class T> inline T __gpu_logb(T x) { return __gpu_has_digits(x) ? T(__gpu_ilogb(x)) : __gpu_iszero(x) ? -__gpu_infinity<T>() : __ir_abs(x); }
+template <class T> inline T __gpu_logb(T x) {
+    return __gpu_has_digits(x) ? T(__gpu_ilogb(x)) : __gpu_iszero(x) ? -__gpu_infinity<T>() : __ir_abs(x);
+}
 template <class T> inline T __gpu_frexp(T x, int* exponent) {
     using F = __gpu_format<T>;
     const __gpu_unpacked<T> parts = __gpu_unpack(x);
@@ -32,15 +34,22 @@ template <class T> inline T __gpu_frexp(T x, int* exponent) {
 template <class T> inline T __gpu_ldexp(T x, int power) {
     using F = __gpu_format<T>;
     const unsigned field = unsigned(__gpu_magnitude(x) >> F::fraction), normal_fields = 2 * F::bias;
-    if (field - 1 < normal_fields && field + power - 1 < normal_fields) return __gpu_float(__gpu_word(x) + (typename F::Word(power) << F::fraction));
+    if (field - 1 < normal_fields && field + power - 1 < normal_fields)
+        return __gpu_float(__gpu_word(x) + (typename F::Word(power) << F::fraction));
     const __gpu_unpacked<T> parts = __gpu_unpack(x);
-    return __gpu_has_digits(x) ? __gpu_pack<T>(__gpu_rn, __gpu_signbit(x), parts.digits, parts.exponent + __ir_min(__ir_max(power, -4096), 4096)) : x;
+    return __gpu_has_digits(x)
+               ? __gpu_pack<T>(
+                     __gpu_rn, __gpu_signbit(x), parts.digits, parts.exponent + __ir_min(__ir_max(power, -4096), 4096))
+               : x;
 }
 template <class T> inline T __gpu_scalbn(T x, int power) { return __gpu_ldexp(x, power); }
-template <class T> inline T __gpu_scalbln(T x, long power) { return __gpu_ldexp(x, int(__ir_min(__ir_max(power, -4096l), 4096l))); }
+template <class T> inline T __gpu_scalbln(T x, long power) {
+    return __gpu_ldexp(x, int(__ir_min(__ir_max(power, -4096l), 4096l)));
+}
 template <class T> inline T __gpu_nextafter(T x, T y) {
     const auto from = __gpu_magnitude(x), to = __gpu_magnitude(y);
-    const T stepped = __gpu_float(from > to || __gpu_signbit(x) != __gpu_signbit(y) ? __gpu_word(x) - 1 : __gpu_word(x) + 1);
+    const T stepped =
+        __gpu_float(from > to || __gpu_signbit(x) != __gpu_signbit(y) ? __gpu_word(x) - 1 : __gpu_word(x) + 1);
     const T next = from == 0 ? __gpu_copysign(__gpu_float(from + 1), y) : stepped;
     return __gpu_isnan(x) ? x : __gpu_isnan(y) || __gpu_word(x) == __gpu_word(y) || (from | to) == 0 ? y : next;
 }
@@ -58,8 +67,15 @@ template <class T> inline T __gpu_leftover(T x, T y, bool is_nearest, int* quoti
     const bool goes_up = is_nearest && result.remainder + (result.quotient & 1) > divisor.digits;
     const int count = int(result.quotient + goes_up) & 7;
     *quotient = __gpu_signbit(x) != __gpu_signbit(y) ? -count : count;
-    return __gpu_times_sign(__gpu_ldexp(T(Signed(result.remainder - (goes_up ? 2 * divisor.digits : 0))), divisor.exponent - 1), x);
+    return __gpu_times_sign(
+        __gpu_ldexp(T(Signed(result.remainder - (goes_up ? 2 * divisor.digits : 0))), divisor.exponent - 1), x);
 }
 template <class T> inline T __gpu_remquo(T x, T y, int* quotient) { return __gpu_leftover(x, y, true, quotient); }
-template <class T> inline T __gpu_remainder(T x, T y) { int quotient; return __gpu_leftover(x, y, true, &quotient); }
-template <class T> inline T __gpu_fmod(T x, T y) { int quotient; return __gpu_leftover(x, y, false, &quotient); }
+template <class T> inline T __gpu_remainder(T x, T y) {
+    int quotient;
+    return __gpu_leftover(x, y, true, &quotient);
+}
+template <class T> inline T __gpu_fmod(T x, T y) {
+    int quotient;
+    return __gpu_leftover(x, y, false, &quotient);
+}

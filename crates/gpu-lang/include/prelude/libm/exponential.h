@@ -29,12 +29,15 @@ template <int Offset, class T> inline __gpu_whole<T> __gpu_nearest_whole(T x) {
     return {shifted - shift, __gpu_word(shifted)};
 #endif
 }
-template <class T> inline __gpu_whole<T> __gpu_octaves(T x) { return __gpu_nearest_whole<2 * __gpu_format<T>::bias>(x); }
+template <class T> inline __gpu_whole<T> __gpu_octaves(T x) {
+    return __gpu_nearest_whole<2 * __gpu_format<T>::bias>(x);
+}
 // Multiplies by the power of two in a word from `__gpu_octaves`. Two steps reach both ends of the
 // range, and the least power gives zero without a slow subnormal on the way.
 template <class T, class Word> inline T __gpu_scaled(T x, Word octaves) {
     const int fraction = __gpu_format<T>::fraction;
-    return __GPU_PINNED(__GPU_PINNED(x) * __gpu_float(octaves >> 1 << fraction)) * __gpu_float((octaves - (octaves >> 1)) << fraction);
+    return __GPU_PINNED(__GPU_PINNED(x) * __gpu_float(octaves >> 1 << fraction)) *
+           __gpu_float((octaves - (octaves >> 1)) << fraction);
 }
 
 #define __GPU_LOG2_E T(1.4426950408889634)
@@ -45,13 +48,16 @@ template <class T, class Word> inline T __gpu_scaled(T x, Word octaves) {
 #define __GPU_LOG10_2_HIGH __GPU_BY_TYPE(0.301025391f, 0.301029995663157)
 #define __GPU_LOG10_2_LOW __GPU_BY_TYPE(4.60503907e-6f, 8.241712586023572e-13)
 
-template <class T> inline T __gpu_exp_domain(T x) { return __gpu_clamped(x, __GPU_BY_TYPE(-176, -1418), __GPU_BY_TYPE(90, 711)); }
+template <class T> inline T __gpu_exp_domain(T x) {
+    return __gpu_clamped(x, __GPU_BY_TYPE(-176, -1418), __GPU_BY_TYPE(90, 711));
+}
 template <class T> inline T __gpu_small_exp(T x) { return 1 + x * (1 + x * __gpu_exp_polynomial(x)); }
 
 template <class T> inline T __gpu_exp(T x) {
     x = __gpu_exp_domain(x);
     const __gpu_whole<T> n = __gpu_octaves(x * __GPU_LOG2_E);
-    return __gpu_scaled(__gpu_small_exp(__GPU_PINNED(x - n.value * __GPU_LN_2_HIGH) - n.value * __GPU_LN_2_LOW), n.word);
+    return __gpu_scaled(
+        __gpu_small_exp(__GPU_PINNED(x - n.value * __GPU_LN_2_HIGH) - n.value * __GPU_LN_2_LOW), n.word);
 }
 template <class T> inline T __gpu_exp2(T x) {
     x = __gpu_clamped(x, __GPU_BY_TYPE(-254, -2046), __GPU_BY_TYPE(129, 1025));
@@ -63,7 +69,8 @@ template <class T> inline T __gpu_exp2(T x) {
 // The device's exp2 is at its best near zero, and takes over whatever a normal power cannot hold.
 template <> inline float __gpu_exp<float>(float x) {
     const __gpu_whole<float> n = __gpu_nearest_whole<127>(__ir_min(__ir_max(x * 1.44269504f, -126.0f), 127.0f));
-    return __ir_native_exp2(__ir_fma(x, 1.92596303e-8f, __ir_fma(x, 1.44269502f, -n.value))) * __gpu_float(n.word << 23);
+    return __ir_native_exp2(__ir_fma(x, 1.92596303e-8f, __ir_fma(x, 1.44269502f, -n.value))) *
+           __gpu_float(n.word << 23);
 }
 template <> inline float __gpu_exp2<float>(float x) { return __ir_native_exp2(x); }
 #endif
@@ -72,7 +79,8 @@ template <> inline float __gpu_exp2<float>(float x) { return __ir_native_exp2(x)
 template <class T> inline T __gpu_exp_of_wide(__gpu_wide<T> power) {
     const T x = __gpu_exp_domain(power.high), low = __ir_abs(power.high) < 2000 ? power.low : T(0);
     const __gpu_whole<T> n = __gpu_octaves(x * __GPU_LOG2_E);
-    const T head = __GPU_PINNED(x - n.value * __GPU_LN_2_HIGH), rest = __GPU_PINNED(low - n.value * __GPU_LN_2_LOW), r = head + rest;
+    const T head = __GPU_PINNED(x - n.value * __GPU_LN_2_HIGH), rest = __GPU_PINNED(low - n.value * __GPU_LN_2_LOW),
+            r = head + rest;
     return __gpu_scaled(1 + __GPU_PINNED(head + __GPU_PINNED(rest + r * r * __gpu_exp_polynomial(r))), n.word);
 }
 template <class T> inline T __gpu_exp10(T x) {
@@ -83,12 +91,16 @@ template <class T> inline T __gpu_exp10(T x) {
 
 // (e^x + addend) / 2^n, for the n nearest x / log 2.
 template <class T> inline __gpu_wide<T> __gpu_exp_plus(T x, __gpu_whole<T> n, T addend) {
-    const __gpu_wide<T> r = __gpu_ordered_sum(__GPU_PINNED(x - n.value * __GPU_LN_2_HIGH), __ir_rounded(n.value * -__GPU_LN_2_LOW));
+    const __gpu_wide<T> r =
+        __gpu_ordered_sum(__GPU_PINNED(x - n.value * __GPU_LN_2_HIGH), __ir_rounded(n.value * -__GPU_LN_2_LOW));
     const T tail = __GPU_PINNED(r.high * (r.high * __gpu_exp_polynomial(r.high) + r.low) + r.low);
-    return __gpu_sum(__gpu_sum(T(1), __gpu_scaled(addend, 4 * __gpu_format<T>::bias - n.word)), __gpu_ordered_sum(r.high, tail));
+    return __gpu_sum(
+        __gpu_sum(T(1), __gpu_scaled(addend, 4 * __gpu_format<T>::bias - n.word)), __gpu_ordered_sum(r.high, tail));
 }
 // Whether x^2 is lost beside 1. A subnormal or a zero then passes through an odd function untouched.
-template <class T> inline bool __gpu_is_slight(T x) { return __gpu_magnitude(x) < __gpu_word(__GPU_BY_TYPE(0x1p-13f, 0x1p-28)); }
+template <class T> inline bool __gpu_is_slight(T x) {
+    return __gpu_magnitude(x) < __gpu_word(__GPU_BY_TYPE(0x1p-13f, 0x1p-28));
+}
 
 template <class T> inline T __gpu_expm1(T x) {
     const T power = __gpu_clamped(x, T(-40), __GPU_BY_TYPE(90, 711));
@@ -125,7 +137,8 @@ inline float __gpu_tanh(float x) {
 #else
     // The sum formula, for an angle whose tanh is (2^n - 1) / (2^n + 1) and a small one.
     const __gpu_whole<float> n = __gpu_nearest_whole<127>(size * 2.88539008f);
-    const float r = size - n.value * 0.346573591f, square = r * r, small = r + r * square * __gpu_tanh_polynomial(square);
+    const float r = size - n.value * 0.346573591f, square = r * r,
+                small = r + r * square * __gpu_tanh_polynomial(square);
     const float power = __gpu_float(n.word << 23), below = power - 1, above = power + 1;
     return __gpu_copysign((below + above * small) / (above + below * small), x);
 #endif

@@ -7,13 +7,15 @@ template <class T> inline __gpu_wide<T> __gpu_log_gamma_of_positive(T x) {
     // Near zero, gamma(x) is gamma(2 + t) times or over this product.
     __gpu_wide<T> product = whole == 0 ? __gpu_product(__gpu_widened(__ir_abs(x)), __gpu_ordered_sum(T(1), x))
                                        : __gpu_widened(is_far || whole == 1 ? x : T(1));
-    for (T factor = is_far ? T(0) : x - 1; factor > t + T(1.5f); factor -= 1) product = __gpu_product(product, __gpu_widened(factor));
+    for (T factor = is_far ? T(0) : x - 1; factor > t + T(1.5f); factor -= 1)
+        product = __gpu_product(product, __gpu_widened(factor));
     __gpu_wide<T> log = __gpu_wide_log(product.high);
     log.low += product.high > T(0x1p-60f) ? product.low / product.high : T(0);
     if (is_far) {
         const T inverse = 1 / x;
         const __gpu_wide<T> main = __gpu_product(__gpu_ordered_sum(x, T(-0.5f)), __gpu_sum(log, __gpu_widened(T(-1))));
-        const T tail = __GPU_BY_TYPE(-1.41681449e-8f, 1.6728209650585413e-17) + inverse * __gpu_stirling_polynomial(inverse * inverse);
+        const T tail = __GPU_BY_TYPE(-1.41681449e-8f, 1.6728209650585413e-17) +
+                       inverse * __gpu_stirling_polynomial(inverse * inverse);
         return __gpu_sum(main, __gpu_ordered_sum(T(0.4189385332046727), __GPU_PINNED(tail)));
     }
     __gpu_wide<T> slope = __gpu_ordered_sum(T(0.42278433509846713), __ir_rounded(t * __gpu_lgamma_polynomial(t)));
@@ -37,7 +39,9 @@ template <class T> inline bool __gpu_is_pole(T x) { return __gpu_iszero(x) || (x
 
 template <class T> inline T __gpu_lgamma(T x) {
     if (!__gpu_isfinite(x) || __gpu_is_pole(x)) return __gpu_isnan(x) ? x : __gpu_infinity<T>();
-    return x > T(0x1p60f) ? x * (__gpu_log(x) - 1) : __ir_abs(x) < T(0x1p-60f) ? -__gpu_log(__ir_abs(x)) : __gpu_log_gamma(x).high;
+    return x > T(0x1p60f)              ? x * (__gpu_log(x) - 1)
+           : __ir_abs(x) < T(0x1p-60f) ? -__gpu_log(__ir_abs(x))
+                                       : __gpu_log_gamma(x).high;
 }
 template <class T> inline T __gpu_tgamma(T x) {
     if (__gpu_isnan(x) || __ir_abs(x) < T(0x1p-60f)) return 1 / x;

@@ -2,17 +2,23 @@
 
 // The number 2^exponent * (1 + excess), where 1 + excess is within a factor of sqrt(2) of 1. If the
 // logarithm is infinite or NaN, then the exponent is that.
-template <class T> struct __gpu_near_one { T exponent, excess; };
+template <class T> struct __gpu_near_one {
+    T exponent, excess;
+};
 template <class T> inline __gpu_near_one<T> __gpu_bring_near_one(T x) {
     using F = __gpu_format<T>;
     typename F::Word word = __gpu_word(x);
     T offset = 0;
     if (word - F::least >= F::infinity - F::least) {
-        offset = __gpu_iszero(x) ? -__gpu_infinity<T>() : word > F::infinity ? __gpu_nan<T>() : word < F::least ? T(1 - F::bias) : x;
+        offset = __gpu_iszero(x)      ? -__gpu_infinity<T>()
+                 : word > F::infinity ? __gpu_nan<T>()
+                 : word < F::least    ? T(1 - F::bias)
+                                      : x;
         word = __gpu_word(__gpu_lift_subnormal(x));
     }
     const typename F::Signed exponent = typename F::Signed(word - __gpu_word(T(0.7071067811865476))) >> F::fraction;
-    return {T(int(exponent)) + offset, __GPU_PINNED(__gpu_float(word - (typename F::Word(exponent) << F::fraction)) - 1)};
+    return {
+        T(int(exponent)) + offset, __GPU_PINNED(__gpu_float(word - (typename F::Word(exponent) << F::fraction)) - 1)};
 }
 
 // log(1 + f) - f
@@ -43,14 +49,17 @@ template <class T> inline __gpu_wide<T> __gpu_scaled_log(T f, __gpu_wide<T> scal
 }
 template <class T> inline T __gpu_log2(T x) {
     const __gpu_near_one<T> parts = __gpu_bring_near_one(x);
-    const __gpu_wide<T> log2_e = {__GPU_BY_TYPE(1.44287109f, 1.4426950514316559), __GPU_BY_TYPE(-1.76052854e-4f, -1.0542692476429138e-8)};
+    const __gpu_wide<T> log2_e = {
+        __GPU_BY_TYPE(1.44287109f, 1.4426950514316559), __GPU_BY_TYPE(-1.76052854e-4f, -1.0542692476429138e-8)};
     const __gpu_wide<T> rest = __gpu_scaled_log(parts.excess, log2_e);
     return __GPU_PINNED(parts.exponent + rest.high) + rest.low;
 }
 template <class T> inline T __gpu_log10(T x) {
     const __gpu_near_one<T> parts = __gpu_bring_near_one(x);
-    const __gpu_wide<T> log10_e = {__GPU_BY_TYPE(0.434326172f, 0.4342944845557213), __GPU_BY_TYPE(-3.16899714e-5f, -2.6524694553078553e-9)};
-    const __gpu_wide<T> rest = __gpu_scaled_log(parts.excess, log10_e), sum = __gpu_ordered_sum(parts.exponent * __GPU_LOG10_2_HIGH, rest.high);
+    const __gpu_wide<T> log10_e = {
+        __GPU_BY_TYPE(0.434326172f, 0.4342944845557213), __GPU_BY_TYPE(-3.16899714e-5f, -2.6524694553078553e-9)};
+    const __gpu_wide<T> rest = __gpu_scaled_log(parts.excess, log10_e),
+                        sum = __gpu_ordered_sum(parts.exponent * __GPU_LOG10_2_HIGH, rest.high);
     const T result = sum.high + __GPU_PINNED(sum.low + rest.low + parts.exponent * __GPU_LOG10_2_LOW);
     return __gpu_isfinite(parts.exponent) ? result : parts.exponent;
 }
@@ -59,7 +68,8 @@ template <class T> inline T __gpu_log10(T x) {
 // that is split into the atanh of a short s, whose powers are exact, and a small step from there.
 template <class T> inline __gpu_wide<T> __gpu_wide_log(T x) {
     const __gpu_near_one<T> parts = __gpu_bring_near_one(x);
-    const T f = parts.excess, head = __gpu_first_half(f), s = __gpu_first_digits<sizeof(T) == 4 ? 12 : 17>(f / (2 + f)), z = s * s;
+    const T f = parts.excess, head = __gpu_first_half(f), s = __gpu_first_digits<sizeof(T) == 4 ? 12 : 17>(f / (2 + f)),
+            z = s * s;
     const T step = (__GPU_PINNED(__GPU_PINNED(f - 2 * s) - s * head) - s * __GPU_PINNED(f - head)) / (2 + (f - s * f));
     __gpu_wide<T> sum = __gpu_ordered_sum(parts.exponent * __GPU_LN_2_HIGH, 2 * s);
     T rest = sum.low + (2 * step + parts.exponent * __GPU_LN_2_LOW);
@@ -68,7 +78,8 @@ template <class T> inline __gpu_wide<T> __gpu_wide_log(T x) {
     } else {
         const T cube = 2 * s * z, third = __gpu_first_half(cube * (1.0 / 3));
         sum = __gpu_ordered_sum(sum.high, third);
-        rest += sum.low + (__GPU_PINNED(cube - 3 * third) + 2 * step * step * step) * (1.0 / 3) + cube * z * __gpu_atanh_polynomial(z);
+        rest += sum.low + (__GPU_PINNED(cube - 3 * third) + 2 * step * step * step) * (1.0 / 3) +
+                cube * z * __gpu_atanh_polynomial(z);
     }
     sum = __gpu_ordered_sum(sum.high, __GPU_PINNED(rest));
     return {__gpu_isfinite(parts.exponent) ? sum.high : parts.exponent, sum.low};
@@ -80,11 +91,14 @@ template <class T> inline T __gpu_pow(T x, T y) {
     const __gpu_wide<T> log = __gpu_wide_log(__ir_abs(x)), power = __gpu_product(y, log.high);
     T result = __gpu_exp_of_wide(__gpu_wide<T>{power.high, power.low + y * log.low});
     if (__gpu_signbit(x) || !__gpu_isfinite(power.high) || __gpu_iszero(log.high)) {
-        const bool is_whole = __ir_trunc(y) == y && (y != 0 || __gpu_iszero(y)), is_odd = is_whole && __ir_trunc(T(0.5f) * y) != T(0.5f) * y;
+        const bool is_whole = __ir_trunc(y) == y && (y != 0 || __gpu_iszero(y)),
+                   is_odd = is_whole && __ir_trunc(T(0.5f) * y) != T(0.5f) * y;
         if (__gpu_iszero(log.high)) result = 1;
-        else if (!__gpu_isfinite(power.high)) result = __gpu_signbit(y) == __gpu_signbit(log.high) ? __gpu_infinity<T>() : T(0);
+        else if (!__gpu_isfinite(power.high))
+            result = __gpu_signbit(y) == __gpu_signbit(log.high) ? __gpu_infinity<T>() : T(0);
         if (is_odd) result = __gpu_copysign(result, x);
-        if (__gpu_isnan(x) || __gpu_isnan(y) || (__gpu_signbit(x) && __gpu_has_digits(x) && !is_whole)) result = __gpu_nan<T>();
+        if (__gpu_isnan(x) || __gpu_isnan(y) || (__gpu_signbit(x) && __gpu_has_digits(x) && !is_whole))
+            result = __gpu_nan<T>();
         if (__gpu_iszero(y) || __gpu_word(x) == __gpu_format<T>::one) result = 1;
     }
     return result;
@@ -104,7 +118,8 @@ template <class T> inline T __gpu_acosh(T x) {
     return x < 1 ? __gpu_nan<T>() : result;
 }
 template <class T> inline T __gpu_atanh(T x) {
-    const T size = __ir_abs(x), ratio = __gpu_collapse(__gpu_quotient(__gpu_widened(2 * size), __gpu_ordered_sum(T(1), -size)));
+    const T size = __ir_abs(x),
+            ratio = __gpu_collapse(__gpu_quotient(__gpu_widened(2 * size), __gpu_ordered_sum(T(1), -size)));
     const T result = size > 1 ? __gpu_nan<T>() : size == 1 ? __gpu_infinity<T>() : T(0.5f) * __gpu_log1p(ratio);
     return __gpu_is_slight(x) ? x : __gpu_copysign(result, x);
 }

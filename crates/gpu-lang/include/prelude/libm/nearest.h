@@ -4,18 +4,23 @@ template <class T> inline T __gpu_nearest_div(T a, T b) { return a / b; }
 template <class T> inline T __gpu_nearest_sqrt(T x) { return __ir_sqrt(x); }
 
 #if __GPU_ON_GPU__ && !__GPU_FUSES__ && __GPU_HAS_DOUBLE__
-template <> inline double __gpu_fma<double>(double a, double b, double c) { return __gpu_directed_fma(__gpu_rn, a, b, c); }
+template <> inline double __gpu_fma<double>(double a, double b, double c) {
+    return __gpu_directed_fma(__gpu_rn, a, b, c);
+}
 #endif
 
 #if __GPU_ON_GPU__ && __GPU_FAST_MATH__
 // Whether it is positive and far enough from both ends of the range that a residual is exact.
 inline bool __gpu_is_moderate(float x) { return __gpu_word(x) - 0x20000000 < 0x3f000000; }
 // Whether the small errors of `low` cannot change how the sum rounds.
-inline bool __gpu_rounds_surely(float high, float low) { return __ir_rounded(high + low * 1.00001f) == __ir_rounded(high + low * 0.99999f); }
+inline bool __gpu_rounds_surely(float high, float low) {
+    return __ir_rounded(high + low * 1.00001f) == __ir_rounded(high + low * 0.99999f);
+}
 
 template <> inline float __gpu_nearest_div<float>(float a, float b) {
     const float quotient = __ir_rounded(a / b), low = __gpu_residual(a, quotient, b) / b;
-    if (__gpu_is_moderate(__ir_abs(a)) && __gpu_is_moderate(__ir_abs(b)) && __gpu_is_moderate(__ir_abs(quotient)) && __gpu_rounds_surely(quotient, low))
+    if (__gpu_is_moderate(__ir_abs(a)) && __gpu_is_moderate(__ir_abs(b)) && __gpu_is_moderate(__ir_abs(quotient)) &&
+        __gpu_rounds_surely(quotient, low))
         return quotient + low;
     return __gpu_directed_div(__gpu_rn, a, b);
 }

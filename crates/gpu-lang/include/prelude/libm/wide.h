@@ -1,8 +1,12 @@
 // Numbers held as a sum of two floats, for the steps that need more digits than one has.
 
-template <class T> struct __gpu_wide { T high, low; };
+template <class T> struct __gpu_wide {
+    T high, low;
+};
 
-template <int Digits, class T> inline T __gpu_first_digits(T x) { return __gpu_float(__gpu_word(x) & (0 - (__gpu_format<T>::least >> (Digits - 1)))); }
+template <int Digits, class T> inline T __gpu_first_digits(T x) {
+    return __gpu_float(__gpu_word(x) & (0 - (__gpu_format<T>::least >> (Digits - 1))));
+}
 // Two of these multiply exactly.
 template <class T> inline T __gpu_first_half(T x) { return __gpu_first_digits<(__gpu_format<T>::fraction + 1) / 2>(x); }
 
@@ -20,8 +24,10 @@ template <class T> inline T __gpu_residual(T c, T a, T b) {
 #if __GPU_FUSES__
     return __ir_fma(-a, b, c);
 #else
-    const T a_high = __gpu_first_half(a), a_low = __ir_rounded(a - a_high), b_high = __gpu_first_half(b), b_low = __ir_rounded(b - b_high);
-    return __ir_rounded(__ir_rounded(__ir_rounded(c - a_high * b_high) - a_high * b_low) - a_low * b_high) - a_low * b_low;
+    const T a_high = __gpu_first_half(a), a_low = __ir_rounded(a - a_high), b_high = __gpu_first_half(b),
+            b_low = __ir_rounded(b - b_high);
+    return __ir_rounded(__ir_rounded(__ir_rounded(c - a_high * b_high) - a_high * b_low) - a_low * b_high) -
+           a_low * b_low;
 #endif
 }
 template <class T> inline __gpu_wide<T> __gpu_product(T a, T b) {
