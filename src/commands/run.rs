@@ -29,7 +29,9 @@ pub fn run(out: &mut impl Write, options: &Run) -> Result<()> {
     let start = Instant::now();
     let kernel = Kernel::compile(&gpu, &source, &options.entry, options.checked)?;
     let compile_time = start.elapsed();
-    kernel.warnings().iter().for_each(|warning| _ = writeln!(io::stderr(), "warning: {warning}"));
+    for warning in kernel.warnings() {
+        _ = writeln!(io::stderr(), "warning: {warning}");
+    }
 
     let layouts = LazyCell::new(|| inspect::param_layouts(&source, &options.entry).unwrap_or_default());
     let describe = |index: usize| layouts.get(index).cloned().flatten();
@@ -51,7 +53,9 @@ pub fn run(out: &mut impl Write, options: &Run) -> Result<()> {
             true => guarded.iter().map(|line| format!("{line}: an access is guarded")).collect(),
             false => explain(&source, options, gpu.info().backend)?,
         };
-        notes.iter().for_each(|line| _ = writeln!(io::stderr(), "note: {line}"));
+        for line in &notes {
+            _ = writeln!(io::stderr(), "note: {line}");
+        }
     }
     let times = bindings.with_args(|args| {
         let once = || gpu.time(|| kernel.launch(launch, args));

@@ -164,7 +164,8 @@ impl<T: Element> Expression<T> {
         operands: &[&dyn Operand],
     ) -> Result<()> {
         let is_apart = |name: &str, buffer: &GpuBuffer, _| {
-            check::apart(("out", out), (name, buffer)).and(check::apart(("count", count), (name, buffer)))
+            check::apart(("out", out), (name, buffer))?;
+            check::apart(("count", count), (name, buffer))
         };
         let (_, arguments) = self.check(operands, Some(values.len()), is_apart)?;
         let filter = self.filterer::<V>()?;

@@ -6,7 +6,9 @@
 //! ```no_run
 //! # use gpu_algo::Operator;
 //! # fn demo(gpu: &gpu_core::Gpu) -> gpu_core::Result<()> {
-//! let (stream, keys, total) = (gpu.default_stream(), gpu.upload(&[3u32, 1, 2])?, gpu.zeros(1)?);
+//! let stream = gpu.default_stream();
+//! let keys = gpu.upload(&[3u32, 1, 2])?;
+//! let total = gpu.zeros(1)?;
 //! gpu_algo::sort(&stream, &keys)?;
 //! gpu_algo::inclusive_scan(&stream, &keys, &keys, Operator::Sum)?;
 //! gpu_algo::reduce(&stream, &total, &keys, Operator::Max)?;

@@ -134,7 +134,8 @@ pub(crate) fn group_sorted<K: Element, V: Element>(
     values: &GpuBuffer<V>,
     operator: Operator,
 ) -> Result<Groups<K, V>> {
-    let (Groups { keys, values: offsets, count }, totals) = (runs(stream, keys)?, stream.zeros(values.len())?);
+    let Groups { keys, values: offsets, count } = runs(stream, keys)?;
+    let totals = stream.zeros(values.len())?;
     segments::reduce_unchecked(stream, &totals, values, &offsets, operator)?;
     Ok(Groups { keys, values: totals, count })
 }

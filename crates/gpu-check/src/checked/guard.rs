@@ -71,7 +71,10 @@ impl Guarded {
         if let Some((place, what)) = find_unsafe(&module, signature, &function, &pointers) {
             return Err(module.error(place, format!("a checked kernel cannot {what}")));
         }
-        let (extents, shadows, shadow_variables, sites) = Default::default();
+        let extents = Default::default();
+        let shadows = Default::default();
+        let shadow_variables = Default::default();
+        let sites = Default::default();
         let mut guard =
             Guard { module: &module, signature, pointers: &pointers, extents, shadows, shadow_variables, sites };
         function.rebuild(|builder, body| {

@@ -50,7 +50,9 @@ pub(super) struct Allocation {
 impl Heap {
     pub(super) fn lock(&self) -> MutexGuard<'_, Spaces> {
         let mut spaces = lock(&self.spaces);
-        lock(&self.freed).drain(..).for_each(|space| _ = spaces.live.remove(&space));
+        for space in lock(&self.freed).drain(..) {
+            spaces.live.remove(&space);
+        }
         spaces
     }
 

@@ -98,7 +98,11 @@ pub(super) fn write(bytes: &mut [u8], bits: u64) {
     match bytes.len() {
         4 => bytes.copy_from_slice(&(bits as u32).to_le_bytes()),
         8 => bytes.copy_from_slice(&bits.to_le_bytes()),
-        _ => bytes.iter_mut().zip(bits.to_le_bytes()).for_each(|(to, byte)| *to = byte),
+        _ => {
+            for (to, byte) in bytes.iter_mut().zip(bits.to_le_bytes()) {
+                *to = byte;
+            }
+        }
     }
 }
 

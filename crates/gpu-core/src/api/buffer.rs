@@ -257,7 +257,8 @@ impl<T: Pod> GpuBuffer<T> {
 
     fn crossings(&self, source: &Self) -> Result<Vec<(GpuBuffer, GpuBuffer)>> {
         same_len(source.len(), self.len())?;
-        self.span.allocation.check_live().and(source.span.allocation.check_live())?;
+        self.span.allocation.check_live()?;
+        source.span.allocation.check_live()?;
         let to = self.bytes();
         let from = source.bytes();
         let piece = |start: usize| {

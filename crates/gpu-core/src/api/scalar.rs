@@ -24,7 +24,7 @@ macro_rules! scalars {
 
 scalars!(u32, i32, u64, i64, f32, f64);
 
-/// What [`Stream::calculate`] does with two scalars. Integers wrap.
+/// What [`Stream::calculate`](super::Stream::calculate) does with two scalars. Integers wrap.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Arithmetic {
@@ -42,7 +42,7 @@ pub enum Arithmetic {
     Max,
 }
 
-/// What [`Stream::compare`] asks of two scalars. With a NaN, only `NotEqual` holds.
+/// What [`Stream::compare`](super::Stream::compare) asks of two scalars. With a NaN, only `NotEqual` holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Comparison {

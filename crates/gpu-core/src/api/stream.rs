@@ -472,7 +472,7 @@ impl Stream {
         let queue = match self.sink()? {
             Sink::Queue(queue) => queue,
             Sink::Graph(recording) => {
-                let raised = GpuBuffer::new(&self.gpu, recording.alarm(messages)?);
+                let raised = GpuBuffer::new(&self.gpu, recording.fail_flag(messages)?);
                 return self.calculate(&raised, &raised, Arithmetic::Max, flag);
             }
         };

@@ -88,7 +88,7 @@ pub trait Device: Any + Send + Sync {
     /// queue wherever one depends on a scalar.
     ///
     /// # Safety
-    /// Every step could be given to [`Device::operate`] or [`Function::launch`] now.
+    /// Every step could be given to [`Device::operate`] or [`Function::launch`](super::Function::launch) now.
     unsafe fn instantiate(&self, _steps: &[Step]) -> Result<Option<Box<dyn Replay>>> {
         Ok(None)
     }

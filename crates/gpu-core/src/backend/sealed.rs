@@ -34,7 +34,7 @@ impl SealedModule {
 pub struct SealedImage {
     /// Such as `x86-64-v3`, `sm_90` or `compute_75`.
     pub target: &'static str,
-    /// An [`Interface`] as JSON.
+    /// An [`Interface`](gpu_source::Interface) as JSON.
     pub interface: &'static str,
     /// The code.
     pub code: SealedCode,

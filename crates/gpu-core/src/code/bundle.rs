@@ -186,7 +186,11 @@ impl Bundle {
         };
         for (source, entries) in requests.modules() {
             match self.find(&mut Includes::new(&source), entries) {
-                Ok(sealed) => entries.iter().for_each(|entry| _ = mark(sealed, entry)),
+                Ok(sealed) => {
+                    for entry in entries {
+                        _ = mark(sealed, entry);
+                    }
+                }
                 Err(error) => miss(error)?,
             }
         }

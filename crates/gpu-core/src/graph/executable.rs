@@ -36,10 +36,21 @@ pub(super) struct State {
     /// The device's count of exposures when the graph was scheduled, if its buffers are the same since.
     pub(super) scheduled: Option<usize>,
     needs: Needs,
-    /// Absent until the device has seen the steps as they are now linked.
-    replay: Option<Option<Box<dyn Replay>>>,
+    playback: Playback,
     replays: Uses,
-    alarms: Vec<(Span, Arc<[String]>)>,
+    fail_flags: Vec<(Span, Arc<[String]>)>,
+}
+
+/// How the steps are queued.
+#[derive(Default)]
+enum Playback {
+    /// The device has not seen the steps as they are now linked.
+    #[default]
+    Undecided,
+    /// One at a time.
+    Stepwise,
+    /// As a graph of the device's own.
+    Native(Box<dyn Replay>),
 }
 
 /// What a replay uses, with each thing listed once.
@@ -54,12 +65,14 @@ impl Executable {
     pub(crate) fn new(engine: &Arc<Engine>, draft: Draft) -> Result<Self> {
         let _span = tracing::debug_span!("finish_graph", nodes = draft.nodes.len()).entered();
         let (plan, homes) = memory::place(engine, &draft)?;
-        let Draft { nodes, views, resources, alarms, .. } = draft;
+        let Draft { nodes, views, resources, fail_flags, .. } = draft;
         let buffer = |view: &View| Span::new(homes[view.resource].clone(), view.offset, view.bytes);
         let buffers: Vec<_> = views.iter().map(buffer).collect();
         let step = |node: &Node| Ok(Step { action: node.work.lower(&buffers)?, end: node.end, after: Vec::new() });
         let steps = nodes.iter().map(step).collect::<Result<_>>()?;
-        let (changed, needs, replays) = Default::default();
+        let changed = Default::default();
+        let needs = Default::default();
+        let replays = Default::default();
         let mut state = State {
             nodes,
             views,
@@ -69,9 +82,9 @@ impl Executable {
             changed,
             scheduled: None,
             needs,
-            replay: None,
+            playback: Playback::Undecided,
             replays,
-            alarms,
+            fail_flags,
         };
         let hold = engine.timeline.hold()?;
         state.prepare(engine)?;
@@ -89,9 +102,9 @@ impl Executable {
         state.enlist(&mut submission)?;
         // SAFETY: all that the steps use is live and stamped, and the graph's own stamp orders its replays.
         let result = unsafe {
-            match state.replay.as_ref().and_then(Option::as_ref) {
-                Some(replay) => replay.launch(queue),
-                None => interpret::run(&submission, &state.steps, 0..state.steps.len()),
+            match &state.playback {
+                Playback::Native(replay) => replay.launch(queue),
+                _ => interpret::run(&submission, &state.steps, 0..state.steps.len()),
             }
         };
         submission.defer_fault(result)?;
@@ -102,7 +115,7 @@ impl Executable {
                 submission.defer_fault(unsafe { allocation.check_overrun(culprit) })?;
             }
         }
-        for (raised, messages) in &state.alarms {
+        for (raised, messages) in &state.fail_flags {
             let to = raised.enlist(&mut submission, Access::Write)?;
             // SAFETY: the scalar is live, and the submission is a use of it.
             unsafe {
@@ -110,7 +123,7 @@ impl Executable {
                 submission.operate(&Operation::Fill { to, pattern: 0, width: 4 })?;
             }
         }
-        if state.alarms.is_empty() { Ok(()) } else { submission.mark().map(drop) }
+        if state.fail_flags.is_empty() { Ok(()) } else { submission.mark().map(drop) }
     }
 
     pub(crate) fn node_count(&self) -> usize {
@@ -142,13 +155,17 @@ impl State {
         }
         if !self.changed.is_empty() {
             let changed = Vec::from_iter(std::mem::take(&mut self.changed));
-            // SAFETY: the steps were checked when they were made, and all that they use is live.
-            let is_updated = |replay: &mut Box<dyn Replay>| unsafe { replay.update(&self.steps, &changed) };
-            if !self.replay.as_mut().is_some_and(|replay| replay.as_mut().is_none_or(is_updated)) {
+            let is_current = match &mut self.playback {
+                Playback::Undecided => false,
+                Playback::Stepwise => true,
+                // SAFETY: the steps were checked when they were made, and all that they use is live.
+                Playback::Native(replay) => unsafe { replay.update(&self.steps, &changed) },
+            };
+            if !is_current {
                 self.retire_replay(engine);
             }
         }
-        if self.replay.is_none() {
+        if matches!(self.playback, Playback::Undecided) {
             let timeline = &engine.timeline;
             let is_stepwise = self.steps.is_empty() || timeline.trace.is_on();
             // SAFETY: as above.
@@ -159,7 +176,7 @@ impl State {
                     unsafe { call.function.prepare(&call.launch, call.args(), &call.lengths) }?;
                 }
             }
-            self.replay = Some(replay);
+            self.playback = replay.map_or(Playback::Stepwise, Playback::Native);
         }
         Ok(())
     }
@@ -206,7 +223,7 @@ impl State {
     }
 
     fn retire_replay(&mut self, engine: &Arc<Engine>) {
-        if let Some(replay) = self.replay.take().flatten() {
+        if let Playback::Native(replay) = std::mem::take(&mut self.playback) {
             engine.timeline.retire(self.replays.all(), replay);
         }
     }

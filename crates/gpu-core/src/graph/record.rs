@@ -32,7 +32,7 @@ pub(crate) struct Draft {
     /// The first value of each scalar.
     pub(super) arena: Vec<u64>,
     /// Scalars that are set if the replay is to fail, each with the reason.
-    pub(super) alarms: Vec<(Span, Arc<[String]>)>,
+    pub(super) fail_flags: Vec<(Span, Arc<[String]>)>,
     arena_resource: Option<usize>,
     view_ids: HashMap<View, ViewId>,
     /// By the allocation's address on the host.
@@ -127,12 +127,12 @@ impl Recording {
     }
 
     /// The scalar that stands for a reason to fail.
-    pub(crate) fn alarm(&self, messages: &Arc<[String]>) -> Result<Span> {
-        let known = self.edit(|draft| Ok(draft.alarms.iter().find(|alarm| alarm.1 == *messages).cloned()))?;
+    pub(crate) fn fail_flag(&self, messages: &Arc<[String]>) -> Result<Span> {
+        let known = self.edit(|draft| Ok(draft.fail_flags.iter().find(|flag| flag.1 == *messages).cloned()))?;
         let Some((raised, _)) = known else {
             let raised = self.scalar(0u32)?;
             return self.edit(|draft| {
-                draft.alarms.push((raised.clone(), messages.clone()));
+                draft.fail_flags.push((raised.clone(), messages.clone()));
                 Ok(raised)
             });
         };

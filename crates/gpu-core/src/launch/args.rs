@@ -28,10 +28,10 @@ macro_rules! args {
 ///
 /// | parameter | argument |
 /// |---|---|
-/// | a pointer | a [`GpuBuffer`] or a reference to one, [`Reads`], [`Writes`], [`Null`], [`RawAddress`] |
+/// | a pointer | a [`GpuBuffer`](crate::GpuBuffer) or a reference to one, [`Reads`](crate::Reads), [`Writes`](crate::Writes), [`Null`], [`RawAddress`] |
 /// | an integer or enumeration | an integer of the same size; of the other signedness only if the value fits |
 /// | `bool`, `float`, `double`, `__half`, `__nv_bfloat16` | `bool`, `f32`, `f64`, `half::f16`, `half::bf16` |
-/// | a struct or vector | a [`Pod`] value of the same size |
+/// | a struct or vector | a [`Pod`](bytemuck::Pod) value of the same size |
 /// | anything but a pointer | [`ByValue`] bytes of the same size, or an [`Input`] that holds any of the above |
 pub trait KernelArg: sealed::Describe {}
 

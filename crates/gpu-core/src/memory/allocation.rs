@@ -51,7 +51,10 @@ pub(crate) enum Owner {
 
 impl Allocation {
     fn new(engine: &Arc<Engine>, owner: Owner, state: u8) -> Arc<Self> {
-        let (base, pooled_bytes, uses, exposed) = Default::default();
+        let base = Default::default();
+        let pooled_bytes = Default::default();
+        let uses = Default::default();
+        let exposed = Default::default();
         Arc::new(Self { owner, engine: engine.clone(), base, pooled_bytes, uses, exposed, state: AtomicU8::new(state) })
     }
 

@@ -44,6 +44,6 @@ impl Engine {
 impl Drop for Engine {
     fn drop(&mut self) {
         self.pool.trim(&self.timeline);
-        self.timeline.retire(self.timeline.tails(), self.timeline.alarms.take_pages());
+        self.timeline.retire(self.timeline.tails(), self.timeline.fail_flags.take_pages());
     }
 }

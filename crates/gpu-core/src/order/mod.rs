@@ -4,7 +4,7 @@
 //! be done. A resource is stamped with its last uses, so it is idle once the frontiers have reached
 //! those. No mark is recorded unless the host or another queue waits, or the caller asks for one.
 
-mod alarms;
+mod fail_flags;
 mod queues;
 mod stamp;
 mod submission;
@@ -17,7 +17,7 @@ use std::sync::{Arc, Mutex};
 use futures_channel::oneshot;
 use gpu_source::{DeviceInfo, Error, Result};
 
-use self::alarms::Alarms;
+use self::fail_flags::FailFlags;
 use self::stamp::AtomicStamp;
 use self::submission::Precedence;
 use self::trace::Trace;
@@ -36,7 +36,7 @@ pub(crate) struct Timeline {
     pub(crate) device: Box<dyn Device>,
     pub(crate) traits: DeviceTraits,
     pub(crate) faults: Arc<Faults>,
-    pub(crate) alarms: Alarms,
+    pub(crate) fail_flags: FailFlags,
     queues: Box<[Progress]>,
     /// The queues below this are open.
     opened: AtomicUsize,
@@ -82,7 +82,7 @@ impl Timeline {
             traits: device.traits(),
             faults: device.faults(),
             device,
-            alarms: Alarms::default(),
+            fail_flags: FailFlags::default(),
             queues: (0..count).map(|_| Progress::default()).collect(),
             opened: AtomicUsize::new(1),
             precedence: Mutex::new(Precedence::new(count)),
@@ -156,13 +156,13 @@ impl Timeline {
     #[cfg(not(target_family = "wasm"))]
     pub(crate) fn wait_for(&self, stamps: impl IntoIterator<Item = Stamp>) -> Result<()> {
         self.drain(stamps)?;
-        self.drain(self.due_alarms())?;
+        self.drain(self.due_flag_copies())?;
         self.report()
     }
 
     /// Ends a wait.
     fn report(&self) -> Result<()> {
-        self.sound_alarms();
+        self.raise_flagged_faults();
         self.trace.collect(|stamp| self.is_done(stamp));
         self.faults.take()
     }
@@ -192,7 +192,7 @@ impl Timeline {
 
     pub(crate) async fn wait_for_async(&self, stamps: Vec<Stamp>) -> Result<()> {
         self.drain_async(stamps).await?;
-        self.drain_async(self.due_alarms()).await?;
+        self.drain_async(self.due_flag_copies()).await?;
         self.report()
     }
 

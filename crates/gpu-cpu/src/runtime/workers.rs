@@ -102,7 +102,10 @@ impl Crew {
         }
         let builder = |index: usize| thread::Builder::new().name(format!("gpu-worker-{index}")).stack_size(STACK_BYTES);
         let Some(&driver) = OPENMP.get().filter(|_| !IS_FORKED.load(Relaxed)) else {
-            return (1..threads).for_each(|index| _ = builder(index).spawn(|| self.serve()));
+            for index in 1..threads {
+                _ = builder(index).spawn(|| self.serve());
+            }
+            return;
         };
         let _ = builder(0).spawn(move || {
             let mut team: Team = (thread::current().id(), self);

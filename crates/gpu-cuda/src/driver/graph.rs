@@ -110,7 +110,9 @@ impl CudaGraph {
                     ref action => self.describe(action, |description| self.add(graph, &after, description)),
                 }
             }?;
-            step.after.iter().for_each(|earlier| _ = leaves.remove(earlier));
+            for earlier in &step.after {
+                leaves.remove(earlier);
+            }
             leaves.insert(index);
         }
         Ok(leaves.into_iter().map(|index| self.nodes[index].0).collect())

@@ -81,7 +81,8 @@ impl PointsTo {
             variables: function.variables.table(Origin::NOTHING),
             ..Self::default()
         };
-        let (names, stored) = Default::default();
+        let names = Default::default();
+        let stored = Default::default();
         let mut solver = Solver { module, params, function, found, names, stored, has_changed: true };
         solver.intern(Vec::new());
         while std::mem::take(&mut solver.has_changed) {

@@ -324,7 +324,11 @@ pub fn walk<'b>(block: &'b [Statement], visit: &mut impl FnMut(&'b Statement)) {
     for statement in block {
         visit(statement);
         match statement {
-            Statement::If { then, otherwise, .. } => [then, otherwise].into_iter().for_each(|arm| walk(arm, visit)),
+            Statement::If { then, otherwise, .. } => {
+                for arm in [then, otherwise] {
+                    walk(arm, visit);
+                }
+            }
             Statement::Loop { body, .. } | Statement::Scope { body, .. } => walk(body, visit),
             Statement::Eval(_) | Statement::Set(..) | Statement::Exit(_) => {}
         }

@@ -12,7 +12,8 @@ pub(super) type Scalar = (Ty, Value);
 impl<'a> Sema<'a> {
     /// The usual arithmetic conversions, if both types are arithmetic.
     pub(super) fn common_number(&self, left: Ty, right: Ty) -> Option<Ty> {
-        self.arithmetic(left).and(self.arithmetic(right))?;
+        self.arithmetic(left)?;
+        self.arithmetic(right)?;
         let a = self.number(self.promoted(left))?;
         let b = self.number(self.promoted(right))?;
         let low = a.min(b);

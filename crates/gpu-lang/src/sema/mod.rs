@@ -5,6 +5,7 @@
 //! constant expression is such a function run on an interpreter, so C++'s rules are written only once.
 
 mod aggregates;
+mod apply_conversions;
 mod arithmetic;
 mod bodies;
 mod builtins;
@@ -13,8 +14,6 @@ mod casts;
 mod classes;
 mod conditionals;
 mod construct;
-mod conversions;
-mod convert;
 mod declare;
 mod deduce;
 mod definitions;
@@ -31,6 +30,7 @@ mod memory;
 mod names;
 mod operators;
 mod overloads;
+mod rank_conversions;
 mod recover;
 mod resolve;
 mod routines;

@@ -2,9 +2,9 @@
 
 use std::cmp::Ordering;
 
-use super::conversions::{Conversion, Rank};
 use super::deduce::{Deduction, Match, unqualified};
 use super::frame::{Form, Operand};
+use super::rank_conversions::{Conversion, Rank};
 use super::templates::{Arg, distribute};
 use super::types::{Kind, Ty};
 use super::{OverloadId, Sema};

@@ -159,7 +159,8 @@ impl Resize {
         for stretch in &stretches {
             shape[stretch.axis] = stretch.to as usize;
         }
-        crate::tensor::checked_len(&shape).and(Ok(stretches))
+        crate::tensor::checked_len(&shape)?;
+        Ok(stretches)
     }
 
     fn source(&self, stretch: &Stretch, at: i64) -> f32 {

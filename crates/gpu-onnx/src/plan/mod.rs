@@ -75,8 +75,16 @@ impl Program {
     pub(crate) fn new(nodes: &[Node], outputs: &[Value], target: Target) -> Result<Self, (Option<usize>, String)> {
         let fusion = Fusion::new(nodes, outputs);
         let orders = order::orders(nodes, &fusion, outputs);
-        let (places, weights, storages, steps) = Default::default();
-        let mut planner = Planner { nodes, target, fusion, orders, places, weights, storages, steps };
+        let mut planner = Planner {
+            nodes,
+            target,
+            fusion,
+            orders,
+            places: HashMap::new(),
+            weights: HashMap::new(),
+            storages: Vec::new(),
+            steps: Vec::new(),
+        };
         for (value, node) in nodes.iter().enumerate() {
             if planner.fusion.is_stored(value) {
                 planner.store(value).map_err(|problem| (node.call, problem))?;

@@ -40,7 +40,9 @@ pub struct Session {
 impl Session {
     /// A session that has yet to touch the device.
     pub fn new(gpu: &Gpu, model: &Model) -> Self {
-        let (kernels, uploads, plans) = Default::default();
+        let kernels = Default::default();
+        let uploads = Default::default();
+        let plans = Default::default();
         Self { gpu: gpu.clone(), model: model.clone(), kernels, uploads, plans, plan_limit: 16 }
     }
 

@@ -238,6 +238,10 @@ fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> 
             gpu_core::internal::lock(&results).insert(index, result);
         }
     };
-    std::thread::scope(|scope| (0..jobs.clamp(1, items.len().max(1))).for_each(|_| drop(scope.spawn(worker))));
+    std::thread::scope(|scope| {
+        for _ in 0..jobs.clamp(1, items.len().max(1)) {
+            scope.spawn(worker);
+        }
+    });
     std::mem::take(&mut *gpu_core::internal::lock(&results)).into_values().collect()
 }

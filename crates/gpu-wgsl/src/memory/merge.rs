@@ -147,7 +147,11 @@ impl Search<'_> {
                         run.push(part);
                     }
                 }
-                _ if part.is_some() || op.has_effect() => runs.drain().for_each(|(_, run)| self.group(run)),
+                _ if part.is_some() || op.has_effect() => {
+                    for (_, run) in runs.drain() {
+                        self.group(run);
+                    }
+                }
                 _ => {}
             }
         }

@@ -104,7 +104,9 @@ impl Objects {
                 None
             }
             Op::Offset(base, _) | Op::Element { base, .. } => {
-                self.local_of.get(&base).copied().into_iter().for_each(|local| _ = self.local_of.insert(value, local));
+                if let Some(local) = self.local_of.get(&base).copied() {
+                    self.local_of.insert(value, local);
+                }
                 Some(base)
             }
             Op::Load { address, access } | Op::Store { address, access, .. } => {

@@ -134,7 +134,9 @@ impl Code {
     pub(super) fn close(&mut self) {
         self.line("}");
         self.open.pop();
-        self.scopes.pop().into_iter().flatten().for_each(|key| _ = self.known.remove(&key));
+        for key in self.scopes.pop().into_iter().flatten() {
+            self.known.remove(&key);
+        }
     }
 
     /// The brace that is open. What is done in it need not have happened once that is no longer so.

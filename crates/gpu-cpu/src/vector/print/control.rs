@@ -69,6 +69,23 @@ fn steps_by_grid(function: &Function, body: &[Statement]) -> bool {
     })
 }
 
+/// The answer to a question about a mask.
+pub(super) enum Truth {
+    /// It is the same whenever the code runs.
+    Known(bool),
+    /// This C++ gives it.
+    Tested(String),
+}
+
+impl Truth {
+    pub(super) fn test(self) -> Option<String> {
+        match self {
+            Self::Known(_) => None,
+            Self::Tested(test) => Some(test),
+        }
+    }
+}
+
 impl<'a> Emitter<'a> {
     pub(super) fn block(&mut self, mut block: &'a [Statement]) {
         while let Some(statement) = block.first().filter(|_| self.mask.is_some()) {
@@ -105,20 +122,23 @@ impl<'a> Emitter<'a> {
         self.binary(Binary::And, Type::Bool, &mask, &holds)
     }
 
-    /// Whether any lane is on: the answer, or C++ that gives it.
-    pub(super) fn any_on(&mut self, mask: &[Part]) -> Result<bool, String> {
+    /// Whether any lane is on.
+    pub(super) fn any_on(&mut self, mask: &[Part]) -> Truth {
         if mask.iter().any(|part| part.known() == Some(1) || matches!(part, Part::Lanes(_))) {
-            return Ok(true);
+            return Truth::Known(true);
         }
         let (left, right) = mask.split_at(mask.len() / 2);
         if !left.is_empty()
             && let [Part::Vector(left), Part::Vector(right)] = [left, right].map(|half| self.combine(Binary::Or, half))
         {
-            return Err(format!("any({left}, {right})"));
+            return Truth::Tested(format!("any({left}, {right})"));
         }
         match self.combine(Binary::Or, mask) {
-            Part::Same(lane) => lane.known().map(|on| on == 1).ok_or_else(|| lane.text(Type::Bool)),
-            union => Err(format!("any({})", self.vector(Type::Bool, &union))),
+            Part::Same(lane) => match lane.known() {
+                Some(on) => Truth::Known(on == 1),
+                None => Truth::Tested(lane.text(Type::Bool)),
+            },
+            union => Truth::Tested(format!("any({})", self.vector(Type::Bool, &union))),
         }
     }
 
@@ -179,12 +199,12 @@ impl<'a> Emitter<'a> {
     /// Goes on with these lanes or, if there are none, with the next that are waiting.
     fn go_on_with(&mut self, mask: Mask) {
         match self.any_on(&mask) {
-            Ok(true) => {}
-            Ok(false) => {
+            Truth::Known(true) => {}
+            Truth::Known(false) => {
                 self.mask = None;
                 return self.jump(self.next_waiting(), "");
             }
-            Err(test) => self.jump(self.next_waiting(), &format!("if (!{test}) ")),
+            Truth::Tested(test) => self.jump(self.next_waiting(), &format!("if (!{test}) ")),
         }
         self.mask = Some(mask);
     }
@@ -267,7 +287,7 @@ impl<'a> Emitter<'a> {
         let is_edge = self.all_parts(condition).iter().all(|part| self.is_edge(part));
         (self.plan.forks && is_edge && self.mask.as_ref().is_some_and(is_constant)).then_some(())?;
         let others = self.narrowed(condition, !wanted);
-        let by_vectors = self.any_on(&others).err()?;
+        let by_vectors = self.any_on(&others).test()?;
         match self.surely(condition, wanted) {
             Some(flag) => flag.base.map(|_| flag.text(Type::Bool)),
             None => Some(format!("!{by_vectors}")),
@@ -323,8 +343,8 @@ impl<'a> Emitter<'a> {
         let mut is_finished = [false; 2];
         for (index, (arm, mask)) in arms.into_iter().zip(&masks).enumerate() {
             let head = match self.any_on(mask) {
-                Ok(false) => continue,
-                Err(test) if !self.is_cheap(arm) => format!("if ({test})"),
+                Truth::Known(false) => continue,
+                Truth::Tested(test) if !self.is_cheap(arm) => format!("if ({test})"),
                 _ => String::new(),
             };
             self.mask = Some(mask.clone());

@@ -108,7 +108,7 @@ impl Emitter<'_> {
         let mut facts = Facts { per_gang: access.volatile || self.facts(Type::I64, at).per_gang, ..Facts::UNKNOWN };
         facts.max >>= 64 - 8 * u32::from(access.bytes);
         let mut text = format!("AT({}, {})", memory_type(ty, access.bytes), at.address_text());
-        if let Err(test) = self.any_on(std::slice::from_ref(wanted_by)) {
+        if let Some(test) = self.any_on(std::slice::from_ref(wanted_by)).test() {
             let base = at.base_alone().text(Type::I64);
             let guarded =
                 Lane::named(self.code.define("u64", format!("{test} ? {base} : u64(nothing)"), Facts::UNKNOWN));

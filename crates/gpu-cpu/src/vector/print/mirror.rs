@@ -59,7 +59,11 @@ impl Emitter<'_> {
                 let stored = words.into_iter().enumerate().filter(|(lane, _)| on >> lane & 1 == 1);
                 self.mirror.words.extend(stored.map(|(lane, word)| (word, ((vector, lane), self.code.brace()))));
             }
-            (Some(words), None) => words.iter().for_each(|word| _ = self.mirror.words.remove(word)),
+            (Some(words), None) => {
+                for word in &words {
+                    self.mirror.words.remove(word);
+                }
+            }
             (None, _) => self.mirror.forget(),
         }
         // Only a store shows that a launch gave too little dynamic shared memory.

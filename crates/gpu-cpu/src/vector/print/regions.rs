@@ -269,7 +269,9 @@ impl<'a> Emitter<'a> {
     ) -> bool {
         let running = self.regions.running.clone();
         let mask = if self.regions.is_masked { self.load_mask(&running) } else { self.present() };
-        if let (true, Err(test)) = (self.regions.is_masked, self.any_on(&mask)) {
+        if let Some(test) = self.any_on(&mask).test()
+            && self.regions.is_masked
+        {
             self.code.line(format!("if (!{test}) continue;"));
         }
         let saves = self.declare_variables(is_set, updates);

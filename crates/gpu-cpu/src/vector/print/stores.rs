@@ -104,7 +104,7 @@ impl Emitter<'_> {
                 format!("Cells<{}>({values})[__builtin_ctz(bits_of({mask}))]", memory_type(ty, 8))
             }
         };
-        let test = self.any_on(std::slice::from_ref(mask)).err().map_or(String::new(), |test| format!("if ({test}) "));
+        let test = self.any_on(std::slice::from_ref(mask)).test().map_or(String::new(), |test| format!("if ({test}) "));
         self.code.line(format!("{test}AT({}, {}) = {text};", memory_type(ty, bytes), at.address_text()));
         self.code.weigh(if test.is_empty() { 2 } else { 6 });
     }

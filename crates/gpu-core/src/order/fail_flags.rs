@@ -16,7 +16,7 @@ use crate::support::lock;
 const PAGE_WORDS: usize = 1024;
 
 #[derive(Default)]
-pub(crate) struct Alarms {
+pub(crate) struct FailFlags {
     is_any: AtomicBool,
     state: Mutex<State>,
 }
@@ -43,17 +43,17 @@ impl Submission<'_> {
     /// # Safety
     /// `flag` is the address of a live word, of which the submission is a use.
     pub(crate) unsafe fn arm(&self, flag: u64, messages: Arc<[String]>, cause: Stamp) -> Result<()> {
-        let Timeline { alarms, device, .. } = self.timeline;
-        if lock(&alarms.state).spare.is_empty() {
-            self.timeline.sound_alarms();
+        let Timeline { fail_flags, device, .. } = self.timeline;
+        if lock(&fail_flags.state).spare.is_empty() {
+            self.timeline.raise_flagged_faults();
         }
-        let word = lock(&alarms.state).take_word(self.timeline)?;
+        let word = lock(&fail_flags.state).take_word(self.timeline)?;
         let route = CopyRoute::Download { to: std::ptr::with_exposed_provenance_mut(word), from: flag };
         // SAFETY: the caller vouches for the flag. The word is not spare, and its page is retired with the device.
         unsafe { device.transfer(self.queue(), route, 4) }?;
-        let mut state = lock(&alarms.state);
+        let mut state = lock(&fail_flags.state);
         state.armed.push_back(Armed { cause, copy: self.stamp(), word, messages, launcher: thread::current().id() });
-        alarms.is_any.store(true, Ordering::Release);
+        fail_flags.is_any.store(true, Ordering::Release);
         Ok(())
     }
 }
@@ -78,7 +78,7 @@ impl State {
     }
 }
 
-impl Alarms {
+impl FailFlags {
     /// All that copies in flight may write to.
     pub(crate) fn take_pages(&self) -> State {
         std::mem::take(&mut lock(&self.state))
@@ -87,20 +87,20 @@ impl Alarms {
 
 impl Timeline {
     /// The copies whose flags may be set by now, which a wait has to see.
-    pub(crate) fn due_alarms(&self) -> Vec<Stamp> {
-        if !self.alarms.is_any.load(Ordering::Acquire) {
+    pub(crate) fn due_flag_copies(&self) -> Vec<Stamp> {
+        if !self.fail_flags.is_any.load(Ordering::Acquire) {
             return Vec::new();
         }
-        let state = lock(&self.alarms.state);
+        let state = lock(&self.fail_flags.state);
         state.armed.iter().filter(|armed| self.is_done(armed.cause)).map(|armed| armed.copy).collect()
     }
 
     /// Makes a fault of each flag that has arrived set.
-    pub(crate) fn sound_alarms(&self) {
-        if !self.alarms.is_any.load(Ordering::Acquire) {
+    pub(crate) fn raise_flagged_faults(&self) {
+        if !self.fail_flags.is_any.load(Ordering::Acquire) {
             return;
         }
-        let State { armed, spare, .. } = &mut *lock(&self.alarms.state);
+        let State { armed, spare, .. } = &mut *lock(&self.fail_flags.state);
         armed.retain(|Armed { copy, word, messages, launcher, .. }| {
             if self.poll(*copy) != Ok(true) {
                 return true;
@@ -113,6 +113,6 @@ impl Timeline {
             spare.push(*word);
             false
         });
-        self.alarms.is_any.store(!armed.is_empty(), Ordering::Release);
+        self.fail_flags.is_any.store(!armed.is_empty(), Ordering::Release);
     }
 }
