@@ -155,7 +155,12 @@ impl Program {
         }
         let mut function = optimise(&self.module, index, Some(block), &Options::default())?;
         let files = self.module.files.clone();
-        let mut module = ir::Module { globals: self.module.globals.clone(), files, ..ir::Module::default() };
+        let mut module = ir::Module {
+            globals: self.module.globals.clone(),
+            files,
+            names: self.module.names.clone(),
+            ..ir::Module::default()
+        };
         if let Some(wait) = find_wait(&module, &function, &PointsTo::new(&module, kernel, &function), Some(block)) {
             return Err(module.error(wait.place, format!("WebGPU cannot run this, since {}", wait.reason)));
         }

@@ -56,6 +56,7 @@ impl<'a> Sema<'a> {
     /// Every error, given the one that ended the translation.
     pub(crate) fn diagnostics(&mut self, last: Box<Failure>) -> Vec<Diagnostic> {
         _ = self.report(last);
+        self.errors.sort_by_key(|failure| failure.at);
         let lexemes = &self.parser.lexemes;
         let diagnostic = |failure: &Failure| {
             let at = &lexemes[failure.at as usize];
