@@ -13,7 +13,6 @@ use anyhow::{Context, Result, ensure};
 
 pub use self::layout::{Layout, dtype_name};
 use crate::cli::split_around;
-use crate::save::Contents;
 
 pub struct Array {
     pub layout: Layout,
@@ -92,3 +91,6 @@ impl Array {
         vec![header::format(&self.layout), self.bytes]
     }
 }
+
+/// The bytes of a file, in pieces, so that a header needs no copy of the data behind it.
+pub type Contents = Vec<Vec<u8>>;

@@ -11,13 +11,10 @@ use anyhow::{Context, Result, bail, ensure};
 
 use self::target::{Identity, Target, replacement_for};
 use crate::cli::Assignment;
-use crate::npy::Location;
+use crate::npy::{Contents, Location};
 
 /// How much is written between two looks for a signal.
 const CHUNK_BYTES: usize = 8 << 20;
-
-/// The bytes of a file, in pieces, so that a header needs no copy of the data behind it.
-pub type Contents = Vec<Vec<u8>>;
 
 /// The files that a command will write. They are checked before it runs, so that a mistake costs no long run.
 #[derive(Default)]

@@ -25,7 +25,7 @@ fn scalars_are_read_exactly_or_refused() {
     run("d=true c=1.0000000596046447753906251 b=-9007199254740993 a=0xff")
         .prints("255 -9007199254740993 0x1.000002p+0 1");
     run("a=1e2 b=5.0 c=-inf d=0").prints("100 5 -inf 0");
-    run("a=256 b=0 c=0 d=0").fails(1, "parameter `a: u8`: 256 is outside the range of u8, 0 to 255");
+    run("a=256 b=0 c=0 d=0").fails(1, "parameter `unsigned char a`: 256 is outside the range of u8, 0 to 255");
     run("a=1 b=1.5 c=0 d=0").fails(1, "`1.5` is not an integer");
     run("a=1 b=1 c=1e39 d=0").fails(1, "outside the range of f32");
     run("a=1 b=1 c=1,5 d=0").fails(1, "`1,5` is not a number");

@@ -14,6 +14,8 @@
 #[cfg(feature = "codegen")]
 pub mod codegen;
 #[cfg(feature = "codegen")]
+mod compiler;
+#[cfg(feature = "codegen")]
 pub mod inspect;
 #[cfg(all(feature = "jit", unix, any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod jit;

@@ -13,8 +13,8 @@
 pub mod analysis;
 mod brackets;
 mod diagnose;
-mod entry;
-mod host;
+mod dialect;
+mod entry_name;
 pub mod ir;
 mod lex;
 pub mod library;
@@ -24,24 +24,25 @@ pub mod passes;
 mod preprocess;
 mod print;
 pub mod printf;
-mod reach;
+mod reflect;
 mod sema;
-mod skipped;
-mod slice;
 mod syntax;
 mod token;
 mod type_layout;
 mod unit;
 
 pub use brackets::Brackets;
-pub use entry::{KernelInfo, SlicedEntry, check_entry};
+pub use dialect::{Dialect, Doubles, Features, Target, define_lines, pre_include_lines};
+pub use entry_name::check_entry;
 pub use lex::decode;
 pub use lower::lower;
-pub use preprocess::{Dialect, Doubles, Features, Target, define_lines, pre_include_lines, read_every_include};
+pub use preprocess::read_every_include;
 pub use print::quote;
-pub use slice::{Body, Slice, Variables};
+pub use reflect::{launch_bound, param_layouts, variable_layout};
 pub use token::{Place, Token, TokenKind};
-pub use type_layout::{Member, Parts, TypeLayout, launch_bound, param_layouts, variable_layout};
+pub use type_layout::{Member, Parts, TypeLayout};
+pub use unit::entry::{KernelInfo, SlicedEntry};
+pub use unit::slice::{Body, Slice, Variables};
 pub use unit::{Arena, Unit};
 
 /// A hash of this crate's source, for the keys of caches of what it makes.

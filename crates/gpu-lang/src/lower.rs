@@ -39,7 +39,7 @@ pub(crate) fn with_deep_stack<T>(work: impl FnOnce() -> Result<T>) -> Result<T> 
 fn lower_slice<'a>(unit: &Unit<'a>, slice: &Slice<'_, 'a>, target: Target) -> Result<(Module, Interface)> {
     let arena = bumpalo::Bump::new();
     let files = &unit.files;
-    let entries = slice.entries.iter().map(|entry| crate::entry::NamedEntry::new(unit, entry));
+    let entries = slice.entries.iter().map(|entry| crate::unit::entry::NamedEntry::new(unit, entry));
     let entries: Vec<_> = entries.collect::<Result<_>>()?;
     let first = slice.entries.first().map(|entry| entry.place).unwrap_or_default();
     let variables: Vec<_> =

@@ -15,7 +15,9 @@
 // A file is loaded as a `graph`, which `network` cuts into stages. Each is lowered by `ops` to the few operations of
 // `ir`, which `plan` fuses into kernels for a `session` to run.
 mod error;
+mod format;
 mod graph;
+mod interface;
 mod ir;
 mod load;
 mod model;
@@ -30,6 +32,7 @@ mod tensor;
 pub use error::{Error, Result};
 /// The type of a tensor's elements, under ONNX's name for it.
 pub use gpu_core::ScalarType as DataType;
-pub use model::{Dimension, Model, Port};
+pub use interface::{Dimension, Port};
+pub use model::Model;
 pub use session::{Progress, Session, Timing};
 pub use tensor::{Element, Tensor};

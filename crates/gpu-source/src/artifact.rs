@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Signature;
+use crate::{DeclaredParam, Signature};
 
 /// A compiled module that is not yet loaded.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -58,17 +58,6 @@ impl EntryInterface {
     pub fn signature_with(&self, codes: &[u64]) -> Signature {
         Signature::from_codes(&self.params, codes)
     }
-}
-
-/// A kernel's parameter, as the source writes it.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct DeclaredParam {
-    /// Its name, which is empty if it has none.
-    pub name: String,
-    /// Its type, such as `const uchar4*`.
-    pub ty: String,
-    /// Whether that names a parameter of the kernel's template.
-    pub is_dependent: bool,
 }
 
 /// One variable of a module.

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
-use crate::internal::io_error;
-use crate::source::{check_size, read_bounded};
+use crate::error::io_error;
+use crate::source::{check_size, normalize, read_bounded};
 use crate::{Error, Result, Source};
 
 /// The main source or a header that it includes.
@@ -231,20 +231,6 @@ fn without_dots(path: &Path) -> io::Result<PathBuf> {
 /// Only a regular file counts: opening a pipe would wait for a writer.
 fn read_header(path: &Path) -> io::Result<Option<Vec<u8>>> {
     path.is_file().then(|| read_bounded(path)).transpose()
-}
-
-/// Resolves `.` and `..` in an include name, without asking the file system.
-pub(crate) fn normalize(name: &str) -> String {
-    let mut parts = Vec::new();
-    for part in name.split(['/', '\\']) {
-        match part {
-            "" | "." => {}
-            ".." if parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
-            _ => parts.push(part),
-        }
-    }
-    let root = if name.starts_with('/') { "/" } else { "" };
-    format!("{root}{}", parts.join("/"))
 }
 
 #[cfg(test)]

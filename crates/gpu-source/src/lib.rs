@@ -21,7 +21,7 @@ mod signature;
 mod source;
 mod standard;
 
-pub use artifact::{Artifact, DeclaredParam, EntryInterface, Interface, VariableInterface, canonical_name};
+pub use artifact::{Artifact, EntryInterface, Interface, VariableInterface, canonical_name};
 pub use diagnostic::Diagnostic;
 pub use digest::Digest;
 pub use error::{Error, Result};
@@ -33,7 +33,7 @@ pub use launch::{Dim3, Launch};
 pub use manifest::Manifest;
 pub use recorder::Recorder;
 pub use scalar_type::{HasScalarType, ScalarType};
-pub use signature::{Kind, Param, Signature, Type};
+pub use signature::{DeclaredParam, Kind, Param, Signature, Type};
 pub use source::Source;
 pub use standard::Standard;
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Includes;
 use crate::artifact::canonical_name;
-use crate::internal::io_error;
+use crate::error::io_error;
 use crate::{Dim3, Result, Source, Standard};
 
 const FORMAT: u32 = 1;

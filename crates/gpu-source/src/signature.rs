@@ -4,8 +4,7 @@ use std::any::TypeId;
 use std::fmt;
 
 use half::{bf16, f16};
-
-use crate::DeclaredParam;
+use serde::{Deserialize, Serialize};
 
 /// The family of a [`Type`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -192,4 +191,15 @@ pub fn signature_of_sizes(sizes: &[usize]) -> Signature {
         declared: None,
     };
     Signature { params: sizes.iter().enumerate().map(param).collect() }
+}
+
+/// A kernel's parameter, as the source writes it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DeclaredParam {
+    /// Its name, which is empty if it has none.
+    pub name: String,
+    /// Its type, such as `const uchar4*`.
+    pub ty: String,
+    /// Whether that names a parameter of the kernel's template.
+    pub is_dependent: bool,
 }

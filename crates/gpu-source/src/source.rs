@@ -9,8 +9,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::artifact::canonical_name;
 use crate::digest::Digest;
-use crate::includes::normalize;
-use crate::internal::io_error;
+use crate::error::io_error;
 use crate::{Diagnostic, Error, Result, Standard};
 
 /// CUDA C++ source with its defines, headers and options.
@@ -299,4 +298,18 @@ pub fn source_digest(source: &Source) -> Digest {
     // A relative path means something else once the working directory changes.
     let has_paths = source.path.is_some() || !source.include_dirs.is_empty();
     if has_paths { source.hash() } else { *source.digest.get_or_init(|| source.hash()) }
+}
+
+/// Resolves `.` and `..` in an include name, without asking the file system.
+pub(crate) fn normalize(name: &str) -> String {
+    let mut parts = Vec::new();
+    for part in name.split(['/', '\\']) {
+        match part {
+            "" | "." => {}
+            ".." if parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    let root = if name.starts_with('/') { "/" } else { "" };
+    format!("{root}{}", parts.join("/"))
 }

@@ -10,12 +10,14 @@ mod code;
 mod floats;
 mod lower;
 mod memory;
+mod pointer;
 mod program;
 mod report;
 #[cfg(feature = "runtime")]
 pub mod runtime;
 mod segments;
 mod shader;
+mod specialised;
 #[cfg(not(target_family = "wasm"))]
 pub mod spirv;
 mod survey;

@@ -3,7 +3,7 @@
 use gpu_core::backend::{Includes, Interface};
 use gpu_core::{Error, Result, Source};
 use gpu_lang::analysis::{PointsTo, find_wait};
-use gpu_lang::ir::{self, Function, GlobalId, KernelParam, List, Op};
+use gpu_lang::ir::{self, GlobalId, List, Op};
 use gpu_lang::passes::{Options, optimise, simplify};
 use gpu_lang::{Doubles, Target};
 use serde::{Deserialize, Serialize};
@@ -12,6 +12,7 @@ use crate::code::{hoist_loads, prune, structure};
 use crate::floats::Accuracy;
 use crate::memory::Memory;
 use crate::segments::{Segments, segment_of};
+use crate::specialised::Specialised;
 use crate::survey::{check, evaluated, summarise};
 use crate::write::{Structured, Written, write};
 use crate::{Capabilities, Report, Segment, Shader, Summary, Variant, lower, report, threads, unroll};
@@ -26,22 +27,6 @@ pub struct Program {
     failures: Vec<String>,
     has_doubles: bool,
     accuracy: Accuracy,
-}
-
-/// A kernel for one variant, as one invocation runs it.
-pub(crate) struct Specialised<'a> {
-    pub name: &'a str,
-    pub params: &'a [KernelParam],
-    /// The program's globals, then any that the threads exchange values through.
-    pub module: ir::Module,
-    pub function: Function,
-    pub roots: PointsTo,
-    pub summary: &'a Summary,
-    pub variant: &'a Variant,
-    pub segments: &'a Segments,
-    pub failures: &'a [String],
-    pub has_doubles: bool,
-    pub accuracy: Accuracy,
 }
 
 impl Program {

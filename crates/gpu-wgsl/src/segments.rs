@@ -5,7 +5,7 @@ use gpu_lang::ir::{Global, GlobalId, List, Module, Space};
 use serde::{Deserialize, Serialize};
 
 use crate::Segment;
-use crate::memory::{IMMUTABLE_TAG, ORIGIN};
+use crate::pointer::{IMMUTABLE_TAG, ORIGIN};
 
 /// The most bytes in a segment.
 const MAX_BYTES: u64 = 1 << 30;

@@ -15,7 +15,7 @@ use gpu_lang::{Arena, Dialect, REFLECT_HEADER, REFLECT_TRAILER, Slice, Unit};
 use self::edits::Edits;
 use self::lockstep::Pauses;
 use crate::Route;
-use crate::codegen::{CONTEXT, Failure, INTRINSICS};
+use crate::compiler::{CONTEXT, Failure, INTRINSICS, TARGET};
 
 const GUARDS: &str = include_str!("../../include/guards.h");
 const MODULE: &str = include_str!("../../include/module.h");
@@ -36,7 +36,7 @@ const SWITCHING: [&str; 8] = [
 /// Generates C++ for `entries` and hands it to `compile`, whose complaints come back at the user's lines.
 ///
 /// Drafts of the C++ go to `check` first, which returns what the same compiler prints for them with
-/// [`check_flags`](crate::codegen::check_flags).
+/// [`check_flags`](crate::compiler::check_flags).
 ///
 /// The C++ exports one function, `gpu_module` unless `__GPU_EXPORT` is defined to another name.
 pub fn generate_shim<T>(
@@ -66,7 +66,7 @@ pub fn generate_shim<T>(
     // The host's compiler knows nothing of launch bounds, so our own front end works them out where it can.
     if has_bounds {
         for entry in &mut interface.entries {
-            entry.max_threads = gpu_lang::launch_bound(includes, &entry.name, crate::vector::TARGET).ok().flatten();
+            entry.max_threads = gpu_lang::launch_bound(includes, &entry.name, TARGET).ok().flatten();
         }
     }
     Ok((interface, output))

@@ -15,12 +15,12 @@ use gpu_core::Result;
 use gpu_core::backend::{Includes, Interface};
 use gpu_lang::analysis::{PointsTo, Rules, Run, Uniformity, find_wait};
 use gpu_lang::ir::{Function, Id, Module, Op, Space, Statement, walk};
-use gpu_lang::{Doubles, Place, Target, passes};
+use gpu_lang::{Place, passes};
 
 use self::analysis::objects::Objects;
 use self::print::Emitted;
 pub use self::shape::{Blocks, Request};
-use crate::codegen::{CONTEXT, INTRINSICS};
+use crate::compiler::{CONTEXT, INTRINSICS, TARGET};
 use crate::storage::{Slot, Storage, encode};
 use crate::{Isa, Route};
 
@@ -35,10 +35,6 @@ const ARITHMETIC: &str = include_str!("../../include/vector/arithmetic.h");
 const ACCESS: &str = include_str!("../../include/vector/access.h");
 const GATHERS: &str = include_str!("../../include/vector/gathers.h");
 const BLOCKS: &str = include_str!("../../include/vector/blocks.h");
-
-/// What the front end compiles for.
-pub(crate) const TARGET: Target =
-    Target { is_gpu: false, fused_fma: true, doubles: Doubles::Native, threads_run_free: false };
 
 /// A module whose kernels can all take the vector route.
 pub struct Program {

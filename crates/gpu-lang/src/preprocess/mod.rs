@@ -1,7 +1,6 @@
 //! The C preprocessor: reads files and carries out directives.
 
 mod condition;
-mod dialect;
 mod doubt;
 mod expand;
 mod include;
@@ -16,13 +15,13 @@ use gpu_source::{Error, Result};
 use gpu_source::{Includes, SourceFile};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use self::dialect::{Dialect, Doubles, Features, Target, define_lines, pre_include_lines};
 use self::doubt::Doubts;
 pub(crate) use self::doubt::{Doubt, Question, Region, SkippedHeader};
 use self::expand::Expansion;
 pub use self::include::read_every_include;
 use self::macros::Macro;
 use self::predefined::Predefined;
+use crate::dialect::{Dialect, define_lines, pre_include_lines};
 use crate::lex::{decode, lex};
 use crate::print::spell;
 use crate::token::{Files, Span};

@@ -385,7 +385,7 @@ impl<'a> Sema<'a> {
         let scope = self.classes[id].scope;
         let name = decl.path.last.name;
         // The table is never made, so it can hold nothing that device code could call.
-        if name.starts_with(crate::host::VIRTUAL) {
+        if name.starts_with(crate::unit::host::VIRTUAL) {
             return Ok(());
         }
         if decl.specifiers.is_virtual && name != DESTRUCTOR {

@@ -8,10 +8,10 @@ use super::templates::distribute;
 use super::types::{Kind, Ty};
 use super::{ClassId, OverloadId, ScopeId, Sema};
 use crate::Token;
-use crate::entry::NamedEntry;
 use crate::syntax::Outcome;
 use crate::syntax::ast::{Path, TypeExpr};
 use crate::type_layout::{Member, Parts, TypeLayout};
+use crate::unit::entry::NamedEntry;
 
 /// The steps that each described type counts as, which bounds the memory of a description.
 const STEPS_PER_TYPE: usize = 16;

@@ -8,10 +8,10 @@ use super::scopes::{Entity, GLOBAL, Wanted};
 use super::types::{Kind, Ty};
 use super::{ScopeId, Sema};
 use crate::Token;
-use crate::entry::NamedEntry;
 use crate::ir::{self, FunctionId, GlobalId, Id, Kernel, KernelParam, Module, Object, Op, Statement, Type};
 use crate::syntax::ast::{Builtin, Expr, Path};
 use crate::syntax::{Failure, Outcome, attempt};
+use crate::unit::entry::NamedEntry;
 
 /// The most bytes that CUDA lets a kernel's parameters have.
 const LARGEST_PARAMS: u32 = 32_764;

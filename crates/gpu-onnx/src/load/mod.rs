@@ -1,9 +1,7 @@
 //! Turns a file into a flat [`Graph`], and finds all in it that cannot be run.
 
 mod nested;
-pub(crate) mod proto;
 mod scope;
-mod weights;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
@@ -12,11 +10,11 @@ use prost::Message;
 
 use self::nested::FunctionId;
 use self::scope::Scope;
-pub(crate) use self::weights::Folder;
 use crate::error::{Checked, ensure};
+use crate::format::{Attribute, Folder, proto};
 use crate::graph::{Call, Graph, Slot};
+use crate::interface::Interface;
 use crate::ir::Constant;
-use crate::model::Interface;
 use crate::ops::{self, Attributes};
 use crate::{DataType, Dimension, Error, Port, Result};
 
@@ -76,9 +74,6 @@ struct Resolved<'a> {
     attributes: Vec<Attribute<'a>>,
     outputs: usize,
 }
-
-/// A name with its value, which in a function may be that of a caller's attribute with another name.
-pub(crate) type Attribute<'a> = (&'a str, &'a proto::Attribute);
 
 impl Resolved<'_> {
     fn place(&self) -> String {

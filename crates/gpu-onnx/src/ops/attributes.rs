@@ -1,8 +1,8 @@
 //! A node's attributes. One that its operator does not ask for is not supported.
 
 use crate::error::Checked;
-use crate::load::proto::{self, Kind};
-use crate::load::{Attribute, Folder};
+use crate::format::proto::{self, Kind};
+use crate::format::{Attribute, Folder};
 use crate::{DataType, Tensor};
 
 pub(crate) struct Attributes<'a> {

@@ -9,7 +9,8 @@ use super::pointer::Offset;
 use super::{Lowered, Lowering};
 use crate::Word;
 use crate::code::{Form, INFERRED};
-use crate::memory::{Alignment, Element, Home, ORIGIN, RegionId, Target};
+use crate::memory::{Alignment, Element, Home, RegionId, Target};
+use crate::pointer::ORIGIN;
 
 /// A place in one array.
 #[derive(Clone, Copy)]

@@ -18,7 +18,7 @@ use self::pointer::{Pointer, PointerVariable};
 use crate::code::{Builder, Code, Form, INFERRED};
 use crate::floats::Accuracy;
 use crate::memory::{Memory, RegionId};
-use crate::program::Specialised;
+use crate::specialised::Specialised;
 use crate::survey::evaluated;
 use crate::{Capabilities, Word};
 

@@ -5,7 +5,7 @@ use gpu_lang::analysis::Root;
 use gpu_lang::ir::{List, Object, Op, Statement, Type, Value, Variable, walk};
 
 use crate::memory::{Base, Layout};
-use crate::program::Specialised;
+use crate::specialised::Specialised;
 use crate::{Start, Variant};
 
 /// No element is larger than `1 << MAX_SHIFT` bytes.

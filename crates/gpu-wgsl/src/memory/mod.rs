@@ -1,7 +1,4 @@
 //! Decides which WGSL arrays hold a kernel's memory, and what their elements are.
-//!
-//! A pointer is a tag, which names an array, and a byte offset. As a number it is
-//! `tag << 32 | ORIGIN + offset`, and tag 0 is null's.
 
 mod barriers;
 mod elements;
@@ -15,14 +12,8 @@ pub(crate) use self::elements::Element;
 pub(crate) use self::merge::{Alignment, Merges};
 pub(crate) use self::regions::{Base, Home, Layout, Region, Target};
 use crate::Capabilities;
-use crate::program::Specialised;
-
-/// The low word of a pointer to the start of an array. Pointers a little before it still sort rightly.
-pub(crate) const ORIGIN: u32 = 1 << 30;
-
-/// The tag of pointers to strings and constant tables. Their offsets count from the start of their
-/// segment, so they mean the same in every launch, and to the host.
-pub(crate) const IMMUTABLE_TAG: u32 = 1;
+use crate::pointer::IMMUTABLE_TAG;
+use crate::specialised::Specialised;
 
 /// Names a [`Region`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]

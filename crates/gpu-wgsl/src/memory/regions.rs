@@ -5,8 +5,9 @@ use gpu_lang::analysis::Root;
 use gpu_lang::ir::{GlobalId, Id, List, Object, Op, Space, Value};
 use rustc_hash::FxHashMap;
 
-use super::{IMMUTABLE_TAG, RegionId};
-use crate::program::Specialised;
+use super::RegionId;
+use crate::pointer::IMMUTABLE_TAG;
+use crate::specialised::Specialised;
 use crate::survey::{evaluated, origin};
 use crate::{Capabilities, Origin};
 

@@ -13,7 +13,7 @@ use self::body::Body;
 use self::parameters::Parameters;
 use crate::code::{Code, Form, Step};
 use crate::memory::{Element, Home, Memory, Region, RegionId};
-use crate::program::Specialised;
+use crate::specialised::Specialised;
 use crate::{Binding, Capabilities, ENTRY_POINT, Flavour, Word};
 
 /// A body, with how often each node is used.

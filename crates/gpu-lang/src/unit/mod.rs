@@ -1,4 +1,10 @@
-//! A source after preprocessing.
+//! A source after preprocessing, and the part of it that some kernels need.
+
+pub(crate) mod entry;
+pub(crate) mod host;
+mod reach;
+mod skipped;
+pub(crate) mod slice;
 
 use bumpalo::Bump;
 use gpu_source::Includes;

@@ -8,7 +8,7 @@ use gpu_source::{Diagnostic, Error, Result};
 
 use crate::outline::{Item, ItemKind, Outline};
 use crate::preprocess::{Doubt, Question, Region, SkippedHeader};
-use crate::reach::Reach;
+use crate::unit::reach::Reach;
 use crate::{Brackets, Place, Token, Unit};
 
 /// What the skipped headers mean for one slice.

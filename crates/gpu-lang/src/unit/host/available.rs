@@ -8,7 +8,7 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use crate::outline::{Item, ItemKind, template_param_names};
-use crate::reach::Reach;
+use crate::unit::reach::Reach;
 
 /// How far a chain of aliases, members or bases is followed.
 const DEEPEST: usize = 32;

@@ -17,11 +17,11 @@ use crate::{DataType, Tensor};
 pub(crate) struct Folder {
     /// The model's folder, and that of the file behind it if it is a link, as in Hugging Face's cache.
     allowed: Vec<PathBuf>,
-    pub(super) files_read: RefCell<BTreeSet<PathBuf>>,
+    pub(crate) files_read: RefCell<BTreeSet<PathBuf>>,
 }
 
 impl Folder {
-    pub(super) fn of(model: &Path) -> Self {
+    pub(crate) fn of(model: &Path) -> Self {
         let named = std::path::absolute(model).ok().and_then(|model| model.parent()?.canonicalize().ok());
         let real = model.canonicalize().ok().and_then(|model| Some(model.parent()?.to_owned()));
         Self { allowed: named.into_iter().chain(real).collect(), files_read: RefCell::default() }

@@ -10,7 +10,7 @@ mod functions;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::outline::{Item, ItemKind};
-use crate::reach::Reach;
+use crate::unit::reach::Reach;
 
 /// The names that `host_types.h` declares.
 const PARAMETER: &str = "__gpu_host_parameter";

@@ -8,8 +8,8 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Unit;
-use crate::host::HostCode;
 use crate::outline::{Item, ItemKind, split_list};
+use crate::unit::host::HostCode;
 
 /// Members that the language calls without the caller naming them.
 const PROTOCOL_MEMBERS: [&str; 3] = ["begin", "end", "get"];

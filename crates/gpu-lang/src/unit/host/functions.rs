@@ -6,8 +6,8 @@ use super::available::Context;
 use super::{DEFAULT, PARAMETER, RESULT};
 use crate::outline::{Item, ItemKind, Param, split_list};
 use crate::quote;
-use crate::reach::Reach;
 use crate::token::is_type_keyword;
+use crate::unit::reach::Reach;
 
 impl<'u, 'a> Reach<'u, 'a> {
     /// `None` if leaving the function out changes nothing.

@@ -5,12 +5,12 @@ use std::ops::Range;
 use gpu_source::{Diagnostic, Error, Result};
 use gpu_source::{EntryInterface, Interface, VariableInterface};
 
-use crate::entry::split_entry;
+use crate::entry_name::split_entry;
 use crate::outline::{Item, ItemKind};
 use crate::preprocess::missing_note;
 use crate::print::{line_mark, print};
-use crate::reach::Reach;
-use crate::skipped::Review;
+use crate::unit::reach::Reach;
+use crate::unit::skipped::Review;
 use crate::{Brackets, Place, SlicedEntry, Token, Unit, diagnose};
 
 /// Which `__device__` and `__constant__` variables a slice holds.

@@ -1,0 +1,9 @@
+//! The ONNX file format: its protobuf messages, and the files that hold its tensors.
+
+pub(crate) mod proto;
+mod weights;
+
+pub(crate) use self::weights::Folder;
+
+/// A name with its value, which in a function may be that of a caller's attribute with another name.
+pub(crate) type Attribute<'a> = (&'a str, &'a proto::Attribute);
