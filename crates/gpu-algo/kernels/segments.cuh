@@ -48,18 +48,22 @@ __global__ void __launch_bounds__(SEGMENT_BLOCK) reduce_segments(
     const auto start_of = [&](unsigned nth) {
         return lesser(greater(offsets[lesser(nth, segments - first) + first], begin) - begin, count);
     };
+#if SEGMENT_BLOCK == 1
+    Index at = begin + start_of(0);
+    const auto fold_until = [&](Index end) {
+        Value total = Job::identity();
+        for (; at < end; ++at) total = Job::combine(total, Job::load(at, args...));
+        return total;
+    };
+    for (unsigned segment = first; segment < last; ++segment) {
+        out[segment] = fold_until(lesser(offsets[segment + 1], begin + count));
+    }
+    carries[blockIdx.x] = fold_until(begin + start_of(last - first + 1));
+#else
     const auto store = [&](unsigned nth, Value total) {
         if (nth == last - first) carries[blockIdx.x] = total;
         else out[first + nth] = total;
     };
-#if SEGMENT_BLOCK == 1
-    for (unsigned nth = 0, at = start_of(0); nth <= last - first; ++nth) {
-        Value total = Job::identity();
-        for (const unsigned end = start_of(nth + 1); at < end; ++at)
-            total = Job::combine(total, Job::load(begin + at, args...));
-        store(nth, total);
-    }
-#else
     __shared__ Value staged[SEGMENT_TILE + SEGMENT_TILE / 32];
     __shared__ unsigned long_ones[SEGMENT_TILE / SHORT_SEGMENT], long_count;
     if (count > 0) {

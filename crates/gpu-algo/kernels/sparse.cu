@@ -47,6 +47,7 @@ struct RowOffsets {
 
 struct Products : Sum<T> {
     static __device__ T load(Index i, const T* values, const unsigned* columns, const T* x, unsigned last_column) {
-        return values[i] * x[lesser(columns[i], last_column)];
+        // Clamped at an index's own width, which costs a CPU nothing. At 32 bits it costs a tenth.
+        return values[i] * x[lesser<Index>(columns[i], last_column)];
     }
 };
