@@ -51,6 +51,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         ["null_store", "failed_assert", "trapped", "split_warp", "grid_barrier", "deep_recursion", "deep_in_fiber"];
     let tiled = |tile: u32| Ok::<_, gpu_static::Error>(kernels("configured.cu")?.define("TILE", tile));
     Seal::new()
+        .manifest_file("kernels/manifest_format_1.json")
         .native_manifest(&manifest)
         .native_manifest(algorithms.manifest())
         .source(kernels("api.cu")?, &["add", "echo", "coordinates", "reverse", "slow_fill", "store_through", "nothing"])

@@ -10,6 +10,7 @@ tests! {
     STATIC => a_request_that_differs_says_how_and_lists_the_set;
     &[Backend::Cpu] => each_device_has_its_own_sealed_variables in [];
     &[Backend::Cpu] => the_shim_routes_sealed_variables_belong_to_one_device_at_a_time in [];
+    STATIC => a_manifest_from_the_first_release_is_sealed_whole;
     STATIC => coverage_is_checked_in_both_directions;
     &[Backend::Cpu] => a_compiling_backend_consults_the_bundle_first;
 }
@@ -44,6 +45,24 @@ fn a_request_that_differs_says_how_and_lists_the_set(gpu: Gpu) -> Result<()> {
     ] {
         assert_error!(compile(&gpu, source, entry), Error::NotSealed { .. }, cause, "slow_fill");
     }
+    Ok(())
+}
+
+/// `GPU_RECORD` wrote the file at commit 3c851f3. It must never be written again.
+fn a_manifest_from_the_first_release_is_sealed_whole(gpu: Gpu) -> Result<()> {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/manifest_format_1.json");
+    let stored: serde_json::Value = serde_json::from_slice(&std::fs::read(path)?)?;
+    let manifest = Manifest::load(path)?;
+    assert_eq!(serde_json::from_str::<serde_json::Value>(&manifest.to_json())?, stored);
+
+    let out = gpu.zeros::<i32>(4)?;
+    let mut results = Vec::new();
+    for (source, entries) in manifest.modules() {
+        let kernel = compile(&gpu, source, &entries[0])?;
+        launch(&kernel, Launch::new(1, 4), args![&out])?;
+        results.push(out.to_vec()?);
+    }
+    assert_eq!(results, [[10, 13, 16, 19], [0, 1, 4, 9]]);
     Ok(())
 }
 

@@ -168,8 +168,7 @@ impl<T: Sample> Guarded<T> {
 
 impl Trial {
     fn new(gpu: &Gpu) -> Result<Self> {
-        let seed = std::env::var("GPU_TEST_SEED").map_or(Ok(1), |text| text.parse())?;
-        Ok(Self { gpu: gpu.clone(), stream: gpu.new_stream()?, random: Rng::with_seed(seed) })
+        Ok(Self { gpu: gpu.clone(), stream: gpu.new_stream()?, random: Rng::with_seed(gpu_suite::seed()) })
     }
 
     /// 0, 1, both sides of the edges of the device's tiles and shares, and a random one.
