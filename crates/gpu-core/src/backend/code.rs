@@ -9,6 +9,11 @@ use super::Queue;
 use crate::cache::Cache;
 
 /// Turns source into an [`Artifact`].
+///
+/// The runtime caches artifacts, so:
+/// - an artifact depends only on the identity, the source, the entries and the files read through `includes`;
+/// - it holds nothing that is valid in one process alone, such as an address;
+/// - a mistake in the source is an [`Error::Compile`](crate::Error::Compile), never a panic.
 pub trait Compiler: Send + Sync {
     /// Hashes all that shapes the output besides the source: the compiler's version, the target and
     /// the code generator. With a warm `cache` this starts no process.
@@ -19,6 +24,9 @@ pub trait Compiler: Send + Sync {
 }
 
 /// Loaded code, unloaded on drop.
+///
+/// - Each load of an artifact has its own variables, which start with their initial values.
+/// - All its functions, and all their variants, share those variables.
 pub trait Module: Send + Sync {
     /// The kernel `entry`, or `None` if the code has none of that name.
     fn function(&self, entry: &EntryInterface) -> Result<Option<Box<dyn Function>>>;
@@ -44,6 +52,9 @@ pub struct Placement {
 }
 
 /// A kernel of a loaded [`Module`].
+///
+/// - The runtime checks each launch against [`Function::traits`] and the device's limits first.
+/// - A launch that returns an error other than a fault has queued nothing.
 pub trait Function: Any + Send + Sync {
     /// Its parameters and limits. Called once.
     fn traits(&self) -> FunctionTraits;

@@ -10,6 +10,18 @@ use super::{BinaryLoader, Compiler, Extent, Faults, Module, Operation, Queue, Qu
 use crate::cache::Cache;
 
 /// An open device and its queues.
+///
+/// An implementor ensures that:
+/// - the work of each queue takes effect in the order in which it was added;
+/// - no `Drop`, its own or that of anything it made, waits for a queue;
+/// - what it made stays valid if the device is dropped first.
+///
+/// The runtime ensures that:
+/// - the methods that add to a queue are called one at a time, but for a copy with [`Order::Anytime`];
+/// - those methods, and compiles, are called in the [`DefaultFloatMode`](super::DefaultFloatMode);
+/// - a [`Memory`], [`Module`] or [`Replay`] lives until the work that uses it is done.
+///
+/// Every other method may be called from any thread at any time.
 pub trait Device: Any + Send + Sync {
     /// What the device is. Called once.
     fn info(&self) -> DeviceInfo;
@@ -162,6 +174,9 @@ pub enum CopyRoute {
 }
 
 /// Device memory, freed on drop.
+///
+/// - It may be dropped on any thread, once no queued work uses it.
+/// - Its drop neither waits nor panics. An error goes to the device's [`Faults`].
 pub trait Memory: Send + Sync {
     /// The address that kernels see.
     fn address(&self) -> u64;

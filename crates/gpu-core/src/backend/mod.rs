@@ -4,13 +4,7 @@
 //! types and ownership when it calls one, so a backend reports only what nobody could foresee:
 //! exhausted memory, a faulting kernel, a failing driver.
 //!
-//! A device has one or more queues. The runtime calls the methods that add to a queue one at a time,
-//! and the work of each must take effect in that order. Everything else may be called from any thread
-//! at any time, as may a copy with [`Order::Anytime`]. The runtime keeps a [`Memory`], [`Module`] or
-//! [`Replay`] alive until the work that uses it is done, but may drop the [`Device`] first. No `Drop`
-//! may wait for a queue.
-//!
-//! Compiles, and the methods that add to a queue, are called in the [`DefaultFloatMode`].
+//! [`Device`] is the place to start. Each trait lists what its implementor has to do, and what it may rely on.
 //!
 //! This module serves the project's own crates, which are released together. It is not part of the
 //! stable API.

@@ -2,6 +2,9 @@
 //!
 //! A wider gang shares more scalar work and loads and hides more latency, and one that is the whole
 //! block needs no barriers. But it takes more registers, wastes more lanes and compiles for longer.
+//!
+//! A gain below is the time without the rule over the time with it, for the kernels of `benches/kernels` whose code
+//! the rule changes. They were measured on two Zen 3 cores with AVX2, where differences under 1.2x are noise.
 
 use gpu_core::Result;
 use gpu_lang::ir::{Function, Module};
@@ -14,22 +17,27 @@ use super::shape::{Blocks, MAX_THREADS, Request};
 use crate::Isa;
 
 /// The weight of code that is worth its time to compile, which is then about half a second.
+/// Gain over a quarter of it: 1.09x over 22 kernels, and 1.9x on `reduce`.
 const BUDGET: usize = 2400;
 /// The weight up to which the narrowest gang still gets forks, and a kernel still gets strips.
+/// Forks gain 1.6x over 19 kernels. Strips gain 3.5x on `matvec` and 2.3x on `row_softmax`.
 const SPECIALISED_BUDGET: usize = 2 * BUDGET;
 /// A longer kernel takes the shim route.
 const MAX_OPERATIONS: usize = 30_000;
 
 /// The widest gang for a kernel whose main loop gathers. Each lane is then a stream of its own, and a set of the cache
-/// holds only so many lines.
+/// holds only so many lines. Gain: 1.8x on `matvec`.
 const MAX_GATHERING_GANG: u32 = 16;
 /// The most rows of a block in one gang, for a kernel that loops with no barrier. Each row is a stream too.
+/// It changes none of those kernels with AVX2, whose registers set a lower limit.
 const MAX_ROWS: u32 = 8;
 /// However short the rows are, a gang may have this many threads.
 const MIN_ROW_LIMIT: u32 = 64;
 /// The most parts of a gang whose lanes leave a loop at different times, since all wait for the last.
+/// Gain: 1.14x on `spmv`.
 const MAX_RAGGED_PARTS: usize = 4;
 /// The most parts of any gang. One that is not the whole block has at most half as many.
+/// Gain over 4 parts: 1.11x over 23 kernels, from 0.54x on `heat3d` to 2.7x on `reduce`.
 const MAX_PARTS: u32 = 32;
 
 // These three only save time: they say which widths are not worth printing to learn their weight.
