@@ -14,7 +14,7 @@ __shared__ float tile[256]; float total = 0;\n";
 /// The times until the optimised IR, and from there to the shader.
 fn translate(source: &Source, capabilities: &Capabilities) -> Result<[Duration; 2]> {
     let start = Instant::now();
-    let (program, _) = Program::compile(&mut Includes::new(source), &["k".to_owned()], capabilities.target(false))?;
+    let (program, _) = Program::compile(&mut Includes::new(source), &["k".to_owned()], capabilities)?;
     let compiled = start.elapsed();
     program.translate(0, &Variant::plain(program.summary(0), capabilities, [256, 1, 1], 0), capabilities)?;
     Ok([compiled, start.elapsed() - compiled])

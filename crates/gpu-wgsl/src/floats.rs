@@ -25,6 +25,11 @@ impl Accuracy {
             Self::Flushing
         }
     }
+
+    /// Whether float arithmetic has to be guarded against subnormals on such an adapter.
+    pub fn needs_guards(self, floats: &Floats) -> bool {
+        self == Self::Exact && !floats.keeps_subnormal_floats
+    }
 }
 
 /// What an adapter is known to get right. A shader makes up for the rest in code.

@@ -30,20 +30,27 @@ pub struct Program {
 }
 
 impl Program {
-    /// Compiles `entries` for a [`Capabilities::target`].
-    pub fn compile(includes: &mut Includes<'_>, entries: &[String], target: Target) -> Result<(Self, Interface)> {
+    /// Compiles `entries` for an adapter. It may be translated for any other with the same [`Capabilities::target`].
+    pub fn compile(
+        includes: &mut Includes<'_>,
+        entries: &[String],
+        capabilities: &Capabilities,
+    ) -> Result<(Self, Interface)> {
+        let target = capabilities.target(includes.source().allows_doubles_as_floats());
         let (module, mut interface) = gpu_lang::lower(includes, entries, target)?;
         interface.route = "wgsl".into();
-        Ok((Self::new(module, includes.source(), target)?, interface))
+        Ok((Self::new(module, includes.source(), target, capabilities)?, interface))
     }
 
-    fn new(mut module: ir::Module, source: &Source, target: Target) -> Result<Self> {
+    fn new(mut module: ir::Module, source: &Source, target: Target, capabilities: &Capabilities) -> Result<Self> {
+        let accuracy = Accuracy::of(source);
+        let options = optimiser_options(accuracy.needs_guards(&capabilities.floats));
         let mut functions = List::default();
         let mut summaries = Vec::new();
         let mut failures = Vec::new();
         let mut kernels = module.kernels.clone();
         for (index, kernel) in kernels.iter_mut().enumerate() {
-            let function = optimise(&module, index, None, &Options::default())?;
+            let function = optimise(&module, index, None, &options)?;
             let roots = PointsTo::new(&module, kernel, &function);
             check(&module, &function, &roots)?;
             summaries.push(summarise(&module, kernel, &function, &roots));
@@ -61,7 +68,7 @@ impl Program {
         module.functions = functions;
         let segments = Segments::new(&module)?;
         let has_doubles = target.doubles == Doubles::Native;
-        Ok(Self { module, summaries, segments, failures, has_doubles, accuracy: Accuracy::of(source) })
+        Ok(Self { module, summaries, segments, failures, has_doubles, accuracy })
     }
 
     /// The program as an artifact's code.
@@ -138,7 +145,8 @@ impl Program {
         if let Some(problem) = problem {
             return Err(Error::InvalidLaunch { kernel: kernel.name.clone(), problem: problem.into() });
         }
-        let mut function = optimise(&self.module, index, Some(block), &Options::default())?;
+        let guards_floats = self.accuracy.needs_guards(&capabilities.floats);
+        let mut function = optimise(&self.module, index, Some(block), &optimiser_options(guards_floats))?;
         let files = self.module.files.clone();
         let mut module = ir::Module {
             globals: self.module.globals.clone(),
@@ -149,7 +157,7 @@ impl Program {
         if let Some(wait) = find_wait(&module, &function, &PointsTo::new(&module, kernel, &function), Some(block)) {
             return Err(module.error(wait.place, format!("WebGPU cannot run this, since {}", wait.reason)));
         }
-        if unroll::run(&mut function) {
+        if unroll::run(&mut function, guards_floats) {
             simplify(&module, &mut function, Some(block));
         }
         let workgroup_size = threads::lower(&mut module, kernel, &mut function, block, capabilities);
@@ -175,4 +183,14 @@ impl Program {
     pub fn read_report(&self, buffer: &[u8]) -> Report {
         report::read(buffer, &self.failures, |address| self.segments.string(&self.module, address))
     }
+}
+
+/// A float operation with a guard for subnormals is dozens of instructions, so unrolling such code saves nothing, and
+/// takes a driver many seconds to compile.
+fn optimiser_options(guards_floats: bool) -> Options {
+    let mut options = Options::default();
+    if guards_floats {
+        options.unroll_marked = options.unroll_small;
+    }
+    options
 }

@@ -11,23 +11,23 @@ const PASSES: u64 = 4;
 /// The most statements in a loop whose overhead is worth saving.
 const MAX_STATEMENTS: usize = 96;
 
-/// Returns whether it changed `function`.
-pub(crate) fn run(function: &mut Function) -> bool {
+/// Returns whether it changed `function`. With `guards_floats`, a loop that computes floats is not short.
+pub(crate) fn run(function: &mut Function, guards_floats: bool) -> bool {
     let mut body = std::mem::take(&mut function.body);
     let size = function.values.len();
     let mut builder = Builder::new(std::mem::take(function));
-    visit(&mut builder, &mut body);
+    visit(&mut builder, &mut body, guards_floats);
     *function = Function { body, ..builder.function };
     function.values.len() > size
 }
 
-fn visit(builder: &mut Builder, block: &mut Block) {
+fn visit(builder: &mut Builder, block: &mut Block, guards_floats: bool) {
     for nested in block.iter_mut().flat_map(Statement::blocks_mut) {
-        visit(builder, nested);
+        visit(builder, nested, guards_floats);
     }
     // Nothing follows a loop in its block.
     if let Some(Statement::Loop { body, unroll: Unroll::Auto | Unroll::Wanted }) = block.last()
-        && let Some(count) = worth_unrolling(&builder.function, body)
+        && let Some(count) = worth_unrolling(&builder.function, body, guards_floats)
     {
         let ahead = builder.block(|builder| run_ahead(builder, &count, body));
         block.splice(block.len() - 1..block.len() - 1, ahead);
@@ -35,7 +35,7 @@ fn visit(builder: &mut Builder, block: &mut Block) {
 }
 
 /// How a loop is counted, if it is short, loads something, and has a step and a bound that are known before it starts.
-fn worth_unrolling(function: &Function, body: &Block) -> Option<CountedLoop> {
+fn worth_unrolling(function: &Function, body: &Block, guards_floats: bool) -> Option<CountedLoop> {
     let mut size = 0;
     let mut loads = false;
     let mut is_plain = true;
@@ -46,6 +46,8 @@ fn worth_unrolling(function: &Function, body: &Block) -> Option<CountedLoop> {
                 let op = function.op(value);
                 let is_volatile = matches!(op, Op::Load { access, .. } | Op::Store { access, .. } if access.volatile);
                 is_plain &= !(is_volatile || op.is_barrier() || op.is_warp_wide() || matches!(op, Op::Print(_)));
+                let is_float_arithmetic = matches!(op, Op::Binary(..)) && function.values[value].ty.is_float();
+                is_plain &= !(guards_floats && is_float_arithmetic);
                 loads |= matches!(op, Op::Load { .. });
             }
             Statement::Loop { .. } => is_plain = false,

@@ -78,7 +78,8 @@ impl Program {
     fn optimise(&self, entry: usize, block: Option<[u32; 3]>) -> Result<Function> {
         let mut options = passes::Options::default();
         options.unroll_small = 160;
-        options.unroll_wanted = 1600;
+        options.unroll_marked = 1600;
+        options.unroll_for_scalars = 1600;
         passes::optimise(&self.module, entry, block, &options)
     }
 

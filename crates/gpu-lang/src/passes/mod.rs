@@ -42,13 +42,15 @@ const SMALL_FUNCTION: usize = 128;
 pub struct Options {
     /// A loop with a constant trip count is unrolled, unasked, if that gives at most this many operations.
     pub unroll_small: usize,
-    /// The same for a loop that a pragma marks, or whose unrolling lets a local array live in scalars.
-    pub unroll_wanted: usize,
+    /// The same for a loop that a pragma marks.
+    pub unroll_marked: usize,
+    /// The same for a loop whose unrolling lets a local array live in scalars.
+    pub unroll_for_scalars: usize,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { unroll_small: 256, unroll_wanted: 4096 }
+        Self { unroll_small: 256, unroll_marked: 4096, unroll_for_scalars: 4096 }
     }
 }
 
@@ -212,7 +214,9 @@ impl Inliner<'_> {
         if depth > 0 && function.values.len() <= SMALL_FUNCTION {
             context.settle(&mut function, is_unsettled)?;
             if !function.locals.is_empty() {
-                context.unroll(&mut function, &Options { unroll_small: 0, unroll_wanted: SMALL_FUNCTION })?;
+                let options =
+                    Options { unroll_small: 0, unroll_marked: SMALL_FUNCTION, unroll_for_scalars: SMALL_FUNCTION };
+                context.unroll(&mut function, &options)?;
             }
         } else {
             context.settle(&mut function, false)?;

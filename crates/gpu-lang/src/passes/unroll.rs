@@ -112,8 +112,13 @@ impl Unroller<'_> {
         }
         // Nothing follows a loop in its block.
         let Some(Statement::Loop { body, unroll }) = block.last_mut() else { return has_changed };
-        let is_wanted = *unroll == Unroll::Wanted || self.indexes_local(body);
-        let limit = if is_wanted { self.options.unroll_wanted } else { self.options.unroll_small };
+        let (is_wanted, limit) = if self.indexes_local(body) {
+            (true, self.options.unroll_for_scalars)
+        } else if *unroll == Unroll::Wanted {
+            (true, self.options.unroll_marked)
+        } else {
+            (false, self.options.unroll_small)
+        };
         let counted = (*unroll != Unroll::Never)
             .then(|| self.count(body, (limit / self.measure(body).0).max(1), is_wanted))
             .flatten();

@@ -35,8 +35,8 @@ impl Code {
         let (program, mut interface) = if translated.is_empty() {
             (None, Interface { route: "wgsl".to_owned(), ..Interface::default() })
         } else {
-            let target = capabilities.target(source.allows_doubles_as_floats());
-            Program::compile(includes, &translated, target).map(|(program, interface)| (Some(program), interface))?
+            Program::compile(includes, &translated, capabilities)
+                .map(|(program, interface)| (Some(program), interface))?
         };
         interface.entries.extend(handwritten.iter().map(|kernel| kernel.entry.clone()));
         Ok((Self { program, handwritten }, interface))

@@ -11,8 +11,7 @@ use gpu_wgsl::{Capabilities, Flavour, Program, Shader, Variant};
 use naga::valid::{Capabilities as Features, ModuleInfo, ValidationFlags, Validator};
 
 fn compile(source: &Source, entry: &str, capabilities: &Capabilities) -> Result<Program> {
-    let target = capabilities.target(source.allows_doubles_as_floats());
-    Ok(Program::compile(&mut Includes::new(source), &[entry.to_owned()], target)?.0)
+    Ok(Program::compile(&mut Includes::new(source), &[entry.to_owned()], capabilities)?.0)
 }
 
 /// The valid shader of the kernel `k`, for the usual launch of 64 threads after `adjust`.

@@ -166,3 +166,21 @@ fn only_operations_that_could_meet_a_subnormal_are_guarded() {
     assert!(guards("float t = 1; while (n--) t *= 0.5f; x[0] = t", |source| source) > 0);
     assert_eq!(guards("x[0] = x[1] * x[2] + x[3]", |source| source.exact_subnormals(false)), 0);
 }
+
+#[test]
+fn floats_that_need_guards_are_not_unrolled_on_request() {
+    let kernel = "__global__ void k(float* out, const float* x) {
+        float product = 1;
+        #pragma unroll
+        for (int i = 0; i < 100; i++) product *= x[i];
+        out[threadIdx.x] = product;
+    }";
+    let loads = |capabilities: &Capabilities| {
+        let text = translate(kernel, capabilities).unwrap().text;
+        text.lines().filter(|line| line.contains("x_") && line.contains("let ")).count()
+    };
+    let mut keeps_subnormals = Capabilities::FULL;
+    keeps_subnormals.floats.keeps_subnormal_floats = true;
+    assert_eq!(loads(&Capabilities::BASELINE), 1);
+    assert!(loads(&keeps_subnormals) >= 25);
+}

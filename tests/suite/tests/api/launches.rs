@@ -89,7 +89,7 @@ fn wrong_arguments_name_the_parameter(gpu: Gpu) -> Result<()> {
     let x = gpu.upload(&[1f32, 2.])?;
     let attempt = |args: &[&dyn gpu::KernelArg]| launch(&add, Launch::new(1, 1), args);
     assert_error!(attempt(args![&x, &x, &x]), Error::ArgumentCount { expected: 4, given: 3, .. }, "int n");
-    assert_error!(attempt(args![&x, &x, &x, 1usize]), Error::Argument { .. }, "`n`", "expected i32", "u64");
+    assert_error!(attempt(args![&x, &x, &x, 1usize]), Error::Argument { .. }, "`n`", "expected int (i32)", "u64");
     assert_error!(attempt(args![&x, &x, &x, 1f32]), Error::Argument { .. }, "`n`", "f32");
     assert_error!(attempt(args![&x, &x, &x, u32::MAX]), Error::Argument { .. }, "`n`", "does not fit");
     assert_error!(attempt(args![&x, &x, &x, &x]), Error::Argument { .. }, "`n`", "a buffer");
