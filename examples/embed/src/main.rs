@@ -27,7 +27,7 @@ fn main() -> Result<()> {
     let embeddings = sentences.iter().map(|sentence| embed(&mut session, &tokenize(&tokenizer, sentence)?));
     let embeddings = embeddings.collect::<Result<Vec<_>>>()?;
     for (sentence, own) in sentences.iter().zip(&embeddings) {
-        for other in embeddings.iter() {
+        for other in &embeddings {
             print!("{:6.3} ", dot(own, other));
         }
         println!(" {sentence}");
