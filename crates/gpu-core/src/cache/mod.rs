@@ -5,6 +5,7 @@ mod disk;
 
 use std::path::{Path, PathBuf};
 
+#[cfg(not(target_family = "wasm"))]
 use gpu_source::internal::io_error;
 use gpu_source::{Artifact, Dependency, Digest, Error, Interface, Result, Source};
 use serde::{Deserialize, Serialize};
