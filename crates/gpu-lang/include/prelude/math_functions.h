@@ -188,11 +188,9 @@ inline void __sincosf(float x, float* sine, float* cosine) { sincosf(x, sine, co
 inline float __tanhf(float x) { return tanhf(x); }
 inline float __fdividef(float a, float b) { return a / b; }
 inline float fdividef(float a, float b) { return a / b; }
+// Not a maximum and then a minimum: NVIDIA's assembler makes those one instruction, and then drops an earlier minimum
+// with a constant, although that would have replaced a NaN.
 inline float __saturatef(float x) {
-#if __GPU_ON_GPU__
-    return __ir_min(__ir_max(x, 0.0f), 1.0f);
-#else
-    const float positive = x > 0 ? x : 0.0f;
-    return positive < 1 ? positive : 1.0f;
-#endif
+    const float capped = 1 < x ? 1.0f : x;
+    return 0 < capped ? capped : 0.0f;
 }
