@@ -1,6 +1,10 @@
-"""Writes the small models of `models/`, each with inputs and onnxruntime's outputs for them."""
+"""Writes the small models of `models/`, each with inputs and onnxruntime's outputs for them.
+
+Given the names of some models, it records only their outputs. The last digits of those depend on the processor.
+"""
 
 import json
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +56,9 @@ class Graph:
 
 def record(path: Path, cases: list[dict[str, Any]]) -> None:
     """Stores each set of inputs beside a model, with onnxruntime's outputs."""
+    wanted = sys.argv[1:]
+    if wanted and path.stem not in wanted:
+        return
     runs = []
     for inputs in cases:
         session = onnxruntime.InferenceSession(path)
