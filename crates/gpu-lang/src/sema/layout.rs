@@ -143,8 +143,10 @@ impl Sema<'_> {
     /// The first aligned offset from `start` on at which a part collides with no other.
     fn free_offset(&mut self, class: ClassId, ty: Ty, start: u64, align: u32) -> Outcome<u64> {
         let mut offset = start.next_multiple_of(align.into());
+        // Even in a packed class, g++ moves on by the type's own alignment.
+        let step = u64::from(self.align_of(ty)?);
         while self.collides(class, ty, offset)? {
-            offset += u64::from(align);
+            offset = (offset + step).next_multiple_of(align.into());
         }
         Ok(offset)
     }

@@ -16,7 +16,16 @@ struct Packed { char tag; unsigned low : 12, high : 17; short rest; };
 struct alignas(32) Aligned { char tag; };
 struct Holder { char tag; Aligned inner; };
 
+// The base at offset 0 is an `Empty`, so `first` has to move. g++ moves it by its own alignment, packed or not.
+struct StartsEmpty : Empty { int value; };
+#pragma pack(push, 1)
+struct Displaced : Empty { StartsEmpty first; };
+#pragma pack(pop)
+
 TEST {
+#if defined(__GPU_PORTABLE__) && !defined(__clang__)
+    CHECK(sizeof(Displaced) == 8);
+#endif
     CHECK(sizeof(AfterPlain) == 12 && sizeof(AfterConstructed) == 8);
     CHECK(sizeof(Virtual) == 16 && alignof(Virtual) == 8);
     CHECK(sizeof(Overlapping) == 4);
