@@ -46,8 +46,9 @@ template <class Int, class Float> inline Int __gpu_to_integer(__gpu_rounding mod
 template <class T> inline T __gpu_nearest_div(T a, T b) { return a / b; }
 template <class T> inline T __gpu_nearest_sqrt(T x) { return T(__builtin_sqrt(x)); }
 inline float __gpu_nearest_rsqrt(float x) { return float(1 / __builtin_sqrt(x)); }
-inline float __gpu_fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
-inline double __gpu_fma(double a, double b, double c) { return __builtin_fma(a, b, c); }
+// The result is hidden, since g++ would fold a negation of it into the instruction, which turns -0 into +0.
+inline float __gpu_fma(float a, float b, float c) { return __gpu_rounded(__builtin_fmaf(a, b, c)); }
+inline double __gpu_fma(double a, double b, double c) { return __gpu_rounded(__builtin_fma(a, b, c)); }
 #endif
 
 template <class Float, class Int> inline Float __gpu_from_integer(__gpu_rounding mode, Int value) {

@@ -61,6 +61,8 @@ fn unary(op: Unary, operation: &Operation, a: &str, is_vector: bool) -> String {
     let name = match op {
         Unary::Not if ty == Type::Bool && !is_vector => return format!("!{a}"),
         Unary::Not => return format!("~{a}"),
+        // g++ would fold the negation into a fused multiply-add before it, which turns -0 into +0.
+        Unary::Neg if ty.is_float() => return format!("-rounded({a})"),
         Unary::Neg => return format!("-{a}"),
         Unary::ZeroExtend if operation.from == Type::Bool && is_vector => {
             return format!("select({a}, splat({}), splat({}))", literal(ty, 1), literal(ty, 0));
