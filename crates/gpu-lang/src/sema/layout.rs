@@ -1,4 +1,6 @@
-//! Lays classes out as g++ does on x86-64 Linux, by the Itanium C++ ABI. nvcc gives device code the same layouts.
+//! Lays classes out by the Itanium C++ ABI for x86-64 Linux, which nvcc follows for device code.
+//!
+//! Where g++ alone departs from the ABI, this does not follow it.
 
 use std::ops::Range;
 
@@ -143,10 +145,8 @@ impl Sema<'_> {
     /// The first aligned offset from `start` on at which a part collides with no other.
     fn free_offset(&mut self, class: ClassId, ty: Ty, start: u64, align: u32) -> Outcome<u64> {
         let mut offset = start.next_multiple_of(align.into());
-        // Even in a packed class, g++ moves on by the type's own alignment.
-        let step = u64::from(self.align_of(ty)?);
         while self.collides(class, ty, offset)? {
-            offset = (offset + step).next_multiple_of(align.into());
+            offset += u64::from(align);
         }
         Ok(offset)
     }

@@ -16,15 +16,21 @@ struct Packed { char tag; unsigned low : 12, high : 17; short rest; };
 struct alignas(32) Aligned { char tag; };
 struct Holder { char tag; Aligned inner; };
 
-// The base at offset 0 is an `Empty`, so `first` has to move. g++ moves it by its own alignment, packed or not.
+// The base at offset 0 is an `Empty`, so `first` has to move by a byte.
 struct StartsEmpty : Empty { int value; };
 #pragma pack(push, 1)
 struct Displaced : Empty { StartsEmpty first; };
 #pragma pack(pop)
 
+// `b` reaches into a second byte, so `tail` starts after that.
+struct Straddling { unsigned a : 5, b : 6; Straddling(); };
+struct AfterStraddling { [[no_unique_address]] Straddling bits; char tail[3]; };
+
 TEST {
-#if defined(__GPU_PORTABLE__) && !defined(__clang__)
-    CHECK(sizeof(Displaced) == 8);
+// NVRTC and clang++ agree on these two. g++, and so the shim route, makes them 8 and 4.
+#if defined(__GPU_LOWERED__) || !defined(__GPU_PORTABLE__)
+    CHECK(sizeof(Displaced) == 5);
+    CHECK(sizeof(AfterStraddling) == 8);
 #endif
     CHECK(sizeof(AfterPlain) == 12 && sizeof(AfterConstructed) == 8);
     CHECK(sizeof(Virtual) == 16 && alignof(Virtual) == 8);

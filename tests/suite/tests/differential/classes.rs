@@ -39,6 +39,23 @@ struct Class {
     scalars: usize,
     /// Whether it may have `[[no_unique_address]]`. Our front end refuses that beside packing or bit-fields.
     may_overlap: bool,
+    /// Whether it or one of its parts has a bit-field. g++ may count too few bytes for such a class under
+    /// `[[no_unique_address]]`.
+    has_bit_fields: bool,
+    /// Whether it may be empty, or hold an object that is.
+    has_empty_parts: bool,
+    /// How many of its bases and fields have empty parts. Two may collide, and in a packed class g++ then moves the
+    /// second further than nvcc does.
+    parts_with_empties: usize,
+}
+
+impl Class {
+    fn add_part(&mut self, part: &Self) {
+        self.scalars += part.scalars;
+        self.has_bit_fields |= part.has_bit_fields;
+        self.has_empty_parts |= part.has_empty_parts;
+        self.parts_with_empties += usize::from(part.has_empty_parts);
+    }
 }
 
 struct Generator {
@@ -87,14 +104,14 @@ impl Generator {
 
     fn class(&mut self) {
         let name = format!("C{}", self.classes.len());
-        let mut class =
-            Class { family: 1 << self.classes.len(), scalars: 0, may_overlap: self.packs && self.one_in(4) };
+        let may_overlap = self.packs && self.one_in(4);
+        let mut class = Class { family: 1 << self.classes.len(), may_overlap, ..Class::default() };
         let mut bases = Vec::new();
         for _ in 0..self.random.u32(..3).min(if self.packs { 2 } else { 1 }) {
             // A base that is there twice could not be named.
             if let Some(base) = self.earlier().filter(|&base| self.classes[base].family & class.family == 0) {
                 class.family |= self.classes[base].family;
-                class.scalars += self.classes[base].scalars;
+                class.add_part(&self.classes[base]);
                 bases.push(format!("C{base}"));
                 self.measurements.push(format!("base_offset<{name}, C{base}>()"));
             }
@@ -103,6 +120,7 @@ impl Generator {
         for index in 0..self.random.u32(..5) {
             members += &self.field(&name, &format!("f{index}"), &mut class);
         }
+        class.has_empty_parts |= members.is_empty() && bases.is_empty();
         for member in HOST_MEMBERS {
             if self.one_in(9) {
                 members += &replaceable(&format!("{}\n", member.replace('@', &name)), "");
@@ -114,7 +132,7 @@ impl Generator {
         let alignment = if self.one_in(12) { "alignas(32) " } else { "" };
         let bases = if bases.is_empty() { String::new() } else { format!(" : {}", bases.join(", ")) };
         let mut definition = format!("struct {alignment}{name}{bases} {{\n{members}}};\n");
-        if self.packs && !class.may_overlap && self.one_in(3) {
+        if self.packs && !class.may_overlap && self.one_in(3) && class.parts_with_empties < 2 {
             definition = format!("#pragma pack(push, {})\n{definition}#pragma pack(pop)\n", 1 << self.random.u32(..3));
         }
         self.definitions += &definition;
@@ -127,6 +145,7 @@ impl Generator {
         let is_bit_field = !class.may_overlap && self.one_in(3);
         class.scalars += 1;
         if is_bit_field {
+            class.has_bit_fields = true;
             self.measurements.push(format!("bytes_after<{owner}>([]({owner}* p) {{ p->{name} = -3; }})"));
             let gap = if self.one_in(6) { "int : 0; " } else { "" };
             return format!("{gap}{integer} {name} : {};\n", self.random.u32(3..=bits));
@@ -134,8 +153,9 @@ impl Generator {
         self.measurements.push(format!("offset_of<{owner}>([]({owner}* p) {{ return (char*)&p->{name}; }})"));
         match (self.random.u32(..8), self.earlier()) {
             (0..3, Some(inner)) => {
-                class.scalars += self.classes[inner].scalars;
-                format!("{}C{inner} {name};\n", if class.may_overlap { "[[no_unique_address]] " } else { "" })
+                class.add_part(&self.classes[inner]);
+                let overlaps = class.may_overlap && !self.classes[inner].has_bit_fields;
+                format!("{}C{inner} {name};\n", if overlaps { "[[no_unique_address]] " } else { "" })
             }
             (3, _) => format!("{integer} {name}[3];\n"),
             (4, _) => format!("{integer} {name} = 1;\n"),
