@@ -29,8 +29,8 @@ struct AfterStraddling { [[no_unique_address]] Straddling bits; char tail[3]; };
 TEST {
 // NVRTC and clang++ agree on these two. g++, and so the shim route, makes them 8 and 4.
 #if defined(__GPU_LOWERED__) || !defined(__GPU_PORTABLE__)
-    CHECK(sizeof(Displaced) == 5);
-    CHECK(sizeof(AfterStraddling) == 8);
+    static_assert(sizeof(Displaced) == 5);
+    static_assert(sizeof(AfterStraddling) == 8);
 #endif
     CHECK(sizeof(AfterPlain) == 12 && sizeof(AfterConstructed) == 8);
     CHECK(sizeof(Virtual) == 16 && alignof(Virtual) == 8);
