@@ -284,9 +284,9 @@ impl Caller<'_> {
 }
 
 fn random_calls_agree_with_a_host_model(gpu: Gpu) -> Result<()> {
-    let setting = |name: &str, default: u64| std::env::var(name).map_or(Ok(default), |text| text.parse());
-    let calls = setting("GPU_TEST_CALLS", if gpu.info().backend == Backend::Wgsl { 2400 } else { 8000 })?;
-    let seed = setting("GPU_TEST_SEED", 1)?;
+    let usual_calls: u64 = if gpu.info().backend == Backend::Wgsl { 2400 } else { 8000 };
+    let calls = std::env::var("GPU_TEST_CALLS").map_or(Ok(usual_calls), |text| text.parse())?;
+    let seed = gpu_suite::seed();
     gpu.set_pool_limit(1 << 20);
     let world = World { mix: mix(&gpu)?, gpu: gpu.clone(), views: Default::default(), graphs: Default::default() };
     let caller = |thread: u64| {
