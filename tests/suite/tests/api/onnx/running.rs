@@ -62,7 +62,10 @@ fn an_encoder_runs_at_any_length_with_the_kernels_that_it_lists(gpu: Gpu) -> Res
         requests.sort();
         requests
     };
-    assert_eq!(requests(&gpu.finish_recording()), requests(&listed));
+    // A list for WebGPU is made with no adapter, and so is for one without warps.
+    if gpu.info().capabilities.native_warps == gpu::Capabilities::of(gpu.info().backend).native_warps {
+        assert_eq!(requests(&gpu.finish_recording()), requests(&listed));
+    }
 
     let timings = session.profile(&cases[0].inputs())?;
     let launches = |operators: &str| timings.iter().filter(|timing| timing.operators.starts_with(operators)).count();
