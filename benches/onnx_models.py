@@ -1,6 +1,7 @@
-"""Exports MiniLM and ResNet-18, then checks and times `gpu onnx` beside onnxruntime and, on a GPU, PyTorch.
+"""Checks and times `gpu onnx` beside onnxruntime on the CPU, for the models that onnx_exports.py has put in a folder.
 
-Every time is from inputs on the host to outputs on the host, at batch 1 in float32.
+Every time is from inputs on the host to outputs on the host, at batch 1. The two take turns, and each one's time is its
+least median.
 """
 
 import argparse
@@ -9,139 +10,138 @@ import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+import onnxruntime
 
 Arrays = dict[str, np.ndarray]
+MODELS = "minilm minilm-fp16 minilm-int8 minilm-q4 minilm-opt"
+MODELS += " t5/decoder_model_merged piper kokoro detector resnet18 mobilenet"
 TOKENS = 128
+# Of an output's largest value.
 TOLERANCE = 1e-4
+# Halves have 11 bits, and Kokoro takes the sine of a long sum, whose last bits depend on its order.
+WIDE_TOLERANCE = 2e-3
+# A model that rounds to integers magnifies a last bit. It may differ from onnxruntime by
+# this many times what onnxruntime differs from itself by without its optimiser.
+SPREAD = 3
 
 
-def minilm(is_random: bool) -> Any:
-    from transformers import BertConfig, BertModel
-
-    config = BertConfig(hidden_size=384, num_hidden_layers=6, num_attention_heads=12, intermediate_size=1536)
-    if is_random:
-        return BertModel(config, add_pooling_layer=False).eval()
-    return BertModel.from_pretrained("sentence-transformers/all-MiniLM-L6-v2", add_pooling_layer=False).eval()
-
-
-def resnet(is_random: bool) -> Any:
-    import timm
-
-    return timm.create_model("resnet18.a1_in1k", pretrained=not is_random).eval()
-
-
-def inputs_of(name: str) -> Arrays:
+def inputs_of(name: str, session: onnxruntime.InferenceSession) -> Arrays:
     random = np.random.default_rng(0)
-    if name == "resnet18":
-        return {"image": random.standard_normal((1, 3, 224, 224), dtype=np.float32)}
-    ids = random.integers(1000, 30000, (1, TOKENS))
-    return {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+
+    def floats(*shape: int) -> np.ndarray:
+        return random.standard_normal(shape, dtype=np.float32)
+
+    if name.startswith("minilm"):
+        ids = random.integers(1000, 30000, (1, TOKENS))
+        return {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+    if name == "piper":
+        # The scales leave out the noise.
+        return {
+            "input": random.integers(1, 100, (1, 80)),
+            "input_lengths": np.array([80]),
+            "scales": np.array([0, 1, 0], np.float32),
+        }
+    if name == "kokoro":
+        return {
+            "input_ids": np.pad(random.integers(40, 70, (1, 24)), [(0, 0), (1, 1)]),
+            "style": floats(1, 256) / 10,
+            "speed": np.ones(1, np.float32),
+        }
+    if name.startswith("t5"):
+        caches = [port.name for port in session.get_inputs() if port.name.startswith("past")]
+        return {name: floats(1, 8, 64 if "encoder" in name else 20, 64) for name in caches} | {
+            "encoder_attention_mask": np.ones((1, 64), np.int64),
+            "input_ids": random.integers(0, 9999, (1, 1)),
+            "encoder_hidden_states": floats(1, 64, 512) / 5,
+            "use_cache_branch": np.array([True]),
+        }
+    return {port.name: floats(*port.shape) for port in session.get_inputs()}
 
 
-def export(name: str, path: Path, is_random: bool) -> None:
-    if name == "minilm" and not is_random:
-        from huggingface_hub import hf_hub_download
-
-        path.symlink_to(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
-        return
-    import torch
-
-    inputs = inputs_of(name)
-    module, values = MODULES[name](is_random), tuple(map(torch.from_numpy, inputs.values()))
-    torch.onnx.export(module, values, str(path), input_names=list(inputs), verbose=False)
-
-
-MODULES = {"minilm": minilm, "resnet18": resnet}
-
-
-def median_ms(run: Callable[[], object], repeat: int) -> float:
-    times = []
-    for _ in range(repeat + 5):
-        start = time.perf_counter()
-        run()
-        times.append(time.perf_counter() - start)
-    return 1e3 * statistics.median(times[5:])
-
-
-def time_pytorch(name: str, repeat: int) -> dict[str, float]:
-    """With random weights, which take the same time."""
-    import torch
-
-    torch.backends.cudnn.benchmark = True
-    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
-    module, host = MODULES[name](True).cuda(), [torch.from_numpy(value) for value in inputs_of(name).values()]
-    placed = [value.cuda() for value in host]
-
-    def forward() -> Any:
-        return module(*placed)[0]
-
-    def from_host(compute: Callable[[], Any]) -> float:
-        return median_ms(lambda: ([to.copy_(x) for to, x in zip(placed, host, strict=True)], compute().cpu()), repeat)
-
-    with torch.inference_mode():
-        times = {"PyTorch eager": from_host(forward)}
-        graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph):
-            result = forward()
-        times["PyTorch with CUDA graphs"] = from_host(lambda: (graph.replay(), result)[1])
-    return times
-
-
-def compare(name: str, path: Path, options: argparse.Namespace) -> bool:
-    import onnxruntime
-
-    settings, inputs = onnxruntime.SessionOptions(), inputs_of(name)
+def open_session(path: Path, optimises: bool = True) -> onnxruntime.InferenceSession:
+    settings = onnxruntime.SessionOptions()
     settings.intra_op_num_threads = len(os.sched_getaffinity(0))
-    session = onnxruntime.InferenceSession(path, settings, providers=["CPUExecutionProvider"])
-    wanted = dict(zip([port.name for port in session.get_outputs()], session.run(None, inputs), strict=True))
-    peers = {"onnxruntime on the CPU": median_ms(lambda: session.run(None, inputs), min(options.repeat, 50))}
-    # Its idle threads spin.
-    session = None
-    if "cuda" in options.backends:
-        peers |= time_pytorch(name, options.repeat)
-    print(f"{name}: " + "; ".join(f"{peer} {ms:.3f} ms" for peer, ms in peers.items()), flush=True)
+    if not optimises:
+        settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return onnxruntime.InferenceSession(path, settings, providers=["CPUExecutionProvider"])
 
-    command, agrees = [options.gpu, "onnx", str(path), f"--repeat={options.repeat}", "--json"], True
-    for port, value in inputs.items():
-        np.save(options.folder / f"{port}.npy", value)
-        command.append(f"{port}={options.folder}/{port}.npy")
-    command += [f"--save={port}={options.folder}/out{index}.npy" for index, port in enumerate(wanted)]
+
+def time_onnxruntime(path: Path, inputs: Arrays, repeat: int) -> float:
+    """Its idle threads spin, so the session lasts only while it is timed."""
+    session = open_session(path)
+    times = []
+    for _ in range(repeat + 1):
+        start = time.perf_counter()
+        session.run(None, inputs)
+        times.append(time.perf_counter() - start)
+    return 1e3 * statistics.median(times[1:])
+
+
+def difference(ours: list[np.ndarray], theirs: list[np.ndarray]) -> float:
+    def of_one(mine: np.ndarray, other: np.ndarray) -> float:
+        if mine.shape != other.shape or other.dtype.kind != "f":
+            return 0 if np.array_equal(mine, other) else np.inf
+        return float(np.abs(mine - other).max() / np.abs(other).max()) if other.size else 0
+
+    return max(of_one(*pair) for pair in zip(ours, theirs, strict=True))
+
+
+def compare(name: str, options: argparse.Namespace, folder: Path) -> tuple[bool, list[float]]:
+    """Returns whether every backend agrees, and each one's time over onnxruntime's."""
+    path = options.folder / f"{name}.onnx"
+    session = open_session(path)
+    inputs = inputs_of(name, session)
+    ports = [port.name for port in session.get_outputs()]
+    wanted = session.run(None, inputs)
+    spread = difference(open_session(path, optimises=False).run(None, inputs), wanted)
+    del session
+    tolerance = max(WIDE_TOLERANCE if "fp16" in name or name == "kokoro" else TOLERANCE, SPREAD * spread)
+
+    np.savez(folder / "inputs.npz", allow_pickle=False, **inputs)
+    command = [options.gpu, "onnx", str(path), f"--repeat={options.repeat}", "--json"]
+    command += [f"{port}={folder}/inputs.npz:{port}" for port in inputs]
+    command += [f"--save={port}={folder}/{index}.npy" for index, port in enumerate(ports)]
+    agrees = True
+    ratios = []
     for backend in options.backends:
-        done = subprocess.run([*command, f"--backend={backend}"], stdout=subprocess.PIPE, text=True, check=True)
-        report = json.loads(done.stdout.splitlines()[-1])
-        error = max(
-            np.abs(np.load(options.folder / f"out{index}.npy") - theirs).max() / np.abs(theirs).max()
-            for index, theirs in enumerate(wanted.values())
+        ours, theirs = [], []
+        for _ in range(options.turns):
+            done = subprocess.run([*command, f"--backend={backend}"], capture_output=True, text=True, check=False)
+            if done.returncode != 0:
+                sys.exit(done.stderr)
+            ours.append(json.loads(done.stdout.splitlines()[-1])["run_ms"]["median"])
+            theirs.append(time_onnxruntime(path, inputs, options.repeat))
+        error = difference([np.load(folder / f"{index}.npy") for index in range(len(ports))], wanted)
+        agrees &= error <= tolerance
+        ratios.append(min(ours) / min(theirs))
+        times = f"{min(ours):.2f} ms, onnxruntime {min(theirs):.2f} ms, {ratios[-1]:.2f}x"
+        print(
+            f"{name} on {backend}: {times}; differs by {error:.1e}, and onnxruntime from itself by {spread:.1e}",
+            flush=True,
         )
-        ms, agrees = report["run_ms"]["median"], agrees and error <= TOLERANCE
-        ratios = ", ".join(f"{ms / theirs:.2f}x" for theirs in peers.values())
-        print(f"  {backend}: {ms:.3f} ms ({ratios}); error {error:.1e}; prepared in {report['compile_ms']:.0f} ms")
-    return agrees
+    return agrees, ratios
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="where the models are kept")
-    parser.add_argument("backends", nargs="*", help="with none, the models are only exported")
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("backends", nargs="+")
     parser.add_argument("--gpu", default="target/release/gpu", help="the command")
-    parser.add_argument("--repeat", type=int, default=50)
-    parser.add_argument("--random", action="store_true", help="use random weights, and download nothing")
+    parser.add_argument("--models", default=MODELS, help="their names, with spaces between")
+    parser.add_argument("--repeat", type=int, default=9)
+    parser.add_argument("--turns", type=int, default=3)
     options = parser.parse_args()
-    options.folder.mkdir(parents=True, exist_ok=True)
-    agrees = True
-    for name in MODULES:
-        path = options.folder / f"{name}.onnx"
-        if not path.exists():
-            export(name, path, options.random)
-        if options.backends:
-            agrees &= compare(name, path, options)
-    return int(not agrees)
+    onnxruntime.set_default_logger_severity(3)
+    with tempfile.TemporaryDirectory() as folder:
+        results = [compare(name, options, Path(folder)) for name in options.models.split()]
+    for index, backend in enumerate(options.backends):
+        print(f"geometric mean on {backend}: {statistics.geometric_mean(ratios[index] for _, ratios in results):.2f}x")
+    return int(not all(agrees for agrees, _ in results))
 
 
 if __name__ == "__main__":

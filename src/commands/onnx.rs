@@ -16,6 +16,9 @@ use crate::value;
 
 pub fn onnx(out: &mut impl Write, options: &Onnx) -> Result<()> {
     let model = Model::load(&options.model)?;
+    if let Some(port) = model.inputs().iter().chain(model.outputs()).find(|port| port.is_sequence) {
+        bail!("sequences are not supported on the command line, and the model has {port}");
+    }
     let given = split_among(&options.inputs, model.inputs());
     let outputs_to_save = split_among(&options.save, model.outputs());
     let saved = outputs_to_save.iter().map(|save| output_index(&model, &save.name)).collect::<Result<Vec<_>>>()?;
@@ -100,19 +103,27 @@ fn split_among(assignments: &[Assignment], ports: &[Port]) -> Vec<Assignment> {
 fn read_tensor(model: &Model, input: &Assignment) -> Result<Tensor> {
     let Array { layout, bytes } = value::tensor(&input.name, &input.value, || input_type(model, &input.name))?;
     let name = layout.dtype_name();
-    let data_type = DataType::from_numpy_name(&name).with_context(|| {
-        format!("{} holds {name}, and models take float32, integers and bool", input.value.display())
+    // numpy has no bfloat16, so those come as their bits.
+    let wants_bits = port(model, &input.name).is_ok_and(|port| port.data_type == DataType::BF16);
+    let by_bits = (wants_bits && (name == "uint16" || name.contains("V2"))).then_some(DataType::BF16);
+    let data_type = by_bits.or(DataType::from_numpy_name(&name)).with_context(|| {
+        format!("{} holds {name}, and models take floats, integers and bool", input.value.display())
     })?;
     let shape = layout.shape().iter().map(|&size| usize::try_from(size)).collect::<Result<Vec<_>, _>>()?;
     Ok(Tensor::from_bytes(data_type, &shape, &bytes)?)
 }
 
-fn input_type(model: &Model, name: &str) -> Result<Type> {
-    let Some(port) = model.inputs().iter().chain(model.optional_inputs()).find(|port| port.name == name) else {
+fn port<'a>(model: &'a Model, name: &str) -> Result<&'a Port> {
+    model.inputs().iter().chain(model.optional_inputs()).find(|port| port.name == name).with_context(|| {
         let ports: Vec<_> = model.inputs().iter().map(ToString::to_string).collect();
-        bail!("there is no such input; the model takes ({})", ports.join(", "));
-    };
-    Ok(match port.data_type {
+        format!("there is no such input; the model takes ({})", ports.join(", "))
+    })
+}
+
+fn input_type(model: &Model, name: &str) -> Result<Type> {
+    Ok(match port(model, name)?.data_type {
+        DataType::F64 => Type::of::<f64>(),
+        DataType::U64 => Type::of::<u64>(),
         DataType::F32 => Type::of::<f32>(),
         DataType::I64 => Type::of::<i64>(),
         DataType::I32 => Type::of::<i32>(),

@@ -39,7 +39,10 @@ impl Layout {
 
     /// That of a model's tensor.
     pub fn of_tensor(tensor: &Tensor) -> Self {
-        let code = tensor.data_type().to_string().chars().next().unwrap_or('u');
+        // numpy has no bfloat16, so those are saved by their bits.
+        let name =
+            if tensor.data_type() == gpu_onnx::DataType::BF16 { "uint16" } else { tensor.data_type().numpy_name() };
+        let code = name.chars().next().unwrap_or('u');
         Self::plain(code, tensor.data_type().size(), tensor.shape().iter().map(|&size| size as u64).collect())
     }
 

@@ -3,80 +3,13 @@
 Given the names of some models, it records only their outputs. The last digits of those depend on the processor.
 """
 
-import json
-import sys
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
-import onnxruntime
-from onnx import TensorProto, helper, numpy_helper
-
-FOLDER = Path(__file__).parent / "models"
-FLOAT, INT64, BOOL = TensorProto.FLOAT, TensorProto.INT64, TensorProto.BOOL
-random = np.random.default_rng(0)
-
-
-class Graph:
-    """`graph.Add(a, b)` adds a node. An input that is no name becomes an initializer."""
-
-    def __init__(self, opset: int, **inputs: tuple[int, list[int | str]]) -> None:
-        self.opset = opset
-        self.inputs = [helper.make_tensor_value_info(name, *port) for name, port in inputs.items()]
-        self.nodes: list[onnx.NodeProto] = []
-        self.weights: list[TensorProto] = []
-
-    def name(self, value: Any) -> str:
-        if isinstance(value, str):
-            return value
-        array = np.asarray(value)
-        array = array.astype(np.float32) if array.dtype == np.float64 else array
-        self.weights.append(numpy_helper.from_array(array, f"w{len(self.weights)}"))
-        return self.weights[-1].name
-
-    def __getattr__(self, operator: str) -> Any:
-        def add(*inputs: Any, results: int = 1, **attributes: Any) -> Any:
-            outputs = [f"{operator.lower()}{len(self.nodes)}" + "'" * index for index in range(results)]
-            self.nodes.append(helper.make_node(operator, [self.name(x) for x in inputs], outputs, **attributes))
-            return outputs if results > 1 else outputs[0]
-
-        return add
-
-    def save(self, name: str, cases: list[dict[str, Any]], external: bool = False, **outputs: tuple[int, str]) -> None:
-        self.nodes += [helper.make_node("Identity", [value], [port]) for port, (_, value) in outputs.items()]
-        ports = [helper.make_tensor_value_info(port, element, None) for port, (element, _) in outputs.items()]
-        graph = helper.make_graph(self.nodes, name, self.inputs, ports, self.weights)
-        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", self.opset)], ir_version=9)
-        path = FOLDER / f"{name}.onnx"
-        path.with_suffix(".data").unlink(missing_ok=True)
-        onnx.save(model, path, save_as_external_data=external, location=f"{name}.data")
-        record(path, cases)
-
-
-def record(path: Path, cases: list[dict[str, Any]]) -> None:
-    """Stores each set of inputs beside a model, with onnxruntime's outputs."""
-    wanted = sys.argv[1:]
-    if wanted and path.stem not in wanted:
-        return
-    runs = []
-    for inputs in cases:
-        session = onnxruntime.InferenceSession(path)
-        results = zip((port.name for port in session.get_outputs()), session.run(None, inputs), strict=True)
-        runs.append({"inputs": listed(inputs), "outputs": listed(dict(results))})
-    if runs:
-        path.with_suffix(".json").write_text(json.dumps(runs, separators=(",", ":")) + "\n")
-
-
-def listed(arrays: dict[str, np.ndarray]) -> list[dict[str, Any]]:
-    def values(array: np.ndarray) -> list[float]:
-        return [float(str(x)) if array.dtype == np.float32 else int(x) for x in array.flat]
-
-    return [{"name": name, "type": str(x.dtype), "shape": x.shape, "values": values(x)} for name, x in arrays.items()]
-
-
-def noise(*shape: int, scale: float = 0.3) -> np.ndarray:
-    return np.round(random.standard_normal(shape) * scale, 3).astype(np.float32)
+import operators
+from graphs import BOOL, FLOAT, FOLDER, INT64, Graph, noise, random, record
+from onnx import TensorProto
 
 
 def encoder() -> None:
@@ -166,93 +99,104 @@ def exported() -> None:
     record(path, [plain, {**other, "gain": np.array([-4, 5], np.float32)}, other])
 
 
-def operators() -> None:
-    """A node of every operator, whose result is an output under the operator's name."""
-    shapes = {"x": [2, 6], "y": [2, 6], "unit": [2, 6], "positive": [2, 6], "image": [1, 2, 4, 5]}
-    ports: dict[str, tuple[int, list[Any]]] = {name: (FLOAT, shape) for name, shape in shapes.items()}
-    ports |= {"i": (INT64, [2, 6]), "j": (INT64, [2, 6]), "p": (BOOL, [2, 6]), "q": (BOOL, [2, 6]), "flag": (BOOL, [])}
-    g = Graph(24, **ports)
-    outputs: dict[str, tuple[int, str]] = {}
-
-    def add(names: str, *inputs: Any, gives: int = FLOAT, **attributes: Any) -> None:
-        for name in names.split():
-            result = getattr(g, name)(*inputs, **attributes)
-            outputs[name] = (gives, result if isinstance(result, str) else result[-1])
-
-    def branch(operator: str) -> onnx.GraphProto:
-        result = helper.make_tensor_value_info(f"if_{operator}", FLOAT, [2, 6])
-        return helper.make_graph([helper.make_node(operator, ["x"], [result.name])], operator, [], [result])
-
-    add("Neg Abs Sign Reciprocal Floor Ceil Round Exp Erf Sin Cos Tan Atan Sinh Cosh Tanh Asinh Identity Dropout", "x")
-    add("Relu LeakyRelu ThresholdedRelu Elu Celu Selu Gelu Sigmoid HardSigmoid HardSwish Swish Mish", "x")
-    add("Softplus Softsign Softmax LogSoftmax Transpose Trilu", "x")
-    add("Asin Acos Atanh", "unit")
-    add("Sqrt Log Acosh", "positive")
-    add("Add Sub Mul Div PRelu", "x", "y")
-    add("Min Max Sum Mean", "x", "y", "unit")
-    add("Pow", "positive", "x")
-    add("Clip", "x", -0.5, 1.0)
-    add("Mod BitwiseAnd BitwiseOr BitwiseXor", "i", "j", gives=INT64)
-    add("BitwiseNot", "i", gives=INT64)
-    add("Equal Less LessOrEqual Greater GreaterOrEqual", "i", "j", gives=BOOL)
-    add("IsNaN IsInf", g.Log(g.Round("x")), gives=BOOL)
-    add("Not", "p", gives=BOOL)
-    add("And Or Xor", "p", "q", gives=BOOL)
-    add("Where", "p", "x", "y")
-    add("Cast", "x", gives=INT64, to=INT64)
-    add("CastLike", "i", "x")
-
-    add("ReduceSum ReduceMean ReduceProd ReduceMin ReduceMax ReduceL1 ReduceL2 ReduceSumSquare", "x", [1])
-    add("ReduceLogSum ReduceLogSumExp", "positive", [0])
-    add("ArgMax ArgMin", "x", gives=INT64, axis=1)
-    add("CumSum", "x", 1)
-    add("LayerNormalization", "x", noise(6), noise(6))
-    add("RMSNormalization", "x", noise(6))
-    add("InstanceNormalization", "image", noise(2), noise(2))
-    add("BatchNormalization", "image", noise(2), noise(2), noise(2), 1 + noise(2))
-
-    add("Gemm", "x", "y", noise(2), transB=1, alpha=0.5)
-    add("MatMul", "x", noise(6, 3))
-    add("Einsum", "x", "y", equation="ij,ik->jk")
-    add("Conv", "image", noise(3, 2, 3, 3), noise(3), pads=[1, 0, 1, 1])
-    add("ConvTranspose", "image", noise(2, 1, 2, 2), strides=[2, 1])
-    add("MaxPool AveragePool", "image", kernel_shape=[2, 3], strides=[2, 1])
-    add("GlobalAveragePool GlobalMaxPool", "image")
-    add("Resize", "image", "", "", [1, 2, 3, 7], mode="linear")
-
-    add("Reshape", "x", [3, -1])
-    add("Flatten", "image", axis=2)
-    add("Squeeze Unsqueeze", "image", [0])
-    add("Expand", "x", [2, 1, 6])
-    add("Shape Size", "image", gives=INT64)
-    add("Concat", "x", "y", axis=0)
-    add("Split", "x", [2, 4], axis=1, results=2)
-    add("Slice", "x", [4], [0], [1], [-2])
-    add("Pad", "x", [1, 0, 0, 2], 0.25)
-    add("Tile", "x", [2, 1])
-    add("Gather GatherElements", "x", "i", axis=1)
-    add("GatherND", "x", [[1, 4], [0, -1]])
-    add("ScatterND", "x", [[1, 4], [0, 2]], [7.0, 8.0])
-    add("If", "flag", then_branch=branch("Neg"), else_branch=branch("Abs"))
-    add("Constant", value_floats=[1.5, -2.0])
-    add("ConstantOfShape", g.Shape("x"), value=numpy_helper.from_array(np.array([2.5], np.float32)))
-    add("Range", 1.0, 3.0, 0.75)
-
-    inputs: dict[str, Any] = {name: noise(*shape, scale=1.5) for name, shape in shapes.items()}
-    inputs["unit"] = np.round(np.tanh(inputs["unit"]) * 0.9, 3)
-    inputs["positive"] = 1 + np.abs(inputs["positive"])
-    inputs["i"] = np.array([[-6, 5, 0, 3, -1, 2], [4, 4, -3, 1, 5, -2]])
-    inputs["j"] = np.array([[4, 5, -3, 2, -1, 7], [-3, 9, 2, 1, 3, -5]])
-    inputs |= {"p": inputs["i"] > 0, "q": inputs["j"] > 2, "flag": np.array(True)}
-    g.save("operators", [inputs], False, **outputs)
-
-
 def unsupported() -> None:
-    g = Graph(21, x=(FLOAT, [1, 1, 4]))
-    pooled, _ = g.MaxPool(g.Hardmax(g.Hardmax("x")), kernel_shape=[2], results=2)
-    g.save("unsupported", [], y=(TensorProto.DOUBLE, g.Relu(g.LpNormalization(pooled), flavour=1)))
+    g = Graph(21, x=(FLOAT, [1, 4, 4]))
+    determinant = g.Det(g.Det("x"))
+    _, inverse_spread = g.RMSNormalization(determinant, [1.0], results=2)
+    g.save("unsupported", [], y=(TensorProto.STRING, g.Relu(g.Multinomial(inverse_spread), flavour=1)))
+
+
+def custom() -> None:
+    g = Graph(21, x=(FLOAT, ["rows", 3]))
+    scaled, sums = getattr(g, "example.ScaleAndSum")(g.Transpose("x"), factor=2.5, results=2)
+    g.save("custom", [], scaled=(FLOAT, g.Neg(scaled)), sums=(FLOAT, sums))
+
+
+def sequences() -> None:
+    text = """<ir_version: 10, opset_import: ["": 21]>
+        sequences (seq(float[n]) parts, float[n] last) => (seq(float[n]) longer, float[m] joined) {
+            longer = SequenceInsert(parts, last)
+            joined = ConcatFromSequence<axis = 0>(longer)
+        }"""
+    onnx.save(onnx.parser.parse_model(text), FOLDER / "sequences.onnx")
+
+
+def noisy() -> None:
+    g = Graph(21, x=(FLOAT, ["count"]))
+    g.save(
+        "noisy",
+        [],
+        uniform=(FLOAT, g.RandomUniformLike("x", low=2.0, high=4.0)),
+        normal=(FLOAT, g.RandomNormalLike("x")),
+    )
+
+
+def decoder(name: str, dtype: type, is_quantized: bool) -> None:
+    """A layer of a language model as optimum exports it, with keys and values that two heads share."""
+    element = onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    heads, key_heads, width, words = 4, 2, 12, 11
+    hidden = heads * width
+    cache: tuple[int, list[int | str]] = (element, ["batch", key_heads, "past", width])
+    g = Graph(21, ids=(INT64, ["batch", "tokens"]), past_keys=cache, past_values=cache)
+
+    def weights(*shape: int) -> np.ndarray:
+        return noise(*shape).astype(dtype)
+
+    def linear(x: str, columns: int, block: int) -> str:
+        if not is_quantized:
+            return str(g.MatMul(x, weights(hidden, columns)))
+        if block == 0:
+            codes = random.integers(0, 256, (hidden, columns), dtype=np.uint8)
+            zeros = random.integers(100, 150, columns, dtype=np.uint8)
+            return str(g.MatMul(x, g.DequantizeLinear(codes, abs(weights(columns)) / 64, zeros, axis=1)))
+        blocks = -(-hidden // block)
+        codes = random.integers(0, 256, (columns, blocks, block // 2), dtype=np.uint8)
+        multiply = getattr(g, "com.microsoft.MatMulNBits")
+        return str(multiply(x, codes, weights(columns * blocks) / 4, K=hidden, N=columns, bits=4, block_size=block))
+
+    def by_head(x: str, count: int, block: int) -> str:
+        return str(g.Transpose(g.Reshape(linear(x, count * width, block), [0, 0, count, width]), perm=[0, 2, 1, 3]))
+
+    def repeated(x: str) -> str:
+        wide = g.Expand(g.Unsqueeze(x, [2]), [1, 1, heads // key_heads, 1, 1])
+        return str(g.Reshape(wide, g.Concat(g.Shape(x, end=1), [heads], g.Shape(x, start=2), axis=0)))
+
+    def turned(x: str) -> str:
+        partners = g.Concat(g.Neg(g.Slice(x, [width // 2], [width], [3])), g.Slice(x, [0], [width // 2], [3]), axis=3)
+        return str(g.Add(g.Mul(x, dtype(0.8)), g.Mul(partners, dtype(0.6))))
+
+    x = g.Gather(weights(words, hidden), "ids")
+    mean_square = g.ReduceMean(g.Pow(x, dtype(2)), [-1])
+    normal = g.Mul(x, g.Div(dtype(1), g.Sqrt(g.Add(mean_square, dtype(1e-3)))))
+    keys = g.Concat("past_keys", turned(by_head(normal, key_heads, 16)), axis=2)
+    values = g.Concat("past_values", by_head(normal, key_heads, 0), axis=2)
+    past, total = (g.Gather(g.Shape(tensor), 2) for tensor in ("past_keys", keys))
+    is_seen = g.LessOrEqual(g.Range(0, total, 1), g.Unsqueeze(g.Range(past, total, 1), [1]))
+    scores = g.MatMul(by_head(normal, heads, 32), g.Mul(g.Transpose(repeated(keys), perm=[0, 1, 3, 2]), dtype(0.25)))
+    attention = g.Softmax(g.Add(scores, g.Where(is_seen, dtype(0), dtype(-np.inf))))
+    mixed = g.Reshape(g.Transpose(g.MatMul(attention, repeated(values)), perm=[0, 2, 1, 3]), [0, 0, hidden])
+    logits = g.MatMul(g.Add(x, linear(mixed, hidden, 16)), weights(hidden, words))
+
+    def case(batch: int, past: int, tokens: int) -> dict[str, Any]:
+        caches = {side: weights(batch, key_heads, past, width) for side in ("past_keys", "past_values")}
+        return {"ids": random.integers(0, words, (batch, tokens)), **caches}
+
+    outputs = {"logits": (element, logits), "present_keys": (element, keys), "present_values": (element, values)}
+    g.save(name, [case(1, 0, 6), {"ids": np.array([[3]])}, case(2, 3, 2)], False, **outputs)
+
+
+def spectra() -> None:
+    g = Graph(17, x=(FLOAT, [1, "samples", 1]))
+    hann = 0.5 - 0.5 * np.cos(2 * np.pi * np.arange(20) / 20)
+    g.save("spectra", [], y=(FLOAT, g.STFT("x", 5, hann)))
 
 
 if __name__ == "__main__":
-    for make in (encoder, vision, pieces, exported, unsupported, operators):
+    for make in (encoder, vision, pieces, exported, unsupported, operators.basic):
         make()
+    for make in (operators.of_any_length, operators.oldest_and_newest, operators.microsoft, custom, sequences, noisy):
+        make()
+    spectra()
+    decoder("decoder", np.float32, False)
+    decoder("decoder_quantized", np.float32, True)
+    decoder("decoder_half", np.float16, False)

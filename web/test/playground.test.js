@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { after, beforeEach, test } from "node:test";
+import { fileURLToPath } from "node:url";
 import { EXAMPLES } from "../site/examples.js";
 import { openChromium } from "../tools/chromium.js";
 
@@ -49,19 +50,6 @@ async function countDown() {
     return { counts, refusal: String(refusal) };
   }
   return { counts, refusal: "" };
-}
-
-/**
- * Runs in the page.
- * @param {{ bytes: number[], inputs: { name: string, shape: number[], values: number[] }[] }} given
- */
-async function infer({ bytes, inputs }) {
-  const /** @type {typeof import("../site/pkg/gpu.js")} */ gpu = await import(`${location.origin}/pkg/gpu.js`);
-  const model = new gpu.Model(await gpu.Device.open(), Uint8Array.from(bytes));
-  for (const { name, shape, values } of inputs) {
-    model.passIntegers(name, Uint32Array.from(shape), BigInt64Array.from(values, BigInt));
-  }
-  return [...(await model.run())];
 }
 
 beforeEach(async () => {
@@ -137,11 +125,25 @@ test("a graph loops on the device, with a grid that it reads there", async () =>
   assert.match(refusal, /lower the limit/);
 });
 
-test("a model runs forward, and agrees with onnxruntime", async () => {
-  const read = (/** @type {string} */ name) =>
-    readFileSync(new URL(`../../tests/onnx/models/${name}`, import.meta.url));
-  const [{ inputs, outputs }] = JSON.parse(read("encoder.json").toString());
-  const ours = await page.evaluate(infer, { bytes: [...read("encoder.onnx")], inputs });
-  assert.equal(ours.length, outputs[0].values.length);
-  for (const [at, value] of ours.entries()) assert.ok(Math.abs(value - outputs[0].values[at]) < 1e-4, `at ${at}`);
+test("a model runs from a file, and takes its own cache back on the device", async () => {
+  const path = (/** @type {string} */ name) => fileURLToPath(new URL(`../../tests/onnx/models/${name}`, import.meta.url));
+  /** @type {Record<"inputs" | "outputs", { name: string, shape: number[], values: number[] }[]>[]} */
+  const steps = JSON.parse(readFileSync(path("decoder.json"), "utf8"));
+  await page.goto(new URL("model.html", url).href);
+  await page.setInputFiles("#file", path("decoder.onnx"));
+  await settled();
+  for (const [step, { inputs, outputs }] of steps.slice(0, 2).entries()) {
+    for (const { name, shape, values } of inputs) {
+      const written = `${shape.join("x")} ${values.join(",") || "zeros"}`;
+      const isCache = name.startsWith("past") && step > 0;
+      await page.getByLabel(name, { exact: true }).fill(isCache ? `output:${name.replace("past", "present")}` : written);
+    }
+    await run();
+    assert.equal(await text("#problem"), "");
+    await page.locator("summary").first().click();
+    await page.locator("details pre:not(:empty)").waitFor();
+    const ours = (await text("details[open] pre")).split(" ").map(Number);
+    assert.equal(ours.length, outputs[0].values.length);
+    for (const [at, value] of ours.entries()) assert.ok(Math.abs(value - outputs[0].values[at]) < 1e-4, `at ${at}`);
+  }
 });

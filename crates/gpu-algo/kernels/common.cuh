@@ -14,8 +14,8 @@ typedef unsigned long long Length;
 // No WebGPU buffer has 2^32 bytes, and wider indices are slow there.
 typedef std::conditional<NARROW_INDICES, unsigned, Length>::type Index;
 
-// Narrow types take a word in memory, since WebGPU has no plain store of less.
-template <class X> using InMemory = typename std::conditional<(sizeof(X) < 4), int, X>::type;
+// What a narrow integer is kept as in shared memory, since WebGPU has no plain store of less than a word.
+template <class X> using Widened = typename std::conditional<(sizeof(X) < 4), int, X>::type;
 
 constexpr unsigned ALL_LANES = 0xffffffffu;
 // The index of no element.

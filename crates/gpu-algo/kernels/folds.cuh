@@ -54,10 +54,20 @@ template <class X, Nans NANS = Nans::skip> struct Max : PlainFold<X> {
     }
 };
 
+template <class X> struct LogSumExp : PlainFold<X> {
+    static __device__ X identity() { return Max<X>::identity(); }
+
+    static __device__ X combine(X a, X b) {
+        const X peak = op::max(a, b);
+        // Equal infinities have no difference.
+        return peak + log1p(exp(a == b ? X(0) : -fabs(a - b)));
+    }
+};
+
 // The index of the minimum or the maximum, or `NONE`. Of equal elements it takes the first, or else the last.
 template <class X, bool IS_MAX, Nans NANS = Nans::skip, bool TAKES_LAST = false> struct ArgExtreme {
     struct Value {
-        InMemory<X> element;
+        Widened<X> element;
         unsigned index;
     };
 
@@ -67,7 +77,7 @@ template <class X, bool IS_MAX, Nans NANS = Nans::skip, bool TAKES_LAST = false>
         return NANS == Nans::skip && op::is_nan(x) ? identity() : Value{x, index};
     }
 
-    static __device__ bool beats(InMemory<X> a, InMemory<X> b) {
+    static __device__ bool beats(Widened<X> a, Widened<X> b) {
         const bool is_only_nan = NANS == Nans::propagate && op::is_nan(a) & !op::is_nan(b);
         return is_only_nan | (IS_MAX ? b < a : a < b);
     }

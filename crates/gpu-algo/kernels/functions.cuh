@@ -17,9 +17,19 @@ template <class X> __device__ bool is_nan(X x) {
 }
 
 template <class To, class X> __device__ To cast(X x) {
-    if constexpr (std::is_same<To, bool>::value) return x != 0;
+    // The classes are the 16-bit floats.
+    if constexpr (std::is_class<X>::value) return cast<To>(float(x));
+    else if constexpr (std::is_class<To>::value) return To(float(x));
+    else if constexpr (std::is_same<To, bool>::value) return x != 0;
     else if constexpr (is_float<X> && !is_float<To> && sizeof(To) < 4) return To(int(x));
     else return To(x);
+}
+
+template <class To, class X> __device__ To bitcast(X x) {
+    if constexpr (sizeof(X) == 1) return To(x);
+    To to;
+    memcpy(&to, &x, sizeof to);
+    return to;
 }
 
 template <class X> __device__ X copy(X x) { return x; }
@@ -36,7 +46,7 @@ template <class X> __device__ X sign(X x) { return is_nan(x) ? x : X((x > 0) - (
 template <class X> __device__ X select(bool which, X a, X b) { return which ? a : b; }
 
 template <class X> __device__ X abs(X x) {
-    if constexpr (is_float<X>) return fabsf(x);
+    if constexpr (is_float<X>) return fabs(x);
     else return x < 0 ? negate(x) : x;
 }
 
@@ -49,7 +59,7 @@ template <class X> __device__ X divide(X a, X b) {
 
 // With the dividend's sign.
 template <class X> __device__ X remainder(X a, X b) {
-    if constexpr (is_float<X>) return fmodf(a, b);
+    if constexpr (is_float<X>) return fmod(a, b);
     else return b == 0 || is_minus_one(b) ? X(0) : X(a % b);
 }
 
@@ -57,13 +67,13 @@ template <class X> __device__ X remainder(X a, X b) {
 template <class X> __device__ X modulo(X a, X b) {
     const X rest = remainder(a, b);
     if constexpr (is_float<X>) {
-        if (rest == 0) return copysignf(0, b);
+        if (rest == 0) return copysign(X(0), b);
     }
     return rest != 0 && (rest < 0) != (b < 0) ? add(rest, b) : rest;
 }
 
 template <class X> __device__ X power(X base, X exponent) {
-    if constexpr (is_float<X>) return powf(base, exponent);
+    if constexpr (is_float<X>) return pow(base, exponent);
     else {
         if (exponent < 0 && base != 1 && !is_minus_one(base)) return 0;
         X result = 1;
@@ -77,9 +87,9 @@ template <class X> __device__ X power(X base, X exponent) {
 // A float cannot hold a large exponent's parity, nor a large power's digits.
 template <class X, class Exponent> __device__ X mixed_power(X base, Exponent exponent) {
     if constexpr (is_float<X>) {
-        const float size = powf(fabsf(base), exponent);
-        return exponent & 1 ? copysignf(size, base) : size;
-    } else if (exponent == truncf(exponent)) {
+        const X size = pow(fabs(base), X(exponent));
+        return exponent & 1 ? copysign(size, base) : size;
+    } else if (exponent == trunc(exponent)) {
         return power<Long>(base, exponent);
     } else {
         return Long(pow(double(base), double(exponent)));
@@ -93,16 +103,32 @@ template <class X> __device__ X bit_and(X a, X b) { return X(a & b); }
 template <class X> __device__ X bit_or(X a, X b) { return X(a | b); }
 template <class X> __device__ X bit_xor(X a, X b) { return X(a ^ b); }
 
+template <class X> __device__ bool is_bit(X count) { return Wrapping<X>(count) < 8 * sizeof(X); }
+template <class X> __device__ X shift_left(X a, X count) { return is_bit(count) ? X(Wrapping<X>(a) << count) : X(0); }
+template <class X> __device__ X shift_right(X a, X count) { return is_bit(count) ? X(a >> count) : X(-(a < 0)); }
+
+// Every bit of the result depends on every bit of `x`, and no two arguments give the same.
+__device__ inline unsigned scrambled(unsigned x) {
+    x = (x ^ x >> 16) * 0x85ebca6b;
+    x = (x ^ x >> 13) * 0xc2b2ae35;
+    return x ^ x >> 16;
+}
+
+__device__ inline float random(unsigned counter, unsigned key) {
+    const unsigned bits = scrambled(scrambled(counter + scrambled(key)) ^ key);
+    return (float(bits >> 9) + 0.5f) * 0x1p-23f;
+}
+
 // The place of an index that may count from the end, or -1 if it has none.
 template <class X> __device__ int wrap_index(X index, X size) {
     return index < -size || index >= size ? -1 : int(index < 0 ? index + size : index);
 }
 
-__device__ inline float floor(float x) { return floorf(x); }
-__device__ inline float ceil(float x) { return ceilf(x); }
-__device__ inline float round(float x) { return rintf(x); }
-__device__ inline float sqrt(float x) { return sqrtf(x); }
-__device__ inline float sigmoid(float x) { return 1 / (1 + expf(-x)); }
-__device__ inline float softplus(float x) { return max(x, 0.0f) + log1pf(expf(-fabsf(x))); }
+template <class X> __device__ X floor(X x) { return ::floor(x); }
+template <class X> __device__ X ceil(X x) { return ::ceil(x); }
+template <class X> __device__ X round(X x) { return rint(x); }
+template <class X> __device__ X sqrt(X x) { return ::sqrt(x); }
+template <class X> __device__ X sigmoid(X x) { return 1 / (1 + exp(-x)); }
+template <class X> __device__ X softplus(X x) { return max(x, X(0)) + log1p(exp(-fabs(x))); }
 
 }  // namespace op

@@ -41,10 +41,22 @@ pub(crate) enum Family {
     ReduceAxes {
         threads: usize,
     },
-    Normalize,
+    ScanAxis {
+        threads: usize,
+    },
+    Scatter,
+    Normalize {
+        threads: usize,
+    },
+    Attend,
     ProductTiles(Squares),
     ProductSlices,
+    ProductRows,
     ProductPanels,
+    ProductStrips,
+    Merge,
+    Suppress,
+    Recur,
 }
 
 /// How many squares of 4 by 4 results each thread of a tile has, as in `product/tiles.cuh`.
@@ -93,12 +105,17 @@ impl Family {
             Self::ReduceSegments(_) | Self::AddCarries | Self::Expand => tuning.segment_block,
             Self::CountDigits | Self::MoveKeys { .. } => tuning.sort_block,
             Self::Histogram => tuning.histogram_block,
-            Self::Pack { .. } | Self::GemmPanels | Self::ProductPanels => tuning.panel_columns,
+            Self::Pack { .. } | Self::GemmPanels | Self::ProductPanels | Self::ProductStrips => tuning.panel_columns,
             Self::GemmTiles { .. } | Self::ProductTiles(_) => tuning.tile_threads,
             Self::ProductSlices => 32 * tuning.slice_warps,
             Self::MapStrided => tuning.strided_map_block,
-            Self::ReduceAxes { threads } => *threads,
-            Self::Normalize => tuning.along_sharers,
+            Self::ReduceAxes { threads } | Self::ScanAxis { threads } | Self::Normalize { threads } => *threads,
+            Self::Scatter => tuning.window_block,
+            Self::Attend => 32 * tuning.attention_warps,
+            Self::ProductRows => tuning.row_threads,
+            Self::Merge => tuning.merge_block,
+            Self::Suppress => tuning.suppress_block,
+            Self::Recur => tuning.recur_block,
         }
     }
 }
@@ -133,10 +150,18 @@ impl fmt::Display for Family {
             }
             Self::MapStrided => f.write_str("map_strided"),
             Self::ReduceAxes { .. } => f.write_str("reduce_axes"),
-            Self::Normalize => f.write_str("normalize"),
+            Self::Normalize { .. } => f.write_str("normalize"),
             Self::ProductTiles(Squares { down, across }) => write!(f, "product_tiles<{down}, {across}>"),
             Self::ProductSlices => f.write_str("product_slices<SLICE_SIDE>"),
-            Self::ProductPanels => f.write_str("product_panels<PANEL_ROWS, PANEL_COLUMNS>"),
+            Self::ProductRows => f.write_str("product_rows<SLICE_SIDE>"),
+            Self::ProductPanels => f.write_str("product_panels<PANEL_COLUMNS>"),
+            Self::ProductStrips => f.write_str("product_strips<PANEL_COLUMNS>"),
+            Self::ScanAxis { .. } => f.write_str("scan_axis"),
+            Self::Scatter => f.write_str("scatter"),
+            Self::Attend => f.write_str("attend"),
+            Self::Merge => f.write_str("merge_runs"),
+            Self::Suppress => f.write_str("suppress"),
+            Self::Recur => f.write_str("recur"),
         }
     }
 }

@@ -109,7 +109,20 @@ settings! {
     along_sharers: [128, 64, 64, 32],
     across_results: [8, 8, 8, 64],
     across_sharers: [32, 32, 32, 1],
+    /// Fewer than `across_results`, since an image has few channels to share out.
+    normalize_results: [8, 8, 8, 16],
 
+    /// The warps that share a query's keys.
+    attention_warps: [16, 8, 2, 1],
+    attention_unrolling: [16, 8, 1, 2],
+    merge_block: [128, 128, 128, 16],
+    merge_items: [4, 4, 4, 16],
+    suppress_block: [256, 256, 128, 32],
+    recur_block: [1024, 256, 256, 64],
+
+    /// Up to this many rows are multiplied one at a time, which reading B bounds.
+    few_rows: [4, 4, 4, 2],
+    row_threads: [512, 256, 256, 256],
     tile_threads: [256; 4],
     tile_depth: [16; 4],
     /// The squares across a thread's part of a large tile.
@@ -124,6 +137,13 @@ settings! {
     split_parts: [4; 4],
     panel_rows: [6; 4],
     panel_columns: [64; 4],
+    /// The columns of weights that are adjacent at each level. The narrowest gang reads them as one stream.
+    strip_columns: [16; 4],
+    /// A block computes up to this many tiles with the same weights, if that leaves enough blocks.
+    most_panel_turns: [10; 4],
+    least_panel_blocks: [16; 4],
+    /// The levels of a strip that fill half of the nearest cache.
+    chunk_levels: [256; 4],
     /// The most bytes along the depth that one pass over C takes.
     panel_depth_bytes: [4096; 4],
 }

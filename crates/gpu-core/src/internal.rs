@@ -5,12 +5,12 @@ use std::sync::{Arc, Mutex};
 
 use gpu_source::{Result, Signature};
 
-use crate::api::{Gpu, GpuBuffer, Stream};
+use crate::api::{Gpu, GpuBuffer, Graph, Stream};
 use crate::backend::{Device, Memory};
 pub use crate::cache::{load_cached, store_cached};
 use crate::code::Bundle;
 use crate::launch::{self, KernelArg};
-pub use crate::launch::{Given, check_elements};
+pub use crate::launch::{BytesInput, Given, check_elements};
 use crate::memory::{Allocation, Owner, Span};
 pub use crate::support::{in_background, lock, pieces, setting};
 pub use crate::variants::VariantCache;
@@ -53,6 +53,19 @@ pub unsafe fn adopt_memory(gpu: &Gpu, memory: Box<dyn Memory>, bytes: usize) -> 
 /// As [`Stream::fail_if`], but a flag of `n` picks message `n`, counted from 1, or else the last.
 pub fn fail_with(stream: &Stream, flag: &GpuBuffer<u32>, messages: &Arc<[String]>) -> Result<()> {
     stream.fail_with(flag, messages)
+}
+
+/// As [`GpuBuffer::write`] for several buffers of one device, with one wait.
+pub fn write_all(writes: &[(&GpuBuffer, &[u8])]) -> Result<()> {
+    GpuBuffer::write_all(writes)
+}
+
+/// As [`Graph::set`], with the bytes that the input has now.
+///
+/// # Safety
+/// Each launch that takes the input is sound with them.
+pub unsafe fn set_bytes(graph: &Graph, input: &BytesInput) -> Result<()> {
+    graph.executable.set(input.id, &input.bytes)
 }
 
 /// Checks arguments as a launch of a kernel with this name and signature would, and says what each is.

@@ -19,7 +19,7 @@ pub enum Error {
     #[error("{0}")]
     Input(String),
 
-    /// A node cannot take the shapes or values that it gets.
+    /// A node cannot take the shapes or values that it gets, as when an index is out of range.
     #[error("{node}: {problem}")]
     Node {
         /// Its name and operator.
@@ -28,7 +28,7 @@ pub enum Error {
         problem: String,
     },
 
-    /// A file or the device failed, or a kernel found an index out of range or a division by zero.
+    /// A file or the device failed.
     #[error(transparent)]
     Runtime(#[from] gpu_core::Error),
 }

@@ -1,8 +1,9 @@
 //! A model's inputs and outputs.
 
-use crate::{DataType, Error, Result, Tensor};
 use std::fmt;
 use std::path::PathBuf;
+
+use crate::{DataType, Error, Result, Value};
 
 #[derive(Default)]
 pub(crate) struct Interface {
@@ -22,6 +23,8 @@ pub struct Port {
     pub data_type: DataType,
     /// Its axes, if the model declares them.
     pub shape: Option<Vec<Dimension>>,
+    /// Whether it is a sequence of such tensors.
+    pub is_sequence: bool,
 }
 
 /// The size of an axis of a [`Port`].
@@ -38,7 +41,7 @@ pub enum Dimension {
 
 impl Interface {
     /// Puts inputs in the model's order, with the optional ones last.
-    pub(crate) fn arrange<'a>(&self, given: &[(&str, &'a Tensor)]) -> Result<Vec<Option<&'a Tensor>>> {
+    pub(crate) fn arrange<'a>(&self, given: &[(&str, &'a Value)]) -> Result<Vec<Option<&'a Value>>> {
         let ports = || self.inputs.iter().chain(&self.optional_inputs);
         let mut arranged = vec![None; ports().count()];
         for &(name, tensor) in given {
@@ -49,7 +52,11 @@ impl Interface {
                 return Err(self.refusal(format!("the input {name:?} is given twice")));
             }
             if !port.accepts(tensor) {
-                return Err(self.refusal(format!("the input {name:?} is {}{:?}", tensor.data_type(), tensor.shape())));
+                let found = match tensor.tensor_type() {
+                    Some((data_type, shape)) => format!("{data_type}{shape:?}"),
+                    None => "a sequence that does not suit it".to_owned(),
+                };
+                return Err(self.refusal(format!("the input {name:?} is {found}")));
             }
         }
         match self.inputs.iter().zip(&arranged).find(|(_, tensor)| tensor.is_none()) {
@@ -71,11 +78,18 @@ impl Interface {
 }
 
 impl Port {
-    fn accepts(&self, tensor: &Tensor) -> bool {
+    fn accepts(&self, value: &Value) -> bool {
+        match value {
+            Value::Sequence(tensors) => self.is_sequence && tensors.iter().all(|tensor| self.accepts_tensor(tensor)),
+            tensor => !self.is_sequence && self.accepts_tensor(tensor),
+        }
+    }
+
+    fn accepts_tensor(&self, tensor: &Value) -> bool {
+        let Some((data_type, shape)) = tensor.tensor_type() else { return false };
         let fits = |(axis, &size): (&Dimension, &usize)| !matches!(*axis, Dimension::Fixed(fixed) if fixed != size);
-        let all_fit =
-            |axes: &Vec<Dimension>| axes.len() == tensor.shape().len() && axes.iter().zip(tensor.shape()).all(fits);
-        tensor.data_type() == self.data_type && self.shape.as_ref().is_none_or(all_fit)
+        let all_fit = |axes: &Vec<Dimension>| axes.len() == shape.len() && axes.iter().zip(shape).all(fits);
+        data_type == self.data_type && self.shape.as_ref().is_none_or(all_fit)
     }
 }
 
@@ -86,7 +100,8 @@ impl fmt::Display for Port {
             Dimension::Named(name) => name.escape_debug().to_string(),
             Dimension::Any => "?".to_owned(),
         };
-        write!(f, "{}: {}", self.name.escape_debug(), self.data_type)?;
+        let kind = if self.is_sequence { "a sequence of " } else { "" };
+        write!(f, "{}: {kind}{}", self.name.escape_debug(), self.data_type)?;
         self.shape.iter().try_for_each(|axes| write!(f, "[{}]", axes.iter().map(size).collect::<Vec<_>>().join(", ")))
     }
 }

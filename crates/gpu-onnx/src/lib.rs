@@ -14,21 +14,25 @@
 
 // A file is loaded as a `graph`, which `network` cuts into stages. Each is lowered by `ops` to the few operations of
 // `ir`, which `plan` fuses into kernels for a `session` to run.
+mod control;
+mod custom;
 mod error;
 mod format;
 mod graph;
 mod interface;
 mod ir;
+mod listing;
 mod load;
 mod model;
 mod network;
 mod number;
 mod ops;
 mod plan;
-mod run;
 mod session;
 mod tensor;
+mod value;
 
+pub use custom::{CustomNode, CustomOperator, Invocation};
 pub use error::{Error, Result};
 /// The type of a tensor's elements, under ONNX's name for it.
 pub use gpu_core::ScalarType as DataType;
@@ -36,3 +40,4 @@ pub use interface::{Dimension, Port};
 pub use model::Model;
 pub use session::{Progress, Session, Timing};
 pub use tensor::{Element, Tensor};
+pub use value::{DeviceTensor, Value};

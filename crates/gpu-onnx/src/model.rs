@@ -8,11 +8,13 @@ use gpu_algo::strided::Target;
 use gpu_core::internal::io_error;
 use gpu_core::{Backend, Manifest};
 
+use crate::format::Mapping;
 use crate::graph::Graph;
 use crate::interface::{Interface, Port};
-use crate::network::Network;
-use crate::run::Run;
-use crate::{Result, Tensor, load};
+use crate::listing::{self, Sketch};
+use crate::load::{self, File};
+use crate::network::{Network, Origin};
+use crate::{CustomOperator, Result, Tensor, Value};
 
 /// An ONNX model whose operators can all be run. Clones share the weights.
 #[derive(Clone)]
@@ -20,30 +22,57 @@ pub struct Model(Arc<Loaded>);
 
 struct Loaded {
     interface: Interface,
+    /// The files that its weights lie in.
+    files: Vec<Arc<Mapping>>,
     /// The graph with its optional inputs left open.
     graph: Graph,
     /// For runs that give no optional input. Their defaults are folded and packed like any other weights.
     with_defaults: Arc<Network>,
 }
 
+/// A run's input, and where the sizes of its axes come from.
+type Input = (Value, Vec<Origin>);
+
 impl Model {
     /// Reads an `.onnx` file, and any external data, which has to be in its folder.
+    ///
+    /// The weights stay in their files until a session uploads them, so those must not be written to meanwhile. They
+    /// may be replaced or removed.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Self::load_with(path, &[])
+    }
+
+    /// Does the same for a model that may have these operators too.
+    pub fn load_with(path: impl AsRef<Path>, operators: &[CustomOperator]) -> Result<Self> {
         let path = path.as_ref();
-        let bytes = std::fs::read(path).map_err(|cause| io_error(path, cause))?;
-        Self::new(bytes, Some(path))
+        let failed = |cause| io_error(path, cause);
+        // A pipe cannot be mapped.
+        let mapping = path.is_file().then(|| Mapping::open(path)).transpose().map_err(failed)?;
+        let bytes = match &mapping {
+            Some(mapping) => mapping.bytes(),
+            None => std::fs::read(path).map_err(failed)?.into(),
+        };
+        Self::new(File { bytes, path: Some(path), mapping }, operators)
     }
 
     /// Reads a model that has no external data.
     pub fn from_bytes(bytes: impl Into<Vec<u8>>) -> Result<Self> {
-        Self::new(bytes.into(), None)
+        Self::from_bytes_with(bytes, &[])
     }
 
-    fn new(bytes: Vec<u8>, path: Option<&Path>) -> Result<Self> {
-        let (interface, mut graph) = load::model(bytes, path)?;
+    /// Does the same for a model that may have these operators too.
+    pub fn from_bytes_with(bytes: impl Into<Vec<u8>>, operators: &[CustomOperator]) -> Result<Self> {
+        Self::new(File { bytes: bytes.into().into(), path: None, mapping: None }, operators)
+    }
+
+    fn new(file: File<'_>, operators: &[CustomOperator]) -> Result<Self> {
+        let load::Loaded { interface, mut graph, files } = load::model(file, operators)?;
         graph.fold_constants()?;
         let with_defaults = Arc::new(Network::new(graph.clone(), vec![false; graph.defaults.len()])?);
-        Ok(Self(Arc::new(Loaded { interface, graph, with_defaults })))
+        for file in &files {
+            file.release(&file.bytes());
+        }
+        Ok(Self(Arc::new(Loaded { interface, files, graph, with_defaults })))
     }
 
     /// What a run takes.
@@ -70,40 +99,44 @@ impl Model {
     ///
     /// This needs no device. The inputs may be [zeros](Tensor::zeros) unless their values decide a shape, and
     /// the same kernels serve inputs of other sizes. It lists only the branches that these inputs take, and it is an
-    /// error if a shape or a branch depends on a kernel's result.
+    /// error if the model has a loop or a sequence, or a shape or a branch that depends on a kernel's result.
     pub fn list_kernels(&self, backend: Backend, inputs: &[(&str, &Tensor)], manifest: &mut Manifest) -> Result<()> {
-        let run = self.start(inputs, [])?;
-        if let Some(second) = run.network.stages.get(1) {
-            let call = &run.network.graph.calls[second.calls.start];
-            let problem = "its shape or branch depends on a kernel's result, so the model's kernels cannot be listed \
-                           with no device; record a run instead";
-            return Err(call.error(problem.to_owned()));
-        }
-        let (program, _) = run.network.plan(0, &run.inputs_of(0), Target::of(gpu_core::Capabilities::of(backend)))?;
-        for step in program.steps {
-            step.launch.kernel.add_to(manifest);
-            if let Some(alternative) = &step.launch.alternative {
-                alternative.add_to(manifest);
-            }
-        }
-        Ok(())
+        self.check_files()?;
+        let inputs = Vec::from_iter(inputs.iter().map(|&(name, tensor)| (name, Value::Host(tensor.clone()))));
+        let (network, inputs) = self.start(&Vec::from_iter(inputs.iter().map(|(name, value)| (*name, value))), [])?;
+        let sketch =
+            |(value, origins)| if let Value::Host(tensor) = value { Some(Sketch::of(tensor, origins)) } else { None };
+        let target = Target::of(gpu_core::Capabilities::of(backend));
+        listing::list_kernels(&network, inputs.into_iter().filter_map(sketch).collect(), target, manifest)
     }
 
-    /// Checks a run's inputs. Its network is one of those `at_hand`, if one is for the same optional inputs.
-    pub(crate) fn start<'a, 'n>(
+    /// Checks a run's inputs, and puts them in the order of its network's. That is one of those `at_hand`, if one is
+    /// for the same optional inputs.
+    pub(crate) fn start<'n>(
         &'n self,
-        given: &[(&str, &'a Tensor)],
+        given: &[(&str, &Value)],
         at_hand: impl IntoIterator<Item = &'n Arc<Network>>,
-    ) -> Result<Run<'a>> {
-        let Loaded { interface, graph, with_defaults } = &*self.0;
+    ) -> Result<(Arc<Network>, Vec<Input>)> {
+        let Loaded { interface, graph, with_defaults, .. } = &*self.0;
         let arranged = interface.arrange(given)?;
         let is_overridden: Vec<_> = arranged[interface.inputs.len()..].iter().map(Option::is_some).collect();
         let found = [with_defaults].into_iter().chain(at_hand).find(|network| network.is_overridden == is_overridden);
         let network = match found {
             Some(network) => network.clone(),
-            None => Arc::new(Network::new(graph.clone(), is_overridden)?),
+            None => {
+                self.check_files()?;
+                Arc::new(Network::new(graph.clone(), is_overridden)?)
+            }
         };
-        Ok(Run::new(network, arranged.into_iter().flatten()))
+        let ports = interface.inputs.iter().chain(&interface.optional_inputs);
+        let inputs =
+            arranged.into_iter().zip(ports).filter_map(|(value, port)| Some((value?.clone(), Origin::of_port(port))));
+        Ok((network, inputs.collect()))
+    }
+
+    /// Comes before anything that reads weights.
+    pub(crate) fn check_files(&self) -> Result<()> {
+        self.0.files.iter().try_for_each(|file| file.check())
     }
 }
 

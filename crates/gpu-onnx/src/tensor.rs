@@ -1,12 +1,11 @@
 //! Tensors on the host.
 
-use std::borrow::Cow;
 use std::fmt;
+use std::sync::Arc;
 
 pub(crate) use gpu_algo::strided::MAX_LEN;
-use gpu_algo::strided::in_memory;
+use gpu_algo::strided::Size;
 use gpu_core::HasScalarType;
-use half::{bf16, f16};
 
 use crate::error::{Checked, ensure};
 use crate::number::Number;
@@ -19,7 +18,16 @@ pub trait Element: HasScalarType + bytemuck::NoUninit + bytemuck::CheckedBitPatt
 
 impl<T: HasScalarType + bytemuck::NoUninit + bytemuck::CheckedBitPattern> Element for T {}
 
-/// The type that `TensorProto.DataType` has this number for, if a model may use it.
+/// The 8-bit type of the 4-bit integers that `TensorProto.DataType` has this number for, if it is one of those.
+pub(crate) fn nibble_type_of(code: i64) -> Option<DataType> {
+    match code {
+        21 => Some(DataType::U8),
+        22 => Some(DataType::I8),
+        _ => None,
+    }
+}
+
+/// The type that `TensorProto.DataType` has this number for, if any tensor may have it.
 pub(crate) fn data_type_of(code: i64) -> Checked<DataType> {
     let unsupported = |name: &str| Err(format!("the type {name}"));
     match code {
@@ -32,30 +40,54 @@ pub(crate) fn data_type_of(code: i64) -> Checked<DataType> {
         7 => Ok(DataType::I64),
         8 => unsupported("string"),
         9 => Ok(DataType::Bool),
-        10 => unsupported("float16"),
+        10 => Ok(DataType::F16),
         11 => Ok(DataType::F64),
         12 => Ok(DataType::U32),
-        13 => unsupported("uint64"),
-        16 => unsupported("bfloat16"),
+        13 => Ok(DataType::U64),
+        14 | 15 => unsupported("complex"),
+        16 => Ok(DataType::BF16),
+        17..=20 | 24 => unsupported("float8"),
+        21 | 22 => unsupported("of 4-bit integers, other than for weights"),
+        23 => unsupported("float4"),
+        25 | 26 => unsupported("of 2-bit integers"),
         _ => unsupported(&format!("number {code}")),
     }
 }
 
 /// The elements of a shape that is within the limits. Empty axes do not excuse the others, whose strides must fit.
-pub(crate) fn checked_len(shape: &[usize]) -> Checked<usize> {
+pub(crate) fn checked_count(shape: &[usize]) -> Checked<usize> {
     ensure!(shape.len() <= MAX_RANK, "a tensor of {} axes is over the limit of {MAX_RANK}", shape.len());
     let span = shape.iter().try_fold(1usize, |span, &size| span.checked_mul(size.max(1)));
     ensure!(span.is_some_and(|span| span <= MAX_LEN), "the shape {shape:?} is over the limit of {MAX_LEN} elements");
     Ok(shape.iter().product())
 }
 
-/// An array on the host, in row-major order.
+/// The same for a shape that is being planned, which then has to stay within the limits in every run.
+pub(crate) fn checked_len(shape: &[Size]) -> Checked<Size> {
+    ensure!(shape.iter().all(|&size| size >= 0), "the shape {shape:?} has a negative size");
+    checked_count(&Vec::from_iter(shape.iter().map(|size| size.now().try_into().unwrap_or(usize::MAX))))?;
+    let len: Size = shape.iter().product();
+    ensure!(len <= MAX_LEN, "the shape {shape:?} is over the limit of {MAX_LEN} elements");
+    Ok(len)
+}
+
+/// A shape's values, which the plan then requires of every run.
+pub(crate) fn pinned(shape: &[Size]) -> Vec<usize> {
+    shape.iter().map(|size| size.pin() as usize).collect()
+}
+
+/// A shape that is the same in every run.
+pub(crate) fn fixed(shape: &[usize]) -> Vec<Size> {
+    shape.iter().map(|&size| size.into()).collect()
+}
+
+/// An array on the host, in row-major order. Clones share the elements.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Tensor {
     data_type: DataType,
     shape: Vec<usize>,
     /// The elements, aligned for any type.
-    words: Vec<u64>,
+    words: Arc<Vec<u64>>,
 }
 
 impl Tensor {
@@ -66,7 +98,7 @@ impl Tensor {
 
     /// Copies little-endian elements. A bool is true if its byte is not 0.
     pub fn from_bytes(data_type: DataType, shape: &[usize], bytes: &[u8]) -> Result<Self> {
-        let wanted = checked_len(shape).map_err(Error::Input)?.saturating_mul(data_type.size());
+        let wanted = checked_count(shape).map_err(Error::Input)?.saturating_mul(data_type.size());
         if bytes.len() != wanted {
             let problem = format!("{data_type} of shape {shape:?} takes {wanted} bytes, but there are {}", bytes.len());
             return Err(Error::Input(problem));
@@ -83,9 +115,10 @@ impl Tensor {
 
     /// A tensor of zeros.
     pub fn zeros(data_type: DataType, shape: &[usize]) -> Result<Self> {
-        let bytes = checked_len(shape).map_err(Error::Input)?.saturating_mul(data_type.size());
+        let bytes = checked_count(shape).map_err(Error::Input)?.saturating_mul(data_type.size());
         let words = bytemuck::allocation::try_zeroed_vec(bytes.div_ceil(8));
-        Ok(Self { data_type, shape: shape.to_vec(), words: words.or(Err(gpu_core::Error::OutOfMemory { bytes }))? })
+        let words = Arc::new(words.or(Err(gpu_core::Error::OutOfMemory { bytes }))?);
+        Ok(Self { data_type, shape: shape.to_vec(), words })
     }
 
     /// The type of its elements.
@@ -109,9 +142,14 @@ impl Tensor {
         &bytemuck::cast_slice(&self.words)[..self.len() * self.data_type.size()]
     }
 
+    /// A copy with each element converted as ONNX's `Cast` does.
+    pub fn cast(&self, data_type: DataType) -> Result<Self> {
+        Self::collect(data_type, &self.shape, (0..self.len()).map(|index| self.get(index))).map_err(Error::Input)
+    }
+
     pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
         let bytes = self.len() * self.data_type.size();
-        &mut bytemuck::cast_slice_mut(&mut self.words)[..bytes]
+        &mut bytemuck::cast_slice_mut(Arc::make_mut(&mut self.words).as_mut_slice())[..bytes]
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -126,32 +164,18 @@ impl Tensor {
     ) -> Checked<Self> {
         let mut tensor = Self::zeros(data_type, shape).map_err(|error| error.to_string())?;
         for (element, number) in tensor.bytes_mut().chunks_exact_mut(data_type.size()).zip(numbers) {
-            element.copy_from_slice(&number.bits(data_type).to_le_bytes()[..data_type.size()]);
+            number.write(data_type, element);
         }
         Ok(tensor)
     }
 
     pub(crate) fn get(&self, index: usize) -> Number {
-        let bits = self.data_type.size() * 8;
-        let word = self.words[index / (64 / bits)] >> (index % (64 / bits) * bits);
-        match self.data_type {
-            DataType::F16 => f16::from_bits(word as u16).to_f32().into(),
-            DataType::BF16 => bf16::from_bits(word as u16).to_f32().into(),
-            DataType::F32 => f32::from_bits(word as u32).into(),
-            DataType::F64 => f64::from_bits(word).into(),
-            DataType::Bool => Number::Integer(word as i64 & 1),
-            data_type => Number::Integer(word as i64).cast(data_type),
-        }
+        Number::read(self.data_type, &self.bytes()[index * self.data_type.size()..])
     }
 
-    pub(crate) fn cast(&self, data_type: DataType) -> Checked<Self> {
-        Self::collect(data_type, &self.shape, (0..self.len()).map(|index| self.get(index)))
-    }
-
-    /// Its elements as a device holds them.
-    pub(crate) fn as_stored(&self) -> Checked<Cow<'_, Self>> {
-        let stored = in_memory(self.data_type);
-        if stored == self.data_type { Ok(Cow::Borrowed(self)) } else { self.cast(stored).map(Cow::Owned) }
+    /// The same elements under a shape with as many.
+    pub(crate) fn with_shape(self, shape: Vec<usize>) -> Self {
+        Self { shape, ..self }
     }
 }
 

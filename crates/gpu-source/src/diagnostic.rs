@@ -23,12 +23,27 @@ pub struct Diagnostic {
     pub span: Range<usize>,
     /// How the compiler got there: the instances of templates that it was in, the innermost first.
     pub notes: Vec<String>,
+    pub(crate) details: Details,
 }
+
+/// Shows the excerpt and the notes. Only [`Diagnostic::new`] names the function, so a sealed program, which compiles
+/// nothing, does not link the renderer.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Details(fn(&Diagnostic, &mut fmt::Formatter<'_>) -> fmt::Result);
+
+impl PartialEq for Details {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Details {}
 
 impl Diagnostic {
     /// An error with no excerpt and no notes.
     pub fn new(file: impl Into<String>, line: u32, message: impl Into<String>) -> Self {
-        Self { file: file.into(), line, message: message.into(), excerpt: None, span: 0..0, notes: Vec::new() }
+        let details = Details(Self::show_details);
+        Self { file: file.into(), line, message: message.into(), excerpt: None, span: 0..0, notes: Vec::new(), details }
     }
 
     /// The column at which the span starts, in characters and counted from 1.
@@ -44,6 +59,12 @@ impl fmt::Display for Diagnostic {
             0 => write!(f, "{}: {}", self.file, self.message)?,
             line => write!(f, "{}:{line}: {}", self.file, self.message)?,
         }
+        (self.details.0)(self, f)
+    }
+}
+
+impl Diagnostic {
+    fn show_details(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut group = Group::with_level(Level::ERROR);
         if let Some(excerpt) = &self.excerpt {
             // The fields are public, so the span may no longer suit the excerpt.

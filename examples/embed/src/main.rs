@@ -1,9 +1,8 @@
 //! `embed [--model FOLDER|OWNER/NAME] SENTENCE...` prints how alike each pair of sentences is.
 
-mod hub;
-
 use anyhow::{Context, Error, Result, ensure};
 use gpu_onnx::{Model, Session, Tensor};
+use hub_example::locate;
 use tokenizers::Tokenizer;
 
 /// The length that the model was trained on.
@@ -17,11 +16,11 @@ fn main() -> Result<()> {
     };
     ensure!(sentences.len() >= 2, "usage: embed [--model FOLDER|OWNER/NAME] SENTENCE SENTENCE...");
 
-    let vocabulary = hub::locate(name, "tokenizer.json")?;
+    let vocabulary = locate(name, "tokenizer.json")?;
     let tokenizer = Tokenizer::from_file(&vocabulary).map_err(Error::from_boxed);
     let mut tokenizer = tokenizer.with_context(|| format!("cannot read {}", vocabulary.display()))?;
     tokenizer.with_padding(None).with_truncation(None).map_err(Error::from_boxed)?;
-    let model = Model::load(hub::locate(name, "onnx/model.onnx")?)?;
+    let model = Model::load(locate(name, "onnx/model.onnx")?)?;
     let mut session = Session::new(&gpu::open(0)?, &model);
 
     let embeddings = sentences.iter().map(|sentence| embed(&mut session, &tokenize(&tokenizer, sentence)?));

@@ -1,38 +1,45 @@
-// Softmax and normalization. A block reads the space `inner` three times, for one place of `outer`.
+// Softmax and normalization. A block reads the space `inner` up to three times, for its places of `outer`.
 #include "folds.cuh"
 #include "strided/operation.cuh"
 
-__global__ void __launch_bounds__(SHARERS)
+enum class Kind { softmax, log_softmax, standard, root_mean_square };
+typedef REAL Real;
+
+__global__ void __launch_bounds__(RESULTS* SHARERS)
     normalize(Space outer, Space inner, float epsilon, Offsets start, Words words, PARAMETERS) {
-    if (block_index() >= outer.len) return;
-    const Offsets corner = locate(outer, block_index(), start);
-    const auto total = [&](auto fold, auto term) {
-        float own = fold.identity();
-        for_own_slice(inner, corner, [&](const Offsets& offsets, unsigned) {
-            own = fold.combine(own, term(element(offsets, words, ARGUMENTS)));
+    // No thread may miss a barrier, so one with no place goes on and visits nothing.
+    const auto for_own_elements = [&](auto visit) {
+        for_own_places(outer, start, threadIdx.x % RESULTS, [&](const Offsets& corner) {
+            for_own_slice(inner, corner, [&](const Offsets& offsets, unsigned) {
+                visit(element(offsets, words, ARGUMENTS), offsets);
+            });
         });
-        return fold.conclude(block_total<decltype(fold), SHARERS>(own), inner.len);
+    };
+    const auto total = [&](auto fold, auto term) {
+        Real own = fold.identity();
+        for_own_elements([&](Real x, const Offsets&) { own = fold.combine(own, term(x)); });
+        return fold.conclude(block_total<decltype(fold), SHARERS, RESULTS>(own), inner.len);
     };
     const auto store = [&](auto result) {
-        for_own_slice(inner, corner, [&](const Offsets& offsets, unsigned) {
-            out[offsets.at[0]] = finish(result(element(offsets, words, ARGUMENTS)), offsets, words, ARGUMENTS);
-        });
+        for_own_elements(
+            [&](Real x, const Offsets& offsets) { out[offsets.at[0]] = finish(result(x), offsets, words, ARGUMENTS); });
     };
 
-    if constexpr (IS_SOFTMAX) {
-        const float peak = total(Max<float, Nans::propagate>(), [](float x) { return x; });
-        if constexpr (IS_LOGARITHMIC) {
+    if constexpr (KIND == Kind::softmax || KIND == Kind::log_softmax) {
+        const Real peak = total(Max<Real, Nans::propagate>(), [](Real x) { return x; });
+        if constexpr (KIND == Kind::log_softmax) {
             // The peak's own 1 would round away a small sum.
-            const float rest = total(Sum<float>(), [=](float x) { return x - peak == 0 ? 0 : expf(x - peak); });
-            const float shift = log1pf(rest + (total(Sum<float>(), [=](float x) { return float(x - peak == 0); }) - 1));
-            store([=](float x) { return x - peak - shift; });
+            const Real rest = total(Sum<Real>(), [=](Real x) { return x - peak == 0 ? 0 : exp(x - peak); });
+            const Real shift = log1p(rest + (total(Sum<Real>(), [=](Real x) { return Real(x - peak == 0); }) - 1));
+            store([=](Real x) { return x - peak - shift; });
         } else {
-            const float scale = 1 / total(Sum<float>(), [=](float x) { return expf(x - peak); });
-            store([=](float x) { return expf(x - peak) * scale; });
+            const Real scale = 1 / total(Sum<Real>(), [=](Real x) { return exp(x - peak); });
+            store([=](Real x) { return exp(x - peak) * scale; });
         }
     } else {
-        const float mean = total(Mean<float>(), [](float x) { return x; });
-        const float scale = 1 / sqrtf(total(Mean<float>(), [=](float x) { return (x - mean) * (x - mean); }) + epsilon);
-        store([=](float x) { return (x - mean) * scale; });
+        Real mean = 0;
+        if constexpr (KIND == Kind::standard) mean = total(Mean<Real>(), [](Real x) { return x; });
+        const Real scale = 1 / sqrt(total(Mean<Real>(), [=](Real x) { return (x - mean) * (x - mean); }) + epsilon);
+        store([=](Real x) { return (x - mean) * scale; });
     }
 }

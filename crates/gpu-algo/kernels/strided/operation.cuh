@@ -30,6 +30,14 @@ __device__ inline Offsets moved(Offsets from, const Offsets& strides, unsigned s
     return from;
 }
 
+// The strides between neighbouring threads, with those that the kernel is compiled for as constants.
+__device__ inline Offsets lane_strides(Offsets strides) {
+    constexpr int KNOWN[OPERANDS] = {LANE_STRIDES};
+#pragma unroll
+    for (unsigned k = 0; k < OPERANDS; ++k) strides.at[k] = KNOWN[k] < 0 ? strides.at[k] : KNOWN[k];
+    return strides;
+}
+
 // With a `FIRST` of 1, the index counts runs.
 template <unsigned FIRST = 0> __device__ Offsets locate(const Space& space, unsigned index, Offsets from) {
 #pragma unroll
@@ -50,10 +58,11 @@ template <class Visit> __device__ void for_own_places(const Space& space, Offset
         const unsigned run = block_index() / blocks, first = block_index() % blocks * (RESULTS * ITEMS);
         if (run >= space.runs) return;
         const Offsets corner = locate<1>(space, run, start);
+        const Offsets strides = RESULTS > 1 ? lane_strides(space.strides[0]) : space.strides[0];
         const unsigned end = min(first + RESULTS * ITEMS, space.sizes[0]);
 #pragma unroll 1
         for (unsigned strip = first; strip < end; strip += RESULTS) {
-            if (strip + lane < end) visit(moved(corner, space.strides[0], strip + lane));
+            if (strip + lane < end) visit(moved(corner, strides, strip + lane));
         }
     } else {
 #pragma unroll
@@ -67,33 +76,54 @@ template <class Visit> __device__ void for_own_places(const Space& space, Offset
 // Calls `visit` with the offsets of this thread's slice of a space that `SHARERS` threads share, and with their
 // indices along a run.
 template <class Visit> __device__ void for_own_slice(const Space& space, Offsets start, Visit visit) {
+    const Offsets strides = RESULTS > 1 ? space.strides[0] : lane_strides(space.strides[0]);
 #pragma unroll 1
     for (unsigned run = 0; run < space.runs; ++run) {
         const Offsets corner = locate<1>(space, run, start);
 #pragma unroll 4
         for (unsigned first = 0; first < space.sizes[0]; first += SHARERS) {
             const unsigned index = first + (SHARERS > 1 ? threadIdx.x / RESULTS : 0);
-            if (index < space.sizes[0]) visit(moved(corner, space.strides[0], index), index);
+            if (index < space.sizes[0]) visit(moved(corner, strides, index), index);
         }
     }
 }
 
 template <class X> __device__ X word(const Words& words, unsigned index) {
-    if constexpr (std::is_same<X, float>::value) return __uint_as_float(words.at[index]);
-    else if constexpr (sizeof(X) == 8) return X(words.at[index] | (unsigned long long)words.at[index + 1] << 32);
+    if constexpr (sizeof(X) == 8) return op::bitcast<X>(words.at[index] | Length(words.at[index + 1]) << 32);
+    else if constexpr (sizeof(X) == 4) return op::bitcast<X>(words.at[index]);
+    else if constexpr (sizeof(X) == 2) return op::bitcast<X>((unsigned short)words.at[index]);
     else return X(words.at[index]);
 }
 
-template <class X> __device__ X load(const InMemory<X>* data, int offset) { return X(data[offset]); }
+// Two 4-bit integers, the low one first.
+template <class X> struct Nibbles {
+    X both;
+};
 
-// An index into one axis of a gather's data.
+template <class X> __device__ X load(const X* data, int offset) { return data[offset]; }
+
+template <class X> __device__ X load(const Nibbles<X>* data, int offset) {
+    const unsigned both = data[offset >> 1].both;
+    return X(offset & 1 ? both : both << 4) >> 4;
+}
+
+// An index into one axis of a gather's data or a scatter's result.
 struct Pick {
     int index, size, stride;
 };
 
-template <class X, class... Picks> __device__ X gather(const InMemory<X>* data, int offset, X outside, Picks... picks) {
-    if (!(... & (unsigned(picks.index) < unsigned(picks.size)))) return outside;
-    return load<X>(data, (offset + ... + (picks.index * picks.stride)));
+template <class... Picks> __device__ bool are_inside(Picks... picks) {
+    return (... & (unsigned(picks.index) < unsigned(picks.size)));
+}
+
+template <class... Picks> __device__ int shift_of(Picks... picks) {
+    return are_inside(picks...) ? (... + (picks.index * picks.stride)) : -1;
+}
+
+template <class Storage, class X, class... Picks>
+__device__ X gather(const Storage* data, int offset, X outside, Picks... picks) {
+    if (!are_inside(picks...)) return outside;
+    return load(data, (offset + ... + (picks.index * picks.stride)));
 }
 
 template <class X> __device__ X check(X value, bool is_right, unsigned* fault) {

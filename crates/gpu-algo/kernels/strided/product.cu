@@ -1,12 +1,16 @@
 // Matrix products, contractions and convolutions of strided tensors. A has no stride along the columns, and B has none
-// along the rows. The `BOUNDS` operands from `FIRST_BOUND` on have no memory: they are A's coordinates along its
+// along the rows. The `BOUNDS` operands after B have no memory: they are A's coordinates along its
 // padded axes.
 #include "product/panels.cuh"
+#include "product/rows.cuh"
 #include "product/slices.cuh"
+#include "product/strips.cuh"
 #include "product/tiles.cuh"
 #include "strided/operation.cuh"
 
-enum { A = A_OPERAND, B = B_OPERAND };
+enum { A = A_OPERAND, B = B_OPERAND, FIRST_BOUND = B + 1 };
+typedef COMPUTE Accumulator;
+typedef DECODER Decoder;
 
 // B's columns are in panels of `PANEL_WIDTH`.
 struct Columns {
@@ -18,11 +22,18 @@ struct Columns {
     __device__ int offset_in_b(unsigned column) const {
         return int(column / PANEL_WIDTH) * panel_stride + int(column % PANEL_WIDTH) * strides.at[B];
     }
+
+    // The same for a CPU's lane, whose block starts at a whole panel. The columns are adjacent there.
+    __device__ int offset_in_strips(unsigned left, unsigned lane) const {
+        return int(left / PANEL_WIDTH + lane / PANEL_WIDTH) * panel_stride + int(lane % PANEL_WIDTH);
+    }
 };
 
 struct Access {
     // Whether whole quads can be loaded: of A along a run of the depth, and of B along the columns.
     unsigned is_a_aligned, is_b_aligned;
+    // The tiles that a CPU's block computes, one below the other.
+    unsigned turns;
     // The sizes of A's padded axes, and one spare, since C++ has no empty arrays.
     unsigned bounds[BOUNDS + 1];
 
@@ -42,17 +53,18 @@ struct Depth {
     __device__ explicit Depth(const Space& space)
         : space(space), run_quads((space.sizes[0] + 3) / 4), quads(run_quads * space.runs) {}
 
-    // Where a quad starts, and the levels from there to the end of its run. Past the last quad there are none.
+    // Where a quad starts, the levels of its run before it, and those from there to the run's end. Past the last quad
+    // there are none.
     struct Place {
         Offsets shift;
-        unsigned levels;
+        unsigned earlier, levels;
     };
 
     __device__ Place place(unsigned quad) const {
         const unsigned run = space.rank > 1 ? quad / run_quads : 0;
         const unsigned level = (quad - run * run_quads) * 4;
         const Offsets shift = moved(locate<1>(space, run, Offsets{}), space.strides[0], level);
-        return {shift, quad < quads ? space.sizes[0] - level : 0};
+        return {shift, level, quad < quads ? space.sizes[0] - level : 0};
     }
 };
 
@@ -62,7 +74,7 @@ struct RowLoader {
     typedef COMPUTE Compute;
     typedef Offsets Line;
 
-    const InMemory<A_STORAGE>* data;
+    const A_STORAGE* data;
     const Space& rows;
     const Depth& depth;
     const Access& access;
@@ -86,11 +98,27 @@ struct RowLoader {
 #pragma unroll
             for (unsigned k = 0; k < 4 * N; ++k) {
                 const Offsets from = moved(moved(lines[k / 4], place.shift, 1), depth.space.strides[0], k % 4);
-                if (k % 4 < place.levels && access.is_inside(from)) to[k / 4].at[k % 4] = data[from.at[A]];
+                if (k % 4 < place.levels && access.is_inside(from)) to[k / 4].at[k % 4] = Compute(data[from.at[A]]);
             }
         }
     }
 };
+
+// Decodes `N` levels of four columns, which are all in one word of the run that starts at `run`.
+template <class Codes, unsigned N, class Compute, class Word>
+__device__ void decode(Quad<Compute> (&to)[N], const Word* run, int stride, unsigned level) {
+    const Quad<Word> words = load_quad<Word>(run + int(Codes::HEADER + level / Codes::PER_WORD) * stride);
+    const Quad<Word> scales = load_quad<Word>(run);
+    const Quad<Word> zeros = load_quad<Word>(run + int(Codes::HEADER - 1) * stride);
+#pragma unroll
+    for (unsigned k = 0; k < 4; ++k) {
+        const Word header[] = {scales.at[k], zeros.at[k]};
+        const Codes codes(header, 1);
+        const Word word = words.at[k] >> level % Codes::PER_WORD * (32 / Codes::PER_WORD);
+#pragma unroll
+        for (unsigned i = 0; i < N; ++i) to[i].at[k] = codes.code(word, i) * codes.scale;
+    }
+}
 
 // B's loader on a GPU.
 struct ColumnLoader {
@@ -102,7 +130,7 @@ struct ColumnLoader {
         int left;
     };
 
-    const InMemory<B_STORAGE>* data;
+    const B_STORAGE* data;
     const Columns& columns;
     const Depth& depth;
     const Access& access;
@@ -120,7 +148,10 @@ struct ColumnLoader {
         const unsigned skipped = level % 4;
         const int stride = depth.space.strides[0].at[B];
         const int first = line.offset + place.shift.at[B] + int(skipped) * stride;
-        if (access.is_b_aligned) {
+        if constexpr (Decoder::IS_SCALED) {
+            const unsigned in_run = place.earlier + skipped;
+            if (line.left > 0) decode<Decoder>(to, data + (first - int(in_run) * stride), stride, in_run);
+        } else if (access.is_b_aligned) {
 #pragma unroll
             for (unsigned i = 0; i < N; ++i) {
                 if (skipped + i < place.levels && line.left > 0)
@@ -130,7 +161,7 @@ struct ColumnLoader {
 #pragma unroll
             for (int k = 0; k < int(4 * N); ++k) {
                 if (skipped + k / 4 >= place.levels || k % 4 >= line.left) continue;
-                to[k / 4].at[k % 4] = data[first + k / 4 * stride + k % 4 * columns.strides.at[B]];
+                to[k / 4].at[k % 4] = Compute(data[first + k / 4 * stride + k % 4 * columns.strides.at[B]]);
             }
         }
     }
@@ -138,7 +169,7 @@ struct ColumnLoader {
 
 // The loader of either operand on a CPU, where A has been padded in memory. `locate_line` gives a line's offset.
 template <class Element, int OPERAND, class LocateLine> struct PanelLoader {
-    typedef InMemory<Element> Storage;
+    typedef Element Storage;
     typedef COMPUTE Compute;
 
     const Storage* data;
@@ -158,12 +189,12 @@ template <class Out, class Finish> struct Epilogue {
     Offsets corner;
     Finish finish;
 
-    __device__ void store(unsigned row, unsigned column, ACCUMULATOR sum) const {
-        const Offsets offsets = moved(locate(rows, row, corner), columns.strides, column);
+    __device__ void store(unsigned row, unsigned column, Accumulator sum) const {
+        const Offsets offsets = moved(locate(rows, row, corner), lane_strides(columns.strides), column);
         out[offsets.at[0]] = finish(sum, offsets);
     }
 
-    __device__ void store(unsigned row, unsigned column, Quad<ACCUMULATOR> sums) const {
+    __device__ void store(unsigned row, unsigned column, Quad<Accumulator> sums) const {
         const Offsets at_row = locate(rows, row, corner);
         // Columns past the last repeat the first. With no branch between them, the four wait for their operands
         // together.
@@ -189,7 +220,7 @@ __device__ Epilogue<Out, Finish> epilogue_of(
 
 #define PRODUCT_PARAMETERS \
     Space batches, Space rows, Space levels, Columns columns, Access access, Offsets start, Words words, PARAMETERS
-#define FINISH [&](ACCUMULATOR sum, const Offsets& offsets) { return finish(sum, offsets, words, ARGUMENTS); }
+#define FINISH [&](Accumulator sum, const Offsets& offsets) { return finish(sum, offsets, words, ARGUMENTS); }
 
 template <unsigned DOWN, unsigned ACROSS>
 __global__ void __launch_bounds__(TILE_THREADS, 2) product_tiles(PRODUCT_PARAMETERS) {
@@ -199,7 +230,7 @@ __global__ void __launch_bounds__(TILE_THREADS, 2) product_tiles(PRODUCT_PARAMET
     const Depth depth(levels);
     const RowLoader a = {A_DATA, rows, depth, access, corner};
     const ColumnLoader b = {B_DATA, columns, depth, access, corner.at[B]};
-    multiply_tiles<ACCUMULATOR>(tile, depth.quads, a, b, epilogue_of(out, rows, columns, corner, FINISH));
+    multiply_tiles<Accumulator>(tile, depth.quads, a, b, epilogue_of(out, rows, columns, corner, FINISH));
 }
 
 template <unsigned SIDE> __global__ void __launch_bounds__(SLICE_THREADS, 2) product_slices(PRODUCT_PARAMETERS) {
@@ -209,19 +240,46 @@ template <unsigned SIDE> __global__ void __launch_bounds__(SLICE_THREADS, 2) pro
     const Depth depth(levels);
     const RowLoader a = {A_DATA, rows, depth, access, corner};
     const ColumnLoader b = {B_DATA, columns, depth, access, corner.at[B]};
-    multiply_slices<ACCUMULATOR>(tile, depth.quads, a, b, epilogue_of(out, rows, columns, corner, FINISH));
+    multiply_slices<Accumulator>(tile, depth.quads, a, b, epilogue_of(out, rows, columns, corner, FINISH));
 }
 
-template <unsigned HEIGHT, unsigned WIDTH> __global__ void __launch_bounds__(WIDTH) product_panels(PRODUCT_PARAMETERS) {
-    const auto panel = Tile<HEIGHT, WIDTH>::down_first(rows.len, columns.len);
+template <unsigned WIDTH> __global__ void __launch_bounds__(ROW_THREADS) product_rows(PRODUCT_PARAMETERS) {
+    const auto tile = Tile<1, WIDTH>::down_first(rows.len, columns.len);
+    if (tile.batch >= batches.len) return;
+    const Offsets corner = locate(batches, tile.batch, start);
+    const Depth depth(levels);
+    const RowLoader a = {A_DATA, rows, depth, access, corner};
+    const ColumnLoader b = {B_DATA, columns, depth, access, corner.at[B]};
+    multiply_row<Accumulator>(tile, depth.quads, a, b, epilogue_of(out, rows, columns, corner, FINISH));
+}
+
+// The loaders of a CPU's block. Rows past the last repeat it.
+#define PANEL_LOADERS(corner, left) \
+    const auto locate_row = [&](unsigned row) { return locate(rows, min(row, rows.len - 1), corner).at[A]; }; \
+    const auto locate_column = [&](unsigned column) { \
+        return corner.at[B] + columns.offset_in_strips(left, column - left); \
+    }; \
+    const PanelLoader<A_STORAGE, A, decltype(locate_row)> a = {A_DATA, levels, locate_row}; \
+    const PanelLoader<B_STORAGE, B, decltype(locate_column)> b = {B_DATA, levels, locate_column}
+
+template <unsigned WIDTH> __global__ void __launch_bounds__(WIDTH) product_panels(PRODUCT_PARAMETERS) {
+    const auto panel = Tile<1, WIDTH>::down_first(rows.len, columns.len);
     // B has no memory for the columns past its last.
     if (panel.batch >= batches.len || threadIdx.x >= columns.len - panel.left) return;
     const Offsets corner = locate(batches, panel.batch, start);
-    // Rows past the last repeat it.
-    const auto locate_row = [&](unsigned row) { return locate(rows, min(row, rows.len - 1), corner).at[A]; };
-    const auto locate_column = [&](unsigned column) { return corner.at[B] + columns.offset_in_b(column); };
-    const PanelLoader<A_STORAGE, A, decltype(locate_row)> a = {A_DATA, levels, locate_row};
-    const PanelLoader<B_STORAGE, B, decltype(locate_column)> b = {B_DATA, levels, locate_column};
+    PANEL_LOADERS(corner, panel.left);
     const auto epilogue = epilogue_of(out, rows, columns, corner, FINISH);
-    multiply_panels<ACCUMULATOR>(panel, levels.runs, levels.sizes[0], a, b, epilogue);
+    multiply_panels<Accumulator, Decoder>(panel, levels.runs, levels.sizes[0], a, b, epilogue);
+}
+
+template <unsigned WIDTH> __global__ void __launch_bounds__(WIDTH) product_strips(PRODUCT_PARAMETERS) {
+    const unsigned height = access.turns * PANEL_ROWS;
+    const auto block = Tile<1, WIDTH>::down_first((rows.len - 1) / height + 1, columns.len);
+    if (block.batch >= batches.len) return;
+    const Offsets corner = locate(batches, block.batch, start);
+    PANEL_LOADERS(corner, block.left);
+    const unsigned top = block.top * height;
+    multiply_strips<Accumulator, Decoder>(
+        top, min(height, rows.len - top), block.left, columns.len - block.left, levels.runs, levels.sizes[0], a, b,
+        epilogue_of(out, rows, columns, corner, FINISH));
 }

@@ -4,15 +4,19 @@ use std::fmt;
 
 use gpu_core::ScalarType;
 
-use super::Planned;
+use super::{Planned, Size};
 
 /// A function of one element of each argument. None traps, and integers wrap.
+///
+/// 16-bit floats are for storage: they can be copied, selected and cast, and are calculated with as `f32`.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Function {
     /// Its argument.
     Copy,
     /// Its argument as another type.
     Cast(ScalarType),
+    /// Its argument's bits as another type of the same size.
+    Bitcast(ScalarType),
     /// `a + b`.
     Add,
     /// `a - b`.
@@ -61,6 +65,12 @@ pub enum Function {
     BitOr,
     /// `a ^ b`.
     BitXor,
+    /// `a << b`, which is 0 unless `b` is a bit of the type.
+    ShiftLeft,
+    /// `a >> b`, which leaves only the sign unless `b` is a bit of the type.
+    ShiftRight,
+    /// Of a counter and a key, both `u32`: a random `f32` that is over 0 and under 1.
+    Random,
     /// `condition ? a : b`.
     Select,
     /// Of an index that may count from the end, and a size: the index from the start, or -1 if it is out of range.
@@ -77,8 +87,10 @@ pub enum Fault {
     /// An index is out of range.
     Index {
         /// The size of the axis.
-        size: usize,
+        size: Size,
     },
+    /// The data breaks a rule, as this clause says.
+    Invalid(&'static str),
     /// An integer is divided by zero.
     Division,
 }
@@ -100,7 +112,11 @@ impl Function {
             return Err(format!("it cannot combine {first} with {other}"));
         }
         let is_allowed = match self {
-            Copy | Cast(_) | Equal | Select | Check(_) => true,
+            Copy | Cast(_) | Select | Check(_) => true,
+            Bitcast(to) => to.size() == first.size(),
+            _ if matches!(first, ScalarType::F16 | ScalarType::BF16) => false,
+            Equal => true,
+            ShiftLeft | ShiftRight => !first.is_float() && first != ScalarType::Bool,
             Floor | Ceil | Round | Sqrt | IsNan | Math(_) => first.is_float(),
             BitAnd | BitOr | BitXor => !first.is_float(),
             _ => first != ScalarType::Bool,
@@ -109,7 +125,8 @@ impl Function {
             return Err(format!("it cannot take {first}"));
         }
         Ok(match self {
-            Cast(to) => to,
+            Cast(to) | Bitcast(to) => to,
+            Random => ScalarType::F32,
             Equal | Less | LessEqual | IsNan => ScalarType::Bool,
             WrapIndex => ScalarType::I32,
             _ => first,
@@ -121,6 +138,10 @@ impl Function {
             Self::Math(name) => return name.to_owned(),
             Self::Check(_) => return "check".to_owned(),
             Self::Cast(to) => return format!("op::cast<{}>", to.cpp_name()),
+            Self::Bitcast(to) => return format!("op::bitcast<{}>", to.cpp_name()),
+            Self::ShiftLeft => "shift_left",
+            Self::ShiftRight => "shift_right",
+            Self::Random => "random",
             Self::Copy => "copy",
             Self::Add => "add",
             Self::Subtract => "subtract",
@@ -157,6 +178,7 @@ impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Index { size } => write!(f, "an index is out of range for an axis of size {size}"),
+            Self::Invalid(problem) => f.write_str(problem),
             Self::Division => f.write_str("an integer is divided by zero"),
         }
     }

@@ -1,12 +1,14 @@
 //! Views, which say how coordinates relate, and layouts, which say where elements lie.
 
+use super::Size;
+
 /// A coordinate in a source, as `start` plus a step for each of some axes of its view.
 #[derive(Debug, Clone, Default)]
 pub struct Coordinate {
     /// Where it is at the view's first place.
-    pub start: i64,
+    pub start: Size,
     /// Each axis of the view that moves it, and by how much.
-    pub steps: Vec<(usize, i64)>,
+    pub steps: Vec<(usize, Size)>,
 }
 
 /// A coordinate for each axis of a source. This covers transposes, slices, broadcasts, diagonals and windows.
@@ -14,28 +16,48 @@ pub struct Coordinate {
 pub struct View(pub Vec<Coordinate>);
 
 /// Where the elements of a shape lie in a buffer.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone)]
 pub struct Layout {
     /// The index of the first.
+    pub offset: Size,
+    /// For each axis, the elements from one place to the next.
+    pub strides: Vec<Size>,
+}
+
+/// A [`Layout`] in one run.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Strides {
+    /// The index of the first element.
     pub offset: i64,
     /// For each axis, the elements from one place to the next.
-    pub strides: Vec<i64>,
+    pub steps: Vec<i64>,
 }
 
 impl Coordinate {
     /// Follows `axis`.
     pub fn of(axis: usize) -> Self {
-        Self { start: 0, steps: vec![(axis, 1)] }
+        Self::stepping(Size::ZERO, axis, Size::ONE)
     }
 
-    /// Follows `axis`, or stays at 0 in a source whose `size` is 1.
-    pub fn broadcast(axis: usize, size: usize) -> Self {
-        Self { start: 0, steps: vec![(axis, (size != 1).into())] }
+    /// Moves by `step` along one axis.
+    pub fn stepping(start: impl Into<Size>, axis: usize, step: impl Into<Size>) -> Self {
+        Self { start: start.into(), steps: vec![(axis, step.into())] }
+    }
+
+    /// Stays at one place.
+    pub fn at(place: impl Into<Size>) -> Self {
+        Self { start: place.into(), steps: Vec::new() }
+    }
+
+    /// Follows `axis`, whose size is `to`, or stays at 0 in a source whose size `from` is 1.
+    pub fn broadcast(axis: usize, from: Size, to: Size) -> Self {
+        let always_follows = from.is(to) && !from.is(1);
+        Self::stepping(0, axis, if always_follows { Size::ONE } else { from.unless_one() })
     }
 
     /// The coordinate as a layout over a view of `rank` axes.
     pub fn layout(&self, rank: usize) -> Layout {
-        Layout { offset: 0, strides: vec![1] }.viewed(&View(vec![self.clone()]), rank)
+        Layout { offset: Size::ZERO, strides: vec![Size::ONE] }.viewed(&View(vec![self.clone()]), rank)
     }
 }
 
@@ -45,9 +67,10 @@ impl View {
         Self(axes.into_iter().map(Coordinate::of).collect())
     }
 
-    /// A source of shape `from`, broadcast to `rank` axes.
-    pub fn broadcast(from: &[usize], rank: usize) -> Self {
-        Self((rank - from.len()..).zip(from).map(|(axis, &size)| Coordinate::broadcast(axis, size)).collect())
+    /// A source of shape `from`, broadcast to the shape `to`.
+    pub fn broadcast(from: &[Size], to: &[Size]) -> Self {
+        let axes = to.len() - from.len()..;
+        Self(axes.zip(from).map(|(axis, &size)| Coordinate::broadcast(axis, size, to[axis])).collect())
     }
 
     /// The axes of the view that move along these axes of the source, in that order.
@@ -64,63 +87,88 @@ impl View {
 
 impl Layout {
     /// With no gaps. `order` has every axis, from the outermost in memory to the innermost.
-    pub fn dense(shape: &[usize], order: &[usize]) -> Self {
-        let mut strides = vec![0; shape.len()];
-        let mut stride = 1i64;
+    pub fn dense(shape: &[Size], order: &[usize]) -> Self {
+        let mut strides = vec![Size::ZERO; shape.len()];
+        let mut stride = Size::ONE;
         for &axis in order.iter().rev() {
             strides[axis] = stride;
-            stride = stride.saturating_mul(shape[axis].max(1) as i64);
+            stride = stride * shape[axis];
         }
-        Self { offset: 0, strides }
+        Self { offset: Size::ZERO, strides }
     }
 
     /// With no gaps, and the last axis innermost.
-    pub fn row_major(shape: &[usize]) -> Self {
+    pub fn row_major(shape: &[Size]) -> Self {
         Self::dense(shape, &Vec::from_iter(0..shape.len()))
     }
 
-    /// The same elements through a view of `rank` axes. The stride of an axis with under two elements is never used, and may wrap.
+    /// Whether in every run it has no gaps, and its last axis innermost. It may start anywhere.
+    pub fn is_row_major(&self, shape: &[Size]) -> bool {
+        let wanted = Self::row_major(shape).strides;
+        (0..shape.len()).all(|axis| shape[axis].is(1) || self.strides[axis].is(wanted[axis]))
+    }
+
+    /// The same elements through a view of `rank` axes. The stride of an axis with under two elements is never used.
     pub fn viewed(&self, view: &View, rank: usize) -> Self {
-        let mut viewed = Self { offset: self.offset, strides: vec![0; rank] };
+        let mut viewed = Self { offset: self.offset, strides: vec![Size::ZERO; rank] };
         for (Coordinate { start, steps }, &stride) in view.0.iter().zip(&self.strides) {
-            viewed.offset = viewed.offset.wrapping_add(start.wrapping_mul(stride));
+            viewed.offset += *start * stride;
             for &(axis, step) in steps {
-                viewed.strides[axis] = viewed.strides[axis].wrapping_add(step.wrapping_mul(stride));
+                viewed.strides[axis] += step * stride;
             }
         }
         viewed
     }
 
-    /// The elements of the shape `from`, broadcast to `rank` axes.
-    pub fn broadcast(&self, from: &[usize], rank: usize) -> Self {
-        self.viewed(&View::broadcast(from, rank), rank)
+    /// The elements of the shape `from`, broadcast to the shape `to`.
+    pub fn broadcast(&self, from: &[Size], to: &[Size]) -> Self {
+        self.viewed(&View::broadcast(from, to), to.len())
     }
 
-    /// The same elements under another shape, if that needs no copy.
-    pub fn reshaped(&self, from: &[usize], to: &[usize]) -> Option<Self> {
-        if from.contains(&0) {
-            return Some(Self::row_major(to));
+    /// The same elements under another shape with as many, if that needs no copy.
+    pub fn reshaped(&self, from: &[Size], to: &[Size]) -> Option<Self> {
+        if self.is_row_major(from) {
+            return Some(Self { offset: self.offset, ..Self::row_major(to) });
         }
+        self.regrouped(from, to, |size| size.is(1)).or_else(|| {
+            // Saving a copy is worth a plan of its own, as for one token.
+            let layout = self.regrouped(from, to, |size| size.now() == 1)?;
+            for size in from.iter().chain(to).filter(|size| size.now() == 1) {
+                size.pin();
+            }
+            Some(layout)
+        })
+    }
+
+    fn regrouped(&self, from: &[Size], to: &[Size], is_one: fn(Size) -> bool) -> Option<Self> {
         // Runs of evenly spaced elements, each a size and a stride. A new axis has to lie within one.
-        let mut runs: Vec<(usize, i64)> = Vec::new();
-        for (&size, &stride) in from.iter().zip(&self.strides).filter(|(size, _)| **size > 1) {
+        let mut runs: Vec<(Size, Size)> = Vec::new();
+        for (&size, &stride) in from.iter().zip(&self.strides).filter(|(size, _)| !is_one(**size)) {
             match runs.last_mut() {
-                Some(outer) if outer.1 == stride * size as i64 => *outer = (outer.0 * size, stride),
+                Some(outer) if outer.1.is(stride * size) => *outer = (outer.0 * size, stride),
                 _ => runs.push((size, stride)),
             }
         }
-        let mut strides = vec![0; to.len()];
-        for (&size, stride) in to.iter().zip(&mut strides).rev().filter(|(size, _)| **size > 1) {
-            let (left, inner) = runs.pop().filter(|(left, _)| left % size == 0)?;
+        let mut strides = vec![Size::ZERO; to.len()];
+        for (&size, stride) in to.iter().zip(&mut strides).rev().filter(|(size, _)| !is_one(**size)) {
+            let (len, inner) = runs.pop()?;
+            let left = len.exact_quotient(size)?;
             *stride = inner;
-            runs.extend((left > size).then_some((left / size, inner * size as i64)));
+            runs.extend((!left.is(1)).then(|| (left, inner * size)));
         }
         Some(Self { offset: self.offset, strides })
     }
 
+    /// Its values, which the plan then requires of every run.
+    pub fn pin(&self) -> Strides {
+        Strides { offset: self.offset.pin(), steps: self.strides.iter().map(|stride| stride.pin()).collect() }
+    }
+}
+
+impl Strides {
     /// Whether every element of the shape is among the first `len`.
     pub fn fits(&self, shape: &[usize], len: usize) -> bool {
-        let spans = shape.iter().zip(&self.strides).map(|(&size, &stride)| (size as i128 - 1) * i128::from(stride));
+        let spans = shape.iter().zip(&self.steps).map(|(&size, &stride)| (size as i128 - 1) * i128::from(stride));
         let reach = |side: fn(i128, i128) -> i128| {
             i128::from(self.offset) + spans.clone().map(|span| side(span, 0)).sum::<i128>()
         };
@@ -128,12 +176,12 @@ impl Layout {
     }
 
     /// The offset of each element, in row-major order.
-    pub fn offsets<'a>(&'a self, shape: &'a [usize]) -> impl Iterator<Item = i64> + 'a {
+    pub fn offsets(self, shape: Vec<usize>) -> impl Iterator<Item = i64> {
         let mut place = vec![0; shape.len()];
         let mut next = self.offset;
         (0..shape.iter().product()).map(move |_: usize| {
             let offset = next;
-            for ((at, &size), &stride) in place.iter_mut().zip(shape).zip(&self.strides).rev() {
+            for ((at, &size), &stride) in place.iter_mut().zip(&shape).zip(&self.steps).rev() {
                 if *at + 1 < size {
                     *at += 1;
                     next += stride;

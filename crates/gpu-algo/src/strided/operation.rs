@@ -1,113 +1,150 @@
-//! Gathers one launch's operands and terms, and checks that it stays inside its buffers.
+//! Gathers one launch's operands and terms, and what has to hold for it to stay inside its buffers.
 
 use std::fmt::{Display, Write};
+use std::sync::Arc;
 
-use gpu_core::{Launch, ScalarType};
+use gpu_core::ScalarType;
 
-use super::space::Space;
+use super::space::{Block, Frame, SHORT_RUN};
+use super::step::{Arguments, Reader};
 use super::terms::{Origin, Terms};
-use super::{Fault, Function, Kernel, Layout, MAX_LEN, Planned, Step, Target, Term, in_memory};
+use super::{Fault, Function, Kernel, Layout, Planned, Size, Step, Target, Term};
 use crate::family::Family;
 use crate::kernel::{File, Unit, embed};
 
 /// Operations whose spaces have up to this many axes share their kernels.
 const MIN_RANK: usize = 3;
-/// WebGPU compiles another shader for a grid that is over 65,535 wide, so a wider one is folded into rows.
-const GRID_WIDTH: usize = 1 << 15;
 
 /// A tensor in one of the caller's buffers.
 #[derive(Debug, Clone)]
 pub struct Operand {
     /// The caller's number for the buffer.
     pub buffer: usize,
-    /// The type of its elements, which the buffer holds [as a device does](in_memory).
+    /// The type of its elements.
     pub element: ScalarType,
+    /// Whether those are 8-bit integers that take 4 bits each, the low half of a byte first. Such are only read.
+    pub is_nibbles: bool,
     /// The elements of the whole buffer.
-    pub len: usize,
+    pub len: Size,
     /// Where the element for each place of the domain is.
     pub layout: Layout,
 }
 
-/// An axis of a gather's data, along which an index picks.
+/// An axis of a gather's data or a scatter's result, along which an index picks.
 #[derive(Debug, Clone, Copy)]
 pub struct Pick {
     /// The index, as an `i32`.
     pub index: Term,
     /// The size of the axis.
-    pub size: usize,
+    pub size: Size,
     /// The elements from one index to the next.
-    pub stride: i64,
+    pub stride: Size,
 }
 
-/// How a block shares out its work: `results` side by side, each computed by `sharers` threads, and `items` in turn.
-#[derive(Clone, Copy)]
-pub(super) struct Block {
-    pub(super) results: usize,
-    pub(super) sharers: usize,
-    pub(super) items: usize,
+/// Says that a layout, over a shape, stays among the first `len` elements.
+pub(super) struct Reach {
+    pub(super) layout: Layout,
+    pub(super) shape: Vec<Size>,
+    pub(super) len: Size,
 }
 
-/// What a family adds to an operation, to make it a step.
-pub(super) struct Shape {
+/// A word of the kernel's `Words`.
+enum Word {
+    Bits(u32),
+    /// The half of a size that starts at this bit.
+    Half(Size, u32),
+}
+
+/// The kernels that a family has for an operation.
+pub(super) struct Template {
     pub(super) file: File,
-    pub(super) family: Family,
-    pub(super) alternative: Option<Family>,
-    /// The kernel's first arguments, and the ones after those.
-    pub(super) spaces: Vec<Space>,
-    pub(super) values: Vec<Vec<u32>>,
+    pub(super) families: Vec<Family>,
+    /// The most axes that any of its spaces has.
+    pub(super) rank: usize,
     pub(super) block: Block,
-    pub(super) blocks: usize,
+    /// The axes that neighbouring threads walk, the innermost last.
+    pub(super) lanes: Vec<usize>,
 }
 
 /// A launch that is being planned. The [module's documentation](super) has an example.
 pub struct Operation {
     pub(super) target: Target,
-    pub(super) domain: Vec<usize>,
+    pub(super) domain: Vec<Size>,
     /// Each operand over the domain. The first is the output.
     pub(super) layouts: Vec<Layout>,
     /// The operands that have memory, each with its index among `layouts`.
     pointers: Vec<(usize, Operand)>,
+    pub(super) reaches: Vec<Reach>,
     pub(super) terms: Terms,
-    /// The scalars, as the kernel's `Words`.
-    words: Vec<u32>,
+    words: Vec<Word>,
     faults: Vec<Fault>,
+    is_tailored: bool,
     /// The text of `shape.h` and of `terms.h`.
     macros: String,
     pub(super) functions: String,
 }
 
+impl Operand {
+    /// The type that its buffer is an array of.
+    fn cpp_name(&self) -> String {
+        let element = self.element.cpp_name();
+        if self.is_nibbles { format!("Nibbles<{element}>") } else { element.to_owned() }
+    }
+}
+
 impl Operation {
     /// Starts an operation that writes `out`.
-    pub fn new(target: Target, domain: Vec<usize>, out: Operand) -> Planned<Self> {
+    pub fn new(target: Target, domain: Vec<Size>, out: Operand) -> Self {
         let mut operation = Self {
             target,
             domain,
             layouts: Vec::new(),
             pointers: Vec::new(),
+            reaches: Vec::new(),
             terms: Terms::default(),
             words: Vec::new(),
             faults: Vec::new(),
+            is_tailored: false,
             macros: String::new(),
             functions: String::new(),
         };
-        operation.add_operand(out, &[])?;
-        Ok(operation)
+        operation.add_operand(out, &[]);
+        operation
+    }
+
+    /// Lets a CPU's kernel be compiled for the strides between neighbouring threads, where those are always 0 or 1.
+    ///
+    /// It is then faster, but another plan of the same operation may need another kernel.
+    pub fn tailor(&mut self) {
+        self.is_tailored = self.target == Target::Host;
     }
 
     /// An operand's element.
-    pub fn load(&mut self, operand: Operand) -> Planned<Term> {
+    pub fn load(&mut self, operand: Operand) -> Term {
         let element = operand.element;
-        let index = self.add_operand(operand, &[])?;
-        Ok(self.terms.add(Origin::Load(index), element, Vec::new()))
+        let index = self.add_operand(operand, &[]);
+        self.terms.add(Origin::Load(index), element, Vec::new())
+    }
+
+    /// The offset that a layout gives each place, as an `i32`. So it may be a coordinate, or a count of places.
+    pub fn index(&mut self, layout: Layout) -> Term {
+        self.layouts.push(layout);
+        self.terms.add(Origin::Index(self.layouts.len() - 1), ScalarType::I32, Vec::new())
     }
 
     /// A number that is the same everywhere, given by its bits. It is an argument, so it is not compiled in.
     pub fn scalar(&mut self, ty: ScalarType, bits: u64) -> Term {
+        self.add_words(ty, [Word::Bits(bits as u32), Word::Bits((bits >> 32) as u32)])
+    }
+
+    /// The same for an integer that may change from run to run.
+    pub fn size(&mut self, ty: ScalarType, size: Size) -> Term {
+        self.add_words(ty, [Word::Half(size, 0), Word::Half(size, 32)])
+    }
+
+    fn add_words(&mut self, ty: ScalarType, words: [Word; 2]) -> Term {
         let first_word = self.words.len();
-        self.words.push(bits as u32);
-        if ty.size() == 8 {
-            self.words.push((bits >> 32) as u32);
-        }
+        self.words.extend(words.into_iter().take(ty.size().div_ceil(4)));
         self.terms.add(Origin::Scalar(first_word), ty, Vec::new())
     }
 
@@ -132,50 +169,46 @@ impl Operation {
     }
 
     /// The element of `data` that the indices pick, or `outside` if any is out of range.
-    pub fn gather(&mut self, data: Operand, outside: Term, picks: &[Pick]) -> Planned<Term> {
+    pub fn gather(&mut self, data: Operand, outside: Term, picks: &[Pick]) -> Term {
         let element = data.element;
-        let index = self.add_operand(data, picks)?;
-        let mut arguments = vec![outside];
+        let index = self.add_operand(data, picks);
+        let arguments = [vec![outside], self.pick_terms(picks)].concat();
+        self.terms.add(Origin::Gather(index), element, arguments)
+    }
+
+    /// The index, the size and the stride of each pick.
+    pub(super) fn pick_terms(&mut self, picks: &[Pick]) -> Vec<Term> {
+        let mut terms = Vec::new();
         for pick in picks {
-            let size = self.scalar(ScalarType::I32, pick.size as u64);
-            let stride = self.scalar(ScalarType::I32, pick.stride as u64);
-            arguments.extend([pick.index, size, stride]);
+            terms.extend([pick.index, self.size(ScalarType::I32, pick.size), self.size(ScalarType::I32, pick.stride)]);
         }
-        Ok(self.terms.add(Origin::Gather(index), element, arguments))
+        terms
     }
 
     /// Stores `value` at each place. `order` has the domain's axes, from the outermost in memory to the innermost.
-    pub fn map(mut self, value: Term, order: &[usize]) -> Planned<Step> {
+    pub fn map(mut self, value: Term, order: &[usize]) -> Step {
         let tuning = self.target.tuning();
         let block = Block { results: tuning.strided_map_block, sharers: 1, items: tuning.strided_map_items };
         self.functions = self.terms.print_element(value);
-        let (space, blocks) = self.places(order, block);
-        self.into_step(Shape {
-            file: embed!("strided/map.cu"),
-            family: Family::MapStrided,
-            alternative: None,
-            spaces: vec![space],
-            values: Vec::new(),
-            block,
-            blocks,
+        let order = order.to_vec();
+        let families = vec![Family::MapStrided];
+        let template =
+            Template { file: embed!("strided/map.cu"), families, rank: order.len(), block, lanes: order.clone() };
+        self.into_step(template, move |frame| {
+            let (space, blocks) = frame.places(&order, block);
+            Ok(Arguments { kernel: 0, blocks, values: frame.words([&space])? })
         })
     }
 
     /// Adds an operand that is read over the domain and along the `picks`. Returns its index.
-    pub(super) fn add_operand(&mut self, operand: Operand, picks: &[Pick]) -> Planned<usize> {
-        let mut shape = self.domain.clone();
-        let mut reach = operand.layout.clone();
-        for pick in picks {
-            shape.push(pick.size);
-            reach.strides.push(pick.stride);
-        }
-        if !reach.fits(&shape, operand.len) {
-            return Err("a kernel would leave its buffer".to_owned());
-        }
-        Ok(self.add_unchecked_operand(operand))
+    pub(super) fn add_operand(&mut self, operand: Operand, picks: &[Pick]) -> usize {
+        let mut reach = Reach { layout: operand.layout.clone(), shape: self.domain.clone(), len: operand.len };
+        reach.extend(picks);
+        self.reaches.push(reach);
+        self.add_unchecked_operand(operand)
     }
 
-    /// Adds an operand whose reach the caller has checked.
+    /// Adds an operand whose reach the caller adds.
     pub(super) fn add_unchecked_operand(&mut self, operand: Operand) -> usize {
         let index = self.layouts.len();
         self.layouts.push(operand.layout.clone());
@@ -183,37 +216,26 @@ impl Operation {
         index
     }
 
+    /// The type of the output's elements.
+    pub(super) fn out_type(&self) -> ScalarType {
+        self.pointers[0].1.element
+    }
+
     pub(super) fn define(&mut self, name: &str, value: impl Display) {
         _ = writeln!(self.macros, "#define {name} {value}");
     }
 
-    /// These axes of the domain, the innermost last. Every operand has been added.
-    pub(super) fn space(&self, axes: &[usize]) -> Space {
-        Space::new(&self.domain, axes, &self.layouts)
-    }
-
-    /// The space of these axes, and the blocks that `for_own_places` in `operation.cuh` needs for it.
-    pub(super) fn places(&self, axes: &[usize], block: Block) -> (Space, usize) {
-        let space = self.space(axes);
-        let places = block.results * block.items;
-        if self.target.tuning().follows_runs == 0 {
-            let blocks = space.len().div_ceil(places);
-            return (space, blocks);
-        }
-        let space = space.with_long_runs();
-        let blocks = space.runs() * space.run().div_ceil(places);
-        (space, blocks)
-    }
-
-    /// The kernel takes the spaces, the values, the operands' starts, the scalars, and then the pointers.
-    pub(super) fn into_step(mut self, shape: Shape) -> Planned<Step> {
-        let Shape { file, family, alternative, spaces, values, block, blocks } = shape;
-        if spaces.iter().any(|space| space.len() > MAX_LEN) {
-            return Err(format!("it would sum over more than {MAX_LEN} elements"));
-        }
-        let rank = spaces.iter().map(|space| space.rank).fold(MIN_RANK, usize::max);
+    /// The kernel takes what `arrange` gives, then the operands' starts, the scalars and the pointers.
+    pub(super) fn into_step(
+        mut self,
+        template: Template,
+        arrange: impl Fn(&Frame<'_>) -> Planned<Arguments> + Send + Sync + 'static,
+    ) -> Step {
+        let Template { file, families, rank, block, lanes } = template;
+        let lane_axis = self.define_lane_strides(&lanes);
+        let rank = rank.max(MIN_RANK);
         // C++ has no empty arrays.
-        self.words.resize(self.words.len().max(1), 0);
+        self.words.resize_with(self.words.len().max(1), || Word::Bits(0));
         self.define("RANK", rank);
         self.define("OPERANDS", self.layouts.len());
         self.define("WORD_COUNT", self.words.len());
@@ -222,20 +244,39 @@ impl Operation {
         self.define("ITEMS", block.items);
         self.define_pointers();
 
-        let threads = family.threads(self.target.tuning());
-        let grid = (blocks.clamp(1, GRID_WIDTH) as u32, blocks.div_ceil(GRID_WIDTH).max(1) as u32);
-        let starts = self.layouts.iter().map(|layout| layout.offset as u32).collect();
-        let unit = Unit::untyped(file).including(vec![("shape.h", self.macros), ("terms.h", self.functions)]);
-        let kernel = |family| Kernel { instance: unit.kernel(family), target: self.target };
-        Ok(Step {
-            kernel: kernel(family),
-            alternative: alternative.map(kernel),
-            launch: Launch::new(grid, threads as u32),
-            is_idle: blocks == 0,
-            buffers: self.pointers.iter().map(|(_, operand)| operand.buffer).collect(),
-            faults: self.faults,
-            values: spaces.iter().map(|space| space.words(rank)).chain(values).chain([starts, self.words]).collect(),
-        })
+        let Self { target, domain, layouts, pointers, reaches, terms, words, faults, macros, functions, .. } = self;
+        let types = Vec::from_iter(terms.types().chain(pointers.iter().map(|(_, operand)| operand.element)));
+        let binder = move |reader: &Reader<'_>| {
+            if !reaches.iter().all(|reach| reach.fits(reader)) {
+                return Err("a kernel would leave its buffer".to_owned());
+            }
+            let layouts = layouts.iter().map(|layout| reader.strides(layout)).collect();
+            let frame = Frame { reader, target, domain: reader.shape(&domain), layouts, rank, lane_axis };
+            let mut arguments = arrange(&frame)?;
+            arguments.values.push(frame.layouts.iter().map(|layout| layout.offset as u32).collect());
+            arguments.values.push(words.iter().map(|word| word.bits(reader)).collect());
+            Ok(arguments)
+        };
+        Step {
+            kernels: kernels(target, file, families, &types, vec![("shape.h", macros), ("terms.h", functions)]),
+            buffers: pointers.iter().map(|(_, operand)| operand.buffer).collect(),
+            faults,
+            binder: Arc::new(binder),
+        }
+    }
+
+    /// Returns the axis that neighbouring threads then have to walk, whatever its size.
+    fn define_lane_strides(&mut self, lanes: &[usize]) -> Option<usize> {
+        const ANY: i64 = -1;
+        let innermost = lanes.iter().copied().rfind(|&axis| !self.domain[axis].is(1));
+        let is_long = |&axis: &usize| self.domain[axis].fixed().is_none_or(|size| size >= SHORT_RUN as i64);
+        let axis = innermost.filter(is_long).filter(|_| self.is_tailored);
+        let stride = |layout: &Layout| {
+            axis.and_then(|axis| layout.strides[axis].fixed()).filter(|stride| matches!(stride, 0 | 1))
+        };
+        let strides = Vec::from_iter(self.layouts.iter().map(|layout| stride(layout).unwrap_or(ANY).to_string()));
+        self.define("LANE_STRIDES", strides.join(", "));
+        axis
     }
 
     fn define_pointers(&mut self) {
@@ -243,7 +284,7 @@ impl Operation {
         let mut parameters = Vec::new();
         for (index, operand) in &self.pointers {
             let (qualifier, name) = if *index == 0 { ("", "out".to_owned()) } else { ("const ", format!("p{index}")) };
-            parameters.push(format!("{qualifier}{}* __restrict__ {name}", in_memory(operand.element).cpp_name()));
+            parameters.push(format!("{qualifier}{}* __restrict__ {name}", operand.cpp_name()));
             names.push(name);
         }
         if !self.faults.is_empty() {
@@ -252,5 +293,45 @@ impl Operation {
         }
         self.define("PARAMETERS", parameters.join(", "));
         self.define("ARGUMENTS", names.join(", "));
+    }
+}
+
+/// The instances of a file whose first generated header names these types.
+pub(super) fn kernels(
+    target: Target,
+    file: File,
+    families: Vec<Family>,
+    types: &[ScalarType],
+    mut headers: Vec<(&'static str, String)>,
+) -> Vec<Kernel> {
+    // These take a while to compile.
+    for (ty, header) in [(ScalarType::F16, "cuda_fp16.h"), (ScalarType::BF16, "cuda_bf16.h")] {
+        if types.contains(&ty) {
+            _ = writeln!(headers[0].1, "#include <{header}>");
+        }
+    }
+    let unit = Unit::untyped(file).including(headers);
+    let has_doubles = types.contains(&ScalarType::F64);
+    families.into_iter().map(|family| Kernel { instance: unit.kernel(family), target, has_doubles }).collect()
+}
+
+impl Reach {
+    /// Lets it also move along the picks.
+    pub(super) fn extend(&mut self, picks: &[Pick]) {
+        self.shape.extend(picks.iter().map(|pick| pick.size));
+        self.layout.strides.extend(picks.iter().map(|pick| pick.stride));
+    }
+
+    fn fits(&self, reader: &Reader<'_>) -> bool {
+        reader.strides(&self.layout).fits(&reader.shape(&self.shape), reader.len(self.len))
+    }
+}
+
+impl Word {
+    fn bits(&self, reader: &Reader<'_>) -> u32 {
+        match *self {
+            Self::Bits(bits) => bits,
+            Self::Half(size, first_bit) => (reader.integer(size) >> first_bit) as u32,
+        }
     }
 }

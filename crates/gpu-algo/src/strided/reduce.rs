@@ -1,11 +1,13 @@
-//! Reductions and normalizations along some axes of a domain.
+//! Reductions, scans and normalizations along some axes of a domain.
 
 use gpu_core::ScalarType;
 
-use super::operation::{Block, Shape};
-use super::{Operation, Planned, Step, Term};
+use super::operation::Template;
+use super::space::Block;
+use super::step::Arguments;
+use super::{Operation, Step, Term};
 use crate::family::Family;
-use crate::kernel::embed;
+use crate::kernel::{File, embed};
 
 /// How the elements along the folded axes become one result.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -20,6 +22,8 @@ pub enum Reduction {
     Min,
     /// Their maximum, which is NaN if any is.
     Max,
+    /// The logarithm of the sum of their exponentials.
+    LogSumExp,
     /// The index of the minimum or the maximum along the one folded axis, as an `i64`. A NaN beats any number.
     ArgExtreme {
         /// Whether it is the maximum's.
@@ -40,7 +44,7 @@ pub enum Pattern {
     Across,
 }
 
-/// What a normalization makes of each `f32`, from all those along its axes.
+/// What a normalization makes of each float, from all those along its axes.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Normalization {
     /// Its exponential's share of the sum of theirs.
@@ -52,6 +56,11 @@ pub enum Normalization {
         /// What is added to the variance before its root is taken.
         epsilon: f32,
     },
+    /// Scales them to a mean square of 1.
+    RootMeanSquare {
+        /// What is added to the mean square before its root is taken.
+        epsilon: f32,
+    },
 }
 
 impl Reduction {
@@ -60,7 +69,7 @@ impl Reduction {
     }
 
     /// The fold in `folds.cuh`.
-    fn cpp_name(self, element: ScalarType) -> String {
+    pub(super) fn cpp_name(self, element: ScalarType) -> String {
         let element = element.cpp_name();
         match self {
             Self::Sum => format!("Sum<{element}>"),
@@ -68,6 +77,7 @@ impl Reduction {
             Self::Product => format!("Product<{element}>"),
             Self::Min => format!("Min<{element}, Nans::propagate>"),
             Self::Max => format!("Max<{element}, Nans::propagate>"),
+            Self::LogSumExp => format!("LogSumExp<{element}>"),
             Self::ArgExtreme { is_max, takes_last } => {
                 format!("ArgExtreme<{element}, {is_max}, Nans::propagate, {takes_last}>")
             }
@@ -83,30 +93,48 @@ impl Operation {
         mut self,
         reduction: Reduction,
         pattern: Pattern,
-        [kept, folded]: [&[usize]; 2],
+        axes: [&[usize]; 2],
         element: Term,
         finish: Term,
-    ) -> Planned<Step> {
-        let tuning = self.target.tuning();
-        let block = match pattern {
-            Pattern::Window => Block { results: tuning.window_block, sharers: 1, items: tuning.window_items },
-            Pattern::Along => Block { results: 1, sharers: tuning.along_sharers, items: 1 },
-            Pattern::Across => Block { results: tuning.across_results, sharers: tuning.across_sharers, items: 1 },
-        };
+    ) -> Step {
+        let block = self.block_for(pattern);
         let element_type = self.terms.type_of(element);
         self.define("FOLD", reduction.cpp_name(element_type));
         self.functions = self.terms.print_element(element);
         self.functions += &self.terms.print_finish(finish, reduction.result_type(element_type));
-        let (outer, blocks) = self.places(kept, block);
-        let inner = self.space(folded);
-        self.into_step(Shape {
-            file: embed!("strided/reduce.cu"),
-            family: Family::ReduceAxes { threads: block.results * block.sharers },
-            alternative: None,
-            spaces: vec![outer, inner],
-            values: Vec::new(),
-            block,
-            blocks,
+        let family = Family::ReduceAxes { threads: block.results * block.sharers };
+        self.walk(embed!("strided/reduce.cu"), family, block, axes)
+    }
+
+    /// Stores at each place the fold of `element` from the start of `axis` up to that place.
+    pub fn scan(mut self, reduction: Reduction, pattern: Pattern, kept: &[usize], axis: usize, element: Term) -> Step {
+        let mut block = self.block_for(pattern);
+        if self.target.tuning().follows_runs != 0 {
+            block.sharers = 1;
+        }
+        self.define("FOLD", reduction.cpp_name(self.terms.type_of(element)));
+        self.functions = self.terms.print_element(element);
+        let family = Family::ScanAxis { threads: block.results * block.sharers };
+        self.walk(embed!("strided/scan.cu"), family, block, [kept, &[axis]])
+    }
+
+    pub(super) fn block_for(&self, pattern: Pattern) -> Block {
+        let tuning = self.target.tuning();
+        match pattern {
+            Pattern::Window => Block { results: tuning.window_block, sharers: 1, items: tuning.window_items },
+            Pattern::Along => Block { results: 1, sharers: tuning.along_sharers, items: 1 },
+            Pattern::Across => Block { results: tuning.across_results, sharers: tuning.across_sharers, items: 1 },
+        }
+    }
+
+    /// The step of a kernel that shares out the places of an outer space, and walks an inner one at each.
+    pub(super) fn walk(self, file: File, family: Family, block: Block, axes: [&[usize]; 2]) -> Step {
+        let [outer, inner] = axes.map(<[usize]>::to_vec);
+        let lanes = if block.results > 1 { outer.clone() } else { inner.clone() };
+        let template = Template { file, families: vec![family], rank: outer.len().max(inner.len()), block, lanes };
+        self.into_step(template, move |frame| {
+            let (outer, blocks) = frame.places(&outer, block);
+            Ok(Arguments { kernel: 0, blocks, values: frame.words([&outer, &frame.space(&inner)])? })
         })
     }
 
@@ -114,30 +142,38 @@ impl Operation {
     pub fn normalize(
         mut self,
         normalization: Normalization,
-        [kept, folded]: [&[usize]; 2],
+        pattern: Pattern,
+        axes: [&[usize]; 2],
         element: Term,
         finish: Term,
-    ) -> Planned<Step> {
-        let epsilon = match normalization {
-            Normalization::Standard { epsilon } => Some(epsilon),
-            Normalization::Softmax | Normalization::LogSoftmax => None,
+    ) -> Step {
+        let (kind, epsilon) = match normalization {
+            Normalization::Softmax => ("softmax", 0.0),
+            Normalization::LogSoftmax => ("log_softmax", 0.0),
+            Normalization::Standard { epsilon } => ("standard", epsilon),
+            Normalization::RootMeanSquare { epsilon } => ("root_mean_square", epsilon),
         };
-        self.define("IS_SOFTMAX", epsilon.is_none());
-        self.define("IS_LOGARITHMIC", normalization == Normalization::LogSoftmax);
+        let real = self.terms.type_of(element);
+        self.define("KIND", format_args!("Kind::{kind}"));
+        self.define("REAL", real.cpp_name());
         self.functions = self.terms.print_element(element);
-        self.functions += &self.terms.print_finish(finish, ScalarType::F32);
-        let outer = self.space(kept);
-        let inner = self.space(folded);
-        let blocks = if inner.len() == 0 { 0 } else { outer.len() };
-        let block = Block { results: 1, sharers: self.target.tuning().along_sharers, items: 1 };
-        self.into_step(Shape {
+        self.functions += &self.terms.print_finish(finish, real);
+        let [kept, folded] = axes.map(<[usize]>::to_vec);
+        let mut block = self.block_for(pattern);
+        block.results = block.results.min(self.target.tuning().normalize_results);
+        let template = Template {
             file: embed!("strided/normalize.cu"),
-            family: Family::Normalize,
-            alternative: None,
-            spaces: vec![outer, inner],
-            values: vec![vec![epsilon.unwrap_or(0.0).to_bits()]],
+            families: vec![Family::Normalize { threads: block.results * block.sharers }],
+            rank: kept.len().max(folded.len()),
             block,
-            blocks,
+            lanes: if block.results > 1 { kept.clone() } else { folded.clone() },
+        };
+        self.into_step(template, move |frame| {
+            let (outer, blocks) = frame.places(&kept, block);
+            let inner = frame.space(&folded);
+            let mut values = frame.words([&outer, &inner])?;
+            values.push(vec![epsilon.to_bits()]);
+            Ok(Arguments { kernel: 0, blocks: if inner.len() == 0 { 0 } else { blocks }, values })
         })
     }
 }

@@ -1,11 +1,37 @@
 //! The spaces of indices that kernels walk, as `Space` in `operation.cuh` has them.
 
-use super::Layout;
+use super::step::Reader;
+use super::{MAX_LEN, Planned, Strides, Target};
 
 /// Fewer elements than this leave most of a CPU's lanes idle.
-const SHORT_RUN: usize = 12;
+pub(super) const SHORT_RUN: usize = 12;
 /// How many times longer an axis has to be, to be worth walking with a stride in place of a short one.
 const MUCH_LONGER: usize = 4;
+
+/// How a block shares out its work: `results` side by side, each computed by `sharers` threads, and `items` in turn.
+#[derive(Clone, Copy)]
+pub(super) struct Block {
+    pub(super) results: usize,
+    pub(super) sharers: usize,
+    pub(super) items: usize,
+}
+
+impl Block {
+    /// For a kernel that shares out its block in a way of its own.
+    pub(super) const OWN: Self = Self { results: 1, sharers: 1, items: 1 };
+}
+
+/// An operation's domain and operands at one run's sizes.
+pub(super) struct Frame<'a> {
+    pub(super) reader: &'a Reader<'a>,
+    pub(super) target: Target,
+    pub(super) domain: Vec<usize>,
+    pub(super) layouts: Vec<Strides>,
+    /// The axes that its kernels' spaces have room for.
+    pub(super) rank: usize,
+    /// An axis that stays the innermost of its space, since the kernel is compiled for its strides.
+    pub(super) lane_axis: Option<usize>,
+}
 
 pub(super) struct Axis {
     pub(super) size: usize,
@@ -16,8 +42,36 @@ pub(super) struct Axis {
 pub(super) struct Space {
     /// From the innermost out. There is at least one, and one pass along the first is a *run*.
     pub(super) axes: Vec<Axis>,
-    /// The number of axes before any were merged, which does not depend on their sizes.
-    pub(super) rank: usize,
+}
+
+impl Frame<'_> {
+    /// These axes of the domain, the innermost last.
+    pub(super) fn space(&self, axes: &[usize]) -> Space {
+        let counts = |axis: &usize| self.domain[*axis] != 1 || self.lane_axis == Some(*axis);
+        Space::new(&self.domain, &Vec::from_iter(axes.iter().copied().filter(counts)), &self.layouts)
+    }
+
+    /// The space of these axes, and the blocks that `for_own_places` in `operation.cuh` needs for it.
+    pub(super) fn places(&self, axes: &[usize], block: Block) -> (Space, usize) {
+        let space = self.space(axes);
+        let places = block.results * block.items;
+        if self.target.tuning().follows_runs == 0 {
+            let blocks = space.len().div_ceil(places);
+            return (space, blocks);
+        }
+        let has_lane_axis = self.lane_axis.is_some_and(|axis| axes.contains(&axis));
+        let space = if has_lane_axis { space } else { space.with_long_runs() };
+        let blocks = space.runs() * space.run().div_ceil(places);
+        (space, blocks)
+    }
+
+    /// The spaces as arguments.
+    pub(super) fn words<const N: usize>(&self, spaces: [&Space; N]) -> Planned<Vec<Vec<u32>>> {
+        if spaces.iter().any(|space| space.len() > MAX_LEN) {
+            return Err(format!("it would sum over more than {MAX_LEN} elements"));
+        }
+        Ok(spaces.iter().map(|space| space.words(self.rank)).collect())
+    }
 }
 
 impl Axis {
@@ -29,10 +83,10 @@ impl Axis {
 
 impl Space {
     /// These axes of a domain, the innermost last. Neighbours that every operand crosses evenly become one.
-    pub(super) fn new(domain: &[usize], axes: &[usize], operands: &[Layout]) -> Self {
+    fn new(domain: &[usize], axes: &[usize], operands: &[Strides]) -> Self {
         let mut merged: Vec<Axis> = Vec::new();
-        for &axis in axes.iter().rev().filter(|&&axis| domain[axis] != 1) {
-            let strides: Vec<_> = operands.iter().map(|layout| layout.strides[axis]).collect();
+        for &axis in axes.iter().rev() {
+            let strides: Vec<_> = operands.iter().map(|layout| layout.steps[axis]).collect();
             match merged.last_mut() {
                 Some(inner) if inner.is_continued_by(&strides) => inner.size = inner.size.saturating_mul(domain[axis]),
                 _ => merged.push(Axis { size: domain[axis], strides }),
@@ -44,11 +98,11 @@ impl Space {
         } else if merged.iter().any(|axis| axis.size == 0) {
             merged = lone_axis(0);
         }
-        Self { axes: merged, rank: axes.len() }
+        Self { axes: merged }
     }
 
     /// Puts a longer axis innermost if that one is short. For where the order of the visits does not matter.
-    pub(super) fn with_long_runs(mut self) -> Self {
+    fn with_long_runs(mut self) -> Self {
         if self.run() < SHORT_RUN && self.axes.get(1).is_some_and(|next| next.size >= MUCH_LONGER * self.run()) {
             self.axes.swap(0, 1);
         }
@@ -73,7 +127,7 @@ impl Space {
     }
 
     /// As an argument of a kernel whose spaces have room for `rank` axes.
-    pub(super) fn words(&self, rank: usize) -> Vec<u32> {
+    fn words(&self, rank: usize) -> Vec<u32> {
         let spare_axes = rank - self.axes.len();
         let operands = self.axes[0].strides.len();
         let mut words = vec![self.axes.len() as u32, self.len() as u32, self.runs() as u32];

@@ -15,6 +15,8 @@ pub(super) enum Origin {
     Result,
     /// The operand with this index.
     Load(usize),
+    /// The offset of this operand, which has no memory.
+    Index(usize),
     /// The scalar that starts at this word of the kernel's argument.
     Scalar(usize),
     Apply(Function),
@@ -23,6 +25,8 @@ pub(super) enum Origin {
     /// An element of this operand. It takes what stands for one outside it, and then an index, a size and a stride
     /// for each axis that is picked.
     Gather(usize),
+    /// How far some picks move an offset, or -1 if an index is out of range. It takes what a gather does for them.
+    Shift,
 }
 
 struct Definition {
@@ -45,6 +49,10 @@ impl Terms {
         self.0[term.0].ty
     }
 
+    pub(super) fn types(&self) -> impl Iterator<Item = ScalarType> {
+        self.0.iter().map(|definition| definition.ty)
+    }
+
     /// Prints `element`, which gives what the family works on.
     pub(super) fn print_element(&self, root: Term) -> String {
         self.print("element(", root)
@@ -55,7 +63,7 @@ impl Terms {
         self.print(&format!("finish({} result, ", result.cpp_name()), root)
     }
 
-    fn print(&self, head: &str, root: Term) -> String {
+    pub(super) fn print(&self, head: &str, root: Term) -> String {
         let mut text = String::new();
         let result = self.type_of(root).cpp_name();
         _ = writeln!(
@@ -89,16 +97,20 @@ impl Definition {
     fn print(&self) -> String {
         let ty = self.ty.cpp_name();
         let arguments: Vec<String> = self.arguments.iter().map(|argument| format!("v{}", argument.0)).collect();
+        let picks = |arguments: &[String]| {
+            Vec::from_iter(arguments.chunks(3).map(|pick| format!("Pick{{{}}}", pick.join(", ")))).join(", ")
+        };
         match self.origin {
             Origin::Result => "result".to_owned(),
-            Origin::Load(operand) => format!("load<{ty}>(p{operand}, offsets.at[{operand}])"),
+            Origin::Load(operand) => format!("load(p{operand}, offsets.at[{operand}])"),
+            Origin::Index(operand) => format!("offsets.at[{operand}]"),
             Origin::Scalar(word) => format!("word<{ty}>(words, {word})"),
             Origin::Apply(function) => format!("{}({})", function.cpp_name(), arguments.join(", ")),
             Origin::Check(flag) => format!("check({}, faults + {flag})", arguments.join(", ")),
             Origin::Gather(operand) => {
-                let picks = arguments[1..].chunks(3).map(|pick| format!(", Pick{{{}}}", pick.join(", ")));
-                format!("gather<{ty}>(p{operand}, offsets.at[{operand}], {}{})", arguments[0], String::from_iter(picks))
+                format!("gather(p{operand}, offsets.at[{operand}], {}, {})", arguments[0], picks(&arguments[1..]))
             }
+            Origin::Shift => format!("shift_of({})", picks(&arguments)),
         }
     }
 }

@@ -152,14 +152,26 @@ impl<T: Pod> GpuBuffer<T> {
 impl<T: Pod> GpuBuffer<T> {
     /// Overwrites the buffer with `data`, which has the same length, after the work on it.
     pub fn write(&self, data: &[T]) -> Result<()> {
-        same_len(data.len(), self.len())?;
-        let (_hold, order) = self.host_turn()?;
-        self.span.allocation.check_writable()?;
-        if self.is_empty() {
+        Self::write_all(&[(self, data)])
+    }
+
+    /// Overwrites several buffers of one device, with one wait.
+    pub(crate) fn write_all(writes: &[(&Self, &[T])]) -> Result<()> {
+        let Some((first, _)) = writes.first() else { return Ok(()) };
+        let mut runs = Vec::with_capacity(writes.len());
+        for (buffer, data) in writes {
+            same_len(data.len(), buffer.len())?;
+        }
+        let (_hold, order) = first.host_turn(writes.iter().map(|(buffer, _)| *buffer))?;
+        for (buffer, data) in writes {
+            buffer.span.allocation.check_writable()?;
+            runs.extend((!data.is_empty()).then(|| (buffer.extent().address, bytemuck::cast_slice(data))));
+        }
+        if runs.is_empty() {
             return Ok(());
         }
         // SAFETY: the memory is live and writable, and exactly that long.
-        unsafe { self.gpu().engine().write_runs(&[(self.extent().address, bytemuck::cast_slice(data))], order) }
+        unsafe { first.gpu().engine().write_runs(&runs, order) }
     }
 
     /// Copies the buffer into `data`, which has the same length, once the work on it is done.
@@ -195,7 +207,7 @@ impl<T: Pod> GpuBuffer<T> {
     /// `destination` is writable for all the elements.
     #[cfg(not(target_family = "wasm"))]
     unsafe fn read_to(&self, destination: *mut T) -> Result<()> {
-        let (_hold, _) = self.host_turn()?;
+        let (_hold, _) = self.host_turn([self].into_iter())?;
         if self.is_empty() {
             return Ok(());
         }
@@ -207,16 +219,21 @@ impl<T: Pod> GpuBuffer<T> {
         timeline.trace.on_host(span, "copy", || format!("download {bytes} bytes"), read)
     }
 
-    /// Puts the host after the work on the buffer, and keeps new work off it.
-    fn host_turn(&self) -> Result<(Hold<'_>, Order)> {
+    /// Puts the host after the work on some buffers of this one's device, and keeps new work off them.
+    fn host_turn<'a>(&self, buffers: impl Iterator<Item = &'a Self> + Clone) -> Result<(Hold<'_>, Order)> {
         let timeline = self.gpu().timeline();
-        refuse_if_captured(&self.span.allocation)?;
+        if buffers.clone().any(|buffer| buffer.gpu() != self.gpu()) {
+            return Err(Error::WrongDevice);
+        }
+        let allocations = || buffers.clone().map(|buffer| &buffer.span.allocation);
+        let pending = || Vec::from_iter(allocations().flat_map(|allocation| allocation.pending()));
+        allocations().try_for_each(refuse_if_captured)?;
         // Waiting here, and not under the lock, leaves the device open to other threads.
         #[cfg(not(target_family = "wasm"))]
-        timeline.wait_for(self.span.allocation.pending())?;
+        timeline.wait_for(pending())?;
         let hold = timeline.hold()?;
-        self.span.allocation.check_live()?;
-        let pending = self.span.allocation.pending();
+        allocations().try_for_each(|allocation| allocation.check_live())?;
+        let pending = pending();
         if !pending.is_empty() && timeline.device.queues().is_none() {
             return Ok((hold, Order::AfterQueue));
         }

@@ -17,7 +17,7 @@ use crate::launch::Input;
 /// though on CUDA those that share nothing may overlap. Replays of one graph never do.
 #[derive(Clone)]
 pub struct Graph {
-    pub(super) executable: Arc<Executable>,
+    pub(crate) executable: Arc<Executable>,
     gpu: Gpu,
 }
 

@@ -73,8 +73,10 @@ pub trait Function: Any + Send + Sync {
 
     /// Compiles whatever that launch would have to compile first.
     ///
+    /// The device is not locked. Other threads may launch, free the arguments' memory or unload the module meanwhile.
+    ///
     /// # Safety
-    /// As for [`Function::launch`].
+    /// The grid and `args` are as for [`Function::launch`].
     unsafe fn prepare(&self, _launch: &Launch, _args: *const *mut c_void, _lengths: &[usize]) -> Result<()> {
         Ok(())
     }

@@ -31,6 +31,8 @@ pub(super) struct State {
     /// What each view stands for now.
     pub(super) buffers: Vec<Span>,
     pub(super) steps: Vec<Step>,
+    /// The nodes that take each input, by its id.
+    pub(super) takers: BTreeMap<u64, Vec<usize>>,
     /// The steps that have changed since the device saw them.
     pub(super) changed: BTreeSet<usize>,
     /// The device's count of exposures when the graph was scheduled, if its buffers are the same since.
@@ -70,6 +72,12 @@ impl Executable {
         let buffers: Vec<_> = views.iter().map(buffer).collect();
         let step = |node: &Node| Ok(Step { action: node.work.lower(&buffers)?, end: node.end, after: Vec::new() });
         let steps = nodes.iter().map(step).collect::<Result<_>>()?;
+        let mut takers = BTreeMap::<_, Vec<_>>::new();
+        for (index, node) in nodes.iter().enumerate() {
+            for input in node.work.inputs() {
+                takers.entry(input).or_default().push(index);
+            }
+        }
         let changed = Default::default();
         let needs = Default::default();
         let replays = Default::default();
@@ -79,6 +87,7 @@ impl Executable {
             resources,
             buffers,
             steps,
+            takers,
             changed,
             scheduled: None,
             needs,

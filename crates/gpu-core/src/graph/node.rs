@@ -1,5 +1,6 @@
 //! What a graph holds, and how that becomes a backend's step.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use gpu_source::{Error, Launch, Result, Type};
@@ -84,6 +85,13 @@ impl Work {
             }
         }
         touches
+    }
+
+    /// The ids of the inputs among its arguments, each once.
+    pub(super) fn inputs(&self) -> BTreeSet<u64> {
+        let Self::Launch { args, .. } = self else { return BTreeSet::new() };
+        let input = |arg: &Arg| if let Arg::Bytes { input: id @ 1.., .. } = *arg { Some(id) } else { None };
+        args.iter().filter_map(input).collect()
     }
 
     pub(super) fn kernel(&self) -> Option<&Kernel> {

@@ -49,16 +49,15 @@ impl Executable {
 impl State {
     /// Returns the nodes that take the input, and the value that it had.
     fn assign(&mut self, id: u64, value: &[u8]) -> (Vec<usize>, Vec<u8>) {
-        let mut changed = Vec::new();
+        let changed = self.takers.get(&id).cloned().unwrap_or_default();
         let mut old = Vec::new();
-        for (index, node) in self.nodes.iter_mut().enumerate() {
-            let Work::Launch { args, .. } = &mut node.work else { continue };
+        for &index in &changed {
+            let Work::Launch { args, .. } = &mut self.nodes[index].work else { continue };
             for arg in args {
                 if let Arg::Bytes { bytes, input, .. } = arg
                     && *input == id
                 {
                     old = std::mem::replace(bytes, value.to_vec());
-                    changed.push(index);
                 }
             }
         }

@@ -61,9 +61,28 @@ pub struct Input<T> {
 impl<T: NoUninit> Input<T> {
     /// A new input that starts as `value`.
     pub fn new(value: T) -> Self {
-        static COUNT: AtomicU64 = AtomicU64::new(1);
-        Self { id: COUNT.fetch_add(1, Ordering::Relaxed), value }
+        Self { id: new_input_id(), value }
     }
+}
+
+/// An [`Input`] whose type is known only at run time, as that of [`ByValue`] is.
+#[derive(Debug, Clone)]
+pub struct BytesInput {
+    pub(crate) id: u64,
+    /// The value that a launch takes.
+    pub bytes: Vec<u8>,
+}
+
+impl BytesInput {
+    /// A new input that starts as `bytes`.
+    pub fn new(bytes: Vec<u8>) -> Self {
+        Self { id: new_input_id(), bytes }
+    }
+}
+
+fn new_input_id() -> u64 {
+    static COUNT: AtomicU64 = AtomicU64::new(1);
+    COUNT.fetch_add(1, Ordering::Relaxed)
 }
 
 /// `input` is 0 for a plain value.
@@ -92,6 +111,12 @@ impl<T: NoUninit> Describe for T {
 impl<T: NoUninit> Describe for Input<T> {
     fn describe(&self) -> Described<'_> {
         Described(Value::Bytes { bytes: bytemuck::bytes_of(&self.value), ty: Type::of::<T>(), input: self.id })
+    }
+}
+
+impl Describe for BytesInput {
+    fn describe(&self) -> Described<'_> {
+        Described(Value::Bytes { bytes: &self.bytes, ty: opaque_type(Kind::Unknown, self.bytes.len()), input: self.id })
     }
 }
 

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::Arc;
 
-use gpu_source::{Error, Launch, Param, Result, Signature};
+use gpu_source::{DefaultFloatMode, Error, Launch, Param, Result, Signature};
 
 use super::{KernelArg, Value, validate};
 use crate::backend::{Access, Queue};
@@ -12,17 +12,10 @@ use crate::code::{Entry, Loaded};
 use crate::memory::Lender;
 use crate::order::{Reach, Submission};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 enum Purpose {
     Run(Queue),
     Prepare,
-}
-
-impl Purpose {
-    #[inline]
-    fn queue(self) -> Queue {
-        if let Self::Run(queue) = self { queue } else { 0 }
-    }
 }
 
 /// What a kernel does with the buffer that it is given for `param`.
@@ -57,11 +50,12 @@ impl Kernel {
     pub(crate) unsafe fn launch_raw(&self, queue: Queue, launch: &Launch, args: *const *mut c_void) -> Result<()> {
         let mut submission = self.loaded.engine.timeline.begin(queue)?;
         // SAFETY: the caller vouches for the cells and the kernel.
-        unsafe { self.submit(Purpose::Run(queue), &mut submission, launch, args, &[], Reach::Everything) }
+        unsafe { self.submit(&mut submission, launch, args, &[], Reach::Everything) }
     }
 
-    /// Compiles what that launch would have to.
+    /// Compiles what that launch would have to. It does not lock the device, so other threads can compile and launch.
     pub(crate) fn prepare(&self, launch: &Launch, args: &[&dyn KernelArg]) -> Result<()> {
+        let _float_mode = DefaultFloatMode::enter();
         // SAFETY: nothing runs.
         unsafe { self.request(Purpose::Prepare, launch, args) }
     }
@@ -108,7 +102,10 @@ impl Kernel {
         lengths: &mut [usize],
     ) -> Result<()> {
         let params = self.params_for(args)?;
-        let mut submission = self.loaded.engine.timeline.begin(purpose.queue())?;
+        let mut submission = match purpose {
+            Purpose::Run(queue) => Some(self.loaded.engine.timeline.begin(queue)?),
+            Purpose::Prepare => None,
+        };
         let mut reach = self.reach();
         let slots = cells.iter_mut().zip(&mut *pointers).zip(&mut *lengths);
         for ((param, arg), ((cell, pointer), length)) in params.iter().zip(args).zip(slots) {
@@ -127,17 +124,24 @@ impl Kernel {
                 Value::Buffer { allocation, offset, bytes, declared, .. } => {
                     allocation.check_live()?;
                     *length = bytes;
-                    if purpose != Purpose::Prepare {
-                        allocation.touch(&mut submission, access(param, declared))?;
+                    if let Some(submission) = &mut submission {
+                        allocation.touch(submission, access(param, declared))?;
                     }
                     allocation.base() + offset
                 }
             };
             *pointer = std::ptr::from_mut(cell).cast();
         }
+        let Some(mut submission) = submission else {
+            if !self.check_launch(launch)? {
+                return Ok(());
+            }
+            // SAFETY: there is one cell of the right size per parameter, and the shape was just checked.
+            return unsafe { self.entry.function.prepare(launch, pointers.as_ptr(), lengths) };
+        };
         // SAFETY: there is one cell of the right size per parameter; the caller vouches for the rest.
-        unsafe { self.submit(purpose, &mut submission, launch, pointers.as_ptr(), lengths, reach) }?;
-        if purpose == Purpose::Prepare || !self.loaded.engine.timeline.traits.runs_at_once {
+        unsafe { self.submit(&mut submission, launch, pointers.as_ptr(), lengths, reach) }?;
+        if !self.loaded.engine.timeline.traits.runs_at_once {
             return Ok(());
         }
         for (param, arg) in params.iter().zip(args) {
@@ -157,7 +161,6 @@ impl Kernel {
     #[inline]
     unsafe fn submit(
         &self,
-        purpose: Purpose,
         submission: &mut Submission<'_>,
         launch: &Launch,
         args: *const *mut c_void,
@@ -168,10 +171,7 @@ impl Kernel {
             return Ok(());
         }
         let function = &self.entry.function;
-        let Purpose::Run(queue) = purpose else {
-            // SAFETY: as for the launch below.
-            return unsafe { function.prepare(launch, args, lengths) };
-        };
+        let queue = submission.queue();
         submission.reach(reach)?;
         if let Some(variables) = &self.loaded.variables {
             submission.order(variables, Access::Write)?;

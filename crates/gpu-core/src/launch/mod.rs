@@ -4,7 +4,7 @@ mod args;
 mod kernel;
 mod validate;
 
-pub use self::args::{ByValue, Input, KernelArg, Null, RawAddress};
+pub use self::args::{ByValue, BytesInput, Input, KernelArg, Null, RawAddress};
 pub(crate) use self::args::{Describe, Described, Value};
 pub(crate) use self::kernel::{Kernel, access};
 pub(crate) use self::validate::check_arguments;

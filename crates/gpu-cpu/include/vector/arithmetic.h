@@ -116,6 +116,20 @@ __GPU_INLINE I mul_high(I a, I b) {
 #endif
 }
 
+__GPU_INLINE u32 dot_pairs(u32 a, u32 b) { return short(a) * (signed char)b + short(a >> 16) * (signed char)(b >> 8); }
+__GPU_INLINE I dot_pairs(I a, I b) {
+#if __GPU_LANES > 4
+    // Each of the two bytes goes to the top of a half, and is shifted down with its sign.
+    I halves, products;
+    const I spread = lane_numbers % 4 * 0x04000400 + 0x01800080;
+    __asm__("vpshufb %2, %1, %0\n\tvpsraw $8, %0, %0" : "=v"(halves) : "v"(b), "vm"(spread));
+    __asm__("vpmaddwd %2, %1, %0" : "=v"(products) : "v"(a), "v"(halves));
+    return products;
+#else
+    return uns((sig(a << 16) >> 16) * (sig(b << 24) >> 24) + (sig(a) >> 16) * (sig(b << 16) >> 24));
+#endif
+}
+
 __GPU_INLINE u32 count_ones(u32 x) { return __builtin_popcount(x); }
 __GPU_INLINE I count_ones(I x) {
 #if __GPU_LANES == 16 && defined(__AVX512VPOPCNTDQ__)

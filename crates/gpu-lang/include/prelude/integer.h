@@ -92,6 +92,12 @@ template <class A, class B> inline unsigned __gpu_dot(unsigned a, unsigned b, in
     for (int i = 0; i < int(4 / sizeof(A)); i++) sum += unsigned(A(a >> 8 * sizeof(A) * i)) * B(b >> 8 * (first + i));
     return sum;
 }
+#ifdef __GPU_LOWERED__
+// Processors have an instruction for this one.
+template <> inline unsigned __gpu_dot<short, signed char>(unsigned a, unsigned b, int first, unsigned sum) {
+    return sum + __ir_dot_pairs(a, b >> 8 * first);
+}
+#endif
 #define __GPU_DOT(name, T, A, B, VectorA, VectorB, first) \
     inline T name(T a, T b, T sum) { return __gpu_dot<A, B>(a, b, first, sum); } \
     inline T name(VectorA a, VectorB b, T sum) { return name(__gpu_bits<T>(a), __gpu_bits<T>(b), sum); }

@@ -4,7 +4,7 @@
 //   of a float or a double      __ir_{sqrt,rsqrt,abs,floor,ceil,trunc,rint,rounded}(x), __ir_fma(a, b, c)
 //   of two numbers of one type  __ir_{min,max}(a, b)
 //   of a float, on a GPU        __ir_native_{exp2,log2,sin,cos}(x)
-//   of an unsigned              __ir_{count_ones,leading_zeros,reverse_bits}(x), __ir_mul_high(a, b)
+//   of an unsigned              __ir_{count_ones,leading_zeros,reverse_bits}(x), __ir_{mul_high,dot_pairs}(a, b)
 //   halves, held in an unsigned __ir_half_to_float(bits), __ir_float_to_half(x)
 //   __ir_select(condition, a, b), __ir_refuse("why")
 //

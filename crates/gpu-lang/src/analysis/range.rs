@@ -115,6 +115,7 @@ impl Range {
             Binary::UnsignedDiv if uc > 0 => Self::spanning(ty, [ua / ud, ub / uc], 0),
             Binary::Rem if c > 0 => Self::spanning(ty, [a.min(0).max(1 - d), b.max(0).min(d - 1)], common),
             Binary::UnsignedRem if uc > 0 => Self::spanning(ty, [0, ub.min(ud - 1)], common),
+            Binary::DotPairs => Self::full(ty),
             Binary::UnsignedMulHigh => Self::spanning(ty, [0, (ub * ud) >> 32], 0),
             Binary::Min => Self::spanning(ty, [a.min(c), b.min(d)], common),
             Binary::Max => Self::spanning(ty, [a.max(c), b.max(d)], common),

@@ -116,6 +116,10 @@ fn integer_binary(op: Binary, ty: Type, a: u64, b: u64) -> u64 {
         Binary::UnsignedDiv => a / b,
         Binary::Rem => x.wrapping_rem(y) as u64,
         Binary::UnsignedRem => a % b,
+        Binary::DotPairs => {
+            let product = |half: u64, byte: u64| i64::from(half as i16) * i64::from(byte as i8);
+            (product(a, b) + product(a >> 16, b >> 8)) as u64
+        }
         Binary::UnsignedMulHigh => a.wrapping_mul(b) >> 32,
         Binary::Min => x.min(y) as u64,
         Binary::Max => x.max(y) as u64,

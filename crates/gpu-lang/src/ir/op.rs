@@ -153,6 +153,8 @@ pub enum Binary {
     UnsignedRem,
     /// The high half of the product of two unsigned `I32`.
     UnsignedMulHigh,
+    /// The dot product of the two 16-bit halves of an `I32` and the two low bytes of another, all signed.
+    DotPairs,
     /// Of floats or signed integers. NaN loses to a number, and -0 is less than +0.
     Min,
     /// As `Min`.

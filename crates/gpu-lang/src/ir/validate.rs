@@ -181,7 +181,7 @@ fn binary(op: Binary, ty: Type, operands: &[Type]) -> bool {
     match op {
         Add | Sub | Mul | Div | Min | Max => same && (is_integer(ty) || ty.is_float()),
         UnsignedDiv | Rem | UnsignedRem | UnsignedMin | UnsignedMax => same && is_integer(ty),
-        UnsignedMulHigh => same && ty == I32,
+        UnsignedMulHigh | DotPairs => same && ty == I32,
         And | Or | Xor => same && (is_integer(ty) || ty == Bool),
         ShiftLeft | ShiftRight | UnsignedShiftRight => is_integer(ty) && operands == [ty, I32],
     }

@@ -66,6 +66,7 @@ impl<'a> Sema<'a> {
             ("half_to_float", [I32]) => (Ty::FLOAT, Op::Unary(Unary::HalfToFloat, a)),
             ("float_to_half", [F32]) => (Ty::UNSIGNED, Op::Unary(Unary::FloatToHalf, a)),
             ("fma", [F32, F32, F32] | [F64, F64, F64]) => (first, Op::MulAdd(a, b, c)),
+            ("dot_pairs", [I32, I32]) => (Ty::UNSIGNED, Op::Binary(Binary::DotPairs, a, b)),
             ("mul_high", [I32, I32]) => (Ty::UNSIGNED, Op::Binary(Binary::UnsignedMulHigh, a, b)),
             ("min" | "max", [I32 | I64 | F32 | F64, _]) if first == args[1].0 => {
                 let ops =

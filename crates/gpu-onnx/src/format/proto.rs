@@ -98,6 +98,8 @@ pub struct Attribute {
     pub floats: Vec<f32>,
     #[prost(int64, repeated, tag = "8")]
     pub ints: Vec<i64>,
+    #[prost(bytes = "vec", repeated, tag = "9")]
+    pub strings: Vec<Vec<u8>>,
     #[prost(message, repeated, tag = "11")]
     pub graphs: Vec<Graph>,
     /// A [`Kind`], which says which field holds the value.
@@ -116,6 +118,7 @@ pub enum Kind {
     Tensor = 4,
     Floats = 6,
     Integers = 7,
+    Texts = 8,
 }
 
 #[derive(Message)]
@@ -165,6 +168,14 @@ pub struct ValueInfo {
 pub struct Type {
     #[prost(message, optional, tag = "1")]
     pub tensor_type: Option<TensorType>,
+    #[prost(message, optional, boxed, tag = "4")]
+    pub sequence_type: Option<Box<SequenceType>>,
+}
+
+#[derive(Message)]
+pub struct SequenceType {
+    #[prost(message, optional, tag = "1")]
+    pub elem_type: Option<Type>,
 }
 
 #[derive(Message)]

@@ -1,38 +1,56 @@
 //! Adds nodes, checks their types and shapes, and folds those whose inputs are known.
 
-use std::sync::Arc;
+use std::collections::HashMap;
 
 use gpu_algo::strided::Target;
 
-use super::{Constant, Coordinate, Fault, Function, Node, Op, Pick, Reduce, Reduction, Value, View, broadcast, fold};
+use super::fold::Folding;
+use super::{
+    Coded, Constant, Coordinate, Function, Node, Op, Reduce, Reduction, Routine, Size, Value, View, broadcast,
+};
 use crate::error::{Checked, ensure};
 use crate::number::Number;
-use crate::tensor::{MAX_LEN, MAX_RANK};
+use crate::tensor::{MAX_LEN, MAX_RANK, checked_len};
 use crate::{DataType, Tensor};
 
+#[derive(Default)]
 pub(crate) struct Builder {
     pub(crate) nodes: Vec<Node>,
     /// The model's node that is being lowered.
     pub(crate) call: Option<usize>,
+    /// Whether planning needs that node's values, so that the host computes them even if the plan then suits fewer runs.
+    pub(crate) must_fold: bool,
+    /// The number of the run, which random numbers depend on.
+    pub(crate) run_number: Option<Size>,
     /// There is none while the model is loaded, when all that is known is fixed.
     pub(super) target: Option<Target>,
+    /// For a 16-bit float that an operator has computed, the `float32` that it was rounded from.
+    pub(super) unrounded: HashMap<Value, Value>,
+    /// The values that are quantized weights.
+    pub(super) coded: HashMap<Value, Coded>,
+    /// The operands of each plain matrix product.
+    pub(super) matrix_products: HashMap<Value, [Value; 2]>,
 }
 
 impl Builder {
     pub(crate) fn for_load() -> Self {
-        Self { nodes: Vec::new(), call: None, target: None }
+        Self::default()
     }
 
     pub(crate) fn for_device(target: Target) -> Self {
-        Self { target: Some(target), ..Self::for_load() }
+        Self { target: Some(target), ..Self::default() }
     }
 
-    pub(crate) fn shape(&self, value: Value) -> &[usize] {
+    pub(crate) fn shape(&self, value: Value) -> &[Size] {
         &self.nodes[value].shape
     }
 
     pub(crate) fn rank(&self, value: Value) -> usize {
         self.shape(value).len()
+    }
+
+    pub(crate) fn len(&self, value: Value) -> Size {
+        self.shape(value).iter().product()
     }
 
     pub(crate) fn data_type(&self, value: Value) -> DataType {
@@ -48,181 +66,233 @@ impl Builder {
         self.constant_of(value).filter(|constant| constant.data.is_fixed)?.scalar()
     }
 
-    fn leaf(&mut self, op: Op, data_type: DataType, shape: &[usize]) -> Value {
-        self.nodes.push(Node { op, inputs: Vec::new(), data_type, shape: shape.to_vec(), call: self.call });
+    /// Adds a node as it is.
+    pub(crate) fn push(&mut self, op: Op, inputs: &[Value], data_type: DataType, shape: &[Size]) -> Value {
+        self.nodes.push(Node { op, inputs: inputs.to_vec(), data_type, shape: shape.to_vec(), call: self.call });
         self.nodes.len() - 1
     }
 
-    pub(crate) fn input(&mut self, index: usize, data_type: DataType, shape: &[usize]) -> Value {
-        self.leaf(Op::Input(index), data_type, shape)
-    }
-
     pub(crate) fn constant(&mut self, constant: Constant) -> Value {
-        let data_type = constant.data.tensor.data_type();
+        let data_type = constant.data_type();
         let shape = constant.shape.clone();
-        self.leaf(Op::Constant(constant), data_type, &shape)
+        self.push(Op::Constant(constant), &[], data_type, &shape)
     }
 
     pub(crate) fn tensor(&mut self, tensor: Tensor) -> Value {
         self.constant(Constant::new(tensor, self.target.is_none()))
     }
 
-    pub(crate) fn table(
+    /// A constant of these numbers. The plan then requires its shape.
+    pub(crate) fn table<N: Into<Number>>(
         &mut self,
         data_type: DataType,
-        shape: &[usize],
-        numbers: impl IntoIterator<Item = Number>,
+        shape: &[Size],
+        numbers: impl IntoIterator<Item = N>,
     ) -> Checked<Value> {
-        Ok(self.tensor(Tensor::collect(data_type, shape, numbers)?))
+        checked_len(shape)?;
+        let constant = Constant::collect(data_type, shape, numbers.into_iter().map(Into::into), self.target.is_none())?;
+        Ok(self.constant(constant))
     }
 
     /// A scalar of the type of `like`.
     pub(crate) fn scalar(&mut self, like: Value, number: impl Into<Number>) -> Checked<Value> {
-        self.table(self.data_type(like), &[], [number.into()])
+        self.table(self.data_type(like), &[], [number])
+    }
+
+    /// One number everywhere.
+    pub(crate) fn filled(&mut self, data_type: DataType, shape: &[Size], number: impl Into<Number>) -> Checked<Value> {
+        let scalar = self.table(data_type, &[], [number])?;
+        self.expand(scalar, shape)
     }
 
     /// A node's shape may be larger than any tensor's, as long as it is fused into a reduction.
-    pub(crate) fn add(&mut self, op: Op, inputs: &[Value], data_type: DataType, shape: &[usize]) -> Checked<Value> {
-        let span =
-            shape.iter().try_fold(1usize, |span, &size| span.checked_mul(size.max(1)).filter(|_| size <= MAX_LEN));
-        let is_possible = span.is_some_and(|span| span as u64 <= 1 << 48) && shape.len() <= 2 * MAX_RANK;
-        ensure!(is_possible, "the shape {shape:?} is over the limit of {MAX_LEN} elements and {MAX_RANK} axes");
-        let node = Node { op, inputs: inputs.to_vec(), data_type, shape: shape.to_vec(), call: self.call };
+    pub(crate) fn node(&mut self, op: Op, inputs: &[Value], data_type: DataType, shape: &[Size]) -> Checked<Value> {
+        const MAX_SPAN: i64 = 1 << 48;
+        let span = shape.iter().fold(1i64, |span, size| span.saturating_mul(size.now().max(1)));
+        let is_possible = shape.iter().all(|&size| size.is_within(0, MAX_LEN));
+        ensure!(
+            is_possible && span <= MAX_SPAN && shape.len() <= 2 * MAX_RANK,
+            "the shape {shape:?} is over the limit of {MAX_LEN} elements and {MAX_RANK} axes"
+        );
+        let value = self.push(op, inputs, data_type, shape);
         let known: Option<Vec<_>> = inputs.iter().map(|&input| self.constant_of(input)).collect();
-        let Some(mut constant) = known.map(|known| fold::evaluate(&node, &known)).transpose()?.flatten() else {
-            let mut types = inputs.iter().map(|&input| self.data_type(input)).chain([data_type]);
-            ensure!(types.all(|ty| ty != DataType::F64), "float64 is supported only in what follows from constants");
-            self.nodes.push(node);
-            return Ok(self.nodes.len() - 1);
-        };
-        if let Some(fresh) = Arc::get_mut(&mut constant.data) {
-            fresh.is_fixed = self.target.is_none();
+        let Some(inputs) = &known else { return Ok(value) };
+        // A cast of weights is as fixed as they are.
+        let is_cast_weight = matches!(self.nodes[value].op, Op::Map(Function::Cast(_)))
+            && inputs[0].data.is_fixed
+            && (inputs[0].data.len == 1 || self.len(value).is(inputs[0].data.len));
+        let folding = Folding { node: &self.nodes[value], inputs, is_fixed: self.target.is_none() || is_cast_weight };
+        if let Some(constant) = folding.evaluate(self.must_fold)? {
+            self.nodes.pop();
+            self.constant(constant);
         }
-        Ok(self.constant(constant))
+        Ok(value)
     }
 
     /// The view stays inside `value`.
-    pub(crate) fn view(&mut self, value: Value, view: View, shape: &[usize]) -> Checked<Value> {
-        self.add(Op::View(view), &[value], self.data_type(value), shape)
+    pub(crate) fn view(&mut self, value: Value, view: View, shape: &[Size]) -> Checked<Value> {
+        let coded = self.coded.get(&value).map(|coded| coded.viewed(&view, shape));
+        let viewed =
+            self.rearranged(value, &|b, value| b.node(Op::View(view.clone()), &[value], b.data_type(value), shape))?;
+        self.coded.extend(coded.map(|coded| (viewed, coded)));
+        Ok(viewed)
     }
 
     /// Axis `k` of `value` becomes `axes[k]` of `rank` axes, and the others have one element.
     pub(crate) fn spread(&mut self, value: Value, axes: &[usize], rank: usize) -> Checked<Value> {
-        let mut shape = vec![1; rank];
+        let mut shape = vec![Size::ONE; rank];
         for (&axis, &size) in axes.iter().zip(self.shape(value)) {
             shape[axis] = size;
         }
         self.view(value, View::of(axes.iter().copied()), &shape)
     }
 
+    /// Axis `k` of the result is axis `order[k]` of `value`.
+    pub(crate) fn transpose(&mut self, value: Value, order: &[usize]) -> Checked<Value> {
+        let mut places = vec![0; order.len()];
+        for (place, &axis) in order.iter().enumerate() {
+            places[axis] = place;
+        }
+        self.spread(value, &places, order.len())
+    }
+
+    /// Moves an axis, and keeps the order of the others.
+    pub(crate) fn move_axis(&mut self, value: Value, from: usize, to: usize) -> Checked<Value> {
+        let mut order = Vec::from_iter((0..self.rank(value)).filter(|&axis| axis != from));
+        order.insert(to, from);
+        self.transpose(value, &order)
+    }
+
+    /// Adds an axis of one element.
+    pub(crate) fn unsqueeze(&mut self, value: Value, axis: usize) -> Checked<Value> {
+        let rank = self.rank(value) + 1;
+        self.spread(value, &Vec::from_iter((0..rank).filter(|&other| other != axis)), rank)
+    }
+
     /// Keeps `count` elements along an axis, which all exist.
-    pub(crate) fn slice(&mut self, value: Value, axis: usize, [start, step]: [i64; 2], count: usize) -> Checked<Value> {
+    pub(crate) fn slice(
+        &mut self,
+        value: Value,
+        axis: usize,
+        start: impl Into<Size>,
+        count: impl Into<Size>,
+    ) -> Checked<Value> {
+        self.stride(value, Coordinate::stepping(start, axis, 1), count.into())
+    }
+
+    /// The same along the one axis of a coordinate.
+    pub(crate) fn stride(&mut self, value: Value, coordinate: Coordinate, count: Size) -> Checked<Value> {
+        let axis = coordinate.steps[0].0;
         let mut view = View::of(0..self.rank(value));
         let mut shape = self.shape(value).to_vec();
-        let start = if count > 0 { start } else { 0 };
-        let step = if count > 1 { step } else { 1 };
-        view.0[axis] = Coordinate { start, steps: vec![(axis, step)] };
+        view.0[axis] = coordinate;
         shape[axis] = count;
         self.view(value, view, &shape)
     }
 
-    pub(crate) fn expand(&mut self, value: Value, shape: &[usize]) -> Checked<Value> {
-        let shape = broadcast(self.shape(value), shape)?;
-        self.view(value, View::broadcast(self.shape(value), shape.len()), &shape)
+    /// Keeps one element along an axis, which exists, and drops the axis.
+    pub(crate) fn at(&mut self, value: Value, axis: usize, place: impl Into<Size>) -> Checked<Value> {
+        let mut shape = self.shape(value).to_vec();
+        shape.remove(axis);
+        let mut view = View::of(0..shape.len());
+        view.0.insert(axis, Coordinate::at(place));
+        self.view(value, view, &shape)
     }
 
-    pub(crate) fn reshape(&mut self, value: Value, shape: &[usize]) -> Checked<Value> {
+    pub(crate) fn reverse(&mut self, value: Value, axis: usize) -> Checked<Value> {
+        let size = self.shape(value)[axis];
+        self.stride(value, Coordinate::stepping(size - 1, axis, -1), size)
+    }
+
+    /// Makes an axis two, the inner one of `inner` elements.
+    pub(crate) fn split_axis(&mut self, value: Value, axis: usize, outer: Size, inner: Size) -> Checked<Value> {
+        let mut shape = self.shape(value).to_vec();
+        ensure!(outer * inner == shape[axis], "an axis of the shape {shape:?} cannot become {outer} by {inner}");
+        shape.splice(axis..=axis, [outer, inner]);
+        let mut view = View::of((0..shape.len()).filter(|&other| other != axis + 1));
+        view.0[axis].steps = vec![(axis, inner), (axis + 1, Size::ONE)];
+        self.view(value, view, &shape)
+    }
+
+    /// Makes an axis and the next one.
+    pub(crate) fn merge_axes(&mut self, value: Value, axis: usize) -> Checked<Value> {
+        let mut shape = self.shape(value).to_vec();
+        shape[axis] = shape[axis] * shape[axis + 1];
+        shape.remove(axis + 1);
+        self.reshape(value, &shape)
+    }
+
+    pub(crate) fn expand(&mut self, value: Value, shape: &[Size]) -> Checked<Value> {
+        let shape = broadcast(self.shape(value), shape)?;
+        self.view(value, View::broadcast(self.shape(value), &shape), &shape)
+    }
+
+    pub(crate) fn reshape(&mut self, value: Value, shape: &[Size]) -> Checked<Value> {
         let from = self.shape(value);
-        let len = crate::tensor::checked_len(shape)?;
-        ensure!(len == from.iter().product::<usize>(), "the shape {from:?} cannot become {shape:?}");
-        self.add(Op::Reshape, &[value], self.data_type(value), shape)
+        ensure!(checked_len(shape)? == self.len(value), "the shape {from:?} cannot become {shape:?}");
+        if from.len() == shape.len() && from.iter().zip(shape).all(|(from, &to)| from.is(to)) {
+            return Ok(value);
+        }
+        self.rearranged(value, &|b, value| b.node(Op::Reshape, &[value], b.data_type(value), shape))
+    }
+
+    pub(crate) fn flatten(&mut self, value: Value) -> Checked<Value> {
+        self.reshape(value, &[self.len(value)])
+    }
+
+    pub(crate) fn concat(&mut self, parts: &[Value], axis: usize) -> Checked<Value> {
+        let first = self.shape(parts[0]);
+        let data_type = self.data_type(parts[0]);
+        let mut shape = first.to_vec();
+        for &part in &parts[1..] {
+            let next = self.shape(part);
+            let agrees = |other: usize| other == axis || next[other] == first[other];
+            let fits = next.len() == first.len() && (0..first.len()).all(agrees);
+            ensure!(fits, "the shapes {first:?} and {next:?} cannot be joined along axis {axis}");
+            ensure!(self.data_type(part) == data_type, "it cannot combine {data_type} with {}", self.data_type(part));
+            // The last part is what a cache grows by, and its sizes are those that the rest of the run has.
+            let joined = shape[axis] + next[axis];
+            shape = next.to_vec();
+            shape[axis] = joined;
+        }
+        if let Some(turned) = self.as_rotation(parts, axis)? {
+            return Ok(turned);
+        }
+        self.node(Op::Concat { axis }, parts, data_type, &shape)
     }
 
     pub(crate) fn map(&mut self, function: Function, inputs: &[Value]) -> Checked<Value> {
         let data_type = function.result_type(&Vec::from_iter(inputs.iter().map(|&input| self.data_type(input))))?;
         let shape = inputs.iter().try_fold(Vec::new(), |shape, &input| broadcast(&shape, self.shape(input)))?;
-        match self.standardized(function, inputs) {
-            Some((op, input)) => self.add(op, &[input], data_type, &shape),
-            None => self.add(Op::Map(function), inputs, data_type, &shape),
+        match self.normalization(function, inputs) {
+            Some((op, input)) => self.node(op, &[input], data_type, &shape),
+            None => self.node(Op::Map(function), inputs, data_type, &shape),
         }
     }
 
-    /// Applies a function to a value and a scalar.
-    pub(crate) fn map_with(&mut self, function: Function, value: Value, number: impl Into<Number>) -> Checked<Value> {
-        let scalar = self.scalar(value, number)?;
-        self.map(function, &[value, scalar])
+    pub(crate) fn scan(&mut self, value: Value, reduction: Reduction, axis: usize) -> Checked<Value> {
+        let shape = self.shape(value).to_vec();
+        let data_type = Function::Add.result_type(&[self.data_type(value)])?;
+        self.node(Op::Scan { reduction, axis }, &[value], data_type, &shape)
     }
 
-    pub(crate) fn cast(&mut self, value: Value, to: DataType) -> Checked<Value> {
-        if self.data_type(value) == to { Ok(value) } else { self.map(Function::Cast(to), &[value]) }
-    }
-
-    /// An integer divisor, which fails the run where it is 0.
-    pub(crate) fn divisor(&mut self, value: Value) -> Checked<Value> {
-        if self.data_type(value).is_float() {
-            return Ok(value);
-        }
-        let is_right = self.cast(value, DataType::Bool)?;
-        self.map(Function::Check(Fault::Division), &[value, is_right])
-    }
-
-    /// Indices that may count from the end of an axis, as places in it. One that is outside fails the run.
-    pub(crate) fn places(&mut self, indices: Value, size: usize) -> Checked<Value> {
-        let data_type = self.data_type(indices);
-        ensure!(matches!(data_type, DataType::I32 | DataType::I64), "the indices are {data_type}, not int32 or int64");
-        let places = self.map_with(Function::WrapIndex, indices, size as i64)?;
-        let none = self.scalar(places, -1)?;
-        let is_right = self.map(Function::Less, &[none, places])?;
-        self.map(Function::Check(Fault::Index { size }), &[places, is_right])
-    }
-
-    /// The kept axes have their sizes in `shape`, to which the others broadcast.
-    pub(crate) fn gather(
-        &mut self,
-        data: Value,
-        picks: Vec<Pick>,
-        outside: Option<Value>,
-        places: &[Value],
-        shape: &[usize],
-    ) -> Checked<Value> {
-        let outside = outside.map_or_else(|| self.scalar(data, 0), Ok)?;
-        let data_type = Function::Equal
-            .result_type(&[self.data_type(data), self.data_type(outside)])
-            .and(Ok(self.data_type(data)))?;
-        if let Some(result) = self.gather_in_parts(data, &picks, outside, places, shape)? {
-            return Ok(result);
-        }
-        self.add(Op::Gather(picks), &[&[data, outside], places].concat(), data_type, shape)
-    }
-
-    /// Resamples axes of `data`. Each has its new size, and the place that each new coordinate takes.
-    pub(crate) fn resample<'a>(
-        &mut self,
-        data: Value,
-        outside: Option<Value>,
-        axes: impl IntoIterator<Item = (usize, usize, Box<dyn Fn(i64) -> i64 + 'a>)>,
-    ) -> Checked<Value> {
-        let mut shape = self.shape(data).to_vec();
-        let mut axes = Vec::from_iter(axes);
-        let mut picks = Vec::from_iter((0..shape.len()).map(Pick::Kept));
-        let mut places = Vec::new();
-        axes.sort_by_key(|axis| axis.0);
-        for &(axis, size, _) in &axes {
-            shape[axis] = size;
-        }
-        crate::tensor::checked_len(&shape)?;
-        for (axis, size, place) in axes {
-            let table =
-                self.table(DataType::I32, &[size], (0..).map(|at| place(at).clamp(-1, MAX_LEN as i64).into()))?;
-            places.push(self.spread(table, &[axis], shape.len())?);
-            picks[axis] = Pick::Indexed(vec![axis]);
-        }
-        if places.is_empty() { Ok(data) } else { self.gather(data, picks, outside, &places, &shape) }
+    pub(crate) fn routine(&mut self, routine: Routine, inputs: &[Value]) -> Checked<Value> {
+        let (data_type, shape) = routine.result();
+        checked_len(&shape)?;
+        self.node(Op::Routine(routine), inputs, data_type, &shape)
     }
 
     /// `axes` are sorted and distinct.
     pub(crate) fn reduce(&mut self, value: Value, reduction: Reduction, axes: &[usize], keeps: bool) -> Checked<Value> {
         self.fold(value, reduction, axes, keeps, false)
+    }
+
+    /// Folds all elements, first along the last axis so that many blocks share the work. The fold is its own total.
+    pub(crate) fn reduce_all(&mut self, mut value: Value, reduction: Reduction) -> Checked<Value> {
+        if self.rank(value) > 1 {
+            value = self.reduce(value, reduction, &[self.rank(value) - 1], false)?;
+        }
+        self.reduce(value, reduction, &Vec::from_iter(0..self.rank(value)), false)
     }
 
     /// Folds the axes from `rank` on, which have few elements.
@@ -248,12 +318,12 @@ impl Builder {
         for (axis, &size) in from.iter().enumerate() {
             let folded = axes.iter().position(|&folded| folded == axis);
             view.push(folded.map_or(shape.len(), |index| rank + index));
-            shape.extend(if folded.is_some() { keeps.then_some(1) } else { Some(size) });
+            shape.extend(if folded.is_some() { keeps.then_some(Size::ONE) } else { Some(size) });
         }
         let depth: Vec<_> = axes.iter().map(|&axis| from[axis]).collect();
         let is_position = matches!(reduction, Reduction::ArgExtreme { .. });
-        ensure!(!is_position || !depth.contains(&0), "an empty axis has no extreme");
+        ensure!(!is_position || !depth.contains(&Size::ZERO), "an empty axis has no extreme");
         let op = Op::Reduce(Reduce { reduction, depth, view: View::of(view), is_window });
-        self.add(op, &[value], if is_position { DataType::I64 } else { element }, &shape)
+        self.node(op, &[value], if is_position { DataType::I64 } else { element }, &shape)
     }
 }

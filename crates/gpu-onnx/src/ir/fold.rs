@@ -1,185 +1,229 @@
 //! Computes on the host what is known before a run: the shapes' arithmetic, and what follows from weights alone.
 
-use super::{Constant, Function, Layout, Node, Op, Pick, Reduce, Reduction};
+use super::scalars::{apply, extremes, is_on_host, keeps_formulas};
+use super::{Constant, Function, Node, Op, Pick, Reduce, Reduction, Scatter, Size};
+use crate::DataType;
 use crate::error::{Checked, ensure};
-use crate::number::Number::{self, Float, Integer};
-use crate::{DataType, Tensor};
+use crate::number::Number::{self, Integer};
+use crate::tensor::{checked_len, pinned};
 
-/// The value of a node whose inputs are all known, unless only a device can compute it.
-pub(super) fn evaluate(node: &Node, inputs: &[&Constant]) -> Checked<Option<Constant>> {
-    let shape = &node.shape[..];
-    let view = |layout| Ok(Some(Constant { data: inputs[0].data.clone(), shape: shape.to_vec(), layout }));
-    let tensor = match &node.op {
-        Op::View(of) => return view(inputs[0].layout.viewed(of, shape.len())),
-        Op::Map(Function::Copy) => return view(inputs[0].layout.clone()),
-        Op::Reshape => match inputs[0].layout.reshaped(&inputs[0].shape, shape) {
-            Some(layout) => return view(layout),
-            None => inputs[0].to_tensor(shape)?,
-        },
-        Op::Map(function) if is_on_host(*function) => map(*function, node, inputs)?,
-        Op::Gather(picks) => gather(picks, node, inputs)?,
-        Op::Concat { axis } => {
-            let mut parts: Vec<_> =
-                inputs.iter().map(|part| (part.numbers(), part.shape[*axis..].iter().product())).collect();
-            let mut turns = (0..parts.len()).cycle();
-            let mut part = 0;
-            let mut left = 0usize;
-            let numbers = std::iter::from_fn(|| {
-                while left == 0 {
-                    part = turns.next()?;
-                    left = parts[part].1;
-                }
-                left -= 1;
-                parts[part].0.next()
-            });
-            Tensor::collect(node.data_type, shape, numbers)?
+/// Weights with more elements than this are widened by the kernels that read them, so that they are stored narrow.
+const MOST_WIDENED: usize = 1024;
+/// Only a list as short as a shape gets a formula for each element.
+const MOST_FORMULAS: usize = 64;
+/// A broadcast or a range makes many elements out of few. Past this many it is left to the device.
+const MOST_MADE: i64 = 1 << 18;
+/// The same, for a value that only the host can make because a shape depends on it.
+const MOST_MADE_FOR_SHAPES: i64 = 1 << 24;
+
+/// A node whose inputs are all known.
+pub(super) struct Folding<'a> {
+    pub(super) node: &'a Node,
+    pub(super) inputs: &'a [&'a Constant],
+    /// Whether the result is the same for all of the model's inputs.
+    pub(super) is_fixed: bool,
+}
+
+impl Folding<'_> {
+    /// The node's value, unless that is left to a device. Whether it is does not depend on a run's lengths.
+    pub(super) fn evaluate(&self, must_fold: bool) -> Checked<Option<Constant>> {
+        let Self { node, inputs, .. } = *self;
+        let layout = match &node.op {
+            Op::View(view) => Some(inputs[0].layout.viewed(view, node.shape.len())),
+            Op::Map(Function::Copy) => Some(inputs[0].layout.clone()),
+            Op::Reshape => inputs[0].layout.reshaped(&inputs[0].shape, &node.shape),
+            _ => None,
+        };
+        if let Some(layout) = layout {
+            return Ok(Some(inputs[0].with_layout(layout, &node.shape)));
         }
-        Op::Reduce(fold) if !matches!(fold.reduction, Reduction::ArgExtreme { .. }) => reduce(fold, node, inputs[0])?,
-        _ => return Ok(None),
-    };
-    Ok(Some(Constant::new(tensor, false)))
-}
-
-fn is_on_host(function: Function) -> bool {
-    !matches!(function, Function::Math(_))
-}
-
-fn map(function: Function, node: &Node, inputs: &[&Constant]) -> Checked<Tensor> {
-    if let Function::Check(fault) = function {
-        ensure!(inputs[1].numbers().all(|is_right| is_right != Integer(0)), "{fault}");
-    }
-    let inputs: Vec<_> = inputs.iter().map(|input| input.broadcast(&node.shape)).collect();
-    let mut inputs: Vec<_> = inputs.iter().map(Constant::numbers).collect();
-    let next =
-        || apply(function, std::array::from_fn(|k| inputs.get_mut(k).and_then(Iterator::next).unwrap_or(Integer(0))));
-    Tensor::collect(node.data_type, &node.shape, std::iter::repeat_with(next))
-}
-
-/// The result is yet to be cast to its type.
-fn apply(function: Function, [a, b, c]: [Number; 3]) -> Number {
-    use Function::*;
-    let calculate = |floats: fn(f64, f64) -> f64, integers: fn(i64, i64) -> i64| match a {
-        Float(a) => Float(floats(a, b.float())),
-        Integer(a) => Integer(integers(a, b.integer())),
-    };
-    let truth = |holds: bool| Integer(holds.into());
-    match function {
-        Copy | Cast(_) | Check(_) | Math(_) => a,
-        Add => calculate(|a, b| a + b, i64::wrapping_add),
-        Subtract => calculate(|a, b| a - b, i64::wrapping_sub),
-        Multiply => calculate(|a, b| a * b, i64::wrapping_mul),
-        Divide => calculate(|a, b| a / b, |a, b| if b == 0 { 0 } else { a.wrapping_div(b) }),
-        Remainder => calculate(|a, b| a % b, |a, b| a.checked_rem(b).unwrap_or(0)),
-        Modulo => match apply(Remainder, [a, b, c]) {
-            Float(0.0) => Float(0f64.copysign(b.float())),
-            rest if rest != Integer(0) && (rest.float() < 0.0) != (b.float() < 0.0) => apply(Add, [rest, b, c]),
-            rest => rest,
-        },
-        Power => calculate(f64::powf, integer_power),
-        MixedPower => match (a, b) {
-            (Integer(base), Float(exponent)) if exponent.fract() == 0.0 => {
-                Integer(integer_power(base, exponent as i64))
+        // Exporters write doubles for shapes' arithmetic, and not every device has them.
+        let has_doubles = self.types().any(|data_type| data_type == DataType::F64);
+        let is_wanted =
+            must_fold || (self.suits_every_run() && !self.widens_weights()) || (has_doubles && self.is_short());
+        if !is_wanted || self.needs_unsigned_longs() {
+            return Ok(None);
+        }
+        if self.outgrows_its_inputs(if must_fold { MOST_MADE_FOR_SHAPES } else { MOST_MADE }) {
+            ensure!(!must_fold, "a shape depends on a tensor of shape {:?}, which is too large for that", node.shape);
+            return Ok(None);
+        }
+        match &node.op {
+            Op::Reshape => self.collect(inputs[0].numbers()),
+            Op::Index(layout) => {
+                checked_len(&node.shape)?;
+                self.collect(layout.pin().offsets(pinned(&node.shape)).map(Integer))
             }
-            _ => Float(a.float().powf(b.float())),
-        },
-        Min | Max if a.partial_cmp(&b).is_none() => Float(f64::NAN),
-        Min => calculate(f64::min, i64::min),
-        Max => calculate(f64::max, i64::max),
-        Negate => calculate(|a, _| -a, |a, _| a.wrapping_neg()),
-        Abs => calculate(|a, _| a.abs(), |a, _| a.wrapping_abs()),
-        Sign => calculate(|a, _| if a == 0.0 { 0.0 } else { a.signum() }, |a, _| a.signum()),
-        Floor => Float(a.float().floor()),
-        Ceil => Float(a.float().ceil()),
-        Round => Float(a.float().round_ties_even()),
-        Sqrt => Float(a.float().sqrt()),
-        Equal => truth(a == b),
-        Less => truth(a < b),
-        LessEqual => truth(a <= b),
-        IsNan => truth(a.float().is_nan()),
-        BitAnd => Integer(a.integer() & b.integer()),
-        BitOr => Integer(a.integer() | b.integer()),
-        BitXor => Integer(a.integer() ^ b.integer()),
-        Select if a == Integer(0) => c,
-        Select => b,
-        WrapIndex if (-b.integer()..b.integer()).contains(&a.integer()) => Integer(a.integer().rem_euclid(b.integer())),
-        WrapIndex => Integer(-1),
-    }
-}
-
-fn integer_power(base: i64, exponent: i64) -> i64 {
-    if exponent < 0 && !matches!(base, 1 | -1) {
-        return 0;
-    }
-    let square_in = |result: i64, bit: u32| {
-        result.wrapping_mul(result).wrapping_mul(if exponent >> bit & 1 == 1 { base } else { 1 })
-    };
-    (0..64).rev().fold(1, square_in)
-}
-
-fn gather(picks: &[Pick], node: &Node, inputs: &[&Constant]) -> Checked<Tensor> {
-    let data = inputs[0];
-    let (kept, picked) = Pick::split(picks, &inputs[0].layout, &inputs[0].shape, node.shape.len());
-    let others: Vec<_> = inputs[1..].iter().map(|input| input.broadcast(&node.shape)).collect();
-    let mut indices: Vec<_> = others[1..].iter().map(Constant::numbers).collect();
-    let numbers = kept.offsets(&node.shape).zip(others[0].numbers()).map(|(offset, outside)| {
-        // Every list of indices moves on, also after one that is outside.
-        let mut offset = Some(offset);
-        for (index, &(size, stride)) in indices.iter_mut().zip(&picked) {
-            let index = index.next().map(|index| index.integer()).filter(|index| (0..size as i64).contains(index));
-            offset = offset.zip(index).map(|(offset, index)| offset + index * stride);
+            Op::Map(function) if is_on_host(*function) => self.map(*function),
+            Op::Gather(picks) => self.gather(picks),
+            Op::Scatter(scatter) => self.scatter(scatter),
+            Op::Concat { axis } => self.concat(*axis),
+            Op::Reduce(reduce) => self.reduce(reduce),
+            Op::Scan { reduction, axis } => self.scan(*reduction, *axis),
+            _ => Ok(None),
         }
-        offset.map_or(outside, |offset| data.data.tensor.get(offset as usize))
-    });
-    Tensor::collect(node.data_type, &node.shape, numbers)
-}
+    }
 
-impl Pick {
-    /// A gather's data as a layout over its result, and the size and stride of each axis that is picked.
-    pub(crate) fn split(picks: &[Self], data: &Layout, shape: &[usize], rank: usize) -> (Layout, Vec<(usize, i64)>) {
-        let mut kept = Layout { offset: data.offset, strides: vec![0; rank] };
-        let mut picked = Vec::new();
-        for ((pick, &size), &stride) in picks.iter().zip(shape).zip(&data.strides) {
-            let stride = if size > 1 { stride } else { 0 };
-            match pick {
-                Self::Kept(axis) => kept.strides[*axis] = stride,
-                Self::Indexed(_) => picked.push((size, stride)),
+    fn types(&self) -> impl Iterator<Item = DataType> {
+        self.inputs.iter().map(|input| input.data_type()).chain([self.node.data_type])
+    }
+
+    fn has_at_most(&self, elements: usize) -> bool {
+        self.node.shape.iter().product::<Size>().fixed().is_some_and(|len| len <= elements as i64)
+    }
+
+    /// Whether its work is more than its inputs' elements account for, by more than `allowance`.
+    fn outgrows_its_inputs(&self, allowance: i64) -> bool {
+        let depth = if let Op::Reduce(reduce) = &self.node.op { &reduce.depth[..] } else { &[] };
+        let work = self.node.shape.iter().chain(depth).product::<Size>();
+        let stored = self.inputs.iter().map(|input| input.data.len as i64).sum::<i64>();
+        work > stored + allowance
+    }
+
+    fn is_short(&self) -> bool {
+        self.has_at_most(MOST_FORMULAS)
+    }
+
+    /// Whether folding asks for no length's value.
+    fn suits_every_run(&self) -> bool {
+        let is_fixed = |sizes: &[Size]| sizes.iter().all(|size| size.fixed().is_some());
+        if !is_fixed(&self.node.shape) || !self.inputs.iter().all(|input| input.has_fixed_layout()) {
+            return false;
+        }
+        let are_steady = |inputs: &[&Constant]| inputs.iter().all(|input| input.is_steady());
+        match &self.node.op {
+            Op::Index(layout) => is_fixed(&layout.strides) && is_fixed(&[layout.offset]),
+            _ if are_steady(self.inputs) => true,
+            Op::Map(function) => keeps_formulas(*function) && self.is_short(),
+            Op::Gather(_) | Op::Scatter(_) => are_steady(&self.inputs[2..]) && self.is_short(),
+            _ => self.is_short(),
+        }
+    }
+
+    fn widens_weights(&self) -> bool {
+        let Op::Map(Function::Cast(to)) = self.node.op else { return false };
+        let from = self.inputs[0].data_type();
+        let is_narrow_weight = from.size() < to.size() && from.size() <= 2 && from != DataType::Bool;
+        is_narrow_weight && !self.has_at_most(MOST_WIDENED)
+    }
+
+    /// Whether it calculates with a `uint64` that the host's integers cannot hold.
+    fn needs_unsigned_longs(&self) -> bool {
+        let is_huge =
+            |input: &&Constant| input.data_type() == DataType::U64 && input.numbers().any(|x| x.integer() < 0);
+        let is_from_floats = self.node.data_type == DataType::U64 && self.types().any(DataType::is_float);
+        is_from_floats || self.inputs.iter().any(is_huge)
+    }
+
+    fn collect(&self, numbers: impl Iterator<Item = Number>) -> Checked<Option<Constant>> {
+        checked_len(&self.node.shape)?;
+        Constant::collect(self.node.data_type, &self.node.shape, numbers, self.is_fixed).map(Some)
+    }
+
+    fn map(&self, function: Function) -> Checked<Option<Constant>> {
+        if let Function::Check(fault) = function {
+            ensure!(self.inputs[1].numbers().all(|is_right| is_right.integer() != 0), "{fault}");
+        }
+        let inputs: Vec<_> = self.inputs.iter().map(|input| input.broadcast(&self.node.shape)).collect();
+        let mut inputs: Vec<_> = inputs.iter().map(Constant::numbers).collect();
+        let mut next = |index: usize| inputs.get_mut(index).and_then(Iterator::next).unwrap_or(Integer(0));
+        self.collect(std::iter::repeat_with(|| apply(function, std::array::from_fn(&mut next))))
+    }
+
+    fn concat(&self, axis: usize) -> Checked<Option<Constant>> {
+        let run_of = |part: &Constant| pinned(&part.shape[axis..]).iter().product::<usize>();
+        let mut parts: Vec<_> = self.inputs.iter().map(|part| (part.numbers(), run_of(part))).collect();
+        let mut turns = (0..parts.len()).cycle();
+        let mut part = 0;
+        let mut left = 0usize;
+        self.collect(std::iter::from_fn(|| {
+            while left == 0 {
+                part = turns.next()?;
+                left = parts[part].1;
+            }
+            left -= 1;
+            parts[part].0.next()
+        }))
+    }
+
+    /// For each place of `domain`, the offset in `data` that the indices among the inputs pick, if they are in range.
+    fn picked_offsets(&self, picks: &[Pick], data: &Constant, domain: &[Size]) -> Checked<Vec<Option<usize>>> {
+        checked_len(domain)?;
+        let (kept, picked) = Pick::split(picks, &data.layout, &data.shape, domain.len());
+        let mut offsets = Vec::from_iter(kept.pin().offsets(pinned(domain)).map(Some));
+        for (indices, (size, stride)) in self.inputs[2..].iter().zip(picked) {
+            let [size, stride] = [size, stride].map(Size::pin);
+            for (offset, index) in offsets.iter_mut().zip(indices.broadcast(domain).numbers()) {
+                let index = Some(index.integer()).filter(|index| (0..size).contains(index));
+                *offset = offset.zip(index).map(|(offset, index)| offset + index * stride);
             }
         }
-        (kept, picked)
+        Ok(offsets.into_iter().map(|offset| Some(offset? as usize)).collect())
     }
-}
 
-fn reduce(fold: &Reduce, node: &Node, input: &Constant) -> Checked<Tensor> {
-    let domain = [&node.shape[..], &fold.depth].concat();
-    let count = fold.depth.iter().product::<usize>();
-    let input =
-        Constant { data: input.data.clone(), layout: input.layout.viewed(&fold.view, domain.len()), shape: domain };
-    let (least, most) = extremes(node.data_type);
-    let (function, identity) = match fold.reduction {
-        Reduction::Product => (Function::Multiply, Integer(1)),
-        Reduction::Min => (Function::Min, most),
-        Reduction::Max => (Function::Max, least),
-        _ => (Function::Add, Integer(0)),
-    };
-    let mut numbers = input.numbers();
-    let cast = |number: Number| number.cast(node.data_type);
-    let next = || {
-        let total = numbers.by_ref().take(count).fold(cast(identity), |total, x| cast(apply(function, [total, x, x])));
-        match fold.reduction {
-            Reduction::Mean => apply(Function::Divide, [total, Integer(count as i64), total]),
-            _ => total,
+    fn gather(&self, picks: &[Pick]) -> Checked<Option<Constant>> {
+        let data = self.inputs[0];
+        let offsets = self.picked_offsets(picks, data, &self.node.shape)?;
+        let outside = self.inputs[1].broadcast(&self.node.shape);
+        let element = |(offset, outside): (Option<usize>, _)| offset.map_or(outside, |offset| data.data.get(offset));
+        self.collect(offsets.into_iter().zip(outside.numbers()).map(element))
+    }
+
+    fn scatter(&self, scatter: &Scatter) -> Checked<Option<Constant>> {
+        let data = self.inputs[0].copied(&self.node.shape, false)?;
+        let updates = self.inputs[1];
+        let mut numbers = Vec::from_iter(data.numbers());
+        for (offset, update) in
+            self.picked_offsets(&scatter.picks, &data, &updates.shape)?.into_iter().zip(updates.numbers())
+        {
+            let Some(offset) = offset else { continue };
+            numbers[offset] =
+                scatter.combine.map_or(update, |function| self.combined(function, numbers[offset], update));
         }
-    };
-    Tensor::collect(node.data_type, &node.shape, std::iter::repeat_with(next))
-}
+        self.collect(numbers.into_iter())
+    }
 
-/// The least and the greatest value of a type.
-pub(crate) fn extremes(data_type: DataType) -> (Number, Number) {
-    let unused = 64 - 8 * data_type.size();
-    match data_type {
-        DataType::F32 | DataType::F64 => (Float(f64::NEG_INFINITY), Float(f64::INFINITY)),
-        DataType::Bool => (Integer(0), Integer(1)),
-        DataType::U8 | DataType::U16 | DataType::U32 => (Integer(0), Integer((u64::MAX >> unused) as i64)),
-        _ => (Integer(i64::MIN >> unused), Integer(i64::MAX >> unused)),
+    fn combined(&self, function: Function, total: Number, next: Number) -> Number {
+        apply(function, [total, next, next]).cast(self.node.data_type)
+    }
+
+    /// A reduction's function and its identity, if the host has it.
+    fn monoid(&self, reduction: Reduction) -> Option<(Function, Number)> {
+        let (least, most) = extremes(self.node.data_type);
+        let (function, identity) = match reduction {
+            Reduction::Sum | Reduction::Mean => (Function::Add, Integer(0)),
+            Reduction::Product => (Function::Multiply, Integer(1)),
+            Reduction::Min => (Function::Min, most),
+            Reduction::Max => (Function::Max, least),
+            Reduction::LogSumExp | Reduction::ArgExtreme { .. } => return None,
+        };
+        Some((function, identity.cast(self.node.data_type)))
+    }
+
+    fn reduce(&self, reduce: &Reduce) -> Checked<Option<Constant>> {
+        let Some((function, identity)) = self.monoid(reduce.reduction) else { return Ok(None) };
+        let domain = [&self.node.shape[..], &reduce.depth].concat();
+        let count = pinned(&reduce.depth).iter().product::<usize>();
+        let input = self.inputs[0].with_layout(self.inputs[0].layout.viewed(&reduce.view, domain.len()), &domain);
+        let mut numbers = input.numbers();
+        self.collect(std::iter::repeat_with(|| {
+            let total = numbers.by_ref().take(count).fold(identity, |total, next| self.combined(function, total, next));
+            match reduce.reduction {
+                Reduction::Mean => apply(Function::Divide, [total, Integer(count as i64), total]),
+                _ => total,
+            }
+        }))
+    }
+
+    fn scan(&self, reduction: Reduction, axis: usize) -> Checked<Option<Constant>> {
+        let Some((function, _)) = self.monoid(reduction) else { return Ok(None) };
+        checked_len(&self.node.shape)?;
+        let shape = pinned(&self.node.shape);
+        let stride: usize = shape[axis + 1..].iter().product();
+        let mut numbers = Vec::from_iter(self.inputs[0].numbers());
+        for index in (0..numbers.len()).filter(|index| !(index / stride).is_multiple_of(shape[axis])) {
+            numbers[index] = self.combined(function, numbers[index - stride], numbers[index]);
+        }
+        self.collect(numbers.into_iter())
     }
 }

@@ -1,12 +1,16 @@
-//! Flattens the nodes that have nodes of their own: calls of a model's functions, and `If`.
+//! Loads the nodes that have nodes of their own: calls of a model's functions, `If`, and loops.
+
+use std::sync::Arc;
 
 use prost::Message;
 
 use super::scope::Scope;
 use super::{Loader, Resolved, proto};
+use crate::control::Declared;
 use crate::error::{Checked, ensure};
-use crate::graph::{Call, Slot};
+use crate::graph::{Body, Call, Slot};
 use crate::ops::branch;
+use crate::{DataType, Dimension};
 
 /// A few functions that each call the next twice would otherwise fill the memory. Together with the weights
 /// that they hold, the inlined bodies may be as large as a file can be.
@@ -44,7 +48,7 @@ impl<'a> Loader<'a> {
         self.count_inlined(function.encoded_len(), function.node.len())?;
         let outputs = &function.output[..call.outputs];
         let mut body = scope.function(function, call)?;
-        for node in &function.node {
+        for node in super::sort::sorted(&function.node) {
             self.add_node(node, &mut body)?;
         }
         outputs.iter().map(|name| body.output(name)).collect()
@@ -67,8 +71,9 @@ impl<'a> Loader<'a> {
             inputs,
             outputs: outputs.iter().copied().map(Some).collect(),
             guard: scope.guard,
+            body: None,
         };
-        let guards = self.graph.new_slots(2);
+        let guards = self.new_slots(2);
         // The outer guard is an input, so that a constant condition alone does not open a branch within a branch.
         self.graph.calls.push(call(branch::decide(), vec![Some(condition), scope.guard], &guards));
 
@@ -78,14 +83,31 @@ impl<'a> Loader<'a> {
             let graph = graph.ok_or_else(|| format!("{place} lacks the attribute {name}"))?;
             ensure!(graph.input.is_empty(), "the {name} of {place} has inputs");
             ensure!(graph.output.len() == node.outputs, "the {name} of {place} needs {} outputs", node.outputs);
-            results.push(self.add_subgraph(graph, scope.subgraph(Some(guard))?)?);
+            results.push(self.add_subgraph(graph, scope.subgraph(Some(guard))?)?.1);
         }
-        let outputs = self.graph.new_slots(node.outputs);
+        let outputs = self.new_slots(node.outputs);
         for (index, &output) in outputs.iter().enumerate() {
             let inputs = [guards[0], results[0][index], results[1][index]];
             self.graph.calls.push(call(branch::merge(), inputs.map(Some).into(), &[output]));
         }
         Ok(outputs)
+    }
+
+    /// A loop's calls are kept apart from those around it. They run only if the loop does, so they have no guard.
+    pub(super) fn add_loop_body(&mut self, node: &Resolved<'a>, scope: &Scope<'a, '_>) -> Checked<Arc<Body>> {
+        let graph = node.attributes.iter().find(|found| found.0 == "body").and_then(|found| found.1.g.as_ref());
+        let graph = graph.ok_or_else(|| format!("{} lacks the attribute body", node.place()))?;
+        let outer_calls = std::mem::take(&mut self.graph.calls);
+        let (inputs, outputs) = self.add_subgraph(graph, scope.subgraph(None)?)?;
+        let calls = std::mem::replace(&mut self.graph.calls, outer_calls);
+        let declared = |output: &proto::ValueInfo| {
+            let data_type =
+                super::tensor_type(output).and_then(|tensor| crate::tensor::data_type_of(tensor.elem_type.into()).ok());
+            let port = super::port(output, data_type.unwrap_or(DataType::F32));
+            let size = |axis: Dimension| if let Dimension::Fixed(size) = axis { size } else { 0 };
+            Declared { data_type: port.data_type, shape: port.shape.into_iter().flatten().map(size).collect() }
+        };
+        Ok(Arc::new(Body::new(inputs, calls, outputs, graph.output.iter().map(declared).collect())))
     }
 
     /// Lists an operator as missing, along with all that its subgraphs lack.
@@ -97,15 +119,19 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
-    fn add_subgraph(&mut self, graph: &'a proto::Graph, mut scope: Scope<'a, '_>) -> Checked<Vec<Slot>> {
+    /// Returns its inputs and its outputs.
+    fn add_subgraph(&mut self, graph: &'a proto::Graph, mut scope: Scope<'a, '_>) -> Checked<(Vec<Slot>, Vec<Slot>)> {
         // A function may get a subgraph as an attribute, and use it many times.
         self.count_inlined(0, graph.node.len())?;
+        let mut inputs = Vec::new();
         for input in &graph.input {
             if graph.initializer.iter().all(|tensor| tensor.name != input.name) {
-                scope.define(&input.name, self.graph.new_slot(None))?;
+                let slot = self.new_slot();
+                scope.define(&input.name, slot)?;
+                inputs.push(slot);
             }
         }
         self.add_initializers(graph, &mut scope)?;
-        self.add_body(graph, &mut scope)
+        Ok((inputs, self.add_body(graph, &mut scope)?))
     }
 }

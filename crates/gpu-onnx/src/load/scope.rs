@@ -81,7 +81,7 @@ impl<'a> Scope<'a, '_> {
         let input = |input: &String| match self.binding(input) {
             _ if input.is_empty() => Ok(None),
             Some(slot) => Ok(slot),
-            None => Err(format!("the node {name:?} takes {input:?}, which nothing before it makes")),
+            None => Err(format!("the node {name:?} takes {input:?}, which nothing makes, or only a cycle of nodes")),
         };
         let inputs = node.input.iter().map(input).collect::<Checked<_>>()?;
         // An attribute that refers to one which the caller left out is left out too.

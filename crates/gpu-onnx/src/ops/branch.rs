@@ -11,7 +11,7 @@ pub(crate) fn decide() -> Operator {
         let is_one_bool = data_type == DataType::Bool && b.shape(x[0]).iter().all(|&size| size == 1);
         ensure!(is_one_bool, "the condition is {data_type}{:?}, not one bool", b.shape(x[0]));
         let holds = x.integers(b, 0)? == Some(vec![1]);
-        [holds, !holds].into_iter().map(|is_taken| b.table(DataType::Bool, &[], [i64::from(is_taken).into()])).collect()
+        [holds, !holds].into_iter().map(|is_taken| b.table(DataType::Bool, &[], [is_taken])).collect()
     });
     operator.reading(&[0])
 }
@@ -22,5 +22,5 @@ pub(crate) fn merge() -> Operator {
         let taken = if x.integers(b, 0)? == Some(vec![1]) { 1 } else { 2 };
         x.get(taken).ok_or_else(|| "the branch that it takes makes no output".to_owned())
     });
-    operator.reading(&[0])
+    operator.reading(&[0]).passing_sequences()
 }

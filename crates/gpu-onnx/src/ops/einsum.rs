@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Attributes, Hosting, MANY, Operator};
 use crate::error::{Checked, ensure};
-use crate::ir::{Builder, Coordinate, Product, Reduction, Value, View};
+use crate::ir::{Builder, Coordinate, Product, Reduction, Size, Value, View};
 use crate::tensor::MAX_RANK;
 
 /// A letter, or an axis of the ellipsis, which counts up to `ELLIPSIS_END`.
@@ -37,7 +37,7 @@ fn einsum(b: &mut Builder, equation: &str, operands: &[Value]) -> Checked<Value>
     let (left, right) = equation.split_once("->").map_or((equation, None), |(left, right)| (left, Some(right)));
     ensure!(left.split(',').count() == operands.len(), "there are {} inputs", operands.len());
     let mut written = Vec::new();
-    let mut sizes = BTreeMap::<Label, usize>::new();
+    let mut sizes = BTreeMap::<Label, Size>::new();
     for (text, &operand) in left.split(',').zip(operands) {
         let shape = b.shape(operand);
         let labels = labels(text, |letters| shape.len().saturating_sub(letters))?;
@@ -48,7 +48,7 @@ fn einsum(b: &mut Builder, equation: &str, operands: &[Value]) -> Checked<Value>
                 *known == size || *known == 1 || size == 1,
                 "{text:?} has a size of {size} where it should be {known}"
             );
-            *known = if size == 1 { *known } else { size };
+            *known = if size == *known || size == 1 { *known } else { size };
         }
         written.push(labels);
     }
@@ -81,10 +81,12 @@ fn without_repeats(labels: &[Label]) -> Vec<Label> {
 }
 
 /// Takes the diagonal of axes that share a label, and broadcasts those of size 1.
-fn distinct(b: &mut Builder, value: Value, written: &[Label], sizes: &BTreeMap<Label, usize>) -> Checked<Term> {
+fn distinct(b: &mut Builder, value: Value, written: &[Label], sizes: &BTreeMap<Label, Size>) -> Checked<Term> {
     let labels = without_repeats(written);
-    let coordinates =
-        written.iter().zip(b.shape(value)).map(|(&label, &size)| Coordinate::broadcast(axis_in(&labels, label), size));
+    let coordinates = written
+        .iter()
+        .zip(b.shape(value))
+        .map(|(&label, &size)| Coordinate::broadcast(axis_in(&labels, label), size, sizes[&label]));
     let view = View(coordinates.collect());
     let shape = Vec::from_iter(labels.iter().map(|label| sizes[label]));
     Ok(Term { value: b.view(value, view, &shape)?, labels })
@@ -95,23 +97,20 @@ fn contract(
     b: &mut Builder,
     [left, right]: [Term; 2],
     needed: &[Label],
-    sizes: &BTreeMap<Label, usize>,
+    sizes: &BTreeMap<Label, Size>,
 ) -> Checked<Term> {
     let all = without_repeats(&[&left.labels[..], &right.labels].concat());
     let (kept, summed): (Vec<_>, Vec<_>) = all.into_iter().partition(|label| needed.contains(label));
     // An axis of size 1 follows them all, and is the columns if the right term has none of its own.
     let domain = [&kept[..], &summed].concat();
     let view = |labels: &[Label]| View::of(labels.iter().map(|&label| axis_in(&domain, label)));
-    let product = Product {
-        domain: domain.iter().map(|label| sizes[label]).chain([1]).collect(),
-        views: [view(&left.labels), view(&right.labels), view(&kept)],
-        order: (0..kept.len()).collect(),
-        rows: (0..kept.len()).filter(|&axis| !right.labels.contains(&kept[axis])).collect(),
-        column: kept.iter().rposition(|label| !left.labels.contains(label)).unwrap_or(domain.len()),
-        depth: (kept.len()..domain.len()).collect(),
-        padded: Vec::new(),
-        is_convolution: false,
-    };
+    let product = Product::new(
+        domain.iter().map(|label| sizes[label]).chain([Size::ONE]).collect(),
+        [view(&left.labels), view(&right.labels), view(&kept)],
+        (0..kept.len()).filter(|&axis| !right.labels.contains(&kept[axis])).collect(),
+        kept.iter().rposition(|label| !left.labels.contains(label)).unwrap_or(domain.len()),
+        (kept.len()..domain.len()).collect(),
+    );
     let shape = product.domain[..kept.len()].to_vec();
     Ok(Term { value: b.product(product, [left.value, right.value], &shape)?, labels: kept })
 }

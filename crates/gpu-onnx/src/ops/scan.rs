@@ -1,33 +1,33 @@
-//! Running sums.
+//! Running sums and products.
 
-use super::{Attributes, Operator, axis_of};
-use crate::error::Checked;
-use crate::ir::{Builder, Function, Value};
+use super::{Attributes, Hosting, Operator, axis_of, floats_only};
+use crate::ir::Reduction;
 
 pub(super) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operator> {
-    if op_type != "CumSum" {
-        return None;
-    }
+    let (reduction, identity) = match op_type {
+        "CumSum" => (Reduction::Sum, 0),
+        "CumProd" => (Reduction::Product, 1),
+        "LogCumSumExp" => {
+            let axis = attributes.integer("axis").unwrap_or(0);
+            let operator = Operator::unary(move |b, x| {
+                b.scan(floats_only(b, x)?, Reduction::LogSumExp, axis_of(axis, b.rank(x))?)
+            });
+            return Some(operator.hosted(Hosting::Never));
+        }
+        _ => return None,
+    };
     let is_exclusive = attributes.flag("exclusive", false);
-    let direction = if attributes.flag("reverse", false) { -1 } else { 1 };
+    let is_reversed = attributes.flag("reverse", false);
     let operator = Operator::new(2..=2, move |b, x| {
         let Some(&[axis]) = x.integers(b, 1)?.as_deref() else { return Err("it needs one axis".to_owned()) };
         let axis = axis_of(axis, b.rank(x[0]))?;
-        let mut sums = if is_exclusive { shifted(b, x[0], axis, direction)? } else { x[0] };
-        // Each step doubles the number of terms that an element has.
-        let mut terms = 1;
-        while terms < b.shape(sums)[axis] {
-            let earlier = shifted(b, sums, axis, direction * terms as i64)?;
-            sums = b.map(Function::Add, &[sums, earlier])?;
-            terms *= 2;
+        let mut terms = if is_reversed { b.reverse(x[0], axis)? } else { x[0] };
+        if is_exclusive {
+            let identity = b.scalar(terms, identity)?;
+            terms = b.window(terms, axis, [(-1).into(), b.shape(terms)[axis]], Some(identity))?;
         }
-        Ok(sums)
+        let totals = b.scan(terms, reduction, axis)?;
+        if is_reversed { b.reverse(totals, axis) } else { Ok(totals) }
     });
     Some(operator.reading(&[1]))
-}
-
-/// Moves the elements along an axis, and fills the gap with zeros.
-fn shifted(b: &mut Builder, value: Value, axis: usize, by: i64) -> Checked<Value> {
-    let size = b.shape(value)[axis];
-    b.resample(value, None, [(axis, size, Box::new(move |at| at - by) as _)])
 }

@@ -2,14 +2,14 @@
 
 use super::{Attributes, Operator, axes_of, sizes_of};
 use crate::error::{Checked, ensure};
-use crate::ir::{Builder, Coordinate, Value, View};
+use crate::ir::{Builder, Coordinate, Size, Value, View};
 use crate::tensor::{MAX_RANK, checked_len};
 
 pub(super) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operator> {
     let operator = match op_type {
         "Reshape" => {
             let allows_zero = attributes.flag("allowzero", false);
-            Operator::new(2..=2, move |b, x| reshape(b, x[0], x.integers(b, 1)?.unwrap_or_default(), allows_zero))
+            Operator::new(2..=2, move |b, x| reshape(b, x[0], x.sizes(b, 1)?.unwrap_or_default(), allows_zero))
         }
         "Flatten" => {
             let axis = attributes.integer("axis").unwrap_or(1);
@@ -26,11 +26,7 @@ pub(super) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operato
                 let rank = b.rank(x[0]);
                 let order = order.as_ref().map_or(Ok((0..rank).rev().collect()), |order| axes_of(order, rank))?;
                 ensure!(order.len() == rank, "perm has {} axes, and the input has {rank}", order.len());
-                let mut places = vec![0; rank];
-                for (place, &axis) in order.iter().enumerate() {
-                    places[axis] = place;
-                }
-                b.spread(x[0], &places, rank)
+                b.transpose(x[0], &order)
             })
         }
         "Squeeze" => {
@@ -47,25 +43,29 @@ pub(super) fn find(op_type: &str, attributes: &mut Attributes) -> Option<Operato
                 b.spread(x[0], &Vec::from_iter((0..rank).filter(|axis| !added.contains(axis))), rank)
             })
         }
-        "Expand" => Operator::new(2..=2, |b, x| b.expand(x[0], &sizes_of(&x.integers(b, 1)?.unwrap_or_default())?)),
+        "Expand" => Operator::new(2..=2, |b, x| b.expand(x[0], &sizes_of(&x.sizes(b, 1)?.unwrap_or_default())?)),
         _ => return None,
     };
     Some(operator.reading(&[1]))
 }
 
-fn reshape(b: &mut Builder, x: Value, asked: Vec<i64>, allows_zero: bool) -> Checked<Value> {
+fn reshape(b: &mut Builder, x: Value, asked: Vec<Size>, allows_zero: bool) -> Checked<Value> {
     let from = b.shape(x);
     let mut sizes = asked.clone();
     let impossible = || format!("the shape {from:?} cannot become {asked:?}");
-    for (axis, size) in sizes.iter_mut().enumerate().filter(|(_, size)| **size == 0 && !allows_zero) {
-        *size = *from.get(axis).ok_or_else(impossible)? as i64;
+    for (axis, size) in sizes.iter_mut().enumerate().filter(|_| !allows_zero) {
+        // A size that is its axis's own means the same whether or not it is 0.
+        if from.get(axis).is_none_or(|own| !own.is(*size)) && *size == 0 {
+            *size = *from.get(axis).ok_or_else(impossible)?;
+        }
     }
-    let open = sizes.iter().position(|&size| size == -1).inspect(|&axis| sizes[axis] = 1);
+    let open = sizes.iter().position(|&size| size == -1).inspect(|&axis| sizes[axis] = Size::ONE);
     let mut shape = sizes_of(&sizes).map_err(|_| impossible())?;
     let len = checked_len(from)?;
     let known = checked_len(&shape)?;
     if let Some(axis) = open {
-        shape[axis] = len.checked_div(known).filter(|_| len % known == 0).ok_or_else(impossible)?;
+        ensure!(known != 0 && len % known == 0, "{}", impossible());
+        shape[axis] = len / known;
     }
     b.reshape(x, &shape)
 }

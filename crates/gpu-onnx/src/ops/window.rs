@@ -1,9 +1,8 @@
 //! The sliding windows of convolutions and pools.
 
 use super::{Attributes, sizes_of};
-use crate::DataType;
 use crate::error::{Checked, ensure};
-use crate::ir::{Builder, Pick, Value};
+use crate::ir::{Builder, Coordinate, Pick, Size, Value};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Padding {
@@ -26,19 +25,21 @@ pub(super) struct Window {
 /// A window along one axis. All are under 2^31.
 #[derive(Clone, Copy)]
 pub(super) struct Slide {
-    pub(super) size: i64,
+    pub(super) size: Size,
     pub(super) taps: i64,
     pub(super) stride: i64,
     pub(super) dilation: i64,
-    pub(super) pads: [i64; 2],
+    pub(super) pads: [Size; 2],
     /// The positions that it takes.
-    pub(super) count: i64,
+    pub(super) count: Size,
 }
 
 /// A list with `len` sizes of at least `least`, which is also their default.
 pub(super) fn list(name: &str, given: &Option<Vec<i64>>, len: usize, least: i64) -> Checked<Vec<i64>> {
     let list = given.clone().unwrap_or_else(|| vec![least; len]);
-    let is_valid = list.len() == len && list.iter().all(|&size| size >= least) && sizes_of(&list).is_ok();
+    let is_valid = list.len() == len
+        && list.iter().all(|&size| size >= least)
+        && list.iter().all(|&size| sizes_of(&[size.into()]).is_ok());
     ensure!(is_valid, "{name} is {list:?}, and should be {len} sizes of at least {least}");
     Ok(list)
 }
@@ -62,10 +63,10 @@ impl Window {
     }
 
     /// The attributes for each spatial axis of `shape`, with no count yet. Weights bring their own `kernel`.
-    pub(super) fn axes(&self, shape: &[usize], kernel: Option<&[usize]>) -> Checked<Vec<Slide>> {
+    pub(super) fn axes(&self, shape: &[Size], kernel: Option<&[Size]>) -> Checked<Vec<Slide>> {
         ensure!(shape.len() > 2, "the shape {shape:?} has no spatial axis");
         let rank = shape.len() - 2;
-        let kernel = kernel.map(|kernel| kernel.iter().map(|&size| size as i64).collect());
+        let kernel = kernel.map(|kernel| kernel.iter().map(|size| size.pin()).collect());
         let agrees = self.kernel.is_none() || kernel.is_none() || self.kernel == kernel;
         ensure!(agrees, "kernel_shape differs from the shape of the weights");
         let taps = list("kernel_shape", &kernel.or_else(|| self.kernel.clone()), rank, 1)?;
@@ -73,22 +74,22 @@ impl Window {
         let dilations = list("dilations", &self.dilations, rank, 1)?;
         let pads = list("pads", &self.pads.clone().filter(|_| self.padding == Padding::Given), 2 * rank, 0)?;
         let slides = (0..rank).map(|axis| Slide {
-            size: shape[axis + 2] as i64,
+            size: shape[axis + 2],
             taps: taps[axis],
             stride: strides[axis],
             dilation: dilations[axis],
-            pads: [pads[axis], pads[rank + axis]],
-            count: 0,
+            pads: [pads[axis].into(), pads[rank + axis].into()],
+            count: Size::ZERO,
         });
-        slides.map(|slide| sizes_of(&[slide.span()]).and(Ok(slide))).collect()
+        slides.map(|slide| sizes_of(&[slide.span().into()]).and(Ok(slide))).collect()
     }
 
-    pub(super) fn slides(&self, shape: &[usize], kernel: Option<&[usize]>, rounds_up: bool) -> Checked<Vec<Slide>> {
+    pub(super) fn slides(&self, shape: &[Size], kernel: Option<&[Size]>, rounds_up: bool) -> Checked<Vec<Slide>> {
         let mut slides = self.axes(shape, kernel)?;
         for slide in &mut slides {
             let Slide { size, stride, .. } = *slide;
             if let Padding::Same { is_first } = self.padding {
-                slide.count = (size + stride - 1) / stride;
+                slide.count = size.div_ceil(stride);
                 slide.share_pads(((slide.count - 1) * stride + slide.span() - size).max(0), is_first);
                 continue;
             }
@@ -99,7 +100,7 @@ impl Window {
             sizes_of(&[padded])?;
             slide.count = room / stride + 1;
             // A last window may not start in the padding.
-            slide.count -= i64::from(rounds_up && (slide.count - 1) * stride >= size + slide.pads[0]);
+            slide.count = slide.count - i64::from(rounds_up && (slide.count - 1) * stride >= size + slide.pads[0]);
         }
         Ok(slides)
     }
@@ -110,14 +111,19 @@ impl Slide {
         (self.taps - 1) * self.dilation + 1
     }
 
-    pub(super) fn share_pads(&mut self, total: i64, is_first: bool) {
-        let half = total.div_euclid(2);
+    pub(super) fn share_pads(&mut self, total: Size, is_first: bool) {
+        let half = total / 2;
         self.pads = if is_first { [total - half, half] } else { [half, total - half] };
     }
 
-    /// The coordinates that the window covers at a position.
-    pub(super) fn covered(self, position: i64) -> impl Iterator<Item = i64> {
-        (0..self.taps).map(move |tap| position * self.stride + tap * self.dilation - self.pads[0])
+    /// The coordinate that the window covers, over an axis of positions and one of taps.
+    pub(super) fn covered(&self, position: usize, tap: usize) -> Coordinate {
+        Coordinate { start: -self.pads[0], steps: vec![(position, self.stride.into()), (tap, self.dilation.into())] }
+    }
+
+    /// Those coordinates, as positions by taps.
+    pub(super) fn places(&self, b: &mut Builder) -> Checked<Value> {
+        b.index(&self.covered(0, 1), &[self.count, self.taps.into()])
     }
 }
 
@@ -125,15 +131,13 @@ impl Slide {
 pub(super) fn unfold(b: &mut Builder, x: Value, slides: &[Slide], outside: Option<Value>) -> Checked<Value> {
     let rank = b.rank(x);
     let mut shape = b.shape(x)[..2].to_vec();
-    shape.extend(slides.iter().map(|slide| slide.count as usize).chain(slides.iter().map(|slide| slide.taps as usize)));
+    shape.extend(slides.iter().map(|slide| slide.count).chain(slides.iter().map(|slide| slide.taps.into())));
     crate::tensor::checked_len(&shape[..rank])?;
     let mut picks = vec![Pick::Kept(0), Pick::Kept(1)];
     let mut places = Vec::new();
     for (index, slide) in slides.iter().enumerate() {
         let axes = [2 + index, rank + index];
-        let covered = (0..slide.count).flat_map(|position| slide.covered(position));
-        let table =
-            b.table(DataType::I32, &axes.map(|axis| shape[axis]), covered.map(|at| at.clamp(-1, slide.size).into()))?;
+        let table = slide.places(b)?;
         places.push(b.spread(table, &axes, shape.len())?);
         picks.push(Pick::Indexed(axes.to_vec()));
     }

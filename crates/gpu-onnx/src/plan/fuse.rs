@@ -1,7 +1,7 @@
 //! Decides which nodes share a kernel. It looks at the graph and hardly at sizes, so all shapes get the same kernels.
 //!
-//! Elementwise nodes whose uses are all in one expression join it. An expression comes before a reduction or a
-//! concatenation, or has a root that is stored. Then it may also come after one reduction, normalization or product.
+//! Elementwise nodes whose uses are all in one expression join it. An expression comes before a reduction, a
+//! scan, a scatter or a concatenation, or has a root that is stored. Then it may also come after one reduction, normalization or product.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -15,7 +15,7 @@ const MOST_MEMBERS: usize = 48;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Place {
     Root(Value),
-    /// That of an input of a reduction or a concatenation.
+    /// That of an input of a reduction, a scan, a scatter or a concatenation.
     Before(Value, usize),
 }
 
@@ -65,7 +65,8 @@ impl Fusion {
                 let this_use = match node.op {
                     Op::Gather(_) if index == 0 => Uses::Stored,
                     Op::Map(_) | Op::Gather(_) => Uses::Within(place),
-                    Op::Reduce(_) | Op::Concat { .. } => Uses::Within(Place::Before(value, index)),
+                    Op::Reduce(_) | Op::Scan { .. } | Op::Concat { .. } => Uses::Within(Place::Before(value, index)),
+                    Op::Scatter(_) if index < 2 => Uses::Within(Place::Before(value, index)),
                     _ => Uses::Stored,
                 };
                 let uses = &mut fusion.uses[input];
@@ -81,7 +82,7 @@ impl Fusion {
         };
         match (&node.op, place) {
             (Op::Reduce(_) | Op::Normalize { .. } | Op::Product(_), Place::Root(root)) => {
-                expression.anchor.is_none() && node.shape == nodes[root].shape
+                expression.anchor.is_none() && is_same_shape(node, &nodes[root])
             }
             _ => {
                 let has_room =
@@ -106,7 +107,12 @@ impl Fusion {
 }
 
 fn is_elementwise(node: &Node) -> bool {
-    matches!(node.op, Op::Map(_) | Op::Gather(_))
+    matches!(node.op, Op::Map(_) | Op::Gather(_) | Op::Index(_))
+}
+
+/// Two shapes that are equal only at this run's lengths do not count, so that all lengths get the same kernels.
+fn is_same_shape(a: &Node, b: &Node) -> bool {
+    a.shape.len() == b.shape.len() && a.shape.iter().zip(&b.shape).all(|(a, &b)| a.is(b))
 }
 
 /// The buffers that an expression would read if `value` joined it.

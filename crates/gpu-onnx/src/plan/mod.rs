@@ -1,56 +1,44 @@
 //! Turns nodes into launches, and the buffers between them. It needs no device.
 
+pub(crate) mod copy_rows;
+mod families;
 mod fuse;
 mod job;
 mod order;
+mod packing;
 mod product;
+mod program;
+mod twins;
 mod weights;
 
 use std::collections::HashMap;
 
-use gpu_algo::strided::{self, Operand, Pattern, Target};
+use gpu_algo::strided::{Operand, Target};
 
 use self::fuse::{Expression, Fusion, Place};
 use self::job::Job;
 use self::order::completed;
+use self::program::{Cache, Known};
+pub(crate) use self::program::{Output, Program, Role, Step, Storage, Work};
 pub(crate) use self::weights::Weights;
+use crate::DataType;
 use crate::error::Checked;
-use crate::ir::{Constant, Layout, Node, Normalization, Op, Reduce, Value, View};
+use crate::ir::{Builder, Constant, Function, Layout, Node, Op, Size, Value, View};
 use crate::tensor::checked_len;
-use crate::{DataType, Tensor};
 
-/// A run for one set of input shapes.
-pub(crate) struct Program {
-    pub(crate) storages: Vec<Storage>,
-    pub(crate) steps: Vec<Step>,
-    pub(crate) outputs: Vec<Output>,
+/// An output of a stage.
+pub(crate) struct Wanted {
+    pub(crate) value: Value,
+    /// Whether it may come back as an input, and so is worth growing in place.
+    pub(crate) may_grow: bool,
 }
 
-pub(crate) struct Storage {
-    pub(crate) role: Role,
-    pub(crate) data_type: DataType,
-    pub(crate) len: usize,
-}
-
-pub(crate) enum Role {
-    Input(usize),
-    Weights(Weights),
-    Temporary,
-    Output,
-}
-
-pub(crate) enum Output {
-    Known(Tensor),
-    Stored { storage: usize, shape: Vec<usize> },
-}
-
-pub(crate) struct Step {
-    /// Its buffers are numbered as the program's storages are.
-    pub(crate) launch: strided::Step,
-    /// The model's node for each of its faults.
-    pub(crate) fault_calls: Vec<Option<usize>>,
-    /// The model's nodes that it runs.
-    pub(crate) calls: Vec<usize>,
+/// What a program is planned for.
+#[derive(Clone, Copy)]
+pub(crate) struct Destination {
+    pub(crate) target: Target,
+    /// Whether its kernels are listed or taken from a list, and so have to be the same in every plan of the model.
+    pub(crate) is_sealed: bool,
 }
 
 #[derive(Clone)]
@@ -62,28 +50,58 @@ struct Placed {
 struct Planner<'a> {
     nodes: &'a [Node],
     target: Target,
+    tailors: bool,
     fusion: Fusion,
     orders: Vec<Vec<usize>>,
     places: HashMap<Value, Placed>,
+    first_twins: Vec<Value>,
+    /// What has been computed, by its first twin and its order in memory.
+    computed: HashMap<(Value, Vec<usize>), Placed>,
+    /// The storage of each output of a user's kernel.
+    parts: HashMap<Value, Vec<usize>>,
+    /// The concatenations that are caches.
+    caches: Vec<Value>,
     weights: HashMap<Weights, usize>,
-    storages: Vec<Storage>,
-    steps: Vec<Step>,
+    program: Program,
 }
 
 impl Program {
     /// An error comes with the model's node.
-    pub(crate) fn new(nodes: &[Node], outputs: &[Value], target: Target) -> Result<Self, (Option<usize>, String)> {
-        let fusion = Fusion::new(nodes, outputs);
-        let orders = order::orders(nodes, &fusion, outputs);
+    pub(crate) fn new(
+        builder: &mut Builder,
+        wanted: &[Wanted],
+        destination: Destination,
+    ) -> Result<Self, (Option<usize>, String)> {
+        let caches =
+            Vec::from_iter(wanted.iter().filter(|wanted| is_cache(&builder.nodes, wanted)).map(|wanted| wanted.value));
+        let mut output = |value: Value| {
+            let Node { op, data_type, shape, .. } = &builder.nodes[value];
+            let is_final = match op {
+                Op::Input(_) | Op::Sequence(_) => true,
+                Op::Constant(constant) => constant.has_fixed_layout(),
+                _ => caches.contains(&value),
+            };
+            // A copy is in row-major order and has memory of its own. It is fused with what makes the value.
+            let (data_type, shape) = (*data_type, shape.clone());
+            if is_final { value } else { builder.push(Op::Map(Function::Copy), &[value], data_type, &shape) }
+        };
+        let outputs = Vec::from_iter(wanted.iter().map(|wanted| output(wanted.value)));
+
+        let nodes = &builder.nodes[..];
+        let fusion = Fusion::new(nodes, &outputs);
         let mut planner = Planner {
             nodes,
-            target,
+            target: destination.target,
+            tailors: !destination.is_sealed,
+            orders: order::orders(nodes, &fusion, &outputs),
             fusion,
-            orders,
             places: HashMap::new(),
+            first_twins: twins::first_twins(nodes),
+            computed: HashMap::new(),
+            parts: HashMap::new(),
+            caches,
             weights: HashMap::new(),
-            storages: Vec::new(),
-            steps: Vec::new(),
+            program: Self::default(),
         };
         for (value, node) in nodes.iter().enumerate() {
             if planner.fusion.is_stored(value) {
@@ -91,8 +109,17 @@ impl Program {
             }
         }
         let outputs = outputs.iter().map(|&value| planner.output(value).map_err(|problem| (None, problem)));
-        Ok(Self { outputs: outputs.collect::<Result<_, _>>()?, storages: planner.storages, steps: planner.steps })
+        planner.program.outputs = outputs.collect::<Result<_, _>>()?;
+        planner.program.find_lifetimes();
+        Ok(planner.program)
     }
+}
+
+fn is_cache(nodes: &[Node], wanted: &Wanted) -> bool {
+    let node = &nodes[wanted.value];
+    let Op::Concat { axis } = node.op else { return false };
+    let past = &nodes[node.inputs[0]];
+    wanted.may_grow && matches!(past.op, Op::Input(_)) && past.shape[axis].fixed().is_none()
 }
 
 impl Placed {
@@ -104,44 +131,59 @@ impl Placed {
 impl Planner<'_> {
     fn output(&mut self, value: Value) -> Checked<Output> {
         let Node { op, shape, .. } = &self.nodes[value];
-        if let Op::Constant(constant) = op {
-            return constant.to_tensor(shape).map(Output::Known);
-        }
-        let storage = self.placed(value).storage;
-        self.storages[storage].role = Role::Output;
-        Ok(Output::Stored { storage, shape: shape.clone() })
+        Ok(match op {
+            Op::Input(index) | Op::Sequence(index) => Output::Input(*index),
+            Op::Constant(constant) => Output::Known(Known(constant.copied(shape, false)?)),
+            _ => {
+                let storage = self.placed(value).storage;
+                self.program.storages[storage].role = Role::Output;
+                Output::Stored { storage, shape: shape.clone() }
+            }
+        })
     }
 
     /// Where a stored value is. A constant gets a place only once a kernel reads it.
     fn placed(&mut self, value: Value) -> Placed {
-        match &self.nodes[value].op {
-            Op::Constant(Constant { data, layout, .. }) => {
-                Placed { storage: self.upload(Weights::plain(data)), layout: layout.clone() }
-            }
-            _ => self.places[&value].clone(),
-        }
+        let Op::Constant(Constant { data, layout, .. }) = &self.nodes[value].op else {
+            return self.places[&value].clone();
+        };
+        let storage = match data.varying.is_empty() {
+            true => self.upload(Weights::plain(data)),
+            false => self.add_storage(Role::Varying(data.clone()), data.data_type, data.len.into()),
+        };
+        Placed { storage, layout: layout.clone() }
     }
 
     fn operand(&self, placed: Placed) -> Operand {
-        let Storage { data_type, len, .. } = self.storages[placed.storage];
-        Operand { buffer: placed.storage, element: data_type, len, layout: placed.layout }
+        let Storage { data_type, is_nibbles, len, .. } = self.program.storages[placed.storage];
+        Operand { buffer: placed.storage, element: data_type, is_nibbles, len, layout: placed.layout }
     }
 
     fn upload(&mut self, weights: Weights) -> usize {
-        *self.weights.entry(weights.clone()).or_insert_with(|| {
-            self.storages.push(Storage {
-                data_type: weights.data_type(),
-                len: weights.len(),
-                role: Role::Weights(weights),
-            });
-            self.storages.len() - 1
-        })
+        if let Some(&storage) = self.weights.get(&weights) {
+            return storage;
+        }
+        let storage = self.add_storage(Role::Weights(weights.clone()), weights.data_type(), weights.len().into());
+        self.program.storages[storage].is_nibbles = weights.is_nibbles();
+        self.weights.insert(weights, storage);
+        storage
+    }
+
+    fn add_storage(&mut self, role: Role, data_type: DataType, len: Size) -> usize {
+        self.program.storages.push(Storage { role, data_type, is_nibbles: false, len, is_used: false });
+        self.program.storages.len() - 1
     }
 
     fn allocate(&mut self, value: Value, role: Role, order: &[usize]) -> Checked<Placed> {
         let Node { data_type, shape, .. } = &self.nodes[value];
-        self.storages.push(Storage { role, data_type: *data_type, len: checked_len(shape)? });
-        Ok(Placed { storage: self.storages.len() - 1, layout: Layout::dense(shape, order) })
+        Ok(Placed {
+            storage: self.add_storage(role, *data_type, checked_len(shape)?),
+            layout: Layout::dense(shape, order),
+        })
+    }
+
+    fn add_step(&mut self, work: Work, calls: Vec<usize>, fault_calls: Vec<Option<usize>>) {
+        self.program.steps.push(Step { work, is_spare: false, frees: Vec::new(), fault_calls, calls });
     }
 
     fn order(&self, value: Value) -> Vec<usize> {
@@ -152,12 +194,17 @@ impl Planner<'_> {
         let node = &self.nodes[value];
         let order = self.order(value);
         let placed = match &node.op {
-            Op::Constant(_) => return Ok(()),
+            Op::Constant(_) | Op::Sequence(_) => return Ok(()),
+            Op::Custom(planned) => return self.custom(value, planned),
+            Op::Part(index) => {
+                Placed { storage: self.parts[&node.inputs[0]][*index], layout: Layout::row_major(&node.shape) }
+            }
             Op::Input(index) => self.allocate(value, Role::Input(*index), &order)?,
+            Op::Either(index) => self.placed(node.inputs[*index]),
             Op::View(view) => self.placed(node.inputs[0]).viewed(view, node.shape.len()),
             Op::Reshape => {
                 let input = node.inputs[0];
-                let from = &self.nodes[node.inputs[0]].shape;
+                let from = &self.nodes[input].shape;
                 let row_major = Vec::from_iter(0..from.len());
                 let source =
                     self.copy_unless(input, &row_major, |layout| layout.reshaped(from, &node.shape).is_some())?;
@@ -166,92 +213,73 @@ impl Planner<'_> {
                     ..source
                 }
             }
-            _ => {
-                let out = self.allocate(value, Role::Temporary, &order)?;
-                self.compute(value, &out)?;
-                out
-            }
+            Op::Concat { axis } if self.caches.contains(&value) => self.cache(value, *axis)?,
+            _ => self.compute_once(value, order)?,
         };
         self.places.insert(value, placed);
         Ok(())
     }
 
+    fn compute_once(&mut self, value: Value, order: Vec<usize>) -> Checked<Placed> {
+        let key = (self.first_twins[value], order);
+        if let Some(twin) = self.computed.get(&key) {
+            return Ok(twin.clone());
+        }
+        let out = self.allocate(value, Role::Temporary, &key.1)?;
+        self.compute(value, &out)?;
+        self.computed.insert(key, out.clone());
+        Ok(out)
+    }
+
+    fn cache(&mut self, value: Value, axis: usize) -> Checked<Placed> {
+        let Node { inputs, data_type, shape, .. } = &self.nodes[value];
+        let Op::Input(input) = self.nodes[inputs[0]].op else { return Err("a cache grows from no input".to_owned()) };
+        let mut room = shape.clone();
+        room[axis] = Size::variable(shape[axis].now());
+        let storage = self.add_storage(Role::Output, *data_type, room.iter().product());
+        self.program.caches.push(Cache { storage, input, axis, shape: shape.clone() });
+        let out = Placed { storage, layout: Layout::row_major(&room) };
+        self.concat(value, axis, 1, out.clone())?;
+        Ok(out)
+    }
+
     /// A value where it is if that suits, and else a copy of it in `order`.
+    ///
+    /// The copy is planned either way, so that the same kernels serve all lengths.
     fn copy_unless(&mut self, value: Value, order: &[usize], suits: impl Fn(&Layout) -> bool) -> Checked<Placed> {
         let placed = self.placed(value);
         let copy = self.allocate(value, Role::Temporary, order)?;
         self.map(value, &Expression::default(), copy.clone(), order)?;
-        let step = self.steps.len() - 1;
-        self.steps[step].launch.is_idle |= suits(&placed.layout);
-        Ok(if suits(&placed.layout) { placed } else { copy })
+        Ok(if suits(&placed.layout) && !self.program.storages[placed.storage].is_nibbles { placed } else { copy })
+    }
+
+    /// A value in row-major order from the start of its storage.
+    fn dense(&mut self, value: Value) -> Checked<Placed> {
+        let shape = &self.nodes[value].shape;
+        let is_dense = |layout: &Layout| layout.offset.is(0) && layout.is_row_major(shape);
+        self.copy_unless(value, &Vec::from_iter(0..shape.len()), is_dense)
     }
 
     fn compute(&mut self, root: Value, out: &Placed) -> Checked<()> {
         let after = self.fusion.expression(Place::Root(root));
         let Some(anchor) = after.anchor else { return self.map(root, &after, out.clone(), &self.order(root)) };
         match &self.nodes[anchor].op {
-            Op::Concat { axis } => self.concat(anchor, *axis, out.clone()),
+            Op::Concat { axis } => self.concat(anchor, *axis, 0, out.clone()),
             Op::Reduce(reduce) => self.reduce([anchor, root], reduce, &after, out),
+            Op::Scan { reduction, axis } => self.scan(anchor, *reduction, *axis, out),
+            Op::Scatter(scatter) => self.scatter(anchor, scatter, out),
             Op::Normalize { kind, axes } => self.normalize([anchor, root], *kind, axes, &after, out),
             Op::Product(product) => self.product([anchor, root], product, &after, out),
+            Op::Attention(scoring) => self.attention(anchor, *scoring, out),
+            Op::Routine(routine) => self.routine(anchor, routine, out),
             _ => Err("a node has no kernel".to_owned()),
         }
     }
 
     fn map(&mut self, value: Value, expression: &Expression, out: Placed, order: &[usize]) -> Checked<()> {
         let shape = &self.nodes[value].shape;
-        let mut job = Job::new(self, shape.clone(), out)?;
+        let mut job = Job::new(self, shape.clone(), out);
         let element = job.term(value, expression, &View::of(0..shape.len()))?;
-        job.finish(|operation| operation.map(element, order))
-    }
-
-    fn concat(&mut self, value: Value, axis: usize, mut out: Placed) -> Checked<()> {
-        for (index, &part) in self.nodes[value].inputs.iter().enumerate() {
-            self.map(part, &self.fusion.expression(Place::Before(value, index)), out.clone(), &self.order(value))?;
-            if let Some(step) = self.steps.last_mut() {
-                step.calls.extend(self.nodes[value].call);
-            }
-            out.layout.offset += self.nodes[part].shape[axis] as i64 * out.layout.strides[axis];
-        }
-        Ok(())
-    }
-
-    fn reduce(&mut self, [anchor, root]: [Value; 2], reduce: &Reduce, after: &Expression, out: &Placed) -> Checked<()> {
-        let node = &self.nodes[anchor];
-        let order = self.order(anchor);
-        let input = node.inputs[0];
-        let rank = node.shape.len();
-        let domain = [&node.shape[..], &reduce.depth].concat();
-        let before = self.fusion.expression(Place::Before(anchor, 0));
-        let result = View::of(0..rank);
-        let walk = reduce.view.axes_along(&self.order(input));
-        let pattern = match walk.last() {
-            _ if reduce.is_window => Pattern::Window,
-            Some(&innermost) if innermost < rank => Pattern::Across,
-            _ => Pattern::Along,
-        };
-        let folded = Vec::from_iter(walk.into_iter().filter(|&axis| axis >= rank));
-        let mut job = Job::new(self, domain.clone(), out.viewed(&result, domain.len()))?;
-        let element = job.term(input, &before, &reduce.view)?;
-        let finish = job.term(root, after, &result)?;
-        job.finish(|operation| operation.reduce(reduce.reduction, pattern, [&order, &folded], element, finish))
-    }
-
-    fn normalize(
-        &mut self,
-        [anchor, root]: [Value; 2],
-        kind: Normalization,
-        axes: &[usize],
-        after: &Expression,
-        out: &Placed,
-    ) -> Checked<()> {
-        let node = &self.nodes[anchor];
-        let (inner, outer): (Vec<_>, Vec<_>) =
-            self.order(node.inputs[0]).into_iter().partition(|axis| axes.contains(axis));
-        let mut job = Job::new(self, node.shape.clone(), out.clone())?;
-        let whole = View::of(0..node.shape.len());
-        let element = job.term(node.inputs[0], &Expression::default(), &whole)?;
-        let finish = job.term(root, after, &whole)?;
-        job.finish(|operation| operation.normalize(kind, [&outer, &inner], element, finish))
+        job.finish(|operation| Ok(operation.map(element, order)))
     }
 }

@@ -4,7 +4,7 @@
 //! convolution to the next, and has a product write what a transpose and a reshape would otherwise copy.
 
 use super::fuse::Fusion;
-use crate::ir::{Node, Op, Pick, Value, View};
+use crate::ir::{Node, Op, Pick, Size, Value, View};
 
 /// For each value, the order of the axes that it does not merely repeat.
 pub(super) fn orders(nodes: &[Node], fusion: &Fusion, outputs: &[Value]) -> Vec<Vec<usize>> {
@@ -13,16 +13,19 @@ pub(super) fn orders(nodes: &[Node], fusion: &Fusion, outputs: &[Value]) -> Vec<
         let rank = node.shape.len();
         let first = || &orders[node.inputs[0]];
         let own = match &node.op {
-            Op::Input(_) | Op::Constant(_) | Op::Reshape => (0..rank).collect(),
+            Op::Input(_) | Op::Sequence(_) | Op::Constant(_) | Op::Index(_) | Op::Reshape => (0..rank).collect(),
+            Op::Attention(_) | Op::Routine(_) | Op::Custom(_) | Op::Part(_) => (0..rank).collect(),
             Op::View(view) => view.axes_along(first()),
-            Op::Concat { .. } | Op::Normalize { .. } => completed(first(), rank),
+            Op::Concat { .. } | Op::Normalize { .. } | Op::Scan { .. } | Op::Scatter(_) | Op::Either(_) => {
+                completed(first(), rank)
+            }
             Op::Product(product) => product.order.clone(),
             Op::Gather(picks) => {
                 let axes = |pick: &Pick| match pick {
-                    Pick::Kept(axis) => vec![(*axis, 1)],
-                    Pick::Indexed(axes) => axes.iter().map(|&axis| (axis, 1)).collect(),
+                    Pick::Kept(axis) => vec![(*axis, Size::ONE)],
+                    Pick::Indexed(axes) => axes.iter().map(|&axis| (axis, Size::ONE)).collect(),
                 };
-                let steps = picks.iter().map(|pick| crate::ir::Coordinate { start: 0, steps: axes(pick) });
+                let steps = picks.iter().map(|pick| crate::ir::Coordinate { start: Size::ZERO, steps: axes(pick) });
                 completed(&View(steps.collect()).axes_along(first()), rank)
             }
             Op::Reduce(reduce) => {
@@ -32,14 +35,16 @@ pub(super) fn orders(nodes: &[Node], fusion: &Fusion, outputs: &[Value]) -> Vec<
                 completed(&Vec::from_iter(along.into_iter().filter(|&axis| axis < rank)), rank)
             }
             Op::Map(_) => {
-                let is_guide =
-                    |&&input: &&Value| nodes[input].shape.len() == rank && !matches!(nodes[input].op, Op::Constant(_));
+                let is_guide = |&&input: &&Value| {
+                    nodes[input].shape.len() == rank && !matches!(nodes[input].op, Op::Constant(_) | Op::Index(_))
+                };
                 let guide = node.inputs.iter().filter(is_guide).rev().max_by_key(|&&input| orders[input].len());
                 guide.map_or_else(|| (0..rank).collect(), |&input| orders[input].clone())
             }
         };
-        let is_made = !matches!(node.op, Op::Input(_) | Op::Constant(_) | Op::Reshape | Op::View(_));
-        orders.push(wanted.filter(|_| is_made).unwrap_or(own));
+        let takes_any = !matches!(node.op, Op::Input(_) | Op::Constant(_) | Op::Reshape | Op::View(_))
+            && !matches!(node.op, Op::Attention(_) | Op::Routine(_) | Op::Part(_));
+        orders.push(wanted.filter(|_| takes_any).unwrap_or(own));
     }
     orders
 }
@@ -65,6 +70,7 @@ fn wanted(nodes: &[Node], fusion: &Fusion, outputs: &[Value]) -> Vec<Option<Vec<
                 sources.sort_by_key(place);
                 sources
             }),
+            Op::Either(_) => wanted[value].clone(),
             _ => continue,
         };
         let first = &mut wanted[node.inputs[0]];

@@ -1,92 +1,107 @@
 //! Constants as a device holds them.
 
-use std::borrow::Cow;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use crate::error::Checked;
-use crate::ir::{Data, Layout};
-use crate::{DataType, Tensor};
+use super::packing::Packing;
+use crate::ir::Data;
+use crate::{DataType, Result};
 
-/// Two are equal if they are the same data, so plans share the model's weights.
+/// About how much is prepared on the host at a time, so that no weights are there whole beside the device's copy.
+const PIECE_BYTES: usize = 4 << 20;
+
+/// Data that equals other data if it is the same memory, so that plans share the model's weights.
 #[derive(Clone)]
-pub(crate) struct Weights {
-    data: Arc<Data>,
-    packing: Option<Packing>,
-}
+pub(super) struct Shared(pub(super) Arc<Data>);
 
-/// A product's B in panels of `width` columns, each of which a block reads from start to end.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Packing {
-    /// The sizes of the batch axes, of the depth's, and of the columns, with where the data has them.
-    pub(super) batches: Vec<usize>,
-    pub(super) depth: Vec<usize>,
-    pub(super) columns: usize,
-    pub(super) source: Layout,
-    pub(super) width: usize,
-}
+pub(crate) struct Weights(Form);
 
-impl Packing {
-    pub(super) fn shape(&self) -> Vec<usize> {
-        [&self.batches[..], &[self.columns.div_ceil(self.width)], &self.depth, &[self.width]].concat()
-    }
-
-    fn apply(&self, from: &[f32], to: &mut [f32]) {
-        let (batch_strides, rest) = self.source.strides.split_at(self.batches.len());
-        let depth_strides = &rest[..self.depth.len()];
-        let column_stride = rest[self.depth.len()];
-        let batches = Layout { offset: self.source.offset, strides: batch_strides.to_vec() };
-        let levels = Layout { offset: 0, strides: depth_strides.to_vec() };
-        let mut lines = to.chunks_exact_mut(self.width);
-        for batch in batches.offsets(&self.batches) {
-            for left in (0..self.columns).step_by(self.width) {
-                for (level, line) in levels.offsets(&self.depth).zip(&mut lines) {
-                    for (column, element) in (left..self.columns).zip(line) {
-                        *element = from[(batch + level + column as i64 * column_stride) as usize];
-                    }
-                }
-            }
-        }
-    }
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Form {
+    Plain(Shared),
+    Packed(Box<Packing>),
 }
 
 impl Weights {
     pub(super) fn plain(data: &Arc<Data>) -> Self {
-        Self { data: data.clone(), packing: None }
+        Self(Form::Plain(Shared(data.clone())))
     }
 
-    /// The data holds floats, and the packing stays inside it.
-    pub(super) fn packed(data: &Arc<Data>, packing: Packing) -> Self {
-        Self { data: data.clone(), packing: Some(packing) }
+    /// The packing stays inside its sources.
+    pub(super) fn packed(packing: Packing) -> Self {
+        Self(Form::Packed(Box::new(packing)))
     }
 
     pub(super) fn data_type(&self) -> DataType {
-        self.data.tensor.data_type()
+        match &self.0 {
+            Form::Plain(data) => data.0.data_type,
+            Form::Packed(packing) => packing.data_type(),
+        }
+    }
+
+    pub(super) fn is_nibbles(&self) -> bool {
+        matches!(&self.0, Form::Plain(data) if data.0.is_nibbles)
     }
 
     pub(super) fn len(&self) -> usize {
-        self.packing.as_ref().map_or(self.data.tensor.len(), |packing| packing.shape().iter().product())
+        match &self.0 {
+            Form::Plain(data) => data.0.len,
+            Form::Packed(packing) => packing.shape().iter().product(),
+        }
     }
 
-    /// What is uploaded.
-    pub(crate) fn contents(&self) -> Checked<Cow<'_, Tensor>> {
-        let Some(packing) = &self.packing else { return self.data.tensor.as_stored() };
-        let mut packed = Tensor::zeros(DataType::F32, &[self.len()]).map_err(|error| error.to_string())?;
-        packing.apply(bytemuck::cast_slice(self.data.tensor.bytes()), bytemuck::cast_slice_mut(packed.bytes_mut()));
-        Ok(Cow::Owned(packed))
+    pub(crate) fn byte_len(&self) -> usize {
+        if self.is_nibbles() { self.len().div_ceil(2) } else { self.len() * self.data_type().size() }
+    }
+
+    /// Hands over its bytes in order, a piece at a time, and lets go of the file's pages.
+    pub(crate) fn for_each_piece(&self, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        let packing = match &self.0 {
+            _ if self.len() == 0 => return Ok(()),
+            Form::Plain(Shared(data)) => {
+                return data.bytes.chunks(PIECE_BYTES).try_for_each(|piece| take(piece).map(|()| data.release(piece)));
+            }
+            Form::Packed(packing) => packing,
+        };
+        let source = &packing.source.data.0;
+        let panel_bytes = packing.panel_bytes();
+        let panels = self.byte_len() / panel_bytes;
+        let in_piece = PIECE_BYTES.div_ceil(panel_bytes);
+        // Where a column is adjacent in the file, a piece has all that it needs of its pages.
+        let is_read_once = packing.source.strides.steps.last().is_some_and(|&step| step > 1);
+        let mut piece = Vec::new();
+        for first in (0..panels).step_by(in_piece) {
+            piece.clear();
+            piece.resize(in_piece.min(panels - first) * panel_bytes, 0);
+            for (number, panel) in (first..).zip(piece.chunks_exact_mut(panel_bytes)) {
+                packing.write_panel(number, panel);
+            }
+            take(&piece)?;
+            if is_read_once || first + in_piece >= panels {
+                source.release(&source.bytes);
+            }
+        }
+        Ok(())
     }
 }
 
-impl PartialEq for Weights {
+impl Shared {
+    fn identity(&self) -> (usize, usize, DataType, bool) {
+        (self.0.bytes.as_ptr().addr(), self.0.len, self.0.data_type, self.0.is_nibbles)
+    }
+}
+
+impl PartialEq for Shared {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.data, &other.data) && self.packing == other.packing
+        self.identity() == other.identity()
     }
 }
 
-impl Eq for Weights {}
+impl Eq for Shared {}
 
-impl Hash for Weights {
+impl Hash for Shared {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        (Arc::as_ptr(&self.data), &self.packing).hash(state);
+        self.identity().hash(state);
     }
 }

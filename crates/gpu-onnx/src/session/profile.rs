@@ -2,6 +2,10 @@
 
 use std::time::Duration;
 
+use super::Session;
+use crate::network::Network;
+use crate::plan::Step;
+
 /// One launch of a run.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -14,43 +18,48 @@ pub struct Timing {
     pub time: Duration,
 }
 
-#[cfg(not(target_family = "wasm"))]
-impl super::Session {
+impl Session {
     /// Runs the model a few times with a wait after each launch, and gives each launch's median time.
     ///
-    /// The sum is more than a run takes on a GPU, where launches overlap. No temporaries share memory meanwhile.
+    /// The sum is more than a run takes on a GPU, where launches overlap.
+    #[cfg(not(target_family = "wasm"))]
     pub fn profile(&mut self, inputs: &[(&str, &crate::Tensor)]) -> crate::Result<Vec<Timing>> {
-        let mut run = self.start(inputs)?;
-        let mut timings = self.profile_stage(&run, 0)?;
-        for stage in 1..run.network.stages.len() {
-            self.run_stage(&mut run, stage - 1)?;
-            timings.extend(self.profile_stage(&run, stage)?);
+        const ROUNDS: usize = 5;
+        let mut rounds = Vec::new();
+        for _ in 0..ROUNDS {
+            self.timings = Some(Vec::new());
+            let result = self.run(inputs);
+            rounds.extend(self.timings.take());
+            result?;
         }
-        Ok(timings)
+        // Random numbers may give a run other launches.
+        let mut last = rounds[ROUNDS - 1].clone();
+        rounds.retain(|round| round.len() == last.len());
+        for (index, timing) in last.iter_mut().enumerate() {
+            let mut times = Vec::from_iter(rounds.iter().map(|round| round[index].time));
+            timing.time = *times.select_nth_unstable(rounds.len() / 2).1;
+        }
+        Ok(last)
     }
 
-    fn profile_stage(&mut self, run: &crate::run::Run, stage: usize) -> crate::Result<Vec<Timing>> {
-        const ROUNDS: usize = 5;
-        let inputs = run.inputs_of(stage);
-        let stream = self.gpu.default_stream();
-        let (program, _) = run.network.plan(stage, &inputs, self.target())?;
-        self.kernels.compile(&self.gpu, &program)?;
-        let buffers = super::memory::allocate(&stream, &program, &self.uploads.get(&self.gpu, &program)?)?;
-        super::plan::write_inputs(&super::plan::input_buffers(&program, &buffers), &inputs)?;
-
-        let mut steps: Vec<_> =
-            program.steps.iter().filter(|step| !step.launch.is_idle).map(|step| (step, Vec::new())).collect();
-        for _ in 0..ROUNDS {
-            for (step, times) in &mut steps {
-                times.push(stream.time(|| self.queue(&stream, step, &buffers, &run.network))?);
+    /// Launches a step, and times that if the run is profiled.
+    #[cfg_attr(target_family = "wasm", allow(unused_variables, reason = "a browser cannot wait"))]
+    pub(super) fn timed(
+        &mut self,
+        network: &Network,
+        step: &Step,
+        launch: impl FnOnce() -> gpu_core::Result<()>,
+    ) -> gpu_core::Result<()> {
+        match &mut self.timings {
+            #[cfg(not(target_family = "wasm"))]
+            Some(timings) => {
+                let calls = step.calls.iter().map(|&call| &network.graph.calls[call]);
+                let (operators, nodes): (Vec<_>, _) = calls.map(|call| (&*call.op_type, call.name.clone())).unzip();
+                let operators = if operators.is_empty() { "copy".to_owned() } else { operators.join("+") };
+                timings.push(Timing { operators, nodes, time: self.gpu.time(launch)? });
+                Ok(())
             }
+            _ => launch(),
         }
-        let timings = steps.into_iter().map(|(step, mut times)| {
-            let calls = step.calls.iter().map(|&call| &run.network.graph.calls[call]);
-            let (operators, nodes): (Vec<_>, _) = calls.map(|call| (&*call.op_type, call.name.clone())).unzip();
-            let operators = if operators.is_empty() { "copy".to_owned() } else { operators.join("+") };
-            Timing { operators, nodes, time: *times.select_nth_unstable(ROUNDS / 2).1 }
-        });
-        Ok(timings.collect())
     }
 }

@@ -58,6 +58,7 @@ impl Builder {
             (ShiftRight, _) => Form::Call("shift_right_signed"),
             (UnsignedShiftRight, _) => Form::Call("shift_right"),
             (UnsignedMulHigh, _) => Form::Call("mul_high"),
+            (DotPairs, _) => Form::Call("dot_pairs"),
             (UnsignedMin, _) => Form::Call("min"),
             (UnsignedMax, _) => Form::Call("max"),
             (And | Or | Xor, _) => return self.binary(op, left, right),
@@ -101,7 +102,7 @@ impl Builder {
             }
             (Add, _) => "add64",
             (Sub, _) => "sub64",
-            (Mul | UnsignedMulHigh, _) => "mul64",
+            (Mul | UnsignedMulHigh | DotPairs, _) => "mul64",
             (Div, _) => "div_signed64",
             (UnsignedDiv, _) => "div_unsigned64",
             (ShiftLeft, _) => "shift_left64",

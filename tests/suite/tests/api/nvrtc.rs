@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use gpu::inspect::cuda_binary;
-use gpu::{Error, Source};
+use gpu::{Backend, Error, Manifest, Source};
 use libtest_mimic::Trial;
 
-use crate::{assert_error, source};
+use crate::{assert_error, onnx, source};
 
 pub fn trials() -> Vec<Trial> {
     let trial = |name, test: fn() -> Result<()>| {
@@ -15,6 +15,7 @@ pub fn trials() -> Vec<Trial> {
         trial("managed_variables_compile", managed_variables_compile),
         trial("specific_targets_have_their_features", specific_targets_have_their_features),
         trial("a_cubin_with_negations_is_assembled_again", a_cubin_with_negations_is_assembled_again),
+        trial("the_kernels_of_models_compile", the_kernels_of_models_compile),
     ]
 }
 
@@ -25,6 +26,23 @@ fn ptx(source: &Source, entry: &str, target: &str) -> gpu::Result<String> {
 fn managed_variables_compile() -> Result<()> {
     let ptx = ptx(&source("managed.cu")?, "advance", "compute_80")?;
     assert!(ptx.contains("seed = 7;") && ptx.contains("offsetE = 3;"), "{ptx}");
+    Ok(())
+}
+
+fn the_kernels_of_models_compile() -> Result<()> {
+    /// A short run takes one kernel in this many.
+    const SAMPLE: usize = 16;
+    let mut manifest = Manifest::new();
+    for name in ["decoder_half", "decoder_quantized", "vision", "operators_of_microsoft", "operators_of_opset_29"] {
+        let model = gpu_onnx::Model::load(onnx::path(&format!("{name}.onnx")))?;
+        for case in onnx::cases(name)? {
+            model.list_kernels(Backend::Cuda, &case.inputs(), &mut manifest)?;
+        }
+    }
+    let stride = if crate::is_long_run() { 1 } else { SAMPLE };
+    for (source, entries) in manifest.modules().skip(gpu_suite::seed() as usize % stride).step_by(stride) {
+        assert!(ptx(&source, &entries[0], "compute_80")?.contains(".entry"));
+    }
     Ok(())
 }
 

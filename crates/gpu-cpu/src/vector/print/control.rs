@@ -481,9 +481,15 @@ impl<'a> Emitter<'a> {
         let mut is_innermost = true;
         let mut is_ragged = false;
         let mut calculations = 0;
+        let mut additions = 0;
         walk(body, &mut |statement| match statement {
             Statement::Eval(value) if self.function.op(*value).is_pure() => {
-                calculations += usize::from(self.function.type_of(*value).is_float());
+                let is_float = self.function.type_of(*value).is_float();
+                calculations += usize::from(is_float);
+                additions += usize::from(match self.function.op(*value) {
+                    Op::Binary(Binary::Add, ..) | Op::MulAdd(..) => is_float,
+                    op => matches!(op, Op::Binary(Binary::DotPairs, ..)),
+                });
             }
             Statement::Loop { .. } => is_innermost = false,
             Statement::Set(variable, _)
@@ -502,8 +508,11 @@ impl<'a> Emitter<'a> {
             let types = vectors.iter().map(|&variable| self.function.variables[variable]);
             let carried: usize = types.clone().map(|ty| ty.size() as usize / 4).sum();
             // Sums of products need few registers besides their own.
-            let only_sums =
+            let are_plain_sums =
                 types.clone().all(Type::is_float) && vectors.len() >= 3 && calculations <= 2 * vectors.len();
+            // So do many that share the unpacking of an operand.
+            let share_operand = vectors.len() >= 6 && additions >= vectors.len() && calculations <= 3 * additions;
+            let only_sums = are_plain_sums || share_operand;
             self.measures.registers =
                 self.measures.registers.max(if only_sums { (4 * carried).div_ceil(3) } else { 2 * carried });
         }

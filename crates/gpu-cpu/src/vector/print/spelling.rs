@@ -124,6 +124,7 @@ fn binary(op: Binary, ty: Type, a: &str, b: &str, right: Option<u64>) -> String 
         (Binary::ShiftLeft, ..) => "shl",
         (Binary::ShiftRight, ..) => "sar",
         (Binary::UnsignedShiftRight, ..) => "shr",
+        (Binary::DotPairs, ..) => "dot_pairs",
         (Binary::UnsignedMulHigh, ..) => "mul_high",
         (Binary::Min, ..) if ty.is_float() => "fmin",
         (Binary::Max, ..) if ty.is_float() => "fmax",

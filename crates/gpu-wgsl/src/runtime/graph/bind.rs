@@ -46,6 +46,9 @@ const RESIZE_FOLDED: u32 = 2;
 
 pub(super) struct Bound {
     pub(super) commands: Vec<Command>,
+    /// For each step that is just one command, the index of that.
+    lone_commands: Vec<Option<usize>>,
+    parameters: Blocks,
     /// Each slot's full size, or its gate.
     pub(super) state: Buffer,
     /// The size that each slot's dispatch is to have now.
@@ -71,13 +74,14 @@ pub(super) enum Command {
 
 pub(super) struct Dispatch {
     pub(super) pipeline: Pipeline,
+    ranges: Vec<Range>,
     pub(super) group: BindGroup,
     pub(super) offset: Option<u32>,
     pub(super) immediates: Vec<u8>,
     pub(super) size: Size,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Size {
     Fixed([u32; 3]),
     Slot(u32),
@@ -101,7 +105,7 @@ struct Binder<'a> {
 }
 
 /// The dispatches and bodies of a tape, and the bytes of its parameters if each block starts at a multiple of `alignment`.
-fn measure(tape: &[Taped], alignment: u64) -> [u64; 3] {
+fn measure<'a>(tape: impl IntoIterator<Item = &'a Taped>, alignment: u64) -> [u64; 3] {
     let add = |a: [u64; 3], b: [u64; 3]| std::array::from_fn(|index| a[index] + b[index]);
     let one = |command: &Taped| match command {
         Taped::Dispatch { pipeline, parameters, resize, .. } => {
@@ -115,13 +119,13 @@ fn measure(tape: &[Taped], alignment: u64) -> [u64; 3] {
         Taped::Body { body, .. } => add([1, 2, 0], measure(body, alignment)),
         _ => [0; 3],
     };
-    tape.iter().map(one).fold([0; 3], add)
+    tape.into_iter().map(one).fold([0; 3], add)
 }
 
 impl Bound {
-    pub(super) fn new(context: &Arc<Context>, tape: Vec<Taped>) -> Result<Self> {
+    pub(super) fn new(context: &Arc<Context>, tapes: Vec<Vec<Taped>>) -> Result<Self> {
         let alignment = u64::from(context.limits.min_uniform_buffer_offset_alignment).max(size_of::<Job>() as u64);
-        let [slots, jobs, parameter_bytes] = measure(&tape, alignment);
+        let [slots, jobs, parameter_bytes] = measure(tapes.iter().flatten(), alignment);
         let blocks = |bytes: u64| {
             let usage = BufferUsages::UNIFORM | BufferUsages::STORAGE | BufferUsages::COPY_DST;
             context.buffer(bytes.max(SLOT_BYTES), usage).map(|buffer| Blocks { buffer, bytes: Vec::new() })
@@ -135,7 +139,13 @@ impl Bound {
             jobs: blocks(jobs * alignment)?,
             groups: FxHashMap::default(),
         };
-        let commands = binder.bind(tape, ROOT)?;
+        let mut commands = Vec::new();
+        let mut lone_commands = Vec::new();
+        for tape in tapes {
+            let own = binder.bind(tape, ROOT)?;
+            lone_commands.push((own.len() == 1).then_some(commands.len()));
+            commands.extend(own);
+        }
         let Binder { state, sizes, slots, parameters, jobs, .. } = binder;
         let tables = [
             (&state, bytemuck::cast_slice(&slots)),
@@ -148,7 +158,39 @@ impl Bound {
             }
             Ok(())
         })?;
-        Ok(Self { commands, state, sizes })
+        Ok(Self { commands, lone_commands, parameters, state, sizes })
+    }
+
+    /// Gives a step the parameters of `tape`, if both are one dispatch and all else is the same.
+    /// The device sees them after [`Self::write_parameters`].
+    pub(super) fn take_parameters(&mut self, step: usize, tape: &[Taped]) -> bool {
+        let command = self.lone_commands[step].map(|index| &mut self.commands[index]);
+        let (Some(Command::Dispatch(old)), [Taped::Dispatch { pipeline, ranges, parameters, size, resize: None }]) =
+            (command, tape)
+        else {
+            return false;
+        };
+        if old.pipeline.raw != pipeline.raw || old.ranges != *ranges || old.size != Size::Fixed(*size) {
+            return false;
+        }
+        match old.offset {
+            Some(offset) => self.parameters.bytes[offset as usize..][..parameters.len()].copy_from_slice(parameters),
+            None => old.immediates.clone_from(parameters),
+        }
+        true
+    }
+
+    pub(super) fn write_parameters(&self, context: &Arc<Context>) -> Result<()> {
+        let Blocks { buffer, bytes } = &self.parameters;
+        if bytes.is_empty() {
+            return Ok(());
+        }
+        context.record(|recorder| {
+            // A replay that is still in the open batch has to see the old ones.
+            recorder.submit();
+            recorder.write_words_first(buffer, 0, bytes);
+            Ok(())
+        })
     }
 }
 
@@ -253,7 +295,7 @@ impl Binder<'_> {
             Some(group) => group.clone(),
             None => pipeline.bind(self.context, &key.1, buffer)?,
         };
-        self.groups.insert(key, group.clone());
-        Ok(Dispatch { pipeline, group, offset, immediates: block, size })
+        self.groups.insert(key.clone(), group.clone());
+        Ok(Dispatch { pipeline, ranges: key.1, group, offset, immediates: block, size })
     }
 }

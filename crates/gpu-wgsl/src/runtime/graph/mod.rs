@@ -9,7 +9,7 @@ mod tape;
 
 use std::sync::Arc;
 
-use gpu_core::backend::{Queue, Replay, Step};
+use gpu_core::backend::{Action, Queue, Replay, Step};
 use gpu_core::{Error, Result};
 
 use self::bind::{Bound, Command, Dispatch, SLOT_BYTES, Size};
@@ -69,6 +69,14 @@ impl Replay for WgslGraph {
         drop(player);
         self.context.record(|_| played)
     }
+
+    unsafe fn update(&mut self, steps: &[Step], changed: &[usize]) -> bool {
+        let take = |&index: &usize| {
+            let Action::Launch(call) = &steps[index].action else { return false };
+            Tape::record_launch(&self.context, call).is_ok_and(|tape| self.bound.take_parameters(index, &tape))
+        };
+        changed.iter().all(take) && self.bound.write_parameters(&self.context).is_ok()
+    }
 }
 
 struct Player<'a> {
@@ -106,7 +114,7 @@ impl<'a> Player<'a> {
         Ok(())
     }
 
-    fn dispatch(&mut self, Dispatch { pipeline, group, offset, immediates, size }: &Dispatch) {
+    fn dispatch(&mut self, Dispatch { pipeline, group, offset, immediates, size, .. }: &Dispatch) {
         let sizes = &self.graph.bound.sizes;
         match (self.recorder().bound_pass(pipeline, group, *offset, immediates), *size) {
             (Some(pass), Size::Fixed([x, y, z])) => pass.dispatch_workgroups(x, y, z),

@@ -52,14 +52,25 @@ pub(in crate::runtime) struct Resize {
 }
 
 impl Tape {
-    pub(super) fn record(context: &Arc<Context>, operator: &Operator, steps: &[Step]) -> Result<Vec<Taped>> {
+    /// The commands of each step. Those of the steps in a body belong to its condition or loop.
+    pub(super) fn record(context: &Arc<Context>, operator: &Operator, steps: &[Step]) -> Result<Vec<Vec<Taped>>> {
         context.loss.check()?;
         for step in steps {
             if let Action::Operate(operation) = &step.action {
                 operator.prepare(operation)?;
             }
         }
-        record(&mut context.recorder(), operator, steps, 0..steps.len())
+        let mut recorder = context.recorder();
+        let mut tapes = Vec::from_iter(steps.iter().map(|_| Vec::new()));
+        for index in scope(steps, 0..steps.len()) {
+            tapes[index] = record(&mut recorder, operator, steps, index..steps[index].end)?;
+        }
+        Ok(tapes)
+    }
+
+    /// The commands of one launch.
+    pub(super) fn record_launch(context: &Arc<Context>, call: &Call) -> Result<Vec<Taped>> {
+        taped(&mut context.recorder(), |recorder| launch(recorder, call))
     }
 
     pub(in crate::runtime) fn push(&mut self, command: Taped) {

@@ -25,3 +25,9 @@ fn shift_right(a: u32, count: u32) -> u32 {
 fn shift_right_signed(a: u32, count: u32) -> u32 {
     return u32(i32(a) >> min(count, 31u));
 }
+
+fn dot_pairs(a: u32, b: u32) -> u32 {
+    let halves = vec2(i32(a << 16u), i32(a)) >> vec2(16u);
+    let bytes = vec2(i32(b << 24u), i32(b << 16u)) >> vec2(24u);
+    return u32(dot(halves, bytes));
+}

@@ -4,14 +4,17 @@
 use anyhow::{Result, anyhow};
 use fastrand::Rng;
 use gpu::{Backend, Gpu, GpuBuffer, ScalarType};
-use gpu_algo::strided::{Coordinate, Function, Layout, Operand, Operation, Panels, Product, Step, Target, View};
+use gpu_algo::strided::{
+    Arithmetic, Coordinate, Function, Layout, Operand, Operation, Panels, Product, Size, Step, Target, Values, View,
+};
 
 use crate::tests;
 
 tests! {
     &[Backend::Cuda, Backend::Cpu] => large_tiles_compute_a_convolution;
     &[Backend::Cuda, Backend::Cpu, Backend::Check] => slices_compute_a_convolution;
-    &[Backend::Cpu] => panels_compute_a_convolution;
+    &[Backend::Cuda, Backend::Check] => rows_compute_a_convolution;
+    &[Backend::Cpu] => strips_compute_a_convolution;
 }
 
 /// A convolution along one axis, of integers that are multiplied as floats, with a bias for each filter.
@@ -40,33 +43,42 @@ impl Convolution {
     /// Its buffers are the results, the signal, the weights and the bias.
     fn plan(self, target: Target) -> Result<Step, String> {
         let Self { batch, width, filters, channels, padding } = self;
-        let domain = vec![batch, self.places(), filters, TAPS, channels];
+        let domain = Vec::from([batch, self.places(), filters, TAPS, channels].map(Size::from));
         let operand = |buffer, element, axes: &[usize]| {
             let shape = Vec::from_iter(axes.iter().map(|&axis| domain[axis]));
             let layout = Layout::row_major(&shape).viewed(&View::of(axes.iter().copied()), domain.len());
-            Operand { buffer, element, len: shape.iter().product(), layout }
+            Operand { buffer, element, is_nibbles: false, len: shape.iter().product(), layout }
         };
         let mut operation =
-            Operation::new(target, domain.clone(), operand(0, ScalarType::F32, &[BATCH, PLACE, FILTER]))?;
+            Operation::new(target, domain.clone(), operand(0, ScalarType::F32, &[BATCH, PLACE, FILTER]));
         let sum = operation.result(ScalarType::F32);
-        let bias = operation.load(operand(3, ScalarType::F32, &[FILTER]))?;
+        let bias = operation.load(operand(3, ScalarType::F32, &[FILTER]));
         let finish = operation.apply(Function::Add, &[sum, bias])?;
 
-        let a_shape = [batch, width, channels];
-        let window = Coordinate { start: -(padding as i64), steps: vec![(PLACE, 1), (TAP, 1)] };
+        let a_shape = [batch, width, channels].map(Size::from);
+        let window = Coordinate { start: -Size::from(padding), steps: vec![(PLACE, Size::ONE), (TAP, Size::ONE)] };
         let layout = Layout::row_major(&a_shape);
         let product = Product {
-            a: Operand { buffer: 1, element: ScalarType::I32, len: a_shape.iter().product(), layout },
+            a: Operand {
+                buffer: 1,
+                element: ScalarType::I32,
+                is_nibbles: false,
+                len: a_shape.iter().product(),
+                layout,
+            },
             a_shape: &a_shape,
             a_view: &View(vec![Coordinate::of(BATCH), window, Coordinate::of(CHANNEL)]),
             padded: if padding > 0 { &[1] } else { &[] },
-            b: Panels { operand: operand(2, ScalarType::I32, &[TAP, CHANNEL, FILTER]), packed_stride: None },
+            b: Panels {
+                operand: operand(2, ScalarType::I32, &[TAP, CHANNEL, FILTER]),
+                packed_stride: None,
+                codes: None,
+            },
             batches: &[BATCH],
             rows: &[PLACE],
             column: FILTER,
             depth: &[TAP, CHANNEL],
-            compute: ScalarType::F32,
-            accumulator: ScalarType::F32,
+            arithmetic: Arithmetic::Floats,
         };
         operation.product(product, finish)
     }
@@ -74,7 +86,9 @@ impl Convolution {
     fn check(self, gpu: &Gpu, target: Target, strategy: &str) -> Result<()> {
         let Self { batch, width, filters, channels, padding } = self;
         let step = self.plan(target).map_err(|problem| anyhow!(problem))?;
-        assert!(step.kernel.entry().starts_with(strategy), "{}", step.kernel.entry());
+        let bound = step.bind(&Values::default()).map_err(|problem| anyhow!(problem))?;
+        let chosen = &step.kernels[bound.kernel];
+        assert!(chosen.entry().starts_with(strategy), "{}", chosen.entry());
 
         let mut random = Rng::with_seed(1);
         let mut integers = |len: usize| Vec::from_iter((0..len).map(|_| random.i32(-9..=9)));
@@ -84,8 +98,9 @@ impl Convolution {
         let out = gpu.zeros::<f32>(batch * self.places() * filters)?;
         let buffers: [GpuBuffer; 4] =
             [out.bytes(), gpu.upload(&signal)?.bytes(), gpu.upload(&weights)?.bytes(), gpu.upload(&bias)?.bytes()];
-        let kernel = crate::compile(gpu, step.kernel.source(), &step.kernel.entry())?;
-        step.with_arguments(|number| &buffers[number], None, |args| crate::launch(&kernel, step.launch, args))?;
+        let kernel = crate::compile(gpu, chosen.source(), &chosen.entry())?;
+        let buffers = step.buffers.iter().map(|&number| &buffers[number]);
+        bound.with_arguments(buffers, None, |args| crate::launch(&kernel, bound.launch, args))?;
 
         for (index, found) in out.to_vec()?.into_iter().enumerate() {
             let filter = index % filters;
@@ -118,6 +133,10 @@ fn slices_compute_a_convolution(gpu: Gpu) -> Result<()> {
     shapes(2, 35, 1).into_iter().try_for_each(|shape| shape.check(&gpu, Target::Cuda, "product_slices"))
 }
 
-fn panels_compute_a_convolution(gpu: Gpu) -> Result<()> {
-    shapes(2, 35, 0).into_iter().try_for_each(|shape| shape.check(&gpu, Target::Host, "product_panels"))
+fn rows_compute_a_convolution(gpu: Gpu) -> Result<()> {
+    shapes(2, 3, 1).into_iter().try_for_each(|shape| shape.check(&gpu, Target::Cuda, "product_rows"))
+}
+
+fn strips_compute_a_convolution(gpu: Gpu) -> Result<()> {
+    shapes(2, 35, 0).into_iter().try_for_each(|shape| shape.check(&gpu, Target::Host, "product_strips"))
 }

@@ -2,7 +2,7 @@ use std::fs;
 
 use anyhow::Result;
 use gpu::{Backend, Gpu, Manifest};
-use gpu_onnx::{Error, Model};
+use gpu_onnx::{Error, Model, Session};
 
 use super::{cases, path};
 use crate::tests;
@@ -14,17 +14,13 @@ tests! {
     ONCE => all_that_is_unsupported_is_listed_at_once;
     ONCE => a_damaged_model_is_refused_or_planned_and_never_panics;
     ONCE => external_data_has_to_be_whole_and_in_the_models_folder;
+    ONCE => a_file_that_changes_under_a_model_is_an_error;
 }
 
 fn all_that_is_unsupported_is_listed_at_once(_: Gpu) -> Result<()> {
     let Err(Error::Unsupported(list)) = Model::load(path("unsupported.onnx")) else { panic!("it should be refused") };
-    let causes = [
-        "Hardmax, in the node \"hardmax0\" and 1 more",
-        "LpNormalization",
-        "MaxPool with output 1",
-        "flavour",
-        "float64",
-    ];
+    let causes =
+        ["Det, in the node \"det0\" and 1 more", "Multinomial", "RMSNormalization with output 1", "flavour", "string"];
     assert!(list.len() == 5 && causes.iter().all(|cause| list.iter().any(|line| line.contains(cause))), "{list:#?}");
     Ok(())
 }
@@ -34,10 +30,12 @@ fn a_damaged_model_is_refused_or_planned_and_never_panics(_: Gpu) -> Result<()> 
     let mut random = fastrand::Rng::with_seed(1);
     let damaged = folder.path().join("damaged.onnx");
     fs::copy(path("vision.data"), folder.path().join("vision.data"))?;
-    for name in ["encoder", "vision", "pieces"] {
+    for name in ["encoder", "vision", "pieces", "decoder_quantized", "operators_of_microsoft"] {
         let whole = fs::read(path(&format!("{name}.onnx")))?;
         let case = cases(name)?.remove(0);
-        for len in (0..whole.len()).step_by(whole.len() / 50) {
+        // A file ends with a list of operator sets, and a shorter list is a whole one too.
+        const LIST_BYTES: usize = 32;
+        for len in (0..whole.len() - LIST_BYTES).step_by(whole.len() / 50) {
             assert!(matches!(Model::from_bytes(&whole[..len]), Err(Error::Malformed(_))), "{name} cut at {len}");
         }
         let mut planned = 0;
@@ -83,5 +81,16 @@ fn external_data_has_to_be_whole_and_in_the_models_folder(_: Gpu) -> Result<()> 
     }
     fs::write(&model, escaping)?;
     refuses(Model::load(&model), "is outside the model's folder");
+    Ok(())
+}
+
+fn a_file_that_changes_under_a_model_is_an_error(gpu: Gpu) -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let file = folder.path().join("encoder.onnx");
+    fs::copy(path("encoder.onnx"), &file)?;
+    let mut session = Session::new(&gpu, &Model::load(&file)?);
+    fs::write(&file, "")?;
+    let error = session.run(&cases("encoder")?[0].inputs()).expect_err("its weights are gone");
+    assert!(error.to_string().contains("has changed since it was loaded"), "{error}");
     Ok(())
 }

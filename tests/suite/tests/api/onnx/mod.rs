@@ -1,15 +1,17 @@
 //! gpu-onnx against onnxruntime's stored outputs, for the models that `tests/onnx/make_models.py` writes.
 
+pub mod decoding;
 pub mod loading;
+pub mod operators;
 pub mod running;
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use gpu_onnx::{DataType, Session, Tensor};
 use serde::Deserialize;
 
-fn path(file: &str) -> PathBuf {
+pub fn path(file: &str) -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../onnx/models").join(file)
 }
 
@@ -23,22 +25,17 @@ struct Listed {
 
 impl Listed {
     fn tensor(&self) -> Result<Tensor> {
-        let values = self.values.iter();
-        Ok(match &*self.r#type {
-            "float32" => Tensor::new(&self.shape, &Vec::from_iter(values.map(|&x| x as f32)))?,
-            "int64" => Tensor::new(&self.shape, &Vec::from_iter(values.map(|&x| x as i64)))?,
-            "bool" => Tensor::new(&self.shape, &Vec::from_iter(values.map(|&x| x != 0.0)))?,
-            other => bail!("a case holds {other}"),
-        })
+        let data_type = DataType::from_numpy_name(&self.r#type).context("a case holds an unknown type")?;
+        Ok(Tensor::new(&self.shape, &self.values)?.cast(data_type)?)
     }
 }
 
-struct Case {
+pub struct Case {
     inputs: Vec<(String, Tensor)>,
     outputs: Vec<Listed>,
 }
 
-fn cases(model: &str) -> Result<Vec<Case>> {
+pub fn cases(model: &str) -> Result<Vec<Case>> {
     #[derive(Deserialize)]
     struct Stored {
         inputs: Vec<Listed>,
@@ -52,7 +49,7 @@ fn cases(model: &str) -> Result<Vec<Case>> {
 }
 
 impl Case {
-    fn inputs(&self) -> Vec<(&str, &Tensor)> {
+    pub fn inputs(&self) -> Vec<(&str, &Tensor)> {
         self.inputs.iter().map(|(name, tensor)| (&**name, tensor)).collect()
     }
 
@@ -70,14 +67,22 @@ impl Case {
         for (ours, listed) in outputs.iter().zip(&self.outputs) {
             let theirs = listed.tensor()?;
             let name = &listed.name;
-            if theirs.data_type() != DataType::F32 {
-                ensure!(*ours == theirs, "{name} is {ours:?}, not {theirs:?}");
+            if !theirs.data_type().is_float() {
+                ensure!(
+                    *ours == theirs,
+                    "{name} is {:?}, not {:?}",
+                    ours.cast(DataType::F64)?.values::<f64>()?,
+                    listed.values
+                );
                 continue;
             }
-            ensure!(ours.shape() == theirs.shape(), "{name} has the shape {:?}", ours.shape());
+            ensure!((ours.data_type(), ours.shape()) == (theirs.data_type(), theirs.shape()), "{name} is {ours:?}");
+            // A half has 11 bits, and onnxruntime rounds to them at other places.
+            let precision = if ours.data_type() == DataType::F16 { 2e-3 } else { 1e-4 };
+            let [ours, theirs] = [ours.cast(DataType::F32)?, theirs.cast(DataType::F32)?];
             let ours = ours.values::<f32>()?;
             let theirs = theirs.values::<f32>()?;
-            let tolerance = 1e-4 * theirs.iter().fold(0.0, |most, x| x.abs().max(most));
+            let tolerance = precision * theirs.iter().fold(0.0, |most, x| x.abs().max(most));
             for (index, (ours, theirs)) in ours.iter().zip(theirs).enumerate() {
                 ensure!((ours - theirs).abs() <= tolerance, "{name}[{index}] is {ours}, not {theirs}");
             }
