@@ -5,7 +5,7 @@ use gpu::{Kind, Type};
 use npyz::{DType, TypeChar, TypeStr};
 
 use super::{Element, with_dtype};
-use crate::npy::{Array, dtype_name};
+use crate::npy::dtype_name;
 
 pub(super) enum Verdict {
     Fits,
@@ -18,12 +18,10 @@ pub(super) enum Verdict {
 /// The error says what differs.
 type Fit = Result<(), String>;
 
-pub(super) fn compare(array: &Array, element: &Element<'_>) -> Verdict {
-    let dtype = array.layout.dtype();
+pub(super) fn compare(dtype: &DType, element: &Element<'_>) -> Verdict {
     let fit = match (element.ty.kind, dtype) {
         (Kind::Void | Kind::Unknown, _) => Ok(()),
         (Kind::Aggregate, DType::Plain(plain)) if is_raw(plain) => Ok(()),
-        (_, DType::Record(_)) if array.bytes.is_empty() => Ok(()),
         (Kind::Aggregate, DType::Record(_)) if size_of(dtype) != element.ty.size => {
             Err(format!("a record has {} bytes, and the struct has {}", size_of(dtype), element.ty.size))
         }

@@ -10,8 +10,9 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use gpu::inspect::TypeLayout;
 use gpu::{Kind, Type};
+use npyz::DType;
 
-use crate::npy::{Array, Layout, Location};
+use crate::npy::{Array, Layout, Location, dtype_name};
 use crate::scalar;
 
 /// The type that a kernel reads an array's bytes as.
@@ -64,19 +65,33 @@ pub fn array(name: &str, given: &OsStr, element: &Element<'_>) -> Result<Array> 
         return inline::parse(&given.to_string_lossy(), element);
     }
     let array = Location::parse(given).read(name).with_context(|| given.display().to_string())?;
-    let holds = || format!("{} holds {}", given.display(), array.layout.dtype_name());
-    match dtype::compare(&array, element) {
-        dtype::Verdict::Fits => {}
-        dtype::Verdict::Unknown => {
-            let warning = format!("{}, which is not checked: the members of `{name}` are not known", holds());
-            let _ = writeln!(io::stderr(), "warning: {warning}");
-        }
-        dtype::Verdict::Contradicts(detail) => {
-            let detail = detail.map(|detail| format!(": {detail}")).unwrap_or_default();
-            bail!("{}, but the kernel reads {}{detail}", holds(), element.name());
-        }
+    let dtype = array.layout.dtype();
+    let has_no_records = matches!(dtype, DType::Record(_)) && array.bytes.is_empty();
+    if !has_no_records && !check(&given.display().to_string(), dtype, element)? {
+        let holds = format!("{} holds {}", given.display(), dtype_name(dtype));
+        let _ = writeln!(io::stderr(), "warning: {holds}, which is not checked: the members of `{name}` are not known");
     }
     Ok(array)
+}
+
+/// Fails if the dtype of `holder` contradicts `element`. Returns whether enough is known to tell.
+fn check(holder: &str, dtype: &DType, element: &Element<'_>) -> Result<bool> {
+    match dtype::compare(dtype, element) {
+        dtype::Verdict::Fits => Ok(true),
+        dtype::Verdict::Unknown => Ok(false),
+        dtype::Verdict::Contradicts(detail) => {
+            let detail = detail.map(|detail| format!(": {detail}")).unwrap_or_default();
+            bail!("{holder} holds {}, but the kernel reads {}{detail}", dtype_name(dtype), element.name());
+        }
+    }
+}
+
+/// Fails if a dtype, written as in the header of an `.npy` file, contradicts the type `ty` that a kernel reads.
+///
+/// `describe` gives that type's members, and is called only for a struct or for an error.
+pub fn check_dtype(descr: &str, ty: Type, describe: &dyn Fn() -> Option<TypeLayout>) -> Result<()> {
+    let dtype = DType::parse(descr).with_context(|| format!("a kernel cannot read the dtype {descr}"))?;
+    check("the array", &dtype, &Element { ty, describe }).map(drop)
 }
 
 /// The `size` bytes of a variable, or of a parameter that is passed by value.

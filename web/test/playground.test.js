@@ -126,7 +126,8 @@ test("a graph loops on the device, with a grid that it reads there", async () =>
 });
 
 test("a model runs from a file, and takes its own cache back on the device", async () => {
-  const path = (/** @type {string} */ name) => fileURLToPath(new URL(`../../tests/onnx/models/${name}`, import.meta.url));
+  const path = (/** @type {string} */ name) =>
+    fileURLToPath(new URL(`../../tests/onnx/models/${name}`, import.meta.url));
   /** @type {Record<"inputs" | "outputs", { name: string, shape: number[], values: number[] }[]>[]} */
   const steps = JSON.parse(readFileSync(path("decoder.json"), "utf8"));
   await page.goto(new URL("model.html", url).href);
@@ -136,7 +137,9 @@ test("a model runs from a file, and takes its own cache back on the device", asy
     for (const { name, shape, values } of inputs) {
       const written = `${shape.join("x")} ${values.join(",") || "zeros"}`;
       const isCache = name.startsWith("past") && step > 0;
-      await page.getByLabel(name, { exact: true }).fill(isCache ? `output:${name.replace("past", "present")}` : written);
+      await page
+        .getByLabel(name, { exact: true })
+        .fill(isCache ? `output:${name.replace("past", "present")}` : written);
     }
     await run();
     assert.equal(await text("#problem"), "");

@@ -96,16 +96,19 @@ impl DeviceTensor {
 
     /// Copies a buffer's elements, of which there are as many as the shape has, within its device.
     pub fn copy_of<T: Element + bytemuck::Pod>(elements: &GpuBuffer<T>, shape: &[usize]) -> Result<Self> {
-        let len = checked_count(shape).map_err(Error::Input)?;
-        if len != elements.len() {
-            return Err(Error::Input(format!(
-                "the shape {shape:?} has {len} elements, but there are {}",
-                elements.len()
-            )));
+        Self::copy_of_bytes(T::TYPE, shape, &elements.bytes())
+    }
+
+    /// Does the same for elements whose type is known only at run time.
+    pub fn copy_of_bytes(data_type: DataType, shape: &[usize], bytes: &GpuBuffer) -> Result<Self> {
+        let needed = checked_count(shape).map_err(Error::Input)? * data_type.size();
+        if needed != bytes.len() {
+            let problem = format!("{data_type} of shape {shape:?} takes {needed} bytes, but there are {}", bytes.len());
+            return Err(Error::Input(problem));
         }
-        let buffer = allocate(elements.gpu(), elements.byte_len())?;
-        buffer.slice(..elements.byte_len())?.copy_from(&elements.bytes())?;
-        Ok(Self::dense(buffer, T::TYPE, shape.to_vec()))
+        let buffer = allocate(bytes.gpu(), needed)?;
+        buffer.slice(..needed)?.copy_from(bytes)?;
+        Ok(Self::dense(buffer, data_type, shape.to_vec()))
     }
 
     pub(crate) fn dense(buffer: GpuBuffer, data_type: DataType, shape: Vec<usize>) -> Self {
@@ -129,10 +132,18 @@ impl DeviceTensor {
         if T::TYPE != self.data_type {
             return Err(Error::Input(format!("the tensor holds {}, not {}", self.data_type, T::TYPE)));
         }
-        if self.span().byte_len() != self.len() * self.data_type.size() {
-            return Err(Error::Input("the tensor has gaps between its rows".to_owned()));
-        }
-        Ok(self.span().cast()?)
+        let bytes = self.bytes().ok_or_else(|| Error::Input("the tensor has gaps between its rows".to_owned()))?;
+        Ok(bytes.cast()?)
+    }
+
+    /// Its elements' bytes in row-major order, for kernels to read, unless it has gaps between its rows.
+    pub fn bytes(&self) -> Option<GpuBuffer> {
+        Some(self.span()).filter(|span| span.len() == self.len() * self.data_type.size())
+    }
+
+    /// The device that holds it.
+    pub fn gpu(&self) -> &Gpu {
+        self.buffer.gpu()
     }
 
     /// Copies it to the host, once the run that makes it is done.

@@ -15,6 +15,7 @@ mod info;
 pub mod internal;
 mod launch;
 mod manifest;
+mod options;
 mod recorder;
 mod scalar_type;
 mod signature;

@@ -86,6 +86,16 @@ impl Engine {
         if self.baseline { "baseline" } else { self.backend.name() }
     }
 
+    /// Whether it runs the test with this name.
+    ///
+    /// A software adapter compiles slowly. So under `GPU_TEST_IN_TURNS`, the seed gives each test to WebGPU with all its
+    /// features or to its baseline, and not to both.
+    pub fn has_turn(self, test: &str) -> bool {
+        let turn = test.bytes().map(u64::from).fold(seed(), u64::wrapping_add);
+        let takes_turns = self.backend == Backend::Wgsl && std::env::var_os("GPU_TEST_IN_TURNS").is_some();
+        !takes_turns || self.baseline == turn.is_multiple_of(2)
+    }
+
     /// Opens it so that it compiles for itself, and leaves the user's cache alone.
     pub fn open(self) -> gpu::Result<Gpu> {
         let gpu = match self.backend {

@@ -30,9 +30,8 @@ impl Spot {
 impl Machine<'_> {
     pub(super) fn space(&self, rank: usize, space: u32) -> Option<&[u8]> {
         self.scratch(rank, space)
-            .map(|scratch| &scratch.bytes)
-            .or_else(|| self.spaces.live.get(&space))
-            .map(Vec::as_slice)
+            .map(|scratch| &scratch.bytes[..])
+            .or_else(|| self.spaces.live.get(&space).map(|bytes| &bytes[..]))
     }
 
     #[inline]

@@ -44,6 +44,10 @@ impl Device for Checker {
         Ok(Box::new(self.heap.allocate(bytes)?))
     }
 
+    unsafe fn map_foreign(&self, Extent { address, bytes }: Extent) -> Result<Option<Box<dyn Memory>>> {
+        Ok(Some(Box::new(self.heap.borrow(address as usize..address as usize + bytes)?)))
+    }
+
     fn allocate_host(&self, _: usize) -> Result<Option<Box<dyn HostMemory>>> {
         Ok(None)
     }

@@ -7,7 +7,7 @@ use bytemuck::Pod;
 use gpu_source::{DeviceInfo, Error, Manifest, MemoryInfo, Result, Source, canonical_name};
 
 use super::{GpuBuffer, GpuKernel, GpuModule, Graph, GraphBuilder, HostBuffer, Stream};
-use crate::backend::{Device, Order, Queue};
+use crate::backend::{Device, Extent, Memory, Order, Queue};
 use crate::cache::Cache;
 use crate::code::{Origin, Registry};
 use crate::graph::Sink;
@@ -180,7 +180,6 @@ impl Gpu {
     }
 }
 
-/// Two handles are equal if they are the same open device.
 /// # Buffers
 impl Gpu {
     /// Allocates `len` elements, all zero. `zeros::<u8>` is the untyped buffer.
@@ -319,12 +318,31 @@ impl Gpu {
     /// every clone and view of the result is done. Nothing outside this device's streams touches it
     /// while such work is in flight.
     pub unsafe fn view_address<T: Pod>(&self, address: u64, len: usize) -> Result<GpuBuffer<T>> {
-        let bytes = byte_len::<T>(len)?;
-        if bytes > 0 && (address == 0 || address.checked_add(bytes as u64).is_none()) {
-            return Err(Error::InvalidView(format!("{bytes} bytes at {address:#x} are not a valid range")));
-        }
-        let span = Span::new(Allocation::unowned(self.engine(), Owner::Nobody), address, bytes);
-        GpuBuffer::<u8>::new(self, span).cast()
+        let bytes = foreign_bytes::<T>(address, len)?;
+        GpuBuffer::<u8>::new(self, Span::new(Allocation::unowned(self.engine(), Owner::Nobody), address, bytes)).cast()
+    }
+
+    /// Does what [`Gpu::view_address`] does, for memory that lives as long as `owner`. The checker takes the host's.
+    ///
+    /// `owner` is dropped once the last view is gone and the work on it is done. That may be on any thread and under the
+    /// device's lock, so its drop must not use the device.
+    ///
+    /// # Safety
+    /// The memory belongs to this device, is initialised, and stays allocated until `owner` is dropped. Nothing outside
+    /// this device's streams touches it while work on it is in flight.
+    pub unsafe fn adopt_address<T: Pod>(
+        &self,
+        address: u64,
+        len: usize,
+        owner: impl Send + Sync + 'static,
+    ) -> Result<GpuBuffer<T>> {
+        let bytes = foreign_bytes::<T>(address, len)?;
+        // SAFETY: the owner keeps the memory for as long as the mapping lives.
+        let map = || unsafe { self.timeline().device.map_foreign(Extent { address, bytes }) };
+        let mapping = (bytes > 0).then(map).transpose()?.flatten();
+        let memory = Box::new(Kept { mapping, address, _owner: owner });
+        // SAFETY: the caller vouches for the memory.
+        unsafe { crate::internal::adopt_memory(self, memory, bytes) }.cast()
     }
 
     /// Makes a stream of another library's `CUstream`. Work on it keeps its order with that library's.
@@ -344,6 +362,28 @@ impl Gpu {
     }
 }
 
+/// Another library's memory, with what keeps it.
+struct Kept<O> {
+    mapping: Option<Box<dyn Memory>>,
+    address: u64,
+    _owner: O,
+}
+
+impl<O: Send + Sync> Memory for Kept<O> {
+    fn address(&self) -> u64 {
+        self.mapping.as_ref().map_or(self.address, |mapping| mapping.address())
+    }
+}
+
+fn foreign_bytes<T: Pod>(address: u64, len: usize) -> Result<usize> {
+    let bytes = byte_len::<T>(len)?;
+    if bytes > 0 && (address == 0 || address.checked_add(bytes as u64).is_none()) {
+        return Err(Error::InvalidView(format!("{bytes} bytes at {address:#x} are not a valid range")));
+    }
+    Ok(bytes)
+}
+
+/// Two handles are equal if they are the same open device.
 impl PartialEq for Gpu {
     #[inline]
     fn eq(&self, other: &Self) -> bool {

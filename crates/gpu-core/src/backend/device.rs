@@ -59,6 +59,14 @@ pub trait Device: Any + Send + Sync {
     /// Allocates `bytes` > 0 bytes that are aligned to 256, initialised, and ready for every queue.
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>>;
 
+    /// Gives another library's memory an address that kernels can use, unless its own address is one.
+    ///
+    /// # Safety
+    /// The range is not empty, and stays allocated until the result is dropped.
+    unsafe fn map_foreign(&self, _foreign: Extent) -> Result<Option<Box<dyn Memory>>> {
+        Ok(None)
+    }
+
     /// Whether a kernel has written just outside a buffer since this was last asked. Only a device that
     /// [runs at once](DeviceTraits::runs_at_once) is asked.
     ///

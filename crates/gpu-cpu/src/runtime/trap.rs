@@ -20,6 +20,9 @@ const SEGMENT: usize = 64 << 10;
 /// Vector code may read this far to either side of shared memory and of local arrays.
 const PADDING: usize = 256;
 
+/// Stands for the address of a crash that reached us with none.
+const UNKNOWN_ADDRESS: u64 = u64::MAX;
+
 static PREVIOUS: [OnceLock<libc::sigaction>; SIGNALS.len()] = [const { OnceLock::new() }; SIGNALS.len()];
 
 thread_local! {
@@ -133,6 +136,9 @@ pub(super) fn describe(signal: c_int, address: u64) -> String {
     match signal {
         libc::SIGFPE => "a thread divided an integer by zero, or the least one by -1".to_owned(),
         libc::SIGILL | libc::SIGTRAP => "a thread reached code whose behaviour is undefined".to_owned(),
+        _ if address == UNKNOWN_ADDRESS => {
+            "a thread accessed an illegal address; `gpu check` finds the line".to_owned()
+        }
         _ if address < 4096 => "a thread used a null, misaligned or wild pointer".to_owned(),
         _ => format!("a thread accessed the illegal address {address:#x}; `gpu check` finds the line"),
     }
@@ -161,14 +167,19 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: 
     // that escaping abandons are this one, the kernel's, and those of C's functions on strings, which take no locks.
     unsafe {
         let was_sent = if cfg!(target_os = "linux") { (*info).si_code <= 0 } else { false };
+        // A handler that was installed after ours, such as Python's faulthandler, passes a crash on by raising it again.
+        #[cfg(target_os = "linux")]
+        let was_passed_on = (*info).si_code == libc::SI_TKILL && (*info).si_pid() == libc::getpid();
+        #[cfg(not(target_os = "linux"))]
+        let was_passed_on = false;
         let range = RUNNING.get();
         if !range.is_null()
-            && !was_sent
+            && (!was_sent || was_passed_on)
             && let Some(escape) = (*range).escape
         {
             (*range).fault = Fault::Signal;
             (*range).thread[0] = signal as u32;
-            (*range).detail = (*info).si_addr().addr() as u64;
+            (*range).detail = if was_sent { UNKNOWN_ADDRESS } else { (*info).si_addr().addr() as u64 };
             escape();
         }
         let index = SIGNALS.iter().position(|&known| known == signal);

@@ -116,6 +116,11 @@ fn run_in_child(name: &str, variables: &[(&str, &str)]) -> Result<()> {
     Ok(())
 }
 
+/// Whether a test is of gpu-algo or gpu-onnx, whose many kernels take long to compile.
+fn is_of_a_library(test: &str) -> bool {
+    test.starts_with("api::algo::") || test.starts_with("api::onnx::")
+}
+
 fn trial(test: &'static Test, engine: Engine) -> Trial {
     // Every test on the static backend has the same device, and so would see the others' faults.
     static SHARED_DEVICE: Mutex<()> = Mutex::new(());
@@ -133,7 +138,7 @@ fn trial(test: &'static Test, engine: Engine) -> Trial {
             if let Some(variables) = test.isolation.filter(|_| std::env::var_os(CHILD).is_none()) {
                 return run_in_child(&format!("{}::{name}", engine.name()), variables);
             }
-            if name.starts_with("algo::") || name.starts_with("onnx::") {
+            if is_of_a_library(test.name) {
                 // These test the libraries and not the compilers, so they may take what is sealed or was compiled before.
                 gpu.set_cache(gpu::Cache::at(concat!(env!("CARGO_TARGET_TMPDIR"), "/kernels")));
             }
@@ -186,7 +191,9 @@ fn main() {
         #[cfg(feature = "wgsl")]
         webgpu::threads::TESTS,
     ];
-    let trials =
-        modules.into_iter().flatten().flat_map(|test| Engine::all_of(test.backends).map(|engine| trial(test, engine)));
+    let trials = modules.into_iter().flatten().flat_map(|test| {
+        let has_turn = |engine: &Engine| !is_of_a_library(test.name) || engine.has_turn(test.name);
+        Engine::all_of(test.backends).filter(has_turn).map(|engine| trial(test, engine))
+    });
     libtest_mimic::run(&Arguments::from_args(), trials.chain(nvrtc::trials()).collect()).exit()
 }

@@ -222,7 +222,7 @@ fn main() -> Result<()> {
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let case = Arc::new(Case { path: path.clone(), ..serde_json::from_slice(&fs::read(&path)?)? });
         ensure!(case.level == "native" || !SHIM_ONLY.contains(&name.as_str()), "{name} has to take the vector route");
-        for (engine, presence) in engines.clone() {
+        for (engine, presence) in engines.iter().filter(|(engine, _)| engine.has_turn(&name)).cloned() {
             if engine.backend == Backend::Cpu && !SHIM_ONLY.contains(&name.as_str()) {
                 trials.push(shim_trial(&name, case.clone(), engine, presence.clone()));
             }

@@ -1,7 +1,7 @@
 //! Language models: caches that stay on the device, plans that outlast lengths, and narrow weights.
 
 use anyhow::{Result, ensure};
-use gpu::{Backend, Gpu};
+use gpu::Gpu;
 use gpu_onnx::{DataType, Model, Session, Tensor, Value};
 
 use super::{cases, path};
@@ -9,11 +9,10 @@ use crate::{COMPILING, tests};
 
 tests! {
     COMPILING => decoding_token_by_token_gives_what_one_pass_does;
-    ALSO_INTERPRETING => quantized_weights_agree_with_onnxruntime;
-    ALSO_INTERPRETING => halves_agree_with_onnxruntime;
+    COMPILING => quantized_weights_agree_with_onnxruntime;
+    COMPILING => halves_agree_with_onnxruntime;
 }
 
-const ALSO_INTERPRETING: &[Backend] = &[Backend::Check, Backend::Cuda, Backend::Cpu, Backend::Wgsl];
 const WORDS: usize = 11;
 
 /// Returns the last token's logits, and the caches.
