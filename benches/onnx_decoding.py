@@ -5,46 +5,20 @@ cargo build --release -p generate-example --features folders,wgsl
 """
 
 import argparse
-import json
-import os
 import statistics
-import subprocess
 import sys
 import time
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from decoding import TOKENS, decode, generate
 from onnx_models import open_session
-
-# About 496 tokens, so that the context is 512 halfway through.
-PROMPT = "The quick brown fox jumps over the lazy dog. " * 49 + "Once upon a time"
-TOKENS = 32
 
 
 def decode_with_onnxruntime(path: Path, prompt: list[int]) -> tuple[list[int], float]:
     session = open_session(path)
-    caches = {
-        port.name: np.zeros((1, port.shape[1], 0, port.shape[3]), np.float16 if "16" in port.type else np.float32)
-        for port in session.get_inputs()
-        if port.name.startswith("past")
-    }
-    text = list(prompt)
-    times = []
-    past = 0
-    for _ in range(TOKENS):
-        start = time.perf_counter()
-        inputs = {
-            "input_ids": np.array([text[past:]]),
-            "attention_mask": np.ones((1, len(text)), np.int64),
-            "position_ids": np.arange(past, len(text))[None],
-        }
-        logits, *presents = session.run(None, inputs | caches)
-        caches = dict(zip(caches, presents, strict=True))
-        past = len(text)
-        text.append(int(logits[0, -1].argmax()))
-        times.append(time.perf_counter() - start)
-    return text[len(prompt) :], 1e3 * statistics.median(times[2:])
+    return decode(session.get_inputs(), lambda inputs: session.run(None, inputs), prompt)
 
 
 def time_pytorch(folder: Path, context: int) -> float:
@@ -77,21 +51,6 @@ def time_pytorch(folder: Path, context: int) -> float:
     return 1e3 * statistics.median(times)
 
 
-def generate(options: argparse.Namespace, file: str, backend: str) -> Any:
-    command = [
-        options.generate,
-        f"--model={options.folder}",
-        f"--file={file}",
-        f"--tokens={TOKENS}",
-        "--measure",
-        PROMPT,
-    ]
-    done = subprocess.run(
-        command, env=os.environ | {"GPU_BACKEND": backend}, stdout=subprocess.PIPE, text=True, check=True
-    )
-    return json.loads(done.stdout.splitlines()[-1])
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path, help="the folder smol that onnx_exports.py makes")
@@ -106,7 +65,7 @@ def main() -> int:
         for backend in options.backends:
             ours, theirs = [], []
             for _ in range(options.turns):
-                report = generate(options, file, backend)
+                report = generate(options.generate, options.folder / file, backend)
                 tokens, ms = decode_with_onnxruntime(options.folder / file, report["prompt"])
                 ours.append(report["median_ms"])
                 theirs.append(ms)

@@ -4,8 +4,6 @@ With --decoder it also times a token of SmolLM2 through `run_on_device`, beside 
 """
 
 import argparse
-import json
-import os
 import statistics
 import subprocess
 import sys
@@ -16,13 +14,12 @@ from typing import Any
 
 import gpu_rt
 import numpy as np
+from decoding import decode, generate
 
 SOURCE = 'extern "C" __global__ void poke(const float* x, float* y, float a, int n) { if (n < 0) *y = a * *x; }'
 # Fewer than a GPU's queue holds, so that no launch waits.
 LAUNCHES = 200
 TURNS = 200
-PROMPT = "The quick brown fox jumps over the lazy dog. " * 49 + "Once upon a time"
-TOKENS = 64
 
 
 def microseconds(kernel: Callable[..., None], args: tuple[Any, ...], wait: Callable[[], None]) -> float:
@@ -59,36 +56,12 @@ def time_launches(device: gpu_rt.Device) -> None:
     print("From Rust, with no arguments:", subprocess.run(command, capture_output=True, text=True, check=True).stdout)
 
 
-def decode(session: gpu_rt.InferenceSession, prompt: list[int]) -> tuple[list[int], float]:
-    ports = [port for port in session.get_inputs() if port.name.startswith("past") and port.shape]
-    caches: dict[str, Any] = {port.name: np.zeros((1, 3, 0, 64), port.dtype) for port in ports}
-    text = list(prompt)
-    times = []
-    past = 0
-    for _ in range(TOKENS):
-        start = time.perf_counter()
-        inputs = {
-            "input_ids": np.array([text[past:]]),
-            "attention_mask": np.ones((1, len(text)), np.int64),
-            "position_ids": np.arange(past, len(text))[None],
-        }
-        logits, *presents = session.run_on_device(None, inputs | caches)
-        caches = dict(zip(caches, presents, strict=True))
-        past = len(text)
-        text.append(int(logits[0][-1].numpy().astype(np.float32).argmax()))
-        times.append(time.perf_counter() - start)
-    return text[len(prompt) :], 1e3 * statistics.median(times[2:])
-
-
-def time_decoding(device: gpu_rt.Device, model: Path, generate: str) -> bool:
-    command = [generate, f"--model={model.parent}", f"--file={model.name}", f"--tokens={TOKENS}", "--measure", PROMPT]
-    environment = os.environ | {"GPU_BACKEND": device.backend}
+def time_decoding(device: gpu_rt.Device, model: Path, example: str) -> bool:
     session = gpu_rt.InferenceSession(model, device=device)
     ours, theirs = [], []
     for _ in range(3):
-        printed = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout
-        report = json.loads(printed.splitlines()[-1])
-        tokens, ms = decode(session, report["prompt"])
+        report = generate(example, model, device.backend)
+        tokens, ms = decode(session.get_inputs(), lambda inputs: session.run_on_device(None, inputs), report["prompt"])
         ours.append(ms)
         theirs.append(report["median_ms"])
     print(f"a token: {min(ours):.2f} ms, from Rust {min(theirs):.2f} ms, {min(ours) / min(theirs):.2f}x")

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from . import _dtypes, _native
 from ._dtypes import DType, Shape, ShapeLike
-from .errors import ArgumentError, ExchangeError
+from .errors import ArgumentError, BadIndex, ExchangeError
 
 if TYPE_CHECKING:
     from ._device import Device
@@ -70,7 +70,7 @@ class Array:
         """Its one element, as a Python number."""
         if self.size != 1:
             raise ArgumentError(f"the array has {self.size} elements, not one")
-        return self.numpy().item()
+        return self.__array__(np.float32 if self.dtype == _dtypes.bfloat16 else None).item()
 
     def set(self, values: Any, stream: Stream | None = None) -> None:
         """Overwrites it with an `Array` of its shape and dtype, or with what numpy can broadcast and cast to it."""
@@ -83,6 +83,8 @@ class Array:
             return
         host = np.empty(self.shape, self.dtype)
         try:
+            if _dtypes.bfloat16 in (self.dtype, getattr(values, "dtype", np.dtype(float))):
+                values = _dtypes.converted(values, self.dtype)
             np.copyto(host, values)
         except (TypeError, ValueError, OverflowError) as problem:
             raise ArgumentError(f"cannot copy that into {self.dtype}{list(self.shape)}: {problem}") from problem
@@ -132,7 +134,10 @@ class Array:
             return self._view(places.start * math.prod(row), (len(places), *row), self.dtype)
         if not hasattr(index, "__index__"):
             raise ArgumentError(f"an array takes an integer, or a slice with no step, and not {index!r}")
-        return self._view(range(len(self))[operator.index(index)] * math.prod(row), row, self.dtype)
+        place = operator.index(index)
+        if not -len(self) <= place < len(self):
+            raise BadIndex(f"the index {place} is outside an axis of {len(self)}")
+        return self._view(place % len(self) * math.prod(row), row, self.dtype)
 
     def __repr__(self) -> str:
         return f"<gpu_rt.Array {self.dtype}{list(self.shape)} on {self.device.backend}>"
@@ -140,7 +145,7 @@ class Array:
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise ArgumentError("this makes a copy; `numpy.from_dlpack` shares an array of the cpu backend")
-        return np.asarray(self.numpy(), dtype)
+        return _dtypes.converted(self.numpy(), None if dtype is None else _dtypes.as_dtype(dtype))
 
     def __dlpack_device__(self) -> tuple[int, int]:
         if self.device.is_host:

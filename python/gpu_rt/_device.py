@@ -79,16 +79,17 @@ class Device:
     def array(self, values: Any, dtype: DTypeLike | None = None) -> Array:
         """A copy of an array of any library, or of whatever numpy makes an array of."""
         place = _exchange.place_of(values) if not isinstance(values, Array) else None
-        if place is not None and place.cuda_ordinal is not None:
-            values = _exchange.borrow(open("cuda", place.cuda_ordinal), values)
+        if place is not None and not isinstance(values, np.ndarray):
+            own = open("cpu") if place.cuda_ordinal is None else open("cuda", place.cuda_ordinal)
+            values = _exchange.borrow(own, _exchange.contiguous(values))
         if isinstance(values, Array) and (dtype is None or _dtypes.as_dtype(dtype) == values.dtype):
             copy = self.empty(values.shape, values.dtype)
             copy.set(values, values.device.default_stream)
             return copy
-        if place is not None and not isinstance(values, np.ndarray | Array):
-            values = _exchange.borrow(open("cpu"), values.contiguous() if hasattr(values, "contiguous") else values)
+        if isinstance(values, Array):
+            values = values.numpy()
         try:
-            host = np.asarray(values, None if dtype is None else _dtypes.as_dtype(dtype), order="C")
+            host = _dtypes.converted(values, None if dtype is None else _dtypes.as_dtype(dtype))
         except (TypeError, ValueError, OverflowError) as problem:
             raise ArgumentError(f"cannot make an array of that: {problem}") from problem
         if not host.dtype.isnative:

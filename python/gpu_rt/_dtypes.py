@@ -21,6 +21,7 @@ bfloat16: DType = np.dtype([("bfloat16", np.uint16)])
 # DLPack's `DLDataTypeCode` for each of numpy's kinds.
 _CODES = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}
 _BFLOAT_CODE = 4
+_BFLOAT_NAN = 0x7FC0
 _MOST_BYTES = 2**63 - 1
 
 
@@ -44,6 +45,21 @@ def element_of(dtype: DType) -> str:
     if "'>" in descr:
         raise ArgumentError(f"the dtype {dtype} is big-endian; convert it with `astype(dtype.newbyteorder('='))`")
     return dtype.name if dtype.kind in "biuf" and dtype.itemsize <= 8 else descr
+
+
+def converted(values: Any, dtype: DType | None) -> NDArray[Any]:
+    """As `numpy.asarray` in row-major order, but `bfloat16` counts as a number and not as its bits."""
+    if isinstance(values, np.ndarray) and values.dtype == bfloat16:
+        if dtype is None or dtype == bfloat16:
+            return np.asarray(values, order="C")
+        values = np.asarray(values["bfloat16"].astype(np.uint32) << 16).view(np.float32)
+    if dtype is None or dtype != bfloat16:
+        return np.asarray(values, dtype, order="C")
+    floats = np.asarray(values, np.float32, order="C")
+    bits = floats.view(np.uint32).astype(np.uint64)
+    # This rounds to the nearest, and a tie to even.
+    rounded = (bits + 0x7FFF + (bits >> 16 & 1)) >> 16
+    return np.where(np.isnan(floats), _BFLOAT_NAN, rounded).astype(np.uint16).view(bfloat16)
 
 
 def to_dlpack(dtype: DType) -> tuple[int, int, int]:

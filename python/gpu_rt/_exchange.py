@@ -124,6 +124,13 @@ def _is_contiguous(memory: _Memory) -> bool:
     return True
 
 
+def contiguous(value: Any) -> Any:
+    """A tensor of PyTorch's or CuPy's in row-major order, which may be a copy. JAX's are so already."""
+    if not _is_peer(value):
+        return value
+    return value.contiguous() if hasattr(value, "contiguous") else value.astype(value.dtype, order="C", copy=False)
+
+
 def borrow(device: Device, value: Any) -> Array:
     """An `Array` of the memory of another library's, which is on that device."""
     if isinstance(value, np.ndarray):

@@ -31,8 +31,8 @@ def make_source(
         raise ArgumentError(f"a source is a str of CUDA C++ or a pathlib.Path, not {type(code).__name__}")
     if isinstance(code, str) and code.endswith(".cu") and "\n" not in code:
         raise ArgumentError(f"a str is the code itself; give a file as pathlib.Path({code!r})")
-    if isinstance(options, str):
-        raise ArgumentError(f"the options are a sequence of strings, such as ({options!r},)")
+    if isinstance(options, str) or not all(isinstance(option, str) for option in options):
+        raise ArgumentError(f"the options are a sequence of strings, such as ('-DN=1',), and not {options!r}")
     macros = [
         f"-D{macro}={int(value) if isinstance(value, bool) else value}" for macro, value in (defines or {}).items()
     ]
@@ -99,6 +99,8 @@ class Module:
     def __init__(self, device: Device, source: _native.Source, entries: Sequence[str]) -> None:
         self.device = device
         self.entries = list(entries)
+        if not all(isinstance(entry, str) for entry in self.entries):
+            raise ArgumentError(f"kernels are named by strings, and not as in {self.entries!r}")
         self._native = device._native.compile(source, self.entries)
 
     @property

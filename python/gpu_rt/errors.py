@@ -12,6 +12,10 @@ class ArgumentError(Error, ValueError, TypeError):
     """An argument has the wrong count, dtype, range, shape, strides or device."""
 
 
+class BadIndex(ArgumentError, IndexError):
+    """An index is outside its array."""
+
+
 class Diagnostic(NamedTuple):
     """What is wrong with one line of a source."""
 

@@ -7,7 +7,7 @@ use gpu::{ByValue, Dim3, GpuBuffer, KernelArg, Kind, Null, Param, ScalarType, Ty
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyFloat, PyInt, PyTuple};
 
 use crate::buffer::{Buffer, Element};
 use crate::code::Kernel;
@@ -30,7 +30,7 @@ pub struct Arguments {
 /// One to three sizes, given as a tuple, a list or one integer.
 pub fn dimensions(what: &str, given: &Bound<'_, PyAny>) -> PyResult<Dim3> {
     let read = || {
-        if given.is_instance_of::<pyo3::types::PyInt>() {
+        if given.is_instance_of::<PyInt>() {
             return Some(given.extract::<u32>().ok()?.into());
         }
         let mut sizes = [1; 3];
@@ -191,6 +191,11 @@ fn integer(value: &Bound<'_, PyAny>, least: i128, most: i128) -> Option<u64> {
 
 /// The bits of the nearest float, unless a finite number is too large for its type.
 fn float(value: &Bound<'_, PyAny>, kind: Kind, size: usize) -> Option<u64> {
+    // numpy would drop a complex number's imaginary part.
+    let is_complex = || value.getattr(intern!(value.py(), "imag")).is_ok_and(|part| part.is_truthy().unwrap_or(true));
+    if !value.is_instance_of::<PyFloat>() && is_complex() {
+        return None;
+    }
     let number: f64 = value.extract().ok()?;
     let (bits, is_finite) = match (kind, size) {
         (Kind::BFloat, _) => (bf16::from_f64(number).to_bits().into(), bf16::from_f64(number).is_finite()),

@@ -11,7 +11,7 @@ use pyo3::types::PyTuple;
 use crate::arguments::{Arguments, dimensions};
 use crate::buffer::{Buffer, Element};
 use crate::calls::{call, call_on};
-use crate::errors::exception;
+use crate::errors::{ArgumentError, exception};
 use crate::peers;
 use crate::stream::Stream;
 
@@ -109,7 +109,8 @@ impl Kernel {
         given: &Bound<'_, PyTuple>,
         shared_bytes: &Bound<'_, PyAny>,
     ) -> PyResult<()> {
-        let shared_bytes = dimensions("shared_mem", shared_bytes)?.x;
+        let wrong = |_| ArgumentError::new_err(format!("shared_mem is {shared_bytes:?}, which is no number of bytes"));
+        let shared_bytes = shared_bytes.extract::<u32>().map_err(wrong)?;
         let launch = Launch::new(dimensions("the grid", grid)?, dimensions("the block", block)?).shared(shared_bytes);
         let arguments = Arguments::convert(self, device, given)?;
         // SAFETY: a Python program vouches for its launches, as it does under CuPy.

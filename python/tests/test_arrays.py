@@ -15,6 +15,15 @@ def test_an_array_comes_back_as_it_went(gpu_device, dtype, shape):
     np.testing.assert_array_equal(array.copy().numpy(), values.T, strict=True)
 
 
+def test_bfloat16_converts_as_a_number(cpu):
+    array = cpu.array([1.5, 257, 259, np.nan], "bfloat16")
+    np.testing.assert_array_equal(cpu.asarray(array, np.float64), [1.5, 256, 260, np.nan])
+    array[0].set(-3)
+    floats = cpu.zeros(4)
+    floats.set(array.numpy())
+    assert (array[0].item(), floats[0].item()) == (-3, -3)
+
+
 def test_views_share_memory(gpu_device):
     array = gpu_device.zeros((3, 4), np.int16)
     array[1].set([1, 2, 3, 4])
@@ -31,6 +40,7 @@ def test_views_share_memory(gpu_device):
         lambda x: x.view(np.complex128),
         lambda x: x[::2],
         lambda x: x[0, 1],
+        lambda x: x[2],
         lambda x: x.set(0.5),
         lambda x: x.set([1, 2]),
         lambda x: x.set(x.view(np.float32)),

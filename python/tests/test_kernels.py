@@ -90,6 +90,7 @@ NUMBERS = [np.zeros(3, np.int64), FLOATS, True, 0, 0, 0, 0]
         ("numbers", [*NUMBERS[:4], -1, 0, 0], "`large`"),
         ("numbers", [*NUMBERS[:5], 1e5, 0], "`half`"),
         ("numbers", [*NUMBERS[:6], "1"], "`single`"),
+        ("numbers", [*NUMBERS[:6], np.complex64(1j)], "`single`"),
         ("reverse", (np.zeros(4),), "`x`.*no member of that type"),
         ("bodies", (np.zeros(1, PACKED), np.zeros((), BODY)), "`all`.*24 bytes"),
         ("bodies", (np.zeros(1, BODY), np.zeros((), SWAPPED)), "`extra`.*int32"),

@@ -51,11 +51,31 @@ fn library_folders(prefix: &Path) -> Vec<PathBuf> {
     folders
 }
 
+/// The folder of pip's packages that this code is in, if it is a Python module. Its environment need not be active.
+#[cfg(unix)]
+fn own_packages() -> Option<PathBuf> {
+    use std::ffi::{CStr, OsStr};
+    use std::os::unix::ffi::OsStrExt;
+    // SAFETY: the structure is plain data. After a success its name is null, or lives as long as this code does.
+    let name = unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        let is_found = libc::dladdr(own_packages as *const libc::c_void, &mut info) != 0 && !info.dli_fname.is_null();
+        is_found.then(|| CStr::from_ptr(info.dli_fname))?
+    };
+    let packages = Path::new(OsStr::from_bytes(name.to_bytes())).parent()?.parent()?;
+    (packages.is_absolute() && packages.join("gpu_rt").is_dir()).then(|| packages.to_owned())
+}
+
+#[cfg(not(unix))]
+fn own_packages() -> Option<PathBuf> {
+    None
+}
+
 /// Every NVRTC library that can be seen, in the order of preference.
 pub(super) fn libraries() -> impl Iterator<Item = PathBuf> {
     let direct = paths_in("LD_LIBRARY_PATH")
         .into_iter()
-        .chain(paths_in("PYTHONPATH").into_iter().flat_map(|packages| pip_folders(&packages)));
+        .chain(paths_in("PYTHONPATH").into_iter().chain(own_packages()).flat_map(|packages| pip_folders(&packages)));
     let folders = direct.chain(prefixes().flat_map(|prefix| library_folders(&prefix)));
     folders.flat_map(|folder| LIBRARY_NAMES.map(|name| folder.join(name))).filter(|path| path.is_file())
 }
