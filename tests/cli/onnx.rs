@@ -46,7 +46,7 @@ fn a_models_kernels_are_listed_and_its_mistakes_named() {
     sandbox.save_array("floats.npy", "'<f4'", "(1, 1)", &[0; 4]);
     for (line, cause) in [
         (RUN.replace("encoder", "cut"), "malformed"),
-        (RUN.replace("encoder", "unsupported"), "Hardmax"),
+        (RUN.replace("encoder", "unsupported"), "the operator Det"),
         (RUN.replace("mask=", "mast="), "no input \"mast\""),
         (RUN.replace("ids.npy", "floats.npy"), "float32[1, 1]"),
         (format!("{RUN} --save nothing=out.npy"), "no output \"nothing\""),
