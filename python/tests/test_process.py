@@ -47,7 +47,10 @@ def test_a_signal_interrupts_a_compile(run_script, tmp_path):
     compiler.write_text('#!/bin/sh\nkill -INT "$PPID"\nexec sleep 60\n')
     compiler.chmod(0o700)
     script = """
+import signal
 import gpu_rt
+# A job in the background starts with the signal ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 try:
     gpu_rt.open("cpu").compile("__global__ void k() {}", "k")
 except KeyboardInterrupt:
