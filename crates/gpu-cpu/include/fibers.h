@@ -30,6 +30,7 @@ struct Block {
     uint3* thread_index;
     u64 idle_turns, loop_turns;
     Context finished;
+    u32 barrier_words[32];
     Warp warp[32];
     uint3 index[1024];
     Fiber fiber[1024];
@@ -217,6 +218,7 @@ __attribute__((noinline, noreturn)) void run_fibers(void (*thread)()) {
             b.warp[w] = {lanes, lanes};
         }
         b.idle_turns = 0, b.waiting_warp = 1;
+        for (u32& word : b.barrier_words) word = 0;
         resume(b, &b.finished, 0);
     });
     escape();
@@ -253,6 +255,7 @@ inline unsigned __gpu_ballot(unsigned mask, bool vote) { return __gpu::warp_oper
 inline unsigned __gpu_match(unsigned mask, unsigned long long bits) {
     return __gpu::warp_operation(__gpu::op_match, mask, bits);
 }
+inline unsigned* __gpu_barrier_words() { return __gpu::block().barrier_words; }
 inline unsigned __gpu_active_mask() { return __gpu::pause(__gpu::pause_step); }
 
 // A path holds four calls; deeper ones share the last place.

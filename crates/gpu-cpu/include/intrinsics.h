@@ -30,8 +30,7 @@ extern "C" int __gpu_vsnprintf(char*, unsigned long, const char*, __builtin_va_l
 #else
     __asm__("vsnprintf");
 #endif
-// Calling either of these is a compile error, but only in code that the kernel really uses.
-__attribute__((error("inline PTX runs only on the cuda backend"))) void __gpu_refuse_inline_ptx();
+// Calling this is a compile error, but only in code that the kernel really uses.
 __attribute__((error("a grid-wide sync runs only on the cuda backend"))) void __gpu_refuse_grid_sync();
 __gpu_always_inline void* operator new(decltype(sizeof 0), void* place) noexcept { return place; }
 __gpu_always_inline void* operator new[](decltype(sizeof 0), void* place) noexcept { return place; }
@@ -185,8 +184,24 @@ inline long long __gpu_clock() {
 }
 
 [[noreturn]] inline void __gpu_trap() { __gpu::fail(__gpu::Fault::trap); }
+[[noreturn]] inline void __gpu_fail(const char* deed) { __gpu::fail(__gpu::Fault::message, deed); }
 [[noreturn]] inline void __gpu_assert_failed(const char* text, const char* file, unsigned line) {
     __gpu::fail(__gpu::Fault::assertion, text, file, line);
+}
+
+// Static shared memory is among the module's thread-local variables, and is numbered by its distance from one of them.
+// Numbers keep the alignment of their addresses.
+namespace __gpu {
+constexpr u32 static_reach = 1 << 21, dynamic_start = 4 * static_reach, dynamic_bytes = 256 << 10;
+inline char* static_base() { return (char*)((u64(&range) & -4096ull) - static_reach); }
+}  // namespace __gpu
+inline unsigned __gpu_shared_number(const void* pointer) {
+    const __gpu::u64 in_dynamic = (char*)pointer - __gpu::range->dynamic_shared;
+    const __gpu::u64 in_static = (char*)pointer - __gpu::static_base();
+    return in_dynamic <= __gpu::dynamic_bytes ? __gpu::dynamic_start + in_dynamic : in_static < 2 * __gpu::static_reach ? in_static : 0;
+}
+inline void* __gpu_shared_pointer(unsigned number) {
+    return number < __gpu::dynamic_start ? __gpu::static_base() + number : __gpu::range->dynamic_shared + (number - __gpu::dynamic_start);
 }
 
 // The runtime keeps this memory apart from the process's heap, which a kernel must not be able to damage.
@@ -227,6 +242,7 @@ inline unsigned long long __gpu_shuffle(unsigned mask, unsigned long long bits, 
 inline unsigned __gpu_ballot(unsigned mask, bool vote);
 inline unsigned __gpu_match(unsigned mask, unsigned long long bits);
 inline unsigned __gpu_active_mask();
+inline unsigned* __gpu_barrier_words();
 
 // The code generator inserts the rest; shim/lockstep.rs says where. Sites rise through a function.
 struct __gpu_frame {

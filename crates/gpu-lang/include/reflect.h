@@ -11,9 +11,14 @@ template <word... Words> struct list {
     static constexpr word words[] = {Words..., 0};
 };
 
-template <class T, bool = __is_enum(T)> struct __kind {
+// A class of the library's may say that it is a number.
+template <class T, class = void> struct class_kind {
     static constexpr word value = aggregate;
 };
+template <class T> struct class_kind<T, decltype(void(T::__is_bfloat))> {
+    static constexpr word value = T::__is_bfloat ? bfloat : floating;
+};
+template <class T, bool = __is_enum(T)> struct __kind : class_kind<T> {};
 template <class T> struct __kind<T, true> : __kind<__underlying_type(T)> {};
 template <class T> struct __kind<T*, false> {
     static constexpr word value = pointer;

@@ -125,18 +125,13 @@ fn line_number(text: &str) -> Option<(u32, &str)> {
 
 /// Names the part of CUDA that `message` is about, if it is one that only NVRTC has.
 pub(crate) fn cuda_only_feature(message: &str) -> Option<&'static str> {
-    let features: [(&str, &[&str]); 5] = [
-        (
-            "textures and surfaces",
-            &["cudaTexture", "cudaSurface", "CUtex", "CUsurf", "'tex1D", "'tex2D", "'tex3D", "'surf2D"],
-        ),
+    let features: [(&str, &[&str]); 3] = [
         ("matrices of less than a byte", &["wmma", "nvcuda"]),
         (
             "launches and runtime calls from a kernel",
             &["cudaStream_t", "cudaMalloc", "cudaDeviceSynchronize", "before '<' token"],
         ),
-        ("CUB, Thrust and the rest of cuRAND", &["curand", "'cub'", "'cub::", "'thrust'", "'thrust::"]),
-        ("the atomics and partitioned pipelines of libcu++", &["of 'cuda'", "namespace 'cuda'", "'cuda::"]),
+        ("cuRAND's other generators and distributions", &["curand"]),
     ];
     features.into_iter().find(|(_, signs)| signs.iter().any(|sign| message.contains(sign))).map(|(feature, _)| feature)
 }

@@ -24,6 +24,7 @@ pub mod passes;
 mod preprocess;
 mod print;
 pub mod printf;
+mod ptx;
 mod reflect;
 mod sema;
 mod syntax;

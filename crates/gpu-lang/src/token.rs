@@ -73,7 +73,7 @@ impl<'a> Token<'a> {
     }
 }
 
-/// The keywords of C++17 and CUDA, and the compilers' common extensions.
+/// The keywords of C++ and CUDA, and the compilers' common extensions.
 #[rustfmt::skip]
 fn is_keyword(word: &str) -> bool {
     is_type_keyword(word) || takes_operand(word) || matches!(word,
@@ -82,7 +82,7 @@ fn is_keyword(word: &str) -> bool {
         | "goto" | "if" | "inline" | "mutable" | "namespace" | "new" | "nullptr" | "operator" | "private"
         | "protected" | "public" | "register" | "reinterpret_cast" | "return" | "static" | "static_assert"
         | "static_cast" | "struct" | "switch" | "template" | "this" | "thread_local" | "true" | "try" | "typedef"
-        | "typename" | "union" | "using" | "virtual" | "volatile" | "while"
+        | "typename" | "union" | "using" | "virtual" | "volatile" | "while" | "concept" | "requires" | "constinit"
         | "__constant__" | "__device__" | "__forceinline__" | "__global__" | "__grid_constant__" | "__host__"
         | "__inline__" | "__inline" | "__managed__" | "__noinline__" | "__restrict__" | "__restrict" | "__shared__"
         | "__extension__")
@@ -112,6 +112,8 @@ pub(crate) fn standardise_keywords(tokens: &mut [Token<'_>]) {
             "__const__" | "__const" => "const",
             "__signed__" | "__signed" => "signed",
             "__volatile__" | "__volatile" => "volatile",
+            // The function is then a constant wherever it had to be.
+            "consteval" => "constexpr",
             "__attribute" => "__attribute__",
             "__decltype" => "decltype",
             "__typeof" => "__typeof__",

@@ -280,6 +280,7 @@ impl Writer<'_> {
             | Op::Param(_)
             | Op::Call(..)
             | Op::Refuse(_)
+            | Op::OutsideBuffers(_)
             | Op::UniformLoad(_)
             | Op::Print(_)
             | Op::TileBarrier(_) => {

@@ -28,7 +28,6 @@ pub(super) fn rewrite(tokens: &Brackets<'_>, edits: &mut Edits) {
                 }
             }
             "alignas" => hoist_alignment(tokens, statement_start..index, edits),
-            "asm" | "__asm" | "__asm__" => inline_assembly(tokens, index, edits),
             text if token.kind == TokenKind::Directive && !text.starts_with("#pragma pack") => {
                 edits.replace(index..index + 1, "")
             }
@@ -83,17 +82,5 @@ fn hoist_alignment(tokens: &Brackets<'_>, before: Range<usize>, edits: &mut Edit
     if !before.is_empty() && before.clone().all(is_specifier) && tokens.text(before.end + 1) == "(" {
         edits.wrap(&before, attribute.clone().map(|index| tokens.text(index)).collect::<Vec<_>>().join(" "), "");
         edits.replace(attribute, "");
-    }
-}
-
-/// PTX must not reach the host's assembler. An empty statement is only a compiler barrier.
-fn inline_assembly(tokens: &Brackets<'_>, keyword: usize, edits: &mut Edits) {
-    let open = keyword + 1 + usize::from(tokens.text(keyword + 1).contains("volatile"));
-    if tokens.text(open) == "(" {
-        let is_empty = tokens.text(open + 1) == "\"\"" && !tokens.text(open + 2).starts_with('"');
-        edits.replace(
-            keyword..tokens.after(open),
-            if is_empty { "__gpu_reload()" } else { "__gpu_refuse_inline_ptx()" },
-        );
     }
 }

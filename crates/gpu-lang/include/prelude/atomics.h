@@ -1,7 +1,8 @@
 // Atomics. The overloads are CUDA's own and no more, since programs add the missing ones themselves.
 
 // Applies `update` atomically to a value of 2, 4 or 8 bytes, and returns the old one.
-template <class T, class Update> inline T __gpu_atomic_update(T* address, Update update) {
+template <class T, class Update, std::enable_if_t<sizeof(T) != 1, int> = 0>
+inline T __gpu_atomic_update(T* address, Update update) {
     using Bits = std::conditional_t<
         sizeof(T) == 2, unsigned short, std::conditional_t<sizeof(T) == 4, unsigned, unsigned long long>>;
     Bits seen = __gpu_atomic_load((Bits*)address), expected;
@@ -11,6 +12,16 @@ template <class T, class Update> inline T __gpu_atomic_update(T* address, Update
         if (wanted != expected) seen = __gpu_atomic_cas((Bits*)address, expected, wanted);
     } while (seen != expected);
     return __gpu_bits<T>(seen);
+}
+
+// A byte is updated as part of its word.
+template <class T, class Update, std::enable_if_t<sizeof(T) == 1, int> = 0>
+inline T __gpu_atomic_update(T* address, Update update) {
+    const unsigned place = size_t(address) % 4, shift = 8 * place;
+    const auto byte_of = [shift](unsigned word) { return __gpu_bits<T>((unsigned char)(word >> shift)); };
+    return byte_of(__gpu_atomic_update((unsigned*)(address - place), [&](unsigned word) {
+        return (word & ~(0xffu << shift)) | unsigned(__gpu_bits<unsigned char>(T(update(byte_of(word))))) << shift;
+    }));
 }
 
 #define __GPU_ATOMIC(name, T, ...) \

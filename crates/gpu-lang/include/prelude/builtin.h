@@ -12,7 +12,9 @@
 //   __gpu_retry(is_idle), __gpu_progress()   in, and after, a loop that waits on memory
 //   __gpu_atomic_{add,and,or,xor,exchange}(p, v), __gpu_atomic_load(p), __gpu_atomic_cas(p, old, v)
 //   __gpu_reload()                      no earlier load may stand in for a later one
-//   __gpu_fence(), __gpu_clock(), __gpu_trap(), __gpu_assert_failed(text, file, line)
+//   __gpu_shared_number(p), __gpu_shared_pointer(number)   the address within shared memory, which is 0 outside it
+//   __gpu_barrier_words()               32 words of the block's, which start as zeros
+//   __gpu_fence(), __gpu_clock(), __gpu_trap(), __gpu_fail("what it did"), __gpu_assert_failed(text, file, line)
 //   __gpu_refuse_grid_sync(), printf, malloc, free, memcpy, memset
 //   the C library's math, as __builtin_*
 #include <gpu/vector_types.h>
@@ -20,6 +22,16 @@
 #ifdef __GPU_LOWERED__
 #include <gpu/lowered.h>
 #endif
+
+// NVIDIA's headers mark their own declarations with these, and programs copy them.
+#define __device_builtin__
+#define __device_builtin_texture_type__
+#define __device_builtin_surface_type__
+#define __cudart_builtin__
+#define __inline_hint__
+#define __nv_pure__
+#define __no_return__
+#define CUDARTAPI
 
 __gpu_position uint3 threadIdx, blockIdx;
 __gpu_position dim3 blockDim, gridDim;

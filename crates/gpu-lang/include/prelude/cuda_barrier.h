@@ -1,10 +1,9 @@
-// libcu++'s barrier among the threads of one block, and the copies that complete on it.
+// libcu++'s barrier, and the copies that complete on it.
 #pragma once
 #include <cooperative_groups.h>
+#include <gpu/thread_scope.h>
 
 namespace cuda {
-
-enum thread_scope { thread_scope_system, thread_scope_device, thread_scope_block, thread_scope_thread };
 
 template <size_t Alignment> struct aligned_size_t {
     size_t value;
@@ -13,31 +12,38 @@ template <size_t Alignment> struct aligned_size_t {
 };
 
 template <thread_scope Scope> class barrier {
-    static_assert(Scope == thread_scope_block, "a barrier wider than a block runs only on the cuda backend");
-    unsigned __expected, __pending, __phase;
+    // With these the class has the size of NVIDIA's barrier of a block.
+    static constexpr unsigned __count_bits = 20, __most = (1 << __count_bits) - 1;
+    // The threads that the phase still waits for, and over them the phase's number.
+    alignas(8) unsigned __state;
+    unsigned __expected;
+
+    unsigned __phase() const { return __gpu_atomic_load(const_cast<unsigned*>(&__state)) >> __count_bits; }
 
 public:
     using arrival_token = unsigned long long;
-    void __reset(unsigned threads) { __expected = __pending = threads, __phase = 0; }
+    barrier() = default;
+    constexpr barrier(ptrdiff_t threads) : __state(threads), __expected(threads) {}
+    static constexpr ptrdiff_t max() { return __most; }
+
     arrival_token arrive(ptrdiff_t count = 1) {
 #if __GPU_ON_GPU__
         __ir_refuse("WebGPU cannot arrive at a barrier without waiting there");
 #endif
-        __threadfence_block();
-        const unsigned phase = __gpu_atomic_load(&__phase);
-        if (__gpu_atomic_add(&__pending, 0u - unsigned(count)) == count) {
-            __gpu_atomic_exchange(&__pending, __gpu_atomic_load(&__expected));
-            __gpu_atomic_add(&__phase, 1u);
-        }
-        return phase;
+        __fence(Scope);
+        const unsigned before = __gpu_atomic_add(&__state, 0u - unsigned(count));
+        if ((before & __most) == count) __gpu_atomic_add(&__state, __most + 1 + __gpu_atomic_load(&__expected));
+        return before >> __count_bits;
     }
-    void wait(arrival_token&& phase) const {
-        while (__gpu_atomic_load(const_cast<unsigned*>(&__phase)) == phase) __gpu_retry(true);
+    void wait_parity(bool parity) const {
+        while (__phase() % 2 == parity) __gpu_retry(true);
         __gpu_progress();
     }
+    void wait(arrival_token&& phase) const { wait_parity(phase % 2); }
 #if __GPU_ON_GPU__
     // WebGPU's only way to wait is a barrier of the whole block.
     void arrive_and_wait() {
+        static_assert(Scope == thread_scope_block, "WebGPU has no barrier wider than a block");
         if (__expected != blockDim.x * blockDim.y * blockDim.z)
             __ir_fail("waited at a cuda::barrier for part of a block, which WebGPU cannot do");
         __syncthreads();
@@ -47,9 +53,7 @@ public:
 #endif
     void arrive_and_drop() { __gpu_atomic_add(&__expected, ~0u), arrive(); }
 };
-template <thread_scope Scope> inline void init(barrier<Scope>* barrier, ptrdiff_t threads) {
-    barrier->__reset(threads);
-}
+template <thread_scope Scope> inline void init(barrier<Scope>* place, ptrdiff_t threads) { *place = barrier<Scope>(threads); }
 
 // A copy is done at once, so it is complete by the time its thread arrives.
 template <class To, class From, thread_scope Scope>

@@ -1,12 +1,6 @@
 #pragma once
+#include <gpu/minifloat.h>
 
-// a * b + c rounded to odd, for operands so short that their product is exact.
-inline float __gpu_odd_fma(float a, float b, float c) {
-    const float product = a * b, sum = __gpu_rounded(__gpu_fma(a, b, c)), c_part = __gpu_rounded(sum - product);
-    const float lost = __gpu_rounded(product - __gpu_rounded(sum - c_part)) + __gpu_rounded(c - c_part);
-    const unsigned word = __gpu_word(sum), odd = (word - ((word ^ __gpu_word(lost)) >> 31)) | 1;
-    return __gpu_float(__gpu_has_digits(lost) ? odd : word);
-}
 // What to add to the bits of the nearest value to round it in `mode`, given where the exact one lies.
 inline int __gpu_correction(__gpu_rounding mode, bool is_negative, bool exact_is_further, bool exact_is_nearer) {
     return mode == __gpu_rn                              ? 0

@@ -129,25 +129,32 @@ inline uint4 curand4(curandStatePhilox4_32_10* state) {
 }
 
 template <class Word> struct __gpu_sobol {
-    Word __index, __point, __unused, __directions[8 * sizeof(Word)];
+    Word __index, __point, __scramble, __directions[8 * sizeof(Word)];
 };
 typedef __gpu_sobol<unsigned> curandStateSobol32, curandStateSobol32_t;
 typedef __gpu_sobol<unsigned long long> curandStateSobol64, curandStateSobol64_t;
+typedef curandStateSobol32 curandStateScrambledSobol32, curandStateScrambledSobol32_t;
+typedef curandStateSobol64 curandStateScrambledSobol64, curandStateScrambledSobol64_t;
 typedef unsigned curandDirectionVectors32_t[32];
 typedef unsigned long long curandDirectionVectors64_t[64];
 
 // A point is the sum of the directions that the Gray code of its index names.
 template <class Word> inline void skipahead(unsigned long long count, __gpu_sobol<Word>* state) {
     const Word index = state->__index += count;
-    state->__point = 0;
+    state->__point = state->__scramble;
     for (unsigned bit = 0; bit < 8 * sizeof(Word); bit++)
         state->__point ^= (index ^ index >> 1) >> bit & 1 ? state->__directions[bit] : 0;
 }
 template <class Word>
-inline void curand_init(const Word* directions, unsigned long long offset, __gpu_sobol<Word>* state) {
-    state->__index = state->__unused = 0;
+inline void curand_init(const Word* directions, std::type_identity_t<Word> scramble, unsigned long long offset, __gpu_sobol<Word>* state) {
+    state->__index = 0;
+    state->__scramble = scramble;
     for (unsigned bit = 0; bit < 8 * sizeof(Word); bit++) state->__directions[bit] = directions[bit];
     skipahead(offset, state);
+}
+template <class Word>
+inline void curand_init(const Word* directions, unsigned long long offset, __gpu_sobol<Word>* state) {
+    curand_init(directions, 0, offset, state);
 }
 template <class Word> inline Word curand(__gpu_sobol<Word>* state) {
     const Word point = state->__point, next = ++state->__index;
@@ -172,6 +179,15 @@ inline double curand_uniform_double(curandState* state) {
 inline float4 curand_uniform4(curandStatePhilox4_32_10* state) {
     const uint4 n = curand4(state);
     return {__gpu_uniform(n.x), __gpu_uniform(n.y), __gpu_uniform(n.z), __gpu_uniform(n.w)};
+}
+
+inline double2 curand_uniform2_double(curandStatePhilox4_32_10* state) {
+    const uint4 n = curand4(state);
+    return {__gpu_uniform_double(n.x, n.y), __gpu_uniform_double(n.z, n.w)};
+}
+inline double4 curand_uniform4_double(curandStatePhilox4_32_10* state) {
+    const double2 first = curand_uniform2_double(state), second = curand_uniform2_double(state);
+    return {first.x, first.y, second.x, second.y};
 }
 
 // Box and Muller's transform.
@@ -208,4 +224,42 @@ template <class State> inline float curand_normal(State* state) {
 }
 template <class State> inline double curand_normal_double(State* state) {
     return __gpu_one_of_pair(state->__has_double, state->__wide.value, [=] { return curand_normal2_double(state); });
+}
+inline double4 curand_normal4_double(curandStatePhilox4_32_10* state) {
+    const double2 first = curand_normal2_double(state), second = curand_normal2_double(state);
+    return {first.x, first.y, second.x, second.y};
+}
+
+// A quasirandom point goes through the inverse of the distribution, which keeps the points evenly spread.
+template <class Real> inline Real __gpu_quasi_normal(unsigned bits) {
+    const bool is_upper = bits > 0x80000000;
+    const Real tail = normcdfinv(Real(is_upper ? ~bits : bits) * Real(0x1p-32f) + Real(0x1p-33f));
+    return is_upper ? -tail : tail;
+}
+template <class Word> inline float curand_normal(__gpu_sobol<Word>* state) {
+    return __gpu_quasi_normal<float>(curand(state) >> (8 * sizeof(Word) - 32));
+}
+template <class Word> inline double curand_normal_double(__gpu_sobol<Word>* state) {
+    if constexpr (sizeof(Word) == 4) return __gpu_quasi_normal<double>(curand(state));
+    else return normcdfinv(curand_uniform_double(state));
+}
+
+template <class State> inline float curand_log_normal(State* state, float mean, float deviation) {
+    return expf(mean + deviation * curand_normal(state));
+}
+template <class State> inline double curand_log_normal_double(State* state, double mean, double deviation) {
+    return exp(mean + deviation * curand_normal_double(state));
+}
+template <class State> inline float2 curand_log_normal2(State* state, float mean, float deviation) {
+    const float2 n = curand_normal2(state);
+    return {expf(mean + deviation * n.x), expf(mean + deviation * n.y)};
+}
+template <class State> inline double2 curand_log_normal2_double(State* state, double mean, double deviation) {
+    const double2 n = curand_normal2_double(state);
+    return {exp(mean + deviation * n.x), exp(mean + deviation * n.y)};
+}
+inline float4 curand_log_normal4(curandStatePhilox4_32_10* state, float mean, float deviation) {
+    const float4 n = curand_normal4(state);
+    const auto spread = [=](float x) { return expf(mean + deviation * x); };
+    return {spread(n.x), spread(n.y), spread(n.z), spread(n.w)};
 }

@@ -62,6 +62,11 @@ __GPU_16_EACH_MATH(__GPU_PAIR_MATH)
 __GPU_PAIR_MATH(rcp)
 __GPU_PAIR_MATH(tanh_approx)
 
+// A multiply-add of complex numbers.
+inline __GPU_PAIR __hcmadd(__GPU_PAIR a, __GPU_PAIR b, __GPU_PAIR c) {
+    return {__hfma(__hneg(a.y), b.y, __hfma(a.x, b.x, c.x)), __hfma(a.y, b.x, __hfma(a.x, b.y, c.y))};
+}
+
 #define __GPU_PAIR_TEST(name) \
     __GPU_PAIR_2(__h##name##2, __h##name) \
     inline bool __hb##name##2(__GPU_PAIR a, __GPU_PAIR b) { return __h##name(a.x, b.x) && __h##name(a.y, b.y); } \

@@ -51,6 +51,9 @@ inline unsigned short __gpu_float_to_half(float x) { return __ir_float_to_half(x
 #define __gpu_atomic_cas __ir_atomic_cas
 #define __gpu_fence __ir_fence
 #define __gpu_clock __ir_clock
+inline unsigned __gpu_shared_number(const void* pointer) { return __ir_shared_number(pointer); }
+#define __gpu_shared_pointer __ir_shared_pointer
+#define __gpu_barrier_words __ir_barrier_words
 #define __gpu_reload() ((void)0)
 #define __gpu_progress() ((void)0)
 #if __GPU_THREADS_RUN_FREE__
@@ -59,6 +62,7 @@ inline unsigned short __gpu_float_to_half(float x) { return __ir_float_to_half(x
 #define __gpu_retry(is_idle) __ir_refuse("this waits on another thread through memory")
 #endif
 #define __gpu_refuse_grid_sync() __ir_refuse("a grid-wide sync runs only on the cuda backend")
+#define __gpu_fail __ir_fail
 #define __gpu_trap() __ir_fail("called __trap")
 #define __gpu_assert_failed(text, file, line) __ir_fail("failed the assertion `" text "`")
 

@@ -305,6 +305,9 @@ pub enum Op {
     Clock,
     /// Refuses the kernel with this message, unless optimisation shows that it never runs.
     Refuse(String),
+    /// Refuses the kernel if the pointer, which is to an object with virtual functions, may be into a buffer or an
+    /// argument. Optimisation removes these.
+    OutsideBuffers(Value),
     /// Optimisation inlines every call.
     Call(FunctionId, Vec<Value>),
 }
@@ -323,6 +326,7 @@ macro_rules! each_operand {
             | BarrierCount(a)
             | TileBarrier(a)
             | WarpBarrier(a)
+            | OutsideBuffers(a)
             | UniformLoad(a) => $visit(a),
             Binary(_, a, b)
             | Compare(_, a, b)

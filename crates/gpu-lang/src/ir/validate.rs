@@ -128,6 +128,7 @@ impl Validator<'_> {
             }
             Op::Fence | Op::Barrier | Op::Fail(_) | Op::Refuse(_) => ty == Void,
             Op::BarrierCount(_) => is(I32, &[Bool]),
+            Op::OutsideBuffers(_) => is(Void, &[Ptr]),
             Op::TileBarrier(_) | Op::WarpBarrier(_) => is(Void, &[I32]),
             Op::Shuffle { .. } => is(I32, &[I32; 3]),
             Op::Ballot { .. } => is(I32, &[I32, Bool]),

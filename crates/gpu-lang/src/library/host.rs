@@ -24,8 +24,7 @@ impl HostHeader {
 }
 
 pub(crate) fn host_header(name: &str) -> Option<&'static HostHeader> {
-    let matches = |known: &str| name == known || (known.ends_with('/') && name.starts_with(known));
-    HOST_HEADERS.iter().find(|header| header.names.split_whitespace().any(matches))
+    HOST_HEADERS.iter().find(|header| header.names.split_whitespace().any(|listed| super::includes(listed, name)))
 }
 
 const HOST_HEADERS: &[HostHeader] = &[

@@ -122,6 +122,42 @@ impl<'a> Scanner<'_, 'a> {
         }
     }
 
+    /// Steps over a `requires` clause, if one is here.
+    fn skip_constraint(&mut self) {
+        if self.text() != "requires" {
+            return;
+        }
+        loop {
+            self.at += 1;
+            if self.text() == "requires" {
+                self.at += 1;
+                if self.text() == "(" {
+                    self.step();
+                }
+            }
+            if matches!(self.text(), "(" | "{") {
+                self.step();
+            } else {
+                self.skip_qualified_name();
+            }
+            if !matches!(self.text(), "&&" | "||") {
+                return;
+            }
+        }
+    }
+
+    fn skip_qualified_name(&mut self) {
+        self.at += usize::from(self.text() == "::");
+        loop {
+            self.at += 1;
+            self.angles();
+            if self.text() != "::" {
+                return;
+            }
+            self.at += 1;
+        }
+    }
+
     fn scan(&mut self, outline: &Outline<'a>, class: Option<Class<'a>>) {
         while self.text() == "template" || (self.text() == "extern" && self.tokens.text(self.at + 1) == "template") {
             self.at += 1;
@@ -129,6 +165,7 @@ impl<'a> Scanner<'_, 'a> {
                 Some(params) => self.item.template = Some(params),
                 None => return self.skip_to_semicolon(),
             }
+            self.skip_constraint();
         }
         self.item.specifiers_start = self.at;
         match self.text() {
@@ -176,6 +213,8 @@ impl<'a> Scanner<'_, 'a> {
                 "(" if self.is_parameter_list(outline) => {
                     let is_bare = self.candidate.is_some_and(|name| name.index == start) && class.is_none();
                     let after = self.tokens.after(self.at);
+                    // A deduction guide runs nowhere, so it serves device code too.
+                    self.item.specifiers.device |= is_bare && self.tokens.text(after) == "->";
                     if self.tokens.is_name(after) || self.tokens.text(after).starts_with("__") || is_bare {
                         if is_bare
                             && self.tokens.tokens().get(after).is_none_or(|next| next.starts_line && next.text != "{")
@@ -219,7 +258,7 @@ impl<'a> Scanner<'_, 'a> {
             "__global__" => specifiers.global = true,
             "__device__" | "__constant__" | "__managed__" => specifiers.device = true,
             "__shared__" => specifiers.shared = true,
-            "constexpr" => specifiers.constexpr = true,
+            "constexpr" | "concept" => specifiers.constexpr = true,
             "const" => (specifiers.has_const, self.is_const) = (true, true),
             "extern" => specifiers.is_extern |= !self.tokens.text(index + 1).starts_with('"'),
             "virtual" => specifiers.is_virtual = true,
@@ -382,6 +421,7 @@ impl<'a> Scanner<'_, 'a> {
         self.step();
         let mut in_initialisers = false;
         loop {
+            self.skip_constraint();
             match self.text() {
                 "" | ";" => return self.at += 1,
                 ":" => in_initialisers = true,

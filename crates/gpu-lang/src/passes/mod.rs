@@ -6,6 +6,7 @@
 mod arguments;
 mod dead;
 mod hoist;
+mod objects;
 mod promote;
 mod simplify;
 mod structure;
@@ -75,6 +76,7 @@ pub fn optimise(module: &Module, kernel: usize, block: Option<[u32; 3]>, options
     let mut context = Context { module, block, arguments_are_fixed: false };
     let mut inliner = Inliner { context, callees: FxHashMap::default(), operations: 0 };
     let mut function = inliner.flatten(kernel.function, 0)?;
+    objects::check_places(module, kernel, &mut function)?;
     end_after_faults(&mut function);
     arguments::copy_written(module, kernel, &mut function);
     context.arguments_are_fixed = true;

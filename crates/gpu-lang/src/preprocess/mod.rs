@@ -25,7 +25,7 @@ use crate::dialect::{Dialect, define_lines, pre_include_lines};
 use crate::lex::{decode, lex};
 use crate::print::spell;
 use crate::token::{Files, Span};
-use crate::{Place, Token, TokenKind, check_entry, limits};
+use crate::{Place, Token, TokenKind, check_entry, library, limits};
 
 pub(crate) struct Preprocessed<'a> {
     pub(crate) tokens: Vec<Token<'a>>,
@@ -48,6 +48,22 @@ pub(crate) fn preprocess<'a>(
     for entry in entries {
         check_entry(entry)?;
     }
+    let first = preprocess_after(&[], arena, includes, dialect, entries)?;
+    let users = first.tokens.iter().filter(|token| !first.files.get(token.place).is_library);
+    // The headers have to come before the source, whose macros must not change them.
+    match &library::headers_wanted_by(users, dialect)[..] {
+        [] => Ok(first),
+        headers => preprocess_after(headers, arena, includes, dialect, entries),
+    }
+}
+
+fn preprocess_after<'a>(
+    headers: &[&str],
+    arena: &'a Bump,
+    includes: &mut Includes<'_>,
+    dialect: &Dialect,
+    entries: &[String],
+) -> Result<Preprocessed<'a>> {
     let main = includes.main()?;
     let defines = define_lines(includes.source())?;
     let target = dialect.target_macros(includes.source());
@@ -80,6 +96,10 @@ pub(crate) fn preprocess<'a>(
     }
 
     this.read_all()?;
+    for header in headers {
+        this.enter_library(header, Place::default())?;
+        this.read_all()?;
+    }
     this.predefined.start(&this.macros);
 
     this.is_defining_fallbacks = true;

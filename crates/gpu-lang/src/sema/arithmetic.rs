@@ -41,6 +41,8 @@ impl<'a> Sema<'a> {
             (Some(from), Some(to)) if self.adds_qualifiers(from, to) => Some(b),
             (Some(_), None) if self.is_null_constant(right) => Some(a),
             (None, Some(_)) if self.is_null_constant(left) => Some(b),
+            _ if self.member_pointer(a).is_some() && (a == b || self.is_null_constant(right)) => Some(a),
+            _ if self.member_pointer(b).is_some() && self.is_null_constant(left) => Some(b),
             _ => (self.is_null_constant(left) && self.is_null_constant(right)).then_some(Ty::NULLPTR),
         })
     }

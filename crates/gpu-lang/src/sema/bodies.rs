@@ -27,7 +27,7 @@ fn depth(block: &[Statement]) -> usize {
 }
 
 /// Calls a function whose result is the current one's.
-fn forward(code: &mut ir::Builder, callee: FunctionId, args: Vec<Value>) {
+pub(super) fn forward(code: &mut ir::Builder, callee: FunctionId, args: Vec<Value>) {
     let result = code.function.result;
     let value = code.emit(result.map_or(Type::Void, |result| code.function.variables[result]), Op::Call(callee, args));
     if let Some(result) = result {
@@ -212,6 +212,7 @@ impl<'a> Sema<'a> {
             let ty = self.classes[base.class].ty;
             run(self, target, ty, init_of(ty).unwrap_or(Init::None))?;
         }
+        self.set_tables(object, class);
         for field in self.classes[class].fields.clone() {
             let given = |field: &&'a super::classes::Field<'a>| {
                 Some((*field, of_fields.iter().find(|(name, _)| *name == field.name)?.1))
@@ -245,6 +246,12 @@ impl<'a> Sema<'a> {
         }
         match self.routines[routine].source {
             Source::Dispatcher(ty) => self.dispatch(ty, values[0], &values[1..])?,
+            Source::Virtual(routine) => self.dispatch_virtual(routine, values[0], &values[1..])?,
+            source @ (Source::SharedNumber | Source::SharedPointer) => {
+                let convert = if source == Source::SharedNumber { Self::shared_number } else { Self::shared_pointer };
+                let converted = convert(self, values[0]);
+                self.frame.code.function.result.inspect(|&result| self.frame.code.set(result, converted));
+            }
             Source::Unbound(call) => {
                 let nothing = self.frame.code.constant(Type::Ptr, 0);
                 forward(&mut self.frame.code, call, [&[nothing], &values[..]].concat());
@@ -275,7 +282,7 @@ impl<'a> Sema<'a> {
     pub(super) fn callees_of(&mut self, ty: Ty) -> Outcome<Vec<FunctionId>> {
         let mut callees = Vec::new();
         for routine in self.address_taken.clone() {
-            if self.type_of_routine(routine)? == ty
+            if self.called_type(routine)? == ty
                 && !self.decl_of(routine).is_some_and(|decl| decl.specifiers.is_global)
             {
                 callees.push(routine);

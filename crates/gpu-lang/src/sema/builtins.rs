@@ -6,6 +6,7 @@ use super::{ScopeId, Sema};
 use crate::ir::{Atomic, Binary, Op, Type, Unary, Value};
 use crate::syntax::Outcome;
 use crate::syntax::ast::{Builtin, Cv, Expr, ExprKind, TypeExpr};
+use super::routines::Source;
 
 impl<'a> Sema<'a> {
     pub(super) fn builtin(&mut self, name: &str, args: &'a [Expr<'a>], scope: ScopeId) -> Outcome<Operand<'a>> {
@@ -21,6 +22,19 @@ impl<'a> Sema<'a> {
             ("__builtin_nan", [_]) => return Ok(self.constant(Ty::DOUBLE, f64::NAN.to_bits())),
             ("__builtin_expect" | "__builtin_assume_aligned", [value, ..]) => return self.evaluate(value, scope),
             ("__builtin_assume" | "__builtin_unreachable", _) => return Ok(Operand::VOID),
+            ("__ir_barrier_words", []) => {
+                return Ok(Operand::value(self.pointer_to(Ty::UNSIGNED), self.barrier_words()));
+            }
+            ("__ir_shared_number" | "__ir_shared_pointer", [_]) => {
+                let anything = self.pointer_to(Ty::VOID.with(Cv::CONST));
+                let address = self.pointer_to(Ty::VOID);
+                let routine = match name {
+                    "__ir_shared_number" => self.made_routine(Source::SharedNumber, &[anything], Ty::UNSIGNED, None),
+                    _ => self.made_routine(Source::SharedPointer, &[Ty::UNSIGNED], address, None),
+                };
+                let args = self.arguments(args, scope)?;
+                return self.invoke(routine, None, &args);
+            }
             ("__ir_refuse", [Expr { kind: ExprKind::String(why), .. }]) => Op::Refuse(text(why)),
             ("__ir_fail", [Expr { kind: ExprKind::String(why), .. }]) => Op::Fail(text(why)),
             _ => {

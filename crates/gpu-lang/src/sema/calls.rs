@@ -42,12 +42,15 @@ impl<'a> Sema<'a> {
             ExprKind::Member { object, is_arrow, name } if name.last.name == DESTRUCTOR => {
                 let object = self.member_owner(object, is_arrow, scope)?;
                 if self.class_of(object.ty).is_some_and(|class| self.classes[class].layout.is_dynamic) {
-                    return self.fail("virtual functions are not supported here");
+                    return self.fail("calling a virtual destructor is not supported here");
                 }
                 let location = self.materialise(object)?;
                 return self.destroy(location, object.ty).map(|()| Operand::VOID);
             }
             ExprKind::Member { object, is_arrow, name } => self.member(object, is_arrow, name, scope)?,
+            ExprKind::Paren(&Expr { kind: ExprKind::Binary(operator @ (".*" | "->*"), object, pointer), .. }) => {
+                return self.call_selected(operator, [object, pointer], args, scope);
+            }
             _ => self.evaluate(callee, scope)?,
         };
         let args = self.arguments(args, scope)?;
@@ -63,6 +66,7 @@ impl<'a> Sema<'a> {
         let entity = found.map(|entity| self.settle(entity, path, scope)).transpose()?;
         let mut callee = match entity {
             Some(Entity::Type(ty)) => return self.construction(ty, Init::Direct(args), scope),
+            Some(Entity::Template(id)) => return self.deduced_construction(id, Init::Direct(args), scope),
             Some(entity) => self.entity_operand(entity, path, None, scope)?,
             None if path.is_qualified() => return self.fail(not_declared(path)),
             None => self.entity_operand(Entity::Functions(&[]), path, None, scope)?,
@@ -89,10 +93,11 @@ impl<'a> Sema<'a> {
         args: &[Operand<'a>],
         scope: ScopeId,
     ) -> Outcome<Operand<'a>> {
-        if let Form::Functions(Callee { name, overloads, explicit, object }) = callee.form {
+        if let Form::Functions(Callee { name, overloads, explicit, object, is_qualified }) = callee.form {
             let mut candidates = Vec::new();
             self.add_candidates(overloads, &Attempt { object, explicit, ..Attempt::of(args) }, &mut candidates)?;
             return match self.choose(name, candidates, args)? {
+                Some(routine) if is_qualified => self.invoke_through(routine, routine, object.copied(), args),
                 Some(routine) => self.invoke(routine, object.copied(), args),
                 None => {
                     // A fault in the declaration itself says more than that it does not fit.
@@ -128,6 +133,18 @@ impl<'a> Sema<'a> {
     /// Calls a function that has been chosen.
     pub(super) fn invoke(
         &mut self,
+        routine: FunctionId,
+        object: Option<Operand<'a>>,
+        args: &[Operand<'a>],
+    ) -> Outcome<Operand<'a>> {
+        let target = self.dispatched(routine)?;
+        self.invoke_through(target, routine, object, args)
+    }
+
+    /// Calls `target` with the arguments that `routine` would be given.
+    fn invoke_through(
+        &mut self,
+        target: FunctionId,
         routine: FunctionId,
         object: Option<Operand<'a>>,
         args: &[Operand<'a>],
@@ -175,12 +192,12 @@ impl<'a> Sema<'a> {
             if sema.class_of(result).is_some() {
                 return sema.temporary(result, |sema, location| {
                     values.push(location.address);
-                    sema.frame.code.effect(Op::Call(routine, values));
+                    sema.frame.code.effect(Op::Call(target, values));
                     Ok(())
                 });
             }
             let ir_type = sema.ir_type(result);
-            let value = sema.frame.code.emit(ir_type, Op::Call(routine, values));
+            let value = sema.frame.code.emit(ir_type, Op::Call(target, values));
             Ok(match sema.kind(result) {
                 Kind::Reference { to, is_rvalue } => {
                     let category = if is_rvalue { Category::Xvalue } else { Category::Lvalue };
@@ -235,12 +252,18 @@ impl<'a> Sema<'a> {
     }
 
     pub(super) fn function_pointer(&mut self, routine: FunctionId) -> Outcome<Operand<'a>> {
+        let number = self.number_of_function(routine);
+        let ty = self.type_of_routine(routine)?;
+        let pointer = self.pointer_to(ty);
+        Ok(self.constant(pointer, number))
+    }
+
+    /// What a pointer to the function holds.
+    pub(super) fn number_of_function(&mut self, routine: FunctionId) -> u64 {
         if !self.address_taken.contains(&routine) {
             self.address_taken.push(routine);
         }
-        let ty = self.type_of_routine(routine)?;
-        let pointer = self.pointer_to(ty);
-        Ok(self.constant(pointer, routine.index() as u64 + 1))
+        routine.index() as u64 + 1
     }
 
     pub(super) fn pointed_function(&self, bits: u64) -> Option<FunctionId> {

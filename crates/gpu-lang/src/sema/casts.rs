@@ -6,6 +6,7 @@ use super::{ScopeId, Sema};
 use crate::ir::Type;
 use crate::syntax::Outcome;
 use crate::syntax::ast::{CastKind, Init};
+use super::TemplateId;
 
 impl<'a> Sema<'a> {
     pub(super) fn cast(&mut self, kind: CastKind, from: Operand<'a>, to: Ty) -> Outcome<Operand<'a>> {
@@ -103,12 +104,27 @@ impl<'a> Sema<'a> {
 
     /// `Type(values)` or `Type{values}`.
     pub(super) fn construction(&mut self, ty: Ty, init: Init<'a>, scope: ScopeId) -> Outcome<Operand<'a>> {
-        let args = match init {
-            Init::Direct(args) => self.arguments(args, scope)?,
-            Init::Braced(list) | Init::Copy(list) => vec![self.evaluate(list, scope)?],
-            Init::None => Vec::new(),
-        };
-        match args[..] {
+        let args = self.initialiser_arguments(init, scope)?;
+        self.construction_from(ty, init, &args)
+    }
+
+    /// The same with the name of a class template.
+    pub(super) fn deduced_construction(&mut self, id: TemplateId, init: Init<'a>, scope: ScopeId) -> Outcome<Operand<'a>> {
+        let args = self.initialiser_arguments(init, scope)?;
+        let ty = self.deduce_class(id, &args)?;
+        self.construction_from(ty, init, &args)
+    }
+
+    fn initialiser_arguments(&mut self, init: Init<'a>, scope: ScopeId) -> Outcome<Vec<Operand<'a>>> {
+        match init {
+            Init::Direct(args) => self.arguments(args, scope),
+            Init::Braced(list) | Init::Copy(list) => Ok(vec![self.evaluate(list, scope)?]),
+            Init::None => Ok(Vec::new()),
+        }
+    }
+
+    fn construction_from(&mut self, ty: Ty, init: Init<'a>, args: &[Operand<'a>]) -> Outcome<Operand<'a>> {
+        match *args {
             // `Type({values})` hands the list to a constructor.
             [Operand { form: Form::List(_), .. }] if matches!(init, Init::Direct(_)) && self.class_of(ty).is_some() => {
             }
@@ -119,6 +135,6 @@ impl<'a> Sema<'a> {
             }
             _ => {}
         }
-        self.temporary(ty.bare(), |sema, location| sema.construct_with(location, ty.bare(), &args))
+        self.temporary(ty.bare(), |sema, location| sema.construct_with(location, ty.bare(), args))
     }
 }

@@ -77,6 +77,11 @@ pub(super) struct Class<'a> {
     pub has_constructors: bool,
     pub has_template_constructor: bool,
     pub has_implicit_default: bool,
+    /// Whether device code has a virtual function in it or in a base, apart from a destructor.
+    pub has_virtuals: bool,
+    pub holds_member_pointer: bool,
+    /// Whether it has `operator==` with `= default`.
+    pub has_default_equality: bool,
 }
 
 impl Class<'_> {
@@ -139,6 +144,9 @@ impl<'a> Sema<'a> {
             has_constructors: false,
             has_template_constructor: false,
             has_implicit_default: false,
+            has_virtuals: false,
+            holds_member_pointer: false,
+            has_default_equality: false,
         };
         self.classes.push(class)
     }
@@ -298,6 +306,8 @@ impl<'a> Sema<'a> {
         let ancestors: Vec<_> = [own].iter().chain(&self.classes[id].ancestors).map(further).collect();
         self.spend(ancestors.len() / 8)?;
         self.classes[class].ancestors.extend(ancestors);
+        self.classes[class].has_virtuals |= self.classes[id].has_virtuals;
+        self.classes[class].holds_member_pointer |= self.classes[id].holds_member_pointer;
         self.add_special(class, self.classes[id].nontrivial);
         match self.classes[class].ancestors.len() > MOST_ANCESTORS {
             true => self.fail(format!("this class has more than {MOST_ANCESTORS} bases")),
@@ -366,6 +376,7 @@ impl<'a> Sema<'a> {
         let init = decl.init;
         let field = self.keep(Field { name, ty, offset, bits, is_mutable, is_anonymous, init });
         self.classes[class].fields.push(field);
+        self.classes[class].holds_member_pointer |= self.holds_member_pointer(ty);
         let special = self.special_of(ty);
         self.add_special(class, Special { default: special.default || !matches!(init, Init::None), ..special });
         for field in self.named_fields(field) {
@@ -384,12 +395,17 @@ impl<'a> Sema<'a> {
     fn declare_method(&mut self, id: ClassId, decl: &'a FunctionDecl<'a>) -> Outcome<()> {
         let scope = self.classes[id].scope;
         let name = decl.path.last.name;
-        // The table is never made, so it can hold nothing that device code could call.
+        // It stands in for a host function, and has done its work by giving the class its layout.
         if name.starts_with(crate::unit::host::VIRTUAL) {
             return Ok(());
         }
         if decl.specifiers.is_virtual && name != DESTRUCTOR {
-            return self.fail("virtual functions are not supported here");
+            self.classes[id].has_virtuals = true;
+            // Constructors have to say what the object is.
+            self.add_special(id, Special { default: true, copy: true, ..Special::default() });
+        }
+        if name == "operator==" && matches!(decl.body, Body::Default) {
+            self.classes[id].has_default_equality = true;
         }
         if decl.specifiers.is_friend {
             if decl.body.has_code() {

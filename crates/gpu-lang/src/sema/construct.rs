@@ -241,6 +241,7 @@ impl<'a> Sema<'a> {
                 self.default_initialise(location, ty)?;
             }
         }
+        self.set_tables(target, class);
         self.classes[class].fields.clone().into_iter().try_for_each(|field| self.default_field(target, class, field))
     }
 
@@ -276,6 +277,9 @@ impl<'a> Sema<'a> {
                 let source = self.convert(*source, *param)?;
                 let location = self.materialise(source)?;
                 self.copy_parts(object, ty, location, source.ty.cv, member)?;
+                if matches!(member, Implicit::Copy { .. }) {
+                    self.set_tables(object, class);
+                }
             }
             _ => self.default_parts(object, class, None)?,
         }
@@ -332,6 +336,7 @@ impl<'a> Sema<'a> {
             }
             Kind::Class(class) => {
                 if let [destructor, ..] = *sema.own_functions(class, DESTRUCTOR) {
+                    sema.set_tables(object, class);
                     let routine = sema.routine(destructor, &[])?;
                     sema.invoke(routine, Some(Operand::lvalue(ty.bare(), object)), &[])?;
                 }

@@ -30,7 +30,7 @@ pub(super) enum Match {
 
 /// `auto` is deduced as the one parameter of a template.
 const AUTO: &[TemplateParam<'_>] =
-    &[TemplateParam { name: "auto", kind: ParamKind::Type, default: None, is_pack: false }];
+    &[TemplateParam { name: "auto", kind: ParamKind::Type, default: None, is_pack: false, constraint: None }];
 
 impl<'a> Deduction<'a> {
     pub fn new(params: &'a [TemplateParam<'a>], scope: ScopeId) -> Self {
@@ -81,6 +81,7 @@ impl<'a> Deduction<'a> {
             TypeExpr::Qualified(inner, _) | TypeExpr::Pointer(inner) | TypeExpr::Reference { to: inner, .. } => {
                 from_type(inner)
             }
+            TypeExpr::MemberPointer { class, to } => from_type(class) || from_type(to),
             TypeExpr::Array(element, length) => {
                 from_type(element) || length.is_some_and(|length| self.can_learn(TypeOrExpr::Expr(length)))
             }
@@ -204,6 +205,10 @@ impl<'a> Sema<'a> {
                 to,
                 if mode == Match::Argument { Match::Pointee } else { Match::Exact },
             ),
+            (TypeExpr::MemberPointer { class: owner, to }, Kind::MemberPointer { class, member }) => {
+                Ok(sema.deduce_type(deduction, owner, class.bare(), Match::Exact)?
+                    && sema.deduce_type(deduction, to, member, Match::Exact)?)
+            }
             (TypeExpr::Reference { to: inner, is_rvalue: wanted }, Kind::Reference { to, is_rvalue }) => {
                 Ok(wanted == is_rvalue && sema.deduce_type(deduction, inner, to, Match::Exact)?)
             }

@@ -12,6 +12,7 @@ use crate::ir::{self, FunctionId, GlobalId, Id, Kernel, KernelParam, Module, Obj
 use crate::syntax::ast::{Builtin, Expr, Path};
 use crate::syntax::{Failure, Outcome, attempt};
 use crate::unit::entry::NamedEntry;
+use super::ClassId;
 
 /// The most bytes that CUDA lets a kernel's parameters have.
 const LARGEST_PARAMS: u32 = 32_764;
@@ -64,7 +65,11 @@ impl<'a> Sema<'a> {
         }
         for old in functions.old.clone() {
             let function = self.generate(old)?.ok_or_else(|| self.failure("a function depends on itself"))?;
-            module.functions.push(renumbered(&function, &mut functions, &mut globals));
+            let mut function = ir::Function::clone(&function);
+            if self.decl_of(old).is_some_and(|decl| decl.specifiers.is_global) {
+                self.clear_barrier_words(&mut function);
+            }
+            module.functions.push(renumbered(function, &mut functions, &mut globals));
         }
         while let Some(&old) = globals.old.get(module.globals.len()) {
             let mut global = self.globals[old].clone();
@@ -81,23 +86,29 @@ impl<'a> Sema<'a> {
         self.parser.unit(source)?.iter().try_for_each(|&decl| self.declare(decl, GLOBAL))
     }
 
-    /// Translates the functions and their callees. A dispatcher waits until every address has been taken.
+    /// Translates the functions and their callees. A dispatcher waits until every address has been taken,
+    /// and every class constructed.
     fn reach(&mut self, functions: &mut Renumbering<FunctionId>) -> Outcome<()> {
         let mut next = 0;
-        let mut pointed_types = Vec::new();
+        let mut made_last = Vec::new();
         while next < functions.old.len() {
             while let Some(&routine) = functions.old.get(next) {
                 next += 1;
-                if let Source::Dispatcher(ty) = self.routines[routine].source {
-                    pointed_types.push(ty);
+                if self.routines[routine].source.is_made_last() {
+                    made_last.push(self.routines[routine].source);
                     continue;
                 }
                 for callee in self.direct_callees(routine)? {
                     functions.number(callee);
                 }
             }
-            for &ty in &pointed_types {
-                for callee in self.callees_of(ty)? {
+            for &source in &made_last {
+                let callees = match source {
+                    Source::Dispatcher(ty) => self.callees_of(ty)?,
+                    Source::Virtual(routine) => self.overrides(routine)?.iter().map(|found| found.routine).collect(),
+                    _ => Vec::new(),
+                };
+                for callee in callees {
                     functions.number(callee);
                 }
             }
@@ -181,6 +192,9 @@ impl<'a> Sema<'a> {
         if size > LARGEST_PARAMS || !self.leaves(ty, 0, LARGEST_PARAMS as usize, &mut leaves)? {
             return self.fail(format!("the parameter `{name}` has more than {LARGEST_PARAMS} bytes"));
         }
+        if self.holds_member_pointer(self.pointee(ty).unwrap_or(ty)) {
+            return self.fail(format!("`{name}` holds a pointer to a member, which the host cannot give here"));
+        }
         let pointee = match self.pointee(ty) {
             Some(to) if self.is_function(to) => {
                 return self.fail(format!("`{name}` is a function's address, which the host cannot have"));
@@ -193,14 +207,19 @@ impl<'a> Sema<'a> {
         Ok(KernelParam { name, size, align, type_codes: [self.type_code(ty)?, pointee], pointers })
     }
 
+    fn is_library_class(&self, class: ClassId, names: [&str; 2]) -> bool {
+        let class = &self.classes[class];
+        names.contains(&class.name) && class.decl.is_some_and(|decl| self.is_library(decl.path.at))
+    }
+
     /// The word that `reflect.h` gives a type.
     pub(super) fn type_code(&mut self, ty: Ty) -> Outcome<u64> {
         let kind = match (self.number(ty), self.kind(ty)) {
             (Some(Builtin::Bool), _) => 1,
             (Some(number), _) if number.is_float() => 4,
             (Some(number), _) => 3 - u64::from(number.is_signed()),
-            (_, Kind::Class(class)) if self.classes[class].name == "__half" => 4,
-            (_, Kind::Class(class)) if self.classes[class].name == "__nv_bfloat16" => 5,
+            (_, Kind::Class(class)) if self.is_library_class(class, ["__half", "Half"]) => 4,
+            (_, Kind::Class(class)) if self.is_library_class(class, ["__nv_bfloat16", "BFloat16"]) => 5,
             (_, Kind::Pointer(_)) => 6,
             _ => 7,
         };
@@ -211,11 +230,11 @@ impl<'a> Sema<'a> {
 }
 
 fn renumbered(
-    function: &ir::Function,
+    mut function: ir::Function,
     functions: &mut Renumbering<FunctionId>,
     globals: &mut Renumbering<GlobalId>,
 ) -> ir::Function {
-    let (mut function, mut is_used) = (function.clone(), function.values.table(false));
+    let mut is_used = function.values.table(false);
     ir::walk(&function.body, &mut |statement| {
         if let Statement::Eval(value) = *statement {
             is_used[value] = true;

@@ -35,11 +35,18 @@ impl<'a> Sema<'a> {
             }
             ExprKind::Paren(inner) => self.evaluate(inner, scope),
             ExprKind::Prefix(operator, operand) => {
+                if let ("&", ExprKind::Name(path)) = (operator, operand.kind)
+                    && path.is_qualified()
+                    && let Some(pointer) = self.address_of_member(path, scope)?
+                {
+                    return Ok(pointer);
+                }
                 self.evaluate(operand, scope).and_then(|operand| self.prefix(operator, operand, scope))
             }
             ExprKind::Postfix(operator, operand) => {
                 self.evaluate(operand, scope).and_then(|operand| self.step(operator, true, operand, scope))
             }
+            ExprKind::Binary(operator @ (".*" | "->*"), object, pointer) => self.selected_field(operator, [object, pointer], scope),
             ExprKind::Binary(operator, left, right) => self.binary_expression(operator, left, right, scope),
             ExprKind::Conditional(condition, then, otherwise) => {
                 let condition = self.evaluate(condition, scope).and_then(|condition| self.truth(condition))?;
@@ -56,8 +63,13 @@ impl<'a> Sema<'a> {
                 let ty = self.resolve_type(ty, scope)?;
                 self.evaluate(operand, scope).and_then(|operand| self.cast(kind, operand, ty))
             }
-            ExprKind::Construct(ty, init) => {
-                self.resolve_type(ty, scope).and_then(|ty| self.construction(ty, init, scope))
+            ExprKind::Construct(ty, init) => match self.placeholder(ty, scope)? {
+                Some(template) => self.deduced_construction(template, init, scope),
+                None => self.resolve_type(ty, scope).and_then(|ty| self.construction(ty, init, scope)),
+            },
+            ExprKind::Statements(statements) => self.statement_expression(statements, scope),
+            ExprKind::Requires(params, requirements) => {
+                self.meets(params, requirements, scope).map(|holds| self.constant(Ty::BOOL, holds.into()))
             }
             ExprKind::List(items) => self.list(items, scope),
             ExprKind::Designated(..) | ExprKind::Expansion(..) => self.fail("this belongs in a list"),

@@ -55,6 +55,8 @@ pub(super) struct Callee<'a> {
     pub overloads: &'a [OverloadId],
     pub explicit: Option<&'a [Arg<'a>]>,
     pub object: Option<&'a Operand<'a>>,
+    /// Whether its name has a class before it, which makes a call not virtual.
+    pub is_qualified: bool,
 }
 
 #[derive(Debug, Clone, Copy)]

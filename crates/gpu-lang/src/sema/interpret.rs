@@ -172,11 +172,15 @@ impl<'a> Sema<'a> {
                     };
                     callee = meant;
                 }
+                if self.routines[callee].source.is_made_last() {
+                    return self.not_constant("it makes a virtual call, or asks about shared memory");
+                }
                 let Some(function) = self.generate(callee)? else {
                     return self.not_constant("it calls the function that it is in");
                 };
                 self.run(machine, &function, &args)
             }
+            Op::OutsideBuffers(_) => Ok(0),
             Op::Refuse(ref reason) if reason == NO_DOUBLES => Ok(0),
             Op::Refuse(ref reason) if reason.ends_with(OUT_OF_REACH) => {
                 machine.out_of_reach = Some(reason.clone());

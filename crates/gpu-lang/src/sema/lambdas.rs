@@ -52,7 +52,7 @@ impl<'a> Sema<'a> {
         let class =
             Some(&self.classes[self.class_of(ty)?]).filter(|class| class.is_closure && class.fields.is_empty())?;
         let Entity::Functions(overloads) = self.own(class.scope, Query::anywhere("operator()"))? else { return None };
-        Some(Callee { name: class.name, overloads, explicit: None, object: None })
+        Some(Callee { name: class.name, overloads, explicit: None, object: None, is_qualified: false })
     }
 
     fn capture(

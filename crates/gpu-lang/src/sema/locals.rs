@@ -7,6 +7,10 @@ use super::{ClassId, ScopeId, Sema, StaticId};
 use crate::ir::{Object, Op};
 use crate::syntax::ast::{Cv, Expr, ExprKind, Init, TypeExpr, VariableDecl};
 use crate::syntax::{Outcome, attempt};
+use super::deduce::unqualified;
+use super::scopes::{GLOBAL, Query};
+use super::templates::Arg;
+use crate::syntax::ast::{At, Path};
 
 /// Ends the refusal of another function's variable. A constant may name one, as long as it does not read it.
 pub(super) const OUT_OF_REACH: &str = "is not a constant, and is not captured";
@@ -96,11 +100,15 @@ impl<'a> Sema<'a> {
             Init::Copy(only) => Some(only),
             _ => None,
         };
-        let value = match sole.filter(|_| value.is_none() && decl.ty.has_auto()) {
-            Some(sole) => Some(self.held(sole, scope)?),
-            None => value,
+        let template = self.placeholder(unqualified(decl.ty), scope)?;
+        let value = match (template, sole.filter(|_| value.is_none() && decl.ty.has_auto())) {
+            (Some(template), _) => Some(self.hold(|sema| sema.deduced_construction(template, decl.init, scope))?),
+            (None, Some(sole)) => Some(self.held(sole, scope)?),
+            (None, None) => value,
         };
         let mut ty = match (decl.ty, sole, value) {
+            (TypeExpr::Qualified(_, cv), _, Some(value)) if template.is_some() => value.operand.ty.with(*cv),
+            (_, _, Some(value)) if template.is_some() => value.operand.ty,
             (TypeExpr::DecltypeAuto, Some(sole), _) => self.decltype(sole, scope)?,
             // `auto [a, b] = array` copies the array.
             (_, _, Some(value))
@@ -209,7 +217,10 @@ impl<'a> Sema<'a> {
     ) -> Outcome<()> {
         let entity = self.declare_local(decl, value, scope)?;
         let whole = self.entity_operand(entity, &decl.path, None, scope)?;
-        let parts = self.parts_of(whole, names.len())?;
+        let parts = match self.tuple_size(whole.ty)? {
+            Some(size) => (0..size.min(names.len() + 1)).map(|index| self.tuple_part(whole, index, decl.path.at, scope)).collect(),
+            None => self.parts_of(whole, names.len()),
+        }?;
         if parts.len() != names.len() {
             return self.fail(format!("{} does not have {} parts", self.describe(&whole), names.len()));
         }
@@ -218,6 +229,33 @@ impl<'a> Sema<'a> {
             self.bind(scope, name, decl.path.at, entity);
         }
         Ok(())
+    }
+
+    /// What `std::tuple_size` says of a type, if it says anything.
+    fn tuple_size(&mut self, ty: Ty) -> Outcome<Option<usize>> {
+        let Some(Entity::Namespace(std)) = self.own(GLOBAL, Query::anywhere("std")) else { return Ok(None) };
+        let Some(Entity::Template(id)) = self.in_namespace(std, Query::anywhere("tuple_size")) else { return Ok(None) };
+        let Entity::Type(traits) = self.instantiate(id, &[Arg::Type(ty.bare())])? else { return Ok(None) };
+        let Some(class) = self.class_of(traits) else { return Ok(None) };
+        self.complete(class)?;
+        let Some(value) = self.in_class(class, Query::anywhere("value"), true) else { return Ok(None) };
+        let path = Path::simple("value", self.blamed);
+        Ok(Some(self.run_constant(|sema| sema.entity_operand(value, &path, None, GLOBAL))?.1 as usize))
+    }
+
+    /// Calls `get<index>`, as a member or else as a function beside the class.
+    fn tuple_part(&mut self, whole: Operand<'a>, index: usize, at: At, scope: ScopeId) -> Outcome<Operand<'a>> {
+        let path = Path::simple("get", at);
+        let (entity, args) = match self.member_named(&whole, &path, scope)? {
+            Some(member) => (Some(member), &[][..]),
+            None => (self.associated("get", [whole.ty].into_iter()), &[whole][..]),
+        };
+        let entity = entity.ok_or_else(|| self.failure(format!("{} has no `get`", self.describe(&whole))))?;
+        let mut callee = self.entity_operand(entity, &path, Some(whole), scope)?;
+        if let Form::Functions(callee) = &mut callee.form {
+            callee.explicit = Some(self.keep_all(&[Arg::Value(Ty::SIZE, index as u64)]));
+        }
+        self.call_operand(callee, args, scope)
     }
 
     fn parts_of(&mut self, whole: Operand<'a>, expected: usize) -> Outcome<Vec<Operand<'a>>> {

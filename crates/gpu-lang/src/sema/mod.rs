@@ -13,6 +13,7 @@ mod calls;
 mod casts;
 mod classes;
 mod conditionals;
+mod constraints;
 mod construct;
 mod declare;
 mod deduce;
@@ -21,11 +22,13 @@ mod describe;
 mod export;
 mod expressions;
 mod frame;
+mod guides;
 mod interpret;
 mod jumps;
 mod lambdas;
 mod layout;
 mod locals;
+mod member_pointers;
 mod memory;
 mod names;
 mod operators;
@@ -35,10 +38,12 @@ mod recover;
 mod resolve;
 mod routines;
 mod scopes;
+mod shared_memory;
 mod statements;
 mod statics;
 mod templates;
 mod types;
+mod virtuals;
 
 use bumpalo::Bump;
 use rustc_hash::FxHashMap;
@@ -90,7 +95,14 @@ pub(crate) struct Sema<'a> {
     /// What the alias that is declared at a token means in a scope.
     aliases: FxHashMap<(At, ScopeId), Ty>,
     strings: FxHashMap<&'a [u8], GlobalId>,
+    /// The static shared variables that the user declares.
+    shared_variables: Vec<GlobalId>,
     dynamic_shared: Option<GlobalId>,
+    barrier_words: Option<GlobalId>,
+    /// The guides that each class template's constructors stand for.
+    guides: FxHashMap<TemplateId, Vec<OverloadId>>,
+    /// What objects with virtual functions may be. The first has the number 1.
+    tables: Vec<virtuals::Table>,
     /// The functions that a function pointer may hold.
     address_taken: Vec<FunctionId>,
 
@@ -129,7 +141,11 @@ impl<'a> Sema<'a> {
             routine_ids: FxHashMap::default(),
             aliases: FxHashMap::default(),
             strings: FxHashMap::default(),
+            shared_variables: Vec::new(),
             dynamic_shared: None,
+            barrier_words: None,
+            guides: FxHashMap::default(),
+            tables: Vec::new(),
             address_taken: Vec::new(),
             frame: Frame::default(),
             frames_made: 0,

@@ -107,6 +107,11 @@ impl<'a> Sema<'a> {
         if let Some(result) = self.overloaded(operator, &[left, right], scope)? {
             return Ok(result);
         }
+        if matches!(operator, "==" | "!=")
+            && let Some(is_equal) = self.implied_equality(operator, left, right, scope)?
+        {
+            return if operator == "==" { Ok(is_equal) } else { self.prefix("!", is_equal, scope) };
+        }
         match assigned_with(operator) {
             Some("") if self.class_of(left.ty).is_some() => Err(self.cannot_convert(&right, left.ty)),
             Some("") => {
@@ -130,6 +135,55 @@ impl<'a> Sema<'a> {
                 self.arithmetic_binary(operator, left, right)
             }
         }
+    }
+
+    /// Whether two operands are equal, by one of C++20's rules for a class that has no such operator written out.
+    fn implied_equality(
+        &mut self,
+        operator: &str,
+        left: Operand<'a>,
+        right: Operand<'a>,
+        scope: ScopeId,
+    ) -> Outcome<Option<Operand<'a>>> {
+        let Some(class) = self.class_of(left.ty).or(self.class_of(right.ty)) else { return Ok(None) };
+        if self.classes[class].has_default_equality && left.ty.is(right.ty) {
+            let objects = [self.materialise(left)?, self.materialise(right)?];
+            return self.parts_are_equal(left.ty, objects, scope).map(|value| Some(Operand::value(Ty::BOOL, value)));
+        }
+        // Before C++20, a conversion leads to the built-in operator.
+        if !self.conversion_functions(self.classes[class].ty)?.is_empty() {
+            return Ok(None);
+        }
+        let written = if operator == "!=" { self.overloaded("==", &[left, right], scope)? } else { None };
+        written.map_or_else(|| self.overloaded("==", &[right, left], scope), |result| Ok(Some(result)))
+    }
+
+    fn parts_are_equal(&mut self, ty: Ty, objects: [Location; 2], scope: ScopeId) -> Outcome<Value> {
+        let parts = match self.kind(ty) {
+            Kind::Array(element, length) => {
+                let stride = self.size_of(element)?;
+                (0..length.unwrap_or(0)).map(|index| (element, index * stride, None)).collect()
+            }
+            Kind::Class(class) => {
+                let class = &self.classes[class];
+                let bases = class.bases().map(|base| (self.classes[base.class].ty, base.offset, None));
+                bases.chain(class.fields.iter().map(|field| (field.ty, field.offset, field.bits))).collect()
+            }
+            _ => Vec::new(),
+        };
+        let mut all = self.frame.code.constant(crate::ir::Type::Bool, 1);
+        for (ty, offset, bits) in parts {
+            let [left, right] = objects.map(|object| Location { bits, ..self.at_offset(object, offset) });
+            let is_equal = self.nested(|sema| match sema.is_array(ty) {
+                true => sema.parts_are_equal(ty, [left, right], scope),
+                false => {
+                    let result = sema.binary("==", Operand::lvalue(ty, left), Operand::lvalue(ty, right), scope)?;
+                    sema.truth(result)
+                }
+            })?;
+            all = self.frame.code.binary(crate::ir::Binary::And, all, is_equal);
+        }
+        Ok(all)
     }
 
     fn assign(&mut self, target: Operand<'a>, value: Value) -> Outcome<Operand<'a>> {

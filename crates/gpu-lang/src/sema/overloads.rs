@@ -11,6 +11,7 @@ use super::{OverloadId, Sema};
 use crate::ir::FunctionId;
 use crate::syntax::ast::{Body, CONSTRUCTOR, TypeExpr};
 use crate::syntax::{Outcome, attempt};
+use super::constraints::Normal;
 
 /// The arguments that functions are tried with.
 #[derive(Clone, Copy)]
@@ -166,6 +167,11 @@ impl<'a> Sema<'a> {
             (first, second) if first != second => return Ok(second),
             _ => {}
         }
+        if let (Some(first), Some(second)) = (self.constraints(a.routine)?, self.constraints(b.routine)?)
+            && first.implies(&second) != second.implies(&first)
+        {
+            return Ok(first.implies(&second));
+        }
         // A class's own constructor hides one that it inherits, and the user's function the library's.
         let standing = |routine| {
             let overload = self.overload_of(routine);
@@ -176,6 +182,12 @@ impl<'a> Sema<'a> {
         };
         Ok(self.routines[a.routine].params == self.routines[b.routine].params
             && standing(a.routine) > standing(b.routine))
+    }
+
+    fn constraints(&mut self, routine: FunctionId) -> Outcome<Option<Normal>> {
+        let Some(overload) = self.overload_of(routine) else { return Ok(None) };
+        let (params, trailing) = (overload.template().unwrap_or_default(), overload.decl.ty.constraint);
+        self.constraints_of(params, trailing, overload.scope).map(Some)
     }
 
     /// Whether every call that the template `narrow` takes, `wide` would take too.

@@ -144,6 +144,10 @@ impl<'a> Sema<'a> {
             let distance = distance.filter(|_| to.cv.includes(from.cv));
             return Ok(distance.map(|distance| Conversion { cv: Some(to.cv), ..Conversion::up(distance) }));
         }
+        if from != to && self.widens_member_pointer(from, to)? {
+            return Ok(Some(Conversion::of(Rank::Standard)));
+        }
+        let can_be_null = |ty: Ty| self.pointee(ty).is_some() || self.member_pointer(ty).is_some();
         let is_number = matches!(self.kind(to), Kind::Builtin(_)) && self.number(to).is_some();
         Ok(Some(Conversion::of(match self.arithmetic(from) {
             _ if from == to => Rank::Exact,
@@ -154,8 +158,8 @@ impl<'a> Sema<'a> {
                 () if self.promoted(from) == to || (from, to) == (Ty::FLOAT, Ty::DOUBLE) => Rank::Promotion,
                 () => Rank::Standard,
             },
-            _ if to == Ty::BOOL && self.pointee(from).is_some() => Rank::ToTruth,
-            _ if self.is_null_constant(operand) && (self.pointee(to).is_some() || to == Ty::NULLPTR) => Rank::Standard,
+            _ if to == Ty::BOOL && can_be_null(from) => Rank::ToTruth,
+            _ if self.is_null_constant(operand) && (can_be_null(to) || to == Ty::NULLPTR) => Rank::Standard,
             _ => return Ok(None),
         })))
     }

@@ -107,6 +107,15 @@ impl<'a> Sema<'a> {
                 }
                 self.pointer_to(inner)
             }
+            TypeExpr::MemberPointer { class, to } => {
+                let class = self.resolve_type(class, scope)?.bare();
+                let class = if let TypeExpr::Function(function) = to { class.with(function.cv) } else { class };
+                if self.class_of(class).is_none() && !self.is_made_up(class) {
+                    return self.fail(format!("`{}` has no members", self.spell(class)));
+                }
+                let member = self.resolve_type(to, scope)?;
+                self.intern(Kind::MemberPointer { class, member })
+            }
             TypeExpr::Reference { to, is_rvalue } => {
                 let to = self.resolve_type(to, scope)?;
                 if to.is(Ty::VOID) {

@@ -22,6 +22,14 @@ pub(super) struct Overload<'a> {
 }
 
 impl<'a> Overload<'a> {
+    pub fn new(decl: &'a FunctionDecl<'a>, scope: ScopeId, class: Option<ClassId>) -> Self {
+        Self { decl, redeclarations: Vec::new(), scope, class }
+    }
+
+    pub fn needs_object(&self) -> bool {
+        self.class.is_some() && !self.decl.specifiers.is_static
+    }
+
     pub fn template(&self) -> Option<&'a [TemplateParam<'a>]> {
         self.decl.heads.last().copied()
     }
@@ -53,6 +61,19 @@ pub(super) enum Source<'a> {
     Unbound(FunctionId),
     /// Calls the function of this type whose number is its first argument.
     Dispatcher(Ty),
+    /// Makes a virtual call of this function.
+    Virtual(FunctionId),
+    /// Converts a pointer to its number in shared memory.
+    SharedNumber,
+    /// Converts such a number back.
+    SharedPointer,
+}
+
+impl Source<'_> {
+    /// Whether its code depends on all the rest of the module, and so has to be made last.
+    pub fn is_made_last(self) -> bool {
+        matches!(self, Self::Dispatcher(_) | Self::Virtual(_) | Self::SharedNumber | Self::SharedPointer)
+    }
 }
 
 #[derive(Clone)]
@@ -117,7 +138,7 @@ impl<'a> Sema<'a> {
         scope: ScopeId,
         class: Option<ClassId>,
     ) {
-        let id = self.overloads.push(Overload { decl, redeclarations: Vec::new(), scope, class });
+        let id = self.overloads.push(Overload::new(decl, scope, class));
         self.bind(home, decl.path.last.name, decl.path.at, Entity::Functions(self.keep_all(&[id])));
     }
 
@@ -177,13 +198,14 @@ impl<'a> Sema<'a> {
     /// The parameters' types, and the result's unless it is deduced.
     fn signature(&mut self, ty: &'a FunctionType<'a>, mut scope: ScopeId) -> Outcome<(Vec<Ty>, Option<Ty>)> {
         let groups = self.param_types(ty, scope)?;
-        if !matches!(ty.result, TypeExpr::Builtin(_)) {
+        if !matches!(ty.result, TypeExpr::Builtin(_)) || ty.constraint.is_some() {
             scope = self.new_scope(scope, ScopeKind::Block);
             for (param, types) in ty.params.iter().zip(&groups) {
                 let variables: Vec<_> = types.iter().map(|&ty| Entity::Local(LocalVariable::unreachable(ty))).collect();
                 self.bind_param(param, &variables, scope);
             }
         }
+        self.require_satisfied(ty.constraint, scope)?;
         let result = (!ty.result.has_auto()).then(|| self.resolve_type(ty.result, scope)).transpose()?;
         Ok((groups.concat().into_iter().map(Ty::bare).collect(), result))
     }
@@ -236,17 +258,18 @@ impl<'a> Sema<'a> {
 
     pub(super) fn unbound(&mut self, call: FunctionId) -> Outcome<FunctionId> {
         let result = self.result_of(call)?;
-        let known = self.routine_ids.get(&Source::Unbound(call)).copied();
-        Ok(known
-            .unwrap_or_else(|| self.add_routine(Source::Unbound(call), self.routines[call].params, Some(result), None)))
+        Ok(self.made_routine(Source::Unbound(call), self.routines[call].params, result, None))
     }
 
     pub(super) fn dispatcher(&mut self, ty: Ty, result: Ty, params: &[Ty]) -> FunctionId {
         let pointer = self.pointer_to(ty);
-        let known = self.routine_ids.get(&Source::Dispatcher(ty)).copied();
-        known.unwrap_or_else(|| {
-            self.add_routine(Source::Dispatcher(ty), &[&[pointer], params].concat(), Some(result), None)
-        })
+        self.made_routine(Source::Dispatcher(ty), &[&[pointer], params].concat(), result, None)
+    }
+
+    /// A function that the compiler writes itself.
+    pub(super) fn made_routine(&mut self, source: Source<'a>, params: &[Ty], result: Ty, this: Option<Ty>) -> FunctionId {
+        let known = self.routine_ids.get(&source).copied();
+        known.unwrap_or_else(|| self.add_routine(source, params, Some(result), this))
     }
 
     pub(super) fn overload_of(&self, routine: FunctionId) -> Option<&Overload<'a>> {

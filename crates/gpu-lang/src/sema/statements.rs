@@ -45,6 +45,24 @@ impl<'a> Sema<'a> {
         })
     }
 
+    /// `({ statements })` has the value of its last statement.
+    pub(super) fn statement_expression(&mut self, statements: &'a [Stmt<'a>], scope: ScopeId) -> Outcome<Operand<'a>> {
+        let mut result = Operand::VOID;
+        self.scoped(scope, |sema, scope| {
+            let Some((Stmt { kind: StmtKind::Expr(last), .. }, earlier)) = statements.split_last() else {
+                return sema.statements(statements, scope);
+            };
+            sema.statements(earlier, scope)?;
+            let value = sema.evaluate(last, scope)?;
+            if !value.ty.is(Ty::VOID) {
+                let ty = sema.decayed(value.ty).bare();
+                result = sema.convert(value, ty)?;
+            }
+            Ok(())
+        })?;
+        Ok(result)
+    }
+
     fn discard(&mut self, expr: &'a Expr<'a>, scope: ScopeId) -> Outcome<()> {
         self.full_expression(|sema| sema.evaluate(expr, scope).map(drop))
     }

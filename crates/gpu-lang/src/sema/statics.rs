@@ -150,6 +150,9 @@ impl<'a> Sema<'a> {
             () if specifiers.is_constant => Space::Constant,
             () => Space::Device,
         };
+        if specifiers.is_shared && !self.is_library(decl.path.at) {
+            self.shared_variables.push(global);
+        }
         let is_known =
             self.globals[global].space == Space::Immutable && !matches!(self.ir_type(ty), Type::Ptr | Type::Void);
         let bits = is_known.then(|| self.initial_scalar(global, ty));
@@ -162,12 +165,12 @@ impl<'a> Sema<'a> {
         let global = &self.globals[global];
         bytes[..global.initial.len()].copy_from_slice(&global.initial);
         let bits = u64::from_le_bytes(bytes);
-        let spare = 64 - 8 * global.size;
+        let spare = 64 - 8 * global.size.min(8);
         let is_signed = self.number(ty).is_some_and(|number| number.is_signed());
         if is_signed { ((bits << spare) as i64 >> spare) as u64 } else { bits }
     }
 
-    fn new_global(&mut self, name: &str, space: Space, align: u32) -> GlobalId {
+    pub(super) fn new_global(&mut self, name: &str, space: Space, align: u32) -> GlobalId {
         let name = name.to_owned();
         let initial = Vec::new();
         let pointers = Vec::new();

@@ -9,6 +9,7 @@ use super::types::{Kind, Ty};
 use super::{ScopeId, Sema, TemplateId};
 use crate::syntax::ast::{Decl, Heads, PackNames, ParamKind, Path, TemplateArg, TemplateParam, TypeExpr, TypeOrExpr};
 use crate::syntax::{Outcome, attempt};
+use super::constraints::concept_definition;
 
 /// What the first parameter of a template stands for, if it is a value, while two templates are compared.
 const UNLIKELY_VALUE: u64 = 0x5a17;
@@ -251,6 +252,10 @@ impl<'a> Sema<'a> {
             self.bind(scope, param.name, 0, self.entity_of(arg));
             args.push(arg);
         }
+        // Nothing is known of the arguments that are made up to compare two templates.
+        if params.iter().any(|param| param.constraint.is_some()) && !self.are_made_up(&args) {
+            params.iter().try_for_each(|param| self.require_satisfied(param.constraint, scope))?;
+        }
         Ok((self.keep_all(&args), scope))
     }
 
@@ -303,14 +308,13 @@ impl<'a> Sema<'a> {
             Decl::Class(_) => {
                 let class = self.new_class(self.templates[id].name, self.templates[id].scope);
                 self.classes[class].origin = Some((id, args));
-                self.classes[class].is_made_up |= flattened(args).iter().any(|arg| match *arg {
-                    Arg::Type(ty) => self.is_made_up(ty),
-                    Arg::Value(_, bits) => (UNLIKELY_VALUE..UNLIKELY_VALUE + MOST_PARAMS).contains(&bits),
-                    _ => false,
-                });
+                self.classes[class].is_made_up |= self.are_made_up(args);
                 Entity::Type(self.classes[class].ty)
             }
             _ => match self.specialisation(id, args)? {
+                (decl, scope) if let Some(constraint) = concept_definition(decl) => {
+                    Entity::Constant(Ty::BOOL, self.is_satisfied(constraint, scope)?.into())
+                }
                 (Decl::Alias(alias), scope) => Entity::Type(self.resolve_type(alias.ty, scope)?),
                 (Decl::Variable(variable), scope) => Entity::Static(self.new_static(variable, scope)),
                 _ => {
@@ -338,7 +342,7 @@ impl<'a> Sema<'a> {
         }
         'candidates: for (index, (pattern, scope)) in fitting.iter().enumerate() {
             for (_, (other, _)) in fitting.iter().enumerate().filter(|(other, _)| *other != index) {
-                if !self.is_covered(id, pattern, other)? {
+                if !self.is_narrower(id, pattern, other)? {
                     continue 'candidates;
                 }
             }
@@ -363,6 +367,14 @@ impl<'a> Sema<'a> {
         Ok(())
     }
 
+    fn are_made_up(&self, args: &[Arg<'a>]) -> bool {
+        flattened(args).iter().any(|arg| match *arg {
+            Arg::Type(ty) => self.is_made_up(ty),
+            Arg::Value(_, bits) => (UNLIKELY_VALUE..UNLIKELY_VALUE + MOST_PARAMS).contains(&bits),
+            _ => false,
+        })
+    }
+
     /// Whether a type is made of one that [`Self::bind_unique`] made up.
     pub(super) fn is_made_up(&self, ty: Ty) -> bool {
         match self.kind(self.innermost(ty)) {
@@ -383,6 +395,16 @@ impl<'a> Sema<'a> {
             Ok((self.all_args(id, &written)? == args).then_some(scope))
         });
         Ok(attempt(substituted)?.flatten())
+    }
+
+    /// Of two specialisations with one pattern, the one with the stricter constraints is the narrower.
+    fn is_narrower(&mut self, id: TemplateId, narrow: &Pattern<'a>, wide: &Pattern<'a>) -> Outcome<bool> {
+        if !self.is_covered(id, narrow, wide)? {
+            return Ok(false);
+        }
+        let of_narrow = self.constraints_of(narrow.params, None, narrow.scope)?;
+        let of_wide = self.constraints_of(wide.params, None, wide.scope)?;
+        Ok(of_narrow.implies(&of_wide) || !self.is_covered(id, wide, narrow)?)
     }
 
     /// Whether all that fits `narrow` also fits `wide`.

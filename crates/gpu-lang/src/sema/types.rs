@@ -23,6 +23,11 @@ pub(super) struct Ty {
 pub(super) enum Kind<'a> {
     Builtin(Builtin),
     Pointer(Ty),
+    /// For a member function, `class` has the qualifiers of `this`.
+    MemberPointer {
+        class: Ty,
+        member: Ty,
+    },
     Reference {
         to: Ty,
         is_rvalue: bool,
@@ -242,6 +247,7 @@ impl<'a> Sema<'a> {
             Some(_) => ir::Type::I32,
             None if ty.is(Ty::VOID) => ir::Type::Void,
             None if self.pointee(ty).is_some_and(|to| self.is_function(to)) => ir::Type::I64,
+            None if self.member_pointer(ty).is_some() => ir::Type::I64,
             None => ir::Type::Ptr,
         }
     }
@@ -251,7 +257,8 @@ impl<'a> Sema<'a> {
         Ok(match self.kind(ty) {
             Kind::Builtin(builtin) if builtin != Builtin::Void => (builtin.size(), builtin.size()),
             Kind::Enum(id) => (self.enums[id].underlying.size(), self.enums[id].underlying.size()),
-            Kind::Pointer(_) | Kind::Reference { .. } | Kind::Unique(_) => (8, 8),
+            Kind::MemberPointer { member, .. } if self.is_function(member) => (16, 8),
+            Kind::Pointer(_) | Kind::MemberPointer { .. } | Kind::Reference { .. } | Kind::Unique(_) => (8, 8),
             Kind::Array(element, Some(length)) => {
                 let (size, align) = self.nested(|sema| sema.layout(element))?;
                 if u64::from(size) * u64::from(length) > LARGEST_OBJECT {
@@ -305,6 +312,7 @@ impl<'a> Sema<'a> {
             Kind::Array(element, length) => {
                 return format!("{}[{}]", inner(element), length.map(|length| length.to_string()).unwrap_or_default());
             }
+            Kind::MemberPointer { class, member } => format!("{} {}::*", inner(member), inner(class.bare())),
             Kind::Function { result, .. } => format!("{}(...)", inner(result)),
             Kind::Enum(id) => self.enums[id].name.to_owned(),
             Kind::Unique(_) => "?".to_owned(),

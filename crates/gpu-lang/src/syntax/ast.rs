@@ -10,6 +10,8 @@ pub(crate) type PackNames<'a> = &'a [&'a str];
 pub(crate) const CONVERSION: &str = "operator (conversion)";
 /// The name that constructors are declared under.
 pub(crate) const CONSTRUCTOR: &str = "(constructor)";
+/// With a class template's name after it, the name that its deduction guides are declared under.
+pub(crate) const GUIDE: &str = "(guide) ";
 /// The name that a destructor is declared under.
 pub(crate) const DESTRUCTOR: &str = "(destructor)";
 
@@ -128,6 +130,10 @@ pub(crate) enum TypeExpr<'a> {
     Underlying(&'a TypeExpr<'a>),
     Qualified(&'a TypeExpr<'a>, Cv),
     Pointer(&'a TypeExpr<'a>),
+    MemberPointer {
+        class: &'a TypeExpr<'a>,
+        to: &'a TypeExpr<'a>,
+    },
     Reference {
         to: &'a TypeExpr<'a>,
         is_rvalue: bool,
@@ -166,6 +172,14 @@ pub(crate) struct FunctionType<'a> {
     pub cv: Cv,
     /// For a member marked `&` or `&&`, whether it is the latter.
     pub wants_rvalue: Option<bool>,
+    /// Its `requires` clause.
+    pub constraint: Option<&'a Expr<'a>>,
+}
+
+impl<'a> FunctionType<'a> {
+    pub fn new(result: &'a TypeExpr<'a>, params: &'a [Param<'a>]) -> Self {
+        Self { result, params, is_variadic: false, cv: Cv::NONE, wants_rvalue: None, constraint: None }
+    }
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -173,6 +187,8 @@ pub(crate) struct Param<'a> {
     pub name: &'a str,
     pub ty: &'a TypeExpr<'a>,
     pub default: Option<&'a Expr<'a>>,
+    /// The concept before its `auto`.
+    pub concept: Option<&'a Path<'a>>,
     pub pack: Option<PackNames<'a>>,
 }
 
@@ -182,6 +198,8 @@ pub(crate) struct TemplateParam<'a> {
     pub kind: ParamKind<'a>,
     pub default: Option<TypeOrExpr<'a>>,
     pub is_pack: bool,
+    /// What its concept asks, and for the last parameter the template's `requires` clause too.
+    pub constraint: Option<&'a Expr<'a>>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -250,8 +268,20 @@ pub(crate) enum ExprKind<'a> {
         ty: &'a TypeExpr<'a>,
         init: &'a Init<'a>,
     },
+    /// GNU's `({ statements })`.
+    Statements(&'a [Stmt<'a>]),
+    /// `requires (parameters) { requirements }`.
+    Requires(&'a [Param<'a>], &'a [Requirement<'a>]),
     /// Something of type `void` that cannot run here, with the reason.
     Refused(&'static str),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Requirement<'a> {
+    /// That it is well formed.
+    Valid(TypeOrExpr<'a>),
+    /// That a constraint is satisfied.
+    Holds(&'a Expr<'a>),
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -295,6 +325,7 @@ pub(crate) struct Specifiers<'a> {
     pub is_static: bool,
     pub is_extern: bool,
     pub is_constexpr: bool,
+    pub is_concept: bool,
     pub is_explicit: bool,
     pub is_friend: bool,
     pub is_virtual: bool,

@@ -6,6 +6,8 @@ use super::names::Meaning;
 use super::paths::Context;
 use super::{Outcome, Parser};
 use crate::TokenKind;
+use super::ast::GUIDE;
+use super::tokens::Lexeme;
 
 impl<'a> Parser<'a> {
     pub(super) fn declarations_until(&mut self, end: &str) -> Outcome<&'a [Decl<'a>]> {
@@ -41,6 +43,7 @@ impl<'a> Parser<'a> {
                 Ok(())
             }
             ("namespace", _) | ("inline", "namespace") => self.namespace().map(|decl| out.push(decl)),
+            ("concept", _) => self.concept(heads).map(|decl| out.push(decl)),
             ("using", _) => self.using(out, heads),
             ("static_assert", _) => {
                 self.next();
@@ -52,8 +55,33 @@ impl<'a> Parser<'a> {
                 out.push(Decl::StaticAssert(operands.first().ok_or_else(|| self.expected("a condition"))?, message));
                 self.expect(";")
             }
+            _ if class.is_none() && self.starts_guide() => self.guide(heads).map(|decl| out.push(decl)),
             _ => self.simple_declaration(out, heads, class),
         }
+    }
+
+    /// Whether `Name(parameters) ->` comes next.
+    fn starts_guide(&self) -> bool {
+        let name = (0..).take_while(|&count| matches!(self.ahead(count), "__device__" | "explicit")).count();
+        let after = |open: &Lexeme<'a>| self.lexemes.get(open.partner as usize + 1).map(|lexeme| lexeme.text);
+        let meaning = || self.names.meaning(self.ahead(name), false);
+        self.ahead(name + 1) == "("
+            && after(&self.lexemes[self.position + name + 1]) == Some("->")
+            && meaning().is_type
+            && meaning().is_template
+    }
+
+    /// A deduction guide is a function that returns the class.
+    fn guide(&mut self, heads: Heads<'a>) -> Outcome<Decl<'a>> {
+        while !self.is_name_ahead(0) {
+            self.next();
+        }
+        let at = self.at();
+        let path = Path::simple(self.arena.alloc_str(&[GUIDE, self.next()].concat()), at);
+        let ty = self.scoped(|parser| parser.function_type(&TypeExpr::Auto))?;
+        self.expect(";")?;
+        let specifiers = Specifiers::default();
+        Ok(Decl::Function(self.keep(FunctionDecl { path, heads, specifiers, ty: self.keep(ty), body: Body::None })))
     }
 
     fn namespace(&mut self) -> Outcome<Decl<'a>> {
@@ -175,6 +203,7 @@ impl<'a> Parser<'a> {
         }
         if let TypeExpr::Function(ty) = *declarator.ty {
             let body = self.deferred_body(ty)?;
+            let (ty, heads) = self.with_auto_params(ty, heads);
             return Ok(Decl::Function(self.keep(FunctionDecl { path, heads, specifiers, ty, body })));
         }
         if head.ty.is_none() {
@@ -186,6 +215,17 @@ impl<'a> Parser<'a> {
         }
         variable.init = self.initialiser()?;
         Ok(Decl::Variable(self.keep(variable)))
+    }
+
+    /// Makes a template of a function that has an `auto` among its parameters.
+    fn with_auto_params(&self, ty: &'a FunctionType<'a>, mut heads: Heads<'a>) -> (&'a FunctionType<'a>, Heads<'a>) {
+        if !ty.params.iter().any(|param| param.ty.has_auto()) {
+            return (ty, heads);
+        }
+        let mut template = heads.split_off_last().copied().unwrap_or_default().to_vec();
+        let params: Vec<_> = ty.params.iter().map(|param| self.generic_param(param, &mut template)).collect();
+        let ty = self.keep(FunctionType { params: self.keep_all(&params), ..*ty });
+        (ty, self.keep_all(&[heads, &[self.keep_all(&template)]].concat()))
     }
 
     fn bindings(&mut self, head: &Head<'a>, base: &'a TypeExpr<'a>) -> Outcome<Decl<'a>> {

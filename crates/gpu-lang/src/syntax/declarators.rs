@@ -37,6 +37,8 @@ pub(super) struct Head<'a> {
     pub ty: Option<&'a TypeExpr<'a>>,
     /// Whether it defines a class with no name.
     pub is_anonymous: bool,
+    /// The concept before its `auto`.
+    pub concept: Option<&'a Path<'a>>,
 }
 
 impl<'a> Parser<'a> {
@@ -56,6 +58,9 @@ impl<'a> Parser<'a> {
         let mut words = Vec::new();
         loop {
             self.attributes(&mut head.specifiers)?;
+            if head.ty.is_none() && words.is_empty() && head.concept.is_none() {
+                head.concept = self.concept_before(|parser| parser.peek() == "auto")?;
+            }
             let specifiers = &mut head.specifiers;
             let flag = match self.peek() {
                 "const" => &mut cv.is_const,
@@ -185,21 +190,22 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// Steps over `Class::`, if a `*` follows it.
-    fn eat_member_pointer_class(&mut self) -> Outcome<bool> {
-        let may_be_class = self.peek() == "::" || (self.is_name_ahead(0) && matches!(self.ahead(1), "::" | "<"));
-        let class = |parser: &mut Self| {
-            parser.path(Context::Type)?;
+    /// Takes `Class::`, if a `*` follows it.
+    fn member_pointer_class(&mut self) -> Outcome<Option<Path<'a>>> {
+        if self.peek() != "::" && !(self.is_name_ahead(0) && matches!(self.ahead(1), "::" | "<")) {
+            return Ok(None);
+        }
+        self.tentative(|parser| {
+            let class = parser.path(Context::Type)?;
             parser.expect("::")?;
-            if parser.peek() == "*" { Ok(()) } else { Err(parser.expected("`*`")) }
-        };
-        Ok(may_be_class && self.tentative(class)?.is_some())
+            if parser.peek() == "*" { Ok(class) } else { Err(parser.expected("`*`")) }
+        })
     }
 
     /// Whether `(*`, `(&` or `(Class::*` comes next.
-    fn opens_declarator(&mut self) -> Outcome<bool> {
+    pub(super) fn opens_declarator(&mut self) -> Outcome<bool> {
         let start = self.position;
-        let opens = self.eat("(") && (matches!(self.peek(), "*" | "&" | "&&") || self.eat_member_pointer_class()?);
+        let opens = self.eat("(") && (matches!(self.peek(), "*" | "&" | "&&") || self.member_pointer_class()?.is_some());
         self.position = start;
         Ok(opens)
     }
@@ -207,10 +213,9 @@ impl<'a> Parser<'a> {
     /// Applies the `*`, `&` and `&&` that come next.
     pub(super) fn pointers(&mut self, mut ty: &'a TypeExpr<'a>) -> Outcome<&'a TypeExpr<'a>> {
         for _ in 0..crate::limits::NESTING {
-            let is_member = self.eat_member_pointer_class()?;
+            let class = self.member_pointer_class()?.map(|class| self.keep(TypeExpr::Named(class)));
             ty = self.keep(match self.peek() {
-                "*" if is_member => TypeExpr::Unsupported("a pointer to a member"),
-                "*" => TypeExpr::Pointer(ty),
+                "*" => class.map_or(TypeExpr::Pointer(ty), |class| TypeExpr::MemberPointer { class, to: ty }),
                 symbol @ ("&" | "&&") => TypeExpr::Reference { to: ty, is_rvalue: symbol == "&&" },
                 _ => return Ok(ty),
             });
@@ -307,8 +312,7 @@ impl<'a> Parser<'a> {
             })?;
             params.iter().flatten().copied().collect()
         };
-        let mut function =
-            FunctionType { result, params: self.keep_all(&params), is_variadic, cv: Cv::NONE, wants_rvalue: None };
+        let mut function = FunctionType { is_variadic, ..FunctionType::new(result, self.keep_all(&params)) };
         self.function_trailer(&mut function)?;
         Ok(function)
     }
@@ -323,6 +327,10 @@ impl<'a> Parser<'a> {
                 "constexpr" | "override" | "final" => {}
                 "noexcept" | "throw" if self.ahead(1) == "(" => self.position += 1,
                 "noexcept" => {}
+                "requires" => {
+                    function.constraint = self.requires_clause()?;
+                    continue;
+                }
                 "->" => {
                     self.next();
                     function.result = self.type_id()?;
@@ -336,7 +344,8 @@ impl<'a> Parser<'a> {
 
     fn param(&mut self) -> Outcome<Param<'a>> {
         let start = self.position;
-        let base = self.required_type()?;
+        let head = self.head(&[], "")?;
+        let base = head.ty.ok_or_else(|| self.expected("a type"))?;
         let declarator = self.declarator(base, Naming::Optional)?;
         let name = declarator.name();
         let pack = declarator.is_pack.then(|| {
@@ -346,7 +355,7 @@ impl<'a> Parser<'a> {
         self.attributes(&mut Specifiers::default())?;
         self.names.declare_local(name, super::names::Meaning::VALUE);
         let default = if self.eat("=") { Some(self.assignment()?) } else { None };
-        Ok(Param { name, ty: declarator.ty, default, pack })
+        Ok(Param { name, ty: declarator.ty, default, concept: head.concept, pack })
     }
 }
 

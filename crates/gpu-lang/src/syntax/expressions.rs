@@ -19,6 +19,7 @@ fn precedence(operator: &str) -> Option<u8> {
         "<<" | ">>" => 8,
         "+" | "-" => 9,
         "*" | "/" | "%" => 10,
+        ".*" | "->*" => 11,
         _ => return None,
     })
 }
@@ -238,7 +239,7 @@ impl<'a> Parser<'a> {
         Ok(self.node(ExprKind::List(items), at))
     }
 
-    fn primary(&mut self) -> Outcome<&'a Expr<'a>> {
+    pub(super) fn primary(&mut self) -> Outcome<&'a Expr<'a>> {
         let at = self.at();
         if let Some(literal) = self.literal()? {
             return Ok(self.node(literal, at));
@@ -248,7 +249,8 @@ impl<'a> Parser<'a> {
                 self.next();
                 ExprKind::This
             }
-            "(" if self.ahead(1) == "{" => return Err(self.failure("statement expressions are not supported")),
+            "(" if self.ahead(1) == "{" => ExprKind::Statements(self.enclosed("(", ")", Self::block)?),
+            "requires" => self.scoped(Self::requires_expression)?,
             "(" => self.enclosed("(", ")", Self::bracketed)?,
             "[" => ExprKind::Lambda(self.scoped(Self::lambda)?),
             "static_cast" | "reinterpret_cast" | "const_cast" => {

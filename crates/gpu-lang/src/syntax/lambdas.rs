@@ -19,8 +19,7 @@ impl<'a> Parser<'a> {
         self.eat("__device__");
         let mut template = if self.peek() == "<" { self.template_params()?.to_vec() } else { Vec::new() };
 
-        let mut ty =
-            FunctionType { result: &TypeExpr::Auto, params: &[], is_variadic: false, cv: Cv::NONE, wants_rvalue: None };
+        let mut ty = FunctionType::new(&TypeExpr::Auto, &[]);
         match self.peek() {
             "(" => ty = self.function_type(&TypeExpr::Auto)?,
             _ => self.function_trailer(&mut ty)?,
@@ -65,12 +64,14 @@ impl<'a> Parser<'a> {
     }
 
     /// Turns an `auto` in a parameter's type into a parameter of the template.
-    fn generic_param(&self, param: &Param<'a>, template: &mut Vec<TemplateParam<'a>>) -> Param<'a> {
+    pub(super) fn generic_param(&self, param: &Param<'a>, template: &mut Vec<TemplateParam<'a>>) -> Param<'a> {
         if !param.ty.has_auto() {
             return *param;
         }
         let name = &*self.arena.alloc_str(&format!("(auto {})", template.len()));
-        template.push(TemplateParam { name, kind: ParamKind::Type, default: None, is_pack: param.pack.is_some() });
+        let is_pack = param.pack.is_some();
+        let constraint = param.concept.map(|concept| self.param_constraint(concept, name, is_pack));
+        template.push(TemplateParam { name, kind: ParamKind::Type, default: None, is_pack, constraint });
         Param { ty: self.with_name(param.ty, name), pack: param.pack.map(|_| self.keep_all(&[name])), ..*param }
     }
 

@@ -3,11 +3,15 @@
 use super::ast::{Builtin, ExprKind};
 use super::{Outcome, Parser};
 use crate::TokenKind;
+use super::ast::{Expr, Path};
 
 impl<'a> Parser<'a> {
     /// Takes a literal, if one comes next.
     pub(super) fn literal(&mut self) -> Outcome<Option<ExprKind<'a>>> {
         let text = self.peek();
+        if let Some(call) = self.user_literal()? {
+            return Ok(Some(call));
+        }
         let (ty, bits) = match (self.lexeme().kind, text) {
             (TokenKind::String, _) => return self.string().map(Some),
             (TokenKind::Number, _) => number(text).ok_or_else(|| self.failure(format!("`{text}` is not a number")))?,
@@ -21,6 +25,42 @@ impl<'a> Parser<'a> {
         };
         self.next();
         Ok(Some(ExprKind::Literal(ty, bits)))
+    }
+
+    /// A literal with a suffix of the user's, as a call of its operator.
+    fn user_literal(&mut self) -> Outcome<Option<ExprKind<'a>>> {
+        let text = self.peek();
+        let kind = self.lexeme().kind;
+        let suffix = match kind {
+            TokenKind::Number => text.find('_'),
+            TokenKind::String | TokenKind::Char => text.rfind(['"', '\'']).map(|quote| quote + 1),
+            _ => None,
+        };
+        let Some((plain, suffix)) = suffix.map(|start| text.split_at(start)).filter(|(_, suffix)| !suffix.is_empty())
+        else {
+            return Ok(None);
+        };
+        let arguments = match kind {
+            TokenKind::String => string(plain).map(|bytes| {
+                let length = ExprKind::Literal(Builtin::UnsignedLong, bytes.len() as u64);
+                vec![ExprKind::String(self.keep_all(&bytes)), length]
+            }),
+            TokenKind::Char => character(plain).map(|(ty, bits)| vec![ExprKind::Literal(ty, bits)]),
+            _ => number(plain).map(|(ty, bits)| {
+                vec![ExprKind::Literal(if ty == Builtin::Double { ty } else { Builtin::UnsignedLongLong }, bits)]
+            }),
+        };
+        let at = self.at();
+        let arguments = arguments.ok_or_else(|| self.failure(format!("`{text}` is not a literal")))?;
+        let arguments: Vec<_> = arguments.into_iter().map(|kind| Expr { kind, at }).collect();
+        let operator = self.keep(Path::simple(self.literal_operator(suffix), at));
+        self.next();
+        Ok(Some(ExprKind::Call(self.node(ExprKind::Name(operator), at), self.keep_all(&arguments))))
+    }
+
+    /// The name that the operator for a suffix is declared under.
+    pub(super) fn literal_operator(&self, suffix: &str) -> &'a str {
+        self.arena.alloc_str(&format!("operator\"\"{suffix}"))
     }
 
     fn string(&mut self) -> Outcome<ExprKind<'a>> {
@@ -106,7 +146,8 @@ fn character(text: &str) -> Option<(Builtin, u64)> {
     })
 }
 
-fn string(text: &str) -> Option<Vec<u8>> {
+/// The bytes of a plain or raw string literal.
+pub(crate) fn string(text: &str) -> Option<Vec<u8>> {
     if let Some(raw) = text.strip_prefix("R\"") {
         let (delimiter, rest) = raw.split_once('(')?;
         return Some(rest.strip_suffix(&format!("){delimiter}\""))?.into());

@@ -6,6 +6,7 @@
 pub(crate) mod ast;
 mod attributes;
 mod classes;
+mod constraints;
 mod declarations;
 mod declarators;
 mod expressions;
@@ -23,6 +24,7 @@ use self::ast::{At, Body, Decl, FunctionBody, PackNames, TemplateArg};
 use self::names::Names;
 use self::tokens::Lexeme;
 use crate::{Token, TokenKind, limits};
+pub(crate) use self::literals::string as string_bytes;
 
 /// Why a source is refused.
 #[derive(Debug, Clone)]

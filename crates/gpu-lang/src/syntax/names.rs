@@ -1,4 +1,4 @@
-//! What the parser knows of names: only whether each is a type and whether it is a template.
+//! What the parser knows of names: only whether each is a type, a template or a concept.
 
 use rustc_hash::FxHashMap;
 
@@ -9,11 +9,13 @@ use super::{Outcome, Parser};
 pub(super) struct Meaning {
     pub is_type: bool,
     pub is_template: bool,
+    pub is_concept: bool,
 }
 
 impl Meaning {
-    pub const VALUE: Self = Self { is_type: false, is_template: false };
-    pub const TYPE: Self = Self { is_type: true, is_template: false };
+    pub const VALUE: Self = Self { is_type: false, is_template: false, is_concept: false };
+    pub const TYPE: Self = Self { is_type: true, ..Self::VALUE };
+    pub const CONCEPT: Self = Self { is_type: false, is_template: true, is_concept: true };
 }
 
 #[derive(Default)]
@@ -39,7 +41,7 @@ impl<'a> Names<'a> {
     /// Declares a name that only its own scope can see.
     pub fn declare_local(&mut self, name: &'a str, meaning: Meaning) {
         let known = self.scopes[self.current].meanings.entry(name).or_insert(meaning);
-        *known = Meaning { is_type: meaning.is_type, is_template: known.is_template | meaning.is_template };
+        *known = Meaning { is_template: known.is_template | meaning.is_template, ..meaning };
     }
 
     pub fn declare(&mut self, name: &'a str, meaning: Meaning) {
@@ -52,6 +54,7 @@ impl<'a> Names<'a> {
             let known = self.anywhere.entry(name).or_default();
             known.is_type |= meaning.is_type;
             known.is_template |= meaning.is_template;
+            known.is_concept |= meaning.is_concept;
         }
     }
 
@@ -87,11 +90,15 @@ impl<'a> Parser<'a> {
 
     /// Declares a name outside the scopes of its own `heads` template clauses.
     pub(super) fn declare(&mut self, name: &'a str, is_type: bool, heads: usize) {
+        self.declare_as(name, Meaning { is_type, is_template: heads > 0, is_concept: false }, heads);
+    }
+
+    pub(super) fn declare_as(&mut self, name: &'a str, meaning: Meaning, heads: usize) {
         let inner = self.names.current;
         for _ in 0..heads {
             self.names.current = self.names.scopes[self.names.current].parent.unwrap_or(0);
         }
-        self.names.declare(name, Meaning { is_type, is_template: heads > 0 });
+        self.names.declare(name, meaning);
         self.names.current = inner;
     }
 }

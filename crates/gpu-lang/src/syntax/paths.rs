@@ -71,7 +71,9 @@ impl<'a> Parser<'a> {
             (symbol @ ("new" | "delete"), _) => symbol,
             (symbol, _) if symbol.starts_with(|c: char| c.is_ascii_punctuation() && !"_:\"".contains(c)) => symbol,
             (symbol, _) if symbol.starts_with('"') => {
-                return Err(self.failure("user-defined literals are not supported"));
+                let joined = self.next().trim_start_matches('"');
+                let suffix = if joined.is_empty() { self.name()? } else { joined };
+                return Ok(self.literal_operator(suffix));
             }
             _ => return Ok(CONVERSION),
         };
@@ -133,7 +135,13 @@ impl<'a> Parser<'a> {
 
     /// Declares the parameters in the current scope.
     pub(super) fn template_params(&mut self) -> Outcome<&'a [TemplateParam<'a>]> {
-        self.list("<", ">", Self::template_param)
+        let params = self.list("<", ">", Self::template_param)?;
+        let Some(clause) = self.requires_clause()? else { return Ok(params) };
+        let mut params = params.to_vec();
+        if let Some(last) = params.last_mut() {
+            last.constraint = Some(self.conjunction(last.constraint, clause));
+        }
+        Ok(self.keep_all(&params))
     }
 
     fn template_param(&mut self) -> Outcome<TemplateParam<'a>> {
@@ -141,10 +149,12 @@ impl<'a> Parser<'a> {
         if is_template {
             self.scoped(Self::template_params)?;
         }
+        let concept = self.concept_before(|parser| parser.peek() != "auto")?;
         let after_name = self.ahead(if self.is_name_ahead(1) { 2 } else { 1 });
-        let is_type = matches!(self.peek(), "class" | "typename") && matches!(after_name, "," | ">" | "=" | "...");
+        let has_keyword = matches!(self.peek(), "class" | "typename") && matches!(after_name, "," | ">" | "=" | "...");
+        let is_type = has_keyword || concept.is_some();
         let (name, kind, is_pack) = if is_type {
-            self.next();
+            self.position += usize::from(has_keyword);
             let is_pack = self.eat("...");
             (self.optional_name(), if is_template { ParamKind::Template } else { ParamKind::Type }, is_pack)
         } else {
@@ -153,7 +163,8 @@ impl<'a> Parser<'a> {
             (declarator.name(), ParamKind::Value(declarator.ty), declarator.is_pack)
         };
         let default = if self.eat("=") { Some(self.type_or_expression()?) } else { None };
-        self.names.declare_local(name, Meaning { is_type, is_template });
-        Ok(TemplateParam { name, kind, default, is_pack })
+        self.names.declare_local(name, Meaning { is_type, is_template, is_concept: false });
+        let constraint = concept.map(|concept| self.param_constraint(concept, name, is_pack));
+        Ok(TemplateParam { name, kind, default, is_pack, constraint })
     }
 }

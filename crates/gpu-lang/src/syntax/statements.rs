@@ -54,19 +54,6 @@ impl<'a> Parser<'a> {
                 StmtKind::Case(value)
             }
             "break" | "continue" | "goto" | "return" => self.jump()?,
-            "asm" => {
-                // With no instruction and no operand it only keeps a compiler from moving accesses.
-                let start = self.position;
-                self.skip_statement()?;
-                let mut words = self.lexemes[start..self.position].iter().map(|lexeme| lexeme.text);
-                if words.all(|word| {
-                    matches!(word, "asm" | "volatile" | "(" | "\"\"" | ":" | "::" | "\"memory\"" | ")" | ";")
-                }) {
-                    return Ok(Stmt { kind: StmtKind::Block(&[]), at });
-                }
-                let refused = ExprKind::Refused("inline PTX runs only on the cuda backend");
-                StmtKind::Expr(self.keep(Expr { kind: refused, at }))
-            }
             "try" | "throw" => return Err(self.failure("device code has no exceptions")),
             name if self.is_name_ahead(0) && self.ahead(1) == ":" => {
                 self.position += 2;
@@ -107,7 +94,7 @@ impl<'a> Parser<'a> {
             let is_void = self.next() == "void";
             let brackets_name =
                 !is_void && self.is_name_ahead(1) && self.ahead(2) == ")" && matches!(self.ahead(3), ";" | "=");
-            !matches!(self.peek(), "(" | "{") || self.opens_nested_declarator() || brackets_name
+            !matches!(self.peek(), "(" | "{") || self.opens_nested_declarator() || brackets_name || (self.ahead(2) == "::" && self.opens_declarator()?)
         } else if matches!(self.peek(), "decltype" | "typename") {
             self.tentative(Self::required_type)?.is_some() && self.starts_declarator(true)
         } else if self.starts_path() {
@@ -204,21 +191,25 @@ impl<'a> Parser<'a> {
             condition = Some(self.enclosed("(", ")", Self::condition)?);
         } else if keyword == "for" {
             let range = self.enclosed("(", ")", |parser| {
+                if parser.comes_in_brackets(";") {
+                    let first = parser.simple_statement()?;
+                    init = Some(parser.keep(first));
+                }
                 if !parser.comes_in_brackets(";") {
                     let head = parser.head(&[], "")?;
                     let element = parser.declared(&head, &[], None)?;
                     parser.expect(":")?;
                     return Ok(Some((element, parser.assignment()?)));
                 }
-                let first = parser.simple_statement()?;
-                init = Some(parser.keep(first));
                 condition = (parser.peek() != ";").then(|| parser.test(Vec::new())).transpose()?;
                 parser.expect(";")?;
                 step = (parser.peek() != ")").then(|| parser.expression()).transpose()?;
                 Ok(None)
             })?;
             if let Some((element, range)) = range {
-                return Ok(StmtKind::RangeFor { element, range, body: self.substatement()?, unroll });
+                let kind = StmtKind::RangeFor { element, range, body: self.substatement()?, unroll };
+                let Some(init) = init else { return Ok(kind) };
+                return Ok(StmtKind::Block(self.keep_all(&[*init, Stmt { kind, at: range.at }])));
             }
         }
         let body = self.substatement()?;

@@ -72,7 +72,7 @@ pub(super) fn append<'a>(lexemes: &mut Vec<Lexeme<'a>>, tokens: &[Token<'a>]) {
 #[rustfmt::skip]
 fn is_noise(word: &str) -> bool {
     matches!(word,
-        "inline" | "register" | "__host__" | "__forceinline__" | "__inline__" | "__inline" | "__noinline__"
+        "inline" | "constinit" | "register" | "__host__" | "__forceinline__" | "__inline__" | "__inline" | "__noinline__"
         | "__restrict__" | "__restrict" | "__extension__" | "__grid_constant__")
 }
 

@@ -3,6 +3,7 @@
 pub(crate) mod entry;
 pub(crate) mod host;
 mod reach;
+mod rewrite;
 mod skipped;
 pub(crate) mod slice;
 
@@ -10,6 +11,7 @@ use bumpalo::Bump;
 use gpu_source::Includes;
 use gpu_source::{Error, Result};
 
+use self::rewrite::Edits;
 use crate::lex::lex;
 use crate::outline::{Item, Outline};
 use crate::preprocess::{Preprocessed, Region, SkippedHeader, preprocess};
@@ -48,10 +50,20 @@ pub struct Unit<'a> {
 impl<'a> Unit<'a> {
     /// Preprocesses the source of `includes`, in which `entries` are the kernels of interest.
     pub fn new(arena: &'a Arena, includes: &mut Includes<'_>, dialect: &Dialect, entries: &[String]) -> Result<Self> {
-        let Preprocessed { mut tokens, files, skipped, doubtful, predefined, entries: expanded } =
+        let Preprocessed { mut tokens, files, mut skipped, mut doubtful, predefined, entries: expanded } =
             preprocess(&arena.0, includes, dialect, entries)?;
         standardise_keywords(&mut tokens);
-        let tokens = Brackets::new(tokens, &files)?;
+        let mut tokens = Brackets::new(tokens, &files)?;
+        let edits = Edits::of(&tokens, dialect, |text, place| generated_tokens(arena, &files, text, place))?;
+        if !edits.is_empty() {
+            for header in &mut skipped {
+                header.position = edits.moved(header.position);
+            }
+            for region in &mut doubtful {
+                region.span = edits.moved_range(&region.span);
+            }
+            tokens = Brackets::new(edits.apply(tokens.tokens()), &files)?;
+        }
         let outline = Outline::new(&tokens);
         let mut owners = vec![None; tokens.tokens().len()];
         for (id, item) in (0..).zip(&outline.items) {
@@ -97,12 +109,15 @@ impl<'a> Unit<'a> {
 
     /// The tokens of generated `text`, which stand at `place`.
     pub(crate) fn tokens_of(&self, text: &str, place: Place) -> Result<Vec<Token<'a>>> {
-        let tokens = lex(&self.arena.0, self.arena.keep(text), 0);
-        let tokens = tokens.map_err(|(_, problem)| self.files.error(place, problem))?;
-        Ok(tokens.into_iter().map(|token| Token { place, span: Default::default(), ..token }).collect())
+        generated_tokens(self.arena, &self.files, text, place)
     }
 
     pub(crate) fn is_library(&self, item: &Item<'_>) -> bool {
         self.files.get(self.tokens.tokens()[item.range.start].place).is_library
     }
+}
+
+fn generated_tokens<'a>(arena: &'a Arena, files: &Files<'a>, text: &str, place: Place) -> Result<Vec<Token<'a>>> {
+    let tokens = lex(&arena.0, arena.keep(text), 0).map_err(|(_, problem)| files.error(place, problem))?;
+    Ok(tokens.into_iter().map(|token| Token { place, span: Default::default(), ..token }).collect())
 }

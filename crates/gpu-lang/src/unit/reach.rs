@@ -14,6 +14,9 @@ use crate::unit::host::HostCode;
 /// Members that the language calls without the caller naming them.
 const PROTOCOL_MEMBERS: [&str; 3] = ["begin", "end", "get"];
 
+/// What a structured binding uses without naming it.
+const BINDING_NAMES: [&str; 3] = ["tuple_size", "tuple_element", "get"];
+
 pub(crate) struct Reach<'u, 'a> {
     pub(crate) unit: &'u Unit<'a>,
     by_name: FxHashMap<&'a str, Vec<usize>>,
@@ -120,6 +123,13 @@ impl<'u, 'a> Reach<'u, 'a> {
         for index in item.range.clone().filter(|&index| is_own(index) && unit.tokens.is_name(index)) {
             let is_member = matches!(unit.tokens.text_before(index), "." | "->");
             self.mention(unit.tokens.text(index), if is_member { Mention::Member } else { by });
+        }
+        let binds = |index: usize| {
+            let after = index + 1 + usize::from(matches!(unit.tokens.text(index + 1), "&" | "&&"));
+            unit.tokens.text(index) == "auto" && unit.tokens.text(after) == "["
+        };
+        if item.range.clone().any(binds) {
+            BINDING_NAMES.into_iter().for_each(|name| self.mention(name, by));
         }
         for member in self.members.get(&id).cloned().unwrap_or_default() {
             let function = &unit.outline.items[member];
