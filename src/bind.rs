@@ -11,11 +11,14 @@ use gpu::{ByValue, Gpu, GpuBuffer, KernelArg, Null, Param, Signature};
 use crate::cli::Assignment;
 use crate::npy::Layout;
 use crate::value::{self, Element};
+use crate::npy::Array;
+use crate::value::texture::GivenTexture;
 
 #[derive(Clone)]
 enum Value {
     Bytes(Vec<u8>),
     Buffer(GpuBuffer, Layout),
+    Texture(GivenTexture),
     Null,
 }
 
@@ -59,10 +62,13 @@ impl<'k> Bindings<'k> {
         launch(&boxed.iter().map(|arg| &**arg).collect::<Vec<_>>())
     }
 
-    /// The buffer of the parameter `name`, and the dtype and shape that it came in.
-    pub fn buffer(&self, name: &str) -> Result<(&GpuBuffer, &Layout)> {
+    /// What reads back the buffer or texture of the parameter `name`, in the dtype and shape that it came in.
+    pub fn reader(&self, name: &str) -> Result<Box<dyn Fn() -> Result<Array> + '_>> {
         match self.params.iter().zip(&self.values).find(|(param, _)| param.name == name) {
-            Some((_, Value::Buffer(buffer, layout))) => Ok((buffer, layout)),
+            Some((_, Value::Buffer(buffer, layout))) => Ok(Box::new(|| Ok(Array { layout: layout.clone(), bytes: buffer.to_vec()? }))),
+            Some((_, Value::Texture(GivenTexture { texture, layout, .. }))) => {
+                Ok(Box::new(|| Ok(Array { layout: layout.clone(), bytes: texture.to_vec()? })))
+            }
             Some(_) => bail!("parameter `{name}` is not a buffer"),
             None => bail!("there is no parameter `{name}`"),
         }
@@ -74,6 +80,7 @@ impl Value {
         match self {
             Self::Bytes(bytes) => Box::new(ByValue(bytes)),
             Self::Buffer(buffer, _) => Box::new(buffer),
+            Self::Texture(given) => given.as_arg(),
             Self::Null => Box::new(Null),
         }
     }
@@ -98,9 +105,10 @@ impl Binder<'_> {
         let given = self.given[&*param.name];
         let describe = self.describe;
         let element = Element { ty: param.pointee.unwrap_or(param.ty), describe: &|| describe(index) };
-        let value = match param.pointee {
-            Some(_) => self.pointer(&param.name, given, &element),
-            None => value::object(&param.name, given, &element, param.ty.size).map(Value::Bytes),
+        let value = match (GivenTexture::parse(self.gpu, &param.name, given).transpose(), param.pointee) {
+            (Some(texture), _) => texture.map(Value::Texture),
+            (None, Some(_)) => self.pointer(&param.name, given, &element),
+            (None, None) => value::object(&param.name, given, &element, param.ty.size).map(Value::Bytes),
         };
         let value = value.with_context(|| format!("parameter `{param}`"))?;
         self.bound.insert(&param.name, Some(value.clone()));

@@ -18,6 +18,7 @@ from ._kernel import Kernel, Module
 from ._raw import RawKernel, RawModule
 from ._session import InferenceSession, NodeArg
 from ._stream import Event, Graph, Stream
+from ._texture import Surface, Texture
 from .algorithms import argmax, argmin, dot, matmul, reduce, scan, sort
 from .errors import (
     ArgumentError,
@@ -51,6 +52,8 @@ __all__ = [
     "RawKernel",
     "RawModule",
     "Stream",
+    "Surface",
+    "Texture",
     "Unavailable",
     "argmax",
     "argmin",

@@ -15,6 +15,7 @@ from ._array import Array
 from ._dtypes import ShapeLike
 from ._kernel import Code, Kernel, Module, make_source, plain_entries
 from ._stream import Graph, Stream
+from ._texture import Texture
 from .errors import ArgumentError, Error, Unavailable
 
 BACKENDS = ("cuda", "cpu", "wgsl", "check")
@@ -108,6 +109,13 @@ class Device:
             return self.array(values, dtype)
         is_wanted = shared.device is self and (dtype is None or _dtypes.as_dtype(dtype) == shared.dtype)
         return shared if is_wanted else self.array(shared, dtype)
+
+    def texture(self, values: Any, options: str = "") -> Texture:
+        """A texture with a copy of `values`. `options` is words with commas between them, such as "linear,wrap"."""
+        texels = values if isinstance(values, Array) else _dtypes.converted(values, None)
+        texture = Texture(self, texels.shape, texels.dtype, options)
+        texture.write(texels)
+        return texture
 
     def stream(self) -> Stream:
         """A new stream."""

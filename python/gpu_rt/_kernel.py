@@ -77,7 +77,8 @@ class Kernel:
         """Checks the arguments against the signature, and queues a launch. On the CPU it has run when this returns.
 
         A pointer takes an `Array`, another library's array on the same device, or None. A number is converted to its
-        parameter's type. A struct takes a numpy record. `shared_mem` is the bytes of dynamic shared memory.
+        parameter's type. A struct takes a numpy record, and a `PackedTensorAccessor` an array. A texture object takes a
+        `Texture`, and a surface object its `surface`. `shared_mem` is the bytes of dynamic shared memory.
         """
         if type(args) is not tuple:
             if not isinstance(args, list | tuple):

@@ -12,6 +12,8 @@ use pyo3::types::{PyFloat, PyInt, PyTuple};
 use crate::buffer::{Buffer, Element};
 use crate::code::Kernel;
 use crate::errors::{ArgumentError, Error, exception};
+use gpu::inspect::Parts;
+use crate::texture::Texture;
 
 enum Argument {
     Memory(GpuBuffer),
@@ -19,6 +21,9 @@ enum Argument {
     /// A little-endian number, and its size.
     Number([u8; 8], usize),
     Struct(Vec<u8>),
+    /// A struct with the address of this memory in it.
+    Accessor(Vec<u8>, #[expect(dead_code, reason = "it only keeps the memory")] GpuBuffer),
+    Texture(Py<Texture>),
 }
 
 pub struct Arguments {
@@ -66,11 +71,7 @@ impl Arguments {
         let mut arguments = Self { converted: Vec::with_capacity(params.len()), is_any_shared: false };
         for (index, (param, value)) in params.iter().zip(given.iter_borrowed()).enumerate() {
             let converter = Converter { kernel, index, param };
-            let converted = match param.pointee {
-                Some(_) if value.is_none() => Ok(Argument::Null),
-                Some(pointee) => converter.pointer(pointee, device, &value, &mut arguments.is_any_shared),
-                None => converter.value(&value),
-            };
+            let converted = converter.convert(device, &value, &mut arguments.is_any_shared);
             arguments.converted.push(converted.map_err(|error| {
                 if !error.is_instance_of::<Error>(py) {
                     return error;
@@ -85,12 +86,13 @@ impl Arguments {
     pub fn pass_to<T>(&self, launch: impl FnOnce(&[&dyn KernelArg]) -> T) -> T {
         let values = Vec::from_iter(self.converted.iter().map(|argument| match argument {
             Argument::Number(bytes, size) => ByValue(&bytes[..*size]),
-            Argument::Struct(bytes) => ByValue(bytes),
-            Argument::Memory(_) | Argument::Null => ByValue(&[]),
+            Argument::Struct(bytes) | Argument::Accessor(bytes, _) => ByValue(bytes),
+            Argument::Memory(_) | Argument::Null | Argument::Texture(_) => ByValue(&[]),
         }));
         launch(&Vec::from_iter(self.converted.iter().zip(&values).map(|(argument, value)| match argument {
             Argument::Memory(memory) => memory as &dyn KernelArg,
             Argument::Null => &Null,
+            Argument::Texture(texture) => texture.get().as_argument(),
             _ => value,
         })))
     }
@@ -103,6 +105,45 @@ struct Converter<'a> {
 }
 
 impl Converter<'_> {
+    fn convert(&self, device: &Bound<'_, PyAny>, value: &Bound<'_, PyAny>, is_any_shared: &mut bool) -> PyResult<Argument> {
+        let py = value.py();
+        // A texture's handle points at a struct, or on CUDA is a number.
+        let takes = self.param.pointee.unwrap_or(self.param.ty);
+        let may_be_texture = takes.kind == Kind::Aggregate || (takes.size == 8 && !value.is_instance_of::<PyInt>());
+        if may_be_texture && let Some(texture) = value.getattr_opt(intern!(py, "_native_texture"))? {
+            return Ok(Argument::Texture(texture.cast_into::<Texture>()?.unbind()));
+        }
+        match self.param.pointee {
+            Some(_) if value.is_none() => Ok(Argument::Null),
+            Some(pointee) => self.pointer(pointee, device, value, is_any_shared),
+            None if takes.kind == Kind::Aggregate && value.hasattr(intern!(py, "__dlpack__"))? => {
+                self.accessor(device, value, is_any_shared)?.map_or_else(|| self.record(value), Ok)
+            }
+            None => self.value(value),
+        }
+    }
+
+    /// Gives `None` unless the parameter is one of PyTorch's packed accessors.
+    fn accessor(&self, device: &Bound<'_, PyAny>, value: &Bound<'_, PyAny>, is_any_shared: &mut bool) -> PyResult<Option<Argument>> {
+        static FILL: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        let py = value.py();
+        let layout = self.kernel.layout(self.index).filter(|layout| layout.name.contains("GenericPackedTensorAccessor<"));
+        let Some(Parts::Struct(members)) = layout.map(|layout| &layout.parts) else { return Ok(None) };
+        let [data, sizes, _] = &members[..] else { return Ok(None) };
+        let Parts::Array(index, rank) = &sizes.layout.parts else { return Ok(None) };
+
+        let fill = FILL.import(py, "gpu_rt._accessor", "accessor_for_kernel")?;
+        let (buffer, shape): (Py<Buffer>, Vec<u8>) = fill.call1((device, value, &data.layout.name, rank, index.ty.size))?.extract()?;
+        let memory = buffer.get().memory(py)?.clone();
+        *is_any_shared |= buffer.get().is_shared();
+        if memory.gpu() != self.kernel.inner.gpu() {
+            return Err(ArgumentError::new_err("the array belongs to another device"));
+        }
+        let mut bytes = memory.address().map_err(exception)?.to_le_bytes().to_vec();
+        bytes.extend(shape);
+        Ok(Some(Argument::Accessor(bytes, memory)))
+    }
+
     fn pointer(
         &self,
         pointee: Type,
@@ -169,13 +210,12 @@ impl Converter<'_> {
                 self.param.type_name()
             )));
         }
-        let Kernel { inner, source, accepted } = self.kernel;
-        let accepted = || accepted.lock().unwrap_or_else(PoisonError::into_inner);
+        let accepted = || self.kernel.accepted.lock().unwrap_or_else(PoisonError::into_inner);
         let key = (self.index, element.clone());
         if accepted().contains(&key) {
             return Ok(());
         }
-        let describe = || gpu::inspect::param_layouts(source, inner.name()).ok()?.into_iter().nth(self.index)?;
+        let describe = || self.kernel.layout(self.index).cloned();
         let verdict = crate::calls::call(py, || Ok(gpu_cli::check_dtype(&element.descr(), ty, &describe)))?;
         verdict.map_err(|problem| ArgumentError::new_err(format!("{problem:#}")))?;
         accepted().insert(key);

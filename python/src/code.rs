@@ -14,6 +14,8 @@ use crate::calls::{call, call_on};
 use crate::errors::{ArgumentError, exception};
 use crate::peers;
 use crate::stream::Stream;
+use std::sync::OnceLock;
+use gpu::inspect::TypeLayout;
 
 #[pyclass(frozen)]
 pub struct Source {
@@ -59,7 +61,7 @@ impl Module {
 
     fn kernel(&self, py: Python<'_>, name: &str) -> PyResult<Kernel> {
         let inner = call_on(py, self.inner.gpu(), || Ok(self.inner.kernel(name)?))?;
-        Ok(Kernel { inner, source: self.source.clone(), accepted: Mutex::default() })
+        Ok(Kernel { inner, source: self.source.clone(), accepted: Mutex::default(), layouts: OnceLock::new() })
     }
 
     /// A variable's memory, its size in bytes, and the name of its elements' dtype, which for a struct is `uint8`.
@@ -77,9 +79,18 @@ impl Module {
 #[pyclass(frozen)]
 pub struct Kernel {
     pub inner: GpuKernel,
-    pub source: Arc<gpu::Source>,
-    /// The dtypes that have been found to suit a parameter, with its index. Finding that for a struct parses the source.
+    source: Arc<gpu::Source>,
+    /// The dtypes that have been found to suit a parameter, with its index.
     pub accepted: Mutex<HashSet<(usize, Element)>>,
+    layouts: OnceLock<Vec<Option<TypeLayout>>>,
+}
+
+impl Kernel {
+    /// The members of what a parameter holds or points at. The first call parses the source.
+    pub fn layout(&self, index: usize) -> Option<&TypeLayout> {
+        let describe = || gpu::inspect::param_layouts(&self.source, self.inner.name()).unwrap_or_default();
+        self.layouts.get_or_init(describe).get(index)?.as_ref()
+    }
 }
 
 #[pymethods]

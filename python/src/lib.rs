@@ -13,6 +13,7 @@ mod errors;
 mod peers;
 mod session;
 mod stream;
+mod texture;
 
 use pyo3::prelude::*;
 
@@ -40,4 +41,6 @@ mod native {
     use super::session::Session;
     #[pymodule_export]
     use super::stream::{Event, Graph, Stream};
+    #[pymodule_export]
+    use super::texture::Texture;
 }

@@ -12,9 +12,10 @@ use super::kernel::Kernel;
 use super::{median_and_least, ms};
 use crate::bind::Bindings;
 use crate::cli::{self, Assignment, Choice, Run};
-use crate::npy::Array;
 use crate::save::Saves;
 use crate::value::{self, Element};
+use gpu::Gpu;
+use crate::value::texture::GivenTexture;
 
 /// Whatever backend is named, the checker stands in for it.
 pub fn check(out: &mut impl Write, mut options: Run) -> Result<()> {
@@ -36,11 +37,13 @@ pub fn run(out: &mut impl Write, options: &Run) -> Result<()> {
     let layouts = LazyCell::new(|| inspect::param_layouts(&source, &options.entry).unwrap_or_default());
     let describe = |index: usize| layouts.get(index).cloned().flatten();
     let bindings = Bindings::new(&gpu, kernel.name(), kernel.signature()?, &options.args, &describe)?;
+    let mut textures = Vec::new();
     for set in &options.set {
-        set_symbol(&source, &options.entry, &kernel, set).with_context(|| format!("--set {}", set.name))?;
+        let texture = set_symbol(&gpu, &source, &options.entry, &kernel, set);
+        textures.extend(texture.with_context(|| format!("--set {}", set.name))?);
     }
     for save in &options.save {
-        bindings.buffer(&save.name).with_context(|| format!("--save {}", save.name))?;
+        drop(bindings.reader(&save.name).with_context(|| format!("--save {}", save.name))?);
     }
 
     let launch = Launch::new(options.grid, options.block).shared(options.shared);
@@ -67,10 +70,7 @@ pub fn run(out: &mut impl Write, options: &Run) -> Result<()> {
     unsafe { libc::fflush(std::ptr::null_mut()) };
     let times: Vec<Duration> = times?;
 
-    saves.write(|index| {
-        let (buffer, layout) = bindings.buffer(&options.save[index].name)?;
-        Ok(Array { layout: layout.clone(), bytes: buffer.to_vec()? }.into_file())
-    })?;
+    saves.write(|index| Ok(bindings.reader(&options.save[index].name)?()?.into_file()))?;
 
     let (median, min) = median_and_least(times);
     let info = gpu.info();
@@ -121,10 +121,16 @@ fn plan_saves(source: &Source, options: &Run) -> Result<Saves> {
     Ok(saves)
 }
 
-fn set_symbol(source: &Source, entry: &str, kernel: &Kernel, Assignment { name, value }: &Assignment) -> Result<()> {
+/// Gives the texture that the variable now names, if any, which has to outlive the launch.
+fn set_symbol(gpu: &Gpu, source: &Source, entry: &str, kernel: &Kernel, Assignment { name, value }: &Assignment) -> Result<Option<GivenTexture>> {
     let (symbol, ty) = kernel.symbol(name)?;
+    if let Some(texture) = GivenTexture::parse(gpu, name, value)? {
+        symbol.write(&texture.handle()?.to_le_bytes())?;
+        return Ok(Some(texture));
+    }
     let layout = LazyCell::new(|| inspect::variable_layout(source, entry, name).ok());
     let ty = ty.context("the variable's type is not known")?;
     let element = Element { ty, describe: &|| layout.clone() };
-    Ok(symbol.write(&value::object(name, value, &element, symbol.len())?)?)
+    symbol.write(&value::object(name, value, &element, symbol.len())?)?;
+    Ok(None)
 }

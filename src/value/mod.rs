@@ -2,6 +2,7 @@
 
 mod dtype;
 mod inline;
+pub mod texture;
 
 use std::ffi::OsStr;
 use std::io::{self, Write};

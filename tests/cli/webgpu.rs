@@ -21,7 +21,7 @@ fn doubles_need_a_feature_or_the_callers_consent() {
     sandbox.write("wide.cu", "\n__global__ void third(double* x) { *x /= 3; }");
     let emit = "emit wide.cu third --to wgsl --validate";
     assert!(sandbox.gpu(emit).prints("f64").stderr.contains("needs optional features"));
-    outcome(sandbox.command(emit).env("GPU_WGSL_BASELINE", "1")).fails(1, "wide.cu:2");
+    outcome(sandbox.command(emit).env("GPU_WGSL_BASELINE", "1")).prints("soft_div");
     outcome(sandbox.command(emit).env("GPU_WGSL_BASELINE", "yes")).fails(1, "must be 0 or 1");
     assert!(!sandbox.gpu(&format!("{emit} --doubles-as-floats")).succeeds().stdout.contains("wgpu_f64"));
 }

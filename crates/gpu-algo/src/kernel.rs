@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{LazyLock, PoisonError, RwLock};
 
-use gpu_core::{Error, GpuBuffer, GpuKernel, KernelArg, Launch, Manifest, Result, ScalarType, Source, Stream, args};
+use gpu_core::{GpuBuffer, GpuKernel, KernelArg, Launch, Manifest, Result, ScalarType, Source, Stream, args};
 
 use crate::family::Family;
 use crate::tuning::{Target, Tuning};
@@ -137,11 +137,6 @@ impl Kernel {
     pub(crate) fn load(&self, stream: &Stream, blocks: usize) -> Result<(GpuKernel, Launch)> {
         let gpu = stream.gpu();
         let tuning = tuning(stream);
-        if self.unit.types.contains(&ScalarType::F64) && !gpu.info().capabilities.doubles {
-            return Err(Error::InvalidInput(
-                "this WebGPU device has no doubles, so it cannot calculate with f64".to_owned(),
-            ));
-        }
         // SAFETY: the source is our own, but for an expression, whose maker has vouched for it.
         let kernel = unsafe { compile(gpu, self.unit.source(tuning), &self.entry()) }?;
         Ok((kernel, Launch::new(u32::try_from(blocks).unwrap_or(u32::MAX), self.threads(tuning))))

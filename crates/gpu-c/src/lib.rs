@@ -10,9 +10,11 @@ mod code;
 mod device;
 mod memory;
 mod session;
+mod texture;
 
 pub use self::boundary::{Status, gpu_last_error};
 pub use self::code::*;
 pub use self::device::*;
 pub use self::memory::*;
 pub use self::session::*;
+pub use self::texture::*;

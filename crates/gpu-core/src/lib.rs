@@ -28,8 +28,9 @@ pub mod internal;
 
 pub use api::{
     Arithmetic, Comparison, Event, Gpu, GpuBuffer, GpuKernel, GpuModule, Graph, GraphBuilder, HostBuffer, Loan, Reads,
-    Rejected, Scalar, Stream, Transfer, Writes,
+    Rejected, Scalar, Stream, Surface, Texture, Transfer, Writes,
 };
+pub use backend::{Addressing, TextureLayout, TextureOptions};
 pub use cache::Cache;
 pub use code::{Bundle, Origin};
 pub use gpu_source::{

@@ -31,7 +31,7 @@ extern "C" int __gpu_vsnprintf(char*, unsigned long, const char*, __builtin_va_l
     __asm__("vsnprintf");
 #endif
 // Calling this is a compile error, but only in code that the kernel really uses.
-__attribute__((error("a grid-wide sync runs only on the cuda backend"))) void __gpu_refuse_grid_sync();
+__attribute__((error("a grid-wide sync needs the vector route, which this kernel does not take"))) void __gpu_grid_sync();
 __gpu_always_inline void* operator new(decltype(sizeof 0), void* place) noexcept { return place; }
 __gpu_always_inline void* operator new[](decltype(sizeof 0), void* place) noexcept { return place; }
 

@@ -76,8 +76,8 @@ pub struct Target {
 pub enum Doubles {
     /// It has them.
     Native,
-    /// It computes `F64` values as floats, and a kernel that declares a `double` is refused.
-    Refused,
+    /// It computes them exactly, on integers.
+    Software,
     /// It computes `F64` values as floats, at the caller's wish.
     AsFloat,
 }
@@ -109,7 +109,8 @@ impl Dialect {
             macros.push(("__GPU_THREADS_RUN_FREE__", target.threads_run_free.into()));
             macros.push(("__GPU_FUSES__", target.fused_fma.into()));
             macros.push(("__GPU_FAST_MATH__", source.uses_fast_math().into()));
-            macros.push(("__GPU_HAS_DOUBLE__", (target.doubles == Doubles::Native).into()));
+            macros.push(("__GPU_HAS_DOUBLE__", (target.doubles != Doubles::AsFloat).into()));
+            macros.push(("__GPU_SOFT_DOUBLE__", (target.doubles == Doubles::Software).into()));
         }
         let mut lines: String = macros.iter().map(|(name, value)| format!("#define {name} {value}\n")).collect();
         if let Self::Nvrtc { features, version, .. } = self {

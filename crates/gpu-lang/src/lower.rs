@@ -62,7 +62,11 @@ fn lower_slice<'a>(unit: &Unit<'a>, slice: &Slice<'_, 'a>, target: Target) -> Re
     module.files = files.0.iter().map(source_file).collect();
 
     let mut interface = slice.interface("");
-    for (index, (entry, kernel)) in interface.entries.iter_mut().zip(&module.kernels).enumerate() {
+    for (index, entry) in interface.entries.iter_mut().enumerate() {
+        if let Some(phases) = crate::passes::phases::split(&mut module, index)? {
+            entry.split_into(phases);
+        }
+        let kernel = &module.kernels[index];
         entry.symbol = index.to_string();
         entry.max_threads = kernel.max_threads;
         entry.type_codes = Some(kernel.params.iter().flat_map(|param| param.type_codes).collect());

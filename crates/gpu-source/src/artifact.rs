@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{DeclaredParam, Signature};
+use crate::signature::{POINTER_CODE, UNSIGNED_CODE};
 
 /// A compiled module that is not yet loaded.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -46,9 +47,54 @@ pub struct EntryInterface {
     pub type_codes: Option<Vec<u64>>,
     /// The largest block that its launch bounds allow, unless the code itself carries them.
     pub max_threads: Option<u32>,
+    /// Present if its threads wait for the whole grid.
+    pub grid_sync: Option<GridSync>,
+}
+
+/// How a kernel's threads wait for the whole grid.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum GridSync {
+    /// The device has to keep all its blocks running at once.
+    Resident,
+    /// It has been split at those barriers.
+    Phases(Phases),
+}
+
+/// A kernel that is launched once for each stretch between its grid-wide barriers.
+///
+/// It keeps its state in a buffer: a header, and then for each block its shared memory and a record for each thread.
+/// The header's first word starts as 0, and a thread that comes to a barrier raises it to the next phase's number.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Phases {
+    /// The size of a thread's record.
+    pub thread_bytes: u32,
+    /// What a block's static shared memory takes. The dynamic follows it.
+    pub block_bytes: u32,
+    /// The most barriers that a thread passes, unless one is in a loop.
+    pub barriers: Option<u32>,
+}
+
+impl Phases {
+    /// The size of the buffer's header.
+    pub const HEADER_BYTES: u32 = 16;
+
+    /// The name, type and type codes of the parameters that follow the kernel's own: the buffer, the phase's number
+    /// from 0, and the bytes of dynamic shared memory.
+    pub const PARAMS: [(&str, &str, [u64; 2]); 3] = [
+        ("phase_state", "void*", [POINTER_CODE, 0]),
+        ("phase", "unsigned", [UNSIGNED_CODE, 0]),
+        ("phase_shared_bytes", "unsigned", [UNSIGNED_CODE, 0]),
+    ];
 }
 
 impl EntryInterface {
+    /// Says that the kernel runs in phases, and adds the parameters for that.
+    pub fn split_into(&mut self, phases: Phases) {
+        self.grid_sync = Some(GridSync::Phases(phases));
+        let declare = |(name, ty, _): (&str, &str, _)| DeclaredParam { name: name.into(), ty: ty.into(), is_dependent: false };
+        self.params.extend(Phases::PARAMS.map(declare));
+    }
+
     /// Its signature, by the type codes that it holds.
     pub fn signature(&self) -> Signature {
         self.signature_with(self.type_codes.as_deref().unwrap_or_default())

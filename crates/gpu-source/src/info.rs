@@ -82,7 +82,7 @@ pub struct DeviceInfo {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Capabilities {
-    /// Whether kernels can calculate with `double`.
+    /// Whether the hardware calculates with `double`. If not, kernels do so in software, and far more slowly.
     pub doubles: bool,
     /// Whether the hardware has warps of 32 threads. Elsewhere shuffles and votes are emulated.
     pub native_warps: bool,

@@ -152,6 +152,14 @@ impl Signature {
         Self { params: params.collect() }
     }
 
+    /// Its first `count` parameters alone.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn truncated(mut self, count: usize) -> Self {
+        self.params.truncate(count);
+        self
+    }
+
     /// The parameters.
     pub fn params(&self) -> &[Param] {
         &self.params
@@ -164,6 +172,10 @@ impl fmt::Display for Signature {
         f.write_str(&params.join(", "))
     }
 }
+
+/// The words of `reflect.h` for a pointer and for `unsigned`.
+pub(crate) const POINTER_CODE: u64 = 8 << 24 | 8 << 8 | 6;
+pub(crate) const UNSIGNED_CODE: u64 = 4 << 24 | 4 << 8 | 3;
 
 /// Decodes the word that `reflect.h` in gpu-lang computes for a type.
 pub fn decode_type(code: u64) -> Type {

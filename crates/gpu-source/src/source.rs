@@ -129,7 +129,7 @@ impl Source {
     }
 
     /// Lets a WebGPU device that has no `double` compute with `float` in its place. Such a device
-    /// otherwise refuses a kernel that declares one. Doubles in memory keep their eight bytes.
+    /// otherwise computes doubles in software, which is exact and slow. Doubles in memory keep their eight bytes.
     #[must_use]
     pub fn doubles_as_floats(mut self, enabled: bool) -> Self {
         self.doubles_as_floats = enabled;

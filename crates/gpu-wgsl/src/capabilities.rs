@@ -94,13 +94,13 @@ impl Capabilities {
         workgroup_bytes: 48 << 10,
     };
 
-    /// What to compile a [`Program`](crate::Program) for. Where there are no doubles, a kernel that
-    /// declares one is refused unless `doubles_as_floats`.
+    /// What to compile a [`Program`](crate::Program) for. Where there are no doubles, they are
+    /// computed in software unless `doubles_as_floats`.
     pub fn target(&self, doubles_as_floats: bool) -> Target {
         let doubles = match (self.f64 && self.i64, doubles_as_floats) {
             (true, _) => Doubles::Native,
             (false, true) => Doubles::AsFloat,
-            (false, false) => Doubles::Refused,
+            (false, false) => Doubles::Software,
         };
         let fuses_doubles = doubles != Doubles::Native || self.floats.exact_double_fma;
         let fused_fma = self.floats.fused_fma && fuses_doubles && !self.is_software;

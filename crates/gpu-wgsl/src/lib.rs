@@ -32,5 +32,5 @@ pub use floats::Floats;
 pub use program::Program;
 pub use report::Report;
 pub use shader::{Binding, Dispatch, ENTRY_POINT, MAX_WORKGROUPS, Shader, Word};
-pub use variant::{Origin, Pointer, Segment, Start, Summary, Variant, View};
+pub use variant::{Heap, Origin, Pointer, Segment, Start, Summary, Variant, View};
 pub use vulkan::order_warp_barriers;

@@ -16,6 +16,7 @@ use crate::specialised::Specialised;
 use crate::survey::{check, evaluated, summarise};
 use crate::write::{Structured, Written, write};
 use crate::{Capabilities, Report, Segment, Shader, Summary, Variant, lower, report, threads, unroll};
+use gpu_lang::analysis::Root;
 
 /// The optimised kernels of a source. They are named by their position among its entries.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -25,7 +26,7 @@ pub struct Program {
     segments: Segments,
     /// Every message that a kernel can fail with, sorted.
     failures: Vec<String>,
-    has_doubles: bool,
+    doubles_are_floats: bool,
     accuracy: Accuracy,
 }
 
@@ -61,14 +62,14 @@ impl Program {
             }
             kernel.function = functions.push(function);
         }
-        failures.extend([threads::DIVERGENT_BARRIERS.into(), report::NO_DYNAMIC_SHARED.into()]);
+        failures.extend([threads::DIVERGENT_BARRIERS.into(), report::NO_DYNAMIC_SHARED.into(), report::STRAY_POINTER.into()]);
         failures.sort_unstable();
         failures.dedup();
         module.kernels = kernels;
         module.functions = functions;
         let segments = Segments::new(&module)?;
-        let has_doubles = target.doubles == Doubles::Native;
-        Ok(Self { module, summaries, segments, failures, has_doubles, accuracy })
+        let doubles_are_floats = target.doubles == Doubles::AsFloat;
+        Ok(Self { module, summaries, segments, failures, doubles_are_floats, accuracy })
     }
 
     /// The program as an artifact's code.
@@ -92,8 +93,14 @@ impl Program {
     }
 
     /// What one of its buffers holds at the start: a multiple of 16 bytes, and perhaps none.
-    pub fn image(&self, segment: Segment) -> Vec<u8> {
-        self.segments.image(&self.module, segment)
+    /// `address_of` says where each is, for variables that start with a pointer.
+    pub fn image(&self, segment: Segment, address_of: impl Fn(Segment) -> u64) -> Vec<u8> {
+        self.segments.image(&self.module, segment, address_of)
+    }
+
+    /// The length of that image.
+    pub fn segment_bytes(&self, segment: Segment) -> usize {
+        self.segments.sizes[segment as usize] as usize
     }
 
     /// The buffer, offset and size of the variable with this symbol in the [`Interface`].
@@ -139,7 +146,6 @@ impl Program {
         let problem = match () {
             () if !(1..=1024).contains(&threads) => Some("a block has 1 to 1024 threads"),
             () if variant.views.len() != summary.pointers.len() => Some("it needs a view for each of its pointers"),
-            () if self.has_doubles && !(capabilities.f64 && capabilities.i64) => Some("it was compiled for doubles"),
             () => None,
         };
         if let Some(problem) = problem {
@@ -162,7 +168,10 @@ impl Program {
         }
         let workgroup_size = threads::lower(&mut module, kernel, &mut function, block, capabilities);
         let roots = PointsTo::new(&module, kernel, &function);
-        check(&module, &function, &roots)?;
+        if summary.heap.is_none() && roots.used().any(|(root, _)| root == Root::Unknown) {
+            let problem = "WebGPU loses track of a pointer that threads exchange here; exchange an index";
+            return Err(module.error(function.place, problem));
+        }
         let specialised = Specialised {
             name: &kernel.name,
             params: &kernel.params,
@@ -173,7 +182,7 @@ impl Program {
             variant,
             segments: &self.segments,
             failures: &self.failures,
-            has_doubles: self.has_doubles,
+            doubles: if self.doubles_are_floats { Doubles::AsFloat } else { capabilities.target(false).doubles },
             accuracy: self.accuracy,
         };
         Ok((specialised, workgroup_size))
@@ -189,6 +198,7 @@ impl Program {
 /// takes a driver many seconds to compile.
 fn optimiser_options(guards_floats: bool) -> Options {
     let mut options = Options::default();
+    options.flattens_recursion = true;
     if guards_floats {
         options.unroll_marked = options.unroll_small;
     }

@@ -14,7 +14,7 @@ const MAX_BYTES: u64 = 1 << 30;
 pub(crate) struct Segments {
     /// Where each global starts in its segment.
     pub offsets: List<GlobalId, u32>,
-    sizes: [u32; 2],
+    pub sizes: [u32; 2],
 }
 
 pub(crate) fn segment_of(global: &Global) -> Option<Segment> {
@@ -43,16 +43,18 @@ impl Segments {
         Ok(layout)
     }
 
-    /// Only a pointer to something immutable is the same in every launch. The others are left null,
-    /// and a kernel that would read one is refused.
-    pub fn image(&self, module: &Module, segment: Segment) -> Vec<u8> {
+    pub fn image(&self, module: &Module, segment: Segment, address_of: impl Fn(Segment) -> u64) -> Vec<u8> {
         let mut image = vec![0; self.sizes[segment as usize] as usize];
         for (id, global) in module.globals.iter().filter(|(_, global)| segment_of(global) == Some(segment)) {
             let bytes = &mut image[self.offsets[id] as usize..];
             bytes[..global.initial.len()].copy_from_slice(&global.initial);
-            for pointer in global.pointers.iter().filter(|to| module.globals[to.target].space == Space::Immutable) {
-                let start = u64::from(IMMUTABLE_TAG) << 32 | u64::from(ORIGIN + self.offsets[pointer.target]);
-                let address = start.wrapping_add_signed(pointer.offset);
+            for pointer in &global.pointers {
+                let target = &module.globals[pointer.target];
+                let start = match segment_of(target) {
+                    Some(home) if target.space != Space::Immutable => address_of(home),
+                    _ => u64::from(IMMUTABLE_TAG) << 32 | u64::from(ORIGIN),
+                };
+                let address = (start + u64::from(self.offsets[pointer.target])).wrapping_add_signed(pointer.offset);
                 bytes[pointer.at as usize..][..8].copy_from_slice(&address.to_le_bytes());
             }
         }

@@ -1,5 +1,7 @@
 //! A translated kernel, and how to launch it.
 
+use crate::variant::Segment;
+
 /// The most workgroups along an axis of a dispatch.
 pub const MAX_WORKGROUPS: u32 = 65_535;
 
@@ -39,6 +41,8 @@ pub enum Binding {
     /// Writable storage of any size from 64 bytes for [`Program::read_report`](crate::Program::read_report).
     /// It starts zeroed, and any launches of one program's kernels may add to it.
     Report,
+    /// Storage that says where each buffer is in a kernel's [heap](crate::Summary::heap). It is only read.
+    Directory,
     /// Writable storage of at least `bytes` that stands in for shared memory. It may hold anything.
     Scratch { bytes: u32 },
 }
@@ -51,6 +55,8 @@ pub enum Word {
     Argument { param: u32, offset: u32, bytes: u32 },
     /// The byte offset in its window of the view with this index, shifted right.
     ViewOffset { view: u32, shift: u32 },
+    /// The high word of the address of one of the module's buffers.
+    SegmentTag(Segment),
     /// The grid's extent along an axis.
     GridDim(u8),
     /// [`Dispatch::first`] along an axis.
@@ -98,14 +104,15 @@ impl Shader {
         })
     }
 
-    /// Appends the parameter block of a dispatch to `block`. `cell` gives a parameter's bytes, and
-    /// `view_offset` the offset in its window of the view with an index.
+    /// Appends the parameter block of a dispatch to `block`. `cell` gives a parameter's bytes,
+    /// `view_offset` the offset in its window of the view with an index, and `address_of` a segment's address.
     pub fn write_parameters<'a>(
         &self,
         grid: [u32; 3],
         dispatch: &Dispatch,
         cell: impl Fn(usize) -> &'a [u8],
         view_offset: impl Fn(usize) -> u32,
+        address_of: impl Fn(Segment) -> u64,
         block: &mut Vec<u8>,
     ) {
         for word in &self.parameters {
@@ -116,6 +123,7 @@ impl Shader {
                     u32::from_le_bytes(word)
                 }
                 Word::ViewOffset { view, shift } => view_offset(view as usize) >> shift,
+                Word::SegmentTag(segment) => (address_of(segment) >> 32) as u32,
                 Word::GridDim(axis) => grid[usize::from(axis)],
                 Word::FirstBlock(axis) => dispatch.first[usize::from(axis)],
                 Word::DispatchWidth => dispatch.size[0],

@@ -5,6 +5,7 @@ use crate::segments::Segments;
 use crate::{Summary, Variant};
 use gpu_lang::analysis::PointsTo;
 use gpu_lang::ir::{self, Function, KernelParam};
+use gpu_lang::Doubles;
 
 /// A kernel for one variant, as one invocation runs it.
 pub(crate) struct Specialised<'a> {
@@ -18,6 +19,6 @@ pub(crate) struct Specialised<'a> {
     pub variant: &'a Variant,
     pub segments: &'a Segments,
     pub failures: &'a [String],
-    pub has_doubles: bool,
+    pub doubles: Doubles,
     pub accuracy: Accuracy,
 }

@@ -9,6 +9,8 @@ use gpu_lang::printf::string_arguments;
 
 use crate::segments::segment_of;
 use crate::{Origin, Pointer, Summary};
+use gpu_lang::ir::{Binary, Unary};
+use crate::variant::Heap;
 
 /// The values that `function` computes, in order.
 pub(crate) fn evaluated(function: &Function) -> Vec<Value> {
@@ -71,53 +73,65 @@ pub(crate) fn summarise(module: &Module, kernel: &Kernel, function: &Function, r
         }
     }
     summary.pointers = pointers.into_values().collect();
+    summary.heap = heap(module, function, roots);
+    summary.fails |= summary.heap.is_some();
     summary
+}
+
+/// What the kernel does that needs true addresses, if anything.
+fn heap(module: &Module, function: &Function, roots: &PointsTo) -> Option<Heap> {
+    let in_buffer = |root: &Root| origin(module, *root).is_some();
+    let is_device_memory = |root: &Root| *root == Root::Unknown || in_buffer(root);
+    let is_address = |root: &Root| in_buffer(root) && !is_immutable(module, *root);
+    let holds_address = |root: Root| {
+        let Root::Object(Object::Global(id)) = root else { return false };
+        module.globals[id].pointers.iter().any(|to| module.globals[to.target].space != Space::Immutable)
+    };
+    let mixes = |from: Value, to: Value| roots.roots(from).contains(&Root::Unknown) && roots.roots(to).iter().any(in_buffer);
+
+    let mut stores = false;
+    let mut compares = false;
+    for value in evaluated(function) {
+        match *function.op(value) {
+            Op::Store { address, value, .. } | Op::Atomic { address, value, .. } | Op::CompareExchange { address, value, .. } => {
+                stores |= roots.roots(address).iter().any(is_device_memory)
+                    && roots.roots(value).iter().any(is_address)
+                    && may_be_whole_address(function, value);
+            }
+            Op::Compare(_, left, right) if function.type_of(left) == Type::Ptr => {
+                compares |= mixes(left, right) || mixes(right, left);
+            }
+            // The distance from a stored pointer to a given one.
+            Op::Binary(Binary::Sub, left, right) => compares |= mixes(left, right) || mixes(right, left),
+            _ => {}
+        }
+    }
+    let follows = roots.used().any(|(root, _)| root == Root::Unknown || holds_address(root));
+    let written = roots.used().any(|(root, usage)| usage.written && is_device_memory(&root));
+    (follows || stores || compares).then_some(Heap { follows, stores, written })
+}
+
+/// Whether a value that was made from a pointer may still be one. The distance between two is not.
+fn may_be_whole_address(function: &Function, value: Value) -> bool {
+    match *function.op(value) {
+        Op::Binary(Binary::Div | Binary::UnsignedDiv | Binary::ShiftRight, ..) => false,
+        Op::Binary(Binary::Sub, _, right) => !matches!(function.op(right), Op::Unary(Unary::Bitcast, _)),
+        _ => function.type_of(value).size() == 8,
+    }
 }
 
 /// Refuses what no variant of the kernel could do.
 pub(crate) fn check(module: &Module, function: &Function, roots: &PointsTo) -> Result<()> {
     for value in evaluated(function) {
-        if let Some(problem) = problem(module, function, roots, function.op(value)) {
+        if let Some(problem) = problem(module, roots, function.op(value)) {
             return Err(module.error(function.values[value].place, problem));
         }
     }
     Ok(())
 }
 
-fn problem(module: &Module, function: &Function, roots: &PointsTo, op: &Op) -> Option<&'static str> {
-    let targets = op.address().map_or(&[][..], |address| roots.roots(address));
-    let holds_address = |root: &Root| {
-        let Root::Object(Object::Global(id)) = *root else { return false };
-        module.globals[id].pointers.iter().any(|to| module.globals[to.target].space != Space::Immutable)
-    };
-    if targets.contains(&Root::Unknown) {
-        return Some(
-            "WebGPU has no addresses, so it cannot follow a pointer that was read from device memory or made of a \
-             number; pass the buffer as an argument and store indices",
-        );
-    }
-    if targets.iter().any(holds_address) {
-        return Some("WebGPU has no addresses, so a variable cannot start with a pointer to another; store indices");
-    }
-    let in_buffer = |root: &Root| origin(module, *root).is_some();
+fn problem(module: &Module, roots: &PointsTo, op: &Op) -> Option<&'static str> {
     match op {
-        Op::Store { value, .. } if function.type_of(*value) == Type::Ptr && targets.iter().any(in_buffer) => {
-            let is_address = |root: &Root| !matches!(root, Root::Null | Root::Unknown);
-            let problem = "WebGPU has no addresses, so a pointer cannot be stored in device memory; store an index";
-            roots.roots(*value).iter().any(is_address).then_some(problem)
-        }
-        Op::Compare(_, left, right) if function.type_of(*left) == Type::Ptr => {
-            let mixes = |from: &Value, to: &Value| {
-                roots.roots(*from).contains(&Root::Unknown) && roots.roots(*to).iter().any(in_buffer)
-            };
-            let problem = "WebGPU has no addresses, so a pointer that was read from device memory or made of a number \
-                           cannot be compared with one into a buffer";
-            (mixes(left, right) || mixes(right, left)).then_some(problem)
-        }
-        Op::Fence => {
-            let exchanges = roots.used().any(|(root, usage)| in_buffer(&root) && usage.read && usage.written);
-            exchanges.then_some("WebGPU has no memory fence between blocks; finish the work in a second kernel")
-        }
         Op::Clock => Some("a WebGPU shader has no clock"),
         Op::Print(arguments) => {
             let is_literal = |value: &Value| {

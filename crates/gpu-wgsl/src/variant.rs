@@ -10,6 +10,8 @@ use crate::Capabilities;
 pub struct Summary {
     /// The pointers into device memory that it uses. Those that it ignores are left out.
     pub pointers: Vec<Pointer>,
+    /// Present if it stores addresses or follows stored ones. Its pointers then have no views.
+    pub heap: Option<Heap>,
     /// Whether it can print.
     pub prints: bool,
     /// Whether it can fail, as an assertion does.
@@ -33,8 +35,20 @@ impl Summary {
         let exchanges = if self.cooperates { EXCHANGE_BYTES } else { 0 };
         let may_spill = shared + exchanges > capabilities.workgroup_bytes.into();
         let reports = self.prints || self.fails || (self.dynamic_shared && dynamic_shared == 0);
-        capabilities.storage_buffers.saturating_sub(u32::from(reports) + u32::from(may_spill))
+        capabilities.storage_buffers.saturating_sub(u32::from(reports) + u32::from(may_spill) + u32::from(self.heap.is_some()))
     }
+}
+
+/// What a kernel does with addresses.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Heap {
+    /// Whether it may follow an address to a buffer that it was not given.
+    pub follows: bool,
+    /// Whether it may store the address of a buffer that it was given.
+    pub stores: bool,
+    /// Whether it may write to any buffer.
+    pub written: bool,
 }
 
 /// A pointer that a launch gives a kernel.
@@ -79,6 +93,8 @@ pub struct Variant {
     pub wide_grid: bool,
     /// One for each of [`Summary::pointers`]; `None` for a null pointer.
     pub views: Vec<Option<View>>,
+    /// The windows of a [`Summary::heap`], which are numbered from 0.
+    pub heap_windows: u32,
 }
 
 impl Variant {
@@ -86,8 +102,8 @@ impl Variant {
     pub fn plain(summary: &Summary, capabilities: &Capabilities, block: [u32; 3], dynamic_shared: u32) -> Self {
         let last = summary.view_bindings(capabilities, dynamic_shared).saturating_sub(1);
         let view = |index: u32| View::new(index.min(last), if index > last { 256 } else { 0 });
-        let views = (0..summary.pointers.len() as u32).map(|index| Some(view(index))).collect();
-        Self { block, dynamic_shared, wide_grid: false, views }
+        let views = (0..summary.pointers.len() as u32).map(|index| summary.heap.is_none().then(|| view(index))).collect();
+        Self { block, dynamic_shared, wide_grid: false, views, heap_windows: summary.heap.is_some().into() }
     }
 }
 

@@ -148,9 +148,6 @@ fn open<T: Float>(backend: Backend) -> gpu::Result<(Gpu, Gpu)> {
     let gpu = gpu_suite::open(backend)?;
     let judge = gpu_suite::open(Backend::Cpu)?;
     if T::COLUMN == 1 {
-        if backend == Backend::Wgsl && !gpu.info().capabilities.doubles {
-            return Err(gpu::Error::Unavailable { backend, reason: "the adapter has no doubles".into() });
-        }
         let digits = judge.zeros::<i32>(1)?;
         // SAFETY: the kernel writes one integer.
         unsafe { compile(&judge, REFERENCE, "reference_digits")?.launch(Launch::new(1, 1), args![&digits])? };

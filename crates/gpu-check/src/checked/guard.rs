@@ -65,6 +65,7 @@ impl Guarded {
         let mut options = Options::default();
         // The backend unrolls to its own taste, once it knows the block.
         options.unroll_small = 0;
+        options.flattens_recursion = true;
         let mut function = optimise(&module, 0, None, &options)?;
         let kernel = &module.kernels[0];
         let pointers = PointsTo::new(&module, kernel, &function);
@@ -117,7 +118,9 @@ fn find_unsafe(
     }
     function.values.iter().find_map(|(_, instruction)| {
         let what = match instruction.op {
-            Op::Print(_) => "call printf",
+            Op::Print(ref operands) if super::print::call(module, function, operands).is_none() => {
+"call printf unless its format and strings are literals, and each conversion has an argument of its type"
+}
             Op::TileBarrier(_) => "wait at a barrier for a tile of several warps",
             ref op if pointers.roots(op.address()?).contains(&Root::Unknown) => {
                 "follow a pointer that is read from device memory or made of a number"

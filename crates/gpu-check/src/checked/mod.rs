@@ -4,6 +4,7 @@
 //! turns the IR into CUDA C++ that tests the rest. That text holds nothing of the user's, and takes the usual routes.
 
 mod guard;
+mod print;
 mod write;
 
 use std::fmt;
@@ -85,19 +86,23 @@ impl CompileChecked for Gpu {
         let doubles = match (info.capabilities.doubles, source.allows_doubles_as_floats()) {
             (true, _) => Doubles::Native,
             (false, true) => Doubles::AsFloat,
-            (false, false) => Doubles::Refused,
+            (false, false) => Doubles::Software,
         };
         let threads_run_free = info.capabilities.independent_threads;
         let target = Target { is_gpu: is_webgpu, fused_fma: !is_webgpu, doubles, threads_run_free };
         let (module, interface) =
             gpu_lang::lower(&mut Includes::confined(&source), std::slice::from_ref(&name), target)?;
         let entry = &interface.entries[0];
+        if entry.grid_sync.is_some() {
+            let place = module.functions[module.kernels[0].function].place;
+            return Err(module.error(place, "a checked kernel cannot wait for the whole grid"));
+        }
         let signature = entry.signature();
         let options = Source::new("")
             .named(write::FILE)
             .header("checked.cuh", include_str!("checked.cuh"))
             .fast_math(source.uses_fast_math())
-            .doubles_as_floats(true)
+            .doubles_as_floats(source.allows_doubles_as_floats())
             .exact_subnormals(source.wants_exact_subnormals());
 
         let guarded = Guarded::new(module, &signature)?;

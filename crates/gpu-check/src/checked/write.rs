@@ -7,6 +7,7 @@ use gpu_lang::ir::{Function, Id, Object, Op, Position, Space, Statement, Type, U
 use rustc_hash::FxHashMap;
 
 use super::guard::Guarded;
+use gpu_lang::ir::Module;
 
 pub(super) const FILE: &str = "checked.cu";
 pub(super) const ENTRY: &str = "checked";
@@ -49,7 +50,7 @@ pub(super) fn kernel(guarded: &Guarded, signature: &Signature, tests: &[bool]) -
     }
     let tested = sites.iter().zip(tests).enumerate().filter(|(_, (_, is_tested))| **is_tested);
     let tested = tested.map(|(index, (site, _))| (site.value, (site.condition, sites.len() - index))).collect();
-    let mut writer = Writer { function, tested, out };
+    let mut writer = Writer { module, function, tested, out };
     // The high word of the size of dynamic shared memory.
     let _ = writeln!(writer.out, "const u32 zero = a{}.units[1];\nu32 fault = 0;\n{{", signature.params().len());
     writer.block(&function.body);
@@ -74,6 +75,7 @@ fn name(ty: Type) -> &'static str {
 }
 
 struct Writer<'a> {
+    module: &'a Module,
     function: &'a Function,
     /// For each tested value, its condition and the flag that it raises.
     tested: FxHashMap<Value, (Value, usize)>,
@@ -273,6 +275,7 @@ impl Writer<'_> {
             Op::Ballot { .. } => call("Ballot"),
             Op::Match { .. } => call("Match"),
             Op::ActiveMask => call("__activemask"),
+            Op::Print(ref operands) => super::print::call(self.module, self.function, operands).unwrap_or_default(),
             Op::Clock => call("clock64"),
             // Its site raises the flag, and an exit follows.
             Op::Fail(_) => "(void)0".to_owned(),
@@ -282,7 +285,7 @@ impl Writer<'_> {
             | Op::Refuse(_)
             | Op::OutsideBuffers(_)
             | Op::UniformLoad(_)
-            | Op::Print(_)
+            | Op::GridBarrier
             | Op::TileBarrier(_) => {
                 unreachable!("a guarded kernel has no {op:?}")
             }

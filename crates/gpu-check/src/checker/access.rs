@@ -129,7 +129,7 @@ impl Machine<'_> {
                 if let Some(bytes) = bytes {
                     write(bytes, word.bits);
                 }
-                if word.unset << (64 - 8 * spot.bytes) != 0 {
+                if word.unset << (64 - 8 * spot.bytes) != 0 && Some(space) != self.phase_state {
                     self.report_unset(rank, word, "is stored in device memory");
                 }
             }

@@ -5,7 +5,7 @@ use gpu_lang::ir::Type;
 use rustc_hash::FxHashMap;
 
 use super::copies::Copies;
-use super::heap::{SHARED, Spaces, offset_of};
+use super::heap::{SHARED, Spaces, offset_of, space_of};
 use super::order::{Order, WARP};
 use super::program::{Object, ObjectId, Pc, Program, reserve};
 use super::races::History;
@@ -56,6 +56,8 @@ pub(super) struct Machine<'a> {
     pub(super) objects: Vec<Object>,
     pub(super) spaces: &'a mut Spaces,
     pub(super) arguments: Scratch,
+    /// The space in which a kernel that runs in phases saves all that it holds, set or not.
+    pub(super) phase_state: Option<u32>,
     pub(super) shared: Scratch,
     pub(super) histories: FxHashMap<u32, History>,
     pub(super) order: Order,
@@ -125,6 +127,7 @@ impl<'a> Machine<'a> {
             objects,
             spaces,
             arguments: image,
+            phase_state: program.kernel().phase_state.map(|param| space_of(read(arguments[param as usize].0))),
             shared: Scratch::new(shared_bytes),
             histories: FxHashMap::default(),
             order: Order::new(threads.len()),

@@ -62,7 +62,9 @@ impl<T: Pod> GpuBuffer<T> {
     pub fn address(&self) -> Result<u64> {
         self.span.allocation.check_live()?;
         self.span.allocation.expose();
-        Ok(self.extent().address)
+        let address = self.extent().address;
+        self.span.allocation.engine.timeline.device.expose(address);
+        Ok(address)
     }
 
     #[inline]

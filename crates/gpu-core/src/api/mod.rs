@@ -9,6 +9,7 @@ mod kernel;
 mod module;
 mod scalar;
 mod stream;
+mod texture;
 
 pub use self::buffer::{GpuBuffer, Reads, Writes};
 pub use self::event::Event;
@@ -19,3 +20,4 @@ pub use self::kernel::GpuKernel;
 pub use self::module::GpuModule;
 pub use self::scalar::{Arithmetic, Comparison, Scalar};
 pub use self::stream::{Loan, Stream};
+pub use self::texture::{Surface, Texture};

@@ -59,6 +59,11 @@ pub trait Function: Any + Send + Sync {
     /// Its parameters and limits. Called once.
     fn traits(&self) -> FunctionTraits;
 
+    /// Whether a device's [`Replay`](super::Replay) may hold it. If not, a graph with it runs step by step.
+    fn can_be_replayed(&self) -> bool {
+        true
+    }
+
     /// Queues a launch. A backend that runs it at once returns a fault as a non-sticky
     /// [`Error::Fault`](crate::Error::Fault), and the runtime keeps that for the next wait.
     ///

@@ -8,6 +8,7 @@ use gpu_source::{Artifact, DeviceInfo, MemoryInfo, Result};
 
 use super::{BinaryLoader, Compiler, Extent, Faults, Module, Operation, Queue, Queues, SealedLoader, Step, Timer};
 use crate::cache::Cache;
+use super::Textures;
 
 /// An open device and its queues.
 ///
@@ -51,6 +52,11 @@ pub trait Device: Any + Send + Sync {
         None
     }
 
+    /// Present if its hardware reads textures.
+    fn textures(&self) -> Option<&dyn Textures> {
+        None
+    }
+
     /// Present if it can run sealed code.
     fn sealed_loader(&self) -> Option<&dyn SealedLoader> {
         None
@@ -66,6 +72,9 @@ pub trait Device: Any + Send + Sync {
     unsafe fn map_foreign(&self, _foreign: Extent) -> Result<Option<Box<dyn Memory>>> {
         Ok(None)
     }
+
+    /// Says that kernels may now find `address` in memory, and follow it to its buffer.
+    fn expose(&self, _address: u64) {}
 
     /// Whether a kernel has written just outside a buffer since this was last asked. Only a device that
     /// [runs at once](DeviceTraits::runs_at_once) is asked.
@@ -195,6 +204,9 @@ pub trait Memory: Send + Sync {
     /// - The address may change, and stays aligned to 256.
     /// - The first call keeps memory that was zero so. After a later one, the buffer may hold anything.
     fn reuse(&mut self, _bytes: usize) {}
+
+    /// Says that its buffer is gone, so that no work that is queued from now on uses it.
+    fn shelve(&self) {}
 }
 
 /// Host memory, freed on drop.

@@ -16,11 +16,12 @@ mod faults;
 mod prebuilt;
 mod queues;
 mod sealed;
+mod textures;
 mod timer;
 mod work;
 
 pub use gpu_source::{
-    Artifact, DefaultFloatMode, Digest, EntryInterface, Includes, Interface, SourceFile, VariableInterface,
+    Artifact, DefaultFloatMode, Digest, EntryInterface, GridSync, Includes, Interface, SourceFile, VariableInterface,
     canonical_name,
 };
 #[cfg(not(target_family = "wasm"))]
@@ -34,6 +35,7 @@ pub use self::queues::{MAX_QUEUES, Mark, Queue, Queues};
 #[cfg(target_family = "wasm")]
 pub(crate) use self::sealed::SEALED;
 pub use self::sealed::{SealedCode, SealedImage, SealedModule, SealedRecord};
+pub use self::textures::{Addressing, NativeTexture, Texels, TextureFormat, TextureLayout, TextureOptions, Textures};
 pub use self::timer::{Timer, WallTimer};
 pub(crate) use self::work::Access;
 pub use self::work::{Action, Call, Extent, Operation, Operator, Step, scope};

@@ -34,8 +34,8 @@ impl SealedModule {
 pub struct SealedImage {
     /// Such as `x86-64-v3`, `sm_90` or `compute_75`.
     pub target: &'static str,
-    /// An [`Interface`](gpu_source::Interface) as JSON.
-    pub interface: &'static str,
+    /// Its [`Interface`](super::Interface), in postcard's encoding.
+    pub interface: &'static [u8],
     /// The code.
     pub code: SealedCode,
 }

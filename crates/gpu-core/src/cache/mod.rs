@@ -89,16 +89,16 @@ impl Cache {
     /// The artifact under `key`, if every file that it was compiled from is unchanged.
     pub(crate) fn load_artifact(&self, key: Digest, source: &Source) -> Option<(Artifact, Vec<Dependency>)> {
         let mut bytes = load_cached(self, key)?;
-        let header_end = bytes.iter().position(|&byte| byte == b'\n')?;
-        let Header { interface, dependencies } = serde_json::from_slice(&bytes[..header_end]).ok()?;
+        let (Header { interface, dependencies }, code) = postcard::take_from_bytes(&bytes).ok()?;
+        let header_end = bytes.len() - code.len();
         let is_current = dependencies.iter().all(|dependency| dependency.is_current(source));
-        is_current.then(|| (Artifact { interface, code: bytes.split_off(header_end + 1) }, dependencies))
+        is_current.then(|| (Artifact { interface, code: bytes.split_off(header_end) }, dependencies))
     }
 
     pub(crate) fn store_artifact(&self, key: Digest, artifact: &Artifact, dependencies: &[Dependency]) {
         let header = Header { interface: artifact.interface.clone(), dependencies: dependencies.to_vec() };
-        if let Ok(header) = serde_json::to_vec(&header) {
-            store_cached(self, key, &[&header[..], b"\n", &artifact.code].concat());
+        if let Ok(header) = postcard::to_stdvec(&header) {
+            store_cached(self, key, &[&header[..], &artifact.code].concat());
         }
     }
 }

@@ -126,7 +126,7 @@ impl Sealed {
     pub(crate) fn load(&self, device: &dyn Device, info: &DeviceInfo) -> Result<(Box<dyn Module>, Interface)> {
         let best = device.sealed_loader().and_then(|loader| {
             let image = self.best_image(loader)?;
-            Some((loader, image.code, serde_json::from_str(image.interface).ok()?))
+            Some((loader, image.code, postcard::from_bytes(image.interface).ok()?))
         });
         let (loader, code, interface) = best.ok_or_else(|| {
             let targets: Vec<_> = self.module.images.iter().map(|image| image.target).collect();
@@ -155,7 +155,7 @@ impl Bundle {
         static LINKED: OnceLock<Bundle> = OnceLock::new();
         LINKED.get_or_init(|| {
             let parse = |module: &'static SealedModule| {
-                Some(Sealed { module, record: serde_json::from_str(module.record).ok()? })
+                Some(Sealed { module, record: serde_json::from_slice(module.record.as_bytes()).ok()? })
             };
             let mut modules: Vec<_> = SEALED.iter().copied().flatten().filter_map(parse).collect();
             // Link order must not decide which module answers; the smallest that covers a request does.

@@ -12,6 +12,8 @@ use crate::backend::{Function, FunctionTraits, Module, Placement};
 use crate::memory::{Counted, Engine, Lender};
 use crate::order::Uses;
 use crate::support::lock;
+use gpu_source::GridSync;
+use super::phases::PhasedFunction;
 
 /// Where a module's code came from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -83,6 +85,10 @@ impl Loaded {
         let Some(function) = wanted.map(|entry| state.code.function(entry)).transpose()?.flatten() else {
             let available = listed.iter().map(|entry| entry.name.clone()).collect();
             return Err(Error::UnknownEntry { entry: name, available });
+        };
+        let function = match wanted.and_then(|entry| entry.grid_sync) {
+            Some(GridSync::Phases(phases)) => Box::new(PhasedFunction::new(&name, function, phases, Arc::downgrade(&self.engine))),
+            Some(GridSync::Resident) | None => function,
         };
         let entry = Arc::new(Entry::new(name, function));
         state.entries.push(entry.clone());

@@ -2,6 +2,7 @@
 
 mod bundle;
 mod loaded;
+mod phases;
 mod registry;
 
 pub use self::bundle::Bundle;

@@ -29,6 +29,7 @@ macro_rules! args {
 /// | parameter | argument |
 /// |---|---|
 /// | a pointer | a [`GpuBuffer`](crate::GpuBuffer) or a reference to one, [`Reads`](crate::Reads), [`Writes`](crate::Writes), [`Null`], [`RawAddress`] |
+/// | `cudaTextureObject_t`, `cudaSurfaceObject_t` | a [`Texture`](crate::Texture), a [`Surface`](crate::Surface) |
 /// | an integer or enumeration | an integer of the same size; of the other signedness only if the value fits |
 /// | `bool`, `float`, `double`, `__half`, `__nv_bfloat16` | `bool`, `f32`, `f64`, `half::f16`, `half::bf16` |
 /// | a struct or vector | a [`Pod`](bytemuck::Pod) value of the same size |
@@ -83,6 +84,14 @@ impl BytesInput {
 fn new_input_id() -> u64 {
     static COUNT: AtomicU64 = AtomicU64::new(1);
     COUNT.fetch_add(1, Ordering::Relaxed)
+}
+
+/// What comes before the texels of a texture that is a buffer. Such a kernel's handle points at a struct of this size.
+pub(crate) const TEXTURE_HEADER_BYTES: usize = 512;
+
+/// The `element` that marks a [`Value::Buffer`] as a texture. No buffer has one of its kind.
+pub(crate) fn texture_element(is_native: bool) -> Type {
+    opaque_type(Kind::Unknown, if is_native { size_of::<u64>() } else { TEXTURE_HEADER_BYTES })
 }
 
 /// `input` is 0 for a plain value.

@@ -7,6 +7,7 @@ use gpu_source::{Error, Kind, Launch, Limits, Param, Result, Signature, Type};
 use super::{KernelArg, Value};
 use crate::backend::{Access, FunctionTraits};
 use crate::memory::Engine;
+use super::args::{TEXTURE_HEADER_BYTES, texture_element};
 
 #[derive(Clone, Copy)]
 pub(crate) enum BadShape {
@@ -93,7 +94,14 @@ pub(crate) fn argument(param: &Param, value: &Value<'_>, engine: &Arc<Engine>) -
         Value::Buffer { allocation, offset, element, .. } => {
             require(Arc::ptr_eq(&allocation.engine, engine), BadArgument::OtherDevice)?;
             require(!allocation.is_released(), BadArgument::Released)?;
+            let takes = param.pointee.unwrap_or(param.ty);
+            if element.kind == Kind::Unknown {
+                let is_native = element == texture_element(true);
+                let is_handle = takes.size == element.size && param.pointee.is_none() == is_native;
+                return require(is_handle && takes.kind != Kind::Float, BadArgument::Type);
+            }
             if let Some(pointee) = param.pointee {
+                require(takes.size != TEXTURE_HEADER_BYTES || !is_texture(param), BadArgument::Type)?;
                 require(accepts_elements(pointee, element), BadArgument::Type)?;
                 require(pointee.is_const || !allocation.is_read_only(), BadArgument::ReadOnly)?;
             }
@@ -122,6 +130,7 @@ impl BadArgument {
         };
         let given = match value {
             Value::Bytes { ty, .. } => ty.to_string(),
+            Value::Buffer { element, .. } if element.kind == Kind::Unknown => "a texture".to_owned(),
             Value::Buffer { element, .. } => format!("a buffer of {element}"),
             Value::Address(_) => "a pointer".to_owned(),
         };
@@ -240,4 +249,10 @@ mod tests {
                 && !accepts_elements(gpu_source::internal::opaque_type(Kind::Pointer, 8), Type::of::<f64>())
         );
     }
+}
+
+#[cold]
+fn is_texture(param: &Param) -> bool {
+    let name = param.type_name();
+    ["cudaTextureObject_t", "cudaSurfaceObject_t", "CUtexObject", "CUsurfObject"].iter().any(|own| name.ends_with(own))
 }

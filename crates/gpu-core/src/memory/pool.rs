@@ -115,6 +115,7 @@ impl Pool {
 
     /// Takes a block back, whose last uses are `stamps`. Does not wait.
     pub(crate) fn put(&self, timeline: &Timeline, block: Block, stamps: impl Iterator<Item = Stamp>) {
+        block.memory.shelve();
         let size = block.bytes.amount();
         let pending = stamps.filter(|&stamp| !timeline.is_done(stamp)).collect();
         let mut shelves = lock(&self.shelves);

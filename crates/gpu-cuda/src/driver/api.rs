@@ -27,12 +27,15 @@ const SYMBOLS: &[&str] = &[
     "cuMemcpyDtoDAsync_v2", "cuMemcpyDtoHAsync_v2", "cuMemcpyHtoDAsync_v2", "cuMemsetD16Async", "cuMemsetD32Async",
     "cuMemsetD8Async", "cuModuleGetFunction", "cuModuleGetGlobal_v2", "cuModuleLoadDataEx", "cuModuleUnload",
     "cuStreamCreate", "cuStreamDestroy_v2", "cuStreamQuery", "cuStreamSynchronize", "cuStreamWaitEvent",
+    "cuArray3DCreate_v2", "cuArrayDestroy", "cuLaunchCooperativeKernel", "cuMemcpy3DAsync_v2", "cuSurfObjectCreate",
+    "cuSurfObjectDestroy", "cuTexObjectCreate", "cuTexObjectDestroy",
 ];
 
 pub(super) const SUCCESS: u32 = 0;
 pub(super) const OUT_OF_MEMORY: u32 = 2;
 pub(super) const NOT_FOUND: u32 = 500;
 pub(super) const NOT_READY: u32 = 600;
+pub(super) const COOPERATIVE_LAUNCH_TOO_LARGE: u32 = 720;
 const STUB_LIBRARY: u32 = 34;
 const NO_DEVICE: u32 = 100;
 

@@ -23,6 +23,8 @@ use super::operation::OwnKernels;
 use super::staging::Staging;
 use crate::target::Version;
 use crate::{Nvrtc, Target};
+use gpu_core::backend::{NativeTexture, TextureFormat, Textures};
+use super::texture::CudaTexture;
 
 pub(super) struct CudaDevice {
     context: Arc<Context>,
@@ -133,6 +135,10 @@ impl Device for CudaDevice {
         Some(self)
     }
 
+    fn textures(&self) -> Option<&dyn Textures> {
+        Some(self)
+    }
+
     fn binary_loader(&self) -> Option<&dyn BinaryLoader> {
         Some(self)
     }
@@ -202,6 +208,12 @@ impl SealedLoader for CudaDevice {
         };
         // SAFETY: the caller vouches for the image.
         Ok(Box::new(unsafe { CudaModule::load(&self.context, code) }?))
+    }
+}
+
+impl Textures for CudaDevice {
+    fn create(&self, format: &TextureFormat) -> Result<Arc<dyn NativeTexture>> {
+        Ok(Arc::new(CudaTexture::new(&self.context, format)?))
     }
 }
 

@@ -11,6 +11,7 @@ mod operation;
 mod presence;
 mod queue;
 mod staging;
+mod texture;
 mod waiter;
 
 use gpu_core::{Backend, Error, Gpu, Result};

@@ -14,6 +14,8 @@ use gpu_core::{Error, Launch, Result};
 
 use super::api::{NOT_FOUND, SUCCESS, Shareable, check, driver};
 use super::context::Context;
+use gpu_core::backend::GridSync;
+use super::api::COOPERATIVE_LAUNCH_TOO_LARGE;
 
 pub(super) struct CudaModule {
     context: Arc<Context>,
@@ -128,6 +130,7 @@ impl Module for CudaModule {
         Ok(Some(Box::new(CudaFunction {
             context: self.context.clone(),
             handle: Shareable(handle),
+            is_cooperative: entry.grid_sync == Some(GridSync::Resident),
             shared_limit: attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)?.into(),
             traits: FunctionTraits {
                 signature,
@@ -165,6 +168,7 @@ pub(super) struct CudaFunction {
     /// The dynamic shared memory that the driver will allow it so far.
     shared_limit: AtomicU32,
     traits: FunctionTraits,
+    is_cooperative: bool,
 }
 
 impl CudaFunction {
@@ -189,9 +193,33 @@ impl Function for CudaFunction {
 
     unsafe fn launch(&self, queue: Queue, launch: &Launch, args: *const *mut c_void, _: &[usize]) -> Result<()> {
         let _bound = self.context.bind()?;
+        let function = self.with_shared(launch.shared_bytes)?;
+        let start = if self.is_cooperative { launch_resident } else { launch_kernel };
         // SAFETY: the caller keeps the module loaded, and vouches for the cells.
-        unsafe { launch_kernel(self.with_shared(launch.shared_bytes)?, launch, self.context.stream(queue), args) }
+        unsafe { start(function, launch, self.context.stream(queue), args) }
     }
+
+    fn can_be_replayed(&self) -> bool {
+        !self.is_cooperative
+    }
+}
+
+/// Launches a grid whose blocks all run at once.
+///
+/// # Safety
+/// As for [`launch_kernel`].
+unsafe fn launch_resident(function: CUfunction, launch: &Launch, stream: sys::CUstream, args: *const *mut c_void) -> Result<()> {
+    let Launch { grid, block, shared_bytes, .. } = *launch;
+    let args = args.cast_mut();
+    // SAFETY: the caller vouches for all of it.
+    let status = unsafe {
+        sys::cuLaunchCooperativeKernel(function, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared_bytes, stream, args)
+    };
+    if status as u32 == COOPERATIVE_LAUNCH_TOO_LARGE {
+        let problem = format!("a grid-wide sync needs all blocks to run at once, and this GPU has no room for {grid} of them");
+        return Err(Error::InvalidInput(problem));
+    }
+    check(status, "launch the kernel")
 }
 
 /// # Safety

@@ -24,6 +24,7 @@ use self::install::Install;
 use self::library::{Library, Outcome, Request};
 use crate::target::Version;
 use crate::{Target, unavailable};
+use gpu_core::backend::GridSync;
 
 /// How the names of headers start that bring libcu++, which has to find our integer types before it declares its own.
 const USERS_OF_LIBCUDACXX: [&str; 4] = ["cuda/", "cub/", "thrust/", "cooperative_groups"];
@@ -216,11 +217,15 @@ impl Nvrtc {
             entry.symbol = symbol;
             entry.type_codes = Some(codes);
         }
+        let assembly = String::from_utf8_lossy(&ptx);
+        for entry in interface.entries.iter_mut().filter(|entry| ptx::syncs_grid(&assembly, &entry.symbol)) {
+            entry.grid_sync = Some(GridSync::Resident);
+        }
         for (variable, (symbol, codes)) in interface.variables.iter_mut().zip(lowered) {
             variable.symbol = symbol;
             variable.type_code = codes.first().copied();
         }
-        let code = match negations::rewrite(&String::from_utf8_lossy(&ptx), self.target, self.install.version) {
+        let code = match negations::rewrite(&assembly, self.target, self.install.version) {
             None => cubin.unwrap_or(ptx),
             Some(rewritten) if cubin.is_some() => self.assemble(&rewritten)?,
             Some(rewritten) => rewritten.into_bytes(),

@@ -1,6 +1,33 @@
-//! Reads just enough of PTX to find its integer instructions, and hands PTX back to NVRTC's assembler.
+//! Reads just enough of PTX to find its integer instructions and grid-wide syncs, and hands PTX back to NVRTC's assembler.
 
 use std::fmt::Write;
+
+/// Whether the kernel `symbol`, or a function that it calls, waits for the whole grid. Such code finds its barrier
+/// through a register that only a cooperative launch sets.
+pub(super) fn syncs_grid(ptx: &str, symbol: &str) -> bool {
+    const REGISTER: &str = "%envreg";
+    if !ptx.contains(REGISTER) {
+        return false;
+    }
+    // Only a function's closing brace starts a line and stands alone on it.
+    let mut unvisited = Vec::from_iter(ptx.split("\n}\n").filter_map(|text| {
+        let (head, body) = text.split_once("\n{\n")?;
+        let start = head.rfind(".entry").max(head.rfind(".func"))?;
+        Some((&head[start..], body))
+    }));
+    let words = |text| str::split(text, |letter: char| !letter.is_alphanumeric() && !"_$".contains(letter));
+    let mut called = vec![symbol];
+    while let Some(name) = called.pop() {
+        let Some(index) = unvisited.iter().position(|(head, _)| words(head).any(|word| word == name)) else { continue };
+        let (_, body) = unvisited.swap_remove(index);
+        if body.contains(REGISTER) {
+            return true;
+        }
+        called.extend(body.split("call").skip(1).flat_map(|rest| words(rest.split(';').next().unwrap_or(rest))));
+        called.retain(|word| !word.is_empty());
+    }
+    false
+}
 
 /// An instruction on 16-bit or 32-bit integers.
 pub(super) struct Instruction<'p> {

@@ -15,7 +15,7 @@
 //   __gpu_shared_number(p), __gpu_shared_pointer(number)   the address within shared memory, which is 0 outside it
 //   __gpu_barrier_words()               32 words of the block's, which start as zeros
 //   __gpu_fence(), __gpu_clock(), __gpu_trap(), __gpu_fail("what it did"), __gpu_assert_failed(text, file, line)
-//   __gpu_refuse_grid_sync(), printf, malloc, free, memcpy, memset
+//   __gpu_grid_sync(), printf, malloc, free, memcpy, memset
 //   the C library's math, as __builtin_*
 #include <gpu/vector_types.h>
 #include <type_traits>

@@ -53,8 +53,8 @@ public:
     static unsigned long long size() { return num_blocks() * thread_block::size(); }
     static unsigned long long num_threads() { return size(); }
     static unsigned long long thread_rank() { return block_rank() * thread_block::size() + __gpu_rank(); }
-    static bool is_valid() { return false; }
-    __gpu_always_inline static void sync() { __gpu_refuse_grid_sync(); }
+    static bool is_valid() { return true; }
+    __gpu_always_inline static void sync() { __gpu_grid_sync(); }
 };
 inline grid_group this_grid() { return {}; }
 

@@ -61,7 +61,7 @@ inline unsigned __gpu_shared_number(const void* pointer) { return __ir_shared_nu
 #else
 #define __gpu_retry(is_idle) __ir_refuse("this waits on another thread through memory")
 #endif
-#define __gpu_refuse_grid_sync() __ir_refuse("a grid-wide sync runs only on the cuda backend")
+#define __gpu_grid_sync __ir_grid_barrier
 #define __gpu_fail __ir_fail
 #define __gpu_trap() __ir_fail("called __trap")
 #define __gpu_assert_failed(text, file, line) __ir_fail("failed the assertion `" text "`")

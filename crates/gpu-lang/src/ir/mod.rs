@@ -108,6 +108,8 @@ pub struct Kernel {
     pub params: Vec<KernelParam>,
     /// The first argument of `__launch_bounds__`.
     pub max_threads: Option<u32>,
+    /// If it was split at grid-wide barriers, the parameter that points at its saved state.
+    pub phase_state: Option<u32>,
 }
 
 /// A parameter of a kernel.

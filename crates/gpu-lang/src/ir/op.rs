@@ -266,6 +266,8 @@ pub enum Op {
     /// `__threadfence`: orders this thread's accesses as other blocks see them.
     Fence,
 
+    /// A barrier of the whole grid. [`lower`](crate::lower) splits a kernel at these, so no backend meets one.
+    GridBarrier,
     /// `__syncthreads`. Threads that have ended do not count.
     Barrier,
     /// A barrier that gives, as an `I32`, the number of threads whose `Bool` holds.
@@ -316,7 +318,7 @@ macro_rules! each_operand {
     ($op:expr, $visit:ident) => {{
         use Op::*;
         match $op {
-            Const(_) | Param(_) | Position(..) | AddressOf(_) | Get(_) | Fence | Barrier | ActiveMask | Fail(_)
+            Const(_) | Param(_) | Position(..) | AddressOf(_) | Get(_) | Fence | GridBarrier | Barrier | ActiveMask | Fail(_)
             | Clock | Refuse(_) => {}
             Copy(a)
             | Unary(_, a)
@@ -382,7 +384,7 @@ impl Op {
 
     /// Whether it waits for other warps.
     pub fn is_barrier(&self) -> bool {
-        matches!(self, Op::Barrier | Op::BarrierCount(_) | Op::TileBarrier(_) | Op::UniformLoad(_))
+        matches!(self, Op::GridBarrier | Op::Barrier | Op::BarrierCount(_) | Op::TileBarrier(_) | Op::UniformLoad(_))
     }
 
     /// The address that it reads or writes.

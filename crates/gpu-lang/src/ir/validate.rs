@@ -126,7 +126,7 @@ impl Validator<'_> {
             Op::CompareExchange { bytes, .. } => {
                 operands == [Ptr, ty, ty] && matches!((bytes, ty), (2 | 4, I32) | (8, I64))
             }
-            Op::Fence | Op::Barrier | Op::Fail(_) | Op::Refuse(_) => ty == Void,
+            Op::Fence | Op::GridBarrier | Op::Barrier | Op::Fail(_) | Op::Refuse(_) => ty == Void,
             Op::BarrierCount(_) => is(I32, &[Bool]),
             Op::OutsideBuffers(_) => is(Void, &[Ptr]),
             Op::TileBarrier(_) | Op::WarpBarrier(_) => is(Void, &[I32]),

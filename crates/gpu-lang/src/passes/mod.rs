@@ -7,7 +7,10 @@ mod arguments;
 mod dead;
 mod hoist;
 mod objects;
+pub(crate) mod phases;
 mod promote;
+mod recursion;
+mod resumable;
 mod simplify;
 mod structure;
 mod unroll;
@@ -21,6 +24,7 @@ use self::simplify::Callee;
 use crate::Place;
 use crate::analysis::Ranges;
 use crate::ir::{Function, FunctionId, Module, Op, Statement, validate, walk};
+use rustc_hash::FxHashSet;
 
 /// The operations of a function once its calls are inlined.
 const MAX_OPERATIONS: usize = 120_000;
@@ -47,11 +51,13 @@ pub struct Options {
     pub unroll_marked: usize,
     /// The same for a loop whose unrolling lets a local array live in scalars.
     pub unroll_for_scalars: usize,
+    /// Whether a function that calls itself gets a stack of a fixed depth. If not, it is refused.
+    pub flattens_recursion: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { unroll_small: 256, unroll_marked: 4096, unroll_for_scalars: 4096 }
+        Self { unroll_small: 256, unroll_marked: 4096, unroll_for_scalars: 4096, flattens_recursion: false }
     }
 }
 
@@ -74,7 +80,8 @@ pub fn optimise(module: &Module, kernel: usize, block: Option<[u32; 3]>, options
     let _float_mode = DefaultFloatMode::enter();
     let kernel = &module.kernels[kernel];
     let mut context = Context { module, block, arguments_are_fixed: false };
-    let mut inliner = Inliner { context, callees: FxHashMap::default(), operations: 0 };
+    let flattens_recursion = options.flattens_recursion;
+    let mut inliner = Inliner { context, callees: FxHashMap::default(), started: FxHashSet::default(), flattens_recursion, operations: 0 };
     let mut function = inliner.flatten(kernel.function, 0)?;
     objects::check_places(module, kernel, &mut function)?;
     end_after_faults(&mut function);
@@ -176,6 +183,8 @@ impl Context<'_> {
 struct Inliner<'m> {
     context: Context<'m>,
     callees: FxHashMap<FunctionId, Callee>,
+    started: FxHashSet<FunctionId>,
+    flattens_recursion: bool,
     operations: usize,
 }
 
@@ -186,7 +195,10 @@ impl Inliner<'_> {
         let module = self.context.module;
         let mut function = module.functions[id].clone();
         context.check(&function, "lowering");
-        self.callees.insert(id, Callee::Recursive);
+        self.started.insert(id);
+        if !self.flattens_recursion {
+            self.callees.insert(id, Callee::Recursive);
+        }
         let mut calls = Vec::new();
         walk(&function.body, &mut |statement| {
             if let Statement::Eval(value) = *statement
@@ -196,7 +208,7 @@ impl Inliner<'_> {
             }
         });
         for (callee, place) in calls {
-            if self.callees.contains_key(&callee) {
+            if self.started.contains(&callee) {
                 continue;
             }
             if depth >= MAX_CALL_DEPTH {
@@ -217,12 +229,13 @@ impl Inliner<'_> {
             context.settle(&mut function, is_unsettled)?;
             if !function.locals.is_empty() {
                 let options =
-                    Options { unroll_small: 0, unroll_marked: SMALL_FUNCTION, unroll_for_scalars: SMALL_FUNCTION };
+                    Options { unroll_small: 0, unroll_marked: SMALL_FUNCTION, unroll_for_scalars: SMALL_FUNCTION, ..Options::default() };
                 context.unroll(&mut function, &options)?;
             }
         } else {
             context.settle(&mut function, false)?;
         }
+        recursion::run(&mut function, id);
         Ok(function)
     }
 }

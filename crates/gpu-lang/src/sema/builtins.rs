@@ -96,6 +96,7 @@ impl<'a> Sema<'a> {
             ("ballot", [I32, Bool]) => (Ty::UNSIGNED, Op::Ballot { mask: a, vote: b }),
             ("match", [I32, I32]) => (Ty::UNSIGNED, Op::Match { mask: a, value: b }),
             ("active_mask", []) => (Ty::UNSIGNED, Op::ActiveMask),
+            ("grid_barrier", []) => (Ty::VOID, Op::GridBarrier),
             ("fence", []) => (Ty::VOID, Op::Fence),
             ("clock", []) => (Ty::LONG, Op::Clock),
             (_, [Ptr, ..]) => return self.atomic(name.strip_prefix("atomic_")?, args),

@@ -168,13 +168,6 @@ impl<'a> Sema<'a> {
                 Some(decl) if decl.ty.is_variadic && decl.path.last.name == "printf" && !decl.body.has_code() => {
                     return sema.print(args);
                 }
-                // `__double2half` and its like are about a double's own digits, unlike `sqrt(2.0)`.
-                Some(decl) if decl.path.last.name.starts_with("__") && sema.is_library(decl.path.at) => {
-                    let result = sema.routines[routine].result;
-                    for &ty in params.iter().chain(&result) {
-                        sema.check_doubles(ty);
-                    }
-                }
                 _ => {}
             }
             for (index, &param) in params.iter().enumerate() {

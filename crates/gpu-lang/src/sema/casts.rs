@@ -10,7 +10,6 @@ use super::TemplateId;
 
 impl<'a> Sema<'a> {
     pub(super) fn cast(&mut self, kind: CastKind, from: Operand<'a>, to: Ty) -> Outcome<Operand<'a>> {
-        self.check_doubles(to);
         let is_plain = self.class_of(from.ty).is_none() && matches!(from.form, Form::Value(_) | Form::Object(..));
         match self.kind(to) {
             _ if to.is(Ty::VOID) => Ok(Operand::VOID),

@@ -176,7 +176,7 @@ impl<'a> Sema<'a> {
             let bound = decl.specifiers.max_threads.or(self.decl_of(function).and_then(|it| it.specifiers.max_threads));
             max_threads = self.thread_bound(bound, scope)?;
         }
-        Ok(Kernel { name: entry.name.clone(), function, params, max_threads })
+        Ok(Kernel { name: entry.name.clone(), function, params, max_threads, phase_state: None })
     }
 
     /// The value of the first argument of `__launch_bounds__`. Zero is no bound.

@@ -2,7 +2,6 @@
 
 use super::frame::Operand;
 use super::locals::OUT_OF_REACH;
-use super::names::NO_DOUBLES;
 use super::routines::Source;
 use super::types::Ty;
 use super::{ScopeId, Sema};
@@ -181,7 +180,6 @@ impl<'a> Sema<'a> {
                 self.run(machine, &function, &args)
             }
             Op::OutsideBuffers(_) => Ok(0),
-            Op::Refuse(ref reason) if reason == NO_DOUBLES => Ok(0),
             Op::Refuse(ref reason) if reason.ends_with(OUT_OF_REACH) => {
                 machine.out_of_reach = Some(reason.clone());
                 Ok(0)

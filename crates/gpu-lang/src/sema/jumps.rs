@@ -216,7 +216,6 @@ impl<'a> Sema<'a> {
                 _ => Ty::VOID,
             };
             sema.set_result(ty)?;
-            sema.check_doubles(ty);
             let slot = sema.class_of(ty).map(|_| sema.result_slot(ty)).transpose()?;
             let mut value = sema.release(item);
             if let Form::Object(_, category) = &mut value.form

@@ -206,7 +206,7 @@ impl Sema<'_> {
             _ => {
                 match self.stored_as(ty) {
                     // As a float it would lose bits.
-                    (Type::F64, _) if self.target.doubles != Doubles::Native => out.extend(words(offset, 8, 4)),
+                    (Type::F64, _) if self.target.doubles == Doubles::AsFloat => out.extend(words(offset, 8, 4)),
                     (ty, bytes) => out.push(Leaf { offset, bytes, ty }),
                 }
                 return Ok(out.len() <= most);

@@ -3,37 +3,12 @@
 use super::classes::Field;
 use super::frame::{Callee, Category, Form, Operand};
 use super::scopes::{Entity, Query, Wanted};
-use super::types::{Kind, Ty};
+use super::types::Ty;
 use super::{ClassId, ScopeId, Sema};
-use crate::Doubles;
 use crate::syntax::ast::{Body, Cv, Expr, ExprKind, Path};
 use crate::syntax::{Outcome, attempt};
 
-/// The refusal of a `double`. The interpreter of constants passes over it, since it has them.
-pub(super) const NO_DOUBLES: &str =
-    "this device has no `double`; use `float`, or ask for doubles to be computed as floats";
-
 impl<'a> Sema<'a> {
-    /// Where doubles are refused, refuses the user's use of a variable, a member or a cast of such a type.
-    pub(super) fn check_doubles(&mut self, mut ty: Ty) {
-        if self.target.doubles != Doubles::Refused || self.files.get(self.frame.code.place).is_library {
-            return;
-        }
-        while let Kind::Pointer(inner) | Kind::Array(inner, _) | Kind::Reference { to: inner, .. } = self.kind(ty) {
-            ty = inner;
-        }
-        // The library's own functions would look into its own classes unchecked.
-        let class = self
-            .class_of(ty)
-            .filter(|&class| self.classes[class].decl.is_some_and(|decl| self.is_library(decl.path.at)));
-        let class = class.filter(|&class| matches!(attempt(self.complete(class)), Ok(Some(()))));
-        if ty.is(Ty::DOUBLE)
-            || class.is_some_and(|class| self.classes[class].fields.iter().any(|it| it.ty.is(Ty::DOUBLE)))
-        {
-            self.refuse(NO_DOUBLES);
-        }
-    }
-
     /// `object` is what stood before the dot, if anything did.
     pub(super) fn entity_operand(
         &mut self,
@@ -72,7 +47,6 @@ impl<'a> Sema<'a> {
             Entity::Template(_) => return self.fail(format!("`{name}` needs template arguments")),
             _ => return self.fail(format!("`{name}` is not a value")),
         };
-        self.check_doubles(operand.ty);
         Ok(operand)
     }
 

@@ -18,13 +18,11 @@ const FAULTS: &[(&str, &str)] = &[
     ("__device__ int f(long); __device__ int f(float); __global__ void k() {\nf(1); }", "several overloads of `f`"),
     ("__device__ int f(); __global__ void k(int* p) {\n*p = f(); }", "`f` is declared but never defined"),
     ("template <int N> struct S {\nstatic_assert(N > 1, \"small\"); }; __global__ void k() { S<1> s; }", "assertion failed: small"),
-    ("#include <cooperative_groups.h>\n__global__ void k() { cooperative_groups::this_grid().sync(); }", "grid-wide sync"),
     ("#include <cooperative_groups.h>\n__global__ void k() { namespace c = cooperative_groups; c::tiled_partition<3>(c::this_thread_block()); }", "power of two"),
-    ("__global__ void k(int* p) {\nasm(\"bar.sync 1;\"); }", "inline PTX runs only on the cuda backend"),
+    ("__global__ void k(int* p) {\nasm(\"tcgen05.fence;\"); }", "`tcgen05.fence`"),
     ("__global__ void k(int* p) {\n*p = *(int*)malloc(4); }", "no heap"),
     ("__global__ void k(int* p) {\n__int128 wide = *p; }", "`__int128` is not supported"),
-    ("\n__global__ void k(cudaTextureObject_t t) {}", "textures and surfaces run only on the cuda backend"),
-    ("struct S {\n__device__ virtual void f() {} }; __global__ void k() { S s; }", "virtual functions"),
+    ("struct S { __device__ virtual int f() { return 1; } }; __global__ void k(S* s, int* p) {\n*p = s->f(); }", "virtual functions"),
     ("__global__ void k(int* p) {\nif (*p) goto in; for (;;) { in: return; } }", "`in` is not one"),
     ("__global__ void k(int* p) { switch (*p) { case 0: if (p[1]) {\ncase 1: *p = 2; } } }", "directly in its `switch`"),
     ("int host(); __global__ void k(int* p) {\n*p = host(); }", "`host` is a host function"),
@@ -44,32 +42,9 @@ fn a_fault_is_named_at_the_users_line() {
 #[test]
 fn what_never_runs_is_not_refused() {
     let text = "__device__ int undefined(); __device__ void unused() { this is not C++ }
-        template <bool Fast> __device__ void step(int* p) { if (Fast) asm(\"trap;\"); else *p = sizeof undefined(); }
+        template <bool Fast> __device__ void step(int* p) { if (Fast) asm(\"unheard.of;\"); else *p = sizeof undefined(); }
         __global__ void k(int* p) { step<false>(p); }";
     compile(text, Doubles::Native).unwrap();
-}
-
-#[test]
-fn a_declared_double_is_refused_where_there_are_none() {
-    for (body, is_refused) in [
-        ("*f = *f * 0.5 + sqrt(2.0);", false),
-        ("constexpr float third = double(1) / 3; *f = third + s.narrow;", false),
-        ("*f = *d;", true),
-        ("atomicAdd(d, 1);", true),
-        ("double sum = *f; *f = sum;", true),
-        ("auto half = *f * 0.5; *f = half;", true),
-        ("*f = (double)*f * 3;", true),
-        ("*f = s.wide;", true),
-        ("*f = __double2float_ru(*f * 0.1);", true),
-    ] {
-        let text = format!(
-            "struct S {{ float narrow; double wide; }}; __global__ void k(float* f, double* d, S s) {{\n{body} }}"
-        );
-        let message = compile(&text, Doubles::Refused).err().map(|error| error.to_string());
-        assert_eq!(message.is_some(), is_refused, "{body}: {message:?}");
-        assert!(message.is_none_or(|message| message.starts_with("test.cu:2: ") && message.contains("`double`")));
-        compile(&text, Doubles::AsFloat).unwrap();
-    }
 }
 
 #[test]

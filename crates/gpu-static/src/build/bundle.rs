@@ -69,10 +69,11 @@ pub(super) fn write(out_dir: &Path, modules: &[Module], library: Option<&str>) -
                     format!("Bytes(include_bytes!({file:?}))")
                 }
             };
-            let interface = serde_json::to_string(interface).map_err(unserialisable)?;
+            let interface = postcard::to_stdvec(interface).map_err(|cause| Error::System(cause.to_string()))?;
+            let interface = interface.escape_ascii();
             let _ = writeln!(
                 images,
-                "    SealedImage {{ target: {target:?}, interface: {interface:?}, code: SealedCode::{code} }},"
+                "    SealedImage {{ target: {target:?}, interface: b\"{interface}\", code: SealedCode::{code} }},"
             );
         }
         let record = serde_json::to_string(&module.record).map_err(unserialisable)?;

@@ -11,6 +11,7 @@ use crate::Word;
 use crate::code::{Form, INFERRED};
 use crate::memory::{Alignment, Element, Home, RegionId, Target};
 use crate::pointer::ORIGIN;
+use crate::memory::Base;
 
 /// A place in one array.
 #[derive(Clone, Copy)]
@@ -40,7 +41,7 @@ impl Lowering<'_> {
         let pointer = self.pointer(address);
         let mut targets = self.memory.layout.targets(value).to_vec();
         if let Some(tag) = self.out.known(pointer.tag) {
-            targets.retain(|target| u64::from(target.tag) == tag);
+            targets.retain(|target| target.base == Base::Heap || u64::from(target.tag) == tag);
         }
         if let (Op::Load { .. }, Type::Ptr, [target], None) = (op, ty, &targets[..], pointer.offset.units)
             && let Home::Argument(argument) = self.memory.layout.regions[target.region].home
@@ -54,16 +55,20 @@ impl Lowering<'_> {
         let alignment = self.memory.merges.alignment(first);
         let held = if ty == Type::Ptr { Type::I64 } else { self.computed(ty) };
         let run = |this: &mut Self, target: &Target| {
-            let spot = Spot { region: target.region, offset: this.rebase(pointer.offset, target.base), alignment };
-            this.access_at(value, spot)
+            let offset = match target.base {
+                Base::Heap => this.offset_in_heap(pointer),
+                base => this.rebase(pointer.offset, base),
+            };
+            this.access_at(value, Spot { region: target.region, offset, alignment })
         };
         let result = match &targets[..] {
             [] => self.out.constant(held, 0),
-            [target] => run(self, target)?,
+            [target] if target.base != Base::Heap => run(self, target)?,
             _ => {
                 let result = self.out.variable(if held == Type::Void { Type::I32 } else { held });
+                self.fail_if_stray(pointer, &targets, function.values[value].place);
                 for target in &targets {
-                    let condition = self.out.equals(pointer.tag, target.tag);
+                    let condition = self.leads_to(pointer, target);
                     self.out.open();
                     let loaded = run(self, target)?;
                     if held != Type::Void {
@@ -281,9 +286,15 @@ impl Lowering<'_> {
                 }
             };
             let (index, _) = self.locate(spot.after(at));
-            let is_atomic = matches!(element, Element::Atomic(_));
-            let form = if is_atomic { Form::CallOn("atomicStore", spot.region) } else { Form::Assign(spot.region) };
-            self.out.effect(Type::Void, form, &[index, data]);
+            match element {
+                Element::Atomic(ty) if self.memory.layout.regions[spot.region].is_fenced() => {
+                    let exchange = Form::CallOn("atomicExchange", spot.region);
+                    let old = self.out.unpacked(ty, |out, ty| out.effect(ty, exchange, &[index, data]));
+                    self.wait_if_fenced(spot.region, index, old);
+                }
+                Element::Atomic(_) => _ = self.out.effect(Type::Void, Form::CallOn("atomicStore", spot.region), &[index, data]),
+                _ => _ = self.out.effect(Type::Void, Form::Assign(spot.region), &[index, data]),
+            }
         }
         self.changed(spot.region);
     }

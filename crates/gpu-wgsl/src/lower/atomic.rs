@@ -8,6 +8,8 @@ use super::access::Spot;
 use crate::code::{Form, INFERRED};
 use crate::floats::Accuracy;
 use crate::memory::{Element, Home, RegionId};
+use gpu_lang::ir::Statement;
+use crate::shader::Word;
 
 /// Computes the bits to store from those that are there.
 type Change<'f, 'a> = &'f mut dyn FnMut(&mut Lowering<'a>, Value) -> Value;
@@ -77,17 +79,43 @@ impl<'a> Lowering<'a> {
         if let Some(native) = native.filter(|_| self.memory.elements[spot.region] == Element::Atomic(ty)) {
             let (index, _) = self.locate(spot);
             let operands = [index, self.out.packed(operand)];
-            return self.out.unpacked(ty, |out, ty| out.effect(ty, Form::CallOn(native, spot.region), &operands));
+            let old = self.out.unpacked(ty, |out, ty| out.effect(ty, Form::CallOn(native, spot.region), &operands));
+            self.wait_if_fenced(spot.region, index, old);
+            return old;
         }
         let typed =
             |this: &mut Self, bits| if ty == Type::F64 { this.double_of(bits) } else { this.out.bitcast(bits, ty) };
         let at_risk = self.kernel.accuracy == Accuracy::Exact;
         let old = self.update(spot, ty.size(), &mut |this, bits| {
             let old = typed(this, bits);
-            let new = binary.map_or(operand, |op| this.binary(op, old, operand, at_risk));
+            let new = match binary {
+                Some(_) if this.is_soft(ty) => this.out.call(Type::I64, "soft_add", &[old, operand]),
+                Some(op) => this.binary(op, old, operand, at_risk),
+                None => operand,
+            };
             if ty == Type::F64 { this.double_bits(new) } else { this.out.bitcast(new, this.out.type_of(bits)) }
         });
         typed(self, old)
+    }
+
+    /// WGSL has no fence between workgroups. So a write that one may order is an atomic operation, and the thread
+    /// waits for its result `old`, which only comes once every workgroup can see the write. It waits by branching on
+    /// the result, in a way that is never taken and that no compiler can see through.
+    pub(super) fn wait_if_fenced(&mut self, region: RegionId, index: Value, old: Value) {
+        if !self.memory.layout.regions[region].is_fenced() {
+            return;
+        }
+        let low = self.out.low(old);
+        let bits = self.out.bitcast(low, Type::I32);
+        let zero = self.parameter(Word::Zero);
+        let nothing = self.out.binary(Binary::And, bits, zero);
+        let is_nothing = self.out.equals(nothing, 0);
+        let condition = self.out.not(is_nothing);
+        self.out.open();
+        let operands = [index, self.out.packed(old)];
+        self.out.effect(Type::Void, Form::CallOn("atomicStore", region), &operands);
+        let then = self.out.close();
+        self.out.push(Statement::If { condition, then, otherwise: Vec::new() });
     }
 
     /// Whoever makes the low word wrap adds the carry, so the total is exact once all have run.

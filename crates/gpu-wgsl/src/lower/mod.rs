@@ -3,9 +3,11 @@
 mod access;
 mod atomic;
 mod float;
+mod heap;
 mod pointer;
 mod print;
 mod scalar;
+mod soft_doubles;
 mod strides;
 mod subnormals;
 
@@ -21,6 +23,7 @@ use crate::memory::{Memory, RegionId};
 use crate::specialised::Specialised;
 use crate::survey::evaluated;
 use crate::{Capabilities, Word};
+use gpu_lang::Doubles;
 
 const THREAD: [&str; 3] = ["thread.x", "thread.y", "thread.z"];
 const GROUP: [&str; 3] = ["group.x", "group.y", "group.z"];
@@ -43,7 +46,7 @@ pub(crate) fn lower(
         variables: List::default(),
         is_used: function.values.table(false),
         at_risk: match kernel.accuracy {
-            Accuracy::Exact => subnormals::at_risk(function, kernel.has_doubles),
+            Accuracy::Exact => subnormals::at_risk(function, kernel.doubles != Doubles::AsFloat),
             Accuracy::Flushing | Accuracy::Fast => function.values.table(false),
         },
         hidden: FxHashSet::default(),
@@ -101,7 +104,11 @@ struct Lowering<'a> {
 impl Lowering<'_> {
     /// The type that values of `ty` are computed in.
     fn computed(&self, ty: Type) -> Type {
-        if ty == Type::F64 && !self.kernel.has_doubles { Type::F32 } else { ty }
+        match (ty, self.kernel.doubles) {
+            (Type::F64, Doubles::Software) => Type::I64,
+            (Type::F64, Doubles::AsFloat) => Type::F32,
+            _ => ty,
+        }
     }
 
     fn scalar(&mut self, value: Value) -> Value {
@@ -244,6 +251,9 @@ impl Lowering<'_> {
         if instruction.ty == Type::Ptr {
             return Ok(Lowered::Pointer(self.make_pointer(value)));
         }
+        if let Some(result) = self.soft_arithmetic(instruction) {
+            return Ok(Lowered::Scalar(result));
+        }
         let at_risk = self.at_risk[value];
         Ok(Lowered::Scalar(match *op {
             Op::Const(bits) => self.constant(instruction.ty, bits),
@@ -287,7 +297,7 @@ impl Lowering<'_> {
                 let all = self.out.constant(Type::Bool, 1);
                 self.ballot(all)
             }
-            // Nothing that it could order is read in this launch, or the kernel has been refused.
+            // Every write that it could order has been waited for.
             Op::Fence => return Ok(Lowered::Nothing),
             Op::Print(ref arguments) => self.print(arguments),
             Op::Fail(ref message) => self.fail(instruction.place, message),

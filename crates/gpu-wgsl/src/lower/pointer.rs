@@ -8,6 +8,7 @@ use super::{Lowered, LoweredVariable, Lowering};
 use crate::memory::Base;
 use crate::pointer::ORIGIN;
 use crate::{Start, Word};
+use crate::memory::Site;
 
 /// `(units << shift) + bytes`. Keeping the three apart lets an access take an index with no shift.
 #[derive(Clone, Copy)]
@@ -63,9 +64,12 @@ impl Lowering<'_> {
 
     /// The tag that all of `roots` have.
     fn sole_tag(&self, roots: &[Root]) -> Option<u32> {
-        // What was made of a number may have any tag, and is only compared.
-        let tag =
-            |root: &Root| (*root != Root::Unknown).then(|| self.memory.layout.site(*root).map_or(0, |site| site.tag));
+        // What was made of a number may have any tag, and so may an address.
+        let tag = |root: &Root| match self.memory.layout.site(*root) {
+            _ if *root == Root::Unknown => None,
+            Some(Site { base: Base::Address(_), .. }) => None,
+            site => Some(site.map_or(0, |site| site.tag)),
+        };
         let first = roots.first().and_then(tag)?;
         roots.iter().all(|root| tag(root) == Some(first)).then_some(first)
     }
@@ -145,6 +149,10 @@ impl Lowering<'_> {
 
     pub(super) fn start_of(&mut self, root: Root) -> Pointer {
         match self.memory.layout.site(root) {
+            Some(Site { base: Base::Address(origin), offset, .. }) => {
+                let start = self.address_at(origin);
+                Pointer { offset: start.offset.plus(offset.into()), ..start }
+            }
             Some(site) => {
                 let offset = self.rebase(Offset::fixed(site.offset.into()), site.base);
                 Pointer { tag: self.out.word(site.tag), offset }
@@ -167,12 +175,12 @@ impl Lowering<'_> {
                 let rank = self.group_rank(1);
                 self.step(offset, rank, self.memory.layout.scratch_stride.into())
             }
-            Base::Zero | Base::View(_) => offset,
+            Base::Zero | Base::View(_) | Base::Address(_) | Base::Heap => offset,
         }
     }
 
     /// `offset + count * stride`.
-    fn step(&mut self, offset: Offset, count: Value, stride: i64) -> Offset {
+    pub(super) fn step(&mut self, offset: Offset, count: Value, stride: i64) -> Offset {
         let shift = offset.shift.min(shift_of(stride));
         let mut units = self.out.with(count, Binary::Mul, (stride >> shift) as u32);
         if let Some(before) = offset.units {

@@ -17,7 +17,8 @@ impl Lowering<'_> {
             let ty = self.out.type_of(value);
             if ty.size() == 8 {
                 let bits = self.out.bitcast(value, Type::I64);
-                kinds.push(if ty == Type::F64 { Kind::Double } else { Kind::Wide });
+                let is_double = self.kernel.function.type_of(argument) == Type::F64;
+                kinds.push(if is_double { Kind::Double } else { Kind::Wide });
                 words.extend([self.out.low(bits), self.out.high(bits)]);
             } else if ty == Type::F32 {
                 kinds.push(Kind::Float);

@@ -8,7 +8,7 @@ use crate::code::Form;
 impl Lowering<'_> {
     pub(super) fn constant(&mut self, ty: Type, bits: u64) -> Value {
         match self.computed(ty) {
-            _ if !ty.is_float() => self.out.constant(ty, bits),
+            computed if !computed.is_float() => self.out.constant(computed, bits),
             computed if computed == ty => self.float_constant(ty, bits),
             computed => self.float_constant(computed, (f64::from_bits(bits) as f32).to_bits().into()),
         }
@@ -17,15 +17,15 @@ impl Lowering<'_> {
     /// The `F64` of the IR that has the `I64` `bits`.
     pub(super) fn double_of(&mut self, bits: Value) -> Value {
         match self.computed(Type::F64) {
-            Type::F64 => self.out.bitcast(bits, Type::F64),
-            _ => self.out.call(Type::F32, "float_of_double_bits", &[bits]),
+            Type::F32 => self.out.call(Type::F32, "float_of_double_bits", &[bits]),
+            computed => self.out.bitcast(bits, computed),
         }
     }
 
     /// The bits of an `F64` of the IR.
     pub(super) fn double_bits(&mut self, double: Value) -> Value {
         match (self.out.type_of(double), self.out.parts(double, Form::Call("float_of_double_bits"))) {
-            (Type::F64, _) => self.out.bitcast(double, Type::I64),
+            (Type::F64 | Type::I64, _) => self.out.bitcast(double, Type::I64),
             // A double that is only copied loses nothing.
             (_, Some([bits])) => bits,
             _ => self.out.call(Type::I64, "double_bits_of_float", &[double]),

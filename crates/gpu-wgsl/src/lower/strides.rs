@@ -7,6 +7,7 @@ use gpu_lang::ir::{List, Object, Op, Statement, Type, Value, Variable, walk};
 use crate::memory::{Base, Layout};
 use crate::specialised::Specialised;
 use crate::{Start, Variant};
+use crate::variant::Origin;
 
 /// No element is larger than `1 << MAX_SHIFT` bytes.
 pub(super) const MAX_SHIFT: u32 = 4;
@@ -21,7 +22,11 @@ pub(super) fn shift_of(bytes: i64) -> u32 {
 
 /// The same for an offset that counts from `base`.
 pub(super) fn shift_of_base(base: Base, variant: &Variant) -> u32 {
-    let Base::View(index) = base else { return MAX_SHIFT };
+    let index = match base {
+        Base::View(index) => index,
+        Base::Address(Origin::Argument { .. }) => return 0,
+        _ => return MAX_SHIFT,
+    };
     match variant.views[index as usize].map(|view| view.start) {
         Some(Start::MultipleOf(bytes)) => shift_of(bytes.into()),
         Some(Start::Zero) | None => MAX_SHIFT,

@@ -74,6 +74,9 @@ pub(super) fn choose(
             if is_atomic && region.written {
                 demands.widest_atomic = demands.widest_atomic.max(width(function, value));
             }
+            if region.is_fenced() {
+                demands.widest_atomic = demands.widest_atomic.max(4);
+            }
             demands.adds_floats |= matches!(op, Op::Atomic { op: Atomic::Add, .. });
             let stored: u32 = merges.group(&value).iter().map(|part| width(function, *part)).sum();
             if matches!(op, Op::Store { .. }) && stored > 0 {

@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 
 pub(crate) use self::elements::Element;
 pub(crate) use self::merge::{Alignment, Merges};
-pub(crate) use self::regions::{Base, Home, Layout, Region, Target};
+pub(crate) use self::regions::{Base, Home, Layout, Region, Site, Target};
 use crate::Capabilities;
 use crate::pointer::IMMUTABLE_TAG;
 use crate::specialised::Specialised;

@@ -26,6 +26,15 @@ pub(crate) struct Region {
     /// Its size, unless it is a buffer.
     pub bytes: u32,
     pub written: bool,
+    /// Whether it is a buffer that a kernel with a fence reads.
+    read_across_fence: bool,
+}
+
+impl Region {
+    /// Whether blocks may pass data through it, and count on a fence for the order.
+    pub fn is_fenced(&self) -> bool {
+        self.written && self.read_across_fence
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -53,6 +62,10 @@ pub(crate) enum Base {
     View(u32),
     /// The block's share of the scratch buffer.
     Block,
+    /// The address that the launch has there, which also gives the tag.
+    Address(Origin),
+    /// The place of the pointer's buffer in the heap. A target with this base has its window's number for a tag.
+    Heap,
 }
 
 /// Where a root starts.
@@ -61,7 +74,7 @@ pub(crate) struct Site {
     pub tag: u32,
     pub base: Base,
     pub offset: u32,
-    /// Absent for a string that is only printed.
+    /// Absent for what is in the heap, and for a string that is only printed.
     target: Option<Target>,
 }
 
@@ -101,6 +114,7 @@ impl Layout {
         let mut windows = FxHashMap::default();
         for &root in &roots {
             match (origin(module, root), root) {
+                (Some(origin), _) if kernel.summary.heap.is_some() => layout.place_in_heap(kernel, root, origin),
                 (Some(origin), _) => layout.place_in_window(kernel, root, origin, &mut windows),
                 (None, Root::Object(Object::Global(id))) => shared.push(id),
                 (None, Root::Object(Object::Local(id))) => {
@@ -123,6 +137,12 @@ impl Layout {
         }
         layout.place_shared(kernel, shared, capabilities)?;
 
+        let heap = Vec::from_iter((0..kernel.variant.heap_windows).map(|window| {
+            Target { tag: window, region: layout.add("heap", Home::Window(window), 0), base: Base::Heap }
+        }));
+        let is_in_heap = |root: &Root| *root == Root::Unknown || origin(module, *root).is_some();
+        let has_fence = values.iter().any(|value| *function.op(*value) == Op::Fence);
+
         for value in values {
             let Some(address) = function.op(value).address() else { continue };
             let sites = kernel.roots.roots(address).iter().filter_map(|root| layout.sites.get(root));
@@ -132,9 +152,15 @@ impl Layout {
             if writes(function.op(value)) {
                 targets.retain(|target| target.tag != IMMUTABLE_TAG);
                 targets.retain(|target| !matches!(layout.regions[target.region].home, Home::Argument(_)));
-                for target in &targets {
-                    layout.regions[target.region].written = true;
-                }
+            }
+            if kernel.roots.roots(address).iter().any(is_in_heap) {
+                targets.extend(&heap);
+            }
+            let reads = !matches!(function.op(value), Op::Store { .. });
+            for target in &targets {
+                let region = &mut layout.regions[target.region];
+                region.written |= writes(function.op(value));
+                region.read_across_fence |= has_fence && reads && matches!(region.home, Home::Window(_));
             }
             layout.targets.insert(value, targets);
         }
@@ -157,7 +183,7 @@ impl Layout {
     }
 
     fn add(&mut self, name: &str, home: Home, bytes: u32) -> RegionId {
-        self.regions.push(Region { name: name.to_owned(), home, bytes, written: false })
+        self.regions.push(Region { name: name.to_owned(), home, bytes, written: false, read_across_fence: false })
     }
 
     fn place(&mut self, root: Root, region: RegionId, base: Base, offset: u32) {
@@ -168,6 +194,14 @@ impl Layout {
     fn place_alone(&mut self, root: Root, name: &str, home: Home, bytes: u32) {
         let region = self.add(name, home, bytes);
         self.place(root, region, Base::Zero, 0);
+    }
+
+    fn place_in_heap(&mut self, kernel: &Specialised<'_>, root: Root, origin: Origin) {
+        let global = if let Root::Object(Object::Global(id)) = root { Some(id) } else { None };
+        let offset = global.map_or(0, |id| kernel.segments.offsets[id]);
+        let is_immutable = global.is_some_and(|id| kernel.module.globals[id].space == Space::Immutable);
+        let (tag, base) = if is_immutable { (IMMUTABLE_TAG, Base::Zero) } else { (0, Base::Address(origin)) };
+        self.sites.insert(root, Site { tag, base, offset, target: None });
     }
 
     fn place_in_window(

@@ -12,6 +12,9 @@ use crate::threads::DIVERGENT_BARRIERS;
 
 pub(crate) const NO_DYNAMIC_SHARED: &str = "the kernel uses dynamic shared memory, and its launch gives none";
 
+/// What a launch fails with if it follows a pointer that leads nowhere.
+pub(crate) const STRAY_POINTER: &str = "the kernel followed a pointer that is null, or is not into a live buffer";
+
 /// The format, and the 32 arguments that CUDA allows.
 pub(crate) const MAX_VALUES: usize = 33;
 
@@ -48,7 +51,7 @@ impl Kind {
 /// What a launch fails with if a thread reaches a `Fail` with `message` at `place`.
 pub(crate) fn failure(module: &Module, place: Place, message: &str) -> String {
     match message {
-        DIVERGENT_BARRIERS | NO_DYNAMIC_SHARED => message.to_owned(),
+        DIVERGENT_BARRIERS | NO_DYNAMIC_SHARED | STRAY_POINTER => message.to_owned(),
         _ => format!("a thread {message} at {}", module.describe(place)),
     }
 }

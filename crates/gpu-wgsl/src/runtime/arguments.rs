@@ -32,10 +32,15 @@ impl<'a> Arguments<'a> {
         unsafe { std::slice::from_raw_parts(self.cells.add(param).read().cast(), size) }
     }
 
+    /// The pointer at `offset` in a cell.
+    pub(super) fn address(&self, param: usize, offset: usize) -> u64 {
+        self.cell(param)[offset..].first_chunk().copied().map_or(0, u64::from_le_bytes)
+    }
+
     /// The view that the pointer at `offset` in a cell starts, or `None` if it is null. Where its
     /// length is not known it runs to the end of its buffer.
     pub(super) fn view(&self, context: &Context, param: usize, offset: usize) -> Result<Option<Range>> {
-        let address = self.cell(param)[offset..].first_chunk().copied().map_or(0, u64::from_le_bytes);
+        let address = self.address(param, offset);
         if address == 0 {
             return Ok(None);
         }

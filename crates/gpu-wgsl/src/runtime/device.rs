@@ -110,6 +110,10 @@ impl Device for WgslDevice {
         Ok(Box::new(Allocation::zeroed(&self.context, bytes)?))
     }
 
+    fn expose(&self, address: u64) {
+        self.context.expose(address);
+    }
+
     fn allocate_host(&self, _: usize) -> Result<Option<Box<dyn HostMemory>>> {
         Ok(None)
     }

@@ -17,6 +17,11 @@ use super::report::Log;
 use super::transfer::TRANSIT;
 use super::windows::{Target, Windows};
 use crate::{Binding, Capabilities, MAX_WORKGROUPS, Origin, Program, Segment, Shader, Variant, Word};
+use std::collections::BTreeSet;
+use super::heap::{self, Directory};
+use super::memory::tag_of;
+use crate::Heap;
+use crate::pointer::IMMUTABLE_TAG;
 
 /// The scratch slot that stands in for shared memory. Packed windows take those after it.
 const SPILL: usize = TRANSIT + 1;
@@ -49,6 +54,15 @@ pub(super) struct TranslatedKernel {
     signature: Signature,
     /// With whether the grid is read from the device.
     variants: VariantCache<(Variant, bool), Arc<Compiled>>,
+    directory: Directory,
+}
+
+/// How one launch runs.
+struct Plan {
+    windows: Windows,
+    /// Present for a kernel with a heap.
+    directory: Option<Range>,
+    compiled: Arc<Compiled>,
 }
 
 struct Compiled {
@@ -75,10 +89,11 @@ impl TranslatedKernel {
             name,
             signature,
             variants: VariantCache::bounded(MAX_VARIANTS),
+            directory: Directory::default(),
         }
     }
 
-    fn plan(&self, launch: &Launch, arguments: &Arguments<'_>, is_indirect: bool) -> Result<(Windows, Arc<Compiled>)> {
+    fn plan(&self, launch: &Launch, arguments: &Arguments<'_>, is_indirect: bool) -> Result<Plan> {
         let summary = self.loaded.program.summary(self.index);
         let limit = self.context.binding_limit();
         let mut targets = Vec::with_capacity(summary.pointers.len());
@@ -98,14 +113,41 @@ impl TranslatedKernel {
         }
         let dynamic_shared = if summary.dynamic_shared { launch.shared_bytes } else { 0 };
         let bindings = summary.view_bindings(&self.capabilities, dynamic_shared);
-        let windows = Windows::new(&targets, bindings as usize, limit).map_err(|problem| arguments.invalid(problem))?;
+        let (windows, directory) = match summary.heap {
+            Some(heap) => {
+                let buffers = self.buffers_in(heap, arguments);
+                let laid_out = heap::lay_out(&buffers, heap.written, bindings as usize, limit);
+                let (windows, words) = laid_out.map_err(|problem| arguments.invalid(problem))?;
+                (windows, Some(self.directory.holding(&self.context, words)?))
+            }
+            None => (Windows::new(&targets, bindings as usize, limit).map_err(|problem| arguments.invalid(problem))?, None),
+        };
+        let (views, heap_windows) = match summary.heap {
+            Some(_) => (vec![None; targets.len()], windows.count()),
+            None => (windows.views(), 0),
+        };
         // A wide grid's shader ends the blocks that are past its grid, as a resized one needs.
         let wide_grid = is_indirect || launch.grid.x > MAX_WORKGROUPS;
-        let compiled = self.compiled((
-            Variant { block: launch.block.into(), dynamic_shared, wide_grid, views: windows.views() },
-            is_indirect,
-        ))?;
-        Ok((windows, compiled))
+        let variant = Variant { block: launch.block.into(), dynamic_shared, wide_grid, views, heap_windows };
+        Ok(Plan { windows, directory, compiled: self.compiled((variant, is_indirect))? })
+    }
+
+    /// The buffers that a launch may reach through addresses, each with its tag.
+    fn buffers_in(&self, heap: Heap, arguments: &Arguments<'_>) -> Vec<(u32, Range)> {
+        let mut tags = BTreeSet::from([self.loaded.variables, self.loaded.constants].map(tag_of));
+        for pointer in &self.loaded.program.summary(self.index).pointers {
+            let address = match pointer.origin {
+                Origin::Argument { param, offset } => arguments.address(param as usize, offset as usize),
+                Origin::Module(segment) => self.loaded.address_of(segment),
+            };
+            tags.insert(tag_of(address));
+            if heap.stores {
+                self.context.expose(address);
+            }
+        }
+        let mut buffers = self.context.reachable(tags, heap.follows);
+        buffers.extend(self.context.rest_at(self.loaded.constants).map(|range| (IMMUTABLE_TAG, range)));
+        buffers
     }
 
     /// Records a launch of one of the runtime's own kernels.
@@ -121,16 +163,15 @@ impl TranslatedKernel {
     ) -> Result<()> {
         // SAFETY: the caller vouches for the cells during this call.
         let arguments = unsafe { Arguments::new(&self.name, &self.signature, args, lengths) };
-        let (windows, compiled) = self.plan(launch, &arguments, false)?;
-        compiled.run(recorder, launch.grid.into(), &windows, &arguments, None)
+        self.run(&self.plan(launch, &arguments, false)?, recorder, launch.grid.into(), &arguments, None)
     }
 
     /// Adds a graph's launch to the recorder's tape.
     pub(super) fn tape(&self, recorder: &mut Recorder<'_>, call: &Call, blocks: Option<&Range>) -> Result<()> {
         // SAFETY: a call owns a cell for each parameter.
         let arguments = unsafe { Arguments::new(&self.name, &self.signature, call.args(), &call.lengths) };
-        let (windows, compiled) = self.plan(&call.launch, &arguments, blocks.is_some())?;
-        compiled.run(recorder, call.launch.grid.into(), &windows, &arguments, blocks)
+        let plan = self.plan(&call.launch, &arguments, blocks.is_some())?;
+        self.run(&plan, recorder, call.launch.grid.into(), &arguments, blocks)
     }
 
     fn compiled(&self, key: (Variant, bool)) -> Result<Arc<Compiled>> {
@@ -152,6 +193,7 @@ impl TranslatedKernel {
         let storage = shader.bindings.iter().filter_map(|binding| match binding {
             Binding::Parameters => None,
             Binding::Window { writable, .. } => Some(*writable),
+            Binding::Directory => Some(false),
             Binding::Report | Binding::Scratch { .. } => Some(true),
         });
         let blueprint =
@@ -171,23 +213,24 @@ impl TranslatedKernel {
 
 impl Drop for TranslatedKernel {
     fn drop(&mut self) {
+        self.directory.free(&self.context);
         if let Some(log) = self.variants.all().iter().find_map(|compiled| compiled.log.as_ref()) {
             self.context.free(log.range.buffer.clone());
         }
     }
 }
 
-impl Compiled {
+impl TranslatedKernel {
     fn run(
         &self,
+        plan: &Plan,
         recorder: &mut Recorder<'_>,
         grid: [u32; 3],
-        windows: &Windows,
         arguments: &Arguments<'_>,
         blocks: Option<&Range>,
     ) -> Result<()> {
-        let dispatch = |recorder: &mut Recorder<'_>| self.dispatch(recorder, grid, windows, arguments, blocks);
-        match &self.log {
+        let dispatch = |recorder: &mut Recorder<'_>| self.dispatch(plan, recorder, grid, arguments, blocks);
+        match &plan.compiled.log {
             Some(log) => recorder.reporting(log, dispatch),
             None => dispatch(recorder),
         }
@@ -195,36 +238,39 @@ impl Compiled {
 
     fn dispatch(
         &self,
+        Plan { windows, directory, compiled }: &Plan,
         recorder: &mut Recorder<'_>,
         grid: [u32; 3],
-        windows: &Windows,
         arguments: &Arguments<'_>,
         blocks: Option<&Range>,
     ) -> Result<()> {
+        let Compiled { shader, pipeline, log } = &**compiled;
         let bound = windows.gather(recorder, SPILL + 1)?;
-        let mut ranges = Vec::with_capacity(self.shader.bindings.len());
-        for binding in &self.shader.bindings {
+        let mut ranges = Vec::with_capacity(shader.bindings.len());
+        for binding in &shader.bindings {
             ranges.extend(match *binding {
                 Binding::Parameters => None,
                 Binding::Window { window, .. } => Some(bound[window as usize].clone()),
-                Binding::Report => self.log.as_ref().map(|log| log.range.clone()),
+                Binding::Directory => directory.clone(),
+                Binding::Report => log.as_ref().map(|log| log.range.clone()),
                 Binding::Scratch { bytes } => Some(recorder.scratch(SPILL, bytes.into())?),
             });
         }
-        let mut block = Vec::with_capacity(self.shader.parameters.len() * 4);
-        for dispatch in self.shader.dispatches(grid) {
+        let mut block = Vec::with_capacity(shader.parameters.len() * 4);
+        for dispatch in shader.dispatches(grid) {
             block.clear();
-            self.shader.write_parameters(
+            shader.write_parameters(
                 grid,
                 &dispatch,
                 |param| arguments.cell(param),
                 |view| windows.offset(view),
+                |segment| self.loaded.address_of(segment),
                 &mut block,
             );
-            recorder.dispatch(&self.pipeline, &ranges, &block, dispatch.size)?;
+            recorder.dispatch(pipeline, &ranges, &block, dispatch.size)?;
             if let Some((tape, blocks)) = recorder.tape.as_mut().zip(blocks) {
                 let words =
-                    [0, 1, 2].map(|axis| self.shader.parameters.iter().position(|word| *word == Word::GridDim(axis)));
+                    [0, 1, 2].map(|axis| shader.parameters.iter().position(|word| *word == Word::GridDim(axis)));
                 tape.resize_last(Resize { blocks: blocks.clone(), largest: grid, first: Some(dispatch.first), words });
             }
         }
@@ -243,11 +289,16 @@ impl Function for TranslatedKernel {
         }
     }
 
+    /// A recording would miss the buffers that are exposed after it is made.
+    fn can_be_replayed(&self) -> bool {
+        !self.loaded.program.summary(self.index).heap.is_some_and(|heap| heap.follows)
+    }
+
     unsafe fn launch(&self, _: Queue, launch: &Launch, args: *const *mut c_void, lengths: &[usize]) -> Result<()> {
         // SAFETY: the caller vouches for the cells during this call.
         let arguments = unsafe { Arguments::new(&self.name, &self.signature, args, lengths) };
-        let (windows, compiled) = self.plan(launch, &arguments, false)?;
-        self.context.record(|recorder| compiled.run(recorder, launch.grid.into(), &windows, &arguments, None))
+        let plan = self.plan(launch, &arguments, false)?;
+        self.context.record(|recorder| self.run(&plan, recorder, launch.grid.into(), &arguments, None))
     }
 
     unsafe fn prepare(&self, launch: &Launch, args: *const *mut c_void, lengths: &[usize]) -> Result<()> {

@@ -1,4 +1,4 @@
-//! Buffers and their addresses. An address is a buffer's number times 2^32, plus an offset.
+//! Buffers and their addresses. An address is a [pointer](crate::pointer) with the buffer's own tag.
 
 use std::sync::Arc;
 
@@ -9,6 +9,8 @@ use rustc_hash::FxHashMap;
 
 use super::context::Context;
 use super::platform;
+use std::collections::BTreeSet;
+use crate::pointer::{FIRST_BUFFER_TAG, ORIGIN};
 
 /// Shaders read buffers as arrays of vectors this long.
 pub(super) const GRAIN: u64 = 16;
@@ -16,10 +18,12 @@ pub(super) const GRAIN: u64 = 16;
 /// Shaders keep the offsets past this for pointers just before a window.
 const MAX_WINDOW_BYTES: u64 = 3 << 30;
 
-/// The live buffers, by number.
+/// The live buffers, by tag.
 #[derive(Default)]
 pub(super) struct Addresses {
     buffers: FxHashMap<u32, Range>,
+    /// Those whose addresses may be stored in device memory.
+    exposed: BTreeSet<u32>,
     last: u32,
 }
 
@@ -67,12 +71,39 @@ impl Range {
     }
 }
 
+/// The tag of the buffer that `address` is in.
+pub(super) fn tag_of(address: u64) -> u32 {
+    (address >> 32) as u32 & !1
+}
+
+fn start_of(tag: u32) -> u64 {
+    u64::from(tag) << 32 | u64::from(ORIGIN)
+}
+
 impl Context {
+    /// From now on, kernels that follow stored pointers can reach the buffer that `address` is in.
+    pub(super) fn expose(&self, address: u64) {
+        let mut addresses = lock(&self.addresses);
+        if addresses.buffers.contains_key(&tag_of(address)) {
+            addresses.exposed.insert(tag_of(address));
+        }
+    }
+
+    /// The buffers with these `tags`, and all that are exposed too if `with_exposed`.
+    pub(super) fn reachable(&self, mut tags: BTreeSet<u32>, with_exposed: bool) -> Vec<(u32, Range)> {
+        let addresses = lock(&self.addresses);
+        if with_exposed {
+            tags.extend(&addresses.exposed);
+        }
+        tags.into_iter().filter_map(|tag| Some((tag, addresses.buffers.get(&tag)?.clone()))).collect()
+    }
+
     /// What lies from `address` to the end of its allocation, or `None` if it is in none.
     pub(super) fn rest_at(&self, address: u64) -> Option<Range> {
         let addresses = lock(&self.addresses);
-        let offset = address & u64::from(u32::MAX);
-        let whole = addresses.buffers.get(&((address >> 32) as u32))?;
+        let tag = tag_of(address);
+        let offset = address.checked_sub(start_of(tag))?;
+        let whole = addresses.buffers.get(&tag)?;
         Some(whole.part(offset, whole.bytes.checked_sub(offset)?))
     }
 
@@ -105,7 +136,7 @@ impl Context {
 /// A buffer that has an address.
 pub(super) struct Allocation {
     context: Arc<Context>,
-    number: u32,
+    tag: u32,
     is_adopted: bool,
 }
 
@@ -121,40 +152,49 @@ impl Allocation {
 
     /// Gives an address to a buffer that may be another library's.
     pub(super) fn of(context: &Arc<Context>, buffer: wgpu::Buffer, bytes: usize, is_adopted: bool) -> Self {
-        let number = lock(&context.addresses).insert(Range { buffer, start: 0, bytes: bytes as u64 });
-        Self { context: context.clone(), number, is_adopted }
+        let tag = lock(&context.addresses).insert(Range { buffer, start: 0, bytes: bytes as u64 });
+        Self { context: context.clone(), tag, is_adopted }
     }
 }
 
 impl Addresses {
-    /// Numbers are reused as late as can be, so that a stale address is found out.
+    /// Tags are reused as late as can be, so that a stale address is found out.
     fn insert(&mut self, range: Range) -> u32 {
-        let mut number = self.last;
-        while number == self.last || number == 0 || self.buffers.contains_key(&number) {
-            number = number.wrapping_add(1);
+        let mut tag = self.last;
+        while tag == self.last || self.buffers.contains_key(&tag) {
+            tag = tag.wrapping_add(2).max(FIRST_BUFFER_TAG);
         }
-        self.last = number;
-        self.buffers.insert(number, range);
-        number
+        self.last = tag;
+        self.buffers.insert(tag, range);
+        tag
+    }
+
+    fn remove(&mut self, tag: u32) -> Option<Range> {
+        self.exposed.remove(&tag);
+        self.buffers.remove(&tag)
     }
 }
 
 impl Memory for Allocation {
     fn address(&self) -> u64 {
-        u64::from(self.number) << 32
+        start_of(self.tag)
+    }
+
+    fn shelve(&self) {
+        lock(&self.context.addresses).exposed.remove(&self.tag);
     }
 
     fn reuse(&mut self, bytes: usize) {
         let mut addresses = lock(&self.context.addresses);
-        if let Some(range) = addresses.buffers.remove(&self.number) {
-            self.number = addresses.insert(Range { bytes: bytes as u64, ..range });
+        if let Some(range) = addresses.remove(self.tag) {
+            self.tag = addresses.insert(Range { bytes: bytes as u64, ..range });
         }
     }
 }
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        let removed = lock(&self.context.addresses).buffers.remove(&self.number);
+        let removed = lock(&self.context.addresses).remove(self.tag);
         match removed {
             Some(Range { buffer, .. }) if self.is_adopted => lock(&self.context.batch).forget(&buffer),
             Some(Range { buffer, .. }) => self.context.free(buffer),

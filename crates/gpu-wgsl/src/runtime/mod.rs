@@ -14,6 +14,7 @@ mod device;
 mod flight;
 mod graph;
 mod handwritten;
+mod heap;
 pub mod interop;
 mod kernel;
 mod memory;

@@ -10,7 +10,9 @@ use super::context::Context;
 use super::handwritten::{Handwritten, HandwrittenKernel};
 use super::kernel::{Loaded, TranslatedKernel};
 use super::memory::Allocation;
+use crate::Program;
 use crate::{Capabilities, Segment};
+use gpu_core::Error;
 
 pub(super) struct WgslModule {
     context: Arc<Context>,
@@ -24,22 +26,25 @@ impl WgslModule {
     pub(super) fn load(context: &Arc<Context>, capabilities: Capabilities, code: &[u8]) -> Result<Self> {
         let Code { program, handwritten } = Code::from_bytes(code)?;
         let mut segments = Vec::new();
-        let mut place = |image: Vec<u8>| {
-            let allocation = Allocation::zeroed(context, image.len().max(1))?;
-            let address = allocation.address();
-            let used = image.iter().rposition(|&byte| byte != 0);
-            segments.push(allocation);
-            let used = used.map_or(0, |last| (last + 1).next_multiple_of(4).min(image.len()));
-            context.write(address, &image[..used], Order::Anytime).map(|()| address)
+        let mut load = |program: Program| {
+            let mut allocate = |segment| {
+                let allocation = Allocation::zeroed(context, program.segment_bytes(segment).max(1))?;
+                let address = allocation.address();
+                segments.push(allocation);
+                Ok::<_, Error>(address)
+            };
+            let variables = allocate(Segment::Variables)?;
+            let constants = allocate(Segment::Constants)?;
+            let loaded = Loaded { program: Arc::new(program), variables, constants };
+            for segment in [Segment::Variables, Segment::Constants] {
+                let image = loaded.program.image(segment, |segment| loaded.address_of(segment));
+                let used = image.iter().rposition(|&byte| byte != 0);
+                let used = used.map_or(0, |last| (last + 1).next_multiple_of(4).min(image.len()));
+                context.write(loaded.address_of(segment), &image[..used], Order::Anytime)?;
+            }
+            Ok::<_, Error>(loaded)
         };
-        let loaded = match program {
-            Some(program) => Some(Loaded {
-                variables: place(program.image(Segment::Variables))?,
-                constants: place(program.image(Segment::Constants))?,
-                program: Arc::new(program),
-            }),
-            None => None,
-        };
+        let loaded = program.map(&mut load).transpose()?;
         Ok(Self { context: context.clone(), capabilities, loaded, handwritten, _segments: segments })
     }
 }

@@ -63,11 +63,6 @@ impl Operator {
         if let Some(known) = lock(&self.calculators).get(&(operand, result)) {
             return Ok(known.clone());
         }
-        if [operand, result].contains(&ScalarType::F64) && !(self.capabilities.f64 && self.capabilities.i64) {
-            return Err(Error::InvalidInput(
-                "this WebGPU device has no doubles, so it cannot calculate with f64".to_owned(),
-            ));
-        }
         let source = Source::new(include_str!("scalars.cu"));
         let entry = format!("calculate<{}, {}>", operand.cpp_name(), result.cpp_name());
         let artifact = Translator(self.capabilities).compile(&mut Includes::new(&source), &[entry], &Cache::off())?;

@@ -9,6 +9,7 @@ use gpu_core::Result;
 use super::batch::Recorder;
 use super::memory::{GRAIN, Range};
 use crate::View;
+use std::collections::BTreeSet;
 
 /// A binding starts at a multiple of this.
 const ALIGNMENT: u64 = 256;
@@ -98,6 +99,14 @@ impl Windows {
         self.places[pointer].map_or(0, |(_, offset)| offset)
     }
 
+    pub(super) fn window(&self, pointer: usize) -> u32 {
+        self.places[pointer].map_or(0, |(window, _)| window as u32)
+    }
+
+    pub(super) fn count(&self) -> u32 {
+        self.windows.len() as u32
+    }
+
     /// What to bind for each window. Copies go into the scratch slots from `first_slot` on.
     pub(super) fn gather(&self, recorder: &mut Recorder<'_>, first_slot: usize) -> Result<Vec<Range>> {
         let mut slot = first_slot;
@@ -153,15 +162,20 @@ fn merge_overlaps(targets: &[Option<Target>], limit: u64) -> Vec<Part> {
 fn pack(windows: &mut Vec<Window>, bindings: usize, limit: u64) -> Result<(), String> {
     let is_used = |window: &Window| window.parts[0].used;
     let count = windows.iter().filter(|window| is_used(window)).count();
+    if count <= bindings {
+        return Ok(());
+    }
+    let used = windows.iter().enumerate().filter(|(_, window)| is_used(window));
+    let mut by_size = BTreeSet::from_iter(used.map(|(index, window)| (window.bytes(), index)));
     for _ in bindings..count {
-        let mut by_size: Vec<_> = (0..windows.len()).filter(|&index| is_used(&windows[index])).collect();
-        by_size.sort_by_key(|&index| windows[index].bytes());
-        let pair = by_size.first_chunk().filter(|&&[a, b]| windows[a].bytes() + windows[b].bytes() <= limit);
-        let &[a, b] = pair.ok_or_else(|| {
+        let pair = by_size.pop_first().zip(by_size.pop_first()).filter(|(a, b)| a.0 + b.0 <= limit);
+        let ((first_bytes, first), (second_bytes, second)) = pair.ok_or_else(|| {
             format!("its {count} buffers do not fit into the device's {bindings} bindings of {limit} bytes")
         })?;
-        let joined = windows.remove(a.max(b));
-        windows[a.min(b)].parts.extend(joined.parts);
+        let joined = std::mem::take(&mut windows[first.max(second)].parts);
+        windows[first.min(second)].parts.extend(joined);
+        by_size.insert((first_bytes + second_bytes, first.min(second)));
     }
+    windows.retain(|window| !window.parts.is_empty());
     Ok(())
 }

@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-const COMMON: [&str; 9] = [
+const COMMON: [&str; 11] = [
     include_str!("library/integers.wgsl"),
     include_str!("library/floats.wgsl"),
     include_str!("library/doubles.wgsl"),
+    include_str!("library/soft_doubles.wgsl"),
+    include_str!("library/heap.wgsl"),
     include_str!("library/subnormals.wgsl"),
     include_str!("library/subnormal_doubles.wgsl"),
     include_str!("library/nearest.wgsl"),
@@ -59,6 +61,7 @@ mod tests {
     #[test]
     fn every_function_is_valid() {
         let globals = "@group(0) @binding(0) var<storage, read_write> report: array<atomic<u32>>;
+            @group(0) @binding(1) var<storage, read> directory: array<vec2<u32>>;
             struct Parameters { zero: u32 }
             var<private> parameters: Parameters;\n";
         for (index, has_i64) in [(&WITH_PAIRS, false), (&WITH_I64, true)] {

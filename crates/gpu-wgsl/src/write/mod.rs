@@ -124,6 +124,9 @@ pub(crate) fn write(
     if calls("report_") {
         declare(&mut globals, Binding::Report, "var<storage, read_write> report: array<atomic<u32>>");
     }
+    if calls("heap_") {
+        declare(&mut globals, Binding::Directory, "var<storage, read> directory: array<vec2<u32>>");
+    }
     let functions = Vec::from_iter(library::definitions(&body.calls, capabilities.i64));
     if functions.iter().any(|function| function.contains("parameters.zero")) {
         body.parameters.member(Word::Zero);

@@ -33,6 +33,7 @@ impl<'a> Parameters<'a> {
                     identifier(&self.params[param as usize].name, self.first_number + self.words.len())
                 }
                 Word::ViewOffset { view, .. } => format!("offset{view}"),
+                Word::SegmentTag(segment) => format!("{segment:?}_tag").to_lowercase(),
                 Word::GridDim(along) => format!("grid_{}", axis(along)),
                 Word::FirstBlock(along) => format!("first_block_{}", axis(along)),
                 Word::DispatchWidth => "dispatch_width".to_owned(),

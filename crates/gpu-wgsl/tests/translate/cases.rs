@@ -41,7 +41,7 @@ fn convert(text: &str, capabilities: &Capabilities) -> Result<(), String> {
 /// Checks a case on `adapters`, which all have the same target.
 fn check(path: &Path, adapters: &[Capabilities]) -> Result<(), String> {
     let case: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
-    let mut source = Source::from_file(path.with_extension("cu")).unwrap().doubles_as_floats(case["level"] == "wide");
+    let mut source = Source::from_file(path.with_extension("cu")).unwrap();
     for (name, value) in case["defines"].as_object().into_iter().flatten() {
         let text = if value.is_null() { String::new() } else { value.to_string() };
         source = source.define(name, value.as_str().unwrap_or(&text));

@@ -15,26 +15,9 @@ fn assert_refused(params: &str, body: &str, reason: &str) {
 }
 
 #[test]
-fn addresses() {
-    assert_refused("float** rows", "rows[threadIdx.x][0] = 1;", "read from device memory");
-    assert_refused("unsigned long long address", "*(int*)address = 1;", "made of a number");
-    assert_refused("int** table, int* data", "*data = table[0] == data;", "cannot be compared");
-    assert_refused("int** out, int* data", "*out = data + 1;", "cannot be stored");
-}
-
-#[test]
 fn strings_in_buffers() {
     assert_refused("const char* name", r#"printf("%d %s", 1, name);"#, "string literals");
     assert_refused("const char* format", "printf(format);", "string literals");
-}
-
-#[test]
-fn fences() {
-    assert_refused(
-        "int* data, int* flag",
-        "data[0] = 1; __threadfence(); if (atomicAdd(flag, 1)) data[2] = data[1];",
-        "fence",
-    );
 }
 
 #[test]

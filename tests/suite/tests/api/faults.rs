@@ -58,19 +58,9 @@ fn a_wait_for_a_block_that_cannot_run_is_an_error(gpu: Gpu) -> Result<()> {
 }
 
 fn what_only_a_gpu_can_do_is_refused_at_its_line(gpu: Gpu) -> Result<()> {
-    let text = "#include <cooperative_groups.h>
-                __global__ void whole_grid() {
-                    cooperative_groups::this_grid().sync(); }
-                __global__ void ptx(int* lane) {
-                    asm volatile(\"mov.u32 %0, %%laneid;\" : \"=r\"(*lane)); }";
-    assert_error!(compile(&gpu, text, "whole_grid"), Error::Compile { .. }, "kernel.cu:3", "grid-wide sync");
-    assert_error!(compile(&gpu, text, "ptx"), Error::Compile { .. }, "kernel.cu:5", "inline PTX");
-    let textured = "__global__ void k(cudaTextureObject_t t) {}";
-    assert_error!(
-        compile(&gpu, textured, "k"),
-        Error::Compile { .. },
-        "textures and surfaces run only on the cuda backend"
-    );
+    let text = "__global__ void k() {
+                    asm volatile(\"wgmma.fence.sync.aligned;\"); }";
+    assert_error!(compile(&gpu, text, "k"), Error::Compile { .. }, "kernel.cu:2", "wgmma.fence");
     // SAFETY: it is refused unread.
     assert_error!(unsafe { gpu.load_binary(b".version 8.0") }, Error::InvalidInput(_), "cuda backend");
     Ok(())

@@ -22,12 +22,6 @@ macro_rules! exactness {
     ($test:ident, $float:ty, $bits:ty, $name:literal, $shift:literal, $masks:expr) => {
         fn $test(gpu: Gpu) -> Result<()> {
             type Float = $float;
-            let is_absent = gpu.info().backend == Backend::Wgsl && !gpu.info().capabilities.doubles;
-            if $name == "double" && is_absent {
-                let refusal = compile(&gpu, source("floats.cu")?, "arithmetic<double>").expect_err("it has no doubles");
-                assert!(refusal.to_string().contains("double"), "{refusal}");
-                return Ok(());
-            }
             let (least, normal, one) = (Float::from_bits(1), Float::MIN_POSITIVE, 1.0 as Float);
             let small = [0.0, least, 3.0 * least, normal.next_down(), normal, normal * 1e8, 0.5, one.next_down()];
             let large = [1.0, 2.5, (4.0 * one).next_down(), 21.0, Float::MAX, Float::INFINITY, Float::NAN];

@@ -1,7 +1,7 @@
 //! Kernels that check the rules of C++ on themselves, under our own front end and under real compilers.
 
 use anyhow::{Result, ensure};
-use gpu::{Backend, Gpu, Launch, args};
+use gpu::{Backend, Gpu, Launch, Standard, args};
 
 use crate::{COMPILING, compile, launch, source};
 
@@ -14,19 +14,30 @@ crate::tests! {
     COMPILING => host_code;
     COMPILING => layouts;
     COMPILING => conversions;
+    COMPILING => modern_cpp;
+    COMPILING => standard_library;
+    COMPILING => cub;
+    COMPILING => approximate_instructions;
+    &[Backend::Cuda, Backend::Cpu] => bessel_functions;
+    COMPILING => torch;
+    &[Backend::Cpu, Backend::Wgsl] => thrust;
     COMPILING => overloaded_kernels_are_picked_by_their_parameters;
     &[Backend::Cpu, Backend::Wgsl] => random_numbers;
     &[Backend::Cpu] => random_doubles;
     &[Backend::Cpu] => the_hosts_compiler_agrees in [("GPU_CPU_ROUTE", "shim")];
 }
 
-/// Runs one warp of a source's `test`, and returns the route that it took.
+/// Runs one block of a source's `test`, and returns the route that it took.
 fn check(gpu: &Gpu, name: &str) -> Result<String> {
-    let source = source(&format!("language/{name}.cu"))?;
+    let mut source = source(&format!("language/{name}.cu"))?;
+    if name == "modern" {
+        source = source.standard(Standard::Cpp20);
+    }
+    let threads = if name == "cub" { 96 } else { 32 };
     let text = std::fs::read_to_string(source.path().unwrap_or("".as_ref()))?;
     let kernel = compile(gpu, source, "test")?;
     let passed = gpu.zeros::<i32>(text.lines().count() + 1)?;
-    launch(&kernel, Launch::new(1, 32), args![&passed, 1])?;
+    launch(&kernel, Launch::new(1, threads), args![&passed, 1])?;
     let marks = passed.to_vec()?;
     let failed = text.lines().zip(&marks[1..]).filter(|(line, mark)| line.contains("CHECK(") && **mark != 1);
     let failed: Vec<_> = failed.map(|(line, _)| line.trim()).collect();
@@ -42,6 +53,34 @@ fn check_without_shim(gpu: &Gpu, name: &str) -> Result<()> {
 
 fn host_code(gpu: Gpu) -> Result<()> {
     check_without_shim(&gpu, "host_code")
+}
+
+fn modern_cpp(gpu: Gpu) -> Result<()> {
+    check_without_shim(&gpu, "modern")
+}
+
+fn standard_library(gpu: Gpu) -> Result<()> {
+    check_without_shim(&gpu, "standard_library")
+}
+
+fn cub(gpu: Gpu) -> Result<()> {
+    check_without_shim(&gpu, "cub")
+}
+
+fn approximate_instructions(gpu: Gpu) -> Result<()> {
+    check_without_shim(&gpu, "approximations")
+}
+
+fn bessel_functions(gpu: Gpu) -> Result<()> {
+    check_without_shim(&gpu, "bessel")
+}
+
+fn torch(gpu: Gpu) -> Result<()> {
+    check_without_shim(&gpu, "torch")
+}
+
+fn thrust(gpu: Gpu) -> Result<()> {
+    check_without_shim(&gpu, "thrust")
 }
 
 fn layouts(gpu: Gpu) -> Result<()> {
@@ -105,7 +144,8 @@ fn random_doubles(gpu: Gpu) -> Result<()> {
 
 fn the_hosts_compiler_agrees(gpu: Gpu) -> Result<()> {
     let of_cpp = ["statements", "expressions", "classes", "templates", "matrices", "random"];
-    for name in of_cpp.into_iter().chain(["host_code", "layouts", "conversions"]) {
+    let of_libraries = ["standard_library", "cub", "torch", "thrust"];
+    for name in of_cpp.into_iter().chain(["host_code", "layouts", "conversions", "modern"]).chain(of_libraries) {
         assert_eq!(check(&gpu, name)?, "shim");
     }
     Ok(())

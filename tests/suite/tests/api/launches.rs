@@ -2,7 +2,7 @@ use std::ffi::c_void;
 
 use anyhow::Result;
 use gpu::half::{bf16, f16};
-use gpu::{Backend, ByValue, Error, Gpu, Launch, Null, RawAddress, args};
+use gpu::{ByValue, Error, Gpu, Launch, Null, RawAddress, args};
 
 use crate::{ALL, assert_error, kernel, launch, source, tests};
 
@@ -25,10 +25,6 @@ fn every_kind_of_argument_arrives(gpu: Gpu) -> Result<()> {
     #[repr(u8)]
     enum Mode {
         On = 7,
-    }
-    if gpu.info().backend == Backend::Wgsl && !gpu.info().capabilities.doubles {
-        assert_error!(kernel(&gpu, "echo"), Error::Compile { .. }, "api.cu:", "double");
-        return Err(gpu_suite::Excused("the device has no doubles".to_owned()).into());
     }
     let echo = kernel(&gpu, "echo")?;
     let out = gpu.zeros::<f64>(17)?;

@@ -20,6 +20,8 @@ mod nvrtc;
 mod onnx;
 mod ordering;
 mod overruns;
+mod reach;
+mod recorded;
 mod sealed;
 mod streams;
 mod vector;
@@ -179,6 +181,9 @@ fn main() {
         onnx::running::TESTS,
         ordering::TESTS,
         overruns::TESTS,
+        reach::TESTS,
+        recorded::instructions::TESTS,
+        recorded::textures::TESTS,
         sealed::TESTS,
         streams::TESTS,
         vector::TESTS,

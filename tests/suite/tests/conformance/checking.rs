@@ -16,14 +16,14 @@ const FINDINGS: &[(&str, &str)] =
     &[("language_divide_in_padding", "division by zero"), ("warp_reused_broadcast", "data race")];
 
 /// What a checked kernel refuses of the cases that every backend has to run.
-const UNCHECKABLE: [&str; 2] = ["cannot call printf", "cannot wait at a barrier for a tile of several warps"];
+const UNCHECKABLE: [&str; 1] = ["cannot wait at a barrier for a tile of several warps"];
 
 /// Every case runs checked on the checker, which would see a stray access, and on a GPU. Compiling them all once more
 /// for the other backends waits for `GPU_TEST_LONG`.
-pub fn trials(name: &str, case: &Arc<Case>, engines: &[(Engine, gpu::Result<Option<bool>>)]) -> Vec<Trial> {
+pub fn trials(name: &str, case: &Arc<Case>, engines: &[(Engine, gpu::Result<bool>)]) -> Vec<Trial> {
     let own = case.clone();
     let finding = FINDINGS.iter().find(|(known, _)| *known == name).map(|(_, kind)| *kind);
-    let plain = move |()| expect(finding, run(&own, CHECKER, None, &[]));
+    let plain = move |()| expect(finding, run(&own, CHECKER, false, &[]));
     // A checked kernel's divisions are defined, but its races are still races.
     let race = finding.filter(|&kind| kind == "data race");
     let is_long = std::env::var_os("GPU_TEST_LONG").is_some();
@@ -50,7 +50,7 @@ fn expect(finding: Option<&str>, result: Result<()>) -> Result<()> {
     }
 }
 
-fn run(case: &Case, engine: Engine, webgpu: Option<bool>, options: &[&str]) -> Result<()> {
+fn run(case: &Case, engine: Engine, webgpu: bool, options: &[&str]) -> Result<()> {
     let result =
         case.check(webgpu, |folder| case.outcome(case.command(engine, folder).args(options).output()?, folder));
     let Err(error) = result else { return Ok(()) };

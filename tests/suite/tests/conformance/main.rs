@@ -147,28 +147,26 @@ impl Case {
         Ok(Outcome::Ran(saved.collect::<Result<_>>()?, String::from_utf8(output.stdout)?))
     }
 
-    /// WebGPU may refuse a case for the reason that the case gives, and doubles where it has none.
-    fn excuse(&self, refusal: &str, has_doubles: bool) -> Option<Excused> {
+    /// WebGPU may refuse a case for the reason that the case gives.
+    fn excuse(&self, refusal: &str) -> Option<Excused> {
         let (_, reason) = refusal.lines().next()?.split_once(".cu:")?.1.split_once(": error: ")?;
         let is_known = self.webgpu_refuses.as_ref().is_some_and(|known| reason.contains(known));
-        let needs_doubles = matches!(&*self.level, "wide" | "native") && reason.contains("has no `double`");
-        let is_allowed = is_known || (needs_doubles && !has_doubles);
-        is_allowed.then(|| Excused(format!("refused: {reason}")))
+        is_known.then(|| Excused(format!("refused: {reason}")))
     }
 
-    /// Runs the case in a folder that holds its arrays. `webgpu` says, for such a device, whether it has doubles.
-    fn check(&self, webgpu: Option<bool>, run: impl FnOnce(&Path) -> Result<Outcome>) -> Result<()> {
+    /// Runs the case in a folder that holds its arrays. 
+    fn check(&self, is_webgpu: bool, run: impl FnOnce(&Path) -> Result<Outcome>) -> Result<()> {
         let folder = tempfile::tempdir()?;
         let folder = folder.path();
         zip::ZipArchive::new(File::open(self.path.with_extension("npz"))?)?.extract(folder)?;
         let (buffers, printed) = match run(folder)? {
             Outcome::Ran(buffers, printed) => (buffers, printed),
-            Outcome::Refused(message) => match webgpu.and_then(|has_doubles| self.excuse(&message, has_doubles)) {
+            Outcome::Refused(message) => match self.excuse(&message).filter(|_| is_webgpu) {
                 Some(excused) => return Err(excused.into()),
                 None => bail!("refused: {message}"),
             },
         };
-        ensure!(webgpu.is_none() || self.webgpu_refuses.is_none(), "WebGPU now runs it, so remove `webgpu_refuses`");
+        ensure!(!is_webgpu || self.webgpu_refuses.is_none(), "WebGPU now runs it, so remove `webgpu_refuses`");
         for (name, input) in self.buffers() {
             let rule = self.expect.get(name);
             let want = Array::load(folder, &if rule.is_some() { format!("out_{name}") } else { input.clone() })?;
@@ -198,7 +196,7 @@ impl Case {
 
 /// Runs a case on the CPU by the route that it would not take.
 fn shim_trial(name: &str, case: Arc<Case>, engine: Engine, presence: gpu::Result<Option<bool>>) -> Trial {
-    let run = move |_| case.check(None, |folder| case.run_command(engine, "shim", folder));
+    let run = move |_| case.check(false, |folder| case.run_command(engine, "shim", folder));
     trial_needing("shim", name, || presence, run)
 }
 
@@ -214,7 +212,7 @@ fn main() -> Result<()> {
     });
     paths.sort();
     ensure!(!paths.is_empty(), "there are no cases");
-    let webgpu = |gpu: gpu::Gpu| (gpu.info().backend == Backend::Wgsl).then(|| gpu.info().capabilities.doubles);
+    let webgpu = |gpu: gpu::Gpu| gpu.info().backend == Backend::Wgsl;
     let engines: Vec<_> = Engine::all_of(Backend::ALL).map(|engine| (engine, engine.open().map(webgpu))).collect();
 
     let mut trials = Vec::new();
@@ -233,7 +231,7 @@ fn main() -> Result<()> {
         trials.extend(checking::trials(&name, &case, &engines));
         let in_browser = case.clone();
         trials.push(trial_needing("chromium", &name, Browser::shared, move |browser| {
-            in_browser.check(Some(false), |folder| browser.run(&in_browser, folder))
+            in_browser.check(true, |folder| browser.run(&in_browser, folder))
         }));
         trials.push(trial_needing("nvrtc", &name, || NVRTC.clone(), move |()| case.compile_with_nvrtc()));
     }

@@ -3,7 +3,7 @@ template <class T> inline T __gpu_fma(T a, T b, T c) { return __ir_fma(a, b, c);
 template <class T> inline T __gpu_nearest_div(T a, T b) { return a / b; }
 template <class T> inline T __gpu_nearest_sqrt(T x) { return __ir_sqrt(x); }
 
-#if __GPU_ON_GPU__ && !__GPU_FUSES__ && __GPU_HAS_DOUBLE__
+#if __GPU_ON_GPU__ && !__GPU_FUSES__ && __GPU_HAS_DOUBLE__ && !__GPU_SOFT_DOUBLE__
 template <> inline double __gpu_fma<double>(double a, double b, double c) {
     return __gpu_directed_fma(__gpu_rn, a, b, c);
 }

@@ -415,8 +415,5 @@ fn wrong_lengths_and_overlaps_are_refused(gpu: Gpu) -> Result<()> {
         Error::InvalidInput(_),
         "floats"
     );
-    if !super::has_doubles(&gpu) {
-        assert_error!(norm(&stream, &gpu.zeros::<f64>(1)?, &gpu.zeros(3)?), Error::InvalidInput(_), "no doubles");
-    }
     Ok(())
 }

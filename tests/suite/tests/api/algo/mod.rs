@@ -105,12 +105,9 @@ fn is_thorough(gpu: &Gpu) -> bool {
     gpu.info().backend != Backend::Static && (crate::is_long_run() || is_real_gpu(gpu))
 }
 
-fn has_doubles(gpu: &Gpu) -> bool {
-    gpu.info().capabilities.doubles
-}
-
+/// A software adapter takes too long over software doubles for a short run.
 fn can_calculate<T: Element>(gpu: &Gpu) -> bool {
-    T::TYPE != ScalarType::F64 || has_doubles(gpu)
+    T::TYPE != ScalarType::F64 || gpu.info().capabilities.doubles || crate::is_long_run()
 }
 
 /// The operators that this run covers.

@@ -10,7 +10,7 @@ tests! {
     ALL => a_capture_refuses_to_take_its_work_for_done;
 }
 
-fn capture(gpu: &Gpu, work: impl FnOnce() -> gpu::Result<()>) -> gpu::Result<Graph> {
+pub fn capture(gpu: &Gpu, work: impl FnOnce() -> gpu::Result<()>) -> gpu::Result<Graph> {
     // SAFETY: no kernel's indices depend on what its buffers hold.
     unsafe { gpu.capture(work) }
 }

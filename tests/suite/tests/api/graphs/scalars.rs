@@ -1,7 +1,7 @@
 use std::fmt::Debug;
 
 use anyhow::Result;
-use gpu::{Arithmetic, Backend, Comparison, Error, Gpu, GpuBuffer, Scalar, Stream};
+use gpu::{Arithmetic, Comparison, Error, Gpu, GpuBuffer, Scalar, Stream};
 
 use crate::{ALL, assert_error, tests};
 
@@ -12,10 +12,6 @@ tests! {
 }
 
 type Rule<Operation, T, U> = (Operation, fn(T, T) -> U);
-
-fn has_doubles(gpu: &Gpu) -> bool {
-    gpu.info().backend != Backend::Wgsl || gpu.info().capabilities.doubles
-}
 
 /// Checks each rule on each pair, in one graph. Results are compared as they print, so one NaN equals another.
 fn check<Operation: Copy + Debug, T: Scalar + Debug, U: Scalar + Debug>(
@@ -92,13 +88,7 @@ fn floats_calculate_as_rust_does(gpu: Gpu) -> Result<()> {
         };
     }
     check_floats!(f32);
-    if has_doubles(&gpu) {
-        check_floats!(f64);
-    } else {
-        let stream = gpu.default_stream();
-        let double = gpu.zeros::<f64>(1)?;
-        assert_error!(stream.sqrt(&double, &double), Error::InvalidInput(_), "no doubles");
-    }
+    check_floats!(f64);
     Ok(())
 }
 
@@ -114,9 +104,7 @@ fn conversions_are_rusts(gpu: Gpu) -> Result<()> {
     check_conversions!([u32::MAX, 1] => i64, f32);
     // Rounded to a double first, the second would be a tie.
     check_conversions!([u64::MAX, (1 << 60) + (1 << 36) + 1] => i32, f32);
-    if has_doubles(&gpu) {
         check_conversions!([0.1f64, -1e300, f64::NAN] => f32, i32);
         check_conversions!([i64::MIN, 3] => f64);
-    }
     Ok(())
 }

@@ -153,9 +153,9 @@ fn a_failed_assertion_comes_at_the_next_wait_and_the_device_goes_on(gpu: Gpu) ->
 fn doubles_become_floats_only_when_asked(gpu: Gpu) -> Result<()> {
     let has_doubles = gpu.info().capabilities.doubles;
     let x = gpu.upload(&[1f64])?;
-    if !has_doubles {
-        assert_error!(kernel(&gpu, "third"), Error::Compile { .. }, "webgpu.cu:", "double");
-    }
+    launch(&kernel(&gpu, "third")?, Launch::new(1, 1), args![&x])?;
+    assert_eq!(x.to_vec()?, [1. / 3.]);
+    x.write(&[1.])?;
     launch(&compile(&gpu, source("webgpu.cu")?.doubles_as_floats(true), "third")?, Launch::new(1, 1), args![&x])?;
     let error = (x.to_vec()?[0] - 1. / 3.).abs();
     assert!(if has_doubles { error < 1e-15 } else { 0. < error && error < 1e-7 }, "{error}");
