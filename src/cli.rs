@@ -148,7 +148,7 @@ pub struct SourceOptions {
     /// Allow the approximations of NVRTC's --use_fast_math
     #[arg(long)]
     pub fast_math: bool,
-    /// On a WebGPU device with no doubles, compute with floats where they would be refused
+    /// On a WebGPU device with no doubles, compute with floats, and not in software
     #[arg(long)]
     pub doubles_as_floats: bool,
     /// Whether floats keep subnormals on WebGPU; false is faster on some adapters [default: true]

@@ -1,15 +1,15 @@
 // Complex numbers. libcu++, Thrust and PyTorch each have a type of their own, so each includes this in its namespace.
 template <class T> struct alignas(2 * sizeof(T)) complex {
     using value_type = T;
-    T __real, __imag;
+    T __real_part, __imaginary_part;
 
     __GPU_COMPLEX_DEFAULT
-    __device__ constexpr complex(const T& real, const T& imag = T()) : __real(real), __imag(imag) {}
-    template <class U> __device__ constexpr complex(const complex<U>& z) : __real(z.__real), __imag(z.__imag) {}
-    __device__ constexpr T real() const { return __real; }
-    __device__ constexpr T imag() const { return __imag; }
-    __device__ constexpr void real(T value) { __real = value; }
-    __device__ constexpr void imag(T value) { __imag = value; }
+    __device__ constexpr complex(const T& real, const T& imag = T()) : __real_part(real), __imaginary_part(imag) {}
+    template <class U> __device__ constexpr complex(const complex<U>& z) : __real_part(z.__real_part), __imaginary_part(z.__imaginary_part) {}
+    __device__ constexpr T real() const { return __real_part; }
+    __device__ constexpr T imag() const { return __imaginary_part; }
+    __device__ constexpr void real(T value) { __real_part = value; }
+    __device__ constexpr void imag(T value) { __imaginary_part = value; }
     template <class U> __device__ constexpr complex& operator+=(const U& other) { return *this = *this + __same(other); }
     template <class U> __device__ constexpr complex& operator-=(const U& other) { return *this = *this - __same(other); }
     template <class U> __device__ constexpr complex& operator*=(const U& other) { return *this = *this * __same(other); }
@@ -22,7 +22,7 @@ template <class T> using __real_of = typename complex<T>::value_type;
 
 #define __GPU_OF_COMPLEX(Result, name, ...) \
     template <class T> __device__ constexpr Result name(const complex<T>& z) { \
-        const T x = z.__real, y = z.__imag; \
+        const T x = z.__real_part, y = z.__imaginary_part; \
         return __VA_ARGS__; \
     }
 __GPU_OF_COMPLEX(T, real, x)
@@ -45,15 +45,15 @@ template <class T> __device__ constexpr complex<T> __quotient(T a, T b, T c, T d
 // With the parts `a` and `b` on the left, and `c` and `d` on the right.
 #define __GPU_COMPLEX_OPERATOR(Result, op, of_both, of_left, of_right) \
     template <class T> __device__ constexpr Result operator op(const complex<T>& z, const complex<T>& w) { \
-        const T a = z.__real, b = z.__imag, c = w.__real, d = w.__imag; \
+        const T a = z.__real_part, b = z.__imaginary_part, c = w.__real_part, d = w.__imaginary_part; \
         return Result of_both; \
     } \
     template <class T> __device__ constexpr Result operator op(const complex<T>& z, const __real_of<T>& c) { \
-        const T a = z.__real, b = z.__imag; \
+        const T a = z.__real_part, b = z.__imaginary_part; \
         return Result of_left; \
     } \
     template <class T> __device__ constexpr Result operator op(const __real_of<T>& a, const complex<T>& w) { \
-        const T c = w.__real, d = w.__imag; \
+        const T c = w.__real_part, d = w.__imaginary_part; \
         return Result of_right; \
     }
 __GPU_COMPLEX_OPERATOR(complex<T>, +, (a + c, b + d), (a + c, b), (a + c, d))
@@ -67,12 +67,12 @@ template <class T> __device__ complex<T> polar(const T& size, const T& angle = T
     return {size * ::cos(angle), size * ::sin(angle)};
 }
 template <class T> __device__ complex<T> sqrt(const complex<T>& z) {
-    const T larger = ::sqrt(::fabs(z.__real) / 2 + abs(z) / 2), smaller = larger == 0 ? 0 : ::fabs(z.__imag) / larger / 2;
-    if (z.__real < 0) return {smaller, ::copysign(larger, z.__imag)};
-    return {larger, ::copysign(smaller, z.__imag)};
+    const T larger = ::sqrt(::fabs(z.__real_part) / 2 + abs(z) / 2), smaller = larger == 0 ? 0 : ::fabs(z.__imaginary_part) / larger / 2;
+    if (z.__real_part < 0) return {smaller, ::copysign(larger, z.__imaginary_part)};
+    return {larger, ::copysign(smaller, z.__imaginary_part)};
 }
-template <class T> __device__ constexpr complex<T> __turned_left(const complex<T>& z) { return {-z.__imag, z.__real}; }
-template <class T> __device__ constexpr complex<T> __turned_right(const complex<T>& z) { return {z.__imag, -z.__real}; }
+template <class T> __device__ constexpr complex<T> __turned_left(const complex<T>& z) { return {-z.__imaginary_part, z.__real_part}; }
+template <class T> __device__ constexpr complex<T> __turned_right(const complex<T>& z) { return {z.__imaginary_part, -z.__real_part}; }
 
 __GPU_OF_COMPLEX(complex<T>, exp, {::exp(x) * ::cos(y), y == 0 ? y : ::exp(x) * ::sin(y)})
 __GPU_OF_COMPLEX(complex<T>, log, {::log(abs(z)), arg(z)})

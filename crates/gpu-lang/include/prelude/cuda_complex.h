@@ -3,6 +3,6 @@
 
 namespace std {
 #define __GPU_COMPLEX_DEFAULT \
-    constexpr complex() : __real(), __imag() {}
+    constexpr complex() : __real_part(), __imaginary_part() {}
 #include <gpu/complex_numbers.h>
 }  // namespace std

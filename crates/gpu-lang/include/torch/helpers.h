@@ -26,8 +26,8 @@ template <class T> __device__ T gpuAtomicAdd(T* address, std::type_identity_t<T>
     else return __gpu_torch_update(address, [value](T old) { return T(old + value); });
 }
 template <class T> __device__ void gpuAtomicAdd(c10::complex<T>* address, c10::complex<T> value) {
-    gpuAtomicAdd(&address->__real, value.real());
-    gpuAtomicAdd(&address->__imag, value.imag());
+    gpuAtomicAdd(&address->__real_part, value.real());
+    gpuAtomicAdd(&address->__imaginary_part, value.imag());
 }
 template <class T> __device__ void gpuAtomicAddNoReturn(T* address, std::type_identity_t<T> value) { gpuAtomicAdd(address, value); }
 template <class T> __device__ T gpuAtomicMul(T* address, std::type_identity_t<T> value) {

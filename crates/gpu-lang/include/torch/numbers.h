@@ -48,10 +48,36 @@ __GPU_TORCH_SHORT_FLOAT(BFloat16, __nv_bfloat16, bfloat16, true)
 // In a namespace of their own, their functions hide none of the C library's from code in `at`.
 namespace __complex_numbers {
 #define __GPU_COMPLEX_DEFAULT \
-    __device__ constexpr complex() : __real(), __imag() {}
+    __device__ constexpr complex() : __real_part(), __imaginary_part() {}
 #include <gpu/complex_numbers.h>
 }  // namespace __complex_numbers
 using __complex_numbers::complex;
+
+
+// The numbers are PyTorch's.
+enum class ScalarType : signed char { Byte, Char, Short, Int, Long, Half, Float, Double, ComplexHalf, ComplexFloat, ComplexDouble, Bool, BFloat16 = 15 };
+
+namespace impl {
+template <ScalarType> struct ScalarTypeToCPPType;
+template <ScalarType Name> using ScalarTypeToCPPTypeT = typename ScalarTypeToCPPType<Name>::type;
+#define __GPU_TORCH_SCALAR(Name, T) \
+    template <> struct ScalarTypeToCPPType<ScalarType::Name> { \
+        using type = T; \
+        static type t; \
+    };
+__GPU_TORCH_SCALAR(Byte, uint8_t)
+__GPU_TORCH_SCALAR(Char, int8_t)
+__GPU_TORCH_SCALAR(Short, int16_t)
+__GPU_TORCH_SCALAR(Int, int)
+__GPU_TORCH_SCALAR(Long, int64_t)
+__GPU_TORCH_SCALAR(Half, Half)
+__GPU_TORCH_SCALAR(Float, float)
+__GPU_TORCH_SCALAR(Double, double)
+__GPU_TORCH_SCALAR(ComplexFloat, complex<float>)
+__GPU_TORCH_SCALAR(ComplexDouble, complex<double>)
+__GPU_TORCH_SCALAR(Bool, bool)
+__GPU_TORCH_SCALAR(BFloat16, BFloat16)
+}  // namespace impl
 
 }  // namespace c10
 
@@ -91,8 +117,8 @@ template <class T> using opmath_type = std::conditional_t<__is_short_float<T>, f
 
 // Integers add up in 64 bits, and on the host floats add up as doubles.
 template <class T, bool IsCuda> struct AccumulateType {
-    using __real = std::conditional_t<!IsCuda && std::is_same_v<T, float>, double, opmath_type<T>>;
-    using type = std::conditional_t<std::is_integral_v<T> && !std::is_same_v<T, bool>, int64_t, __real>;
+    using __real_part = std::conditional_t<!IsCuda && std::is_same_v<T, float>, double, opmath_type<T>>;
+    using type = std::conditional_t<std::is_integral_v<T> && !std::is_same_v<T, bool>, int64_t, __real_part>;
 };
 template <class T, bool IsCuda> using acc_type = typename AccumulateType<T, IsCuda>::type;
 

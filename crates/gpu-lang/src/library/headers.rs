@@ -77,6 +77,8 @@ pub(super) const INTERNAL: &[Header] = headers! {
 
 pub(super) const PRELUDE: &[Header] = headers! {
     "prelude/address_spaces.h" => ["gpu/address_spaces.h"],
+    "prelude/atomic_builtins.h" => ["gpu/atomic_builtins.h"],
+    "prelude/extents.h" => ["gpu/extents.h"],
     "prelude/async_copy.h" => ["gpu/async_copy.h"],
     "prelude/atomics.h" => ["gpu/atomics.h"],
     "prelude/builtin.h" => ["gpu/builtin.h"],

@@ -11,6 +11,8 @@ use crate::{Dialect, Token, TokenKind};
 const ON_DEMAND: &[(&str, &str)] = &[
     ("gpu/ptx/all.h", "asm __asm __asm__"),
     ("gpu/address_spaces.h", "__cvta_* __isShared"),
+    ("gpu/atomic_builtins.h", "__nv_atomic_*"),
+    ("gpu/extents.h", "cudaExtent cudaPos cudaPitchedPtr"),
     ("gpu/named_barriers.h", "__barrier_sync*"),
     ("gpu/libm/bessel.h", "j0( j1( jn( y0( y1( yn( j0f j1f jnf y0f y1f ynf cyl_bessel_i*"),
     ("gpu/rare_intrinsics.h", "__vi* __vabsss* __nv_bswap* fdivide syncthreads_* __prof_trigger"),

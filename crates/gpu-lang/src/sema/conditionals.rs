@@ -59,13 +59,22 @@ impl<'a> Sema<'a> {
 
     pub(super) fn conditional(&mut self, condition: Value, arms: [Item<'a>; 2]) -> Outcome<Operand<'a>> {
         let [a, b] = arms.map(|arm| arm.operand);
-        match (a.form, b.form) {
-            (Form::Void, Form::Void) => self.branch(condition, arms, |_, _| Ok(())).map(|()| Operand::VOID),
+        // Of an object and one of its base class, the result is the base's part of either, and not a copy.
+        let shared = match (self.relation(a.ty.bare(), b.ty.bare())?, self.relation(b.ty.bare(), a.ty.bare())?) {
+            (Some(_), _) => Some(b.ty.with(a.ty.cv)),
+            (_, Some(_)) => Some(a.ty.with(b.ty.cv)),
+            _ => None,
+        };
+        match (a.form, b.form, shared) {
+            (Form::Void, Form::Void, _) => self.branch(condition, arms, |_, _| Ok(())).map(|()| Operand::VOID),
             (
                 Form::Object(first @ Location { bits: None, .. }, _),
                 Form::Object(second @ Location { bits: None, .. }, _),
-            ) if a.is_lvalue() && b.is_lvalue() && a.ty.is(b.ty) => {
-                self.choose_object(condition, arms, a.ty.with(b.ty.cv), first.align.min(second.align))
+                Some(ty),
+            ) if a.is_lvalue() && b.is_lvalue() => {
+                // A base may lie anywhere that suits its own alignment.
+                let of_base = if a.ty.is(b.ty) { u32::MAX } else { self.layout(ty)?.1 };
+                self.choose_object(condition, arms, ty, first.align.min(second.align).min(of_base))
             }
             _ => {
                 let ty = self.common_type(&a, &b)?.ok_or_else(|| {
@@ -79,7 +88,12 @@ impl<'a> Sema<'a> {
     /// A scalar is also read in its arm. The address is then mostly unused, and both objects can stay in registers.
     fn choose_object(&mut self, condition: Value, arms: [Item<'a>; 2], ty: Ty, align: u32) -> Outcome<Operand<'a>> {
         if let Some(truth) = self.known(condition) {
-            return Ok(Operand { ty, ..self.release(arms[usize::from(truth == 0)]) });
+            let arm = self.release(arms[usize::from(truth == 0)]);
+            if arm.ty.is(ty) {
+                return Ok(Operand { ty, ..arm });
+            }
+            let whole = self.materialise(arm)?;
+            return Ok(Operand::lvalue(ty, self.as_base(whole, arm.ty, ty)?));
         }
         let ir_type = self.ir_type(ty);
         let address = self.frame.code.variable(Type::Ptr);
@@ -87,7 +101,8 @@ impl<'a> Sema<'a> {
         let mut is_read = true;
         self.branch(condition, arms, |sema, arm| {
             let arm = sema.read_now(arm);
-            let location = sema.materialise(arm)?;
+            let whole = sema.materialise(arm)?;
+            let location = sema.as_base(whole, arm.ty, ty)?;
             sema.frame.code.set(address, location.address);
             location.known.inspect(|&known| sema.frame.code.set(value, known));
             is_read &= location.known.is_some();

@@ -167,6 +167,12 @@ impl<'a> Sema<'a> {
         {
             return self.fill(target, ty, Some((source, from)));
         }
+        if let [only] = *args
+            && let Some(routine) = self.conversion_to_class(&only, class)?
+        {
+            let converted = self.invoke(routine, Some(only), &[])?;
+            return self.initialise_with(target, ty, converted, false).map(drop);
+        }
         let candidates = self.constructors(class, &Attempt::of(args), true)?;
         match self.choose(self.classes[class].name, candidates, args)? {
             Some(routine) => self.run_constructor(routine, target, ty, args),

@@ -265,14 +265,28 @@ impl<'a> Sema<'a> {
         let Some(class) = self.class_of(ty) else { return Ok(false) };
         let is_instance =
             |sema: &Self, class| sema.classes[class].origin.filter(|(id, _)| template.is_none_or(|it| it == *id));
-        let mut origin = is_instance(self, class);
-        if origin.is_none() && mode != Match::Exact {
+        let mut origins = Vec::from_iter(is_instance(self, class));
+        if origins.is_empty() && mode != Match::Exact {
             self.complete(class)?;
-            origin = self.classes[class].ancestors.iter().find_map(|base| is_instance(self, base.class));
+            origins.extend(self.classes[class].ancestors.iter().filter_map(|base| is_instance(self, base.class)));
         }
-        let Some((id, args)) = origin else { return Ok(false) };
-        Ok(param.is_none_or(|index| deduction.propose(index, Arg::Template(id)))
-            && self.deduce_args(deduction, patterns, &flattened(args))?)
+        // A class may have several instances of one template for bases, as a tuple does. Given arguments choose too.
+        let before = deduction.found.clone();
+        let given = deduction.given.clone();
+        if origins.len() > 1 {
+            deduction.given.fill(false);
+        }
+        let mut is_deduced = false;
+        for (id, args) in origins {
+            deduction.found.clone_from(&before);
+            is_deduced = param.is_none_or(|index| deduction.propose(index, Arg::Template(id)))
+                && self.deduce_args(deduction, patterns, &flattened(args))?;
+            if is_deduced {
+                break;
+            }
+        }
+        deduction.given = given;
+        Ok(is_deduced)
     }
 
     /// Matches a parameter with the argument of a call.

@@ -11,6 +11,7 @@ use super::{OverloadId, Sema};
 use crate::ir::FunctionId;
 use crate::syntax::ast::{CONVERSION, Cv};
 use crate::syntax::{Outcome, attempt};
+use super::ClassId;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Rank {
@@ -256,6 +257,15 @@ impl<'a> Sema<'a> {
             via: Some(best.routine),
             ..best.afterwards.unwrap_or(Conversion::of(Rank::Exact))
         }))
+    }
+
+    /// The conversion function by which `Class(from)` is made, if no constructor takes `from` as it is.
+    pub(super) fn conversion_to_class(&mut self, from: &Operand<'a>, class: ClassId) -> Outcome<Option<FunctionId>> {
+        if self.conversion_functions(from.ty)?.is_empty() {
+            return Ok(None);
+        }
+        let via = self.user_conversion(from, self.classes[class].ty, true)?.and_then(|conversion| conversion.via);
+        Ok(via.filter(|&routine| self.routines[routine].params.is_empty()))
     }
 
     fn conversion_candidate(

@@ -261,6 +261,8 @@ impl<'u, 'a> Reach<'u, 'a> {
                 return Some("it is not marked __device__".to_owned());
             }
             ItemKind::Variable if specifiers.device || specifiers.shared => None,
+            // A concept only asks whether names can be used.
+            ItemKind::Variable if self.unit.tokens.text(item.specifiers_start) == "concept" => None,
             // `struct Point { ... } origin;` defines a type as well.
             ItemKind::Variable if !item.type_names.is_empty() => None,
             ItemKind::Variable if !specifiers.has_const && !specifiers.constexpr => {

@@ -48,7 +48,7 @@ TEST {
     cuda::atomic_ref<int, cuda::thread_scope_block>(counter).fetch_add(2, s::memory_order_relaxed);
     cuda::atomic_ref<int, cuda::thread_scope_block>(largest).fetch_max(threadIdx.x);
     __syncthreads();
-    CHECK(counter == 2 * blockDim.x && largest == blockDim.x - 1);
+    CHECK(__nv_atomic_load_n(&counter, __NV_ATOMIC_RELAXED, __NV_THREAD_SCOPE_DEVICE) == 2 * blockDim.x && largest == blockDim.x - 1);
 
     NV_IF_ELSE_TARGET(NV_IS_DEVICE, (whole = 11;), (whole = 12;));
     CHECK(whole == 11);

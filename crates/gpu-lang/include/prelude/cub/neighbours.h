@@ -59,13 +59,13 @@ class BlockDiscontinuity : __block_collective<__edge_items<T, X * Y * Z>, X, Y, 
 
 private:
     // The operator may also want the place of the second item.
-    template <class Op> static bool __differs(Op& op, const T& a, const T& b, int place) {
-        if constexpr (std::is_invocable_v<Op&, const T&, const T&, int>) return op(a, b, place);
+    template <class Op> static bool __differs(Op& op, T& a, T& b, int place) {
+        if constexpr (std::is_invocable_v<Op&, T&, T&, int>) return op(a, b, place);
         else return op(a, b);
     }
     template <int Items, class Flag, class Op, class... Outside>
     void __heads(Flag (&heads)[Items], T (&items)[Items], Op op, Outside... outside) {
-        const T before = __storage.before(__rank, outside...);
+        T before = __storage.before(__rank, outside...);
 #pragma unroll
         for (int i = 0; i < Items; i++) {
             const bool is_first = i == 0 && __rank == 0 && sizeof...(Outside) == 0;
@@ -74,7 +74,7 @@ private:
     }
     template <int Items, class Flag, class Op, class... Outside>
     void __tails(Flag (&tails)[Items], T (&items)[Items], Op op, Outside... outside) {
-        const T after = __storage.after(__rank, outside...);
+        T after = __storage.after(__rank, outside...);
 #pragma unroll
         for (int i = 0; i < Items; i++) {
             const bool is_last = i == Items - 1 && __rank == __threads - 1 && sizeof...(Outside) == 0;
@@ -91,7 +91,7 @@ class BlockAdjacentDifference : __block_collective<__edge_items<T, X * Y * Z>, X
     template <int Items, class Output, class Op, class... Outside>
     void SubtractLeftPartialTile(T (&items)[Items], Output (&output)[Items], Op op, int valid, Outside... predecessor) {
         __storage.publish(__rank, items);
-        const T before = __storage.before(__rank, T(predecessor)...);
+        T before = __storage.before(__rank, T(predecessor)...);
 #pragma unroll
         for (int i = Items - 1; i >= 0; i--) {
             const int place = __rank * Items + i;
@@ -102,7 +102,7 @@ class BlockAdjacentDifference : __block_collective<__edge_items<T, X * Y * Z>, X
     template <int Items, class Output, class Op, class... Outside>
     void SubtractRightPartialTile(T (&items)[Items], Output (&output)[Items], Op op, int valid, Outside... successor) {
         __storage.publish(__rank, items);
-        const T after = __storage.after(__rank, T(successor)...);
+        T after = __storage.after(__rank, T(successor)...);
 #pragma unroll
         for (int i = 0; i < Items; i++) {
             if (__rank * Items + i + 1 >= valid + int(sizeof...(Outside))) output[i] = items[i];
