@@ -41,6 +41,8 @@ pub(super) const STAND_INS: &[Header] = headers! {
 /// Read only by NVRTC, in place of NVIDIA's headers of these names.
 pub(super) const WRAPPERS: &[Header] = headers! {
     "nvrtc/cstdint" => ["cuda/std/cstdint"],
+    "nvrtc/cub.cuh" => ["cub/cub.cuh"],
+    "nvrtc/thrust_complex.h" => ["thrust/complex.h"],
     "nvrtc/cuda_awbarrier_helpers.h" => ["cuda_awbarrier_helpers.h"],
     "nvrtc/cuda_pipeline_helpers.h" => ["cuda_pipeline_helpers.h"],
 };

@@ -55,11 +55,7 @@ TEST {
     CHECK(point.*axis == 3 + threadIdx.x % 2 && ((&point)->*method)() == (threadIdx.x % 2 ? 7 : 12));
     CHECK(point == Point{3, 4} && point != Point{4, 3});
 
-    const int doubled = ({
-        const int twice = 2 * one;
-        twice + 1;
-    });
-    CHECK(doubled == 3 && 2_k == 2048 && cube(3) == 27);
+    CHECK(2_k == 2048 && cube(3) == 27);
 
     const Square square(5 * one);
     const Disc disc;

@@ -21,6 +21,7 @@ crate::tests! {
     &[Backend::Cuda, Backend::Cpu] => bessel_functions;
     COMPILING => torch;
     &[Backend::Cpu, Backend::Wgsl] => thrust;
+    &[Backend::Cpu, Backend::Wgsl] => extensions;
     COMPILING => overloaded_kernels_are_picked_by_their_parameters;
     &[Backend::Cpu, Backend::Wgsl] => random_numbers;
     &[Backend::Cpu] => random_doubles;
@@ -81,6 +82,10 @@ fn torch(gpu: Gpu) -> Result<()> {
 
 fn thrust(gpu: Gpu) -> Result<()> {
     check_without_shim(&gpu, "thrust")
+}
+
+fn extensions(gpu: Gpu) -> Result<()> {
+    check_without_shim(&gpu, "extensions")
 }
 
 fn layouts(gpu: Gpu) -> Result<()> {

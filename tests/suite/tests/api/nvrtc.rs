@@ -15,12 +15,24 @@ pub fn trials() -> Vec<Trial> {
         trial("managed_variables_compile", managed_variables_compile),
         trial("specific_targets_have_their_features", specific_targets_have_their_features),
         trial("a_cubin_with_negations_is_assembled_again", a_cubin_with_negations_is_assembled_again),
+        trial("the_libraries_headers_compile", the_libraries_headers_compile),
         trial("the_kernels_of_models_compile", the_kernels_of_models_compile),
     ]
 }
 
 fn ptx(source: &Source, entry: &str, target: &str) -> gpu::Result<String> {
     Ok(String::from_utf8_lossy(&cuda_binary(source, entry, target)?).into_owned())
+}
+
+fn the_libraries_headers_compile() -> Result<()> {
+    let text = "#include <cub/cub.cuh>
+        #include <thrust/complex.h>
+        __global__ void k(float* x) {
+            __shared__ cub::WarpReduce<float>::TempStorage storage;
+            *x = cub::WarpReduce<float>(storage).Sum(thrust::abs(thrust::complex<float>(x[threadIdx.x], 1)));
+        }";
+    assert!(ptx(&text.into(), "k", "compute_80")?.contains("shfl.sync"));
+    Ok(())
 }
 
 fn managed_variables_compile() -> Result<()> {
