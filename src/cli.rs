@@ -142,6 +142,9 @@ pub struct SourceOptions {
     /// Read headers before the source; nvcc's -include works too
     #[arg(long = "pre-include", alias = "include", value_name = "FILE[,FILE]", value_delimiter = ',')]
     pub pre_includes: Vec<String>,
+    /// Add the device code of other files, as nvcc's -rdc does
+    #[arg(long = "link", value_name = "FILE[,FILE]", value_delimiter = ',')]
+    pub linked: Vec<String>,
     /// c++11, c++14, c++17 or c++20; nvcc's -std works too
     #[arg(long = "std", value_name = "STANDARD", default_value_t, overrides_with = "standard")]
     pub standard: Standard,
@@ -161,8 +164,9 @@ impl SourceOptions {
         let source = self.include_dirs.iter().fold(Source::from_file(&self.file)?, Source::include_dir);
         let defines = self.defines.iter().map(|define| define.split_once('=').unwrap_or((define, "1")));
         let source = defines.fold(source, |source, (name, value)| source.define(name, value));
-        let headers = self.pre_includes.iter().map(|name| self.in_working_folder(name).unwrap_or_else(|| name.clone()));
-        let source = headers.fold(source.standard(self.standard), Source::include);
+        let locate = |name: &String| self.in_working_folder(name).unwrap_or_else(|| name.clone());
+        let source = self.pre_includes.iter().map(locate).fold(source.standard(self.standard), Source::include);
+        let source = self.linked.iter().map(locate).fold(source, Source::link);
         let source = self.exact_subnormals.into_iter().fold(source, Source::exact_subnormals);
         Ok(source.fast_math(self.fast_math).doubles_as_floats(self.doubles_as_floats))
     }

@@ -136,7 +136,7 @@ impl Converter<'_> {
         let (buffer, shape): (Py<Buffer>, Vec<u8>) = fill.call1((device, value, &data.layout.name, rank, index.ty.size))?.extract()?;
         let memory = buffer.get().memory(py)?.clone();
         *is_any_shared |= buffer.get().is_shared();
-        if memory.gpu() != self.kernel.inner.gpu() {
+        if memory.gpu() != self.kernel.inner.module().gpu() {
             return Err(ArgumentError::new_err("the array belongs to another device"));
         }
         let mut bytes = memory.address().map_err(exception)?.to_le_bytes().to_vec();

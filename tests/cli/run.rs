@@ -134,3 +134,46 @@ fn the_standard_and_pre_includes_are_spelt_as_for_nvcc() {
     run("-include absent.h").fails(1, "cannot include `absent.h`");
     run("-std=c++98").fails(2, "c++11, c++14, c++17, c++20");
 }
+
+#[test]
+fn files_become_textures_and_surfaces() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "k.cu",
+        r#"texture<float, 1> old;
+        __global__ void ramp(float* x) { x[threadIdx.x] = 4 * threadIdx.x; }
+        __global__ void blend(cudaTextureObject_t from, cudaSurfaceObject_t to) {
+            surf1Dwrite(tex1D<float>(from, 1.0f) + tex1D(old, 9.0f), to, 0);
+        }
+        __global__ void show(float* x) { printf("%g %g\n", x[0], x[1]); }"#,
+    );
+    let run = |rest: &str| sandbox.gpu(&format!("run k.cu {rest} --grid 1 --backend cpu"));
+    run("ramp x=zeros:3 --block 3 --save x=x.npy").succeeds();
+    run("blend from=texture,linear:x.npy to=surface:x.npy --set old=texture:x.npy --block 1 --save to=y.npy").succeeds();
+    run("show x=y.npy --block 1").prints("10 4");
+    run("blend from=texture,cubic:x.npy to=surface:x.npy --block 1").fails(1, "`cubic` is not an option");
+    run("blend from=x.npy to=surface:x.npy --block 1").fails(1, "from");
+}
+
+#[test]
+fn a_linked_file_is_found_and_protected() {
+    let sandbox = Sandbox::new();
+    sandbox.write("src/k.cu", "__device__ int f(); __global__ void k(int* y) { printf(\"%d\\n\", f()); }");
+    sandbox.write("f.cu", "__device__ int f() { return 42; }");
+    let run = |rest: &str| sandbox.gpu(&format!("check src/k.cu k y=zeros:1 --grid 1 --block 1 {rest}"));
+    run("--link f.cu").prints("42");
+    run("--link f.cu --save y=f.cu").fails(1, "would destroy");
+}
+
+#[test]
+fn a_checked_kernel_prints_only_what_its_format_names() {
+    let sandbox = Sandbox::new();
+    let run = |call: &str| {
+        sandbox.write("k.cu", format!("__global__ void k(int n) {{ {call}; }}"));
+        sandbox.gpu("run k.cu k n=7 --grid 1 --block 1 --backend cpu --checked")
+    };
+    run(r#"printf("\"%3d\" %s %.1f %lld%%\n", n, "??/", n / 2.0f, -1ll)"#).prints("\"  7\" ??/ 3.5 -1%");
+    for call in [r#"printf("%d %d", n)"#, r#"printf("%s", n)"#, r#"printf("%n", &n)"#, r#"printf("%2$s", n, n)"#] {
+        run(call).fails(1, "cannot call printf unless");
+    }
+}

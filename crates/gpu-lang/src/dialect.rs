@@ -146,6 +146,10 @@ pub fn define_lines(source: &Source) -> Result<String> {
 
 /// The headers that come before the source as `#include` lines, each checked to be one line and nothing more.
 pub fn pre_include_lines(source: &Source) -> Result<String> {
+    include_lines(source.pre_includes())
+}
+
+pub(crate) fn include_lines(names: &[String]) -> Result<String> {
     let line = |name: &String| {
         if name.is_empty() || name.contains(|c: char| c == '"' || c.is_control()) {
             let name = name.escape_debug();
@@ -153,7 +157,7 @@ pub fn pre_include_lines(source: &Source) -> Result<String> {
         }
         Ok(format!("#include \"{}\"\n", name.replace('\\', "/")))
     };
-    source.pre_includes().iter().map(line).collect()
+    names.iter().map(line).collect()
 }
 
 fn is_macro_head(tokens: &[Token<'_>]) -> bool {

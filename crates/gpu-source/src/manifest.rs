@@ -48,6 +48,8 @@ struct Request {
     standard: Standard,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pre_includes: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    linked: Vec<String>,
     text: Text,
     headers: BTreeMap<String, Text>,
 }
@@ -124,6 +126,7 @@ impl Manifest {
             fast_math: source.fast_math,
             standard: source.standard,
             pre_includes: source.pre_includes.clone(),
+            linked: source.linked.clone(),
             text: Text::new(&source.text),
             headers,
         });
@@ -135,6 +138,7 @@ impl Manifest {
             let source = Source::new(&request.text).named(&request.file).fast_math(request.fast_math);
             let source = request.headers.iter().fold(source, |source, (name, text)| source.header(name, text));
             let source = request.pre_includes.iter().fold(source.standard(request.standard), Source::include);
+            let source = request.linked.iter().fold(source, Source::link);
             (Source { defines: request.defines.clone(), ..source }, &request.entries[..])
         })
     }

@@ -33,6 +33,7 @@ pub struct Source {
     pub(crate) include_dirs: Vec<PathBuf>,
     pub(crate) headers: BTreeMap<String, Arc<[u8]>>,
     pub(crate) pre_includes: Vec<String>,
+    pub(crate) linked: Vec<String>,
     pub(crate) standard: Standard,
     pub(crate) fast_math: bool,
     pub(crate) doubles_as_floats: bool,
@@ -57,6 +58,7 @@ impl Source {
             include_dirs: Vec::new(),
             headers: BTreeMap::new(),
             pre_includes: Vec::new(),
+            linked: Vec::new(),
             standard: Standard::default(),
             fast_math: false,
             doubles_as_floats: false,
@@ -111,6 +113,15 @@ impl Source {
     #[must_use]
     pub fn include(mut self, name: impl Into<String>) -> Self {
         self.pre_includes.push(name.into());
+        self.changed()
+    }
+
+    /// Adds another file's device code, as nvcc's `-rdc` does. It is looked for as [`include`](Self::include) says.
+    ///
+    /// The file has its own macros, and its own `static` functions and variables.
+    #[must_use]
+    pub fn link(mut self, name: impl Into<String>) -> Self {
+        self.linked.push(name.into());
         self.changed()
     }
 
@@ -196,6 +207,11 @@ impl Source {
         &self.pre_includes
     }
 
+    /// The files that are linked with it, in order.
+    pub fn linked(&self) -> &[String] {
+        &self.linked
+    }
+
     /// The edition of C++ that it is written in.
     pub fn cpp_standard(&self) -> Standard {
         self.standard
@@ -236,6 +252,7 @@ impl Source {
             Digest::of_parts(self.include_dirs.iter().map(locate)),
             Digest::of(self.standard.cplusplus().to_le_bytes()),
             Digest::of_parts(&self.pre_includes),
+            Digest::of_parts(&self.linked),
             Digest::of_parts(self.defines().flat_map(|(name, value)| [name, value])),
             Digest::of_parts(self.headers().flat_map(|(name, text)| [name.as_bytes(), text])),
             Digest::of_parts(self.shaders.iter().flat_map(|(entry, [params, text])| [&**entry, params, text])),

@@ -62,6 +62,8 @@ pub struct SealedRecord {
     pub standard: Standard,
     /// The headers that were read before the main file.
     pub pre_includes: Vec<String>,
+    /// The files that were linked with it.
+    pub linked: Vec<String>,
     /// The hash of each header that was read, by its name.
     pub headers: BTreeMap<String, Digest>,
     /// The kernels' C++ names.

@@ -23,6 +23,7 @@ impl SealedRecord {
             fast_math: source.uses_fast_math(),
             standard: source.cpp_standard(),
             pre_includes: source.pre_includes().to_vec(),
+            linked: source.linked().to_vec(),
             headers,
             entries,
             names,
@@ -62,6 +63,11 @@ impl SealedRecord {
             let sealed = self.pre_includes.join(", ");
             let asked = source.pre_includes().join(", ");
             return Ok(Some((2, format!("it was sealed with the pre-includes [{sealed}], not [{asked}]"))));
+        }
+        if source.linked() != self.linked {
+            let sealed = self.linked.join(", ");
+            let asked = source.linked().join(", ");
+            return Ok(Some((2, format!("it was linked with [{sealed}], not [{asked}]"))));
         }
         for (name, sealed) in &self.headers {
             let found = includes.candidates(name)?;

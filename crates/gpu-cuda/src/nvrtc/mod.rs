@@ -319,6 +319,7 @@ impl Compiler for Nvrtc {
             if unit.as_ref().is_ok_and(overlaps) { Standard::Cpp20 } else { includes.source().cpp_standard() };
         let macros = unit.as_ref().map_or("", Unit::predefined_macros);
         if !has_rival_headers(includes)
+            && includes.source().linked().is_empty()
             && let Ok(artifact) = self.compile_whole(includes, standard, macros, &selectors, interface, &expressions)?
         {
             return Ok(artifact);

@@ -4,9 +4,11 @@ use std::rc::Rc;
 
 use gpu_source::{Error, Result};
 use gpu_source::{Includes, SourceFile};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Dialect, Preprocessor, SkippedHeader, pre_include_lines};
+use super::macros::Macro;
+use crate::dialect::include_lines;
 use crate::lex::decode;
 use crate::library::HostHeader;
 use crate::{Place, Token, TokenKind, library, limits};
@@ -121,6 +123,24 @@ impl<'a> Preprocessor<'a, '_, '_> {
         Ok(())
     }
 
+    /// Reads a linked file as if it were compiled alone, with only the `macros` that `main` started with.
+    /// The library is not read again, so its macros stay.
+    pub(super) fn read_linked(&mut self, name: &String, main: &SourceFile, macros: &FxHashMap<&'a str, Rc<Macro<'a>>>) -> Result<()> {
+        self.macros.retain(|_, definition| definition.is_library);
+        self.macros.extend(macros.clone());
+        for file in self.files.0.iter().filter(|file| !file.is_library) {
+            self.once.remove(file.text);
+        }
+        let line = include_lines(std::slice::from_ref(name))?;
+        let tokens = self.load("<command line>", self.arena.alloc_str(&line), false)?;
+        self.enter(tokens, Some(main.clone()), Place::default())?;
+        if self.find(&name.replace('\\', "/"), true, Place::default())?.is_none() {
+            return Err(Error::InvalidInput(format!("cannot link `{name}`: it was not found")));
+        }
+        self.enter_pre_includes(main.clone())?;
+        self.read_all()
+    }
+
     pub(super) fn has_include(&mut self, place: Place, operand: &[Token<'a>]) -> Result<bool> {
         let (name, quoted) = self.header_name(place, operand)?;
         let found = self.find(&name, quoted, place)?;
@@ -202,7 +222,8 @@ impl<'a> Preprocessor<'a, '_, '_> {
 pub fn read_every_include(includes: &mut Includes<'_>) -> Result<()> {
     let main = includes.main()?;
     let mut before_main = main.clone();
-    before_main.text = pre_include_lines(includes.source())?.as_bytes().into();
+    let source = includes.source();
+    before_main.text = (pre_include_lines(source)? + &include_lines(source.linked())?).as_bytes().into();
     let mut pending = vec![main, before_main];
     let mut seen = FxHashSet::default();
     while let Some(file) = pending.pop() {

@@ -29,6 +29,8 @@ use crate::{Place, Token, TokenKind, check_entry, library, limits};
 
 pub(crate) struct Preprocessed<'a> {
     pub(crate) tokens: Vec<Token<'a>>,
+    /// Where in `tokens` each linked file starts.
+    pub(crate) linked_starts: Vec<usize>,
     pub(crate) files: Files<'a>,
     pub(crate) skipped: Vec<SkippedHeader>,
     /// The parts of `tokens` that a skipped header might have changed.
@@ -108,8 +110,10 @@ fn preprocess_after<'a>(
     this.is_defining_fallbacks = false;
     this.fallbacks = this.macros.values().filter(|definition| definition.is_fallback.get()).cloned().collect();
 
+    let linked = this.includes.source().linked();
+    let first_macros = if linked.is_empty() { FxHashMap::default() } else { this.macros.clone() };
     this.enter(main_tokens, Some(main.clone()), Place::default())?;
-    this.enter_pre_includes(main)?;
+    this.enter_pre_includes(main.clone())?;
     this.read_all().map_err(|mut error| {
         if let Error::Compile { notes, .. } = &mut error {
             notes.extend(missing_note(&this.skipped));
@@ -117,7 +121,13 @@ fn preprocess_after<'a>(
         error
     })?;
     let entries = entries.iter().map(|entry| this.expand_entry(entry)).collect::<Result<_>>()?;
+    let mut linked_starts = Vec::new();
+    for name in linked {
+        linked_starts.push(this.output.len());
+        this.read_linked(name, &main, &first_macros)?;
+    }
     Ok(Preprocessed {
+        linked_starts,
         tokens: this.output,
         files: this.files,
         skipped: this.skipped,

@@ -2,6 +2,7 @@
 
 pub(crate) mod entry;
 pub(crate) mod host;
+mod link;
 mod reach;
 mod rewrite;
 mod skipped;
@@ -50,20 +51,26 @@ pub struct Unit<'a> {
 impl<'a> Unit<'a> {
     /// Preprocesses the source of `includes`, in which `entries` are the kernels of interest.
     pub fn new(arena: &'a Arena, includes: &mut Includes<'_>, dialect: &Dialect, entries: &[String]) -> Result<Self> {
-        let Preprocessed { mut tokens, files, mut skipped, mut doubtful, predefined, entries: expanded } =
+        let Preprocessed { mut tokens, linked_starts, files, mut skipped, mut doubtful, predefined, entries: expanded } =
             preprocess(&arena.0, includes, dialect, entries)?;
         standardise_keywords(&mut tokens);
         let mut tokens = Brackets::new(tokens, &files)?;
-        let edits = Edits::of(&tokens, dialect, |text, place| generated_tokens(arena, &files, text, place))?;
-        if !edits.is_empty() {
+        let mut apply = |edits: Edits<'a>, tokens: Brackets<'a>| {
+            if edits.is_empty() {
+                return Ok(tokens);
+            }
             for header in &mut skipped {
                 header.position = edits.moved(header.position);
             }
             for region in &mut doubtful {
                 region.span = edits.moved_range(&region.span);
             }
-            tokens = Brackets::new(edits.apply(tokens.tokens()), &files)?;
+            Brackets::new(edits.apply(tokens.tokens()), &files)
+        };
+        if !linked_starts.is_empty() {
+            tokens = apply(Edits(link::edits(arena, &tokens, &files, &linked_starts)?), tokens)?;
         }
+        tokens = apply(Edits::of(&tokens, dialect, |text, place| generated_tokens(arena, &files, text, place))?, tokens)?;
         let outline = Outline::new(&tokens);
         let mut owners = vec![None; tokens.tokens().len()];
         for (id, item) in (0..).zip(&outline.items) {

@@ -8,7 +8,7 @@ use crate::ptx::{self, Replacement};
 use crate::{Brackets, Dialect, Place, Token, TokenKind};
 
 /// Replacements that do not overlap, in order.
-pub(super) struct Edits<'a>(Vec<Replacement<'a>>);
+pub(super) struct Edits<'a>(pub(super) Vec<Replacement<'a>>);
 
 impl<'a> Edits<'a> {
     /// `lex` gives the tokens of generated text.

@@ -131,7 +131,7 @@ impl Seal {
         self
     }
 
-    /// Does what [`Seal::cuda`] does, but embeds no CPU code, so that the kernels may use inline PTX.
+    /// Does what [`Seal::cuda`] does, but embeds no CPU code, so that the kernels may use what only a GPU has.
     #[cfg(feature = "cuda")]
     pub fn cuda_only(mut self, targets: &[&str]) -> Self {
         self.omits_cpu = true;

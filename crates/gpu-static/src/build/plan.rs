@@ -43,12 +43,13 @@ impl Request {
         let source = &self.source;
         let includes = Includes::new(&self.source);
         let settings = format!(
-            "{:?} {:?} {:?} {} {:?}",
+            "{:?} {:?} {:?} {} {:?} {:?}",
             self.entries,
             source.defines().collect::<Vec<_>>(),
             source.uses_fast_math(),
             source.cpp_standard(),
-            source.pre_includes()
+            source.pre_includes(),
+            source.linked()
         );
         let headers = Digest::of_parts(source.headers().flat_map(|(name, text)| [name.as_bytes(), text]));
         let folders = format!("{:?} {:?}", source.path().and_then(|path| path.parent()), includes.include_dirs());

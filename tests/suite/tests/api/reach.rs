@@ -1,4 +1,4 @@
-//! Stored pointers, recursion, fences, grid-wide barriers, and textures as resources.
+//! Stored pointers, recursion, fences, grid-wide barriers, linked files, and textures as resources.
 
 use anyhow::Result;
 use gpu::{Backend, Error, Gpu, GpuKernel, Launch, ScalarType, Texture, args};
@@ -19,6 +19,8 @@ crate::tests! {
     WITH_CHECKER => state_survives_a_grid_wide_barrier_in_a_loop;
     WITH_CHECKER => a_graph_may_hold_a_grid_wide_barrier;
     COMPILING => named_barriers_wait_for_their_own_warps;
+    COMPILING => linked_files_keep_what_is_their_own;
+    &[Backend::Cpu] => files_that_cannot_be_linked_are_refused;
     WITH_CHECKER => a_kernel_writes_a_surface;
     COMPILING => handles_may_be_stored;
     &[Backend::Cuda, Backend::Cpu] => bad_textures_are_refused;
@@ -140,6 +142,23 @@ fn named_barriers_wait_for_their_own_warps(gpu: Gpu) -> Result<()> {
     let out = gpu.zeros::<i32>(128)?;
     launch(&kernel(&gpu, "pair_warps")?, Launch::new(1, 128), args![&out])?;
     assert_eq!(out.to_vec()?, Vec::from_iter((0..128).map(|thread| 3 * (thread ^ 32))));
+    Ok(())
+}
+
+fn linked_files_keep_what_is_their_own(gpu: Gpu) -> Result<()> {
+    let out = gpu.zeros::<i32>(5)?;
+    launch(&compile(&gpu, source("linked/main.cu")?.link("other.cu"), "run")?, Launch::new(1, 1), args![&out])?;
+    assert_eq!(out.to_vec()?, [3125, 14, 9, 1, 42]);
+    Ok(())
+}
+
+fn files_that_cannot_be_linked_are_refused(gpu: Gpu) -> Result<()> {
+    let main = gpu::Source::new("__device__ int f(float) { return 1; }\n__global__ void k() {}");
+    let linked = |text: &str| compile(&gpu, main.clone().header("other.cu", text).link("other.cu"), "k");
+    assert_error!(linked("\n__device__ int f(float) { return 2; }"), Error::Compile { .. }, "other.cu:2", "kernel.cu:1");
+    let overloaded = "__device__ int f(double); __device__ int g() { return f(1.0f); }";
+    assert_error!(linked(overloaded), Error::Compile { .. }, "does not declare its overload");
+    assert_error!(compile(&gpu, main.link("absent.cu"), "k"), Error::InvalidInput(_), "cannot link `absent.cu`");
     Ok(())
 }
 
