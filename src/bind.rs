@@ -9,10 +9,10 @@ use gpu::inspect::TypeLayout;
 use gpu::{ByValue, Gpu, GpuBuffer, KernelArg, Null, Param, Signature};
 
 use crate::cli::Assignment;
-use crate::npy::Layout;
-use crate::value::{self, Element};
 use crate::npy::Array;
+use crate::npy::Layout;
 use crate::value::texture::GivenTexture;
+use crate::value::{self, Element};
 
 #[derive(Clone)]
 enum Value {
@@ -65,7 +65,9 @@ impl<'k> Bindings<'k> {
     /// What reads back the buffer or texture of the parameter `name`, in the dtype and shape that it came in.
     pub fn reader(&self, name: &str) -> Result<Box<dyn Fn() -> Result<Array> + '_>> {
         match self.params.iter().zip(&self.values).find(|(param, _)| param.name == name) {
-            Some((_, Value::Buffer(buffer, layout))) => Ok(Box::new(|| Ok(Array { layout: layout.clone(), bytes: buffer.to_vec()? }))),
+            Some((_, Value::Buffer(buffer, layout))) => {
+                Ok(Box::new(|| Ok(Array { layout: layout.clone(), bytes: buffer.to_vec()? })))
+            }
             Some((_, Value::Texture(GivenTexture { texture, layout, .. }))) => {
                 Ok(Box::new(|| Ok(Array { layout: layout.clone(), bytes: texture.to_vec()? })))
             }

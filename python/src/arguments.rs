@@ -12,8 +12,8 @@ use pyo3::types::{PyFloat, PyInt, PyTuple};
 use crate::buffer::{Buffer, Element};
 use crate::code::Kernel;
 use crate::errors::{ArgumentError, Error, exception};
-use gpu::inspect::Parts;
 use crate::texture::Texture;
+use gpu::inspect::Parts;
 
 enum Argument {
     Memory(GpuBuffer),
@@ -105,7 +105,12 @@ struct Converter<'a> {
 }
 
 impl Converter<'_> {
-    fn convert(&self, device: &Bound<'_, PyAny>, value: &Bound<'_, PyAny>, is_any_shared: &mut bool) -> PyResult<Argument> {
+    fn convert(
+        &self,
+        device: &Bound<'_, PyAny>,
+        value: &Bound<'_, PyAny>,
+        is_any_shared: &mut bool,
+    ) -> PyResult<Argument> {
         let py = value.py();
         // A texture's handle points at a struct, or on CUDA is a number.
         let takes = self.param.pointee.unwrap_or(self.param.ty);
@@ -124,16 +129,23 @@ impl Converter<'_> {
     }
 
     /// Gives `None` unless the parameter is one of PyTorch's packed accessors.
-    fn accessor(&self, device: &Bound<'_, PyAny>, value: &Bound<'_, PyAny>, is_any_shared: &mut bool) -> PyResult<Option<Argument>> {
+    fn accessor(
+        &self,
+        device: &Bound<'_, PyAny>,
+        value: &Bound<'_, PyAny>,
+        is_any_shared: &mut bool,
+    ) -> PyResult<Option<Argument>> {
         static FILL: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
         let py = value.py();
-        let layout = self.kernel.layout(self.index).filter(|layout| layout.name.contains("GenericPackedTensorAccessor<"));
+        let layout =
+            self.kernel.layout(self.index).filter(|layout| layout.name.contains("GenericPackedTensorAccessor<"));
         let Some(Parts::Struct(members)) = layout.map(|layout| &layout.parts) else { return Ok(None) };
         let [data, sizes, _] = &members[..] else { return Ok(None) };
         let Parts::Array(index, rank) = &sizes.layout.parts else { return Ok(None) };
 
         let fill = FILL.import(py, "gpu_rt._accessor", "accessor_for_kernel")?;
-        let (buffer, shape): (Py<Buffer>, Vec<u8>) = fill.call1((device, value, &data.layout.name, rank, index.ty.size))?.extract()?;
+        let (buffer, shape): (Py<Buffer>, Vec<u8>) =
+            fill.call1((device, value, &data.layout.name, rank, index.ty.size))?.extract()?;
         let memory = buffer.get().memory(py)?.clone();
         *is_any_shared |= buffer.get().is_shared();
         if memory.gpu() != self.kernel.inner.module().gpu() {

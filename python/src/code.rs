@@ -14,8 +14,8 @@ use crate::calls::{call, call_on};
 use crate::errors::{ArgumentError, exception};
 use crate::peers;
 use crate::stream::Stream;
-use std::sync::OnceLock;
 use gpu::inspect::TypeLayout;
+use std::sync::OnceLock;
 
 #[pyclass(frozen)]
 pub struct Source {

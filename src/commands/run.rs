@@ -13,9 +13,9 @@ use super::{median_and_least, ms};
 use crate::bind::Bindings;
 use crate::cli::{self, Assignment, Choice, Run};
 use crate::save::Saves;
+use crate::value::texture::GivenTexture;
 use crate::value::{self, Element};
 use gpu::Gpu;
-use crate::value::texture::GivenTexture;
 
 /// Whatever backend is named, the checker stands in for it.
 pub fn check(out: &mut impl Write, mut options: Run) -> Result<()> {
@@ -122,7 +122,13 @@ fn plan_saves(source: &Source, options: &Run) -> Result<Saves> {
 }
 
 /// Gives the texture that the variable now names, if any, which has to outlive the launch.
-fn set_symbol(gpu: &Gpu, source: &Source, entry: &str, kernel: &Kernel, Assignment { name, value }: &Assignment) -> Result<Option<GivenTexture>> {
+fn set_symbol(
+    gpu: &Gpu,
+    source: &Source,
+    entry: &str,
+    kernel: &Kernel,
+    Assignment { name, value }: &Assignment,
+) -> Result<Option<GivenTexture>> {
     let (symbol, ty) = kernel.symbol(name)?;
     if let Some(texture) = GivenTexture::parse(gpu, name, value)? {
         symbol.write(&texture.handle()?.to_le_bytes())?;

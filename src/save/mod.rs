@@ -83,7 +83,8 @@ impl Saves {
 
     /// Refuses to write an archive that one of `inputs` comes from. A `.npy` input may be updated.
     pub fn protect_archives<'a>(&self, inputs: impl IntoIterator<Item = &'a Assignment>) -> Result<()> {
-        let file = |input: &'a Assignment| texture::split(&input.value).map_or(&*input.value, |(_, file)| file.as_ref());
+        let file =
+            |input: &'a Assignment| texture::split(&input.value).map_or(&*input.value, |(_, file)| file.as_ref());
         let archives = inputs.into_iter().map(file).map(Location::parse).filter(Location::is_archive);
         self.protect("an archive of inputs", archives.map(|archive| archive.path))
     }

@@ -149,7 +149,8 @@ fn files_become_textures_and_surfaces() {
     );
     let run = |rest: &str| sandbox.gpu(&format!("run k.cu {rest} --grid 1 --backend cpu"));
     run("ramp x=zeros:3 --block 3 --save x=x.npy").succeeds();
-    run("blend from=texture,linear:x.npy to=surface:x.npy --set old=texture:x.npy --block 1 --save to=y.npy").succeeds();
+    run("blend from=texture,linear:x.npy to=surface:x.npy --set old=texture:x.npy --block 1 --save to=y.npy")
+        .succeeds();
     run("show x=y.npy --block 1").prints("10 4");
     run("blend from=texture,cubic:x.npy to=surface:x.npy --block 1").fails(1, "`cubic` is not an option");
     run("blend from=x.npy to=surface:x.npy --block 1").fails(1, "from");

@@ -31,7 +31,8 @@ extern "C" int __gpu_vsnprintf(char*, unsigned long, const char*, __builtin_va_l
     __asm__("vsnprintf");
 #endif
 // Calling this is a compile error, but only in code that the kernel really uses.
-__attribute__((error("a grid-wide sync needs the vector route, which this kernel does not take"))) void __gpu_grid_sync();
+__attribute__((error("a grid-wide sync needs the vector route, which this kernel does not take"))) void
+__gpu_grid_sync();
 __gpu_always_inline void* operator new(decltype(sizeof 0), void* place) noexcept { return place; }
 __gpu_always_inline void* operator new[](decltype(sizeof 0), void* place) noexcept { return place; }
 
@@ -198,10 +199,13 @@ inline char* static_base() { return (char*)((u64(&range) & -4096ull) - static_re
 inline unsigned __gpu_shared_number(const void* pointer) {
     const __gpu::u64 in_dynamic = (char*)pointer - __gpu::range->dynamic_shared;
     const __gpu::u64 in_static = (char*)pointer - __gpu::static_base();
-    return in_dynamic <= __gpu::dynamic_bytes ? __gpu::dynamic_start + in_dynamic : in_static < 2 * __gpu::static_reach ? in_static : 0;
+    return in_dynamic <= __gpu::dynamic_bytes    ? __gpu::dynamic_start + in_dynamic
+           : in_static < 2 * __gpu::static_reach ? in_static
+                                                 : 0;
 }
 inline void* __gpu_shared_pointer(unsigned number) {
-    return number < __gpu::dynamic_start ? __gpu::static_base() + number : __gpu::range->dynamic_shared + (number - __gpu::dynamic_start);
+    return number < __gpu::dynamic_start ? __gpu::static_base() + number
+                                         : __gpu::range->dynamic_shared + (number - __gpu::dynamic_start);
 }
 
 // The runtime keeps this memory apart from the process's heap, which a kernel must not be able to damage.

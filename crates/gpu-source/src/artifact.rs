@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{DeclaredParam, Signature};
 use crate::signature::{POINTER_CODE, UNSIGNED_CODE};
+use crate::{DeclaredParam, Signature};
 
 /// A compiled module that is not yet loaded.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -91,7 +91,8 @@ impl EntryInterface {
     /// Says that the kernel runs in phases, and adds the parameters for that.
     pub fn split_into(&mut self, phases: Phases) {
         self.grid_sync = Some(GridSync::Phases(phases));
-        let declare = |(name, ty, _): (&str, &str, _)| DeclaredParam { name: name.into(), ty: ty.into(), is_dependent: false };
+        let declare =
+            |(name, ty, _): (&str, &str, _)| DeclaredParam { name: name.into(), ty: ty.into(), is_dependent: false };
         self.params.extend(Phases::PARAMS.map(declare));
     }
 

@@ -196,7 +196,8 @@ fn locate(source: &Source, root: Root, name: &str) -> Option<PathBuf> {
 /// The path at which an untrusted source may read the header `name`, which the search expects at `path`.
 fn confine(source: &Source, name: &str, path: &Path) -> Result<PathBuf> {
     let own_folder = locate(source, Root::SourceFolder, ".");
-    let pre_includes = source.pre_includes.iter().chain(&source.linked).filter_map(|name| locate(source, Root::SourceFolder, name));
+    let pre_includes =
+        source.pre_includes.iter().chain(&source.linked).filter_map(|name| locate(source, Root::SourceFolder, name));
     let roots: Vec<_> = source.include_dirs.iter().cloned().chain(own_folder).chain(pre_includes).collect();
     // `..` is resolved first and by name, so that nothing outside is touched, not even to learn that it exists.
     let path = without_dots(path).map_err(|cause| io_error(path, cause))?;

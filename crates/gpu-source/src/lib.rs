@@ -22,7 +22,7 @@ mod signature;
 mod source;
 mod standard;
 
-pub use artifact::{GridSync, Phases, Artifact, EntryInterface, Interface, VariableInterface, canonical_name};
+pub use artifact::{Artifact, EntryInterface, GridSync, Interface, Phases, VariableInterface, canonical_name};
 pub use diagnostic::Diagnostic;
 pub use digest::Digest;
 pub use error::{Error, Result};

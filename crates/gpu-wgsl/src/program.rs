@@ -62,7 +62,11 @@ impl Program {
             }
             kernel.function = functions.push(function);
         }
-        failures.extend([threads::DIVERGENT_BARRIERS.into(), report::NO_DYNAMIC_SHARED.into(), report::STRAY_POINTER.into()]);
+        failures.extend([
+            threads::DIVERGENT_BARRIERS.into(),
+            report::NO_DYNAMIC_SHARED.into(),
+            report::STRAY_POINTER.into(),
+        ]);
         failures.sort_unstable();
         failures.dedup();
         module.kernels = kernels;

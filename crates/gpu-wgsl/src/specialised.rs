@@ -3,9 +3,9 @@
 use crate::floats::Accuracy;
 use crate::segments::Segments;
 use crate::{Summary, Variant};
+use gpu_lang::Doubles;
 use gpu_lang::analysis::PointsTo;
 use gpu_lang::ir::{self, Function, KernelParam};
-use gpu_lang::Doubles;
 
 /// A kernel for one variant, as one invocation runs it.
 pub(crate) struct Specialised<'a> {

@@ -8,9 +8,9 @@ use gpu_lang::ir::{Function, Kernel, Module, Object, Op, Space, Statement, Type,
 use gpu_lang::printf::string_arguments;
 
 use crate::segments::segment_of;
+use crate::variant::Heap;
 use crate::{Origin, Pointer, Summary};
 use gpu_lang::ir::{Binary, Unary};
-use crate::variant::Heap;
 
 /// The values that `function` computes, in order.
 pub(crate) fn evaluated(function: &Function) -> Vec<Value> {
@@ -87,13 +87,16 @@ fn heap(module: &Module, function: &Function, roots: &PointsTo) -> Option<Heap> 
         let Root::Object(Object::Global(id)) = root else { return false };
         module.globals[id].pointers.iter().any(|to| module.globals[to.target].space != Space::Immutable)
     };
-    let mixes = |from: Value, to: Value| roots.roots(from).contains(&Root::Unknown) && roots.roots(to).iter().any(in_buffer);
+    let mixes =
+        |from: Value, to: Value| roots.roots(from).contains(&Root::Unknown) && roots.roots(to).iter().any(in_buffer);
 
     let mut stores = false;
     let mut compares = false;
     for value in evaluated(function) {
         match *function.op(value) {
-            Op::Store { address, value, .. } | Op::Atomic { address, value, .. } | Op::CompareExchange { address, value, .. } => {
+            Op::Store { address, value, .. }
+            | Op::Atomic { address, value, .. }
+            | Op::CompareExchange { address, value, .. } => {
                 stores |= roots.roots(address).iter().any(is_device_memory)
                     && roots.roots(value).iter().any(is_address)
                     && may_be_whole_address(function, value);

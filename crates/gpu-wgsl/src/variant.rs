@@ -35,7 +35,9 @@ impl Summary {
         let exchanges = if self.cooperates { EXCHANGE_BYTES } else { 0 };
         let may_spill = shared + exchanges > capabilities.workgroup_bytes.into();
         let reports = self.prints || self.fails || (self.dynamic_shared && dynamic_shared == 0);
-        capabilities.storage_buffers.saturating_sub(u32::from(reports) + u32::from(may_spill) + u32::from(self.heap.is_some()))
+        capabilities
+            .storage_buffers
+            .saturating_sub(u32::from(reports) + u32::from(may_spill) + u32::from(self.heap.is_some()))
     }
 }
 
@@ -102,7 +104,8 @@ impl Variant {
     pub fn plain(summary: &Summary, capabilities: &Capabilities, block: [u32; 3], dynamic_shared: u32) -> Self {
         let last = summary.view_bindings(capabilities, dynamic_shared).saturating_sub(1);
         let view = |index: u32| View::new(index.min(last), if index > last { 256 } else { 0 });
-        let views = (0..summary.pointers.len() as u32).map(|index| summary.heap.is_none().then(|| view(index))).collect();
+        let views =
+            (0..summary.pointers.len() as u32).map(|index| summary.heap.is_none().then(|| view(index))).collect();
         Self { block, dynamic_shared, wide_grid: false, views, heap_windows: summary.heap.is_some().into() }
     }
 }

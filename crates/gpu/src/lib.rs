@@ -30,10 +30,11 @@ mod select;
 #[cfg(feature = "check")]
 pub use gpu_check::{CheckOptions, CheckedKernel, CompileChecked};
 pub use gpu_core::{
-    Arithmetic, Backend, Bundle, ByValue, Cache, Capabilities, Comparison, DeviceInfo, Diagnostic, Dim3, Error, Event,
-    Finding, FindingKind, Gpu, GpuBuffer, GpuKernel, GpuModule, Graph, GraphBuilder, HasScalarType, HostBuffer, Input,
-    KernelArg, Kind, Launch, Limits, Loan, Manifest, MemoryInfo, MemoryPlan, Null, Origin, Param, RawAddress, Reads,
-    Rejected, Result, Scalar, ScalarType, Signature, Source, Standard, Stats, Stream, Addressing, Surface, Texture, TextureLayout, TextureOptions, Transfer, Type, Writes, args,
+    Addressing, Arithmetic, Backend, Bundle, ByValue, Cache, Capabilities, Comparison, DeviceInfo, Diagnostic, Dim3,
+    Error, Event, Finding, FindingKind, Gpu, GpuBuffer, GpuKernel, GpuModule, Graph, GraphBuilder, HasScalarType,
+    HostBuffer, Input, KernelArg, Kind, Launch, Limits, Loan, Manifest, MemoryInfo, MemoryPlan, Null, Origin, Param,
+    RawAddress, Reads, Rejected, Result, Scalar, ScalarType, Signature, Source, Standard, Stats, Stream, Surface,
+    Texture, TextureLayout, TextureOptions, Transfer, Type, Writes, args,
 };
 #[cfg(feature = "wgsl")]
 pub use gpu_wgsl::runtime::Options as WgslOptions;

@@ -105,8 +105,9 @@ impl Texture {
     /// # Ok(()) }
     /// ```
     pub fn new(gpu: &Gpu, element: ScalarType, shape: &[usize], options: TextureOptions) -> Result<Self> {
-        let format = format_of(element, shape, options)
-            .map_err(|problem| Error::InvalidInput(format!("a texture of {element} with the shape {shape:?} {problem}")))?;
+        let format = format_of(element, shape, options).map_err(|problem| {
+            Error::InvalidInput(format!("a texture of {element} with the shape {shape:?} {problem}"))
+        })?;
         let engine = gpu.engine();
         let Some(textures) = engine.timeline.device.textures() else {
             // Kernels read whole words.
@@ -203,7 +204,9 @@ impl Texture {
     /// As an argument. A native one's handle stands where a buffer's offset does, since its allocation starts at 0.
     fn described(&self, handle: Option<u64>, access: Access) -> Described<'_> {
         let (allocation, offset, bytes) = match &self.storage {
-            Storage::Buffer(GpuBuffer { span: Span { allocation, offset, bytes }, .. }) => (allocation, *offset, *bytes),
+            Storage::Buffer(GpuBuffer { span: Span { allocation, offset, bytes }, .. }) => {
+                (allocation, *offset, *bytes)
+            }
             Storage::Native(native, allocation) => (allocation, handle.unwrap_or(native.handles().0), 0),
         };
         let element = texture_element(matches!(self.storage, Storage::Native(..)));
@@ -260,7 +263,9 @@ fn format_of(element: ScalarType, shape: &[usize], mut options: TextureOptions) 
         (TextureLayout::Plain, &[depth, height, width]) => ([width, height, depth], [MAX_SIDE_OF_VOLUME; 3]),
         (TextureLayout::Plain, _) => return Err("needs one to three axes, besides one of `channels`".to_owned()),
         (TextureLayout::Layered, &[layers, width]) => ([width, 0, layers], [MAX_SIDE, MAX_SIDE, MAX_LAYERS]),
-        (TextureLayout::Layered, &[layers, height, width]) => ([width, height, layers], [MAX_SIDE, MAX_SIDE, MAX_LAYERS]),
+        (TextureLayout::Layered, &[layers, height, width]) => {
+            ([width, height, layers], [MAX_SIDE, MAX_SIDE, MAX_LAYERS])
+        }
         (TextureLayout::Layered, _) => return Err("needs an axis of layers, and one or two more".to_owned()),
         (TextureLayout::Cubemap, &[6, height, width]) if height == width => ([width, height, 6], [MAX_SIDE; 3]),
         (TextureLayout::Cubemap, _) => return Err("needs six square faces to be a cube".to_owned()),
@@ -288,7 +293,9 @@ fn format_of(element: ScalarType, shape: &[usize], mut options: TextureOptions) 
             "needs `normalized-values` to be `linear`, since only floats are blended"
         }
         () if options.layout == TextureLayout::Flat && samples => "is `flat`, so it is read only by a whole index",
-        () if options.border_color != [0.0; 4] && element != ScalarType::F32 => "needs float32 to have a border `color`",
+        () if options.border_color != [0.0; 4] && element != ScalarType::F32 => {
+            "needs float32 to have a border `color`"
+        }
         () => "",
     };
     if !problem.is_empty() {

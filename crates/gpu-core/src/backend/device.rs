@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use gpu_source::{Artifact, DeviceInfo, MemoryInfo, Result};
 
+use super::Textures;
 use super::{BinaryLoader, Compiler, Extent, Faults, Module, Operation, Queue, Queues, SealedLoader, Step, Timer};
 use crate::cache::Cache;
-use super::Textures;
 
 /// An open device and its queues.
 ///

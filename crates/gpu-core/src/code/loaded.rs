@@ -8,12 +8,12 @@ use gpu_source::{
     EntryInterface, Error, Interface, Kind, Recorder, Result, Signature, Type, VariableInterface, canonical_name,
 };
 
+use super::phases::PhasedFunction;
 use crate::backend::{Function, FunctionTraits, Module, Placement};
 use crate::memory::{Counted, Engine, Lender};
 use crate::order::Uses;
 use crate::support::lock;
 use gpu_source::GridSync;
-use super::phases::PhasedFunction;
 
 /// Where a module's code came from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -87,7 +87,9 @@ impl Loaded {
             return Err(Error::UnknownEntry { entry: name, available });
         };
         let function = match wanted.and_then(|entry| entry.grid_sync) {
-            Some(GridSync::Phases(phases)) => Box::new(PhasedFunction::new(&name, function, phases, Arc::downgrade(&self.engine))),
+            Some(GridSync::Phases(phases)) => {
+                Box::new(PhasedFunction::new(&name, function, phases, Arc::downgrade(&self.engine)))
+            }
             Some(GridSync::Resident) | None => function,
         };
         let entry = Arc::new(Entry::new(name, function));

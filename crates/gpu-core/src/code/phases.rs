@@ -36,7 +36,8 @@ impl PhasedFunction {
         let block = u128::from(self.phases.block_bytes) + u128::from(launch.shared_bytes) + threads;
         let bytes = u128::from(Phases::HEADER_BYTES) + block * launch.grid.volume();
         if bytes > MAX_STATE_BYTES {
-            let problem = format!("its threads hold {bytes} bytes at a grid-wide sync, and the limit is {MAX_STATE_BYTES}");
+            let problem =
+                format!("its threads hold {bytes} bytes at a grid-wide sync, and the limit is {MAX_STATE_BYTES}");
             return Err(Error::InvalidLaunch { kernel: self.name.clone(), problem });
         }
         Ok(bytes as usize)

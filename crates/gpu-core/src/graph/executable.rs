@@ -176,7 +176,8 @@ impl State {
         }
         if matches!(self.playback, Playback::Undecided) {
             let timeline = &engine.timeline;
-            let needs_host = |step: &Step| matches!(&step.action, Action::Launch(call) if !call.function.can_be_replayed());
+            let needs_host =
+                |step: &Step| matches!(&step.action, Action::Launch(call) if !call.function.can_be_replayed());
             let is_stepwise = self.steps.is_empty() || timeline.trace.is_on() || self.steps.iter().any(needs_host);
             // SAFETY: as above.
             let replay = if is_stepwise { None } else { unsafe { timeline.device.instantiate(&self.steps) }? };

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use gpu_source::{Error, Kind, Launch, Limits, Param, Result, Signature, Type};
 
+use super::args::{TEXTURE_HEADER_BYTES, texture_element};
 use super::{KernelArg, Value};
 use crate::backend::{Access, FunctionTraits};
 use crate::memory::Engine;
-use super::args::{TEXTURE_HEADER_BYTES, texture_element};
 
 #[derive(Clone, Copy)]
 pub(crate) enum BadShape {

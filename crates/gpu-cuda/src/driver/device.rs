@@ -21,10 +21,10 @@ use super::memory::{DeviceMemory, PinnedMemory};
 use super::module::{CudaModule, check_binary};
 use super::operation::OwnKernels;
 use super::staging::Staging;
+use super::texture::CudaTexture;
 use crate::target::Version;
 use crate::{Nvrtc, Target};
 use gpu_core::backend::{NativeTexture, TextureFormat, Textures};
-use super::texture::CudaTexture;
 
 pub(super) struct CudaDevice {
     context: Arc<Context>,

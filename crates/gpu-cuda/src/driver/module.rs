@@ -12,10 +12,10 @@ use gpu_core::backend::{EntryInterface, Function, FunctionTraits, Module, Placem
 use gpu_core::internal::signature_of_sizes;
 use gpu_core::{Error, Launch, Result};
 
+use super::api::COOPERATIVE_LAUNCH_TOO_LARGE;
 use super::api::{NOT_FOUND, SUCCESS, Shareable, check, driver};
 use super::context::Context;
 use gpu_core::backend::GridSync;
-use super::api::COOPERATIVE_LAUNCH_TOO_LARGE;
 
 pub(super) struct CudaModule {
     context: Arc<Context>,
@@ -208,15 +208,32 @@ impl Function for CudaFunction {
 ///
 /// # Safety
 /// As for [`launch_kernel`].
-unsafe fn launch_resident(function: CUfunction, launch: &Launch, stream: sys::CUstream, args: *const *mut c_void) -> Result<()> {
+unsafe fn launch_resident(
+    function: CUfunction,
+    launch: &Launch,
+    stream: sys::CUstream,
+    args: *const *mut c_void,
+) -> Result<()> {
     let Launch { grid, block, shared_bytes, .. } = *launch;
     let args = args.cast_mut();
     // SAFETY: the caller vouches for all of it.
     let status = unsafe {
-        sys::cuLaunchCooperativeKernel(function, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared_bytes, stream, args)
+        sys::cuLaunchCooperativeKernel(
+            function,
+            grid.x,
+            grid.y,
+            grid.z,
+            block.x,
+            block.y,
+            block.z,
+            shared_bytes,
+            stream,
+            args,
+        )
     };
     if status as u32 == COOPERATIVE_LAUNCH_TOO_LARGE {
-        let problem = format!("a grid-wide sync needs all blocks to run at once, and this GPU has no room for {grid} of them");
+        let problem =
+            format!("a grid-wide sync needs all blocks to run at once, and this GPU has no room for {grid} of them");
         return Err(Error::InvalidInput(problem));
     }
     check(status, "launch the kernel")

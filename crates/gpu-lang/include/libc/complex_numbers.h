@@ -5,15 +5,25 @@ template <class T> struct alignas(2 * sizeof(T)) complex {
 
     __GPU_COMPLEX_DEFAULT
     __device__ constexpr complex(const T& real, const T& imag = T()) : __real_part(real), __imaginary_part(imag) {}
-    template <class U> __device__ constexpr complex(const complex<U>& z) : __real_part(z.__real_part), __imaginary_part(z.__imaginary_part) {}
+    template <class U>
+    __device__ constexpr complex(const complex<U>& z)
+        : __real_part(z.__real_part), __imaginary_part(z.__imaginary_part) {}
     __device__ constexpr T real() const { return __real_part; }
     __device__ constexpr T imag() const { return __imaginary_part; }
     __device__ constexpr void real(T value) { __real_part = value; }
     __device__ constexpr void imag(T value) { __imaginary_part = value; }
-    template <class U> __device__ constexpr complex& operator+=(const U& other) { return *this = *this + __same(other); }
-    template <class U> __device__ constexpr complex& operator-=(const U& other) { return *this = *this - __same(other); }
-    template <class U> __device__ constexpr complex& operator*=(const U& other) { return *this = *this * __same(other); }
-    template <class U> __device__ constexpr complex& operator/=(const U& other) { return *this = *this / __same(other); }
+    template <class U> __device__ constexpr complex& operator+=(const U& other) {
+        return *this = *this + __same(other);
+    }
+    template <class U> __device__ constexpr complex& operator-=(const U& other) {
+        return *this = *this - __same(other);
+    }
+    template <class U> __device__ constexpr complex& operator*=(const U& other) {
+        return *this = *this * __same(other);
+    }
+    template <class U> __device__ constexpr complex& operator/=(const U& other) {
+        return *this = *this / __same(other);
+    }
 
     __device__ static constexpr T __same(const T& x) { return x; }
     template <class U> __device__ static constexpr complex __same(const complex<U>& z) { return z; }
@@ -67,12 +77,17 @@ template <class T> __device__ complex<T> polar(const T& size, const T& angle = T
     return {size * ::cos(angle), size * ::sin(angle)};
 }
 template <class T> __device__ complex<T> sqrt(const complex<T>& z) {
-    const T larger = ::sqrt(::fabs(z.__real_part) / 2 + abs(z) / 2), smaller = larger == 0 ? 0 : ::fabs(z.__imaginary_part) / larger / 2;
+    const T larger = ::sqrt(::fabs(z.__real_part) / 2 + abs(z) / 2),
+            smaller = larger == 0 ? 0 : ::fabs(z.__imaginary_part) / larger / 2;
     if (z.__real_part < 0) return {smaller, ::copysign(larger, z.__imaginary_part)};
     return {larger, ::copysign(smaller, z.__imaginary_part)};
 }
-template <class T> __device__ constexpr complex<T> __turned_left(const complex<T>& z) { return {-z.__imaginary_part, z.__real_part}; }
-template <class T> __device__ constexpr complex<T> __turned_right(const complex<T>& z) { return {z.__imaginary_part, -z.__real_part}; }
+template <class T> __device__ constexpr complex<T> __turned_left(const complex<T>& z) {
+    return {-z.__imaginary_part, z.__real_part};
+}
+template <class T> __device__ constexpr complex<T> __turned_right(const complex<T>& z) {
+    return {z.__imaginary_part, -z.__real_part};
+}
 
 __GPU_OF_COMPLEX(complex<T>, exp, {::exp(x) * ::cos(y), y == 0 ? y : ::exp(x) * ::sin(y)})
 __GPU_OF_COMPLEX(complex<T>, log, {::log(abs(z)), arg(z)})
@@ -87,9 +102,11 @@ __GPU_OF_COMPLEX(complex<T>, tan, __turned_right(tanh(__turned_left(z))))
 __GPU_OF_COMPLEX(
     complex<T>, asin, {::atan2(x, real(sqrt(1 - z) * sqrt(1 + z))), ::asinh(imag(conj(sqrt(1 - z)) * sqrt(1 + z)))})
 __GPU_OF_COMPLEX(
-    complex<T>, acos, {2 * ::atan2(real(sqrt(1 - z)), real(sqrt(1 + z))), ::asinh(imag(conj(sqrt(1 + z)) * sqrt(1 - z)))})
+    complex<T>, acos,
+    {2 * ::atan2(real(sqrt(1 - z)), real(sqrt(1 + z))), ::asinh(imag(conj(sqrt(1 + z)) * sqrt(1 - z)))})
 __GPU_OF_COMPLEX(
-    complex<T>, acosh, {::asinh(real(conj(sqrt(z - 1)) * sqrt(z + 1))), 2 * ::atan2(imag(sqrt(z - 1)), real(sqrt(z + 1)))})
+    complex<T>, acosh,
+    {::asinh(real(conj(sqrt(z - 1)) * sqrt(z + 1))), 2 * ::atan2(imag(sqrt(z - 1)), real(sqrt(z + 1)))})
 __GPU_OF_COMPLEX(complex<T>, atanh, {::log1p(4 * x / norm(1 - z)) / 4, ::atan2(2 * y, (1 - x) * (1 + x) - y * y) / 2})
 __GPU_OF_COMPLEX(complex<T>, asinh, __turned_right(asin(__turned_left(z))))
 __GPU_OF_COMPLEX(complex<T>, atan, __turned_right(atanh(__turned_left(z))))
@@ -97,6 +114,10 @@ __GPU_OF_COMPLEX(complex<T>, atan, __turned_right(atanh(__turned_left(z))))
 template <class T> __device__ complex<T> pow(const complex<T>& z, const complex<T>& power) {
     return z == T() ? complex<T>(power == T()) : exp(power * log(z));
 }
-template <class T> __device__ complex<T> pow(const complex<T>& z, const __real_of<T>& power) { return pow(z, complex<T>(power)); }
-template <class T> __device__ complex<T> pow(const __real_of<T>& x, const complex<T>& power) { return pow(complex<T>(x), power); }
+template <class T> __device__ complex<T> pow(const complex<T>& z, const __real_of<T>& power) {
+    return pow(z, complex<T>(power));
+}
+template <class T> __device__ complex<T> pow(const __real_of<T>& x, const complex<T>& power) {
+    return pow(complex<T>(x), power);
+}
 #undef __GPU_COMPLEX_DEFAULT

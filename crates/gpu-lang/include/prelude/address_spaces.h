@@ -4,7 +4,8 @@
 inline unsigned __isShared(const void* pointer) { return __gpu_shared_number(pointer) != 0; }
 inline size_t __cvta_generic_to_shared(const void* pointer) { return __gpu_shared_number(pointer); }
 inline void* __cvta_shared_to_generic(size_t number) {
-    if (unsigned(number) == 0 || unsigned(number) >> 24) __gpu_fail("used a number that is no address in shared memory");
+    if (unsigned(number) == 0 || unsigned(number) >> 24)
+        __gpu_fail("used a number that is no address in shared memory");
     return __gpu_shared_pointer(unsigned(number));
 }
 

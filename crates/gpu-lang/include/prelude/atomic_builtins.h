@@ -2,7 +2,14 @@
 #pragma once
 #include <cuda/atomic>
 
-enum { __NV_ATOMIC_RELAXED, __NV_ATOMIC_CONSUME, __NV_ATOMIC_ACQUIRE, __NV_ATOMIC_RELEASE, __NV_ATOMIC_ACQ_REL, __NV_ATOMIC_SEQ_CST };
+enum {
+    __NV_ATOMIC_RELAXED,
+    __NV_ATOMIC_CONSUME,
+    __NV_ATOMIC_ACQUIRE,
+    __NV_ATOMIC_RELEASE,
+    __NV_ATOMIC_ACQ_REL,
+    __NV_ATOMIC_SEQ_CST
+};
 enum {
     __NV_THREAD_SCOPE_THREAD,
     __NV_THREAD_SCOPE_BLOCK,
@@ -24,7 +31,8 @@ template <class T> inline void __nv_atomic_store_n(T* address, std::remove_cv_t<
     __gpu_atomic_at(address).store(value, std::memory_order(order));
 }
 template <class T>
-inline bool __nv_atomic_compare_exchange_n(T* address, T* expected, std::remove_cv_t<T> value, bool, int order, int, int = 0) {
+inline bool __nv_atomic_compare_exchange_n(
+    T* address, T* expected, std::remove_cv_t<T> value, bool, int order, int, int = 0) {
     return __gpu_atomic_at(address).compare_exchange_strong(*expected, value, std::memory_order(order));
 }
 inline void __nv_atomic_thread_fence(int order, int = 0) { cuda::atomic_thread_fence(std::memory_order(order)); }

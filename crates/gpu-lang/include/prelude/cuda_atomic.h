@@ -65,7 +65,9 @@ public:
     operator T() const { return load(); }
     T exchange(T value, memory_order order = memory_order_seq_cst) const {
         if constexpr (sizeof(T) < 4) return __update(order, [value](T) { return value; });
-        else return __ordered(order, [&] { return __gpu_bits<T>(atomicExch((Native*)__at(), __gpu_bits<Native>(value))); });
+        else
+            return __ordered(
+                order, [&] { return __gpu_bits<T>(atomicExch((Native*)__at(), __gpu_bits<Native>(value))); });
     }
     void store(T value, memory_order order = memory_order_seq_cst) const { exchange(value, order); }
 
@@ -75,7 +77,8 @@ public:
         if constexpr (sizeof(T) == 1) {
             expected = __update(order, [&](T old) { return __gpu_bits<Bits>(old) == wanted ? value : old; });
         } else {
-            expected = __ordered(order, [&] { return __gpu_bits<T>(__gpu_atomic_cas((Bits*)__at(), wanted, __gpu_bits<Bits>(value))); });
+            expected = __ordered(
+                order, [&] { return __gpu_bits<T>(__gpu_atomic_cas((Bits*)__at(), wanted, __gpu_bits<Bits>(value))); });
         }
         return __gpu_bits<Bits>(expected) == wanted;
     }
@@ -85,7 +88,8 @@ public:
 
 #define __GPU_FETCH_AND(name, Operand, function, op) \
     T fetch_##name(Operand value, memory_order order = memory_order_seq_cst) const { \
-        if constexpr (__is_native) return __ordered(order, [&] { return T(function((Native*)__at(), Native(value))); }); \
+        if constexpr (__is_native) \
+            return __ordered(order, [&] { return T(function((Native*)__at(), Native(value))); }); \
         else return __update(order, [value](T old) { return old op value; }); \
     } \
     T operator op## = (Operand value) const { return fetch_##name(value) op value; }

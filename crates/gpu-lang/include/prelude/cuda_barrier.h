@@ -53,7 +53,9 @@ public:
 #endif
     void arrive_and_drop() { __gpu_atomic_add(&__expected, ~0u), arrive(); }
 };
-template <thread_scope Scope> inline void init(barrier<Scope>* place, ptrdiff_t threads) { *place = barrier<Scope>(threads); }
+template <thread_scope Scope> inline void init(barrier<Scope>* place, ptrdiff_t threads) {
+    *place = barrier<Scope>(threads);
+}
 
 // A copy is done at once, so it is complete by the time its thread arrives.
 template <class To, class From, thread_scope Scope>

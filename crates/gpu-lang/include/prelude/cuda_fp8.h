@@ -17,7 +17,9 @@ enum cudaRoundMode { cudaRoundNearest, cudaRoundZero, cudaRoundPosInf, cudaRound
 
 // A power of two, with no sign and no zero, which scales a block of other numbers.
 struct __gpu_e8m0 {
-    static float widen(unsigned bits) { return __gpu_float(bits == 0xff ? 0x7fffffff : bits == 0 ? 0x400000 : bits << 23); }
+    static float widen(unsigned bits) {
+        return __gpu_float(bits == 0xff ? 0x7fffffff : bits == 0 ? 0x400000 : bits << 23);
+    }
     static unsigned narrow(float x, __gpu_rounding mode = __gpu_ru, bool saturates = true) {
         const unsigned size = __gpu_magnitude(x);
         const bool goes_up = mode == __gpu_ru && size > 0x400000 && (size & 0x7fffff) != 0;
@@ -40,7 +42,10 @@ inline float2 __gpu_both_short_enough(__half2_raw pair) { return __half22float2(
 inline float2 __gpu_both_short_enough(__nv_bfloat162_raw pair) { return __bfloat1622float2(pair); }
 
 inline __gpu_rounding __gpu_rounding_of(cudaRoundMode mode) {
-    return mode == cudaRoundNearest ? __gpu_rn : mode == cudaRoundZero ? __gpu_rz : mode == cudaRoundPosInf ? __gpu_ru : __gpu_rd;
+    return mode == cudaRoundNearest  ? __gpu_rn
+           : mode == cudaRoundZero   ? __gpu_rz
+           : mode == cudaRoundPosInf ? __gpu_ru
+                                     : __gpu_rd;
 }
 inline unsigned __gpu_to_fp8(float x, __nv_saturation_t saturates, __nv_fp8_interpretation_t kind) {
     return kind == __NV_E4M3 ? __gpu_e4m3::narrow(x, __gpu_rn, saturates) : __gpu_e5m2::narrow(x, __gpu_rn, saturates);
@@ -77,7 +82,8 @@ inline float __gpu_from_fp4(unsigned bits, __nv_fp4_interpretation_t) { return _
 #define __GPU_SHORT_CONVERSIONS(format, width, StoredPair, ...) \
     __GPU_SHORT_FROM_FLOATS(format, width, StoredPair, __VA_ARGS__) \
     __GPU_SHORT_FROM(halfraw, __half_raw, halfraw2, __half2_raw, format, width, StoredPair, __VA_ARGS__) \
-    __GPU_SHORT_FROM(bfloat16raw, __nv_bfloat16_raw, bfloat16raw2, __nv_bfloat162_raw, format, width, StoredPair, __VA_ARGS__) \
+    __GPU_SHORT_FROM( \
+        bfloat16raw, __nv_bfloat16_raw, bfloat16raw2, __nv_bfloat162_raw, format, width, StoredPair, __VA_ARGS__) \
     inline __half_raw __nv_cvt_##format##_to_halfraw(unsigned char bits, __nv_##format##_interpretation_t kind) { \
         return __half(__gpu_from_##format(bits, kind)); \
     } \
@@ -88,7 +94,9 @@ __GPU_SHORT_CONVERSIONS(fp8, 8, unsigned short, __nv_saturation_t, __nv_fp8_inte
 __GPU_SHORT_CONVERSIONS(fp6, 8, unsigned short, __nv_fp6_interpretation_t, cudaRoundMode)
 __GPU_SHORT_CONVERSIONS(fp4, 4, unsigned char, __nv_fp4_interpretation_t, cudaRoundMode)
 __GPU_SHORT_FROM_FLOATS(e8m0, 8, unsigned short, __nv_saturation_t, cudaRoundMode)
-__GPU_SHORT_FROM(bfloat16raw, __nv_bfloat16_raw, bfloat162raw, __nv_bfloat162_raw, e8m0, 8, unsigned short, __nv_saturation_t, cudaRoundMode)
+__GPU_SHORT_FROM(
+    bfloat16raw, __nv_bfloat16_raw, bfloat162raw, __nv_bfloat162_raw, e8m0, 8, unsigned short, __nv_saturation_t,
+    cudaRoundMode)
 inline __nv_bfloat16_raw __nv_cvt_e8m0_to_bf16raw(unsigned char bits) { return __nv_bfloat16(__gpu_e8m0::widen(bits)); }
 inline __nv_bfloat162_raw __nv_cvt_e8m0x2_to_bf162raw(unsigned short bits) {
     return __floats2bfloat162_rn(__gpu_e8m0::widen(bits & 0xff), __gpu_e8m0::widen(bits >> 8));
@@ -117,7 +125,9 @@ inline __nv_bfloat162_raw __nv_cvt_e8m0x2_to_bf162raw(unsigned short bits) {
         template <class Pair, class = decltype(Pair::y)> \
         explicit __nv_##size##x2_##name(Pair pair) \
             : __x(__nv_##size##_##name(pair.x).__x | __nv_##size##_##name(pair.y).__x << width) {} \
-        explicit operator float2() const { return {__gpu_##name::widen(__x & 0xff), __gpu_##name::widen(__x >> width)}; } \
+        explicit operator float2() const { \
+            return {__gpu_##name::widen(__x & 0xff), __gpu_##name::widen(__x >> width)}; \
+        } \
         explicit operator __half2() const { return __float22half2_rn(this->operator float2()); } \
         explicit operator __nv_bfloat162() const { return __float22bfloat162_rn(this->operator float2()); } \
     }; \

@@ -64,14 +64,16 @@ inline pipeline<Scope> make_pipeline(const Group& group, pipeline_shared_state<S
 }
 // The first `producers` threads produce, and the others consume.
 template <class Group, thread_scope Scope, unsigned char Stages>
-inline pipeline<Scope> make_pipeline(const Group& group, pipeline_shared_state<Scope, Stages>* state, size_t producers) {
+inline pipeline<Scope> make_pipeline(
+    const Group& group, pipeline_shared_state<Scope, Stages>* state, size_t producers) {
     for (unsigned index = group.thread_rank(); index < Stages; index += group.size())
         state->__stages[index] = {ptrdiff_t(producers), ptrdiff_t(group.size() - producers)};
     group.sync();
     return pipeline<Scope>(group, state->__stages, Stages);
 }
 template <class Group, thread_scope Scope, unsigned char Stages>
-inline pipeline<Scope> make_pipeline(const Group& group, pipeline_shared_state<Scope, Stages>* state, pipeline_role role) {
+inline pipeline<Scope> make_pipeline(
+    const Group& group, pipeline_shared_state<Scope, Stages>* state, pipeline_role role) {
     // The producers are counted in memory that is not yet in use.
     unsigned* const count = (unsigned*)state;
     if (group.thread_rank() == 0) *count = 0;

@@ -101,7 +101,8 @@ inline __gpu_between __gpu_locate(const __gpu_texture* texture, int axis, float 
 }
 
 // Reads at `Axes` coordinates in a layer.
-template <class T, int Axes> inline T __gpu_sample(const __gpu_texture* texture, float x, float y, float z, int layer = 0) {
+template <class T, int Axes>
+inline T __gpu_sample(const __gpu_texture* texture, float x, float y, float z, int layer = 0) {
     constexpr int channels = __gpu_channels<T>::count;
     const bool is_filtered = std::is_same_v<typename __gpu_channels<T>::Channel, float> && texture->is_filtered;
     const __gpu_between u = __gpu_locate(texture, 0, x, is_filtered);
@@ -113,8 +114,12 @@ template <class T, int Axes> inline T __gpu_sample(const __gpu_texture* texture,
     float sums[channels] = {};
 #pragma unroll 1
     for (int corner = 0; corner < 1 << Axes; corner++) {
-        const auto place = [corner](const __gpu_between& axis, int bit) { return corner & bit ? axis.place[1] : axis.place[0]; };
-        const auto share = [corner](const __gpu_between& axis, int bit) { return corner & bit ? axis.weight : 256 - axis.weight; };
+        const auto place = [corner](const __gpu_between& axis, int bit) {
+            return corner & bit ? axis.place[1] : axis.place[0];
+        };
+        const auto share = [corner](const __gpu_between& axis, int bit) {
+            return corner & bit ? axis.weight : 256 - axis.weight;
+        };
         const float weight = share(u, 1) * share(v, 2) * share(w, 4) * 0x1p-24f;
         const __gpu_texel texel = __gpu_read_texel<channels>(texture, place(u, 1), place(v, 2), place(w, 4));
 #pragma unroll
@@ -131,7 +136,9 @@ template <class T> inline T tex1Dfetch(cudaTextureObject_t texture, int x) {
     return __gpu_texel_as<T>(__gpu_read_texel<__gpu_channels<T>::count>(texture, is_inside ? x : -1, 0, 0));
 }
 template <class T> inline T tex1D(cudaTextureObject_t texture, float x) { return __gpu_sample<T, 1>(texture, x, 0, 0); }
-template <class T> inline T tex2D(cudaTextureObject_t texture, float x, float y) { return __gpu_sample<T, 2>(texture, x, y, 0); }
+template <class T> inline T tex2D(cudaTextureObject_t texture, float x, float y) {
+    return __gpu_sample<T, 2>(texture, x, y, 0);
+}
 template <class T> inline T tex3D(cudaTextureObject_t texture, float x, float y, float z) {
     return __gpu_sample<T, 3>(texture, x, y, z);
 }
@@ -154,7 +161,9 @@ template <class T> inline T texCubemap(cudaTextureObject_t texture, float x, flo
 // One channel of the four texels that a filtered read would blend, anticlockwise from the lower left.
 template <class T> inline T tex2Dgather(cudaTextureObject_t texture, float x, float y, int channel = 0) {
     const __gpu_between u = __gpu_locate(texture, 0, x, true), v = __gpu_locate(texture, 1, y, true);
-    const auto at = [&](int right, int up) { return __gpu_read_texel<4>(texture, u.place[right], v.place[up], 0).channel[channel]; };
+    const auto at = [&](int right, int up) {
+        return __gpu_read_texel<4>(texture, u.place[right], v.place[up], 0).channel[channel];
+    };
     return __gpu_texel_as<T>({{at(0, 1), at(1, 1), at(1, 0), at(0, 0)}});
 }
 
@@ -168,7 +177,8 @@ template <class T> inline T tex2Dgather(cudaTextureObject_t texture, float x, fl
     template <class T> inline T name##Lod(cudaTextureObject_t texture, __GPU_UNWRAP params, float) { \
         return name<T>(texture, __VA_ARGS__); \
     } \
-    template <class T, class Slope> inline T name##Grad(cudaTextureObject_t texture, __GPU_UNWRAP params, Slope, Slope) { \
+    template <class T, class Slope> \
+    inline T name##Grad(cudaTextureObject_t texture, __GPU_UNWRAP params, Slope, Slope) { \
         return name<T>(texture, __VA_ARGS__); \
     } \
     __GPU_STORING_FETCH(name) \
@@ -187,7 +197,8 @@ __GPU_FETCH_FORMS(tex2DLayered, (float x, float y, int layer), x, y, layer)
 enum cudaSurfaceBoundaryMode { cudaBoundaryModeZero, cudaBoundaryModeClamp, cudaBoundaryModeTrap };
 
 // A surface is bytes, and `x` counts them. Gives null where nothing is to be read or written.
-template <class T> inline T* __gpu_surface_place(__gpu_texture* surface, int x, int y, int z, cudaSurfaceBoundaryMode mode) {
+template <class T>
+inline T* __gpu_surface_place(__gpu_texture* surface, int x, int y, int z, cudaSurfaceBoundaryMode mode) {
     const int row_bytes = surface->extent[0] * surface->channels * surface->channel_bytes;
     const int column = min(max(x, 0), row_bytes - int(sizeof(T)));
     const int row = min(max(y, 0), surface->extent[1] - 1), layer = min(max(z, 0), surface->extent[2] - 1);
@@ -198,18 +209,21 @@ template <class T> inline T* __gpu_surface_place(__gpu_texture* surface, int x, 
 }
 #define __GPU_SURFACE(name, params, arguments, ...) \
     template <class T> \
-    inline T name##read(cudaSurfaceObject_t surface, __GPU_UNWRAP params, cudaSurfaceBoundaryMode mode = cudaBoundaryModeTrap) { \
+    inline T name##read( \
+        cudaSurfaceObject_t surface, __GPU_UNWRAP params, cudaSurfaceBoundaryMode mode = cudaBoundaryModeTrap) { \
         const T* const place = __gpu_surface_place<T>(surface, __VA_ARGS__, mode); \
         return place ? *place : T{}; \
     } \
     template <class T> \
     inline void name##read( \
-        T* to, cudaSurfaceObject_t surface, __GPU_UNWRAP params, cudaSurfaceBoundaryMode mode = cudaBoundaryModeTrap) { \
+        T* to, cudaSurfaceObject_t surface, __GPU_UNWRAP params, \
+        cudaSurfaceBoundaryMode mode = cudaBoundaryModeTrap) { \
         *to = name##read<T>(surface, __GPU_UNWRAP arguments, mode); \
     } \
     template <class T> \
     inline void name##write( \
-        T value, cudaSurfaceObject_t surface, __GPU_UNWRAP params, cudaSurfaceBoundaryMode mode = cudaBoundaryModeTrap) { \
+        T value, cudaSurfaceObject_t surface, __GPU_UNWRAP params, \
+        cudaSurfaceBoundaryMode mode = cudaBoundaryModeTrap) { \
         if (T* const place = __gpu_surface_place<T>(surface, __VA_ARGS__, mode)) *place = value; \
     }
 __GPU_SURFACE(surf1D, (int x), (x), x, 0, 0)

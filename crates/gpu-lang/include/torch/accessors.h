@@ -17,10 +17,12 @@ template <class T> struct RestrictPtrTraits {
         else return TensorAccessor<T, Rank - 1, Traits, Index>(data_ + strides_[0] * index, sizes_ + 1, strides_ + 1); \
     }
 
-template <class T, size_t Rank, template <class> class Traits = DefaultPtrTraits, class Index = int64_t> struct TensorAccessor {
+template <class T, size_t Rank, template <class> class Traits = DefaultPtrTraits, class Index = int64_t>
+struct TensorAccessor {
     T* data_;
     const Index *sizes_, *strides_;
-    __device__ TensorAccessor(T* data, const Index* sizes, const Index* strides) : data_(data), sizes_(sizes), strides_(strides) {}
+    __device__ TensorAccessor(T* data, const Index* sizes, const Index* strides)
+        : data_(data), sizes_(sizes), strides_(strides) {}
     __GPU_TORCH_ACCESSOR
 };
 

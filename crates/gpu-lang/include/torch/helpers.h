@@ -21,7 +21,8 @@ template <class T, class Update> __device__ T __gpu_torch_update(T* address, Upd
 
 template <class T> __device__ T gpuAtomicAdd(T* address, std::type_identity_t<T> value) {
     if constexpr (std::is_floating_point_v<T> || std::is_same_v<T, int>) return atomicAdd(address, value);
-    else if constexpr (std::is_integral_v<T> && sizeof(T) == 8) return atomicAdd((unsigned long long*)address, (unsigned long long)value);
+    else if constexpr (std::is_integral_v<T> && sizeof(T) == 8)
+        return atomicAdd((unsigned long long*)address, (unsigned long long)value);
     else if constexpr (std::is_same_v<T, at::Half>) return atomicAdd((__half*)address, value.operator __half());
     else return __gpu_torch_update(address, [value](T old) { return T(old + value); });
 }
@@ -29,7 +30,9 @@ template <class T> __device__ void gpuAtomicAdd(c10::complex<T>* address, c10::c
     gpuAtomicAdd(&address->__real_part, value.real());
     gpuAtomicAdd(&address->__imaginary_part, value.imag());
 }
-template <class T> __device__ void gpuAtomicAddNoReturn(T* address, std::type_identity_t<T> value) { gpuAtomicAdd(address, value); }
+template <class T> __device__ void gpuAtomicAddNoReturn(T* address, std::type_identity_t<T> value) {
+    gpuAtomicAdd(address, value);
+}
 template <class T> __device__ T gpuAtomicMul(T* address, std::type_identity_t<T> value) {
     return __gpu_torch_update(address, [value](T old) { return T(old * value); });
 }
@@ -41,7 +44,10 @@ template <class T> __device__ T gpuAtomicMin(T* address, std::type_identity_t<T>
     return __gpu_torch_update(address, [value](T old) { return value != value || value < old ? value : old; });
 }
 // The overloads that CUDA lacks. As a template, this gives way to any that the source defines itself.
-template <class T, std::enable_if_t<at::__is_short_float<T> || (std::is_integral_v<T> && (sizeof(T) < 4 || std::is_same_v<T, int64_t>)), int> = 0>
+template <
+    class T,
+    std::enable_if_t<
+        at::__is_short_float<T> || (std::is_integral_v<T> && (sizeof(T) < 4 || std::is_same_v<T, int64_t>)), int> = 0>
 __device__ T atomicAdd(T* address, std::type_identity_t<T> value) {
     return gpuAtomicAdd(address, value);
 }

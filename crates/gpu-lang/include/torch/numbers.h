@@ -53,9 +53,22 @@ namespace __complex_numbers {
 }  // namespace __complex_numbers
 using __complex_numbers::complex;
 
-
 // The numbers are PyTorch's.
-enum class ScalarType : signed char { Byte, Char, Short, Int, Long, Half, Float, Double, ComplexHalf, ComplexFloat, ComplexDouble, Bool, BFloat16 = 15 };
+enum class ScalarType : signed char {
+    Byte,
+    Char,
+    Short,
+    Int,
+    Long,
+    Half,
+    Float,
+    Double,
+    ComplexHalf,
+    ComplexFloat,
+    ComplexDouble,
+    Bool,
+    BFloat16 = 15
+};
 
 namespace impl {
 template <ScalarType> struct ScalarTypeToCPPType;

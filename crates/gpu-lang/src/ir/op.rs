@@ -318,8 +318,8 @@ macro_rules! each_operand {
     ($op:expr, $visit:ident) => {{
         use Op::*;
         match $op {
-            Const(_) | Param(_) | Position(..) | AddressOf(_) | Get(_) | Fence | GridBarrier | Barrier | ActiveMask | Fail(_)
-            | Clock | Refuse(_) => {}
+            Const(_) | Param(_) | Position(..) | AddressOf(_) | Get(_) | Fence | GridBarrier | Barrier | ActiveMask
+            | Fail(_) | Clock | Refuse(_) => {}
             Copy(a)
             | Unary(_, a)
             | Offset(a, _)

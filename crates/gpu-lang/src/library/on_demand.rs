@@ -27,7 +27,10 @@ const ON_DEMAND: &[(&str, &str)] = &[
 ];
 
 /// The headers that the user's `tokens` ask for.
-pub(crate) fn headers_wanted_by<'t>(tokens: impl Iterator<Item = &'t Token<'t>>, dialect: &Dialect) -> Vec<&'static str> {
+pub(crate) fn headers_wanted_by<'t>(
+    tokens: impl Iterator<Item = &'t Token<'t>>,
+    dialect: &Dialect,
+) -> Vec<&'static str> {
     let mut uses = FxHashSet::default();
     let mut tokens = tokens.peekable();
     while let Some(token) = tokens.next() {

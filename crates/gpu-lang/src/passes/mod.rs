@@ -81,7 +81,13 @@ pub fn optimise(module: &Module, kernel: usize, block: Option<[u32; 3]>, options
     let kernel = &module.kernels[kernel];
     let mut context = Context { module, block, arguments_are_fixed: false };
     let flattens_recursion = options.flattens_recursion;
-    let mut inliner = Inliner { context, callees: FxHashMap::default(), started: FxHashSet::default(), flattens_recursion, operations: 0 };
+    let mut inliner = Inliner {
+        context,
+        callees: FxHashMap::default(),
+        started: FxHashSet::default(),
+        flattens_recursion,
+        operations: 0,
+    };
     let mut function = inliner.flatten(kernel.function, 0)?;
     objects::check_places(module, kernel, &mut function)?;
     end_after_faults(&mut function);
@@ -228,8 +234,12 @@ impl Inliner<'_> {
         if depth > 0 && function.values.len() <= SMALL_FUNCTION {
             context.settle(&mut function, is_unsettled)?;
             if !function.locals.is_empty() {
-                let options =
-                    Options { unroll_small: 0, unroll_marked: SMALL_FUNCTION, unroll_for_scalars: SMALL_FUNCTION, ..Options::default() };
+                let options = Options {
+                    unroll_small: 0,
+                    unroll_marked: SMALL_FUNCTION,
+                    unroll_for_scalars: SMALL_FUNCTION,
+                    ..Options::default()
+                };
                 context.unroll(&mut function, &options)?;
             }
         } else {

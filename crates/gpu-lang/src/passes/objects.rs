@@ -11,7 +11,8 @@ pub(super) fn check_places(module: &Module, kernel: &Kernel, function: &mut Func
         return Ok(());
     }
     let pointers = PointsTo::new(module, kernel, function);
-    let is_foreign = |root: &Root| matches!(root, Root::Buffer { .. } | Root::Unknown | Root::Object(Object::Argument(_)));
+    let is_foreign =
+        |root: &Root| matches!(root, Root::Buffer { .. } | Root::Unknown | Root::Object(Object::Argument(_)));
     let mut misplaced = None;
     function.rebuild(|builder, body| {
         builder.rewrite(body, &mut |builder, statement| {

@@ -9,8 +9,8 @@ use super::resumable::{self, SLOT_BYTES, Stops, holds, load_slot, set_word, stor
 use super::{Options, optimise};
 use crate::analysis::{PointsTo, Root};
 use crate::ir::{
-    Access, Atomic, Binary, Builder, Compare, Function, KernelParam, Module, Object, Op, Position, Space, Statement, Type,
-    Unary, Unroll, Value, Variable, walk,
+    Access, Atomic, Binary, Builder, Compare, Function, KernelParam, Module, Object, Op, Position, Space, Statement,
+    Type, Unary, Unroll, Value, Variable, walk,
 };
 
 /// What a thread's record holds for its stop once it has ended.
@@ -26,7 +26,8 @@ impl Stops for Barriers {
 
 /// Splits `module.kernels[index]`, if it has such barriers.
 pub(crate) fn split(module: &mut Module, index: usize) -> Result<Option<Phases>> {
-    let has_barrier = |function: &Function| function.values.iter().any(|(_, instruction)| Barriers.is_stop(&instruction.op));
+    let has_barrier =
+        |function: &Function| function.values.iter().any(|(_, instruction)| Barriers.is_stop(&instruction.op));
     if !module.functions.iter().any(|(_, function)| has_barrier(function)) {
         return Ok(None);
     }
@@ -39,7 +40,13 @@ pub(crate) fn split(module: &mut Module, index: usize) -> Result<Option<Phases>>
     for (name, _, type_codes) in Phases::PARAMS {
         let size = gpu_source::internal::decode_type(type_codes[0]).size as u32;
         let pointers = if size == 8 { vec![0] } else { Vec::new() };
-        module.kernels[index].params.push(KernelParam { name: name.to_owned(), size, align: size, type_codes, pointers });
+        module.kernels[index].params.push(KernelParam {
+            name: name.to_owned(),
+            size,
+            align: size,
+            type_codes,
+            pointers,
+        });
     }
     let stop = function.variables.push(Type::I32);
     let kept = function.rebuild(|builder, body| resumable::append(builder, body, stop, &Barriers));
@@ -93,10 +100,17 @@ enum Direction {
 }
 
 impl State {
-    fn new(module: &Module, index: usize, function: &Function, kept: impl IntoIterator<Item = Variable>) -> Result<Self> {
+    fn new(
+        module: &Module,
+        index: usize,
+        function: &Function,
+        kept: impl IntoIterator<Item = Variable>,
+    ) -> Result<Self> {
         let pointers = PointsTo::new(module, &module.kernels[index], function);
         let moves = |root: &Root| match *root {
-            Root::Object(Object::Global(id)) => matches!(module.globals[id].space, Space::Shared | Space::DynamicShared),
+            Root::Object(Object::Global(id)) => {
+                matches!(module.globals[id].space, Space::Shared | Space::DynamicShared)
+            }
             Root::Object(_) => true,
             _ => false,
         };

@@ -1,7 +1,9 @@
 //! Turns a function that calls itself into a loop over a stack of its own.
 
 use super::resumable::{self, SLOT_BYTES, Stops, holds, load_slot, set_word, store_slot};
-use crate::ir::{Binary, Block, Builder, Function, FunctionId, Local, Object, Op, Statement, Type, Unroll, Value, Variable};
+use crate::ir::{
+    Binary, Block, Builder, Function, FunctionId, Local, Object, Op, Statement, Type, Unroll, Value, Variable,
+};
 
 /// The calls that may be under way at once.
 const MAX_DEPTH: u32 = 64;
@@ -73,7 +75,9 @@ pub(super) fn run(function: &mut Function, id: FunctionId) {
         });
         let otherwise = builder.block(|builder| {
             let is_full = holds(builder, depth, MAX_DEPTH - 1);
-            builder.when(is_full, |builder| builder.effect(Op::Fail(format!("recursed more than {MAX_DEPTH} calls deep"))));
+            builder.when(is_full, |builder| {
+                builder.effect(Op::Fail(format!("recursed more than {MAX_DEPTH} calls deep")))
+            });
             stack.push(builder);
             set_word(builder, stop, 0);
         });
@@ -121,7 +125,8 @@ struct Stack {
 impl Stack {
     fn new(builder: &mut Builder, kept: Vec<Variable>, depth: Variable) -> Self {
         let array = Local { name: "stack".to_owned(), size: MAX_DEPTH * SLOT_BYTES, align: SLOT_BYTES };
-        let slots = kept.into_iter().map(|variable| (variable, Object::Local(builder.function.locals.push(array.clone()))));
+        let slots =
+            kept.into_iter().map(|variable| (variable, Object::Local(builder.function.locals.push(array.clone()))));
         Self { slots: slots.collect(), depth }
     }
 

@@ -8,8 +8,8 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use crate::ir::{
-    Binary, Block, Builder, Compare, Copier, Function, Label, List, Object, Op, Statement, Type, Unary, Value, Variable,
-    walk,
+    Binary, Block, Builder, Compare, Copier, Function, Label, List, Object, Op, Statement, Type, Unary, Value,
+    Variable, walk,
 };
 
 /// A kept variable takes this much of a record, whatever its type.

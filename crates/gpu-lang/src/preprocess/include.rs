@@ -6,8 +6,8 @@ use gpu_source::{Error, Result};
 use gpu_source::{Includes, SourceFile};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Dialect, Preprocessor, SkippedHeader, pre_include_lines};
 use super::macros::Macro;
+use super::{Dialect, Preprocessor, SkippedHeader, pre_include_lines};
 use crate::dialect::include_lines;
 use crate::lex::decode;
 use crate::library::HostHeader;
@@ -125,7 +125,12 @@ impl<'a> Preprocessor<'a, '_, '_> {
 
     /// Reads a linked file as if it were compiled alone, with only the `macros` that `main` started with.
     /// The library is not read again, so its macros stay.
-    pub(super) fn read_linked(&mut self, name: &String, main: &SourceFile, macros: &FxHashMap<&'a str, Rc<Macro<'a>>>) -> Result<()> {
+    pub(super) fn read_linked(
+        &mut self,
+        name: &String,
+        main: &SourceFile,
+        macros: &FxHashMap<&'a str, Rc<Macro<'a>>>,
+    ) -> Result<()> {
         self.macros.retain(|_, definition| definition.is_library);
         self.macros.extend(macros.clone());
         for file in self.files.0.iter().filter(|file| !file.is_library) {

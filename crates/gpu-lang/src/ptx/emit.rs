@@ -70,7 +70,8 @@ impl Emitter<'_> {
             Line::Close => self.scopes.truncate((self.scopes.len() - 1).max(1)),
             Line::Label(name) => self.code.instructions += &format!("{}:;", self.label(name)?),
             Line::Registers { ty, names } => {
-                let ty = register_type(ty).ok_or_else(|| format!("PTX registers of type `{ty}` are not supported here"))?;
+                let ty =
+                    register_type(ty).ok_or_else(|| format!("PTX registers of type `{ty}` are not supported here"))?;
                 for &(name, count) in names {
                     match count {
                         None => self.declare(name.to_owned(), ty),
@@ -128,7 +129,8 @@ impl Emitter<'_> {
     }
 
     fn call(&self, name: &str, found: &Match<'_>, roles: &[&str], operands: &[Operand<'_>]) -> Result<String, String> {
-        let mut call = Call { template_arguments: found.types.iter().map(|ty| cpp_type(ty)).collect(), ..Call::default() };
+        let mut call =
+            Call { template_arguments: found.types.iter().map(|ty| cpp_type(ty)).collect(), ..Call::default() };
         if let Some(flags) = &found.flags {
             let flags: String = flags.iter().map(|flag| format!(" | __PTX_{}", flag.to_uppercase())).collect();
             call.template_arguments.push(format!("(0{flags})"));
@@ -226,7 +228,8 @@ impl Emitter<'_> {
                 ")" => depth = depth.checked_sub(1).ok_or_else(unbalanced)?,
                 _ => {}
             }
-            let is_operator = matches!(token, "(" | ")" | "+" | "-" | "*" | "/" | "&" | "|" | "^" | "~" | "!" | "<<" | ">>");
+            let is_operator =
+                matches!(token, "(" | ")" | "+" | "-" | "*" | "/" | "&" | "|" | "^" | "~" | "!" | "<<" | ">>");
             let known = is_operator.then(|| token.to_owned()).or_else(|| constant(token));
             text += &known.map_or_else(|| self.readable_register(token), Ok)?;
             text.push(' ');

@@ -42,7 +42,8 @@ pub(super) fn lex(mut text: &str) -> Vec<&str> {
 
 fn token_len(text: &str) -> usize {
     let bytes = text.as_bytes();
-    let is_decimal = bytes[0].is_ascii_digit() && !matches!(bytes.get(1), Some(b'x' | b'X' | b'f' | b'F' | b'd' | b'D'));
+    let is_decimal =
+        bytes[0].is_ascii_digit() && !matches!(bytes.get(1), Some(b'x' | b'X' | b'f' | b'F' | b'd' | b'D'));
     let mut len = usize::from(bytes[0] == b'%');
     loop {
         len += match bytes[len..] {

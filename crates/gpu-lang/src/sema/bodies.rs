@@ -282,8 +282,7 @@ impl<'a> Sema<'a> {
     pub(super) fn callees_of(&mut self, ty: Ty) -> Outcome<Vec<FunctionId>> {
         let mut callees = Vec::new();
         for routine in self.address_taken.clone() {
-            if self.called_type(routine)? == ty
-                && !self.decl_of(routine).is_some_and(|decl| decl.specifiers.is_global)
+            if self.called_type(routine)? == ty && !self.decl_of(routine).is_some_and(|decl| decl.specifiers.is_global)
             {
                 callees.push(routine);
             }

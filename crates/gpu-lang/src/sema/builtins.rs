@@ -1,12 +1,12 @@
 //! The functions and traits that the compiler itself supplies. `prelude/lowered.h` lists them.
 
 use super::frame::Operand;
+use super::routines::Source;
 use super::types::{Kind, Ty};
 use super::{ScopeId, Sema};
 use crate::ir::{Atomic, Binary, Op, Type, Unary, Value};
 use crate::syntax::Outcome;
 use crate::syntax::ast::{Builtin, Cv, Expr, ExprKind, TypeExpr};
-use super::routines::Source;
 
 impl<'a> Sema<'a> {
     pub(super) fn builtin(&mut self, name: &str, args: &'a [Expr<'a>], scope: ScopeId) -> Outcome<Operand<'a>> {

@@ -1,12 +1,12 @@
 //! Explicit conversions.
 
+use super::TemplateId;
 use super::frame::{Category, Form, Location, Operand};
 use super::types::{Kind, Ty};
 use super::{ScopeId, Sema};
 use crate::ir::Type;
 use crate::syntax::Outcome;
 use crate::syntax::ast::{CastKind, Init};
-use super::TemplateId;
 
 impl<'a> Sema<'a> {
     pub(super) fn cast(&mut self, kind: CastKind, from: Operand<'a>, to: Ty) -> Outcome<Operand<'a>> {
@@ -108,7 +108,12 @@ impl<'a> Sema<'a> {
     }
 
     /// The same with the name of a class template.
-    pub(super) fn deduced_construction(&mut self, id: TemplateId, init: Init<'a>, scope: ScopeId) -> Outcome<Operand<'a>> {
+    pub(super) fn deduced_construction(
+        &mut self,
+        id: TemplateId,
+        init: Init<'a>,
+        scope: ScopeId,
+    ) -> Outcome<Operand<'a>> {
         let args = self.initialiser_arguments(init, scope)?;
         let ty = self.deduce_class(id, &args)?;
         self.construction_from(ty, init, &args)

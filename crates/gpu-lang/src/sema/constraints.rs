@@ -61,7 +61,9 @@ impl<'a> Sema<'a> {
         for requirement in requirements {
             let is_met = match *requirement {
                 Requirement::Valid(TypeOrExpr::Type(ty)) => attempt(self.resolve_type(ty, scope))?.is_some(),
-                Requirement::Valid(TypeOrExpr::Expr(expression)) => attempt(self.decltype(expression, scope))?.is_some(),
+                Requirement::Valid(TypeOrExpr::Expr(expression)) => {
+                    attempt(self.decltype(expression, scope))?.is_some()
+                }
                 Requirement::Holds(constraint) => self.is_satisfied(constraint, scope)?,
             };
             if !is_met {

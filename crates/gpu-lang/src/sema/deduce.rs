@@ -205,10 +205,9 @@ impl<'a> Sema<'a> {
                 to,
                 if mode == Match::Argument { Match::Pointee } else { Match::Exact },
             ),
-            (TypeExpr::MemberPointer { class: owner, to }, Kind::MemberPointer { class, member }) => {
-                Ok(sema.deduce_type(deduction, owner, class.bare(), Match::Exact)?
-                    && sema.deduce_type(deduction, to, member, Match::Exact)?)
-            }
+            (TypeExpr::MemberPointer { class: owner, to }, Kind::MemberPointer { class, member }) => Ok(sema
+                .deduce_type(deduction, owner, class.bare(), Match::Exact)?
+                && sema.deduce_type(deduction, to, member, Match::Exact)?),
             (TypeExpr::Reference { to: inner, is_rvalue: wanted }, Kind::Reference { to, is_rvalue }) => {
                 Ok(wanted == is_rvalue && sema.deduce_type(deduction, inner, to, Match::Exact)?)
             }

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::ClassId;
 use super::frame::Form;
 use super::routines::{Code, Source};
 use super::scopes::{Entity, GLOBAL, Wanted};
@@ -12,7 +13,6 @@ use crate::ir::{self, FunctionId, GlobalId, Id, Kernel, KernelParam, Module, Obj
 use crate::syntax::ast::{Builtin, Expr, Path};
 use crate::syntax::{Failure, Outcome, attempt};
 use crate::unit::entry::NamedEntry;
-use super::ClassId;
 
 /// The most bytes that CUDA lets a kernel's parameters have.
 const LARGEST_PARAMS: u32 = 32_764;

@@ -46,7 +46,9 @@ impl<'a> Sema<'a> {
             ExprKind::Postfix(operator, operand) => {
                 self.evaluate(operand, scope).and_then(|operand| self.step(operator, true, operand, scope))
             }
-            ExprKind::Binary(operator @ (".*" | "->*"), object, pointer) => self.selected_field(operator, [object, pointer], scope),
+            ExprKind::Binary(operator @ (".*" | "->*"), object, pointer) => {
+                self.selected_field(operator, [object, pointer], scope)
+            }
             ExprKind::Binary(operator, left, right) => self.binary_expression(operator, left, right, scope),
             ExprKind::Conditional(condition, then, otherwise) => {
                 let condition = self.evaluate(condition, scope).and_then(|condition| self.truth(condition))?;

@@ -1,16 +1,16 @@
 //! Variables of functions.
 
+use super::deduce::unqualified;
 use super::frame::{Cleanup, Form, Item, Location, Operand};
 use super::scopes::Entity;
+use super::scopes::{GLOBAL, Query};
+use super::templates::Arg;
 use super::types::{Kind, Ty};
 use super::{ClassId, ScopeId, Sema, StaticId};
 use crate::ir::{Object, Op};
+use crate::syntax::ast::{At, Path};
 use crate::syntax::ast::{Cv, Expr, ExprKind, Init, TypeExpr, VariableDecl};
 use crate::syntax::{Outcome, attempt};
-use super::deduce::unqualified;
-use super::scopes::{GLOBAL, Query};
-use super::templates::Arg;
-use crate::syntax::ast::{At, Path};
 
 /// Ends the refusal of another function's variable. A constant may name one, as long as it does not read it.
 pub(super) const OUT_OF_REACH: &str = "is not a constant, and is not captured";
@@ -218,7 +218,9 @@ impl<'a> Sema<'a> {
         let entity = self.declare_local(decl, value, scope)?;
         let whole = self.entity_operand(entity, &decl.path, None, scope)?;
         let parts = match self.tuple_size(whole.ty)? {
-            Some(size) => (0..size.min(names.len() + 1)).map(|index| self.tuple_part(whole, index, decl.path.at, scope)).collect(),
+            Some(size) => {
+                (0..size.min(names.len() + 1)).map(|index| self.tuple_part(whole, index, decl.path.at, scope)).collect()
+            }
             None => self.parts_of(whole, names.len()),
         }?;
         if parts.len() != names.len() {

@@ -28,7 +28,8 @@ impl<'a> Sema<'a> {
                 if !overloads.iter().any(needs_object) {
                     return Ok(None);
                 }
-                let (Form::Functions(callee), [only]) = (self.entity_operand(entity, path, None, scope)?.form, overloads)
+                let (Form::Functions(callee), [only]) =
+                    (self.entity_operand(entity, path, None, scope)?.form, overloads)
                 else {
                     return self.fail(format!("a pointer to the overloaded `{}` is not supported", path.last.name));
                 };
@@ -74,7 +75,12 @@ impl<'a> Sema<'a> {
         }
     }
 
-    pub(super) fn selected_field(&mut self, operator: &str, sides: [&'a Expr<'a>; 2], scope: ScopeId) -> Outcome<Operand<'a>> {
+    pub(super) fn selected_field(
+        &mut self,
+        operator: &str,
+        sides: [&'a Expr<'a>; 2],
+        scope: ScopeId,
+    ) -> Outcome<Operand<'a>> {
         let (object, member, index) = self.selection(operator, sides, scope)?;
         let (Form::Object(whole, category), false) = (object.form, self.is_function(member)) else {
             return self.fail("a member function has to be called");

@@ -42,7 +42,16 @@ impl<'a> Sema<'a> {
                 let class = overloads.first().and_then(|&id| self.overloads[id].class);
                 let object = class.map(|class| self.object_for(class, object)).transpose()?.flatten();
                 let object = object.map(|object| self.keep(object));
-                Operand { ty: Ty::VOID, form: Form::Functions(Callee { name, overloads, explicit, object, is_qualified: path.is_qualified() }) }
+                Operand {
+                    ty: Ty::VOID,
+                    form: Form::Functions(Callee {
+                        name,
+                        overloads,
+                        explicit,
+                        object,
+                        is_qualified: path.is_qualified(),
+                    }),
+                }
             }
             Entity::Template(_) => return self.fail(format!("`{name}` needs template arguments")),
             _ => return self.fail(format!("`{name}` is not a value")),

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use super::constraints::Normal;
 use super::deduce::{Deduction, Match, unqualified};
 use super::frame::{Form, Operand};
 use super::rank_conversions::{Conversion, Rank};
@@ -11,7 +12,6 @@ use super::{OverloadId, Sema};
 use crate::ir::FunctionId;
 use crate::syntax::ast::{Body, CONSTRUCTOR, TypeExpr};
 use crate::syntax::{Outcome, attempt};
-use super::constraints::Normal;
 
 /// The arguments that functions are tried with.
 #[derive(Clone, Copy)]

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use super::ClassId;
 use super::deduce::{Deduction, Match};
 use super::frame::{Category, Form, Item, Operand};
 use super::overloads::{Attempt, Candidate};
@@ -11,7 +12,6 @@ use super::{OverloadId, Sema};
 use crate::ir::FunctionId;
 use crate::syntax::ast::{CONVERSION, Cv};
 use crate::syntax::{Outcome, attempt};
-use super::ClassId;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Rank {

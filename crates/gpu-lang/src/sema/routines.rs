@@ -267,7 +267,13 @@ impl<'a> Sema<'a> {
     }
 
     /// A function that the compiler writes itself.
-    pub(super) fn made_routine(&mut self, source: Source<'a>, params: &[Ty], result: Ty, this: Option<Ty>) -> FunctionId {
+    pub(super) fn made_routine(
+        &mut self,
+        source: Source<'a>,
+        params: &[Ty],
+        result: Ty,
+        this: Option<Ty>,
+    ) -> FunctionId {
         let known = self.routine_ids.get(&source).copied();
         known.unwrap_or_else(|| self.add_routine(source, params, Some(result), this))
     }

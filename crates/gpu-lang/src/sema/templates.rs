@@ -4,12 +4,12 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
+use super::constraints::concept_definition;
 use super::scopes::{Entity, Query, ScopeKind, Wanted};
 use super::types::{Kind, Ty};
 use super::{ScopeId, Sema, TemplateId};
 use crate::syntax::ast::{Decl, Heads, PackNames, ParamKind, Path, TemplateArg, TemplateParam, TypeExpr, TypeOrExpr};
 use crate::syntax::{Outcome, attempt};
-use super::constraints::concept_definition;
 
 /// What the first parameter of a template stands for, if it is a value, while two templates are compared.
 const UNLIKELY_VALUE: u64 = 0x5a17;

@@ -74,7 +74,8 @@ impl Sema<'_> {
     /// The function that makes a virtual call of `routine`, or `routine` itself if it is not virtual.
     pub(super) fn dispatched(&mut self, routine: FunctionId) -> Outcome<FunctionId> {
         let class = self.routines[routine].this.and_then(|this| self.class_of(this));
-        let may_be_virtual = self.decl_of(routine).is_some_and(|decl| decl.heads.is_empty() && decl.path.last.name != DESTRUCTOR);
+        let may_be_virtual =
+            self.decl_of(routine).is_some_and(|decl| decl.heads.is_empty() && decl.path.last.name != DESTRUCTOR);
         let Some(class) = class.filter(|&class| may_be_virtual && self.classes[class].has_virtuals) else {
             return Ok(routine);
         };
@@ -91,7 +92,9 @@ impl Sema<'_> {
 
     /// What a virtual call of `routine` may run, as far as is known yet.
     pub(super) fn overrides(&mut self, routine: FunctionId) -> Outcome<Vec<Override>> {
-        let Some(base) = self.routines[routine].this.and_then(|this| self.class_of(this)) else { return Ok(Vec::new()) };
+        let Some(base) = self.routines[routine].this.and_then(|this| self.class_of(this)) else {
+            return Ok(Vec::new());
+        };
         let mut overrides = Vec::new();
         for (number, (class, offset)) in (1..).zip(self.tables.clone()) {
             for (part, start) in self.lineage(class) {
@@ -102,7 +105,11 @@ impl Sema<'_> {
                 self.check_covariance(found, routine)?;
                 // A pure function has none, and is never called.
                 if self.definition(found)?.is_some() {
-                    overrides.push(Override { number, routine: found, adjustment: i64::from(start) - i64::from(offset) });
+                    overrides.push(Override {
+                        number,
+                        routine: found,
+                        adjustment: i64::from(start) - i64::from(offset),
+                    });
                 }
                 break;
             }
@@ -111,9 +118,12 @@ impl Sema<'_> {
     }
 
     fn check_covariance(&mut self, derived: FunctionId, base: FunctionId) -> Outcome<()> {
-        let [from, to] = [self.result_of(derived)?, self.result_of(base)?].map(|ty| self.pointee(ty).or(self.referent(ty)).unwrap_or(ty));
+        let [from, to] = [self.result_of(derived)?, self.result_of(base)?]
+            .map(|ty| self.pointee(ty).or(self.referent(ty)).unwrap_or(ty));
         match self.base_within(from, to)? {
-            Some(base) if base.offset != 0 => self.fail("an override cannot return a class whose base is not at its start"),
+            Some(base) if base.offset != 0 => {
+                self.fail("an override cannot return a class whose base is not at its start")
+            }
             _ => Ok(()),
         }
     }

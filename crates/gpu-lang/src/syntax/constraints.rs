@@ -80,7 +80,9 @@ impl<'a> Parser<'a> {
         loop {
             // A brace after a name opens the function's body.
             let term = match self.starts_path() {
-                true => self.path(Context::Expression).map(|path| self.node(ExprKind::Name(self.keep(path)), path.at))?,
+                true => {
+                    self.path(Context::Expression).map(|path| self.node(ExprKind::Name(self.keep(path)), path.at))?
+                }
                 false => self.primary()?,
             };
             let both = self.conjunction(all, term);

@@ -1,13 +1,13 @@
 //! Declarations, in namespaces, classes and blocks.
 
+use super::ast::GUIDE;
 use super::ast::*;
 use super::declarators::{Declarator, Head, Naming};
 use super::names::Meaning;
 use super::paths::Context;
+use super::tokens::Lexeme;
 use super::{Outcome, Parser};
 use crate::TokenKind;
-use super::ast::GUIDE;
-use super::tokens::Lexeme;
 
 impl<'a> Parser<'a> {
     pub(super) fn declarations_until(&mut self, end: &str) -> Outcome<&'a [Decl<'a>]> {

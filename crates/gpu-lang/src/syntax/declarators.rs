@@ -205,7 +205,8 @@ impl<'a> Parser<'a> {
     /// Whether `(*`, `(&` or `(Class::*` comes next.
     pub(super) fn opens_declarator(&mut self) -> Outcome<bool> {
         let start = self.position;
-        let opens = self.eat("(") && (matches!(self.peek(), "*" | "&" | "&&") || self.member_pointer_class()?.is_some());
+        let opens =
+            self.eat("(") && (matches!(self.peek(), "*" | "&" | "&&") || self.member_pointer_class()?.is_some());
         self.position = start;
         Ok(opens)
     }

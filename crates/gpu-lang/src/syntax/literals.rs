@@ -1,9 +1,9 @@
 //! Numbers, characters and strings.
 
 use super::ast::{Builtin, ExprKind};
+use super::ast::{Expr, Path};
 use super::{Outcome, Parser};
 use crate::TokenKind;
-use super::ast::{Expr, Path};
 
 impl<'a> Parser<'a> {
     /// Takes a literal, if one comes next.

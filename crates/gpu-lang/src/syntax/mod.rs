@@ -21,10 +21,10 @@ use bumpalo::Bump;
 use rustc_hash::FxHashMap;
 
 use self::ast::{At, Body, Decl, FunctionBody, PackNames, TemplateArg};
+pub(crate) use self::literals::string as string_bytes;
 use self::names::Names;
 use self::tokens::Lexeme;
 use crate::{Token, TokenKind, limits};
-pub(crate) use self::literals::string as string_bytes;
 
 /// Why a source is refused.
 #[derive(Debug, Clone)]

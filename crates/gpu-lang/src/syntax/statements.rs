@@ -94,7 +94,10 @@ impl<'a> Parser<'a> {
             let is_void = self.next() == "void";
             let brackets_name =
                 !is_void && self.is_name_ahead(1) && self.ahead(2) == ")" && matches!(self.ahead(3), ";" | "=");
-            !matches!(self.peek(), "(" | "{") || self.opens_nested_declarator() || brackets_name || (self.ahead(2) == "::" && self.opens_declarator()?)
+            !matches!(self.peek(), "(" | "{")
+                || self.opens_nested_declarator()
+                || brackets_name
+                || (self.ahead(2) == "::" && self.opens_declarator()?)
         } else if matches!(self.peek(), "decltype" | "typename") {
             self.tentative(Self::required_type)?.is_some() && self.starts_declarator(true)
         } else if self.starts_path() {

@@ -88,7 +88,8 @@ impl<'u, 'a> Linked<'u, 'a> {
     fn is_internal(&self, item: &Item<'a>) -> bool {
         let is_constant = item.specifiers.constexpr || item.declarators.iter().all(|declarator| declarator.is_const);
         let is_declared_extern = |other: &&Item<'a>| other.specifiers.is_extern && other.name() == item.name();
-        let is_in_unnamed_namespace = |open: usize| self.tokens.text_before(open) == "namespace" && self.tokens.after(open) > item.range.start;
+        let is_in_unnamed_namespace =
+            |open: usize| self.tokens.text_before(open) == "namespace" && self.tokens.after(open) > item.range.start;
         self.is_declared(item, "static")
             || item.kind == ItemKind::Alias
             || (item.kind == ItemKind::Variable && is_constant && !self.own.iter().any(is_declared_extern))
@@ -122,8 +123,14 @@ impl<'u, 'a> Linked<'u, 'a> {
                 let is_internal = self.is_internal(item);
                 let is_private = if self.is_repeated(item) {
                     // Each file has its own copy of an internal variable, and of whatever uses one.
-                    let is_variable = item.kind == ItemKind::Variable && !item.declarators.iter().all(|name| name.is_const) && !item.specifiers.constexpr;
-                    let has_state = is_variable || item.body.clone().is_some_and(|mut body| body.any(|index| self.tokens.text(index) == "static"));
+                    let is_variable = item.kind == ItemKind::Variable
+                        && !item.declarators.iter().all(|name| name.is_const)
+                        && !item.specifiers.constexpr;
+                    let has_state = is_variable
+                        || item
+                            .body
+                            .clone()
+                            .is_some_and(|mut body| body.any(|index| self.tokens.text(index) == "static"));
                     is_internal && (has_state || item.range.clone().any(|index| self.names_one_of(index, &renamed)))
                 } else {
                     is_internal || self.is_redefined(item)?
@@ -163,7 +170,8 @@ impl<'u, 'a> Linked<'u, 'a> {
         for index in device_code.flat_map(|item| item.body.clone()).flatten() {
             let name = self.tokens.text(index);
             let is_call = self.tokens.text(index + 1) == "(" && !matches!(self.tokens.text_before(index), "." | "->");
-            let mut rivals = self.earlier.get(name).filter(|_| is_call && !renamed.contains(name)).into_iter().flatten();
+            let mut rivals =
+                self.earlier.get(name).filter(|_| is_call && !renamed.contains(name)).into_iter().flatten();
             if let Some(other) = rivals.find(is_unseen) {
                 return Err(self.error(index, other, "is called here, in a file that does not declare its overload"));
             }

@@ -70,7 +70,8 @@ impl<'a> Unit<'a> {
         if !linked_starts.is_empty() {
             tokens = apply(Edits(link::edits(arena, &tokens, &files, &linked_starts)?), tokens)?;
         }
-        tokens = apply(Edits::of(&tokens, dialect, |text, place| generated_tokens(arena, &files, text, place))?, tokens)?;
+        tokens =
+            apply(Edits::of(&tokens, dialect, |text, place| generated_tokens(arena, &files, text, place))?, tokens)?;
         let outline = Outline::new(&tokens);
         let mut owners = vec![None; tokens.tokens().len()];
         for (id, item) in (0..).zip(&outline.items) {

@@ -34,7 +34,11 @@ impl<'a> Edits<'a> {
     pub(super) fn moved(&self, position: usize) -> usize {
         let mut moved = position;
         for (range, tokens) in self.0.iter().take_while(|(range, _)| range.start < position) {
-            moved = if range.end <= position { moved + tokens.len() - range.len() } else { moved - (position - range.start) };
+            moved = if range.end <= position {
+                moved + tokens.len() - range.len()
+            } else {
+                moved - (position - range.start)
+            };
         }
         moved
     }

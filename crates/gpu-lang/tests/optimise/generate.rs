@@ -323,6 +323,12 @@ pub fn generate(seed: u64) -> (Module, Vec<u8>) {
         module.functions.push(generator.function(callees == 2));
     }
     let params = vec![KernelParam { size: 8, align: 8, pointers: vec![0], ..KernelParam::default() }];
-    module.kernels.push(Kernel { name: "random".into(), function: FunctionId(2), params, max_threads: None, phase_state: None });
+    module.kernels.push(Kernel {
+        name: "random".into(),
+        function: FunctionId(2),
+        params,
+        max_threads: None,
+        phase_state: None,
+    });
     (module, (0..BYTES + 8 * OUTPUTS).map(|_| generator.pick(&[0, 0, 0, 1, 3, 0x40, 0x80, 0xfe])).collect())
 }

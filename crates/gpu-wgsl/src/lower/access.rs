@@ -9,9 +9,9 @@ use super::pointer::Offset;
 use super::{Lowered, Lowering};
 use crate::Word;
 use crate::code::{Form, INFERRED};
+use crate::memory::Base;
 use crate::memory::{Alignment, Element, Home, RegionId, Target};
 use crate::pointer::ORIGIN;
-use crate::memory::Base;
 
 /// A place in one array.
 #[derive(Clone, Copy)]
@@ -292,7 +292,9 @@ impl Lowering<'_> {
                     let old = self.out.unpacked(ty, |out, ty| out.effect(ty, exchange, &[index, data]));
                     self.wait_if_fenced(spot.region, index, old);
                 }
-                Element::Atomic(_) => _ = self.out.effect(Type::Void, Form::CallOn("atomicStore", spot.region), &[index, data]),
+                Element::Atomic(_) => {
+                    _ = self.out.effect(Type::Void, Form::CallOn("atomicStore", spot.region), &[index, data])
+                }
                 _ => _ = self.out.effect(Type::Void, Form::Assign(spot.region), &[index, data]),
             }
         }

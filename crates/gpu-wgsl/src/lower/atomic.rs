@@ -8,8 +8,8 @@ use super::access::Spot;
 use crate::code::{Form, INFERRED};
 use crate::floats::Accuracy;
 use crate::memory::{Element, Home, RegionId};
-use gpu_lang::ir::Statement;
 use crate::shader::Word;
+use gpu_lang::ir::Statement;
 
 /// Computes the bits to store from those that are there.
 type Change<'f, 'a> = &'f mut dyn FnMut(&mut Lowering<'a>, Value) -> Value;

@@ -18,11 +18,14 @@ impl Lowering<'_> {
     pub(super) fn address_at(&mut self, origin: Origin) -> Pointer {
         match origin {
             Origin::Argument { param, offset } => {
-                let [low, high] = [offset, offset + 4].map(|offset| self.parameter(Word::Argument { param, offset, bytes: 4 }));
+                let [low, high] =
+                    [offset, offset + 4].map(|offset| self.parameter(Word::Argument { param, offset, bytes: 4 }));
                 let bits = self.out.join(low, high);
                 self.pointer_of(bits)
             }
-            Origin::Module(segment) => Pointer { tag: self.parameter(Word::SegmentTag(segment)), offset: Offset::fixed(0) },
+            Origin::Module(segment) => {
+                Pointer { tag: self.parameter(Word::SegmentTag(segment)), offset: Offset::fixed(0) }
+            }
         }
     }
 

@@ -6,9 +6,9 @@ use gpu_lang::ir::{Binary, Compare, Op, Type, Value, Variable};
 use super::strides::{MAX_SHIFT, shift_of, shift_of_base};
 use super::{Lowered, LoweredVariable, Lowering};
 use crate::memory::Base;
+use crate::memory::Site;
 use crate::pointer::ORIGIN;
 use crate::{Start, Word};
-use crate::memory::Site;
 
 /// `(units << shift) + bytes`. Keeping the three apart lets an access take an index with no shift.
 #[derive(Clone, Copy)]

@@ -6,8 +6,8 @@ use gpu_lang::ir::{List, Object, Op, Statement, Type, Value, Variable, walk};
 
 use crate::memory::{Base, Layout};
 use crate::specialised::Specialised;
-use crate::{Start, Variant};
 use crate::variant::Origin;
+use crate::{Start, Variant};
 
 /// No element is larger than `1 << MAX_SHIFT` bytes.
 pub(super) const MAX_SHIFT: u32 = 4;

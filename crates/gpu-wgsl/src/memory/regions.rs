@@ -137,8 +137,10 @@ impl Layout {
         }
         layout.place_shared(kernel, shared, capabilities)?;
 
-        let heap = Vec::from_iter((0..kernel.variant.heap_windows).map(|window| {
-            Target { tag: window, region: layout.add("heap", Home::Window(window), 0), base: Base::Heap }
+        let heap = Vec::from_iter((0..kernel.variant.heap_windows).map(|window| Target {
+            tag: window,
+            region: layout.add("heap", Home::Window(window), 0),
+            base: Base::Heap,
         }));
         let is_in_heap = |root: &Root| *root == Root::Unknown || origin(module, *root).is_some();
         let has_fence = values.iter().any(|value| *function.op(*value) == Op::Fence);

@@ -11,17 +11,17 @@ use super::arguments::Arguments;
 use super::batch::Recorder;
 use super::context::Context;
 use super::graph::Resize;
+use super::heap::{self, Directory};
 use super::memory::Range;
+use super::memory::tag_of;
 use super::pipeline::{Blueprint, Mode, Parameters, Pipeline};
 use super::report::Log;
 use super::transfer::TRANSIT;
 use super::windows::{Target, Windows};
-use crate::{Binding, Capabilities, MAX_WORKGROUPS, Origin, Program, Segment, Shader, Variant, Word};
-use std::collections::BTreeSet;
-use super::heap::{self, Directory};
-use super::memory::tag_of;
 use crate::Heap;
 use crate::pointer::IMMUTABLE_TAG;
+use crate::{Binding, Capabilities, MAX_WORKGROUPS, Origin, Program, Segment, Shader, Variant, Word};
+use std::collections::BTreeSet;
 
 /// The scratch slot that stands in for shared memory. Packed windows take those after it.
 const SPILL: usize = TRANSIT + 1;
@@ -120,7 +120,9 @@ impl TranslatedKernel {
                 let (windows, words) = laid_out.map_err(|problem| arguments.invalid(problem))?;
                 (windows, Some(self.directory.holding(&self.context, words)?))
             }
-            None => (Windows::new(&targets, bindings as usize, limit).map_err(|problem| arguments.invalid(problem))?, None),
+            None => {
+                (Windows::new(&targets, bindings as usize, limit).map_err(|problem| arguments.invalid(problem))?, None)
+            }
         };
         let (views, heap_windows) = match summary.heap {
             Some(_) => (vec![None; targets.len()], windows.count()),

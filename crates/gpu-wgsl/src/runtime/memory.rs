@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 
 use super::context::Context;
 use super::platform;
-use std::collections::BTreeSet;
 use crate::pointer::{FIRST_BUFFER_TAG, ORIGIN};
+use std::collections::BTreeSet;
 
 /// Shaders read buffers as arrays of vectors this long.
 pub(super) const GRAIN: u64 = 16;

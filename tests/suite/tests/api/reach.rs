@@ -116,7 +116,11 @@ fn state_survives_a_grid_wide_barrier_in_a_loop(gpu: Gpu) -> Result<()> {
     for rounds in [7, 0, 2] {
         let from = gpu.upload(&Vec::from_iter(0..COUNT))?;
         let sums = gpu.zeros::<i32>(COUNT as usize)?;
-        launch(&rotate, Launch::new(5, 64).shared(256), args![&from, &gpu.zeros::<i32>(COUNT as usize)?, rounds, &sums])?;
+        launch(
+            &rotate,
+            Launch::new(5, 64).shared(256),
+            args![&from, &gpu.zeros::<i32>(COUNT as usize)?, rounds, &sums],
+        )?;
         let seen = |index: i32| (1..=rounds).map(|round| (index + 70 * round) % COUNT).sum::<i32>();
         assert_eq!(sums.to_vec()?, Vec::from_iter((0..COUNT).map(|index| seen(index) + rounds + (index ^ 63))));
     }
@@ -155,7 +159,12 @@ fn linked_files_keep_what_is_their_own(gpu: Gpu) -> Result<()> {
 fn files_that_cannot_be_linked_are_refused(gpu: Gpu) -> Result<()> {
     let main = gpu::Source::new("__device__ int f(float) { return 1; }\n__global__ void k() {}");
     let linked = |text: &str| compile(&gpu, main.clone().header("other.cu", text).link("other.cu"), "k");
-    assert_error!(linked("\n__device__ int f(float) { return 2; }"), Error::Compile { .. }, "other.cu:2", "kernel.cu:1");
+    assert_error!(
+        linked("\n__device__ int f(float) { return 2; }"),
+        Error::Compile { .. },
+        "other.cu:2",
+        "kernel.cu:1"
+    );
     let overloaded = "__device__ int f(double); __device__ int g() { return f(1.0f); }";
     assert_error!(linked(overloaded), Error::Compile { .. }, "does not declare its overload");
     assert_error!(compile(&gpu, main.link("absent.cu"), "k"), Error::InvalidInput(_), "cannot link `absent.cu`");
@@ -205,7 +214,15 @@ fn bad_textures_are_refused(gpu: Gpu) -> Result<()> {
     assert_error!(texture.write(&[0i16; 3]), Error::InvalidInput(_), "8 bytes", "6");
     let buffer = gpu.zeros::<f32>(256)?;
     let shape = Launch::new(1, 1);
-    assert_error!(launch(&kernel(&gpu, "transpose")?, shape, args![&buffer, texture.surface()?]), Error::Argument { .. }, "a buffer");
-    assert_error!(launch(&kernel(&gpu, "read_each")?, shape, args![&buffer.bytes(), &texture]), Error::Argument { .. }, "a texture");
+    assert_error!(
+        launch(&kernel(&gpu, "transpose")?, shape, args![&buffer, texture.surface()?]),
+        Error::Argument { .. },
+        "a buffer"
+    );
+    assert_error!(
+        launch(&kernel(&gpu, "read_each")?, shape, args![&buffer.bytes(), &texture]),
+        Error::Argument { .. },
+        "a texture"
+    );
     Ok(())
 }

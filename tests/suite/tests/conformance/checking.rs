@@ -30,7 +30,7 @@ pub fn trials(name: &str, case: &Arc<Case>, engines: &[(Engine, gpu::Result<bool
     let others = engines
         .iter()
         .filter(|(engine, _)| engine.backend == Backend::Cuda || (is_long && engine.backend != Backend::Static));
-    let checked = others.cloned().chain([(CHECKER, Ok(None))]).map(|(engine, presence)| {
+    let checked = others.cloned().chain([(CHECKER, Ok(false))]).map(|(engine, presence)| {
         let case = case.clone();
         trial_needing(
             engine.name(),

@@ -154,7 +154,7 @@ impl Case {
         is_known.then(|| Excused(format!("refused: {reason}")))
     }
 
-    /// Runs the case in a folder that holds its arrays. 
+    /// Runs the case in a folder that holds its arrays.
     fn check(&self, is_webgpu: bool, run: impl FnOnce(&Path) -> Result<Outcome>) -> Result<()> {
         let folder = tempfile::tempdir()?;
         let folder = folder.path();
@@ -195,7 +195,7 @@ impl Case {
 }
 
 /// Runs a case on the CPU by the route that it would not take.
-fn shim_trial(name: &str, case: Arc<Case>, engine: Engine, presence: gpu::Result<Option<bool>>) -> Trial {
+fn shim_trial(name: &str, case: Arc<Case>, engine: Engine, presence: gpu::Result<bool>) -> Trial {
     let run = move |_| case.check(false, |folder| case.run_command(engine, "shim", folder));
     trial_needing("shim", name, || presence, run)
 }

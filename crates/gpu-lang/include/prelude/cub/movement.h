@@ -36,11 +36,11 @@ inline void __store(Place place, Iterator to, const T (&items)[Items], int valid
 
 #define __GPU_CUB_DIRECT(Name, head, ...) \
     template <head class Iterator, class T, int Items, class... Bounds> \
-    inline void LoadDirect##Name(int rank, Iterator from, T (&items)[Items], Bounds... bounds) { \
+    inline void LoadDirect##Name(int rank, Iterator from, T(&items)[Items], Bounds... bounds) { \
         __load(__VA_ARGS__{rank}, from, items, bounds...); \
     } \
     template <head class Iterator, class T, int Items, class... Bounds> \
-    inline void StoreDirect##Name(int rank, Iterator to, T (&items)[Items], Bounds... bounds) { \
+    inline void StoreDirect##Name(int rank, Iterator to, T(&items)[Items], Bounds... bounds) { \
         __store(__VA_ARGS__{rank}, to, items, bounds...); \
     }
 #define __GPU_CUB_OF_THREADS int Threads,
@@ -51,51 +51,53 @@ __GPU_CUB_DIRECT(WarpStriped, , __warp_striped<Items>)
 
 // All the algorithms but the striped ones give the blocked arrangement, and here they go straight to memory.
 #define __GPU_CUB_ALGORITHMS(Name, NAME) \
-    enum Block##Name##Algorithm { \
-        BLOCK_##NAME##_DIRECT, \
-        BLOCK_##NAME##_STRIPED, \
-        BLOCK_##NAME##_VECTORIZE, \
-        BLOCK_##NAME##_TRANSPOSE, \
-        BLOCK_##NAME##_WARP_TRANSPOSE, \
-        BLOCK_##NAME##_WARP_TRANSPOSE_TIMESLICED, \
+    enum Block##Name##Algorithm{ \
+        BLOCK_##NAME##_DIRECT,    BLOCK_##NAME##_STRIPED,        BLOCK_##NAME##_VECTORIZE, \
+        BLOCK_##NAME##_TRANSPOSE, BLOCK_##NAME##_WARP_TRANSPOSE, BLOCK_##NAME##_WARP_TRANSPOSE_TIMESLICED, \
     }; \
-    enum Warp##Name##Algorithm { WARP_##NAME##_DIRECT, WARP_##NAME##_STRIPED, WARP_##NAME##_VECTORIZE, WARP_##NAME##_TRANSPOSE };
+    enum Warp##Name##Algorithm{ \
+        WARP_##NAME##_DIRECT, WARP_##NAME##_STRIPED, WARP_##NAME##_VECTORIZE, WARP_##NAME##_TRANSPOSE};
 #define __GPU_CUB_MOVER(Class, Name, function, is_striped, threads, rank) \
     struct TempStorage {}; \
     Class() = default; \
     Class(TempStorage&) {} \
-    template <class Iterator, class... Bounds> void Name(Iterator tile, T (&items)[Items], Bounds... bounds) { \
+    template <class Iterator, class... Bounds> void Name(Iterator tile, T(&items)[Items], Bounds... bounds) { \
         function(std::conditional_t<is_striped, __striped<threads>, __blocked<Items>>{rank}, tile, items, bounds...); \
     }
 #define __GPU_CUB_MOVERS(Name, NAME, function) \
     __GPU_CUB_ALGORITHMS(Name, NAME) \
-    template <class T, int X, int Items, Block##Name##Algorithm Algorithm = BLOCK_##NAME##_DIRECT, int Y = 1, int Z = 1, int = 0> \
+    template < \
+        class T, int X, int Items, Block##Name##Algorithm Algorithm = BLOCK_##NAME##_DIRECT, int Y = 1, int Z = 1, \
+        int = 0> \
     struct Block##Name { \
-        __GPU_CUB_MOVER(Block##Name, Name, function, Algorithm == BLOCK_##NAME##_STRIPED, X* Y* Z, RowMajorTid(X, Y, Z)) \
+        __GPU_CUB_MOVER( \
+            Block##Name, Name, function, Algorithm == BLOCK_##NAME##_STRIPED, X * Y * Z, RowMajorTid(X, Y, Z)) \
     }; \
     template <class T, int Items, Warp##Name##Algorithm Algorithm = WARP_##NAME##_DIRECT, int Width = 32, int = 0> \
     struct Warp##Name { \
-        __GPU_CUB_MOVER(Warp##Name, Name, function, Algorithm == WARP_##NAME##_STRIPED, Width, __logical_warp<Width>::lane()) \
+        __GPU_CUB_MOVER( \
+            Warp##Name, Name, function, Algorithm == WARP_##NAME##_STRIPED, Width, __logical_warp<Width>::lane()) \
     };
 __GPU_CUB_MOVERS(Load, LOAD, __load)
 __GPU_CUB_MOVERS(Store, STORE, __store)
 
 // Each exchange takes its items in place, or from one array into another.
 #define __GPU_CUB_EXCHANGE(Name, from, wait, to) \
-    template <class Output> void Name(const T (&input)[Items], Output (&output)[Items]) { \
+    template <class Output> void Name(const T(&input)[Items], Output(&output)[Items]) { \
         __store(from, __storage, input); \
         wait; \
         __load(to, __storage, output); \
     } \
-    void Name(T (&items)[Items]) { Name(items, items); }
+    void Name(T(&items)[Items]) { Name(items, items); }
 #define __GPU_CUB_SCATTER(Name, is_wanted, wait, to) \
-    template <class Output, class Rank> void Name(const T (&input)[Items], Output (&output)[Items], Rank (&ranks)[Items]) { \
+    template <class Output, class Rank> \
+    void Name(const T(&input)[Items], Output(&output)[Items], Rank(&ranks)[Items]) { \
         for (int i = 0; i < Items; i++) \
             if (is_wanted) __storage[ranks[i]] = input[i]; \
         wait; \
         __load(to, __storage, output); \
     } \
-    template <class Rank> void Name(T (&items)[Items], Rank (&ranks)[Items]) { Name(items, items, ranks); }
+    template <class Rank> void Name(T(&items)[Items], Rank(&ranks)[Items]) { Name(items, items, ranks); }
 
 template <class T, int X, int Items, bool = false, int Y = 1, int Z = 1, int = 0>
 class BlockExchange : __block_collective<T[X * Y * Z * Items], X, Y, Z> {
@@ -112,7 +114,8 @@ class BlockExchange : __block_collective<T[X * Y * Z * Items], X, Y, Z> {
     __GPU_CUB_SCATTER(ScatterToStriped, true, __syncthreads(), Striped{__rank})
     __GPU_CUB_SCATTER(ScatterToStripedGuarded, ranks[i] >= 0, __syncthreads(), Striped{__rank})
     template <class Output, class Rank, class Flag>
-    void ScatterToStripedFlagged(const T (&input)[Items], Output (&output)[Items], Rank (&ranks)[Items], Flag (&is_valid)[Items]) {
+    void ScatterToStripedFlagged(
+        const T (&input)[Items], Output (&output)[Items], Rank (&ranks)[Items], Flag (&is_valid)[Items]) {
         int guarded[Items];
         for (int i = 0; i < Items; i++) guarded[i] = is_valid[i] ? int(ranks[i]) : -1;
         ScatterToStripedGuarded(input, output, guarded);

@@ -52,7 +52,8 @@ class BlockDiscontinuity : __block_collective<__edge_items<T, X * Y * Z>, X, Y, 
         __tails(tails, items, op);
     }
     template <int Items, class Flag, class Op>
-    void FlagHeadsAndTails(Flag (&heads)[Items], T predecessor, Flag (&tails)[Items], T successor, T (&items)[Items], Op op) {
+    void FlagHeadsAndTails(
+        Flag (&heads)[Items], T predecessor, Flag (&tails)[Items], T successor, T (&items)[Items], Op op) {
         FlagHeads(heads, items, op, predecessor);
         __tails(tails, items, op, successor);
     }

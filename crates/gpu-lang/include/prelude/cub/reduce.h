@@ -25,7 +25,9 @@ public:
     WarpReduce(TempStorage&) {}
 
     template <class Op> T Reduce(T value, Op op, int valid = Width) { return __up_to(value, op, min(valid, Width)); }
-    template <int Items, class Op> T Reduce(const T (&items)[Items], Op op) { return Reduce(ThreadReduce(items, op), op); }
+    template <int Items, class Op> T Reduce(const T (&items)[Items], Op op) {
+        return Reduce(ThreadReduce(items, op), op);
+    }
     T Sum(T value, int valid = Width) { return Reduce(value, cub::Sum(), valid); }
     T Max(T value, int valid = Width) { return Reduce(value, cub::Max(), valid); }
     T Min(T value, int valid = Width) { return Reduce(value, cub::Min(), valid); }
@@ -64,7 +66,9 @@ class BlockReduce : __block_collective<T[(X * Y * Z + 31) / 32], X, Y, Z> {
         }
         return value;
     }
-    template <int Items, class Op> T Reduce(const T (&items)[Items], Op op) { return Reduce(ThreadReduce(items, op), op); }
+    template <int Items, class Op> T Reduce(const T (&items)[Items], Op op) {
+        return Reduce(ThreadReduce(items, op), op);
+    }
     T Sum(T value, int valid = __threads) { return Reduce(value, cub::Sum(), valid); }
     template <int Items> T Sum(const T (&items)[Items]) { return Reduce(items, cub::Sum()); }
 };

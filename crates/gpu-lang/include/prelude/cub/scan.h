@@ -33,7 +33,8 @@ public:
         InclusiveScan(value, inclusive, op);
         total = Broadcast(inclusive, Width - 1);
     }
-    template <class Op, class = std::invoke_result_t<Op, T, T>> void InclusiveScan(T value, T& inclusive, T initial, Op op) {
+    template <class Op, class = std::invoke_result_t<Op, T, T>>
+    void InclusiveScan(T value, T& inclusive, T initial, Op op) {
         T exclusive;
         Scan(value, inclusive, exclusive, initial, op);
     }
@@ -50,7 +51,8 @@ public:
         Scan(value, inclusive, exclusive, op);
         total = Broadcast(inclusive, Width - 1);
     }
-    template <class Op, class = std::invoke_result_t<Op, T, T>> void ExclusiveScan(T value, T& exclusive, T initial, Op op) {
+    template <class Op, class = std::invoke_result_t<Op, T, T>>
+    void ExclusiveScan(T value, T& exclusive, T initial, Op op) {
         T inclusive;
         Scan(value, inclusive, exclusive, initial, op);
     }

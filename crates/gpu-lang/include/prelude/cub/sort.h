@@ -22,18 +22,18 @@ template <class Key, class Value, int X, int Y, int Z, int Items> union __sort_s
 };
 
 template <
-    class Key, int X, int Items, class Value = NullType, int = 4, bool = true, BlockScanAlgorithm = BLOCK_SCAN_WARP_SCANS,
-    int = 0, int Y = 1, int Z = 1, int = 0>
+    class Key, int X, int Items, class Value = NullType, int = 4, bool = true,
+    BlockScanAlgorithm = BLOCK_SCAN_WARP_SCANS, int = 0, int Y = 1, int Z = 1, int = 0>
 class BlockRadixSort : __block_collective<__sort_storage<Key, Value, X, Y, Z, Items>, X, Y, Z> {
     static constexpr int __digit_bits = 4, __key_bits = 8 * sizeof(Key);
     static_assert(X * Y * Z * Items < 1 << 16, "a tile to be sorted has fewer than 65,536 items");
     __GPU_CUB_COLLECTIVE(BlockRadixSort, __sort_storage<Key, Value, X, Y, Z, Items>)
 
 #define __GPU_CUB_SORT(Name, is_descending, ends_striped) \
-    void Name(Key (&keys)[Items], int begin_bit = 0, int end_bit = __key_bits) { \
+    void Name(Key(&keys)[Items], int begin_bit = 0, int end_bit = __key_bits) { \
         __sort<is_descending, ends_striped>(begin_bit, end_bit, keys); \
     } \
-    void Name(Key (&keys)[Items], Value (&values)[Items], int begin_bit = 0, int end_bit = __key_bits) { \
+    void Name(Key(&keys)[Items], Value(&values)[Items], int begin_bit = 0, int end_bit = __key_bits) { \
         __sort<is_descending, ends_striped>(begin_bit, end_bit, keys, values); \
     }
     __GPU_CUB_SORT(Sort, false, false)
@@ -61,10 +61,12 @@ private:
         StoreDirectBlocked(__rank, counts, run);
         __syncthreads();
 #pragma unroll
-        for (int i = 0; i < Items; i++) ranks[i] += counts[digits[i] % 8 * __threads + __rank] >> digits[i] / 8 * 16 & 0xffff;
+        for (int i = 0; i < Items; i++)
+            ranks[i] += counts[digits[i] % 8 * __threads + __rank] >> digits[i] / 8 * 16 & 0xffff;
     }
 
-    template <class T, class Storage> void __scatter(Storage& storage, T (&items)[Items], int (&ranks)[Items], bool to_striped) {
+    template <class T, class Storage>
+    void __scatter(Storage& storage, T (&items)[Items], int (&ranks)[Items], bool to_striped) {
         __syncthreads();
         BlockExchange<T, X, Items, false, Y, Z> exchange(storage);
         if (to_striped) exchange.ScatterToStriped(items, ranks);
@@ -80,7 +82,8 @@ private:
             unsigned digits[Items];
             int ranks[Items];
 #pragma unroll
-            for (int i = 0; i < Items; i++) digits[i] = (unsigned(__sortable_bits(keys[i]) >> bit) ^ -IsDescending) & mask;
+            for (int i = 0; i < Items; i++)
+                digits[i] = (unsigned(__sortable_bits(keys[i]) >> bit) ^ -IsDescending) & mask;
             __rank_digits(digits, ranks);
             __scatter(__storage.keys, keys, ranks, EndsStriped && is_last);
             (__scatter(__storage.values, values, ranks, EndsStriped && is_last), ...);
@@ -92,7 +95,8 @@ private:
 
 enum BlockHistogramAlgorithm { BLOCK_HISTO_SORT, BLOCK_HISTO_ATOMIC };
 
-template <class T, int X, int Items, int Bins, BlockHistogramAlgorithm = BLOCK_HISTO_SORT, int Y = 1, int Z = 1, int = 0>
+template <
+    class T, int X, int Items, int Bins, BlockHistogramAlgorithm = BLOCK_HISTO_SORT, int Y = 1, int Z = 1, int = 0>
 struct BlockHistogram {
     struct TempStorage {};
     BlockHistogram() = default;

@@ -8,7 +8,8 @@ template <class T> struct __gpu_bessel_centre {
 };
 #include <gpu/libm/bessel_centres.h>
 
-template <class T, int Count> inline T __gpu_bessel_taylor(const __gpu_bessel_centre<T> (&centres)[Count], int order, T x) {
+template <class T, int Count>
+inline T __gpu_bessel_taylor(const __gpu_bessel_centre<T> (&centres)[Count], int order, T x) {
     int nearest = 0;
     for (int i = 1; i < Count; i++) nearest += x >= centres[i].start;
     const __gpu_bessel_centre<T> centre = centres[nearest];
@@ -60,13 +61,19 @@ inline T __gpu_bessel(const __gpu_bessel_centre<T> (&centres)[Count], bool is_se
         // The phase is an odd number of eighths of a turn behind x. These leave out a factor of sqrt(2).
         const T ahead = cosine + sine, behind = sine - cosine;
         const int quarters = order + is_second_kind;
-        const T c = quarters == 0 ? ahead : quarters == 1 ? behind : -ahead, s = quarters == 0 ? behind : quarters == 1 ? -ahead : -behind;
+        const T c = quarters == 0   ? ahead
+                    : quarters == 1 ? behind
+                                    : -ahead,
+                s = quarters == 0   ? behind
+                    : quarters == 1 ? -ahead
+                                    : -behind;
         return __gpu_isinf(x) ? T(0) : (p * c - q * s) * T(0.5641895835477563) / sqrt(x);
     }
     if (x >= centres[0].start) return __gpu_bessel_taylor(centres, order, x);
     T weighted;
     const T scale = order ? x / 2 : T(1);
-    const T first_kind = scale * __gpu_bessel_series(order, -x * x / 4, __GPU_BY_TYPE(7, 12), is_second_kind ? &weighted : nullptr);
+    const T first_kind =
+        scale * __gpu_bessel_series(order, -x * x / 4, __GPU_BY_TYPE(7, 12), is_second_kind ? &weighted : nullptr);
     if (!is_second_kind) return first_kind;
     if (x == 0) return -__gpu_infinity<T>();
     // The constant is Euler's, less the logarithm of 2.
@@ -91,7 +98,8 @@ template <class T> inline T __gpu_modified_bessel(int order, T x) {
 
 // From order 0 and 1 to any. That is stable for Y, and for J while the order is below x.
 template <class T> inline T __gpu_bessel_upwards(int order, T x, T earlier, T later) {
-    for (int k = 1; k < order && __gpu_isfinite(later); k++) earlier = std::exchange(later, T(2 * k) / x * later - earlier);
+    for (int k = 1; k < order && __gpu_isfinite(later); k++)
+        earlier = std::exchange(later, T(2 * k) / x * later - earlier);
     return order < 0 ? __gpu_nan<T>() : order == 0 ? earlier : later;
 }
 template <class T> inline T __gpu_jn(int order, T x, T of_0, T of_1) {
@@ -113,9 +121,13 @@ template <class T> inline T __gpu_jn(int order, T x, T of_0, T of_1) {
     inline T y0##suffix(T x) { return __gpu_bessel(__gpu_y0_##type##_centres, true, 0, Computed(x)); } \
     inline T y1##suffix(T x) { return __gpu_bessel(__gpu_y1_##type##_centres, true, 1, Computed(x)); } \
     inline T jn##suffix(int order, T x) { return __gpu_jn<Computed>(order, x, j0##suffix(x), j1##suffix(x)); } \
-    inline T yn##suffix(int order, T x) { return __gpu_bessel_upwards<Computed>(order, x, y0##suffix(x), y1##suffix(x)); } \
+    inline T yn##suffix(int order, T x) { \
+        return __gpu_bessel_upwards<Computed>(order, x, y0##suffix(x), y1##suffix(x)); \
+    } \
     inline T cyl_bessel_i0##suffix(T x) { return __gpu_modified_bessel(0, Computed(fabs(x))); } \
-    inline T cyl_bessel_i1##suffix(T x) { return __gpu_times_sign(__gpu_modified_bessel(1, Computed(fabs(x))), Computed(x)); }
+    inline T cyl_bessel_i1##suffix(T x) { \
+        return __gpu_times_sign(__gpu_modified_bessel(1, Computed(fabs(x))), Computed(x)); \
+    }
 __GPU_BESSEL(float, float, f, float)
 #if defined(__GPU_LOWERED__) && !__GPU_HAS_DOUBLE__
 __GPU_BESSEL(double, float, , float)

@@ -37,7 +37,9 @@ template <class T, __ptx_flags Flags> inline unsigned __ptx_bfind(T a) {
 
 template <class T> inline T __ptx_low_bits(unsigned count) { return ~__ptx_shl<T>(~T(0), count); }
 // Of the position and the length of a field in a word, only a byte counts.
-template <class T> inline unsigned __ptx_field_bound(unsigned bound) { return sizeof(T) == 4 ? bound & 0xff : min(bound, 64u); }
+template <class T> inline unsigned __ptx_field_bound(unsigned bound) {
+    return sizeof(T) == 4 ? bound & 0xff : min(bound, 64u);
+}
 template <class T> inline T __ptx_bfe(T a, unsigned position, unsigned length) {
     const unsigned spare = __ptx_width<T> - min(__ptx_field_bound<T>(length), __ptx_width<T>);
     return __ptx_shr<T>(__ptx_shl<T>(__ptx_shr<T>(a, __ptx_field_bound<T>(position)), spare), spare);
@@ -60,7 +62,8 @@ template <class T, __ptx_flags Flags> inline T __ptx_szext(T a, unsigned length)
 // A selector's top bit asks for the byte's sign in all its bits.
 inline unsigned __ptx_prmt(unsigned low, unsigned high, unsigned selectors) {
     const unsigned bytes = __byte_perm(low, high, selectors), signs = (bytes >> 7 & 0x01010101) * 0xff;
-    const unsigned asked = (selectors >> 3 & 1) | (selectors & 0x80) << 1 | (selectors & 0x800) << 5 | (selectors & 0x8000) << 9;
+    const unsigned asked =
+        (selectors >> 3 & 1) | (selectors & 0x80) << 1 | (selectors & 0x800) << 5 | (selectors & 0x8000) << 9;
     return bytes ^ ((bytes ^ signs) & asked * 0xff);
 }
 // Each mode has four sets of selectors, of which the last operand picks one.

@@ -81,6 +81,7 @@ template <class T> inline auto __ptx_part_of(unsigned word, int index) {
 template <class T> inline unsigned __ptx_cvt_pack(int high, int low, unsigned rest = 0) {
     constexpr int width = __ptx_part_width<T>(), mask = (1 << width) - 1;
     const int least = min(__ptx_part_of<T>(1u << (width - 1), 0), 0);
-    const unsigned high_bits = min(max(high, least), least + mask) & mask, low_bits = min(max(low, least), least + mask) & mask;
+    const unsigned high_bits = min(max(high, least), least + mask) & mask,
+                   low_bits = min(max(low, least), least + mask) & mask;
     return (rest << width | high_bits) << width | low_bits;
 }

@@ -27,8 +27,7 @@ template <__ptx_flags Flags, class Real> inline Real __ptx_limit(Real x) {
 
 // The bits of `x` in the place of the part `index` of a T.
 template <class T, __ptx_flags Flags> inline unsigned __ptx_narrow(float x, int index) {
-    const unsigned bits =
-        T::Format::narrow(x, __ptx_rounding(Flags), Flags & __PTX_SATFINITE, Flags & __PTX_RNA);
+    const unsigned bits = T::Format::narrow(x, __ptx_rounding(Flags), Flags & __PTX_SATFINITE, Flags & __PTX_RNA);
     return bits << (T::width * index + T::spare);
 }
 
@@ -43,7 +42,8 @@ template <class T, __ptx_flags Flags, class Op, class... Operands> inline T __pt
         }
         return __ptx_flush<Flags>(result);
     } else {
-        return __ptx_limit<Flags>(__ptx_flush<Flags>(__ptx_real<T>(op(__ptx_flush<Flags>(__ptx_real<T>(operands))...))));
+        return __ptx_limit<Flags>(
+            __ptx_flush<Flags>(__ptx_real<T>(op(__ptx_flush<Flags>(__ptx_real<T>(operands))...))));
     }
 }
 
@@ -108,7 +108,7 @@ __PTX_BINARY(min_float, __ptx_extreme<Flags, false>(a, b))
 __PTX_BINARY(max_float, __ptx_extreme<Flags, true>(a, b))
 __PTX_BINARY(add_halves, a + b)
 __PTX_BINARY(sub_halves, a - b)
-__PTX_BINARY(mul_halves, a * b)
+__PTX_BINARY(mul_halves, a* b)
 __PTX_TERNARY(fma_halves, __gpu_odd_fma(a, b, c))
 
 template <class T> inline T __ptx_copysign(T sign, T size) { return copysign(size, sign); }

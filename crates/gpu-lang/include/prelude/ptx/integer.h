@@ -6,7 +6,9 @@ inline unsigned& __ptx_carry() {
     return carries[__gpu_rank()];
 }
 
-inline int __ptx_saturate_sum(int a, int b, int sum) { return ((sum ^ a) & (sum ^ b)) < 0 ? (a >> 31) ^ 0x7fffffff : sum; }
+inline int __ptx_saturate_sum(int a, int b, int sum) {
+    return ((sum ^ a) & (sum ^ b)) < 0 ? (a >> 31) ^ 0x7fffffff : sum;
+}
 
 template <class T, __ptx_flags Flags> inline T __ptx_sum(T a, T b, unsigned carry) {
     const __ptx_unsigned<T> first = a, partial = first + __ptx_unsigned<T>(b), sum = partial + carry;
@@ -24,7 +26,9 @@ template <class T>
 using __ptx_wide = std::conditional_t<
     sizeof(T) == 2, std::conditional_t<std::is_signed_v<T>, int, unsigned>,
     std::conditional_t<std::is_signed_v<T>, __ptx_s64, __ptx_u64>>;
-template <class T> inline __ptx_wide<T> __ptx_mul_wide(T a, T b, __ptx_wide<T> c = 0) { return __ptx_wide<T>(a) * b + c; }
+template <class T> inline __ptx_wide<T> __ptx_mul_wide(T a, T b, __ptx_wide<T> c = 0) {
+    return __ptx_wide<T>(a) * b + c;
+}
 
 template <class T, __ptx_flags Flags> inline T __ptx_mul(T a, T b) {
     if constexpr (!(Flags & __PTX_HI)) return a * b;
@@ -65,7 +69,8 @@ template <class Half, __ptx_flags Flags> inline unsigned __ptx_max_pairs(unsigne
 }
 
 // A byte or a half of a word of type `Word`, with its sign.
-template <class Word, class Part> using __ptx_part = std::conditional_t<std::is_signed_v<Word>, std::make_signed_t<Part>, Part>;
+template <class Word, class Part>
+using __ptx_part = std::conditional_t<std::is_signed_v<Word>, std::make_signed_t<Part>, Part>;
 
 template <class A, class B> inline unsigned __ptx_dp4a(unsigned a, unsigned b, unsigned c) {
     return __gpu_dot<__ptx_part<A, __ptx_u8>, __ptx_part<B, __ptx_u8>>(a, b, 0, c);

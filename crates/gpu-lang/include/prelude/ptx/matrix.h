@@ -27,7 +27,8 @@ template <__ptx_flags Flags, int Count> inline __ptx_vector<unsigned, Count> __p
     }
     return tiles;
 }
-template <__ptx_flags Flags, int Count> inline void __ptx_stmatrix(unsigned row_address, __ptx_vector<unsigned, Count> tiles) {
+template <__ptx_flags Flags, int Count>
+inline void __ptx_stmatrix(unsigned row_address, __ptx_vector<unsigned, Count> tiles) {
 #pragma unroll
     for (int tile = 0; tile < Count; tile++) {
         if constexpr (bool(Flags & __PTX_TRANS)) tiles.at[tile] = __ptx_movmatrix(tiles.at[tile]);
@@ -36,7 +37,8 @@ template <__ptx_flags Flags, int Count> inline void __ptx_stmatrix(unsigned row_
 }
 
 // Adds the products of the numbers in two registers.
-template <class A, class B, __ptx_flags Flags, class Sum, class Register> inline Sum __ptx_dot(Sum sum, Register a, Register b) {
+template <class A, class B, __ptx_flags Flags, class Sum, class Register>
+inline Sum __ptx_dot(Sum sum, Register a, Register b) {
     if constexpr (std::is_same_v<A, double>) {
         return fma(a, b, sum);
     } else if constexpr (std::is_same_v<A, __ptx_b1>) {
@@ -56,7 +58,8 @@ inline __ptx_vector<Register, Results> __ptx_mma(
     using Sum = std::conditional_t<std::is_class_v<D>, float, D>;
     constexpr int tiles = InA / InB, count = 2 * tiles;
     static_assert(
-        InA == tiles * InB && InC * sizeof(Register) == count * sizeof(C) && Results * sizeof(Register) == count * sizeof(D),
+        InA == tiles * InB && InC * sizeof(Register) == count * sizeof(C) &&
+            Results * sizeof(Register) == count * sizeof(D),
         "the operands of this `mma` do not fit its shape");
 
     Sum sums[count];
@@ -84,7 +87,8 @@ inline __ptx_vector<Register, Results> __ptx_mma(
     __ptx_vector<Register, Results> d;
 #pragma unroll
     for (int i = 0; i < Results; i++) {
-        if constexpr (std::is_class_v<D>) d.at[i] = __ptx_narrow<D, 0>(sums[2 * i], 0) | __ptx_narrow<D, 0>(sums[2 * i + 1], 1);
+        if constexpr (std::is_class_v<D>)
+            d.at[i] = __ptx_narrow<D, 0>(sums[2 * i], 0) | __ptx_narrow<D, 0>(sums[2 * i + 1], 1);
         else if constexpr (bool(Flags & __PTX_SATFINITE)) d.at[i] = __ptx_add<int, __PTX_SAT>(sums[i], c.at[i]);
         else d.at[i] = __ptx_read<Register>(sums[i]);
     }

@@ -74,7 +74,8 @@ inline void __ptx_prefetch(const char*) {}
 inline __ptx_u64 __ptx_createpolicy(float = 1) { return 0; }
 
 // The last operand is how many of the bytes come from the source, or a predicate that says none. The rest are zeros.
-template <class Limit = unsigned> inline void __ptx_cp_async(char* to, const char* from, unsigned bytes, Limit limit = ~0u) {
+template <class Limit = unsigned>
+inline void __ptx_cp_async(char* to, const char* from, unsigned bytes, Limit limit = ~0u) {
     const unsigned copied = std::is_same_v<Limit, bool> ? (limit ? 0 : bytes) : min(unsigned(limit), bytes);
 #pragma unroll
     for (unsigned at = 0; at < bytes; at += 4) {

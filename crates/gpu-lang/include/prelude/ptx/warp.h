@@ -33,7 +33,9 @@ template <class T> inline __ptx_both<unsigned> __ptx_match_all(T value, unsigned
 }
 
 #define __PTX_REDUX(name) \
-    template <class T> inline T __ptx_redux_##name(T value, unsigned mask) { return __reduce_##name##_sync(mask, value); }
+    template <class T> inline T __ptx_redux_##name(T value, unsigned mask) { \
+        return __reduce_##name##_sync(mask, value); \
+    }
 __PTX_REDUX(add)
 __PTX_REDUX(min)
 __PTX_REDUX(max)

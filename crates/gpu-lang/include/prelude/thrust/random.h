@@ -46,7 +46,8 @@ template <class Int = int> class uniform_int_distribution {
 
 public:
     using result_type = Int;
-    explicit uniform_int_distribution(Int low = 0, Int high = std::numeric_limits<Int>::max()) : __low(low), __high(high) {}
+    explicit uniform_int_distribution(Int low = 0, Int high = std::numeric_limits<Int>::max())
+        : __low(low), __high(high) {}
     template <class Engine> Int operator()(Engine& engine) {
         return Int(uniform_real_distribution<double>(__low, __high + 1.0)(engine));
     }

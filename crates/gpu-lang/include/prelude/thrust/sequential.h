@@ -33,7 +33,8 @@ inline T reduce(__sequential, It first, It last, T total = T(), Op op = Op()) {
     for (; first != last; ++first) total = op(total, *first);
     return total;
 }
-template <class It, class Out, class Op = plus<>> inline Out inclusive_scan(__sequential, It first, It last, Out out, Op op = Op()) {
+template <class It, class Out, class Op = plus<>>
+inline Out inclusive_scan(__sequential, It first, It last, Out out, Op op = Op()) {
     __value_of<It> total = {};
     for (It at = first; at != last; ++at, ++out) *out = total = at == first ? *at : op(total, *at);
     return out;
@@ -44,7 +45,8 @@ inline Out exclusive_scan(__sequential, It first, It last, Out out, T total = T(
     return out;
 }
 template <class It, class Test> inline ptrdiff_t count_if(__sequential, It first, It last, Test test) {
-    return thrust::reduce(seq, first, last, ptrdiff_t(0), [&](ptrdiff_t count, const auto& item) { return count + bool(test(item)); });
+    return thrust::reduce(
+        seq, first, last, ptrdiff_t(0), [&](ptrdiff_t count, const auto& item) { return count + bool(test(item)); });
 }
 template <class It, class T> inline ptrdiff_t count(__sequential, It first, It last, const T& value) {
     return thrust::count_if(seq, first, last, [&](const auto& item) { return item == value; });
@@ -60,7 +62,8 @@ template <class It, class... Less> inline It max_element(__sequential, It first,
     return std::max_element(first, last, less...);
 }
 
-template <class It, class T, class Less = less<>> inline It lower_bound(__sequential, It first, It last, const T& value, Less less = Less()) {
+template <class It, class T, class Less = less<>>
+inline It lower_bound(__sequential, It first, It last, const T& value, Less less = Less()) {
     for (ptrdiff_t count = last - first; count > 0;) {
         const ptrdiff_t half = count / 2;
         const bool is_later = less(first[half], value);
@@ -69,8 +72,10 @@ template <class It, class T, class Less = less<>> inline It lower_bound(__sequen
     }
     return first;
 }
-template <class It, class T, class Less = less<>> inline It upper_bound(__sequential, It first, It last, const T& value, Less less = Less()) {
-    return thrust::lower_bound(seq, first, last, value, [&](const auto& item, const T& sought) { return !less(sought, item); });
+template <class It, class T, class Less = less<>>
+inline It upper_bound(__sequential, It first, It last, const T& value, Less less = Less()) {
+    return thrust::lower_bound(
+        seq, first, last, value, [&](const auto& item, const T& sought) { return !less(sought, item); });
 }
 template <class It, class T, class Less = less<>>
 inline bool binary_search(__sequential, It first, It last, const T& value, Less less = Less()) {

@@ -211,7 +211,8 @@ impl<'u, 'a> Reach<'u, 'a> {
     fn split_trailer(&mut self, item: &Item<'a>, context: &Context<'u, 'a>) -> (String, Range<usize>) {
         let tokens = &self.unit.tokens;
         let end = item.body.as_ref().map_or(item.range.end, |body| body.start);
-        let is_last = |index: usize| matches!(tokens.text(index), ";" | ":" | "=" | "override" | "final" | "try" | "requires");
+        let is_last =
+            |index: usize| matches!(tokens.text(index), ";" | ":" | "=" | "override" | "final" | "try" | "requires");
         let end = tokens.top_level(item.params.end + 1..end).find(|&index| is_last(index)).unwrap_or(end);
         let mut qualifiers = String::new();
         for index in tokens.top_level(item.params.end + 1..end) {

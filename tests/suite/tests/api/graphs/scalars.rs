@@ -104,7 +104,7 @@ fn conversions_are_rusts(gpu: Gpu) -> Result<()> {
     check_conversions!([u32::MAX, 1] => i64, f32);
     // Rounded to a double first, the second would be a tie.
     check_conversions!([u64::MAX, (1 << 60) + (1 << 36) + 1] => i32, f32);
-        check_conversions!([0.1f64, -1e300, f64::NAN] => f32, i32);
-        check_conversions!([i64::MIN, 3] => f64);
+    check_conversions!([0.1f64, -1e300, f64::NAN] => f32, i32);
+    check_conversions!([i64::MIN, 3] => f64);
     Ok(())
 }

@@ -70,7 +70,13 @@ fn operand(letter: char, edge: Option<usize>, random: &mut SplitMix) -> u64 {
         'q' => pair('j'),
         // Integers of 16, 32 and 64 bits, and a count.
         'h' | 'r' | 'l' => {
-            let bits = if letter == 'h' { 16 } else if letter == 'r' { 32 } else { 64 };
+            let bits = if letter == 'h' {
+                16
+            } else if letter == 'r' {
+                32
+            } else {
+                64
+            };
             let shortened = (random.next() as i64 >> (random.below(2) * random.below(64))) as u64;
             edge.map_or(shortened, |index| integer_edge(index, bits))
         }
@@ -142,7 +148,10 @@ impl<'c> Batch<'c> {
             let row = self.inputs.len() / THREADS;
             match letter {
                 'G' => writeln!(self.body, "u64* {name} = refilled(global + own_words * thread, thread);")?,
-                'S' => writeln!(self.body, "u32 {name} = __cvta_generic_to_shared(refilled(shared[threadIdx.x], thread));")?,
+                'S' => writeln!(
+                    self.body,
+                    "u32 {name} = __cvta_generic_to_shared(refilled(shared[threadIdx.x], thread));"
+                )?,
                 _ => writeln!(self.body, "{ty} {name} = from_word<{ty}>(inputs[{row} * {THREADS} + thread]);")?,
             }
             constraints[1].push(format!("\"{constraint}\"({name})"));
@@ -177,7 +186,8 @@ impl<'c> Batch<'c> {
             const u32 thread = blockIdx.x * {BLOCK} + threadIdx.x;\n{}}}",
             self.body
         );
-        let source = Source::new(text).header("instructions.h", include_str!("../../../kernels/recorded/instructions.h"));
+        let source =
+            Source::new(text).header("instructions.h", include_str!("../../../kernels/recorded/instructions.h"));
         let outputs = gpu.zeros::<u64>(self.output_rows() * THREADS)?;
         let own = gpu.zeros::<u64>(4 * THREADS)?;
         let shape = Launch::new((THREADS / BLOCK) as u32, BLOCK as u32);
@@ -185,7 +195,9 @@ impl<'c> Batch<'c> {
 
         let words = outputs.to_vec()?;
         let mut rows = words.chunks(THREADS);
-        let bytes = |(letter, row): (char, &[u64])| Vec::from_iter(row.iter().flat_map(|&bits| without_payloads(letter, bits).to_le_bytes()));
+        let bytes = |(letter, row): (char, &[u64])| {
+            Vec::from_iter(row.iter().flat_map(|&bits| without_payloads(letter, bits).to_le_bytes()))
+        };
         Ok(self.outputs.iter().map(|letters| letters.chars().zip(&mut rows).flat_map(bytes).collect()).collect())
     }
 }

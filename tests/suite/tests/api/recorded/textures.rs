@@ -39,7 +39,9 @@ fn points(shape: &[usize], options: &TextureOptions, random: &mut SplitMix) -> V
 }
 
 fn run(gpu: &Gpu, case: &str) -> Result<Vec<u8>> {
-    let [function, result, dtype, shape, options] = case.split(' ').collect::<Vec<_>>()[..] else { bail!("a case has five words") };
+    let [function, result, dtype, shape, options] = case.split(' ').collect::<Vec<_>>()[..] else {
+        bail!("a case has five words")
+    };
     let element = ScalarType::from_numpy_name(dtype).context("the dtype is unknown")?;
     let shape = shape.split('x').map(str::parse).collect::<Result<Vec<usize>, _>>()?;
     let options = options.parse()?;
