@@ -184,23 +184,23 @@ def test_a_raw_module_runs_where_its_arrays_are():
         module.get_function("halve<float>")(1, 1, (FLOATS,))
 
 
-def test_a_texture_is_read_and_a_surface_written(device):
-    kernel = device.compile(
+def test_a_texture_is_read_and_a_surface_written(gpu_device):
+    kernel = gpu_device.compile(
         """__global__ void k(cudaTextureObject_t from, cudaSurfaceObject_t to) {
             surf1Dwrite(tex1D<float>(from, threadIdx.x + 1.0f), to, 4 * threadIdx.x);
         }""",
         "k",
     )
-    ramp = device.texture(np.array([0, 2, 6], np.float32), "linear,border")
-    blends = device.texture(device.zeros(3))
+    ramp = gpu_device.texture(np.array([0, 2, 6], np.float32), "linear,border")
+    blends = gpu_device.texture(gpu_device.zeros(3))
     kernel(1, 3, (ramp, blends.surface))
     assert blends.numpy().tolist() == [1, 4, 3]
     with pytest.raises(gpu_rt.Error, match="bilinear"):
-        device.texture(np.zeros(3, np.float32), "bilinear")
+        gpu_device.texture(np.zeros(3, np.float32), "bilinear")
 
 
-def test_an_array_fills_a_packed_accessor(device):
-    kernel = device.compile(
+def test_an_array_fills_a_packed_accessor(gpu_device):
+    kernel = gpu_device.compile(
         """#include <torch/extension.h>
         __global__ void k(torch::PackedTensorAccessor32<float, 2, torch::RestrictPtrTraits> from,
                           torch::PackedTensorAccessor64<at::Half, 1> to) {
@@ -208,9 +208,9 @@ def test_an_array_fills_a_packed_accessor(device):
         }""",
         "k",
     )
-    table = device.array(np.arange(6, dtype=np.float32).reshape(2, 3))
-    last = device.zeros(2, np.float16)
+    table = gpu_device.array(np.arange(6, dtype=np.float32).reshape(2, 3))
+    last = gpu_device.zeros(2, np.float16)
     kernel(1, 2, (table, last))
     assert last.numpy().tolist() == [2, 5]
     with pytest.raises(gpu_rt.ArgumentError, match="2 axes of float32"):
-        kernel(1, 2, (device.zeros(6), last))
+        kernel(1, 2, (gpu_device.zeros(6), last))

@@ -37,7 +37,9 @@ SUCCEEDS(cuMemHostRegister_v2) SUCCEEDS(cuMemHostUnregister)
 SUCCEEDS(cuMemcpyDtoDAsync_v2) SUCCEEDS(cuMemcpyDtoHAsync_v2) SUCCEEDS(cuMemcpyHtoDAsync_v2) SUCCEEDS(cuMemsetD16Async)
 SUCCEEDS(cuMemsetD32Async) SUCCEEDS(cuMemsetD8Async) SUCCEEDS(cuModuleGetFunction) SUCCEEDS(cuModuleGetGlobal_v2)
 SUCCEEDS(cuModuleLoadDataEx) SUCCEEDS(cuModuleUnload) SUCCEEDS(cuStreamCreate) SUCCEEDS(cuStreamDestroy_v2)
-SUCCEEDS(cuStreamQuery) SUCCEEDS(cuStreamSynchronize) SUCCEEDS(cuStreamWaitEvent)
+SUCCEEDS(cuStreamQuery) SUCCEEDS(cuStreamSynchronize) SUCCEEDS(cuStreamWaitEvent) SUCCEEDS(cuArray3DCreate_v2)
+SUCCEEDS(cuArrayDestroy) SUCCEEDS(cuLaunchCooperativeKernel) SUCCEEDS(cuMemcpy3DAsync_v2) SUCCEEDS(cuSurfObjectCreate)
+SUCCEEDS(cuSurfObjectDestroy) SUCCEEDS(cuTexObjectCreate) SUCCEEDS(cuTexObjectDestroy)
 #endif
 
 #ifdef NVRTC

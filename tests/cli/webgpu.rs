@@ -16,14 +16,19 @@ fn emit_prints_ir_and_wgsl_for_a_block_shape() {
 }
 
 #[test]
-fn doubles_need_a_feature_or_the_callers_consent() {
+fn doubles_are_native_or_in_software_or_floats() {
     let sandbox = Sandbox::new();
     sandbox.write("wide.cu", "\n__global__ void third(double* x) { *x /= 3; }");
     let emit = "emit wide.cu third --to wgsl --validate";
-    assert!(sandbox.gpu(emit).prints("f64").stderr.contains("needs optional features"));
+    sandbox.gpu(&format!("{emit} --profile full")).prints("f64");
+    sandbox.gpu(emit).prints("soft_div");
     outcome(sandbox.command(emit).env("GPU_WGSL_BASELINE", "1")).prints("soft_div");
     outcome(sandbox.command(emit).env("GPU_WGSL_BASELINE", "yes")).fails(1, "must be 0 or 1");
-    assert!(!sandbox.gpu(&format!("{emit} --doubles-as-floats")).succeeds().stdout.contains("wgpu_f64"));
+    assert!(!sandbox.gpu(&format!("{emit} --doubles-as-floats")).succeeds().stdout.contains("soft_div"));
+
+    sandbox.write("wide.cu", format!("__global__ void third(double* x) {{ {} }}", "*x = *x / 3 + 1;".repeat(1001)));
+    assert!(sandbox.gpu(emit).prints("f64").stderr.contains("needs optional features"));
+    sandbox.gpu(&format!("{emit} --profile baseline")).fails(1, "may have 2000 operations");
 }
 
 #[cfg(target_os = "linux")]

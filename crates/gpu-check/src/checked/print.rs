@@ -2,8 +2,11 @@
 
 use std::fmt::Write;
 
-use gpu_lang::ir::{Function, Module, Object, Space, Type, Value};
+use gpu_lang::ir::{Function, Module, Object, Op, Space, Type, Value};
 use gpu_lang::printf::{Wanted, wanted_arguments};
+
+/// How deep choices of strings may nest. Each level may double the text.
+const MAX_CHOICES: u32 = 8;
 
 /// The call as C++, or `None` if it could read outside its arguments.
 pub(super) fn call(module: &Module, function: &Function, operands: &[Value]) -> Option<String> {
@@ -17,7 +20,7 @@ pub(super) fn call(module: &Module, function: &Function, operands: &[Value]) -> 
     for (wanted, &argument) in wanted.into_iter().zip(arguments) {
         let id = argument.0;
         call += &match (wanted, function.type_of(argument)) {
-            (Wanted::String, _) => format!(", {}", literal(text_at(module, function, argument)?)),
+            (Wanted::String, _) => format!(", {}", string(module, function, argument, MAX_CHOICES)?),
             (Wanted::Float, Type::F32 | Type::F64) => format!(", v{id}"),
             (Wanted::Int, Type::Bool | Type::I32 | Type::I64) => format!(", u32(v{id})"),
             (Wanted::Wide, Type::I32 | Type::I64 | Type::Ptr) => format!(", u64(v{id})"),
@@ -25,6 +28,17 @@ pub(super) fn call(module: &Module, function: &Function, operands: &[Value]) -> 
         };
     }
     Some(call + ")")
+}
+
+/// A literal as C++, or a choice of literals such as `is_odd ? "odd" : "even"`.
+fn string(module: &Module, function: &Function, pointer: Value, choices: u32) -> Option<String> {
+    let Op::Select(condition, then, otherwise) = *function.op(pointer) else {
+        return text_at(module, function, pointer).map(literal);
+    };
+    let choices = choices.checked_sub(1)?;
+    let then = string(module, function, then, choices)?;
+    let otherwise = string(module, function, otherwise, choices)?;
+    Some(format!("(v{} ? {then} : {otherwise})", condition.0))
 }
 
 /// The string literal that `pointer` plainly points into.

@@ -193,6 +193,19 @@ pub struct Local {
     pub size: u32,
     /// Its alignment in bytes.
     pub align: u32,
+    /// What it is for.
+    pub role: Role,
+}
+
+/// What a [`Local`] is for. Only the optimiser tells them apart.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Role {
+    /// It belongs to one call of its function.
+    Plain,
+    /// An array with a frame for each call of a recursive function. All calls share it.
+    Frames,
+    /// The number of such frames that are in use, which all calls share too.
+    FrameCount,
 }
 
 /// A function.

@@ -1,7 +1,7 @@
 //! Gives a thread its own copy of each argument that it writes.
 
 use crate::analysis::{PointsTo, Root};
-use crate::ir::{Access, Function, Kernel, Local, Module, Object, Op, Type};
+use crate::ir::{Access, Function, Kernel, Local, Module, Object, Op, Role, Type};
 
 pub(super) fn copy_written(module: &Module, kernel: &Kernel, function: &mut Function) {
     let pointers = PointsTo::new(module, kernel, function);
@@ -14,6 +14,7 @@ pub(super) fn copy_written(module: &Module, kernel: &Kernel, function: &mut Func
             name: param.name.clone(),
             size: param.size,
             align: param.align,
+            role: Role::Plain,
         }));
         for instruction in function.values.items_mut().iter_mut().filter(|found| found.op == Op::AddressOf(argument)) {
             instruction.op = Op::AddressOf(copy);

@@ -89,6 +89,7 @@ pub fn optimise(module: &Module, kernel: usize, block: Option<[u32; 3]>, options
         operations: 0,
     };
     let mut function = inliner.flatten(kernel.function, 0)?;
+    recursion::start_counts(&mut function);
     objects::check_places(module, kernel, &mut function)?;
     end_after_faults(&mut function);
     arguments::copy_written(module, kernel, &mut function);

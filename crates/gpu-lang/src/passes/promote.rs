@@ -4,7 +4,7 @@
 //! gathers its bytes from the pieces that it overlaps, whatever their widths and types.
 
 use crate::ir::{
-    Access, Binary, Builder, Function, List, LocalId, Object, Op, Statement, Type, Unary, Value, Variable, walk,
+    Access, Binary, Builder, Function, List, LocalId, Object, Op, Role, Statement, Type, Unary, Value, Variable, walk,
 };
 
 /// Where a pointer points: a local, and the offset if that is a constant.
@@ -68,6 +68,10 @@ pub(super) fn run(function: &mut Function) -> bool {
 fn survey(function: &Function) -> (List<Value, Target>, List<LocalId, Uses>) {
     let mut targets: List<Value, Target> = function.values.table(None);
     let mut uses = function.locals.table(Uses::default());
+    for (id, local) in function.locals.iter() {
+        // Other calls of the function use it too.
+        uses[id].has_escaped = local.role == Role::FrameCount;
+    }
     let mut is_read = function.variables.table(false);
     let reads = function
         .values

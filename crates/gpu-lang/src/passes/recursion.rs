@@ -1,8 +1,12 @@
 //! Turns a function that calls itself into a loop over a stack of its own.
+//!
+//! Such a loop may be inlined into another recursive function, and be entered again while it waits for that one. So it
+//! takes its frames after those that are in use, and the stacks need not be copied for each frame of the outer function.
 
 use super::resumable::{self, SLOT_BYTES, Stops, holds, load_slot, set_word, store_slot};
 use crate::ir::{
-    Binary, Block, Builder, Function, FunctionId, Local, Object, Op, Statement, Type, Unroll, Value, Variable,
+    Binary, Block, Builder, Compare, Function, FunctionId, Local, Object, Op, Role, Statement, Type, Unroll, Value,
+    Variable,
 };
 
 /// The calls that may be under way at once.
@@ -41,7 +45,11 @@ pub(super) fn run(function: &mut Function, id: FunctionId) {
     }
     function.rebuild(|builder, body| {
         let [depth, stop] = [(); 2].map(|()| builder.variable(Type::I32));
-        set_word(builder, depth, 0);
+        let count = Local { name: "frames".to_owned(), size: 4, align: 4, role: Role::FrameCount };
+        let count = Object::Local(builder.function.locals.push(count));
+        let count = builder.emit(Type::Ptr, Op::AddressOf(count));
+        let outermost = builder.load(Type::I32, count);
+        builder.set(depth, outermost);
         set_word(builder, stop, 0);
         let mut arguments = Vec::new();
         for (index, ty) in (0..).zip(builder.function.params.clone()) {
@@ -57,6 +65,11 @@ pub(super) fn run(function: &mut Function, id: FunctionId) {
 
         let label = builder.label();
         builder.open();
+        let is_full = holds(builder, depth, MAX_DEPTH);
+        builder.when(is_full, |builder| builder.effect(Op::Fail(format!("recursed more than {MAX_DEPTH} calls deep"))));
+        let in_use = step(builder, depth, Binary::Add);
+        builder.store(count, in_use);
+
         let mut kept = resumable::append(builder, body, stop, &calls);
         kept.extend(result);
         kept.insert(stop);
@@ -65,7 +78,8 @@ pub(super) fn run(function: &mut Function, id: FunctionId) {
 
         let has_returned = holds(builder, stop, 0);
         let then = builder.block(|builder| {
-            let is_outermost = holds(builder, depth, 0);
+            let own = builder.get(depth);
+            let is_outermost = builder.compare(Compare::Equal, own, outermost);
             builder.when(is_outermost, |builder| builder.push(Statement::Exit(label)));
             if let Some((result, returned)) = result.zip(returned) {
                 let value = builder.get(result);
@@ -74,25 +88,50 @@ pub(super) fn run(function: &mut Function, id: FunctionId) {
             stack.pop(builder);
         });
         let otherwise = builder.block(|builder| {
-            let is_full = holds(builder, depth, MAX_DEPTH - 1);
-            builder.when(is_full, |builder| {
-                builder.effect(Op::Fail(format!("recursed more than {MAX_DEPTH} calls deep")))
-            });
             stack.push(builder);
             set_word(builder, stop, 0);
         });
         builder.push(Statement::If { condition: has_returned, then, otherwise });
         let body = vec![Statement::Loop { body: builder.close(), unroll: Unroll::Never }];
         builder.push(Statement::Scope { label, body });
+        builder.store(count, outermost);
     });
+}
+
+/// Starts a kernel's body, whose calls are all inlined, with no frame in use.
+pub(super) fn start_counts(function: &mut Function) {
+    let counts = function.locals.iter().filter(|(_, local)| local.role == Role::FrameCount);
+    let counts = Vec::from_iter(counts.map(|(id, _)| id));
+    if counts.is_empty() {
+        return;
+    }
+    function.rebuild(|builder, body| {
+        for id in counts {
+            builder.function.locals[id].role = Role::Plain;
+            let count = builder.emit(Type::Ptr, Op::AddressOf(Object::Local(id)));
+            let zero = builder.word(0);
+            builder.store(count, zero);
+        }
+        body.into_iter().for_each(|statement| builder.push(statement));
+    });
+}
+
+/// The depth with 1 added or subtracted.
+fn step(builder: &mut Builder, depth: Variable, op: Binary) -> Value {
+    let depth = builder.get(depth);
+    let one = builder.word(1);
+    builder.binary(op, depth, one)
 }
 
 /// `body` with its parameters read from `arguments` at its start, and with a copy of each local for each depth.
 fn in_frames(builder: &mut Builder, body: Block, depth: Variable, arguments: &[Variable]) -> Block {
-    let mut strides = builder.function.locals.table(0);
+    let mut strides = builder.function.locals.table(None);
     for (stride, local) in strides.items_mut().iter_mut().zip(builder.function.locals.items_mut()) {
-        *stride = local.size.next_multiple_of(local.align.max(1));
-        local.size = stride.saturating_mul(MAX_DEPTH);
+        if local.role == Role::Plain {
+            let bytes = *stride.insert(local.size.next_multiple_of(local.align.max(1)));
+            local.size = bytes.saturating_mul(MAX_DEPTH);
+            local.role = Role::Frames;
+        }
     }
     builder.block(|builder| {
         let params = Vec::from_iter(arguments.iter().map(|&variable| builder.get(variable)));
@@ -100,7 +139,10 @@ fn in_frames(builder: &mut Builder, body: Block, depth: Variable, arguments: &[V
             let Statement::Eval(value) = *statement else { return false };
             let source = match *builder.function.op(value) {
                 Op::Param(index) => params[index as usize],
-                Op::AddressOf(object @ Object::Local(id)) => frame(builder, object, depth, strides[id]),
+                Op::AddressOf(object @ Object::Local(id)) => match strides[id] {
+                    Some(stride) => frame(builder, object, depth, stride),
+                    None => return false,
+                },
                 _ => return false,
             };
             builder.redefine(value, source);
@@ -124,17 +166,11 @@ struct Stack {
 
 impl Stack {
     fn new(builder: &mut Builder, kept: Vec<Variable>, depth: Variable) -> Self {
-        let array = Local { name: "stack".to_owned(), size: MAX_DEPTH * SLOT_BYTES, align: SLOT_BYTES };
+        let array =
+            Local { name: "stack".to_owned(), size: MAX_DEPTH * SLOT_BYTES, align: SLOT_BYTES, role: Role::Frames };
         let slots =
             kept.into_iter().map(|variable| (variable, Object::Local(builder.function.locals.push(array.clone()))));
         Self { slots: slots.collect(), depth }
-    }
-
-    fn step(&self, builder: &mut Builder, op: Binary) {
-        let depth = builder.get(self.depth);
-        let one = builder.word(1);
-        let depth = builder.binary(op, depth, one);
-        builder.set(self.depth, depth);
     }
 
     fn push(&self, builder: &mut Builder) {
@@ -143,11 +179,13 @@ impl Stack {
             let value = builder.get(variable);
             store_slot(builder, address, value);
         }
-        self.step(builder, Binary::Add);
+        let deeper = step(builder, self.depth, Binary::Add);
+        builder.set(self.depth, deeper);
     }
 
     fn pop(&self, builder: &mut Builder) {
-        self.step(builder, Binary::Sub);
+        let shallower = step(builder, self.depth, Binary::Sub);
+        builder.set(self.depth, shallower);
         for &(variable, array) in &self.slots {
             let address = frame(builder, array, self.depth, SLOT_BYTES);
             let value = load_slot(builder, builder.function.variables[variable], address);

@@ -204,7 +204,12 @@ impl<'a> Sema<'a> {
     }
 
     pub(super) fn new_local(&mut self, name: &str, size: u32, align: u32) -> (ir::LocalId, Location) {
-        let local = self.frame.code.function.locals.push(ir::Local { name: name.to_owned(), size, align });
+        let local = self.frame.code.function.locals.push(ir::Local {
+            name: name.to_owned(),
+            size,
+            align,
+            role: ir::Role::Plain,
+        });
         (local, self.address_of(Object::Local(local), align))
     }
 

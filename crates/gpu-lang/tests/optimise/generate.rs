@@ -291,7 +291,12 @@ impl Generator {
             self.values = vec![builder.emit(I32, Op::Param(2))];
         }
         for _ in 0..2 {
-            let local = builder.function.locals.push(Local { name: "local".into(), size: BYTES, align: 8 });
+            let local = builder.function.locals.push(Local {
+                name: "local".into(),
+                size: BYTES,
+                align: 8,
+                role: gpu_lang::ir::Role::Plain,
+            });
             let local = builder.emit(Ptr, Op::AddressOf(Object::Local(local)));
             for at in (0..BYTES.into()).step_by(8) {
                 let [from, to] = [self.objects[0], local].map(|base| builder.offset(base, at));

@@ -53,6 +53,7 @@ pub(crate) fn lower(
         versions: memory.layout.regions.table(0),
         everything_changed: 0,
         clock: 0,
+        soft_operations: 0,
     };
     lowering.out.code.labels = function.labels;
     lowering.declare_variables();
@@ -99,6 +100,7 @@ struct Lowering<'a> {
     versions: List<RegionId, u32>,
     everything_changed: u32,
     clock: u32,
+    soft_operations: u32,
 }
 
 impl Lowering<'_> {
@@ -252,6 +254,7 @@ impl Lowering<'_> {
             return Ok(Lowered::Pointer(self.make_pointer(value)));
         }
         if let Some(result) = self.soft_arithmetic(instruction) {
+            self.count_soft_operation(value)?;
             return Ok(Lowered::Scalar(result));
         }
         let at_risk = self.at_risk[value];

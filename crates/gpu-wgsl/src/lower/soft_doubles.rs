@@ -1,14 +1,31 @@
 //! Doubles on an adapter that has none. Each is held as its bits, and each operation is a call of the library.
 
+use gpu_core::Result;
 use gpu_lang::Doubles;
 use gpu_lang::ir::{Binary, Compare, Instruction, Op, Type, Unary, Value};
 
 use super::Lowering;
 
+/// Drivers copy the library's code for each call. Past this many they take minutes to compile a shader, or crash.
+const MAX_OPERATIONS: u32 = 2000;
+
 impl Lowering<'_> {
     /// Whether values of `ty` are computed in software.
     pub(super) fn is_soft(&self, ty: Type) -> bool {
         ty == Type::F64 && self.kernel.doubles == Doubles::Software
+    }
+
+    /// Counts `value` as one more operation in software.
+    pub(super) fn count_soft_operation(&mut self, value: Value) -> Result<()> {
+        self.soft_operations += 1;
+        if self.soft_operations <= MAX_OPERATIONS {
+            return Ok(());
+        }
+        let problem = format!(
+            "this device computes doubles in software, where a kernel may have {MAX_OPERATIONS} operations on them; \
+             use floats, or `doubles_as_floats`"
+        );
+        self.refuse(self.kernel.function.values[value].place, &problem)
     }
 
     /// Lowers `instruction`, if it is arithmetic on such values or a conversion of one.

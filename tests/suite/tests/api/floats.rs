@@ -63,8 +63,7 @@ macro_rules! exactness {
             let kernels: [(&str, &dyn Fn([Float; 3]) -> Vec<Float>); 2] =
                 [("arithmetic", &arithmetic), ("identities", &identities)];
             for (entry, reference) in kernels {
-                let source = source("floats.cu")?.doubles_as_floats(true);
-                let kernel = compile(&gpu, source, &format!("{entry}<{}>", $name))?;
+                let kernel = compile(&gpu, source("floats.cu")?, &format!("{entry}<{}>", $name))?;
                 launch(&kernel, Launch::linear(count, 64), args![&input, &out, count as i32])?;
                 for (given, got) in operands.iter().zip(out.to_vec()?.chunks(RESULTS)) {
                     for (index, (got, expected)) in got.iter().zip(reference(*given)).enumerate() {

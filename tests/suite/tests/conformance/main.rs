@@ -32,7 +32,6 @@ const SHIM_ONLY: &[&str] = &[
     "language_goto_into_loop",
     "language_recursion",
     "library_async_barrier",
-    "pointers_function_pointers",
 ];
 
 #[derive(Deserialize)]
@@ -41,6 +40,8 @@ struct Case {
     path: PathBuf,
     level: String,
     webgpu_refuses: Option<String>,
+    #[serde(default)]
+    needs_native_doubles: bool,
     entry: String,
     grid: Vec<u32>,
     block: Vec<u32>,
@@ -151,7 +152,8 @@ impl Case {
     fn excuse(&self, refusal: &str) -> Option<Excused> {
         let (_, reason) = refusal.lines().next()?.split_once(".cu:")?.1.split_once(": error: ")?;
         let is_known = self.webgpu_refuses.as_ref().is_some_and(|known| reason.contains(known));
-        is_known.then(|| Excused(format!("refused: {reason}")))
+        let lacks_doubles = self.needs_native_doubles && reason.contains("doubles in software");
+        (is_known || lacks_doubles).then(|| Excused(format!("refused: {reason}")))
     }
 
     /// Runs the case in a folder that holds its arrays.
