@@ -302,9 +302,11 @@ fn format_of(element: ScalarType, shape: &[usize], mut options: TextureOptions) 
         return Err(problem.to_owned());
     }
 
-    for mode in &mut options.addressing {
+    for (mode, texels) in options.addressing.iter_mut().zip(extent) {
         let repeats = matches!(mode, Addressing::Wrap | Addressing::Mirror);
-        if options.layout == TextureLayout::Cubemap || (repeats && !options.has_normalized_coords) {
+        // Hardware would blend a single row with the border above it.
+        let lacks_axis = texels == 0;
+        if lacks_axis || options.layout == TextureLayout::Cubemap || (repeats && !options.has_normalized_coords) {
             *mode = Addressing::Clamp;
         }
     }

@@ -30,6 +30,7 @@ template <class Int, class Float> inline Int __gpu_to_integer(__gpu_rounding mod
                                            : x;
     if (sizeof(Int) >= 4) return Int(whole);
     const int range = sizeof(Int) == 1 ? 0x100 : 0x10000, least = Int(-1) < 0 ? -range / 2 : 0;
+    if (sizeof(Float) == 8 && x != x) return Int(range / 2);
     return Int(__ir_min(__ir_max(int(whole), least), least + range - 1));
 }
 #else

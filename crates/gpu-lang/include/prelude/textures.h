@@ -42,6 +42,11 @@ template <class T> inline T __gpu_texel_as(__gpu_texel texel) {
     return __gpu_bits<T>(parts);
 }
 
+// The integer that is read as 1.
+inline float __gpu_largest_integer(const __gpu_texture* texture) {
+    return ~0u >> (32 - 8 * texture->channel_bytes + (texture->kind == __gpu_texture::is_signed));
+}
+
 // One channel of the texel with this index. Whole words are loaded, so that no width needs a branch.
 inline unsigned __gpu_read_channel(const __gpu_texture* texture, unsigned index, unsigned channel) {
     const unsigned bytes = texture->channel_bytes, offset = (index * texture->channels + channel) * bytes;
@@ -52,7 +57,7 @@ inline unsigned __gpu_read_channel(const __gpu_texture* texture, unsigned index,
     const bool is_signed = texture->kind == __gpu_texture::is_signed;
     const int value = is_signed ? int(top) >> spare : int(top >> spare);
     if (!texture->has_unit_values) return value;
-    return __gpu_word(fmaxf(float(value) / float(~0u >> (spare + is_signed)), -1));
+    return __gpu_word(fmaxf(float(value) / __gpu_largest_integer(texture), -1));
 }
 
 // A place on each axis, which is -1 on the border.
@@ -69,6 +74,26 @@ template <int Channels> inline __gpu_texel __gpu_read_texel(const __gpu_texture*
     return texel;
 }
 
+// The arithmetic from here on is the hardware's, as its recorded results show it.
+
+// A coordinate in 512ths of a texel, rounded down. One that repeats is brought into its first period.
+inline int __gpu_fixed_point(const __gpu_texture* texture, int axis, float coordinate) {
+    const int size = texture->extent[axis];
+    const __gpu_texture::Addressing mode = texture->addressing[axis];
+    float x = __gpu_isnan(coordinate) ? 0 : coordinate;
+    if (!texture->has_unit_coordinates) return int(floorf(fminf(fmaxf(x, -2), size + 2) * 512));
+
+    // A unit coordinate is cut to this many bits before it is scaled.
+    const int bits = size > 16384 ? 22 : 21;
+    const bool repeats = mode == __gpu_texture::wrap || mode == __gpu_texture::mirror;
+    if (repeats) x -= 2 * truncf(x / 2);
+    int cut = int(floorf(fminf(fmaxf(x, -2), 2) * (1 << bits)));
+    if (repeats) cut &= (1 << (bits + (mode == __gpu_texture::mirror))) - 1;
+    // The whole product would not fit a word.
+    const int high = (cut >> 11) * size, low = (cut & 2047) * size;
+    return (high + (low >> 11)) >> (bits - 11 - 9);
+}
+
 // A coordinate as the two texels that it lies between, and the second's weight in 256ths.
 struct __gpu_between {
     int place[2];
@@ -77,19 +102,11 @@ struct __gpu_between {
 inline __gpu_between __gpu_locate(const __gpu_texture* texture, int axis, float coordinate, bool is_filtered) {
     const int size = texture->extent[axis];
     const __gpu_texture::Addressing mode = texture->addressing[axis];
-    float x = __gpu_isnan(coordinate) ? 0 : coordinate;
-    if (mode == __gpu_texture::wrap) x -= floorf(x);
-    if (mode == __gpu_texture::mirror) x -= 2 * floorf(x / 2);
-    if (texture->has_unit_coordinates) x = __gpu_rounded(x * size);
-    x = fminf(fmaxf(x, -2), 2.0f * size + 2);
-
-    __gpu_between between = {{int(floorf(x))}, 0};
-    if (is_filtered) {
-        // A texel's value is at its centre.
-        const int from_centre = int(floorf((x - floorf(x)) * 256 + 0.5f)) - 128;
-        between = {{between.place[0] + (from_centre >> 8)}, from_centre & 255};
-    }
-    between.place[1] = between.place[0] + 1;
+    const int fixed = __gpu_fixed_point(texture, axis, coordinate);
+    // A texel's value is at its centre.
+    const int from_centre = ((fixed + 1) >> 1) - 128;
+    const int first = is_filtered ? from_centre >> 8 : fixed >> 9;
+    __gpu_between between = {{first, first + 1}, from_centre & 255};
 #pragma unroll
     for (int& place : between.place) {
         if (mode == __gpu_texture::wrap) place += place < 0 ? size : place >= size ? -size : 0;
@@ -97,7 +114,27 @@ inline __gpu_between __gpu_locate(const __gpu_texture* texture, int axis, float 
         const bool is_on_border = mode == __gpu_texture::border && unsigned(place) >= unsigned(size);
         place = is_on_border ? -1 : min(max(place, 0), size - 1);
     }
+    if (mode == __gpu_texture::clamp && between.place[0] == between.place[1]) between.weight = 0;
     return between;
+}
+
+// The weight of a corner in 256ths. The whole is shared out along z, then x, then y, and rounded each time.
+inline int __gpu_corner_weight(int corner, int x_weight, int y_weight, int z_weight) {
+    const auto part = [](int whole, int weight) { return (whole * weight + 128) >> 8; };
+    const bool is_right = corner & 1, is_up = corner & 2;
+    const int slice = corner & 4 ? z_weight : 256 - z_weight;
+    const int column = is_right ? part(slice, x_weight) : slice - part(slice, x_weight);
+    const int on_diagonal = part(column, is_right ? y_weight : 256 - y_weight);
+    return is_right == is_up ? on_diagonal : column - on_diagonal;
+}
+
+// Integers are blended as they are, to 16 bits, and only then become a float of size up to 1.
+inline float __gpu_unit_blend(const __gpu_texture* texture, float blend) {
+    const int sum = int(blend * 256);
+    const bool is_byte = texture->channel_bytes == 1;
+    if (texture->kind == __gpu_texture::is_unsigned) return float(((is_byte ? 257 * sum : sum) + 128) >> 8) / 65535;
+    const int widened_byte = sum + (((sum >> 4) + (sum >> 12) + 4) >> 3);
+    return float(is_byte ? widened_byte : (sum + 128) >> 8) / 32767;
 }
 
 // Reads at `Axes` coordinates in a layer.
@@ -117,17 +154,20 @@ inline T __gpu_sample(const __gpu_texture* texture, float x, float y, float z, i
         const auto place = [corner](const __gpu_between& axis, int bit) {
             return corner & bit ? axis.place[1] : axis.place[0];
         };
-        const auto share = [corner](const __gpu_between& axis, int bit) {
-            return corner & bit ? axis.weight : 256 - axis.weight;
-        };
-        const float weight = share(u, 1) * share(v, 2) * share(w, 4) * 0x1p-24f;
+        const float weight = __gpu_corner_weight(corner, u.weight, v.weight, w.weight) * 0x1p-8f;
         const __gpu_texel texel = __gpu_read_texel<channels>(texture, place(u, 1), place(v, 2), place(w, 4));
 #pragma unroll
-        for (int i = 0; i < channels; i++) sums[i] += weight == 0 ? 0 : weight * __gpu_float(texel.channel[i]);
+        for (int i = 0; i < channels; i++) {
+            const float value = __gpu_float(texel.channel[i]);
+            const float stored = texture->has_unit_values ? rintf(value * __gpu_largest_integer(texture)) : value;
+            sums[i] += weight == 0 ? 0 : weight * stored;
+        }
     }
     __gpu_texel blend;
 #pragma unroll
-    for (int i = 0; i < channels; i++) blend.channel[i] = __gpu_word(sums[i]);
+    for (int i = 0; i < channels; i++) {
+        blend.channel[i] = __gpu_word(texture->has_unit_values ? __gpu_unit_blend(texture, sums[i]) : sums[i]);
+    }
     return __gpu_texel_as<T>(blend);
 }
 

@@ -191,8 +191,7 @@ impl State {
             when_unfinished(builder, stop, |builder| self.copy_thread(builder, &records, Direction::Restore));
             self.copy_block(builder, &records, Direction::Restore);
         });
-        // A thread that has ended is on the way to no stop, and so skips everything.
-        builder.function.body.extend(body);
+        when_unfinished(builder, stop, |builder| builder.function.body.extend(body));
 
         let has_ended = holds(builder, stop, 0);
         builder.when(has_ended, |builder| set_word(builder, stop, ENDED));

@@ -8,8 +8,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use crate::ir::{
-    Binary, Block, Builder, Compare, Copier, Function, Label, List, Object, Op, Statement, Type, Unary, Value,
-    Variable, walk,
+    Block, Builder, Compare, Copier, Function, Label, List, Object, Op, Statement, Type, Unary, Value, Variable, walk,
 };
 
 /// A kept variable takes this much of a record, whatever its type.
@@ -88,8 +87,11 @@ struct Rewriter<'s, S> {
 
 impl<S: Stops> Rewriter<'_, S> {
     fn block(&mut self, builder: &mut Builder, block: Block) {
+        // Whatever comes into the block reaches its last stop and is working after that, so those need no test. With
+        // one, a loop could seem to go round for ever and do nothing.
+        let last_stop = block.iter().rposition(|statement| self.has_stop(&builder.function, statement));
         let mut work = Block::new();
-        for statement in block {
+        for (index, statement) in block.into_iter().enumerate() {
             match statement {
                 Statement::Eval(value) if self.is_invariant(&builder.function, value) => {
                     self.invariant.insert(value);
@@ -97,12 +99,14 @@ impl<S: Stops> Rewriter<'_, S> {
                 }
                 _ if self.has_stop(&builder.function, &statement) => {
                     self.work(builder, std::mem::take(&mut work));
-                    self.way_to_stops(builder, statement);
+                    self.way_to_stops(builder, statement, Some(index) == last_stop);
                 }
                 _ => work.push(statement),
             }
         }
-        self.work(builder, work);
+        self.keep_inputs(&builder.function, &work, &mut FxHashSet::default());
+        for_each_use(&builder.function, &work, &mut |value| self.uses[value] -= 1);
+        work.into_iter().for_each(|statement| builder.push(statement));
     }
 
     fn is_invariant(&self, function: &Function, value: Value) -> bool {
@@ -180,8 +184,7 @@ impl<S: Stops> Rewriter<'_, S> {
     }
 
     /// Appends a statement that is or holds stops. It is entered while working, and on the way to one of them.
-    fn way_to_stops(&mut self, builder: &mut Builder, mut statement: Statement) {
-        let first = self.count + 1;
+    fn way_to_stops(&mut self, builder: &mut Builder, mut statement: Statement, is_last: bool) {
         let mut result = None;
         builder.open();
         if let Statement::Eval(value) = statement {
@@ -194,13 +197,15 @@ impl<S: Stops> Rewriter<'_, S> {
         }
         let then = builder.close();
 
-        let is_working = holds(builder, self.stop, 0);
-        let stop = builder.get(self.stop);
-        let [first, span] = [first, self.count - first].map(|number| builder.word(number));
-        let position = builder.binary(Binary::Sub, stop, first);
-        let is_inside = builder.compare(Compare::UnsignedLessEqual, position, span);
-        let condition = builder.binary(Binary::Or, is_working, is_inside);
-        builder.push(Statement::If { condition, then, otherwise: Block::new() });
+        if is_last {
+            then.into_iter().for_each(|statement| builder.push(statement));
+        } else {
+            // The stops before these have been passed, and while working `stop` is 0.
+            let stop = builder.get(self.stop);
+            let last = builder.word(self.count);
+            let condition = builder.compare(Compare::UnsignedLessEqual, stop, last);
+            builder.push(Statement::If { condition, then, otherwise: Block::new() });
+        }
         if let Some((value, variable)) = result {
             self.take_from(builder, value, variable);
         }

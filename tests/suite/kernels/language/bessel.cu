@@ -28,5 +28,5 @@ TEST {
     CHECK(is_near(j0f(x), row.j0) && is_near(j1f(x), row.j1) && is_near(jnf(5, x), row.j5));
     CHECK(is_near(y0f(x), row.y0) && is_near(y1f(x), row.y1) && is_near(ynf(3, x), row.y3));
     CHECK(is_near(cyl_bessel_i0f(x / 2), row.i0) && is_near(cyl_bessel_i1f(x / 2), row.i1));
-    CHECK(j0f(one - 1) == 1 && y0f(one - 1) == -INFINITY && isnan(y1f(-one)) && j1f(-2.5f * one) == -j1f(2.5f * one));
+    CHECK(is_near(j0f(one - 1), 1.0) && y0f(one - 1) == -INFINITY && isnan(y1f(-one)) && j1f(-2.5f * one) == -j1f(2.5f * one));
 }

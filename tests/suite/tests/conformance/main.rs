@@ -40,8 +40,7 @@ struct Case {
     path: PathBuf,
     level: String,
     webgpu_refuses: Option<String>,
-    #[serde(default)]
-    needs_native_doubles: bool,
+    baseline_refuses: Option<String>,
     entry: String,
     grid: Vec<u32>,
     block: Vec<u32>,
@@ -151,9 +150,8 @@ impl Case {
     /// WebGPU may refuse a case for the reason that the case gives.
     fn excuse(&self, refusal: &str) -> Option<Excused> {
         let (_, reason) = refusal.lines().next()?.split_once(".cu:")?.1.split_once(": error: ")?;
-        let is_known = self.webgpu_refuses.as_ref().is_some_and(|known| reason.contains(known));
-        let lacks_doubles = self.needs_native_doubles && reason.contains("doubles in software");
-        (is_known || lacks_doubles).then(|| Excused(format!("refused: {reason}")))
+        let mut known = self.webgpu_refuses.iter().chain(&self.baseline_refuses);
+        known.any(|words| reason.contains(words)).then(|| Excused(format!("refused: {reason}")))
     }
 
     /// Runs the case in a folder that holds its arrays.

@@ -44,8 +44,8 @@ template <class Real, class Number> inline Real __ptx_to_real(__gpu_rounding mod
 
 template <class D, class A, __ptx_flags Flags> inline D __ptx_cvt(A a) {
     constexpr __gpu_rounding mode = __ptx_rounding(Flags);
-    // Here `.ftz` is only about floats.
-    const auto x = __ptx_number<std::is_class_v<A> ? 0 : Flags>(a);
+    // Here `.ftz` is only about floats, and a GPU ignores it for those that become halves.
+    const auto x = __ptx_number < std::is_class_v<A> || std::is_same_v<D, __ptx_f16> ? 0 : Flags > (a);
     if constexpr (std::is_integral_v<D> && std::is_integral_v<A>) {
         return Flags & __PTX_SAT ? __ptx_saturate<D>(a) : D(a);
     } else if constexpr (std::is_integral_v<D>) {

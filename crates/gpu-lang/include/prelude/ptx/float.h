@@ -13,6 +13,9 @@ template <__ptx_flags Flags, class T> inline T __ptx_flush(T x) {
             if ((x.bits & size) >> T::width * i < T::Format::least) x.bits &= ~size;
         }
         return x;
+    } else if constexpr (sizeof(T) == 8 && !(Flags & __PTX_APPROX)) {
+        // A GPU flushes doubles only in its approximations.
+        return x;
     } else {
         return __gpu_magnitude(x) < __gpu_format<T>::least ? __gpu_copysign(T(0), x) : x;
     }
@@ -78,22 +81,36 @@ template <__ptx_flags Flags, class Real> inline Real __ptx_rounded_quotient(Real
     if constexpr (__ptx_rounding(Flags) != __gpu_rn) return __gpu_directed_div(__ptx_rounding(Flags), a, b);
     else return Flags & __PTX_APPROX ? a / b : __gpu_nearest_div(a, b);
 }
+// `.ftz` also flushes a quotient that is the least normal number only since subnormals have fewer digits.
+template <__ptx_flags Flags, class Real> inline Real __ptx_quotient(Real a, Real b) {
+    const Real quotient = __ptx_rounded_quotient<Flags>(a, b);
+    if constexpr (Flags & __PTX_FTZ && !(Flags & __PTX_APPROX)) {
+        const bool is_least = __gpu_magnitude(quotient) == __gpu_format<Real>::least;
+        if (is_least && __ptx_rounded_quotient<Flags>(2 * a, b) != 2 * quotient) return 0 * quotient;
+    }
+    return quotient;
+}
 template <__ptx_flags Flags, class Real> inline Real __ptx_rounded_root(Real a) {
     if constexpr (__ptx_rounding(Flags) != __gpu_rn) return __gpu_directed_sqrt(__ptx_rounding(Flags), a);
     else return Flags & __PTX_APPROX ? sqrt(a) : __gpu_nearest_sqrt(a);
 }
 template <__ptx_flags Flags, bool IsMaximum, class Real> inline Real __ptx_extreme(Real a, Real b) {
-    const Real x = Flags & __PTX_XORSIGN ? fabs(a) : a, y = Flags & __PTX_XORSIGN ? fabs(b) : b;
-    const Real chosen = IsMaximum ? fmax(x, y) : fmin(x, y);
     if (Flags & __PTX_NAN && (__gpu_isnan(a) || __gpu_isnan(b))) return __gpu_nan<Real>();
-    return Flags & __PTX_XORSIGN ? __gpu_times_sign(__gpu_times_sign(chosen, a), b) : chosen;
+    const Real x = Flags & __PTX_XORSIGN ? fabs(a) : a, y = Flags & __PTX_XORSIGN ? fabs(b) : b;
+    return IsMaximum ? fmax(x, y) : fmin(x, y);
+}
+// Applies `.xorsign` to the operands' own bits, since a NaN loses its sign when it is widened.
+template <__ptx_flags Flags, class T> inline T __ptx_xorsign(T size, T x, T y) {
+    if constexpr (!(Flags & __PTX_XORSIGN)) return size;
+    else if constexpr (std::is_class_v<T>) return {decltype(T::bits)(size.bits | ((x.bits ^ y.bits) & 0x80008000))};
+    else return __gpu_times_sign(__gpu_times_sign(size, x), y);
 }
 
 __PTX_BINARY(add_float, __ptx_rounded_sum<Flags>(a, b))
 __PTX_BINARY(sub_float, __ptx_rounded_sum<Flags>(a, -b))
 __PTX_BINARY(mul_float, __ptx_rounded_product<Flags>(a, b))
 __PTX_TERNARY(fma, __ptx_rounded_fma<Flags>(a, b, c))
-__PTX_BINARY(div_float, __ptx_rounded_quotient<Flags>(a, b))
+__PTX_BINARY(div_float, __ptx_quotient<Flags>(a, b))
 __PTX_UNARY(rcp, __ptx_rounded_quotient<Flags>(decltype(a)(1), a))
 __PTX_UNARY(sqrt, __ptx_rounded_root<Flags>(a))
 __PTX_UNARY(rsqrt, rsqrt(a))
@@ -104,13 +121,19 @@ __PTX_UNARY(ex2, exp2f(a))
 __PTX_UNARY(tanh, tanhf(a))
 __PTX_UNARY(abs_float, fabs(a))
 __PTX_UNARY(neg_float, -a)
-__PTX_BINARY(min_float, __ptx_extreme<Flags, false>(a, b))
-__PTX_BINARY(max_float, __ptx_extreme<Flags, true>(a, b))
+__PTX_BINARY(lesser, __ptx_extreme<Flags, false>(a, b))
+__PTX_BINARY(greater, __ptx_extreme<Flags, true>(a, b))
 __PTX_BINARY(add_halves, a + b)
 __PTX_BINARY(sub_halves, a - b)
 __PTX_BINARY(mul_halves, a* b)
 __PTX_TERNARY(fma_halves, __gpu_odd_fma(a, b, c))
 
+template <class T, __ptx_flags Flags> inline T __ptx_min_float(T x, T y) {
+    return __ptx_xorsign<Flags>(__ptx_lesser<T, Flags>(x, y), x, y);
+}
+template <class T, __ptx_flags Flags> inline T __ptx_max_float(T x, T y) {
+    return __ptx_xorsign<Flags>(__ptx_greater<T, Flags>(x, y), x, y);
+}
 template <class T> inline T __ptx_copysign(T sign, T size) { return copysign(size, sign); }
 template <class T> inline bool __ptx_testp_finite(T a) { return isfinite(a); }
 template <class T> inline bool __ptx_testp_infinite(T a) { return isinf(a); }

@@ -116,7 +116,9 @@ fn without_payloads(letter: char, bits: u64) -> u64 {
         'Q' => return halves('B'),
         'H' => (f16::from_bits(bits as u16).is_nan(), 0x7fff),
         'B' => (bf16::from_bits(bits as u16).is_nan(), 0x7fff),
-        'f' => (f32::from_bits(bits as u32).is_nan(), 0x7fff_ffff),
+        '4' => (bits & 0x7f == 0x7f, 0x7f),
+        '5' => (bits & 0x7f > 0x7c, 0x7f),
+        'f' | 't' => (f32::from_bits(bits as u32).is_nan(), 0x7fff_ffff),
         'd' => (f64::from_bits(bits).is_nan(), u64::MAX),
         _ => (false, 0),
     };
