@@ -51,6 +51,9 @@ typedef struct gpu_session gpu_session;
 // A sequence of work on a device.
 typedef struct gpu_stream gpu_stream;
 
+// Texels that a kernel reads through a `cudaTextureObject_t`, or reads and writes through a `cudaSurfaceObject_t`.
+typedef struct gpu_texture gpu_texture;
+
 // The sizes of a grid or a block. None is left out: an unused one is 1.
 typedef struct gpu_dim3 {
     uint32_t x;
@@ -185,6 +188,30 @@ enum gpu_status gpu_outputs_read(const struct gpu_outputs *outputs, size_t index
 
 // Frees the results of a run.
 void gpu_outputs_free(struct gpu_outputs *outputs);
+
+// Makes a texture of zeros. `dtype` is a name of numpy's, such as "uint8". `shape` has `rank` sizes, the slowest
+// first. `options` is words with commas between them, such as "channels,linear,normalized-values", or is empty.
+enum gpu_status gpu_texture_create(const struct gpu_device *device,
+                                   const char *dtype,
+                                   const size_t *shape,
+                                   size_t rank,
+                                   const char *options,
+                                   struct gpu_texture **out);
+
+// The argument for a `cudaTextureObject_t`.
+enum gpu_status gpu_texture_handle(const struct gpu_texture *texture, uint64_t *out);
+
+// The argument for a `cudaSurfaceObject_t`.
+enum gpu_status gpu_texture_surface(const struct gpu_texture *texture, uint64_t *out);
+
+// Replaces all its texels, after the work on it.
+enum gpu_status gpu_texture_write(const struct gpu_texture *texture, const void *data, size_t bytes);
+
+// Waits for the work on it, and copies all its texels to the host.
+enum gpu_status gpu_texture_read(const struct gpu_texture *texture, void *data, size_t bytes);
+
+// Frees a texture, once the work that has been queued is done.
+void gpu_texture_free(struct gpu_texture *texture);
 
 #ifdef __cplusplus
 }  // extern "C"

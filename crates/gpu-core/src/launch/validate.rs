@@ -229,6 +229,12 @@ pub(crate) fn accepts_elements(pointee: Type, element: Type) -> bool {
     }
 }
 
+#[cold]
+fn is_texture(param: &Param) -> bool {
+    let name = param.type_name();
+    ["cudaTextureObject_t", "cudaSurfaceObject_t", "CUtexObject", "CUsurfObject"].iter().any(|own| name.ends_with(own))
+}
+
 #[cfg(test)]
 mod tests {
     use half::{bf16, f16};
@@ -249,10 +255,4 @@ mod tests {
                 && !accepts_elements(gpu_source::internal::opaque_type(Kind::Pointer, 8), Type::of::<f64>())
         );
     }
-}
-
-#[cold]
-fn is_texture(param: &Param) -> bool {
-    let name = param.type_name();
-    ["cudaTextureObject_t", "cudaSurfaceObject_t", "CUtexObject", "CUsurfObject"].iter().any(|own| name.ends_with(own))
 }

@@ -13,10 +13,10 @@ template <class Part, class Op> inline unsigned __gpu_each_part(unsigned x, unsi
 }
 #define __GPU_DPX(extreme, type, Word, Part) \
     __GPU_DPX_TRIPLE(__vi##extreme##3_##type, Word, Part, extreme(extreme(a, b), c)) \
-    __GPU_DPX_TRIPLE(__viadd##extreme##_##type, Word, Part, extreme(Part(a + b), c))
+    __GPU_DPX_TRIPLE(__viadd##extreme##_##type, Word, Part, extreme((Part)(a + b), c))
 #define __GPU_DPX_RECTIFIED(extreme, type, Word, Part) \
     __GPU_DPX_TRIPLE(__vi##extreme##3_##type##_relu, Word, Part, max(extreme(extreme(a, b), c), 0)) \
-    __GPU_DPX_TRIPLE(__viadd##extreme##_##type##_relu, Word, Part, max(extreme(Part(a + b), c), 0)) \
+    __GPU_DPX_TRIPLE(__viadd##extreme##_##type##_relu, Word, Part, max(extreme((Part)(a + b), c), 0)) \
     inline Word __vi##extreme##_##type##_relu(Word a, Word b) { return __vi##extreme##3_##type##_relu(a, b, b); }
 // These also say whether the first operand is the one chosen.
 #define __GPU_DPX_CHOICE(extreme, type, T) \

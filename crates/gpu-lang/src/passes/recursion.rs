@@ -112,7 +112,7 @@ pub(super) fn start_counts(function: &mut Function) {
             let zero = builder.word(0);
             builder.store(count, zero);
         }
-        body.into_iter().for_each(|statement| builder.push(statement));
+        builder.function.body.extend(body);
     });
 }
 

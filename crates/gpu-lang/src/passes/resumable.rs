@@ -106,7 +106,7 @@ impl<S: Stops> Rewriter<'_, S> {
         }
         self.keep_inputs(&builder.function, &work, &mut FxHashSet::default());
         for_each_use(&builder.function, &work, &mut |value| self.uses[value] -= 1);
-        work.into_iter().for_each(|statement| builder.push(statement));
+        builder.function.body.extend(work);
     }
 
     fn is_invariant(&self, function: &Function, value: Value) -> bool {
@@ -198,7 +198,7 @@ impl<S: Stops> Rewriter<'_, S> {
         let then = builder.close();
 
         if is_last {
-            then.into_iter().for_each(|statement| builder.push(statement));
+            builder.function.body.extend(then);
         } else {
             // The stops before these have been passed, and while working `stop` is 0.
             let stop = builder.get(self.stop);

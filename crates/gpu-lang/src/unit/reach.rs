@@ -129,7 +129,9 @@ impl<'u, 'a> Reach<'u, 'a> {
             unit.tokens.text(index) == "auto" && unit.tokens.text(after) == "["
         };
         if item.range.clone().any(binds) {
-            BINDING_NAMES.into_iter().for_each(|name| self.mention(name, by));
+            for name in BINDING_NAMES {
+                self.mention(name, by);
+            }
         }
         for member in self.members.get(&id).cloned().unwrap_or_default() {
             let function = &unit.outline.items[member];
