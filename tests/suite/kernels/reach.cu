@@ -106,3 +106,15 @@ __global__ void transpose(cudaTextureObject_t from, cudaSurfaceObject_t to) {
 __global__ void read_each(const cudaTextureObject_t* textures, float* out) {
     out[threadIdx.x] = tex1D<float>(textures[threadIdx.x], 1.25f);
 }
+
+// Refills a tile around `ldmatrix` with no barrier, as tuned kernels do. Its rows are read in reverse.
+__global__ void reuse_tile(unsigned* out) {
+    __shared__ __align__(16) unsigned tile[32];
+    const unsigned row = __cvta_generic_to_shared(tile + 4 * (7 - threadIdx.x % 8));
+    for (unsigned round = 1; round <= 3; round++) {
+        tile[threadIdx.x] = round * threadIdx.x;
+        unsigned pair;
+        asm volatile("ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%0}, [%1];" : "=r"(pair) : "r"(row) : "memory");
+        out[threadIdx.x] += pair;
+    }
+}

@@ -9,9 +9,6 @@ use serde_json::Value;
 
 use crate::{compile, validate};
 
-/// The cases below level `native` that need 64-bit atomics.
-const NEED_WIDE_ATOMICS: [&str; 1] = ["atomics_wide_ops"];
-
 /// What Metal and Direct3D 12 both have.
 fn common() -> Capabilities {
     let mut common = Capabilities::FULL;
@@ -48,7 +45,6 @@ fn check(path: &Path, adapters: &[Capabilities]) -> Result<(), String> {
     }
     let number = |value: &Value| value.as_u64().map(|number| number as u32);
     let block = [0, 1, 2].map(|axis| number(&case["block"][axis]).unwrap_or(1));
-    let needs_wide_atomics = NEED_WIDE_ATOMICS.iter().any(|name| path.file_stem().unwrap() == *name);
     let program = compile(&source, case["entry"].as_str().unwrap(), &adapters[0]);
     adapters.iter().try_for_each(|adapter| {
         let shader = program.as_ref().map_err(Error::clone).and_then(|program| {
@@ -57,8 +53,8 @@ fn check(path: &Path, adapters: &[Capabilities]) -> Result<(), String> {
             program.translate(0, &variant, adapter)
         });
         let is_allowed = |refusal: &str| {
-            let is_known = case["webgpu_refuses"].as_str().is_some_and(|known| refusal.contains(known));
-            is_known || (needs_wide_atomics && !adapter.i64_atomics)
+            let is_known = |field: &str| case[field].as_str().is_some_and(|known| refusal.contains(known));
+            is_known("webgpu_refuses") || (!adapter.f64 && is_known("baseline_refuses"))
         };
         match shader {
             Ok(shader) => convert(&shader.text, adapter),

@@ -19,6 +19,7 @@ crate::tests! {
     WITH_CHECKER => state_survives_a_grid_wide_barrier_in_a_loop;
     WITH_CHECKER => a_graph_may_hold_a_grid_wide_barrier;
     COMPILING => named_barriers_wait_for_their_own_warps;
+    WITH_CHECKER => a_matrix_load_orders_its_warps_accesses;
     COMPILING => linked_files_keep_what_is_their_own;
     &[Backend::Cpu] => files_that_cannot_be_linked_are_refused;
     WITH_CHECKER => a_kernel_writes_a_surface;
@@ -146,6 +147,13 @@ fn named_barriers_wait_for_their_own_warps(gpu: Gpu) -> Result<()> {
     let out = gpu.zeros::<i32>(128)?;
     launch(&kernel(&gpu, "pair_warps")?, Launch::new(1, 128), args![&out])?;
     assert_eq!(out.to_vec()?, Vec::from_iter((0..128).map(|thread| 3 * (thread ^ 32))));
+    Ok(())
+}
+
+fn a_matrix_load_orders_its_warps_accesses(gpu: Gpu) -> Result<()> {
+    let out = gpu.zeros::<u32>(32)?;
+    launch(&kernel(&gpu, "reuse_tile")?, Launch::new(1, 32), args![&out])?;
+    assert_eq!(out.to_vec()?, Vec::from_iter((0..32).map(|lane| 6 * (lane ^ 28))));
     Ok(())
 }
 

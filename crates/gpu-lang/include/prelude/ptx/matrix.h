@@ -18,22 +18,27 @@ inline unsigned* __ptx_place_in_tile(unsigned row_address, int tile) {
     const unsigned row = __gpu_move(~0u, row_address, 8 * tile + __ptx_tile_row());
     return (unsigned*)__cvta_shared_to_generic(row + 4 * __ptx_lane_in_quad());
 }
+// A GPU does each of these for the whole warp at once, and kernels rely on that to order them with other accesses.
 template <__ptx_flags Flags, int Count> inline __ptx_vector<unsigned, Count> __ptx_ldmatrix(unsigned row_address) {
     __ptx_vector<unsigned, Count> tiles;
+    __syncwarp();
 #pragma unroll
     for (int tile = 0; tile < Count; tile++) {
         tiles.at[tile] = *__ptx_place_in_tile(row_address, tile);
         if constexpr (bool(Flags & __PTX_TRANS)) tiles.at[tile] = __ptx_movmatrix(tiles.at[tile]);
     }
+    __syncwarp();
     return tiles;
 }
 template <__ptx_flags Flags, int Count>
 inline void __ptx_stmatrix(unsigned row_address, __ptx_vector<unsigned, Count> tiles) {
+    __syncwarp();
 #pragma unroll
     for (int tile = 0; tile < Count; tile++) {
         if constexpr (bool(Flags & __PTX_TRANS)) tiles.at[tile] = __ptx_movmatrix(tiles.at[tile]);
         *__ptx_place_in_tile(row_address, tile) = tiles.at[tile];
     }
+    __syncwarp();
 }
 
 // Adds the products of the numbers in two registers.
