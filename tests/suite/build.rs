@@ -58,7 +58,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         .module(kernels("variables.cu")?, &["accumulate", "report_total"])
         .source(kernels("graphs.cu")?, &["mix", "census"])
         .source(kernels("recursive.cu")?, &["count_down"])
-        .source(kernels("lanes.cu")?, &["wrapping", "leaving", "strides", "tiles", "operations", "warps"])
+        .source(
+            kernels("lanes.cu")?,
+            &["wrapping", "leaving", "strides", "tiles", "operations", "warps", "ragged", "rows"],
+        )
         .block("leaving", [32, 2, 1])
         .block("tiles", [32, 2, 1])
         .source(kernels("faults.cu")?, &faults)

@@ -106,3 +106,49 @@ __global__ void warps(const unsigned* in, unsigned* out, int n) {
     out[all + g] = __shfl_sync(~0u, x, x) + __shfl_sync(~0u, x, n) + __shfl_xor_sync(~0u, x, 19) + __shfl_up_sync(~0u, x, n, 16);
     out[2 * all + g] = __reduce_add_sync(~0u, x) + __reduce_min_sync(~0u, x);
 }
+
+// Loops that threads run one after another, with each kind of value and of memory.
+__global__ void ragged(const unsigned* in, unsigned* out, int n) {
+    BEGIN;
+    __shared__ unsigned s[1024];
+    s[t] = in[g];
+    __syncthreads();
+    unsigned own[8] = {};
+    unsigned long long wide = g;
+    double sum = 0;
+    bool is_odd = t & 1;
+    const bool skips = in[g] & 16;
+    if (g % 7 != 3)
+        for (unsigned j = in[g] >> 20, end = j + in[g] % 13; j < end; j++) {
+            const unsigned word = in[in[j] >> 16];
+            if (skips && word % 4 == 0) continue;
+            own[word % 8] += ((const short*)in)[j];
+            wide += ((const unsigned long long*)in)[j];
+            sum += in[2 * j];
+            is_odd ^= s[word % size] & 1;
+            atomicAdd(out + word % all, j);
+        }
+    out[all + g] = own[t % 8] + own[n - 9] + (wide >> 17) + is_odd + unsigned(sum / 16);
+
+    unsigned* const product = out + 2 * all + t % 3;
+    unsigned expected = 0;
+    for (unsigned seen; (seen = atomicCAS(product, expected, (expected + 1) * (in[g] | 1) - 1)) != expected;) expected = seen;
+}
+
+// Each thread walks its own row many times: from changing places, past what is kept of it, and while it changes.
+__global__ void rows(const unsigned* in, unsigned* out, int n) {
+    BEGIN;
+    if (g % 11 == 5) return;
+    const unsigned short* const narrow = (const unsigned short*)in + 19 * g;
+    unsigned sum = 0;
+    for (int block = 0; block < n / 5; block++)
+        for (int round = 0; round < n; round++)
+            for (int j = (round + 2) % 4; j < 17 * round; j++) sum = 3 * sum + narrow[j] + in[g * n + block + j];
+    out[g] = sum;
+
+    unsigned* const own = out + all + n * g;
+    for (int round = 0; round < n; round++) {
+        for (int j = 0; j < n; j++) sum = 3 * sum + own[j];
+        own[round] = sum;
+    }
+}

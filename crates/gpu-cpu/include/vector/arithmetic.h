@@ -303,6 +303,12 @@ template <class To, class V> __GPU_INLINE auto saturate(V x) {
     whole = select(le(end, x), like<V>(Bits(~least)), whole);
     return sizeof(To) + sizeof(Element<V>) == 8 ? whole : select(ne(x, x), like<V>(top), whole);
 }
+#if __GPU_LANES == 8
+// The instruction gives the least integer for whatever does not fit.
+template <> __GPU_INLINE auto saturate<int>(F x) {
+    return I((__builtin_ia32_cvttps2dq256(x) ^ le(splat(0x1p31f), x)) & eq(x, x));
+}
+#endif
 
 __GPU_INLINE float half_to_float(u32 x) { return __gpu_half_to_float(x); }
 __GPU_INLINE u32 float_to_half(float x) { return __gpu_float_to_half(x); }

@@ -65,6 +65,14 @@ template <class E> __GPU_INLINE I widen(Whole<E> narrow) {
 #endif
 }
 template <class E> __GPU_INLINE Whole<E> narrow(I wide) {
+#if __GPU_LANES == 8
+    // Each half of the register packs its own lanes into its first words.
+    using Bytes = Native<char, 32>::type;
+    constexpr u32 first = sizeof(E) == 1 ? 0x0c080400 : 0x05040100, second = 0x0d0c0908;
+    const I packed = I(__builtin_ia32_pshufb256(Bytes(wide), Bytes(I{first, second, 0, 0, first, second, 0, 0})));
+    if constexpr (sizeof(E) == 1) return cast<Whole<E>>(shuffle(low(packed), high(packed), 0, 4));
+    else return Whole<E>(shuffle(low(packed), high(packed), 0, 1, 4, 5));
+#endif
     return __builtin_convertvector(__builtin_convertvector(wide, Whole<u16>), Whole<E>);
 }
 
@@ -88,9 +96,16 @@ template <class E> __GPU_INLINE Register<E> read(u64 address, M m) {
     if (__builtin_expect(!all(m), 0)) copy_lanes<E>(u64(some), address, bits_of(m)), address = u64(some);
     return read<E>(address);
 }
-// AVX2 has a masked store, but some processors take longer over it than over this.
 template <class E> __GPU_INLINE void write(u64 address, Register<E> v, M m) {
     if (all(m)) return write<E>(address, v);
+#if __GPU_LANES == 8
+    if constexpr (sizeof(E) == 4) return __builtin_ia32_maskstored256((S*)address, m, S(v));
+    if constexpr (sizeof(E) == 8) {
+        L wide = widen_mask(m);
+        __builtin_ia32_maskstoreq256((Half<i64>*)address, Half<i64>(wide.low), Half<i64>(v.low));
+        return __builtin_ia32_maskstoreq256((Half<i64>*)address + 1, Half<i64>(wide.high), Half<i64>(v.high));
+    }
+#endif
     E some[lanes];
     write<E>(u64(some), v);
     for_each_lane(bits_of(m)) store(address + sizeof(E) * lane, some[lane]);

@@ -81,9 +81,19 @@ template <class E, int scale> __GPU_SHARED Register<E> gather_there(u64 base, I 
     return gather_here<E, scale>(base, index, m);
 }
 
-// The processor's own gather is twice as slow as separate loads on AMD's, and on Intel's before those
-// with FP16. It makes that up where there is a mask to apply.
-#if __GPU_LANES != 16
+// With AVX2 the processor's own gather beats separate loads by a fifth, as measured on Zen 3. With AVX-512 it is twice
+// as slow on AMD's, and on Intel's before those with FP16. It makes that up where there is a mask to apply.
+#if __GPU_LANES == 8
+#define __GPU_TRY_INSTRUCTION \
+    if constexpr (8 % scale == 0 && sizeof(E) == 4) return gather_by_instruction<scale>(base, index, m);
+template <int scale> __GPU_INLINE I gather_by_instruction(u64 base, I index, M m) {
+#ifdef __clang__
+    return I(__builtin_ia32_gatherd_d256(S{}, (const int*)base, S(index), m, scale));
+#else
+    return I(__builtin_ia32_gathersiv8si(S{}, (const int*)base, S(index), m, scale));
+#endif
+}
+#elif __GPU_LANES != 16
 #define __GPU_TRY_INSTRUCTION
 #else
 #ifdef __AVX512FP16__

@@ -11,6 +11,7 @@ use gpu_lang::ir::{Function, Module};
 use gpu_lang::passes;
 
 use super::analysis::Analysed;
+use super::analysis::rows::keep_rows;
 use super::analysis::strips::make_strips;
 use super::print::{Emitted, Measures, Plan, WARP, distinct, print};
 use super::shape::{Blocks, MAX_THREADS, Request};
@@ -19,8 +20,8 @@ use crate::Isa;
 /// The weight of code that is worth its time to compile, which is then about half a second.
 /// Gain over a quarter of it: 1.09x over 22 kernels, and 1.9x on `reduce`.
 const BUDGET: usize = 2400;
-/// The weight up to which the narrowest gang still gets forks, and a kernel still gets strips.
-/// Forks gain 1.6x over 19 kernels. Strips gain 3.5x on `matvec` and 2.3x on `row_softmax`.
+/// The weight up to which the narrowest gang still gets forks, and a kernel still gets strips or keeps its rows.
+/// Forks gain 1.6x over 19 kernels. Strips gain 3.5x on `matvec` and 2.3x on `row_softmax`, and kept rows 5x on `kmeans`.
 const SPECIALISED_BUDGET: usize = 2 * BUDGET;
 /// A longer kernel takes the shim route.
 const MAX_OPERATIONS: usize = 30_000;
@@ -28,6 +29,8 @@ const MAX_OPERATIONS: usize = 30_000;
 /// The widest gang for a kernel whose main loop gathers. Each lane is then a stream of its own, and a set of the cache
 /// holds only so many lines. Gain: 1.8x on `matvec`.
 const MAX_GATHERING_GANG: u32 = 16;
+/// The same where the rows are kept, so that they are gathered only once. They then have to fit the first cache.
+const MAX_ROW_KEEPING_GANG: u32 = 32;
 /// The most rows of a block in one gang, for a kernel that loops with no barrier. Each row is a stream too.
 /// It changes none of those kernels with AVX2, whose registers set a lower limit.
 const MAX_ROWS: u32 = 8;
@@ -65,19 +68,26 @@ pub(super) fn emit(
     request: Request,
     isa: Isa,
 ) -> Emitted {
-    let emit = |function| emit_best(&Analysed::new(module, request.entry, variable_offsets, function), request, isa);
-    let plain = emit(function.clone());
+    let emit = |function, gathering_gang| {
+        emit_best(&Analysed::new(module, request.entry, variable_offsets, function), request, isa, gathering_gang)
+    };
+    let plain = emit(function.clone(), MAX_GATHERING_GANG);
     let gathers_in_loop = plain.measures.deepest_gathering_nest > 0;
-    if !request.assumes_no_wrap || !gathers_in_loop || !make_strips(&mut function, &plain.measures.gathers) {
+    if !request.assumes_no_wrap || !gathers_in_loop {
+        return plain;
+    }
+    let gathers = &plain.measures.gathers;
+    let keeps_rows = keep_rows(module, &module.kernels[request.entry], &mut function, gathers);
+    if !keeps_rows && !make_strips(&mut function, gathers) {
         return plain;
     }
     passes::simplify(module, &mut function, request.blocks.shape());
-    let with_strips = emit(function);
-    if with_strips.measures.weight <= SPECIALISED_BUDGET { with_strips } else { plain }
+    let rewritten = emit(function, if keeps_rows { MAX_ROW_KEEPING_GANG } else { MAX_GATHERING_GANG });
+    if rewritten.measures.weight <= SPECIALISED_BUDGET { rewritten } else { plain }
 }
 
 /// Takes the widest gang that suits the kernel and stays within the budget.
-fn emit_best(kernel: &Analysed<'_>, request: Request, isa: Isa) -> Emitted {
+fn emit_best(kernel: &Analysed<'_>, request: Request, isa: Isa, gathering_gang: u32) -> Emitted {
     let attempt = |gang: u32, forks: bool| {
         let plan = Plan { isa, blocks: request.blocks, assumes_no_wrap: request.assumes_no_wrap, gang, forks };
         print(kernel.in_regions.as_ref().filter(|_| plan.gangs() > 1).unwrap_or(&kernel.whole), plan)
@@ -93,7 +103,7 @@ fn emit_best(kernel: &Analysed<'_>, request: Request, isa: Isa) -> Emitted {
     }
 
     let widths = widths(request.blocks, narrowest, isa);
-    let limit = widest_suitable(&narrow.measures, kernel.in_regions.is_some(), request.blocks, isa);
+    let limit = widest_suitable(&narrow.measures, kernel.in_regions.is_some(), request.blocks, isa, gathering_gang);
     let mut weight_per_thread = narrow.measures.weight as f32 / narrowest as f32;
     for &gang in widths[1..].iter().rev().filter(|&&gang| gang <= limit) {
         let slack = if Some(&gang) == widths.last() { WIDEST_ESTIMATE_SLACK } else { ESTIMATE_SLACK };
@@ -110,11 +120,11 @@ fn emit_best(kernel: &Analysed<'_>, request: Request, isa: Isa) -> Emitted {
 }
 
 /// The widest gang that the cache and the registers allow, by what the narrowest has shown.
-fn widest_suitable(narrow: &Measures, has_barriers: bool, blocks: Blocks, isa: Isa) -> u32 {
+fn widest_suitable(narrow: &Measures, has_barriers: bool, blocks: Blocks, isa: Isa, gathering_gang: u32) -> u32 {
     let has_loop = narrow.deepest_nest > 0;
     let gathers_in_main_loop = has_loop && narrow.deepest_gathering_nest >= narrow.deepest_nest;
     let for_cache = match blocks.shape() {
-        _ if gathers_in_main_loop => MAX_GATHERING_GANG,
+        _ if gathers_in_main_loop => gathering_gang,
         Some([width, ..]) if has_loop && !has_barriers => (MAX_ROWS * width).max(MIN_ROW_LIMIT),
         _ => MAX_THREADS,
     };

@@ -18,7 +18,7 @@ tests! {
     CPU => remarks_name_slow_lines_and_refusals;
 }
 
-const KERNELS: [&str; 6] = ["wrapping", "leaving", "strides", "tiles", "operations", "warps"];
+const KERNELS: [&str; 8] = ["wrapping", "leaving", "strides", "tiles", "operations", "warps", "ragged", "rows"];
 
 /// The kernels of `lanes.cu`, beside a recursive one that sends its module down the shim route.
 fn on_shim_route(gpu: &Gpu) -> Result<gpu::GpuModule> {
@@ -59,7 +59,7 @@ fn agree(gpu: &Gpu, shapes: impl Fn(usize) -> Vec<[u32; 3]>) -> Result<()> {
 }
 
 fn it_agrees_with_the_shim_route(gpu: Gpu) -> Result<()> {
-    agree(&gpu, |position| vec![[[16, 4, 1], [8, 4, 2]][position % 2], [[10, 7, 1], [1000, 1, 1]][position / 3]])
+    agree(&gpu, |position| vec![[[16, 4, 1], [8, 4, 2]][position % 2], [[10, 7, 1], [1000, 1, 1]][position / 3 % 2]])
 }
 
 fn it_agrees_on_the_baseline(gpu: Gpu) -> Result<()> {
@@ -148,6 +148,8 @@ fn remarks_name_slow_lines_and_refusals(_: Gpu) -> Result<()> {
                 }";
     let remarks = gpu::inspect::cpu_remarks(&Source::new(text), "k", 64.into())?;
     assert!(remarks.len() == 2 && remarks[1].starts_with("kernel.cu:3: a load is a gather"), "{remarks:?}");
+    let remarks = gpu::inspect::cpu_remarks(&source("lanes.cu")?, "ragged", 64.into())?;
+    assert_eq!(remarks.iter().filter(|remark| remark.contains("one after another")).count(), 2, "{remarks:?}");
     let remarks = gpu::inspect::cpu_remarks(&source("recursive.cu")?, "count_down", 64.into())?;
     assert!(remarks[0].contains("recursive.cu:3") && remarks[0].contains("recursion"), "{remarks:?}");
     Ok(())

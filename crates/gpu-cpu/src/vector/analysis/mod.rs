@@ -3,7 +3,9 @@
 pub(super) mod cut;
 pub(super) mod liveness;
 pub(super) mod objects;
+pub(super) mod rows;
 pub(super) mod strips;
+mod walks;
 
 use gpu_lang::analysis::PointsTo;
 use gpu_lang::ir::{self, Function, KernelParam, Module, Op, Value, Variable};

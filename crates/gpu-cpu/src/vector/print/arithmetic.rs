@@ -193,6 +193,23 @@ impl Emitter<'_> {
         self.advance(base, &bytes, is_small)
     }
 
+    /// `(start + row)[column]` as `start[row + column]`, so that two vectors of indices do not need 64 bits. Both
+    /// pointers are in one buffer, so the sum cannot wrap where [`element`](Self::element) assumes that none does.
+    pub(super) fn element_of_row(&mut self, op: &Op, part: usize) -> Option<Part> {
+        let Op::Element { base, index: column, stride, signed: true } = *op else { return None };
+        let Op::Element { base: start, index: row, stride: row_stride, signed: true } = *self.function.op(base) else {
+            return None;
+        };
+        let is_word = |index| self.function.type_of(index) == Type::I32;
+        let applies = self.plan.assumes_no_wrap && self.memory(base).is_buffer && is_word(row) && is_word(column);
+        (applies && stride == row_stride && matches!(self.part(base, part), Part::Indexed(_))).then_some(())?;
+        let start = self.uniform(start)?;
+        let [row, column] = [row, column].map(|index| self.part(index, part));
+        column.same().is_none().then_some(())?;
+        let index = self.binary(Binary::Add, Type::I32, &row, &column);
+        Some(self.element(&Part::Same(start), &index, stride, true, false))
+    }
+
     /// `base` moved by `bytes`. Offsets within a small object fit in 32 bits, which halves the work of a gather.
     pub(super) fn advance(&mut self, base: &Part, bytes: &Part, is_small: bool) -> Part {
         let start = match (base, bytes) {

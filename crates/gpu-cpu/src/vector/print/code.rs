@@ -210,6 +210,13 @@ impl Code {
         name
     }
 
+    /// Declares an array of these elements.
+    pub(super) fn array(&mut self, ty: &str, elements: &str) -> Name {
+        let name = self.name(Facts::UNKNOWN);
+        self.line_for(name, format!("{ty} {name}[] = {{{elements}}};"));
+        name
+    }
+
     pub(super) fn assign(&mut self, variable: Name, value: impl fmt::Display) {
         self.line_for(variable, format!("{variable} = {value};"));
     }

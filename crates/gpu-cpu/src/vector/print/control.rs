@@ -8,10 +8,14 @@ use super::code::Name;
 use super::emitter::{Emitter, Mask};
 use super::lanes::{Facts, Part};
 use super::variables::Shape;
+use crate::vector::analysis::cut::any_op;
 use crate::vector::analysis::liveness::{Site, Variables};
 
 /// An arm with no more operations than this runs without a test for lanes that are on.
 const CHEAP_ARM: usize = 8;
+/// The most other operations for each access that goes lane by lane, in a loop that threads run one after another.
+/// Gain: 7x on `spmv_csr` and 3.3x on `widest_path`.
+const MAX_SERIAL_WORK: usize = 4;
 /// How deep into a condition its terms are followed.
 const MAX_TERMS: u32 = 3;
 
@@ -91,6 +95,11 @@ impl<'a> Emitter<'a> {
         while let Some(statement) = block.first().filter(|_| self.mask.is_some()) {
             let length = self.straight_length(block).max(1);
             match statement {
+                // A fault ends the launch, so no lane goes on from here and the others keep their mask.
+                Statement::Eval(value) if matches!(self.function.op(*value), Op::Fail(_)) => {
+                    self.straight(&block[..1]);
+                    self.mask = None;
+                }
                 Statement::Eval(_) | Statement::Set(..) => self.straight(&block[..length]),
                 Statement::If { condition, then, otherwise } => self.branch(statement, *condition, [then, otherwise]),
                 Statement::Loop { body, .. } => self.repeat(statement, body),
@@ -219,7 +228,7 @@ impl<'a> Emitter<'a> {
         self.code.line(format!("{condition}goto {};", self.frames[frame].end));
     }
 
-    fn exit(&mut self, label: Label) {
+    pub(super) fn exit(&mut self, label: Label) {
         let Some(target) = self.frames.iter().rposition(|frame| frame.label == Some(label)) else { return };
         let crossed = self.frames[target + 1..].iter().map(|frame| frame.level).max().unwrap_or_default();
         if crossed > self.frames[target].level {
@@ -393,6 +402,13 @@ impl<'a> Emitter<'a> {
     }
 
     fn repeat(&mut self, statement: &'a Statement, body: &'a [Statement]) {
+        let site: Site = statement;
+        if self.assumed.serial_loops.contains(&site) {
+            self.remark("threads run this loop one after another");
+            self.measures.has_ragged_loop = true;
+            return self.repeat_serially(body);
+        }
+        let was_ragged = std::mem::replace(&mut self.is_in_ragged_loop, self.assumed.ragged_loops.contains(&site));
         let is_whole =
             self.mask.as_ref().is_some_and(is_constant) && !self.assumed.divergent_loops.contains(&(statement, true));
         let far_accesses = self.measures.far_accesses;
@@ -405,12 +421,35 @@ impl<'a> Emitter<'a> {
         }
         self.mask = None;
         self.strides_over_grid = outer;
+        self.is_in_ragged_loop = was_ragged;
         let is_ragged = self.measure_loop(body);
+        if is_ragged {
+            self.assumed.were_wrong |= self.assumed.ragged_loops.insert(site);
+            // In lockstep, a retry lets one lane through in each round.
+            let retries = any_op(self.function, body, |op| matches!(op, Op::CompareExchange { .. }));
+            if (retries || self.is_mostly_lane_by_lane(body)) && self.can_run_serially(body) {
+                self.assumed.were_wrong |= self.assumed.serial_loops.insert(site);
+            }
+        }
         let depth = 1 + nesting(body);
         self.measures.deepest_nest = self.measures.deepest_nest.max(depth);
         if self.measures.far_accesses > far_accesses && !is_ragged {
             self.measures.deepest_gathering_nest = self.measures.deepest_gathering_nest.max(depth);
         }
+    }
+
+    fn is_mostly_lane_by_lane(&self, body: &[Statement]) -> bool {
+        let mut accesses = 0;
+        let mut others = 0;
+        walk(body, &mut |statement| match *statement {
+            Statement::Eval(value) if self.measures.lane_by_lane.contains(&value) => accesses += 1,
+            Statement::Eval(value) => {
+                others +=
+                    usize::from(!matches!(self.function.op(value), Op::Get(_) | Op::Offset(..) | Op::Element { .. }));
+            }
+            _ => {}
+        });
+        others <= MAX_SERIAL_WORK * accesses
     }
 
     /// Emits a loop that runs while no lane leaves it, and says whether a masked one has to finish the job.

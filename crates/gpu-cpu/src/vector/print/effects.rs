@@ -8,7 +8,7 @@ use super::lanes::{Facts, Indexed, Part, scalar_type, vector_type};
 use super::loads::{HEAVY, element_type};
 
 impl Emitter<'_> {
-    pub(super) fn effect(&mut self, op: &Op, ty: Type, part: usize) -> Part {
+    pub(super) fn effect(&mut self, value: Value, op: &Op, ty: Type, part: usize) -> Part {
         self.epoch += 1;
         op.for_each_operand(|operand| self.note_read(operand));
         if op.address().is_some_and(|address| self.memory(address).may_be_shared) {
@@ -18,22 +18,18 @@ impl Emitter<'_> {
         let typed = |value: Value| (self.function.type_of(value), self.part(value, part));
         let mut operands = Vec::new();
         op.for_each_operand(|operand| operands.push(typed(operand)));
+        if let (Op::Atomic { op, .. }, [(_, Part::Same(address)), (_, values)]) = (op, &operands[..]) {
+            let arguments = format!("{}, {is_private}, {}", update(*op), scalar_type(ty));
+            let values = self.vector(ty, values);
+            let mask = self.vector(Type::Bool, &self.active(part));
+            let text = format!("atomic_together<{arguments}>({}, {values}, {mask})", address.text(Type::I64));
+            let old = self.code.name(Facts::UNKNOWN);
+            self.code.line(format!("{} {old} = {text};", vector_type(ty)));
+            self.code.weigh(2 * HEAVY);
+            self.note_lane_by_lane(value);
+            return Part::Vector(old);
+        }
         let call = match op {
-            Op::Atomic { op, .. } => {
-                let arguments = format!("{}, {is_private}, {}", update(*op), scalar_type(ty));
-                if let Some(address) = operands[0].1.same() {
-                    let values = self.vector(ty, &operands[1].1);
-                    let mask = self.vector(Type::Bool, &self.active(part));
-                    let text = format!("atomic_together<{arguments}>({}, {values}, {mask})", address.text(Type::I64));
-                    let old = self.code.name(Facts::UNKNOWN);
-                    self.code.line(format!("{} {old} = {text};", vector_type(ty)));
-                    self.code.weigh(2 * HEAVY);
-                    return Part::Vector(old);
-                }
-                format!("atomic<{arguments}>")
-            }
-            Op::AtomicLoad { bytes, .. } => format!("atomic_load<{}>", element_type(*bytes)),
-            Op::CompareExchange { bytes, .. } => format!("compare_exchange<{}, {is_private}>", element_type(*bytes)),
             Op::Print(_) => "print".to_owned(),
             Op::Fail(message) => {
                 let message = &format!("{message} at {}", self.module.describe(self.code.place));
@@ -42,14 +38,26 @@ impl Emitter<'_> {
                     format!("fail_thread({rank}, {})", quote(message))
                 });
             }
-            _ => unreachable!("an optimised kernel has no {op:?}"),
+            _ => self.atomic_function(op, ty),
         };
+        self.note_lane_by_lane(value);
         self.remark(match op {
             Op::Print(_) => "printf goes lane by lane",
             _ if is_private => "an atomic operation goes lane by lane, with no lock",
             _ => "an atomic operation goes lane by lane, each under a lock",
         });
         self.lane_by_lane(ty, &operands, part, |arguments| format!("{call}({arguments})"))
+    }
+
+    /// The function of `access.h` that does an atomic operation for one thread.
+    pub(super) fn atomic_function(&self, op: &Op, ty: Type) -> String {
+        let is_private = op.address().is_some_and(|address| self.memory(address).is_private);
+        match *op {
+            Op::Atomic { op, .. } => format!("atomic<{}, {is_private}, {}>", update(op), scalar_type(ty)),
+            Op::AtomicLoad { bytes, .. } => format!("atomic_load<{}>", element_type(bytes)),
+            Op::CompareExchange { bytes, .. } => format!("compare_exchange<{}, {is_private}>", element_type(bytes)),
+            _ => unreachable!("an optimised kernel has no {op:?}"),
+        }
     }
 
     /// Evaluates a `call` of the operands in each lane that runs, in order.

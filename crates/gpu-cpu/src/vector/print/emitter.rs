@@ -42,6 +42,9 @@ pub(super) struct Assumptions {
     pub(super) levels: FxHashMap<Label, Level>,
     /// The loops that lanes leave one by one, and whether that is so when they enter with a constant mask.
     pub(super) divergent_loops: FxHashSet<(Site, bool)>,
+    /// The loops that data has lanes leave at different times, and those of them that threads run one after another.
+    pub(super) ragged_loops: FxHashSet<Site>,
+    pub(super) serial_loops: FxHashSet<Site>,
     /// Whether some load from shared memory is not served from registers.
     pub(super) reads_shared: bool,
     pub(super) were_wrong: bool,
@@ -77,6 +80,8 @@ pub(super) struct Emitter<'a> {
     pub(super) buffer_stores: u32,
     /// Whether the innermost loop steps by the size of the grid.
     pub(super) strides_over_grid: bool,
+    /// Whether data has lanes leave it at different times.
+    pub(super) is_in_ragged_loop: bool,
     /// Whether this is the copy of some code that runs only at the edges, and so says little of its speed.
     pub(super) is_rare: bool,
     pub(super) delayed: Vec<Vec<Delayed>>,
@@ -117,6 +122,7 @@ impl<'a> Emitter<'a> {
             epoch: 0,
             buffer_stores: 0,
             strides_over_grid: false,
+            is_in_ragged_loop: false,
             is_rare: false,
             delayed: vec![Vec::new(); parts],
             upcoming: Vec::new(),
@@ -159,10 +165,15 @@ impl<'a> Emitter<'a> {
     pub(super) fn note_far_access(&mut self, access: Value) {
         let is_in_buffer = self.function.op(access).address().is_some_and(|address| !self.memory(address).is_small);
         self.code.place = self.function.values[access].place;
+        self.note_lane_by_lane(access);
         if is_in_buffer && !self.is_rare {
             self.measures.gathers.insert(access);
             self.measures.far_accesses += 1;
         }
+    }
+
+    pub(super) fn note_lane_by_lane(&mut self, access: Value) {
+        self.measures.lane_by_lane.extend((!self.is_rare).then_some(access));
     }
 
     pub(super) fn remark(&mut self, text: &'static str) {
@@ -308,12 +319,16 @@ impl<'a> Emitter<'a> {
         }))
     }
 
+    /// How many times as long each step of an address is. The lanes' copies of an interleaved local take turns.
+    pub(super) fn spread(&self, address: Value) -> i64 {
+        if self.kernel.objects.is_interleaved(address) { self.lanes as i64 } else { 1 }
+    }
+
     fn evaluate_part(&mut self, value: Value, op: &Op, ty: Type, part: usize) -> Part {
         if let Op::Shuffle { mask, .. } | Op::Ballot { mask, .. } | Op::Match { mask, .. } = *op {
             self.check_attendance(mask, part);
         }
-        // The lanes' copies of an interleaved local take turns, so every step is longer.
-        let spread = if self.kernel.objects.is_interleaved(value) { self.lanes as i64 } else { 1 };
+        let spread = self.spread(value);
         let renamed = match *op {
             Op::Const(bits) => return Part::constant(bits),
             Op::Copy(operand) => return self.part(operand, part),
@@ -330,9 +345,12 @@ impl<'a> Emitter<'a> {
             Op::Element { base, index, stride, signed } => {
                 let is_wide = self.function.type_of(index) == Type::I64;
                 let is_small = self.memory(value).is_small;
+                let stride = stride.wrapping_mul(spread);
+                if let Some(address) = self.element_of_row(op, part) {
+                    return address;
+                }
                 let base = self.part(base, part);
                 let index = self.part(index, part);
-                let stride = stride.wrapping_mul(spread);
                 if !is_wide {
                     return self.element(&base, &index, stride, signed, is_small);
                 }
@@ -364,7 +382,7 @@ impl<'a> Emitter<'a> {
             }
             Op::Shuffle { value, lane, .. } => return self.shuffle(value, lane, part),
             Op::Ballot { .. } | Op::Match { .. } | Op::ActiveMask => return self.vote(op, part),
-            _ => return self.effect(op, ty, part),
+            _ => return self.effect(value, op, ty, part),
         };
         let mut operands = Vec::new();
         let mut from = None;

@@ -29,7 +29,8 @@ impl Emitter<'_> {
         } else {
             "a load is a gather, unless its lanes turn out adjacent or equal"
         });
-        let name = if is_known { "gather" } else { "fetch" };
+        // Lanes that data leads round a loop are too rarely adjacent to be worth a test.
+        let name = if is_known || self.is_in_ragged_loop { "gather" } else { "fetch" };
         let text = match self.as_indices(at) {
             Some((base, index, scale)) => {
                 format!("{name}<{element}, {scale}>({}, {index}, {mask})", base.text(Type::I64))
@@ -42,19 +43,24 @@ impl Emitter<'_> {
     /// A column of a tile in shared memory. Its neighbours are loaded with it, since other parts are likely to want them.
     pub(super) fn load_column(&mut self, lanes: &[Lane]) -> Option<Name> {
         lanes.iter().all(|lane| lane.base == lanes[0].base).then_some(())?;
-        let base = lanes[0].base_alone().text(Type::I64);
         let skipped = lanes[0].offset & 12;
+        let four = self.load_four(lanes, skipped, true);
+        Some(self.define_vector(Type::I32, format!("{four}.{}", FIELDS[skipped as usize / 4])))
+    }
+
+    /// Four words for each lane, from `skipped` bytes before its address. The lanes have one scalar, and all are on.
+    fn load_four(&mut self, lanes: &[Lane], skipped: u64, is_private: bool) -> Name {
+        let base = lanes[0].base_alone().text(Type::I64);
         let rows = [0, 1, 2, 3].map(|first| {
             let offsets: String = lanes[first..]
                 .iter()
                 .step_by(4)
                 .map(|lane| format!(", {}", lane.offset.wrapping_sub(skipped) as i64))
                 .collect();
-            self.read(true, "I", format!("read_quads({base}{offsets})"), Facts::UNKNOWN, self.lanes as u32 / 2)
+            self.read(is_private, "I", format!("read_quads({base}{offsets})"), Facts::UNKNOWN, self.lanes as u32 / 2)
         });
         let [a, b, c, d] = rows;
-        let four = self.code.define("Four", format!("transposed({a}, {b}, {c}, {d})"), Facts::UNKNOWN);
-        Some(self.define_vector(Type::I32, format!("{four}.{}", FIELDS[skipped as usize / 4])))
+        self.code.define("Four", format!("transposed({a}, {b}, {c}, {d})"), Facts::UNKNOWN)
     }
 
     /// The addresses of the three words after each lane's.
@@ -85,12 +91,14 @@ impl Emitter<'_> {
         };
         let neighbours = in_later_loads.or_else(|| wanted.iter().map(in_later_parts).collect())?;
         self.remark("a load of four words goes lane by lane");
-        let text = format!(
-            "gather_four<{scale}>({}, {index}, {})",
-            base.text(Type::I64),
-            self.vector(Type::Bool, &self.active(part))
-        );
-        let four = self.read(false, "Four", text, Facts::UNKNOWN, 2 * CALL);
+        let four = match at {
+            Part::Lanes(lanes) if self.active(part).known() == Some(1) => self.load_four(lanes, 0, false),
+            _ => {
+                let mask = self.vector(Type::Bool, &self.active(part));
+                let text = format!("gather_four<{scale}>({}, {index}, {mask})", base.text(Type::I64));
+                self.read(false, "Four", text, Facts::UNKNOWN, 2 * CALL)
+            }
+        };
         let [first, rest @ ..] = FIELDS.map(|field| self.define_vector(Type::I32, format!("{four}.{field}")));
         self.gathered.extend(neighbours.into_iter().zip(rest));
         Some(first)

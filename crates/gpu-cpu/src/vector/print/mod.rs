@@ -5,7 +5,7 @@
 //! gang's size and on the code printed so far, so it cannot be a pass of its own.
 //!
 //! `emitter` runs straight-line code, `control` turns branches into masks, and `regions` turns barriers into loops over
-//! a block's gangs. `lanes`, `scalar` and `variables` follow what each lane holds, from which `loads` and `stores`
+//! a block's gangs, and `serial` runs a loop one thread at a time. `lanes`, `scalar` and `variables` follow what each lane holds, from which `loads` and `stores`
 //! choose how memory is touched. `code` holds the lines.
 
 mod arithmetic;
@@ -20,6 +20,7 @@ mod loads;
 mod mirror;
 mod regions;
 mod scalar;
+mod serial;
 mod spelling;
 mod stores;
 mod variables;
@@ -100,6 +101,8 @@ pub(super) struct Measures {
     /// The accesses to buffers whose lanes are far apart, and how often one has been printed.
     pub(super) gathers: FxHashSet<Value>,
     pub(super) far_accesses: usize,
+    /// The accesses to any memory that go lane by lane.
+    lane_by_lane: FxHashSet<Value>,
 }
 
 /// Makes passes until one finds its assumptions right.

@@ -96,6 +96,16 @@ fn unary(op: Unary, operation: &Operation, a: &str, is_vector: bool) -> String {
     format!("{name}({a})")
 }
 
+/// Whether `limit` is a constant float that needs no care for NaNs and zeros' signs, as the `zero` that wins ties does not.
+fn is_plain_limit(ty: Type, limit: Option<u64>, zero: f64) -> bool {
+    let limit = match (ty, limit) {
+        (Type::F32, Some(bits)) => f32::from_bits(bits as u32).into(),
+        (Type::F64, Some(bits)) => f64::from_bits(bits),
+        _ => return false,
+    };
+    limit.abs() > 0.0 || limit.to_bits() == zero.to_bits()
+}
+
 fn binary(op: Binary, ty: Type, a: &str, b: &str, right: Option<u64>) -> String {
     let count = right.filter(|&count| count < u64::from(ty.size()) * 8);
     // The compiler turns a division by one of these into a product.
@@ -126,6 +136,8 @@ fn binary(op: Binary, ty: Type, a: &str, b: &str, right: Option<u64>) -> String 
         (Binary::UnsignedShiftRight, ..) => "shr",
         (Binary::DotPairs, ..) => "dot_pairs",
         (Binary::UnsignedMulHigh, ..) => "mul_high",
+        (Binary::Min, ..) if is_plain_limit(ty, right, -0.0) => "lesser",
+        (Binary::Max, ..) if is_plain_limit(ty, right, 0.0) => "greater",
         (Binary::Min, ..) if ty.is_float() => "fmin",
         (Binary::Max, ..) if ty.is_float() => "fmax",
         (Binary::Min, ..) => "min",

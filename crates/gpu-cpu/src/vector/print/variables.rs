@@ -1,6 +1,6 @@
 //! Variables, which are held in as few scalars as all their assignments allow, and else in vectors.
 
-use gpu_lang::ir::{Type, Value, Variable};
+use gpu_lang::ir::{NameId, Type, Value, Variable};
 use rustc_hash::FxHashMap;
 
 use super::code::Name;
@@ -71,8 +71,12 @@ impl Emitter<'_> {
     }
 
     pub(super) fn set(&mut self, variable: Variable, value: Value) {
+        self.assign(variable, self.all_parts(value), self.function.values[value].name);
+    }
+
+    /// Sets the lanes that run. The source calls the new value `name`.
+    pub(super) fn assign(&mut self, variable: Variable, parts: Vec<Part>, name: Option<NameId>) {
         let ty = self.function.variables[variable];
-        let parts = self.all_parts(value);
         let waiting = self.frames.iter().filter(|frame| frame.needs(variable)).map(|frame| frame.level).max();
         let must_blend = waiting == Some(Level::Lane);
         let lanes = (0..self.parts * self.lanes).map(|index| parts[index / self.lanes].lane(index % self.lanes));
@@ -81,7 +85,7 @@ impl Emitter<'_> {
 
         let slots = self.slots_of(variable);
         for &slot in &slots {
-            self.code.name_after(slot, self.function.values[value].name);
+            self.code.name_after(slot, name);
         }
         if let (Shape::Scalars(scalars), Some(lanes)) = (&self.assumed.shapes[&variable], lanes) {
             for (slot, &leader) in slots.iter().zip(&scalars.leaders) {
