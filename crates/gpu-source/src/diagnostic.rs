@@ -42,8 +42,21 @@ impl Eq for Details {}
 impl Diagnostic {
     /// An error with no excerpt and no notes.
     pub fn new(file: impl Into<String>, line: u32, message: impl Into<String>) -> Self {
-        let details = Details(Self::show_details);
-        Self { file: file.into(), line, message: message.into(), excerpt: None, span: 0..0, notes: Vec::new(), details }
+        Self { line, details: Details(Self::show_details), ..Self::of_file(file, message) }
+    }
+
+    /// An error about a whole file, which never has more to show. A sealed program can have one too.
+    pub(crate) fn of_file(file: impl Into<String>, message: impl Into<String>) -> Self {
+        let details = Details(|_, _| Ok(()));
+        Self {
+            file: file.into(),
+            line: 0,
+            message: message.into(),
+            excerpt: None,
+            span: 0..0,
+            notes: Vec::new(),
+            details,
+        }
     }
 
     /// The column at which the span starts, in characters and counted from 1.

@@ -302,7 +302,7 @@ pub(crate) fn check_size(name: &str, text: &[u8]) -> Result<()> {
         return Ok(());
     }
     let message = format!("the file is larger than the limit of {} MiB", Source::MAX_BYTES >> 20);
-    Err(Error::SourceLimit(Diagnostic::new(name, 0, message)))
+    Err(Error::SourceLimit(Diagnostic::of_file(name, message)))
 }
 
 /// The same options and folder around another text.
