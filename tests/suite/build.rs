@@ -60,7 +60,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         .source(kernels("recursive.cu")?, &["count_down"])
         .source(
             kernels("lanes.cu")?,
-            &["wrapping", "leaving", "strides", "tiles", "operations", "warps", "ragged", "rows"],
+            &["wrapping", "leaving", "strides", "tiles", "operations", "warps", "ragged", "rows", "guessed"],
         )
         .block("leaving", [32, 2, 1])
         .block("tiles", [32, 2, 1])

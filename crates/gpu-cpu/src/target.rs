@@ -28,7 +28,7 @@ impl Isa {
         if matches!(self, Self::Avx512 | Self::Neon) { 32 } else { 16 }
     }
 
-    /// Whether one instruction loads elements of this size under a mask.
+    /// Whether one instruction loads or stores elements of this size under a mask.
     pub fn has_masked_load(self, bytes: u8) -> bool {
         self == Self::Avx512 || (self == Self::Avx2 && bytes >= 4)
     }

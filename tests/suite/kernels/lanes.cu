@@ -152,3 +152,17 @@ __global__ void rows(const unsigned* in, unsigned* out, int n) {
         own[round] = sum;
     }
 }
+
+// Indices that are runs in most gangs, but not at the end of a row, below zero, or where they wrap.
+__global__ void guessed(const unsigned* in, unsigned* out, int n) {
+    BEGIN;
+    const int width = 5 * n + 3, x = int(g) - 2 * n;
+    const unsigned high = 0xffffffd8u + g;
+    const unsigned* const middle = in + 30000;
+    out[g] = middle[x / width * 64 + x % width] + in[high % unsigned(width)] + middle[x / -width + x % 100];
+    if (in[blockIdx.x] % 4 != 0) out[all + g] += in[min(max(x, 0), 4 * width)] + in[x < width ? x + width : x - width];
+    for (size_t i = g; i < 4 * all; i += all) {
+        out[2 * all + g] += 1;
+        out[3 * all + g] += in[i % (width + 11) * 2 + i / (width + 11)];
+    }
+}

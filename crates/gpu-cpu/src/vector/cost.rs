@@ -11,6 +11,7 @@ use gpu_lang::ir::{Function, Module};
 use gpu_lang::passes;
 
 use super::analysis::Analysed;
+use super::analysis::indices::run_breakers;
 use super::analysis::rows::keep_rows;
 use super::analysis::strips::make_strips;
 use super::print::{Emitted, Measures, Plan, WARP, distinct, print};
@@ -31,6 +32,8 @@ const MAX_OPERATIONS: usize = 30_000;
 const MAX_GATHERING_GANG: u32 = 16;
 /// The same where the rows are kept, so that they are gathered only once. They then have to fit the first cache.
 const MAX_ROW_KEEPING_GANG: u32 = 32;
+/// The widest gang that is guessed to stay within a row. A wider one would too often be wrong.
+const MAX_GUESSING_GANG: u32 = 16;
 /// The most rows of a block in one gang, for a kernel that loops with no barrier. Each row is a stream too.
 /// It changes none of those kernels with AVX2, whose registers set a lower limit.
 const MAX_ROWS: u32 = 8;
@@ -68,22 +71,34 @@ pub(super) fn emit(
     request: Request,
     isa: Isa,
 ) -> Emitted {
-    let emit = |function, gathering_gang| {
-        emit_best(&Analysed::new(module, request.entry, variable_offsets, function), request, isa, gathering_gang)
-    };
-    let plain = emit(function.clone(), MAX_GATHERING_GANG);
-    let gathers_in_loop = plain.measures.deepest_gathering_nest > 0;
-    if !request.assumes_no_wrap || !gathers_in_loop {
-        return plain;
+    let analyse = |function| Analysed::new(module, request.entry, variable_offsets, function);
+    let mut kernel = analyse(function.clone());
+    let mut best = emit_best(&kernel, request, isa, MAX_GATHERING_GANG);
+    if !request.assumes_no_wrap {
+        return best;
     }
-    let gathers = &plain.measures.gathers;
+
+    kernel.allow_guesses(run_breakers(&function, &best.measures.gathers));
+    if !kernel.whole.guesses.is_empty() {
+        let guessing = emit_best(&kernel, request, isa, MAX_GATHERING_GANG);
+        let gathers_less = guessing.measures.gathers.len() < best.measures.gathers.len();
+        if gathers_less && guessing.measures.weight <= SPECIALISED_BUDGET {
+            best = guessing;
+        }
+    }
+    if best.measures.deepest_gathering_nest == 0 {
+        return best;
+    }
+
+    let gathers = &best.measures.gathers;
     let keeps_rows = keep_rows(module, &module.kernels[request.entry], &mut function, gathers);
     if !keeps_rows && !make_strips(&mut function, gathers) {
-        return plain;
+        return best;
     }
     passes::simplify(module, &mut function, request.blocks.shape());
-    let rewritten = emit(function, if keeps_rows { MAX_ROW_KEEPING_GANG } else { MAX_GATHERING_GANG });
-    if rewritten.measures.weight <= SPECIALISED_BUDGET { rewritten } else { plain }
+    let gathering_gang = if keeps_rows { MAX_ROW_KEEPING_GANG } else { MAX_GATHERING_GANG };
+    let rewritten = emit_best(&analyse(function), request, isa, gathering_gang);
+    if rewritten.measures.weight <= SPECIALISED_BUDGET { rewritten } else { best }
 }
 
 /// Takes the widest gang that suits the kernel and stays within the budget.
@@ -104,6 +119,7 @@ fn emit_best(kernel: &Analysed<'_>, request: Request, isa: Isa, gathering_gang: 
 
     let widths = widths(request.blocks, narrowest, isa);
     let limit = widest_suitable(&narrow.measures, kernel.in_regions.is_some(), request.blocks, isa, gathering_gang);
+    let limit = if kernel.whole.guesses.is_empty() { limit } else { limit.min(MAX_GUESSING_GANG) };
     let mut weight_per_thread = narrow.measures.weight as f32 / narrowest as f32;
     for &gang in widths[1..].iter().rev().filter(|&&gang| gang <= limit) {
         let slack = if Some(&gang) == widths.last() { WIDEST_ESTIMATE_SLACK } else { ESTIMATE_SLACK };

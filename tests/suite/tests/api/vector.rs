@@ -18,7 +18,8 @@ tests! {
     CPU => remarks_name_slow_lines_and_refusals;
 }
 
-const KERNELS: [&str; 8] = ["wrapping", "leaving", "strides", "tiles", "operations", "warps", "ragged", "rows"];
+const KERNELS: [&str; 9] =
+    ["wrapping", "leaving", "strides", "tiles", "operations", "warps", "ragged", "rows", "guessed"];
 
 /// The kernels of `lanes.cu`, beside a recursive one that sends its module down the shim route.
 fn on_shim_route(gpu: &Gpu) -> Result<gpu::GpuModule> {

@@ -17,7 +17,8 @@ fn forms(ty: char) -> &'static [&'static str] {
             "__byte_perm($u, $u, $u & 0x7777)", "__funnelshift_l($u, $u, $u)", "in[$u % 256]", "in[(t + $k) % 256]",
             "in[t + $k]", "p[$u & 3]", "unsigned(((u8*)p)[$u & 15])", "__float_as_uint(float($u & 0xffffff))",
             "majority($u, $u, $u)", "raised_if_less($u, $u)", "__vaddss4($u, $u)", "__vabsdiffu2($u, $u)",
-            "through_table(in, $u)",
+            "through_table(in, $u)", "in[(t + $k) % ($n % 90 + 1)]", "in[(t + $k) / ($n % 40 + 1)]",
+            "in[min(max(int(t - $k), 0), int($n % 256))]", "in[t < $n ? t + $k : t]",
         ],
         'i' => &[
             "int($u)", "int($u)", "($i >> $k)", "($i >> ($u & 31))", "($i / int($k + 1))", "($i % int($k + 1))",

@@ -1,6 +1,7 @@
 //! What is known of a kernel before any code is printed, and the rewrites of its IR that prepare for that.
 
 pub(super) mod cut;
+pub(super) mod indices;
 pub(super) mod liveness;
 pub(super) mod objects;
 pub(super) mod rows;
@@ -48,6 +49,13 @@ impl<'m> Analysed<'m> {
         });
         Self { whole, in_regions, needs_whole_warps, retries }
     }
+
+    pub(super) fn allow_guesses(&mut self, guesses: FxHashSet<Value>) {
+        if let Some(in_regions) = &mut self.in_regions {
+            in_regions.guesses.clone_from(&guesses);
+        }
+        self.whole.guesses = guesses;
+    }
 }
 
 /// A kernel's body, and what is known of it whatever its gang.
@@ -65,6 +73,8 @@ pub(super) struct Kernel<'m> {
     pub(super) before_barriers: FxHashSet<Site>,
     /// Whether blocks may hand one another data, so that stores have to stay in order.
     pub(super) orders_memory: bool,
+    /// The operations whose results may be guessed.
+    pub(super) guesses: FxHashSet<Value>,
     pointers: PointsTo,
 }
 
@@ -82,6 +92,7 @@ impl<'m> Kernel<'m> {
         });
         Self {
             orders_memory,
+            guesses: FxHashSet::default(),
             before_barriers,
             module,
             params: &kernel.params,

@@ -262,7 +262,7 @@ impl<'a> Emitter<'a> {
         let entry = self.mask.clone().unwrap_or_default();
         self.push_join(self.scope_frame(label));
         self.code.open("");
-        self.block(body);
+        self.closed_block(body);
         self.arrive(self.frames.len() - 1);
         self.code.close();
         self.pop_join(entry);
@@ -308,7 +308,7 @@ impl<'a> Emitter<'a> {
         let waiting = &self.kernel.liveness.around_if[&site];
         if let Some(lane) = self.uniform(condition) {
             if let Some(holds) = lane.known() {
-                return self.block(arms[usize::from(holds == 0)]);
+                return self.closed_block(arms[usize::from(holds == 0)]);
             }
             let entry = self.mask.clone();
             let join = self.frames.len();
@@ -319,7 +319,7 @@ impl<'a> Emitter<'a> {
                 self.mask.clone_from(&entry);
                 self.code.open(head);
                 self.frames.push(Frame { level, waiting: Some(&waiting[index]), ..Frame::default() });
-                self.block(arms[index]);
+                self.closed_block(arms[index]);
                 self.frames.pop();
                 self.arrive(join);
                 self.code.close();
@@ -338,7 +338,9 @@ impl<'a> Emitter<'a> {
         });
         let likely = usize::from(accesses[1] > accesses[0]);
         match (accesses[likely] > 0).then(|| self.test_for_whole(condition, likely == 0)).flatten() {
-            Some(test) => self.fork(&test, |this| this.block(arms[likely]), |this| this.masked(site, condition, arms)),
+            Some(test) => {
+                self.fork(&test, |this| this.closed_block(arms[likely]), |this| this.masked(site, condition, arms))
+            }
             None => self.masked(site, condition, arms),
         }
     }
@@ -471,7 +473,7 @@ impl<'a> Emitter<'a> {
             rest = after;
             hands_over = true;
         }
-        self.block(rest);
+        self.closed_block(rest);
         self.close_loop(site, true);
         self.mask = entry;
         hands_over
@@ -480,7 +482,7 @@ impl<'a> Emitter<'a> {
     fn repeat_masked(&mut self, site: Site, body: &'a [Statement]) {
         if !self.assumed.divergent_loops.contains(&(site, false)) {
             self.open_loop();
-            self.block(body);
+            self.closed_block(body);
             return self.close_loop(site, false);
         }
         let mut carried = Vec::new();
@@ -490,7 +492,7 @@ impl<'a> Emitter<'a> {
         }
         self.open_loop();
         self.mask = Some(self.snapshot(&carried));
-        self.block(body);
+        self.closed_block(body);
         for (variable, part) in carried.into_iter().zip(self.mask.clone().unwrap_or_default()) {
             let part = self.vector(Type::Bool, &part);
             self.code.assign(variable, part);

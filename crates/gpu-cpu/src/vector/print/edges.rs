@@ -51,7 +51,7 @@ impl Emitter<'_> {
     }
 
     /// Compares the highest lane of one value with the lowest of the other, and checks that neither wraps in between.
-    fn all_ordered(&mut self, op: Compare, at_most: Compare, values: [Value; 2]) -> Option<Lane> {
+    pub(super) fn all_ordered(&mut self, op: Compare, at_most: Compare, values: [Value; 2]) -> Option<Lane> {
         let ty = self.function.type_of(values[0]);
         let mut pairs = Vec::new();
         for part in 0..self.parts {

@@ -14,6 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::code::{Code, Name};
 use super::control::{Frame, Level};
+use super::guesses::Guessing;
 use super::lanes::{Facts, Lane, Part};
 use super::mirror::Mirror;
 use super::regions::Regions;
@@ -91,6 +92,7 @@ pub(super) struct Emitter<'a> {
     /// The results of loads that were made along with an earlier one, by part.
     pub(super) gathered: FxHashMap<(Value, usize), Name>,
     pub(super) mirror: Mirror,
+    pub(super) guessing: Guessing,
     /// The size of the smallest buffer in which an index that is assumed not to wrap could do so.
     pub(super) buffer_limit: u64,
     /// Whether the code reads the table of thread indices, and whether it has stores that bypass the cache.
@@ -129,6 +131,7 @@ impl<'a> Emitter<'a> {
             group: 0..0,
             gathered: FxHashMap::default(),
             mirror: Mirror::default(),
+            guessing: Guessing::default(),
             buffer_limit: u64::MAX,
             lists_threads: false,
             streams: false,
@@ -258,6 +261,7 @@ impl<'a> Emitter<'a> {
         let op = &instruction.op;
         let ty = instruction.ty;
         self.code.place = instruction.place;
+        self.guessing.way_out.take_if(|_| op.has_effect());
         if parts.start == 0 {
             let computed = self.evaluate_once(value, op, ty);
             self.values[value.index()] = computed.unwrap_or_else(|| Computed::Parts(Vec::new()));
@@ -272,8 +276,14 @@ impl<'a> Emitter<'a> {
         for result in &results {
             self.name_after(value, result);
         }
-        let Computed::Parts(done) = &mut self.values[value.index()] else { return };
-        done.extend(results);
+        let has_vectors = results.len() == self.parts && results.iter().any(|part| part.lane(0).is_none());
+        if let Computed::Parts(done) = &mut self.values[value.index()] {
+            done.extend(results);
+        }
+        if let Some(guessed) = has_vectors.then(|| self.guess(value)).flatten() {
+            self.values[value.index()] = Computed::Parts(guessed);
+        }
+        let Computed::Parts(done) = &self.values[value.index()] else { return };
         if let Some(lane) =
             done[0].same().filter(|_| done.len() == self.parts && done.iter().all(|part| *part == done[0]))
         {

@@ -6,7 +6,7 @@
 //!
 //! `emitter` runs straight-line code, `control` turns branches into masks, and `regions` turns barriers into loops over
 //! a block's gangs, and `serial` runs a loop one thread at a time. `lanes`, `scalar` and `variables` follow what each lane holds, from which `loads` and `stores`
-//! choose how memory is touched. `code` holds the lines.
+//! choose how memory is touched, and `guesses` keeps indices that simple where it can. `code` holds the lines.
 
 mod arithmetic;
 mod code;
@@ -15,6 +15,7 @@ mod edges;
 mod effects;
 mod emitter;
 mod gathers;
+mod guesses;
 mod lanes;
 mod loads;
 mod mirror;

@@ -280,13 +280,13 @@ impl<'a> Emitter<'a> {
         self.code.open("");
         self.mask = Some(mask.clone());
         if is_constant(&mask) || !self.plan.forks {
-            self.block(block);
+            self.closed_block(block);
         } else {
             let whole = self.combine(Binary::And, &mask);
             let test = format!("all({})", self.vector(Type::Bool, &whole));
             let fast = |this: &mut Self| {
                 this.mask = Some(vec![Part::constant(1); this.parts]);
-                this.block(block);
+                this.closed_block(block);
             };
             self.fork(&test, fast, |this| this.block(block));
         }

@@ -147,7 +147,7 @@ impl Emitter<'_> {
             text += &format!(", {}", self.vector(Type::Bool, mask));
         }
         self.code.line(text + ");");
-        self.code.weigh(if is_masked && self.lanes < 16 { HEAVY } else { 2 });
+        self.code.weigh(if is_masked && !self.plan.isa.has_masked_load(bytes) { HEAVY } else { 2 });
     }
 
     fn scatter(&mut self, store: Value, at: &Part, values: Name, active: &Part, bytes: u8) {
