@@ -311,16 +311,18 @@ impl<'a> Sema<'a> {
                 self.classes[class].is_made_up |= self.are_made_up(args);
                 Entity::Type(self.classes[class].ty)
             }
-            _ => match self.specialisation(id, args)? {
-                (decl, scope) if let Some(constraint) = concept_definition(decl) => {
-                    Entity::Constant(Ty::BOOL, self.is_satisfied(constraint, scope)?.into())
+            _ => {
+                let (decl, scope) = self.specialisation(id, args)?;
+                match (concept_definition(decl), decl) {
+                    (Some(constraint), _) => Entity::Constant(Ty::BOOL, self.is_satisfied(constraint, scope)?.into()),
+                    (None, Decl::Alias(alias)) => Entity::Type(self.resolve_type(alias.ty, scope)?),
+                    (None, Decl::Variable(variable)) => Entity::Static(self.new_static(variable, scope)),
+                    _ => {
+                        let name = self.templates[id].name;
+                        return self.fail(format!("`{name}` is specialised as another kind of thing"));
+                    }
                 }
-                (Decl::Alias(alias), scope) => Entity::Type(self.resolve_type(alias.ty, scope)?),
-                (Decl::Variable(variable), scope) => Entity::Static(self.new_static(variable, scope)),
-                _ => {
-                    return self.fail(format!("`{}` is specialised as another kind of thing", self.templates[id].name));
-                }
-            },
+            }
         };
         self.instances.insert((id, args), entity);
         Ok(entity)
