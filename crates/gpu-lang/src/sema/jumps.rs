@@ -64,23 +64,28 @@ impl<'a> Sema<'a> {
         Ok(())
     }
 
+    /// Statements that have no label. One that fails is skipped, so that the errors of the rest are found too.
+    fn in_sequence(&mut self, statements: &'a [Stmt<'a>], scope: ScopeId) -> Outcome<()> {
+        for statement in statements {
+            let targets = self.frame.targets.len();
+            match self.statement(statement, scope) {
+                // In a scratch function, a failure may only rule out one overload.
+                Err(failure) if self.frame.routine.is_some() => {
+                    self.frame.targets.truncate(targets);
+                    self.recover(statement, failure)?;
+                }
+                outcome => outcome?,
+            }
+        }
+        Ok(())
+    }
+
     /// The statements of a block. A label ends a scope that holds all before it, and if anything jumps
     /// backwards the whole is a loop that begins by going to the label it was told.
     pub(super) fn statements(&mut self, statements: &'a [Stmt<'a>], scope: ScopeId) -> Outcome<()> {
         let labels = statements.iter().filter_map(label_name).count();
         if labels == 0 {
-            for statement in statements {
-                let targets = self.frame.targets.len();
-                match self.statement(statement, scope) {
-                    // In a scratch function, a failure may only rule out one overload.
-                    Err(failure) if self.frame.routine.is_some() => {
-                        self.frame.targets.truncate(targets);
-                        self.recover(statement, failure)?;
-                    }
-                    outcome => outcome?,
-                }
-            }
-            return Ok(());
+            return self.in_sequence(statements, scope);
         }
         if labels > limits::NESTING {
             return Err(Failure::limit(self.blamed, "a block has labels", limits::NESTING));
@@ -123,18 +128,7 @@ impl<'a> Sema<'a> {
                 let is_told = code.compare(Compare::Equal, told, number);
                 code.when(is_told, |code| code.push(Statement::Exit(label)));
             }
-            for statement in statements {
-                let targets = self.frame.targets.len();
-                match self.statement(statement, scope) {
-                    // In a scratch function, a failure may only rule out one overload.
-                    Err(failure) if self.frame.routine.is_some() => {
-                        self.frame.targets.truncate(targets);
-                        self.recover(statement, failure)?;
-                    }
-                    outcome => outcome?,
-                }
-            }
-            return Ok(());
+            return self.in_sequence(statements, scope);
         };
         let number = later.len() as u32 + 1;
         let jump = Jump::Goto(name);

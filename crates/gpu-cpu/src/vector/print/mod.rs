@@ -4,9 +4,10 @@
 //! scalars are computed, and the constants show whether a load is contiguous, strided or a gather. That depends on the
 //! gang's size and on the code printed so far, so it cannot be a pass of its own.
 //!
-//! `emitter` runs straight-line code, `control` turns branches into masks, and `regions` turns barriers into loops over
-//! a block's gangs, and `serial` runs a loop one thread at a time. `lanes`, `scalar` and `variables` follow what each lane holds, from which `loads` and `stores`
-//! choose how memory is touched, and `guesses` keeps indices that simple where it can. `code` holds the lines.
+//! `emitter` runs straight-line code, `control` and `loops` turn branches into masks, and `regions` turns barriers into
+//! loops over a block's gangs. `serial` runs a loop one thread at a time. `lanes`, `scalar` and `variables` follow what
+//! each lane holds, and `guesses` keeps that simple where it can. From that, `loads` and `stores` choose how memory is
+//! touched. `code` holds the lines.
 
 mod arithmetic;
 mod code;
@@ -18,6 +19,7 @@ mod gathers;
 mod guesses;
 mod lanes;
 mod loads;
+mod loops;
 mod mirror;
 mod regions;
 mod scalar;
