@@ -199,6 +199,6 @@ unsafe fn compile(gpu: &gpu_core::Gpu, source: Source, entry: &str) -> Result<Gp
     // SAFETY: the caller vouches for the source.
     match std::pin::pin!(unsafe { gpu.compile_async(source, entry) }).poll(&mut Context::from_waker(Waker::noop())) {
         Poll::Ready(kernel) => kernel,
-        Poll::Pending => Err(Error::System("a kernel could not be compiled without waiting".to_owned())),
+        Poll::Pending => Err(gpu_core::Error::System("a kernel could not be compiled without waiting".to_owned())),
     }
 }

@@ -154,6 +154,7 @@ impl Texture {
     }
 
     /// Waits for the work on it, and copies its texels to the host.
+    #[cfg(not(target_family = "wasm"))]
     pub fn to_vec<T: Pod>(&self) -> Result<Vec<T>> {
         let mut texels = vec![T::zeroed(); self.byte_len() / size_of::<T>().max(1)];
         let bytes = bytemuck::cast_slice_mut(&mut texels);
@@ -196,6 +197,8 @@ impl Texture {
     }
 
     fn when_idle(&self, copy: impl FnOnce() -> Result<()>) -> Result<()> {
+        // A browser cannot wait, and has no native textures.
+        #[cfg(not(target_family = "wasm"))]
         self.gpu.sync()?;
         let _hold = self.gpu.engine().timeline.hold()?;
         copy()
