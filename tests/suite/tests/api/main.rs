@@ -123,6 +123,14 @@ fn is_of_a_library(test: &str) -> bool {
     test.starts_with("api::algo::") || test.starts_with("api::onnx::")
 }
 
+/// Whether a test runs on `engine`. When tests take turns, whole models on WebGPU wait for a run in which they do not,
+/// since a driver in software takes minutes to compile them.
+fn has_turn(test: &str, engine: Engine) -> bool {
+    let takes_turns = engine.backend == Backend::Wgsl && std::env::var_os("GPU_TEST_IN_TURNS").is_some();
+    let is_of_a_model = test.starts_with("api::onnx::decoding::") || test.starts_with("api::onnx::running::an_encoder");
+    !is_of_a_library(test) || (engine.has_turn(test) && !(takes_turns && is_of_a_model))
+}
+
 fn trial(test: &'static Test, engine: Engine) -> Trial {
     // Every test on the static backend has the same device, and so would see the others' faults.
     static SHARED_DEVICE: Mutex<()> = Mutex::new(());
@@ -197,7 +205,7 @@ fn main() {
         webgpu::threads::TESTS,
     ];
     let trials = modules.into_iter().flatten().flat_map(|test| {
-        let has_turn = |engine: &Engine| !is_of_a_library(test.name) || engine.has_turn(test.name);
+        let has_turn = |engine: &Engine| has_turn(test.name, *engine);
         Engine::all_of(test.backends).filter(has_turn).map(|engine| trial(test, engine))
     });
     libtest_mimic::run(&Arguments::from_args(), trials.chain(nvrtc::trials()).collect()).exit()
