@@ -5,14 +5,14 @@
 
 use gpu_lang::analysis::PointsTo;
 use gpu_lang::ir::{
-    Binary, Block, Builder, Compare, Copier, Function, Kernel, Label, Local, Module, Object, Op, Role, Statement, Type,
-    Unary, Unroll, Value, Variable, walk,
+    Binary, Block, Builder, Compare, Copier, Function, Kernel, Local, Module, Object, Op, Role, Statement, Type, Value,
+    Variable, walk,
 };
 use rustc_hash::FxHashSet;
 
 use super::cut::any_op;
 use super::objects::Memory;
-use super::walks::{Walk, copy};
+use super::walks::{Walk, copy, exit_unless, repeat};
 
 /// The elements that are kept of a row, and the rows of one loop. More would not stay in the first cache.
 const MAX_ELEMENTS: u32 = 128;
@@ -134,18 +134,6 @@ fn is_same_in(function: &Function, walk: &Walk<'_>, outer: &Outer, load: Value) 
         }
     }
     true
-}
-
-/// Appends a loop, whose `body` is given the label that ends it.
-fn repeat(builder: &mut Builder, body: impl FnOnce(&mut Builder, Label)) {
-    let label = builder.label();
-    let body = builder.block(|builder| body(builder, label));
-    builder.push(Statement::Scope { label, body: vec![Statement::Loop { body, unroll: Unroll::Never }] });
-}
-
-fn exit_unless(builder: &mut Builder, condition: Value, label: Label) {
-    let ends = builder.unary(Unary::Not, Type::Bool, condition);
-    builder.when(ends, |builder| builder.push(Statement::Exit(label)));
 }
 
 fn element(builder: &mut Builder, array: Object, index: Value, ty: Type) -> Value {

@@ -3,10 +3,10 @@
 //! Each round of such a loop is a gather. Four rounds read 16 consecutive bytes in each lane, which
 //! is one load for each lane and a transposition.
 
-use gpu_lang::ir::{Binary, Block, Builder, Compare, Copier, Function, Op, Statement, Type, Unary, Unroll, Value};
+use gpu_lang::ir::{Binary, Block, Builder, Compare, Copier, Function, Op, Statement, Type, Unary, Value};
 use rustc_hash::FxHashSet;
 
-use super::walks::{Walk, copy};
+use super::walks::{Walk, copy, exit_unless, repeat};
 
 const ROUNDS: u32 = 4;
 
@@ -57,9 +57,8 @@ impl Walk<'_> {
     }
 
     fn emit_strip(&self, builder: &mut Builder) {
-        let label = builder.label();
         let ty = builder.function.variables[self.count.counter];
-        let body = builder.block(|builder| {
+        repeat(builder, |builder, end| {
             let first = builder.get(self.count.counter);
             let counts: Vec<_> = (0..ROUNDS)
                 .map(|round| {
@@ -69,8 +68,7 @@ impl Walk<'_> {
                 .collect();
             let mut rounds = Vec::from_iter(counts.iter().map(|&count| self.follow_count(builder, count)));
             let fits = self.fits(builder, &counts, &rounds[0]);
-            let ends = builder.unary(Unary::Not, Type::Bool, fits);
-            builder.when(ends, |builder| builder.push(Statement::Exit(label)));
+            exit_unless(builder, fits, end);
             // All the loads go before the stores, so that those along a row can be joined.
             if !self.stores.is_empty() {
                 for copier in &mut rounds {
@@ -89,7 +87,6 @@ impl Walk<'_> {
                 }
             }
         });
-        builder.push(Statement::Scope { label, body: vec![Statement::Loop { body, unroll: Unroll::Never }] });
     }
 
     /// Whether all the rounds of a strip are due, and none of them loads what an earlier one stores.

@@ -1,6 +1,6 @@
 //! Loops in which each thread counts its way along some arrays.
 
-use gpu_lang::ir::{Binary, Builder, Copier, CountedLoop, Function, Op, Statement, Unary, Value};
+use gpu_lang::ir::{Binary, Builder, Copier, CountedLoop, Function, Label, Op, Statement, Type, Unary, Unroll, Value};
 use rustc_hash::FxHashMap;
 
 /// Longer bodies have other things to spend their time on.
@@ -94,4 +94,16 @@ fn step_of(function: &Function, op: &Op, step: impl Fn(Value) -> Option<i64>) ->
             is_fixed.then_some(0)
         }
     }
+}
+
+/// Appends a loop, whose `body` is given the label that ends it.
+pub(super) fn repeat(builder: &mut Builder, body: impl FnOnce(&mut Builder, Label)) {
+    let label = builder.label();
+    let body = builder.block(|builder| body(builder, label));
+    builder.push(Statement::Scope { label, body: vec![Statement::Loop { body, unroll: Unroll::Never }] });
+}
+
+pub(super) fn exit_unless(builder: &mut Builder, condition: Value, label: Label) {
+    let ends = builder.unary(Unary::Not, Type::Bool, condition);
+    builder.when(ends, |builder| builder.push(Statement::Exit(label)));
 }
