@@ -82,6 +82,8 @@ struct Range {
     char* dynamic_shared;
     char *scratch, *variables;
     u64 streamed;
+    char* tally;
+    u64 tally_bytes;
     char* stacks;
     u64 stack_stride;
     void (*print)(const char* text, u64 bytes);

@@ -17,7 +17,9 @@ fn isa() -> Result<Isa> {
 fn request(block: Dim3) -> Result<Request> {
     let shape: [u32; 3] = block.into();
     match shape.iter().map(|&extent| u128::from(extent)).product::<u128>() {
-        1..=1024 => Ok(Request { entry: 0, blocks: Blocks::Exactly(shape), assumes_no_wrap: true }),
+        1..=1024 => {
+            Ok(Request { entry: 0, blocks: Blocks::Exactly(shape), assumes_no_wrap: true, builds_tables_in: true })
+        }
         threads => Err(Error::InvalidInput(format!("the block has {threads} threads, but must have 1 to 1024"))),
     }
 }

@@ -17,6 +17,8 @@ pub(crate) struct Slot {
     pub(crate) bytes: u64,
     /// Its first bytes at the start; the rest are zero.
     pub(crate) initial: Vec<u8>,
+    /// Whether it is a small table of constants, which variants may build in for as long as the host leaves it alone.
+    pub(crate) is_table: bool,
     /// Where in it pointers start out, and the offsets in the storage that they point at.
     pub(crate) pointers: Vec<(u32, i64)>,
 }

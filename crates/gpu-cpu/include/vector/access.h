@@ -5,7 +5,7 @@ namespace __gpu {
 // What a load reads in place of memory when none of its lanes is on.
 constexpr u64 nothing[32] = {};
 
-#define prefetch(base, offset) __builtin_prefetch(POINTER(base) + (offset), 0, 2)
+#define prefetch(base, offset) __builtin_prefetch(POINTER(base) + (offset))
 
 // Consecutive elements.
 template <class E> __GPU_INLINE Register<E> read(u64 address) {
@@ -92,6 +92,34 @@ __GPU_INLINE Vector<T> atomic_together(u64 address, Vector<T> v, M m) {
     change_atomically<is_private, T>(address, apply);
     return olds.vector();
 }
+
+// The worker's own copy of a buffer that the kernel only counts into. It is empty if the launch has no copies.
+template <Update update, class T> struct Tally {
+    u64 buffer, copy, bytes;
+
+    __GPU_INLINE Tally(const Range* range, u32 argument)
+        : buffer(load<u64>(u64(range->args[argument]))), copy(u64(range->tally)), bytes(range->tally_bytes & -sizeof(T)) {}
+
+    __GPU_INLINE T operator()(u64 address, T value) const {
+        if (address - buffer < bytes) return atomic<update, true>(address - buffer + copy, value);
+        return atomic<update, false>(address, value);
+    }
+    __GPU_INLINE Vector<T> operator()(u64 address, Vector<T> v, M m) const {
+        if (address - buffer < bytes) return atomic_together<update, true, T>(address - buffer + copy, v, m);
+        return atomic_together<update, false, T>(address, v, m);
+    }
+
+    // What an update leaves as it is.
+    static constexpr T top = T(1) << (8 * sizeof(T) - 1);
+    static constexpr T identity =
+        update == bit_and || update == unsigned_least ? ~T() : update == least ? ~top : update == most ? top : 0;
+    static constexpr u64 identities = sizeof(T) == 4 ? identity * 0x100000001ull : identity;
+
+    static void merge(u64 buffer, const char* copy, u64 bytes) {
+        for (u64 at = 0; at + sizeof(T) <= bytes; at += sizeof(T))
+            if (const T value = load<T>(u64(copy) + at); value != identity) atomic<update, false>(buffer + at, value);
+    }
+};
 
 template <class E> __GPU_INLINE E atomic_load(u64 address) { return __gpu_atomic_load((E*)address); }
 

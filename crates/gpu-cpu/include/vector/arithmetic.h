@@ -81,6 +81,19 @@ template <class V, class N> __GPU_INLINE V sar(V a, N n) {
 
 template <class T> __GPU_INLINE T udiv(T a, T b) { return b ? a / b : ~T(); }
 template <class T> __GPU_INLINE T sdiv(T a, T b) { return b + 1 > 1 ? sig(a) / sig(b) : b ? -a : ~T(); }
+// A word that much is divided by, with its reciprocal. A product with that, one up, has the quotient in its high half.
+template <bool is_signed> struct Divisor {
+    u32 value;
+    u64 reciprocal = ~0ull / umax(size(value), 1u);
+
+    static __GPU_INLINE u32 sign(u32 x) { return is_signed ? sig(x) >> 31 : 0; }
+    static __GPU_INLINE u32 size(u32 x) { return (x ^ sign(x)) - sign(x); }
+    __GPU_INLINE u32 quotient(u32 a) const {
+        const u32 whole = (unsigned __int128)reciprocal * (size(a) + 1ull) >> 64;
+        return (whole ^ sign(a ^ value)) - sign(a ^ value);
+    }
+    __GPU_INLINE u32 remainder(u32 a) const { return a - quotient(a) * value; }
+};
 // A double holds the quotient of two 32-bit numbers closely enough for its whole part to be right.
 __GPU_INLINE D unsigned_to_double(I x) {
     return lanes == 16 ? convert<double>(x) : convert<double>(sig(x ^ 0x80000000u)) + 0x1p31;
@@ -215,6 +228,7 @@ __GPU_INLINE double fma(double a, double b, double c) { return __builtin_fma(a, 
         return c; \
     }
 
+#define hold(x) __GPU_ONE("", x)
 __GPU_UNARY(rounded, "", "")
 __GPU_INLINE float rounded(float x) { return __gpu_rounded(x); }
 __GPU_INLINE double rounded(double x) { return __gpu_rounded(x); }

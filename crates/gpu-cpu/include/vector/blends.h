@@ -23,6 +23,12 @@ __GPU_INLINE bool all(M m) { return bits_of(m) == every_lane; }
 #if __GPU_LANES == 8
 __GPU_INLINE F select(M m, F a, F b) { return __builtin_ia32_blendvps256(b, a, F(m)); }
 __GPU_INLINE I select(M m, I a, I b) { return I(select(m, F(a), F(b))); }
+// The same for a mask that is not constant, which g++ would first compare with zero.
+__GPU_INLINE F blend(M m, F a, F b) {
+    __asm__("vblendvps %3, %2, %1, %0" : "=x"(b) : "x"(b), __GPU_EITHER(a), "x"(m));
+    return b;
+}
+__GPU_INLINE I blend(M m, I a, I b) { return I(blend(m, F(a), F(b))); }
 __GPU_INLINE L widen_mask(M m) {
     return {Half<u64>(shuffle(m, m, 0, 0, 1, 1, 2, 2, 3, 3)), Half<u64>(shuffle(m, m, 4, 4, 5, 5, 6, 6, 7, 7))};
 }
@@ -50,8 +56,23 @@ __GPU_COMPARE(ne, !=)
 __GPU_COMPARE_INTEGERS(ult, , <)
 __GPU_COMPARE_INTEGERS(ule, , <=)
 
-// The lanes in which `a & b` is not zero.
-__GPU_INLINE M overlap(I a, I b) { return (a & b) != 0; }
+#if __GPU_LANES == 8
+// The two comparisons that the processor has. Left to itself, g++ turns them into ones that it lacks.
+__GPU_INLINE M equal(I a, I b) {
+    __asm__("vpcmpeqd %2, %1, %0" : "=x"(a) : "x"(a), __GPU_EITHER(b));
+    return M(a);
+}
+__GPU_INLINE M less(I a, I b) {
+    __asm__("vpcmpgtd %2, %1, %0" : "=x"(a) : "x"(b), __GPU_EITHER(a));
+    return M(a);
+}
+
+template <u32 bytes> __GPU_INLINE I rotate_bytes(I x) {
+    constexpr u32 order = 0x03020100u << 8 * bytes | 0x03020100u >> (32 - 8 * bytes);
+    __asm__("vpshufb %2, %1, %0" : "=x"(x) : "x"(x), __GPU_EITHER(order + lane_numbers % 4 * 0x04040404));
+    return x;
+}
+#endif
 
 // g++ converts in one instruction only between neighbouring sizes.
 template <class E> __GPU_INLINE I widen(Whole<E> narrow) {
@@ -82,7 +103,7 @@ template <class E> __attribute__((noinline)) void copy_lanes(u64 to, u64 from, u
 template <class E> __GPU_INLINE Register<E> read(u64 address);
 template <class E> __GPU_INLINE void write(u64 address, Register<E> v);
 
-// Consecutive elements, of which only those in the mask are touched.
+// Consecutive elements. Those that are not in the mask may read as anything.
 template <class E> __GPU_INLINE Register<E> read(u64 address, M m) {
 #if __GPU_LANES == 8
     if constexpr (sizeof(E) == 4) return I(__builtin_ia32_maskloadd256((const S*)address, m));
@@ -92,8 +113,11 @@ template <class E> __GPU_INLINE Register<E> read(u64 address, M m) {
             Half<i64>(read<u32>(address, M(wide.low))), Half<i64>(read<u32>(address + 32, M(wide.high)))});
     }
 #endif
-    E some[lanes] = {};
-    if (__builtin_expect(!all(m), 0)) copy_lanes<E>(u64(some), address, bits_of(m)), address = u64(some);
+    // The lanes that are off cannot fault on a page that one which is on reads.
+    constexpr u64 page = 4096;
+    const bool is_safe = any(m) && address % page <= page - sizeof(E) * lanes;
+    E some[lanes];
+    if (__builtin_expect(!is_safe, 0)) copy_lanes<E>(u64(some), address, bits_of(m)), address = u64(some);
     return read<E>(address);
 }
 template <class E> __GPU_INLINE void write(u64 address, Register<E> v, M m) {
@@ -109,6 +133,11 @@ template <class E> __GPU_INLINE void write(u64 address, Register<E> v, M m) {
     E some[lanes];
     write<E>(u64(some), v);
     for_each_lane(bits_of(m)) store(address + sizeof(E) * lane, some[lane]);
+}
+
+// The same in memory that no other core touches, and that is padded. The lanes that are off store what is there.
+__GPU_INLINE void overwrite(u64 address, I v, M m) {
+    if (any(m)) store(address, select(m, v, load<I>(address)));
 }
 
 #if __GPU_LANES == 8

@@ -2,22 +2,37 @@
 namespace {
 namespace __gpu {
 
-// Steps through the blocks of a range.
-struct Blocks {
+struct Block {
+    u32 x, y, z;
+};
+
+// Steps through the blocks of a range, by runs of at most `longest` that are neighbours along x.
+template <u32 longest> struct Runs {
     Range* const range;
     const u32 width = range->grid[0], height = range->grid[1];
     const u64 last = range->last;
     u64 rank = range->first;
-    u32 x = rank % width, y = rank / width % height, z = rank / width / height;
+    Block first = {u32(rank % width), u32(rank / width % height), u32(rank / width / height)};
+    u32 length = 1;
 
-    __GPU_INLINE bool remain() { return rank < last && (range->running = rank, true); }
+    __GPU_INLINE bool remain() {
+        if constexpr (longest > 1) length = umin(umin(last - rank, u64(width - first.x)), u64(longest));
+        return rank < last && (range->running = rank, true);
+    }
     __GPU_INLINE void advance() {
-        rank++;
-        if (__builtin_expect(++x < width, 1)) return;
-        x = 0;
-        if (++y == height) y = 0, z++;
+        rank += length;
+        first.x += length;
+        if (__builtin_expect(first.x < width, 1)) return;
+        first.x = 0;
+        if (++first.y == height) first.y = 0, first.z++;
+    }
+    __GPU_INLINE bool holds(Block block) const {
+        const u32 place = block.x - first.x;
+        return place < length && (range->running = rank + place, true);
     }
 };
+#define for_each_run(longest) for (Runs<longest> run{range}; run.remain(); run.advance())
+#define for_each_block_of_run for (Block block = run.first; run.holds(block); block.x++)
 
 // Lists the coordinates of every `step`th thread, by rank, in three tables of 1024.
 inline void list_threads(u64 tables, const u32* block, u32 step) {
@@ -75,11 +90,18 @@ template <void (*kernel)(Range*)> void run_variant(Range* blocks) {
     });
 }
 
-// These two mirror their namesakes in abi.rs.
+// These three mirror `Tally`, `Variant` and `Variants` in abi.rs.
+struct TallyCode {
+    void (*merge)(u64, const char*, u64);
+    u64 identity, others;
+    u32 argument;
+};
 struct Variant {
     void (*run)(Range*);
     u64 scratch_bytes, buffer_limit, thread_limit;
-    u32 entry, block[3];
+    TallyCode tally;
+    u32 group, entry, block[3];
+    bool has_tables_built_in;
 };
 struct Variants {
     const Variant* first;
@@ -95,8 +117,12 @@ struct Variants {
 #define __GPU_BEGIN_KERNEL(size, start, bytes) \
     const u32 threads = range->block[0] * range->block[1] * range->block[2], gangs = (threads + size - 1) / size; \
     const u64 scratch = u64(range->scratch), records = scratch + start, record_bytes = bytes;
-#define for_each_gang(count) \
-    _Pragma("GCC unroll 1") for (u64 gang = 0, record = records; gang < count; gang++, record += record_bytes)
+#define for_each_gang(first, end) \
+    _Pragma("GCC unroll 1") for (u64 gang = first, record = records + gang * record_bytes; gang < end; gang++, record += record_bytes)
+
+// A narrow copy of the kernel, for the threads of a block from `first_rank` on that the wide one cannot run.
+#define __GPU_BEGIN_FALLBACK \
+    const auto fall_back = [](Range* const range, const Block block, u32 first_rank, u32 end_rank) __attribute__((noinline))
 
 // Sealed modules are each given a name of their own.
 #ifndef __GPU_EXPORT

@@ -7,13 +7,6 @@ namespace __gpu {
 
 using Quad = Native<u32, 4>::type;
 
-// Given the choice, clang always takes memory.
-#ifdef __clang__
-#define __GPU_EITHER "v"
-#else
-#define __GPU_EITHER "vm"
-#endif
-
 // A register of the groups of four lanes that `quad` gives.
 template <class Make> __GPU_INLINE I of_quads(Make quad) {
     I v;
@@ -84,8 +77,7 @@ template <class E, int scale> __GPU_SHARED Register<E> gather_there(u64 base, I 
 // With AVX2 the processor's own gather beats separate loads by a fifth, as measured on Zen 3. With AVX-512 it is twice
 // as slow on AMD's, and on Intel's before those with FP16. It makes that up where there is a mask to apply.
 #if __GPU_LANES == 8
-#define __GPU_TRY_INSTRUCTION \
-    if constexpr (8 % scale == 0 && sizeof(E) == 4) return gather_by_instruction<scale>(base, index, m);
+#define __GPU_PREFERS_LOADS(m) false
 template <int scale> __GPU_INLINE I gather_by_instruction(u64 base, I index, M m) {
 #ifdef __clang__
     return I(__builtin_ia32_gatherd_d256(S{}, (const int*)base, S(index), m, scale));
@@ -93,17 +85,34 @@ template <int scale> __GPU_INLINE I gather_by_instruction(u64 base, I index, M m
     return I(__builtin_ia32_gathersiv8si(S{}, (const int*)base, S(index), m, scale));
 #endif
 }
-#elif __GPU_LANES != 16
-#define __GPU_TRY_INSTRUCTION
-#else
+#elif __GPU_LANES == 16
 #ifdef __AVX512FP16__
 #define __GPU_PREFERS_LOADS(m) false
 #else
 #define __GPU_PREFERS_LOADS(m) __builtin_constant_p(m)
 #endif
+template <int scale> __GPU_INLINE I gather_by_instruction(u64 base, I index, M m) {
+    return I(__builtin_ia32_gathersiv16si(S{}, AnyPointer{base}, S(index), m, scale));
+}
+#endif
+
+#if __GPU_LANES > 4
+// A byte or two are shifted out of the aligned word that they are in, which is on their own page.
+template <class E, int scale> __GPU_INLINE I gather_in_words(u64 base, I index, M m) {
+    constexpr int steps_in_word = 4 / scale;
+    const I bytes = (index & (steps_in_word - 1)) * scale + u32(base & 3);
+    const I word = uns(sig(index) >> __builtin_ctz(steps_in_word)) + (bytes >> 2);
+    return gather_by_instruction<4>(base & ~3ull, word, m) >> 8 * (bytes & 3) & E(-1);
+}
 #define __GPU_TRY_INSTRUCTION \
-    if constexpr (8 % scale == 0 && sizeof(E) == 4) \
-        if (!__GPU_PREFERS_LOADS(m)) return I(__builtin_ia32_gathersiv16si(S{}, AnyPointer{base}, S(index), m, scale));
+    if (!__GPU_PREFERS_LOADS(m)) { \
+        if constexpr (8 % scale == 0 && sizeof(E) == 4) return gather_by_instruction<scale>(base, index, m); \
+        if constexpr (4 % scale == 0 && sizeof(E) == 1) return gather_in_words<E, scale>(base, index, m); \
+        if constexpr (4 % scale == 0 && sizeof(E) == 2) \
+            if (scale > 1 && base % 2 == 0) return gather_in_words<E, scale>(base, index, m); \
+    }
+#else
+#define __GPU_TRY_INSTRUCTION
 #endif
 
 template <class E, int scale> __GPU_INLINE Register<E> gather(u64 base, I index, M m) {
@@ -114,6 +123,15 @@ template <class E> __GPU_INLINE Register<E> gather(L addresses, M m) {
     Cells<u64> at = select(m, addresses, splat(u64(nothing)));
     __asm__("" : "+m"(at));
     return read_lanes<E>(__GPU_LAMBDA(u32 lane) { return at[lane]; });
+}
+
+// Two consecutive words of each lane.
+struct Pair {
+    I x, y;
+};
+template <int scale> __GPU_INLINE Pair gather_pair(u64 base, I index, M m) {
+    const L both = gather_here<u64, scale>(base, index, m);
+    return {convert<u32>(both), convert<u32>(both >> 32)};
 }
 
 // Four consecutive words of each lane.
@@ -144,14 +162,14 @@ __GPU_INLINE I read_quads(u64 base, i64 a, i64 b = 0, i64 c = 0, i64 d = 0) {
     });
 }
 
-template <int scale> __GPU_SHARED Four gather_four(u64 base, I index, M m) {
-    if (!any(m)) return Four{};
-    Spread<scale> at(base, index, m);
+template <int scale> __GPU_INLINE Four gather_four_here(u64 base, I index, M m) {
+    Spread<scale> at(any(m) ? base : u64(nothing), any(m) ? index : I{}, m);
     const auto row = __GPU_LAMBDA(u32 lane) {
         return of_quads(__GPU_LAMBDA(u32 quad) { return load<Quad>(at[4 * quad + lane]); });
     };
     return transposed(row(0), row(1), row(2), row(3));
 }
+template <int scale> __GPU_SHARED Four gather_four(u64 base, I index, M m) { return gather_four_here<scale>(base, index, m); }
 
 #define for_lanes(m, ...) \
     if (all(m)) for_every_lane __VA_ARGS__; \

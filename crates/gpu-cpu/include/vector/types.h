@@ -5,6 +5,13 @@ namespace __gpu {
 #define __GPU_INLINE __gpu_always_inline
 #define __GPU_UNROLL _Pragma("GCC unroll 16")
 
+// An operand of inline assembly that may be a register or memory. Given the choice, clang always takes memory.
+#ifdef __clang__
+#define __GPU_EITHER "v"
+#else
+#define __GPU_EITHER "vm"
+#endif
+
 using u8 = unsigned char;
 using u16 = unsigned short;
 using i64 = long long;

@@ -87,7 +87,8 @@ impl Supply for Compiled {
             _ => Blocks::Any,
         };
         for assumes_no_wrap in [true, false] {
-            let variant = self.load(Request { entry: demand.entry, blocks, assumes_no_wrap })?;
+            let builds_tables_in = demand.has_initial_tables;
+            let variant = self.load(Request { entry: demand.entry, blocks, assumes_no_wrap, builds_tables_in })?;
             if variant.serves(demand) {
                 return Ok(variant);
             }

@@ -50,6 +50,9 @@ pub(super) struct Range {
     pub(super) variables: *mut u8,
     /// A bit for each of the first 64 arguments that is a buffer which will not stay in the caches.
     pub(super) streamed: u64,
+    /// The worker's copy of the variant's [`Tally`], which may have no bytes.
+    pub(super) tally: *mut u8,
+    pub(super) tally_bytes: u64,
     /// The scheduler's state, and then one stack per thread; null for a kernel with no fibers.
     pub(super) stacks: *mut u8,
     pub(super) stack_stride: u64,
@@ -91,6 +94,19 @@ pub(super) struct Module {
     pub(super) variables: *const Variable,
 }
 
+/// A buffer that a kernel only counts into.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct Tally {
+    /// Adds a copy to the buffer, given the two and their size. Null if the kernel has no such buffer.
+    pub(super) merge: Option<unsafe extern "C" fn(u64, *const u8, u64)>,
+    /// What a fresh copy is filled with.
+    pub(super) identity: u64,
+    /// A bit for each other argument whose buffer the kernel touches.
+    pub(super) others: u64,
+    pub(super) argument: u32,
+}
+
 /// A kernel of the vector route, compiled for some of its launches.
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -101,9 +117,14 @@ pub(crate) struct Variant {
     pub(super) buffer_limit: u64,
     /// The most threads along the grid's first axis.
     pub(super) thread_limit: u64,
+    pub(super) tally: Tally,
+    /// The blocks that it runs at once.
+    pub(super) group: u32,
     pub(super) entry: u32,
     /// The block's shape or, followed by zeros, a divisor of its width.
     pub(super) block: [u32; 3],
+    /// Whether the module's tables have to hold their initial values.
+    pub(super) has_tables_built_in: bool,
 }
 
 #[repr(C)]

@@ -16,7 +16,7 @@ fn share(count: usize, work: impl Fn(usize) + Sync) {
     let next = AtomicUsize::new(0);
     let drain =
         || std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&index| index < count).for_each(&work);
-    workers::run((count / 2).min(workers::count().unwrap_or(1)).saturating_sub(1), &drain, &drain);
+    workers::run((count / 2).min(workers::count().unwrap_or(1)).saturating_sub(1), &drain, &|_| drain());
 }
 
 fn share_bytes(bytes: usize, work: impl Fn(Range<usize>) + Sync) {

@@ -1,18 +1,20 @@
-//! Spreads one launch over the workers. Blocks are handed out in index order, so a block that waits
-//! for an earlier one always finds it running or done.
+//! Spreads one launch over the workers. If a kernel waits on memory, its blocks are handed out in index order, so that
+//! one that waits for an earlier one always finds it running or done.
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_void};
 use std::ptr;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use gpu_core::{Dim3, Error, Launch, Result};
 
 use super::abi::{Fault, Range, Waiting};
+use super::shares::Shares;
 use super::stacks::{self, Stacks};
 use super::stall::StallWatch;
+use super::tally::Tally;
 use super::{services, trap, workers};
 
 /// A launch shorter than this gains nothing from waking other cores.
@@ -21,6 +23,9 @@ const INLINE_TIME: Duration = Duration::from_micros(20);
 /// What a worker takes on at a time: long enough to make the claim cheap, and short enough that
 /// a run of slow blocks is shared out.
 const SHARE_TIME: Duration = Duration::from_micros(50);
+
+/// What a worker spends on each byte of its copy of a tally, in nanoseconds, times a margin.
+const TALLY_NANOS_PER_BYTE: f32 = 0.5;
 
 /// A compiled kernel, and what it needs to run.
 pub(super) struct Code {
@@ -32,6 +37,9 @@ pub(super) struct Code {
     pub(super) variables: u64,
     /// As in [`Range`].
     pub(super) streamed: u64,
+    pub(super) tally: Option<Tally>,
+    /// The blocks that it runs at once.
+    pub(super) group: u32,
 }
 
 /// The nanoseconds that one thread of a kernel took last time, as the bits of an `f32`.
@@ -54,9 +62,9 @@ struct Grid<'a> {
     blocks: u64,
     threads_per_block: usize,
     workers: u64,
-    /// The most blocks that are claimed at once.
-    share: u64,
-    next: AtomicU64,
+    shares: Shares<'a>,
+    /// The kernel's, if the launch is long enough to pay for copies of it.
+    tally: Option<Tally>,
     failure: OnceLock<Error>,
     stall: StallWatch,
 }
@@ -80,73 +88,86 @@ pub(super) unsafe fn run(
     cost: &Cost,
 ) -> Result<()> {
     let volume = |Dim3 { x, y, z }| u64::from(x) * u64::from(y) * u64::from(z);
-    let share = (SHARE_TIME.as_nanos() as f32 / cost.predict(volume(launch.block) as f32)) as u64;
-    let grid = Grid {
-        share: if code.waits_on_memory { 1 } else { share.max(1) },
-        name,
-        code,
-        launch,
-        args,
-        blocks: volume(launch.grid),
-        threads_per_block: volume(launch.block) as usize,
-        workers: workers::count()? as u64,
-        next: AtomicU64::new(0),
-        failure: OnceLock::new(),
-        stall: StallWatch::default(),
+    let blocks = volume(launch.grid);
+    let threads_per_block = volume(launch.block) as usize;
+    let workers = workers::count()? as u64;
+    let block_nanos = cost.predict(threads_per_block as f32);
+    let busy_workers = workers.min(blocks);
+    let (stretches, share) = match busy_workers {
+        _ if code.waits_on_memory && workers > 1 => (1, 1),
+        1 => (1, u64::MAX),
+        _ => (busy_workers as usize, (SHARE_TIME.as_nanos() as f32 / block_nanos) as u64),
     };
-    let out_of_memory =
-        || Error::System(format!("cannot map the stacks for a block of {} threads", grid.threads_per_block));
-    // The calling thread takes its stacks whatever the budget says, so some worker always runs.
-    let stacks =
-        code.uses_fibers.then(|| stacks::lease(grid.threads_per_block, true).ok_or_else(out_of_memory)).transpose()?;
-    let stacks = stacks.as_deref();
-
-    if grid.blocks == 1 || grid.workers == 1 {
-        grid.work(stacks, || true);
-        return grid.finish();
-    }
-    let timed_work = |limit: Option<Duration>| {
-        let start = Instant::now();
-        let blocks = grid.work(stacks, || limit.is_none_or(|limit| start.elapsed() < limit));
-        if blocks > 0 {
-            let nanos = start.elapsed().as_nanos() as f32 / (blocks as f32 * grid.threads_per_block as f32);
-            cost.0.store(nanos.to_bits(), Relaxed);
-        }
-    };
-    let predicted = cost.predict(grid.blocks as f32 * grid.threads_per_block as f32);
-    if !code.waits_on_memory && predicted < INLINE_TIME.as_nanos() as f32 {
-        timed_work(Some(2 * INLINE_TIME));
-    }
-    let left = grid.blocks.saturating_sub(grid.next.load(Relaxed));
-    if left > 0 && grid.failure.get().is_none() {
-        workers::run(left.min(grid.workers) as usize - 1, &|| timed_work(None), &|| grid.help());
-    }
-    grid.finish()
+    let worker_nanos = block_nanos * (blocks / busy_workers) as f32;
+    let tally = code.tally.filter(|tally| tally.bytes as f32 * TALLY_NANOS_PER_BYTE < worker_nanos);
+    Shares::deal(blocks, stretches, code.group.into(), share, |shares| {
+        let failure = OnceLock::new();
+        let stall = StallWatch::default();
+        Grid { name, code, launch, args, blocks, threads_per_block, workers, shares, tally, failure, stall }.run(cost)
+    })
 }
 
 impl Grid<'_> {
+    fn run(self, cost: &Cost) -> Result<()> {
+        let threads = self.threads_per_block;
+        let out_of_memory = || Error::System(format!("cannot map the stacks for a block of {threads} threads"));
+        // The calling thread takes its stacks whatever the budget says, so some worker always runs.
+        let stacks =
+            self.code.uses_fibers.then(|| stacks::lease(threads, true).ok_or_else(out_of_memory)).transpose()?;
+        let stacks = stacks.as_deref();
+
+        if self.blocks == 1 || self.workers == 1 {
+            self.work(0, stacks, || true);
+            return self.finish();
+        }
+        let timed_work = |limit: Option<Duration>| {
+            let start = Instant::now();
+            let blocks = self.work(0, stacks, || limit.is_none_or(|limit| start.elapsed() < limit));
+            if blocks > 0 {
+                let nanos = start.elapsed().as_nanos() as f32 / (blocks as f32 * threads as f32);
+                cost.0.store(nanos.to_bits(), Relaxed);
+            }
+            blocks
+        };
+        let mut left = self.blocks;
+        if !self.code.waits_on_memory && cost.predict(left as f32 * threads as f32) < INLINE_TIME.as_nanos() as f32 {
+            left -= timed_work(Some(2 * INLINE_TIME));
+        }
+        if left > 0 && self.failure.get().is_none() {
+            workers::run(left.min(self.workers) as usize - 1, &|| _ = timed_work(None), &|number| self.help(number));
+        }
+        self.finish()
+    }
+
     fn finish(self) -> Result<()> {
         self.failure.into_inner().map_or(Ok(()), Err)
     }
 
     /// Sits the launch out if there are not stacks enough for every worker.
-    fn help(&self) {
-        if self.next.load(Relaxed) >= self.blocks {
+    fn help(&self, number: usize) {
+        if self.shares.are_all_claimed() {
             return;
         }
         if !self.code.uses_fibers {
-            self.work(None, || true);
+            self.work(number, None, || true);
         } else if let Some(stacks) = stacks::lease(self.threads_per_block, false) {
-            self.work(Some(&stacks), || true);
+            self.work(number, Some(&stacks), || true);
         }
     }
 
-    /// Runs blocks while any are left and `go_on` holds, and returns how many.
-    fn work(&self, stacks: Option<&Stacks>, go_on: impl Fn() -> bool) -> u64 {
+    /// Runs blocks as the worker with this `number` while any are left and `go_on` holds, and returns how many.
+    fn work(&self, number: usize, stacks: Option<&Stacks>, go_on: impl Fn() -> bool) -> u64 {
+        match self.tally {
+            Some(tally) => tally.with_copy(|copy| self.work_with(number, stacks, copy, go_on)),
+            None => self.work_with(number, stacks, ptr::null_mut(), go_on),
+        }
+    }
+
+    fn work_with(&self, number: usize, stacks: Option<&Stacks>, tally: *mut u8, go_on: impl Fn() -> bool) -> u64 {
         let worker = Worker { grid: self, last_vote: Cell::new(0) };
         let _attending = self.code.waits_on_memory.then(|| self.stall.attend());
         let mut done = 0;
-        while let Some((first, last)) = self.claim() {
+        for (first, last) in self.shares.claims(number).take_while(|_| self.failure.get().is_none()) {
             let mut range = Range {
                 args: self.args,
                 grid: self.launch.grid.into(),
@@ -157,6 +178,8 @@ impl Grid<'_> {
                 scratch: ptr::null_mut(),
                 variables: super::pointer(self.code.variables),
                 streamed: self.code.streamed,
+                tally,
+                tally_bytes: self.tally.map_or(0, |tally| tally.bytes as u64),
                 stacks: stacks.map_or(ptr::null_mut(), Stacks::start),
                 stack_stride: stacks.map_or(0, Stacks::stride) as u64,
                 print: services::print,
@@ -178,21 +201,11 @@ impl Grid<'_> {
                 let _ = self.failure.set(error);
             }
             done += last - first;
-            if last == self.blocks || !go_on() {
+            if done == self.blocks || !go_on() {
                 break;
             }
         }
         done
-    }
-
-    /// Takes a share of what is left: less at the end, so that the workers finish together.
-    fn claim(&self) -> Option<(u64, u64)> {
-        let share = |first: u64| match self.workers {
-            1 => self.blocks - first,
-            workers => (self.blocks - first).div_ceil(2 * workers).min(self.share),
-        };
-        let advance = |first: u64| (first < self.blocks && self.failure.get().is_none()).then(|| first + share(first));
-        self.next.fetch_update(Relaxed, Relaxed, advance).ok().map(|first| (first, first + share(first)))
     }
 
     fn check(&self, range: &Range, stacks: Option<&Stacks>) -> Result<()> {

@@ -143,7 +143,16 @@ impl Function for CpuFunction {
         // SAFETY: the caller keeps the module loaded, and vouches for the launch.
         unsafe {
             let abi::Entry { run, uses_fibers, waits_on_memory, .. } = *self.entry;
-            let code = Code { run, uses_fibers, waits_on_memory, scratch_bytes: 0, variables: 0, streamed: 0 };
+            let code = Code {
+                run,
+                uses_fibers,
+                waits_on_memory,
+                scratch_bytes: 0,
+                variables: 0,
+                streamed: 0,
+                tally: None,
+                group: 1,
+            };
             grid::run(&self.name, &code, launch, args, &self.cost)
         }
     }

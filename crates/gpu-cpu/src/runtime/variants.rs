@@ -13,6 +13,7 @@ use super::abi::{Variant, Variants};
 use super::grid::{self, Code, Cost};
 use super::heap::Heap;
 use super::memory;
+use super::tally::Tally;
 use crate::storage::{Storage, decode};
 
 /// What a variant is chosen by.
@@ -23,6 +24,8 @@ pub(crate) struct Demand {
     /// The threads along the grid's first axis.
     width: u64,
     largest_buffer: u64,
+    /// Whether the module has tables, and the host has changed none.
+    pub(crate) has_initial_tables: bool,
 }
 
 impl Variant {
@@ -33,6 +36,7 @@ impl Variant {
             && self.entry as usize == demand.entry
             && demand.width <= self.thread_limit
             && demand.largest_buffer < self.buffer_limit
+            && (demand.has_initial_tables || !self.has_tables_built_in)
     }
 }
 
@@ -92,6 +96,18 @@ impl VectorModule {
         Ok(Self { supply, storage: Arc::new(storage), variables: variables.into() })
     }
 
+    fn has_initial_tables(&self) -> bool {
+        let mut tables = self.storage.slots.iter().filter(|slot| slot.is_table).peekable();
+        tables.peek().is_some()
+            && tables.all(|slot| {
+                let start = super::pointer(self.variables.address() + slot.offset);
+                // SAFETY: the slot is in the module's memory. Only the host writes it, and not during a launch.
+                let bytes = unsafe { std::slice::from_raw_parts(start, slot.bytes as usize) };
+                let (first, rest) = bytes.split_at(slot.initial.len());
+                first == slot.initial && rest.iter().all(|&byte| byte == 0)
+            })
+    }
+
     /// # Safety
     /// `descriptor` is what linked code of the vector route exports.
     pub(super) unsafe fn sealed(descriptor: *const c_void) -> Result<Self> {
@@ -149,6 +165,7 @@ impl VectorFunction {
             block: launch.block.into(),
             width: u64::from(launch.grid.x) * u64::from(launch.block.x),
             largest_buffer: memory::largest().max(largest_view),
+            has_initial_tables: self.module.has_initial_tables(),
         };
         let mut known = lock(&self.known);
         if let Some((_, variant)) =
@@ -168,12 +185,15 @@ impl Function for VectorFunction {
     }
 
     unsafe fn launch(&self, _: Queue, launch: &Launch, args: *const *mut c_void, lengths: &[usize]) -> Result<()> {
-        let Variant { run, scratch_bytes, .. } = self.variant(launch, lengths)?;
+        let Variant { run, scratch_bytes, tally, group, .. } = self.variant(launch, lengths)?;
         let code = Code {
             run,
             scratch_bytes,
             variables: self.module.variables.address(),
             streamed: memory::streamed(lengths),
+            // SAFETY: the caller vouches for the launch.
+            tally: unsafe { Tally::of_launch(tally, args, lengths) },
+            group,
             uses_fibers: false,
             waits_on_memory: false,
         };

@@ -66,13 +66,15 @@ pub(super) fn run(helpers: usize, own: &dyn Fn(), help: Job<'_>) {
     own();
 }
 
-type Job<'a> = &'a (dyn Fn() + Sync);
+/// It is given the helper's number, which is from 1 up and stays the same.
+type Job<'a> = &'a (dyn Fn(usize) + Sync);
 
 #[derive(Default)]
 struct Crew {
     /// One for each launch that may be helped at once. Each device has one launch at a time.
     boards: [Board; 8],
     postings: AtomicU32,
+    helpers: AtomicUsize,
     idle: Sleepers,
 }
 
@@ -117,9 +119,12 @@ impl Crew {
     fn serve(&self) -> ! {
         // A thread starts with the settings of the one that started it.
         let _float_mode = DefaultFloatMode::enter();
+        let number = 1 + self.helpers.fetch_add(1, Relaxed);
         loop {
             let seen = self.postings.load(SeqCst);
-            self.boards.iter().for_each(Board::help);
+            for board in &self.boards {
+                board.help(number);
+            }
             self.idle.wait_until(|| self.postings.load(SeqCst) != seen);
         }
     }
@@ -149,12 +154,12 @@ impl Board {
         Some(Posting(self))
     }
 
-    fn help(&self) {
+    fn help(&self, number: usize) {
         if self.state.fetch_update(Acquire, Relaxed, |state| (state & OPEN != 0).then_some(state + 1)).is_err() {
             return;
         }
         // SAFETY: the posting borrows the job, and is not dropped while a helper is inside.
-        unsafe { (*self.job.load(Relaxed))() };
+        unsafe { (*self.job.load(Relaxed))(number) };
         if self.state.fetch_sub(1, SeqCst) == TAKEN + 1 {
             self.owner.wake(1);
         }

@@ -7,14 +7,17 @@
 //! the rule changes. They were measured on two Zen 3 cores with AVX2, where differences under 1.2x are noise.
 
 use gpu_core::Result;
-use gpu_lang::ir::{Function, Module};
+use gpu_lang::ir::{Function, Module, Op};
 use gpu_lang::passes;
 
 use super::analysis::Analysed;
+use super::analysis::abreast::fold_threads;
+use super::analysis::cut::any_op;
 use super::analysis::indices::run_breakers;
 use super::analysis::rows::keep_rows;
+use super::analysis::sinking::sink_stores;
 use super::analysis::strips::make_strips;
-use super::print::{Emitted, Measures, Plan, WARP, distinct, print};
+use super::print::{Emitted, FAR_ROWS, Measures, Order, Plan, ROUNDS_PER_LOOP, WARP, distinct, print};
 use super::shape::{Blocks, MAX_THREADS, Request};
 use crate::Isa;
 
@@ -23,7 +26,9 @@ use crate::Isa;
 const BUDGET: usize = 2400;
 /// The weight up to which the narrowest gang still gets forks, and a kernel still gets strips or keeps its rows.
 /// Forks gain 1.6x over 19 kernels. Strips gain 3.5x on `matvec` and 2.3x on `row_softmax`, and kept rows 5x on `kmeans`.
-const SPECIALISED_BUDGET: usize = 2 * BUDGET;
+const SPECIALISED_BUDGET: usize = 3 * BUDGET;
+/// The weight up to which a fallback gets forks.
+const FALLBACK_BUDGET: usize = BUDGET / 4;
 /// A longer kernel takes the shim route.
 const MAX_OPERATIONS: usize = 30_000;
 
@@ -34,7 +39,13 @@ const MAX_GATHERING_GANG: u32 = 16;
 const MAX_ROW_KEEPING_GANG: u32 = 32;
 /// The widest gang that is guessed to stay within a row. A wider one would too often be wrong.
 /// Guesses gain 2.5x on `life`.
-const MAX_GUESSING_GANG: u32 = 16;
+const MAX_GUESSING_GANG: u32 = 32;
+/// A gang that goes along the rows of the grid has one row of a block, or this many parts if that is more.
+const PARTS_ALONG_ROWS: u32 = 4;
+/// The most parts of a gang that has neither loops nor barriers. More would share nothing that matters.
+const MAX_PLAIN_PARTS: u32 = 8;
+/// Blocks run abreast if that leaves at most this fraction of the work that goes lane by lane.
+const ABREAST_GAIN: u64 = 4;
 /// The most rows of a block in one gang, for a kernel that loops with no barrier. Each row is a stream too.
 /// It changes none of those kernels with AVX2, whose registers set a lower limit.
 const MAX_ROWS: u32 = 8;
@@ -72,9 +83,15 @@ pub(super) fn emit(
     request: Request,
     isa: Isa,
 ) -> Emitted {
-    let analyse = |function| Analysed::new(module, request.entry, variable_offsets, function);
+    if sink_stores(&mut function) {
+        passes::simplify(module, &mut function, request.blocks.shape());
+    }
+    let analyse = |function| Analysed::new(module, request, variable_offsets, function);
     let mut kernel = analyse(function.clone());
     let mut best = emit_best(&kernel, request, isa, MAX_GATHERING_GANG);
+    if let Some(abreast) = emit_abreast(&kernel, &best.measures, request, isa) {
+        return abreast;
+    }
     if !request.assumes_no_wrap {
         return best;
     }
@@ -102,33 +119,80 @@ pub(super) fn emit(
     if rewritten.measures.weight <= SPECIALISED_BUDGET { rewritten } else { best }
 }
 
+/// The kernel with a block in each lane, if that spares most of what the `usual` way does lane by lane.
+fn emit_abreast(kernel: &Analysed<'_>, usual: &Measures, request: Request, isa: Isa) -> Option<Emitted> {
+    let in_regions = kernel.in_regions.as_ref().filter(|_| usual.private_lane_work > 0)?;
+    let mut function = fold_threads(in_regions, request.blocks.shape()?)?;
+    passes::simplify(in_regions.module, &mut function, None);
+    let gang = isa.lanes() as u32;
+    let blocks = Blocks::Exactly([gang, 1, 1]);
+    let folded = Analysed::new(in_regions.module, Request { blocks, ..request }, in_regions.variable_offsets, function);
+    let plan = Plan { blocks, order: Order::Abreast, ..plan_for(request, isa, gang) };
+    let abreast = print(&folded.whole, plan);
+    // Its accesses are in one loop more, that over the threads.
+    let work = (abreast.measures.private_lane_work + abreast.measures.buffer_lane_work) / ROUNDS_PER_LOOP;
+    let is_better = ABREAST_GAIN * work <= usual.private_lane_work + usual.buffer_lane_work;
+    (is_better && abreast.measures.weight <= BUDGET)
+        .then(|| abreast.with_fallback(&emit_fallback(kernel, request, isa)))
+}
+
+fn plan_for(request: Request, isa: Isa, gang: u32) -> Plan {
+    let Request { blocks, assumes_no_wrap, .. } = request;
+    Plan { isa, blocks, assumes_no_wrap, gang, forks: blocks != Blocks::Any, order: Order::Blocks, has_fallback: false }
+}
+
+fn narrowest(kernel: &Analysed<'_>, isa: Isa) -> u32 {
+    (if kernel.needs_whole_warps { WARP } else { isa.lanes() }) as u32
+}
+
+fn print_under(kernel: &Analysed<'_>, plan: Plan) -> Emitted {
+    print(kernel.in_regions.as_ref().filter(|_| plan.gangs() > 1).unwrap_or(&kernel.whole), plan)
+}
+
+/// The narrow copy that a wide gang hands its threads to.
+fn emit_fallback(kernel: &Analysed<'_>, request: Request, isa: Isa) -> Emitted {
+    let plan = Plan { order: Order::Fallback, ..plan_for(request, isa, narrowest(kernel, isa)) };
+    let forking = print_under(kernel, plan);
+    if forking.measures.weight <= FALLBACK_BUDGET {
+        forking
+    } else {
+        print_under(kernel, Plan { forks: false, ..plan })
+    }
+}
+
 /// Takes the widest gang that suits the kernel and stays within the budget.
 fn emit_best(kernel: &Analysed<'_>, request: Request, isa: Isa, gathering_gang: u32) -> Emitted {
-    let attempt = |gang: u32, forks: bool| {
-        let plan = Plan { isa, blocks: request.blocks, assumes_no_wrap: request.assumes_no_wrap, gang, forks };
-        print(kernel.in_regions.as_ref().filter(|_| plan.gangs() > 1).unwrap_or(&kernel.whole), plan)
+    let narrowest = narrowest(kernel, isa);
+    let order = if suits_rows(kernel, request.blocks) { Order::Rows } else { Order::Blocks };
+    let has_fallback = kernel.in_regions.is_none() && request.blocks.shape().is_some();
+    let plan = Plan { order, has_fallback, ..plan_for(request, isa, narrowest) };
+    let mut fallback = None;
+    let mut complete = |emitted: Emitted| match emitted.measures.falls_back {
+        true => emitted.with_fallback(fallback.get_or_insert_with(|| emit_fallback(kernel, request, isa))),
+        false => emitted,
     };
-    let narrowest = if kernel.needs_whole_warps { WARP } else { isa.lanes() } as u32;
-    let forks = request.blocks != Blocks::Any;
-    let narrow = attempt(narrowest, forks);
-    if forks && narrow.measures.weight > SPECIALISED_BUDGET {
-        return attempt(narrowest, false);
+    let narrow = print_under(kernel, plan);
+    let mut weight_per_thread = narrow.measures.weight as f32 / narrowest as f32;
+    let narrow = complete(narrow);
+    if plan.forks && narrow.measures.weight > SPECIALISED_BUDGET {
+        return print_under(kernel, Plan { forks: false, has_fallback: false, ..plan });
     }
     if kernel.retries {
         return narrow;
     }
 
     let widths = widths(request.blocks, narrowest, isa);
-    let limit = widest_suitable(&narrow.measures, kernel.in_regions.is_some(), request.blocks, isa, gathering_gang);
+    let limit = widest_suitable(&narrow.measures, kernel.in_regions.is_some(), plan, gathering_gang);
     let limit = if kernel.whole.guesses.is_empty() { limit } else { limit.min(MAX_GUESSING_GANG) };
-    let mut weight_per_thread = narrow.measures.weight as f32 / narrowest as f32;
+    let limit = std::env::var("GANG").map_or(limit, |gang| gang.parse().unwrap()); // TEMP
     for &gang in widths[1..].iter().rev().filter(|&&gang| gang <= limit) {
         let slack = if Some(&gang) == widths.last() { WIDEST_ESTIMATE_SLACK } else { ESTIMATE_SLACK };
         if weight_per_thread * gang as f32 > BUDGET as f32 * slack {
             continue;
         }
-        let wide = attempt(gang, forks);
-        if wide.measures.weight <= BUDGET {
+        let wide = complete(print_under(kernel, Plan { gang, ..plan }));
+        if wide.measures.weight <= std::env::var("BUDGET").map_or(BUDGET, |gang| gang.parse().unwrap()) {
+            // TEMP
             return wide;
         }
         weight_per_thread = weight_per_thread.max(OVERWEIGHT_PENALTY * wide.measures.weight as f32 / gang as f32);
@@ -136,13 +200,32 @@ fn emit_best(kernel: &Analysed<'_>, request: Request, isa: Isa, gathering_gang: 
     narrow
 }
 
+/// Whether blocks of several rows are better run a row at a time. Not if the kernel loops or turns rows into columns,
+/// since the rows of a block then share what they read.
+fn suits_rows(kernel: &Analysed<'_>, blocks: Blocks) -> bool {
+    let whole = &kernel.whole;
+    let has_rows = blocks.shape().is_some_and(|[_, height, depth]| height * depth > 1);
+    let shares =
+        whole.strides.values().any(|strides| strides.per_round.is_some() || strides.per_thread.may_reach(FAR_ROWS));
+    let needs_blocks = any_op(&whole.function, &whole.function.body, |op| {
+        op.is_barrier() || matches!(op, Op::Print(_)) || op.address().is_some_and(|at| whole.memory(at).may_be_shared)
+    });
+    std::env::var("NOROWS").is_err() && has_rows && !shares && !needs_blocks
+}
+
 /// The widest gang that the cache and the registers allow, by what the narrowest has shown.
-fn widest_suitable(narrow: &Measures, has_barriers: bool, blocks: Blocks, isa: Isa, gathering_gang: u32) -> u32 {
+fn widest_suitable(narrow: &Measures, has_barriers: bool, plan: Plan, gathering_gang: u32) -> u32 {
+    let Plan { blocks, isa, .. } = plan;
+    let lanes = isa.lanes() as u32;
     let has_loop = narrow.deepest_nest > 0;
-    let gathers_in_main_loop = has_loop && narrow.deepest_gathering_nest >= narrow.deepest_nest;
+    let gathers_in_main_loop = has_loop && narrow.deepest_streaming_nest >= narrow.deepest_nest;
     let for_cache = match blocks.shape() {
         _ if gathers_in_main_loop => gathering_gang,
         Some([width, ..]) if has_loop && !has_barriers => (MAX_ROWS * width).max(MIN_ROW_LIMIT),
+        Some([width, ..]) if plan.order == Order::Rows => {
+            width.clamp(PARTS_ALONG_ROWS * lanes, MAX_PLAIN_PARTS * lanes)
+        }
+        _ if !has_loop && !has_barriers => MAX_PLAIN_PARTS * lanes,
         _ => MAX_THREADS,
     };
     let mut parts = isa.registers().checked_div(narrow.registers).unwrap_or(MAX_PARTS as usize);

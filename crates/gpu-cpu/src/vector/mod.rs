@@ -9,6 +9,7 @@ mod cost;
 mod print;
 mod shape;
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 use gpu_core::Result;
@@ -28,12 +29,16 @@ use crate::{Isa, Route};
 const MAX_LOCAL_BYTES: u64 = 128 << 10;
 const MAX_SHARED_BYTES: u64 = 64 << 20;
 
+/// The most bytes of a module's tables, which every launch compares with their initial values.
+const MAX_TABLE_BYTES: u64 = 2 << 10;
+
 const TYPES: &str = include_str!("../../include/vector/types.h");
 const AVX512: &str = include_str!("../../include/vector/avx512.h");
 const BLENDS: &str = include_str!("../../include/vector/blends.h");
 const ARITHMETIC: &str = include_str!("../../include/vector/arithmetic.h");
 const ACCESS: &str = include_str!("../../include/vector/access.h");
 const GATHERS: &str = include_str!("../../include/vector/gathers.h");
+const BYTES: &str = include_str!("../../include/vector/bytes.h");
 const BLOCKS: &str = include_str!("../../include/vector/blocks.h");
 
 /// A module whose kernels can all take the vector route.
@@ -56,7 +61,7 @@ impl Program {
 
     fn check(&self, entry: usize) -> Result<()> {
         let module = &self.module;
-        let function = self.optimise(entry, None)?;
+        let function = optimise(module, entry, None)?;
         if let Some(wait) =
             find_wait(module, &function, &PointsTo::new(module, &module.kernels[entry], &function), None)
         {
@@ -75,14 +80,6 @@ impl Program {
         cost::check_length(module, &function)
     }
 
-    fn optimise(&self, entry: usize, block: Option<[u32; 3]>) -> Result<Function> {
-        let mut options = passes::Options::default();
-        options.unroll_small = 160;
-        options.unroll_marked = 1600;
-        options.unroll_for_scalars = 1600;
-        passes::optimise(&self.module, entry, block, &options)
-    }
-
     /// The program as bytes, which start with its storage.
     #[cfg(feature = "jit")]
     pub(crate) fn to_bytes(&self) -> Result<Vec<u8>> {
@@ -97,11 +94,16 @@ impl Program {
 
     fn emit(&self, request: Request, isa: Isa) -> Result<Emitted> {
         let shape = request.blocks.shape();
-        // Knowing the shape can unroll a kernel past a limit that it otherwise keeps.
-        let specialised = self
-            .optimise(request.entry, shape)
-            .and_then(|function| cost::check_length(&self.module, &function).map(|()| function));
-        let function = specialised.or_else(|_| self.optimise(request.entry, None))?;
+        let mut module = Cow::Borrowed(&self.module);
+        if request.builds_tables_in {
+            for index in (0..self.storage.slots.len()).filter(|&index| self.storage.slots[index].is_table) {
+                module.to_mut().globals.items_mut()[index].space = Space::Immutable;
+            }
+        }
+        // Knowing the shape or the tables can unroll a kernel past a limit that it otherwise keeps.
+        let specialised = optimise(&module, request.entry, shape)
+            .and_then(|function| cost::check_length(&module, &function).map(|()| function));
+        let function = specialised.or_else(|_| optimise(&self.module, request.entry, None))?;
         let offsets: Vec<_> = self.storage.slots.iter().map(|slot| slot.offset).collect();
         Ok(cost::emit(&self.module, &offsets, function, request, isa))
     }
@@ -113,20 +115,34 @@ impl Program {
         let masks = if isa == Isa::Avx512 { AVX512 } else { BLENDS };
         // g++ copies the name of the file into its assembly unescaped, and a temporary folder may have any.
         let mut out = format!("#line 2 \"<gpu>/vector\"\n#define __GPU_LANES {}\n", isa.lanes());
-        out.extend([INTRINSICS, "namespace {\n", CONTEXT, "}\n", TYPES, masks, ARITHMETIC, ACCESS, GATHERS, BLOCKS]);
+        out.extend([
+            INTRINSICS,
+            "namespace {\n",
+            CONTEXT,
+            "}\n",
+            TYPES,
+            masks,
+            ARITHMETIC,
+            ACCESS,
+            GATHERS,
+            BYTES,
+            BLOCKS,
+        ]);
         out += "\nnamespace {\nnamespace __gpu {\n";
         let mut table = String::new();
         for (index, request) in requests.iter().enumerate() {
-            let Emitted { text, scratch_bytes, buffer_limit, .. } = self.emit(*request, isa)?;
+            let emitted = self.emit(*request, isa)?;
+            let text = format!("// WEIGHT {}\n", emitted.measures.weight) + &emitted.body(); // TEMP
+            let Emitted { scratch_bytes, buffer_limit, tally, group, .. } = emitted;
             let ([x, y, z], thread_limit) = match request.blocks {
                 Blocks::Exactly(shape) => (shape, if request.assumes_no_wrap { 1 << 31 } else { u64::MAX }),
                 Blocks::WholeWarps => ([32, 0, 0], u64::MAX),
                 Blocks::Any => ([1, 0, 0], u64::MAX),
             };
             let _ = writeln!(out, "\n__attribute__((noinline)) void kernel{index}(Range* const range) {{\n{text}}}");
-            let limits = format!("{scratch_bytes}, {buffer_limit}ull, {thread_limit}ull");
-            let _ =
-                write!(table, ",\n  {{run_variant<kernel{index}>, {limits}, {}, {{{x}, {y}, {z}}}}}", request.entry);
+            let limits = format!("{scratch_bytes}, {buffer_limit}ull, {thread_limit}ull, {{{tally}}}, {group}");
+            let served = format!("{}, {{{x}, {y}, {z}}}, {}", request.entry, request.builds_tables_in);
+            let _ = write!(table, ",\n  {{run_variant<kernel{index}>, {limits}, {served}}}");
         }
         let storage = if alone { encode(&self.storage)? } else { Vec::new() };
         let storage: String = storage.iter().map(|byte| format!("\\{byte:o}")).collect();
@@ -136,10 +152,19 @@ impl Program {
     /// Says how a variant runs, and which of its lines stay slow.
     pub fn explain(&self, request: Request, isa: Isa) -> Result<Vec<String>> {
         let emitted = self.emit(request, isa)?;
-        let summary = format!("{} threads run in lockstep, {} to a register", emitted.gang, isa.lanes());
+        let runners = if emitted.group > 1 { "blocks" } else { "threads" };
+        let summary = format!("{} {runners} run in lockstep, {} to a register", emitted.gang, isa.lanes());
         let remarks = emitted.remarks.iter().map(|(place, text)| format!("{}: {text}", self.module.describe(*place)));
         Ok([summary].into_iter().chain(remarks).collect())
     }
+}
+
+fn optimise(module: &Module, entry: usize, block: Option<[u32; 3]>) -> Result<Function> {
+    let mut options = passes::Options::default();
+    options.unroll_small = 160;
+    options.unroll_marked = 1600;
+    options.unroll_for_scalars = 1600;
+    passes::optimise(module, entry, block, &options)
 }
 
 /// An `if` that threads of a block may disagree on, with a barrier in each arm.
@@ -163,10 +188,17 @@ fn find_split_barriers(module: &Module, function: &Function) -> Option<Place> {
 
 fn lay_out(module: &Module) -> Storage {
     let mut storage = Storage::default();
+    let mut table_bytes = 0;
     for (_, global) in module.globals.iter() {
         let bytes = if matches!(global.space, Space::Shared | Space::DynamicShared) { 0 } else { global.size.into() };
         let offset = storage.bytes.next_multiple_of(global.align.max(if bytes < 64 { 16 } else { 64 }).into());
-        storage.slots.push(Slot { offset, bytes, initial: global.initial.clone(), pointers: Vec::new() });
+        // One that starts as zeros is there to be filled by the host.
+        let is_table = global.space == Space::Constant
+            && global.pointers.is_empty()
+            && global.initial.iter().any(|&byte| byte != 0)
+            && table_bytes + bytes <= MAX_TABLE_BYTES;
+        table_bytes += if is_table { bytes } else { 0 };
+        storage.slots.push(Slot { offset, bytes, initial: global.initial.clone(), is_table, pointers: Vec::new() });
         storage.bytes = offset + bytes;
     }
     for (id, global) in module.globals.iter() {

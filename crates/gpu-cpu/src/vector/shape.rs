@@ -30,4 +30,6 @@ pub struct Request {
     /// Whether it may be limited to launches in which 32-bit indices are far from wrapping:
     /// to buffers of fewer than 2^31 elements, and grids at most 2^31 threads wide.
     pub assumes_no_wrap: bool,
+    /// Whether it may be limited to launches in which small `__constant__` tables still hold their initial values.
+    pub builds_tables_in: bool,
 }

@@ -98,6 +98,11 @@ impl Builder {
         if bytes == 0 { address } else { self.emit(Type::Ptr, Op::Offset(address, bytes)) }
     }
 
+    /// The element of an array at `base` that an unsigned `index` names.
+    pub fn element(&mut self, base: Value, index: Value, stride: u32) -> Value {
+        self.emit(Type::Ptr, Op::Element { base, index, stride: stride.into(), signed: false })
+    }
+
     /// A plain load of a whole `ty`.
     pub fn load(&mut self, ty: Type, address: Value) -> Value {
         self.emit(ty, Op::Load { address, access: Access::plain(ty.size()) })

@@ -217,9 +217,9 @@ impl State {
         let start = builder.binary(Binary::Mul, block_rank, stride);
 
         let first = builder.offset(buffer, Phases::HEADER_BYTES.into());
-        let block = element(builder, first, start, 1);
-        let after_shared = element(builder, block, shared_bytes, 1);
-        let thread = element(builder, after_shared, thread_rank, self.thread_bytes);
+        let block = builder.element(first, start, 1);
+        let after_shared = builder.element(block, shared_bytes, 1);
+        let thread = builder.element(after_shared, thread_rank, self.thread_bytes);
         Records { thread, block, thread_rank, threads, dynamic_bytes }
     }
 
@@ -238,7 +238,7 @@ impl State {
                 let value = match start {
                     Some(start) => {
                         let offset = builder.load(Type::I64, address);
-                        element(builder, start, offset, 1)
+                        builder.element(start, offset, 1)
                     }
                     None => load_slot(builder, builder.function.variables[variable], address),
                 };
@@ -295,10 +295,6 @@ fn rank(builder: &mut Builder, index: Position, extent: Position) -> (Value, Val
     (rank, count)
 }
 
-fn element(builder: &mut Builder, base: Value, index: Value, stride: u32) -> Value {
-    builder.emit(Type::Ptr, Op::Element { base, index, stride: stride.into(), signed: false })
-}
-
 fn start_of(builder: &mut Builder, root: Root) -> Value {
     match root {
         Root::Object(object) => builder.emit(Type::Ptr, Op::AddressOf(object)),
@@ -334,7 +330,7 @@ fn copy_object(
         let index = builder.get(counter);
         let is_done = builder.compare(Compare::UnsignedLessEqual, count, index);
         builder.when(is_done, |builder| builder.push(Statement::Exit(label)));
-        let [from, to] = ends.map(|base| element(builder, base, index, saved.unit));
+        let [from, to] = ends.map(|base| builder.element(base, index, saved.unit));
         let access = Access::plain(saved.unit);
         let value = builder.emit(Type::I32, Op::Load { address: from, access });
         builder.effect(Op::Store { address: to, value, access });

@@ -154,7 +154,7 @@ fn in_frames(builder: &mut Builder, body: Block, depth: Variable, arguments: &[V
 fn frame(builder: &mut Builder, object: Object, depth: Variable, stride: u32) -> Value {
     let base = builder.emit(Type::Ptr, Op::AddressOf(object));
     let index = builder.get(depth);
-    builder.emit(Type::Ptr, Op::Element { base, index, stride: stride.into(), signed: false })
+    builder.element(base, index, stride)
 }
 
 /// Where the variables of each unfinished call wait. Each has an array of its own, so that a pointer is never taken

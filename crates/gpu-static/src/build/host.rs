@@ -182,6 +182,11 @@ fn variants(request: &Request, target: Target) -> Vec<codegen::Request> {
     // Next to no processor lacks AVX2, so the baseline gets only the variant that runs anything.
     let general = if target.isa == Isa::Sse2 { &[Blocks::Any][..] } else { &[Blocks::WholeWarps, Blocks::Any] };
     let general = general.iter().flat_map(|&blocks| (0..request.entries.len()).map(move |entry| (entry, blocks)));
-    let variant = |(entry, blocks)| codegen::Request { entry, blocks, assumes_no_wrap: blocks != Blocks::Any };
+    let variant = |(entry, blocks)| codegen::Request {
+        entry,
+        blocks,
+        assumes_no_wrap: blocks != Blocks::Any,
+        builds_tables_in: false,
+    };
     listed.filter(|_| target.isa != Isa::Sse2).chain(general).map(variant).collect()
 }

@@ -11,6 +11,9 @@ tests! {
     CPU => it_agrees_with_the_shim_route;
     if cfg!(target_arch = "x86_64") { CPU } else { &[] } => it_agrees_on_the_baseline in [("GPU_CPU_ARCH", "x86-64")];
     &[Backend::Static] => sealed_code_agrees_for_listed_and_other_shapes;
+    CPU => it_agrees_however_blocks_are_run;
+    CPU => counting_in_private_copies_gives_the_same_counts;
+    CPU => a_built_in_table_follows_what_the_host_writes;
     CPU => variants_share_the_variables_however_many_shapes_there_are;
     CPU => a_lane_that_is_off_touches_no_memory;
     CPU => an_index_may_wrap_in_a_huge_buffer in [];
@@ -21,21 +24,25 @@ tests! {
 const KERNELS: [&str; 9] =
     ["wrapping", "leaving", "strides", "tiles", "operations", "warps", "ragged", "rows", "guessed"];
 
-/// The kernels of `lanes.cu`, beside a recursive one that sends its module down the shim route.
-fn on_shim_route(gpu: &Gpu) -> Result<gpu::GpuModule> {
-    let text = [include_str!("../../kernels/lanes.cu"), include_str!("../../kernels/recursive.cu")].concat();
+/// Some kernels, beside a recursive one that sends its module down the shim route.
+fn on_shim_route(gpu: &Gpu, text: &str, kernels: &[&str]) -> Result<gpu::GpuModule> {
+    let text = [text, include_str!("../../kernels/recursive.cu")].concat();
     // SAFETY: the source is our own.
-    let module = unsafe { gpu.compile_module(&text, &[&KERNELS[..], &["count_down"]].concat()) }?;
+    let module = unsafe { gpu.compile_module(&text, &[kernels, &["count_down"]].concat()) }?;
     assert_eq!(module.route(), "shim");
     Ok(module)
 }
 
+fn random_words() -> Vec<u32> {
+    (1..=1u32 << 16)
+        .map(|index| index.wrapping_mul(0x9e37_79b9).rotate_left(index % 29).wrapping_mul(index | 1))
+        .collect()
+}
+
 /// Runs the kernel at each position with the shapes that `shapes` gives for it.
 fn agree(gpu: &Gpu, shapes: impl Fn(usize) -> Vec<[u32; 3]>) -> Result<()> {
-    let shim = on_shim_route(&gpu_suite::open(Backend::Cpu)?)?;
-    let words: Vec<_> = (1..=1u32 << 16)
-        .map(|index| index.wrapping_mul(0x9e37_79b9).rotate_left(index % 29).wrapping_mul(index | 1))
-        .collect();
+    let shim = on_shim_route(&gpu_suite::open(Backend::Cpu)?, include_str!("../../kernels/lanes.cu"), &KERNELS)?;
+    let words = random_words();
     for (position, name) in KERNELS.into_iter().enumerate() {
         let vector = compile(gpu, source("lanes.cu")?, name)?;
         assert_eq!(vector.module().route(), "vector");
@@ -69,6 +76,78 @@ fn it_agrees_on_the_baseline(gpu: Gpu) -> Result<()> {
 
 fn sealed_code_agrees_for_listed_and_other_shapes(gpu: Gpu) -> Result<()> {
     agree(&gpu, |_| vec![[32, 2, 1], [1, 1, 1], [7, 3, 2], [96, 2, 1], [16, 16, 1], [1024, 1, 1]])
+}
+
+fn it_agrees_however_blocks_are_run(gpu: Gpu) -> Result<()> {
+    let cases = [
+        ("network", [43, 3, 1], [16, 4, 1]),
+        ("filter", [5, 3, 1], [32, 4, 1]),
+        ("filter", [7, 2, 1], [16, 8, 1]),
+        ("arms", [4, 3, 1], [32, 2, 1]),
+        ("few", [3, 1, 1], [1024, 1, 1]),
+        ("idioms", [9, 1, 1], [32, 1, 1]),
+    ];
+    let text = include_str!("../../kernels/grids.cu");
+    let shim = on_shim_route(&gpu, text, &["network", "filter", "arms", "few", "idioms"])?;
+    let input = gpu.upload(&random_words())?;
+    for (name, grid, block) in cases {
+        let run = |kernel: &gpu::GpuKernel| -> Result<Vec<u32>> {
+            let out = gpu.zeros::<u32>(8 * grid.iter().chain(&block).product::<u32>() as usize)?;
+            launch(kernel, Launch::new(grid, block), args![&input, &out, 10])?;
+            Ok(out.to_vec()?)
+        };
+        let got = run(&compile(&gpu, text, name)?)?;
+        let want = run(&shim.kernel(name)?)?;
+        let difference = got.iter().zip(&want).position(|(got, want)| got != want);
+        ensure!(
+            want.iter().any(|&word| word != 0) && difference.is_none(),
+            "{name} in {block:?} differs at {difference:?}"
+        );
+    }
+    let remarks = gpu::inspect::cpu_remarks(&Source::new(text), "network", [16, 4, 1].into())?;
+    assert!(remarks[0].contains("blocks run in lockstep"), "{remarks:?}");
+    Ok(())
+}
+
+fn counting_in_private_copies_gives_the_same_counts(gpu: Gpu) -> Result<()> {
+    let text = "__global__ void least(const int* keys, int* bins, const int* watched, int* seen) {
+                    const int i = blockIdx.x * blockDim.x + threadIdx.x;
+                    atomicMin(bins + (keys[i] & 63), keys[i]);
+                    atomicMin(bins + 64, -i);
+                    seen[i] = watched[64] <= -i;
+                }";
+    let kernel = compile(&gpu, text, "least")?;
+    let keys: Vec<i32> = bytemuck::cast_vec(random_words());
+    let mut want = vec![-5; 65];
+    for &key in &keys {
+        want[key as usize & 63] = key.min(want[key as usize & 63]);
+    }
+    want[64] = 1 - keys.len() as i32;
+    let (count, keys) = (keys.len(), gpu.upload(&keys)?);
+    let seen = gpu.zeros::<i32>(count)?;
+    for is_watched in [false, true] {
+        let bins = gpu.upload(&[-5; 65])?;
+        let watched = if is_watched { bins.clone() } else { gpu.upload(&[i32::MIN; 65])? };
+        launch(&kernel, Launch::linear(count, 64), args![&keys, &bins, &watched, &seen])?;
+        assert_eq!(bins.to_vec()?, want);
+        assert!(seen.to_vec()?.iter().all(|&seen| seen == 1), "a thread missed its own update");
+    }
+    Ok(())
+}
+
+fn a_built_in_table_follows_what_the_host_writes(gpu: Gpu) -> Result<()> {
+    let text = "__constant__ int weights[4] = {3, 5};
+                __global__ void k(int* out) { out[threadIdx.x] = weights[0] * weights[threadIdx.x] + weights[3]; }";
+    let kernel = compile(&gpu, text, "k")?;
+    let out = gpu.zeros::<i32>(2)?;
+    for (written, want) in [(None, [9, 15]), (Some([3, 5, 0, 1]), [10, 16]), (Some([2, 1, 0, 0]), [4, 2])] {
+        if let Some(written) = written {
+            kernel.module().symbol::<i32>("weights")?.write(&written)?;
+        }
+        launch(&kernel, Launch::new(1, 2), args![&out])?;
+        assert_eq!(out.to_vec()?, want);
+    }
+    Ok(())
 }
 
 fn variants_share_the_variables_however_many_shapes_there_are(gpu: Gpu) -> Result<()> {

@@ -6,6 +6,7 @@ mod dense;
 mod edges;
 mod expressions;
 mod generate;
+mod networks;
 mod shrink;
 
 use std::fs;
@@ -26,11 +27,12 @@ const BLOCKS: u32 = 3;
 /// Makes the text of a kernel from a seed.
 type Generate = fn(u64) -> String;
 
-const FAMILIES: [(&str, Generate); 5] = [
+const FAMILIES: [(&str, Generate); 6] = [
     ("seeds", generate),
     ("dense", dense::generate),
     ("edges", edges::generate),
     ("classes", classes::generate),
+    ("networks", networks::generate),
     ("packed", classes::generate_packed),
 ];
 
@@ -53,18 +55,22 @@ impl Route {
     }
 }
 
-/// A kernel's text, whose first line is its block's shape.
+/// A kernel's text, whose first line is its block's shape, and then the number of blocks unless that is the usual one.
 struct Kernel(String);
 
 impl Kernel {
     fn run(&self, gpu: &Gpu, launch: impl FnOnce(Launch, &[&dyn KernelArg]) -> gpu::Result<()>) -> Result<Vec<u32>> {
         let shape = self.0.lines().next().unwrap_or_default().split(' ').skip(1).map(str::parse);
-        let [x, y, z] = shape.collect::<Result<Vec<u32>, _>>()?[..] else { bail!("the first line is not `// X Y Z`") };
+        let (x, y, z, blocks) = match shape.collect::<Result<Vec<u32>, _>>()?[..] {
+            [x, y, z] => (x, y, z, BLOCKS),
+            [x, y, z, blocks] => (x, y, z, blocks),
+            _ => bail!("the first line is not `// X Y Z`"),
+        };
         let mut random = fastrand::Rng::with_seed(0);
         let input = Vec::from_iter((0..256).map(|_| random.u32(..) >> [0, 0, 0, 16, 29][random.usize(..5)]));
-        let out = gpu.zeros::<u32>((BLOCKS * x * y * z) as usize * OUTPUTS)?;
+        let out = gpu.zeros::<u32>((blocks * x * y * z) as usize * OUTPUTS)?;
         let sums = gpu.zeros::<u32>(6)?;
-        launch(Launch::new(BLOCKS, [x, y, z]), args![&gpu.upload(&input)?, &out, &sums, 37u32])?;
+        launch(Launch::new(blocks, [x, y, z]), args![&gpu.upload(&input)?, &out, &sums, 37u32])?;
         Ok([out.to_vec()?, sums.to_vec()?].concat())
     }
 }

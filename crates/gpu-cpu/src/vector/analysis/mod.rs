@@ -1,20 +1,30 @@
 //! What is known of a kernel before any code is printed, and the rewrites of its IR that prepare for that.
 
+pub(super) mod abreast;
+mod busy;
 pub(super) mod cut;
 pub(super) mod indices;
 pub(super) mod liveness;
 pub(super) mod objects;
 pub(super) mod rows;
+pub(super) mod sinking;
+pub(super) mod strides;
 pub(super) mod strips;
+pub(super) mod tally;
 mod walks;
 
-use gpu_lang::analysis::PointsTo;
+use std::ops::RangeInclusive;
+
+use gpu_lang::analysis::{PointsTo, Ranges, Root};
 use gpu_lang::ir::{self, Function, KernelParam, Module, Op, Value, Variable};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::cut::{Cut, any_op, branches_before_barriers, cut, holds_barrier, is_warp_operation, put_barriers_last};
 use self::liveness::{Liveness, Site};
 use self::objects::{Memory, Objects};
+use self::strides::{Strides, strides};
+use self::tally::Tally;
+use super::shape::Request;
 
 /// A kernel in the two forms that it may be printed from.
 pub(super) struct Analysed<'m> {
@@ -29,7 +39,12 @@ pub(super) struct Analysed<'m> {
 }
 
 impl<'m> Analysed<'m> {
-    pub(super) fn new(module: &'m Module, entry: usize, variable_offsets: &'m [u64], mut function: Function) -> Self {
+    pub(super) fn new(
+        module: &'m Module,
+        request: Request,
+        variable_offsets: &'m [u64],
+        mut function: Function,
+    ) -> Self {
         let mut body = std::mem::take(&mut function.body);
         put_barriers_last(&mut function, &mut body);
         function.body = body;
@@ -40,12 +55,18 @@ impl<'m> Analysed<'m> {
         let retries = has(|op| matches!(op, Op::CompareExchange { .. }));
         let has_barriers = function.body.iter().any(|statement| holds_barrier(&function, statement));
 
-        let entry = &module.kernels[entry];
+        let entry = &module.kernels[request.entry];
+        let shape = request.blocks.shape();
         let uncut = Cut { function, counts: FxHashMap::default() };
-        let whole = Kernel::new(module, entry, variable_offsets, uncut, false);
+        let mut whole = Kernel::new(module, entry, variable_offsets, uncut, shape);
+        whole.strides = strides(&whole.function);
+        whole.tally = Tally::find(&whole.function, &entry.params, &whole.pointers);
         let in_regions = has_barriers.then(|| {
             let body = cut(&whole.function, &|address| whole.memory(address).may_be_shared);
-            Kernel::new(module, entry, variable_offsets, body, true)
+            let kernel = Kernel::new(module, entry, variable_offsets, body, shape);
+            let busy = shape.map(|shape| busy::busy_threads(&kernel.function, shape)).unwrap_or_default();
+            // Cutting keeps the names of the accesses.
+            Kernel { is_cut: true, busy, strides: whole.strides.clone(), tally: whole.tally, ..kernel }
         });
         Self { whole, in_regions, needs_whole_warps, retries }
     }
@@ -75,11 +96,22 @@ pub(super) struct Kernel<'m> {
     pub(super) orders_memory: bool,
     /// The operations whose results may be guessed.
     pub(super) guesses: FxHashSet<Value>,
+    pub(super) strides: FxHashMap<Value, Strides>,
+    pub(super) ranges: Ranges,
+    /// The ranks of the threads that do anything in a region, by its first statement, where those are known.
+    pub(super) busy: FxHashMap<Site, RangeInclusive<u32>>,
+    pub(super) tally: Option<Tally>,
     pointers: PointsTo,
 }
 
 impl<'m> Kernel<'m> {
-    fn new(module: &'m Module, kernel: &'m ir::Kernel, variable_offsets: &'m [u64], body: Cut, is_cut: bool) -> Self {
+    fn new(
+        module: &'m Module,
+        kernel: &'m ir::Kernel,
+        variable_offsets: &'m [u64],
+        body: Cut,
+        shape: Option<[u32; 3]>,
+    ) -> Self {
         let Cut { function, counts } = body;
         let liveness = Liveness::new(&function);
         let objects = Objects::new(module, &function);
@@ -92,18 +124,28 @@ impl<'m> Kernel<'m> {
         });
         Self {
             orders_memory,
+            strides: FxHashMap::default(),
+            ranges: Ranges::new(module, &function, shape),
+            busy: FxHashMap::default(),
+            tally: None,
             guesses: FxHashSet::default(),
             before_barriers,
             module,
             params: &kernel.params,
             variable_offsets,
             function,
-            is_cut,
+            is_cut: false,
             counts,
             liveness,
             objects,
             pointers,
         }
+    }
+
+    /// The kernel's tally, if `address` is in it.
+    pub(super) fn tally_at(&self, address: Value) -> Option<Tally> {
+        self.tally
+            .filter(|tally| self.pointers.roots(address) == [Root::Buffer { argument: tally.argument, offset: 0 }])
     }
 
     pub(super) fn memory(&self, address: Value) -> Memory {

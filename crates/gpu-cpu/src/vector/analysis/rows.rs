@@ -138,7 +138,7 @@ fn is_same_in(function: &Function, walk: &Walk<'_>, outer: &Outer, load: Value) 
 
 fn element(builder: &mut Builder, array: Object, index: Value, ty: Type) -> Value {
     let base = builder.emit(Type::Ptr, Op::AddressOf(array));
-    builder.emit(Type::Ptr, Op::Element { base, index, stride: ty.size().into(), signed: true })
+    builder.element(base, index, ty.size())
 }
 
 impl Rows {

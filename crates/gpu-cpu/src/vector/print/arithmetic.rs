@@ -7,6 +7,7 @@ use super::emitter::Emitter;
 use super::lanes::{Facts, Indexed, Lane, Part, is_integer, vector_type};
 use super::scalar::Operation;
 use super::spelling::{spell, weight};
+use crate::Isa;
 
 /// An index this close to wrapping is taken not to; see [`Emitter::element`].
 pub(super) const INDEX_MARGIN: u64 = 1 << 20;
@@ -19,6 +20,9 @@ impl Emitter<'_> {
         if let Some(part) = self.lanewise(operation.ty, operands, |this, lanes| this.on_lane(operation, lanes)) {
             return part;
         }
+        if let Some(part) = self.with_fewer_negations(operation, operands) {
+            return part;
+        }
         let right = operands.get(1).and_then(|part| part.known());
         let mut texts = [const { String::new() }; 3];
         for (position, operand) in operands.iter().enumerate() {
@@ -29,11 +33,24 @@ impl Emitter<'_> {
             Op::Compare(..) => is_integer(operation.from) && operands.iter().all(|part| part.lane(0).is_some()),
             _ => operation.ty == Type::Bool && operands.iter().all(|part| self.is_edge(part)),
         };
-        let text = spell(operation, &texts, right, true);
+        let [a, b, c] = &texts;
+        let text = match (&operation.op, operands[0]) {
+            _ if self.plan.isa != Isa::Avx2 => spell(operation, &texts, right, true),
+            (Op::Compare(Compare::Equal, ..), _) if operation.from == Type::I32 => format!("equal({a}, {b})"),
+            (Op::Compare(Compare::Less, ..), _) if operation.from == Type::I32 => format!("less({a}, {b})"),
+            (Op::Select(..), Part::Vector(_)) if operation.ty.size() == 4 => format!("blend({a}, {b}, {c})"),
+            (Op::Unary(Unary::ZeroExtend, _), _) if (operation.from, operation.ty) == (Type::Bool, Type::I32) => {
+                format!("-I({a})")
+            }
+            _ => spell(operation, &texts, right, true),
+        };
         let before = self.code.len();
         let name = self.code.define(vector_type(operation.ty), text, Facts { is_edge, ..Facts::UNKNOWN });
         if self.code.len() > before {
             self.code.weigh(weight(operation, right));
+        }
+        if let (Op::Unary(Unary::Not, _), Part::Vector(opposite)) = (&operation.op, operands[0]) {
+            self.negations.insert(name, *opposite);
         }
         Part::Vector(name)
     }

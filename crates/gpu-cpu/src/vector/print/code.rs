@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 
 use gpu_lang::ir::{Module, NameId, Op, Type};
 use gpu_lang::{Place, quote};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lanes::{Facts, Lane};
 
@@ -76,6 +76,10 @@ pub(super) struct Code {
     pub(super) place: Place,
     /// What the source calls some of the names.
     source_names: FxHashMap<Name, NameId>,
+    /// The names that have the same value throughout a launch.
+    early: FxHashSet<Name>,
+    /// The loaded vectors that are used more than once.
+    held: FxHashSet<Name>,
 }
 
 impl Code {
@@ -111,6 +115,15 @@ impl Code {
     /// Adds a line that is always kept.
     pub(super) fn line(&mut self, text: impl Into<String>) {
         self.lines.push(Line { text: text.into(), serves: None, weight: 1, place: self.place });
+    }
+
+    /// The same, unless one with this `key` has been added in a brace that is still open.
+    pub(super) fn line_once(&mut self, key: Key, text: String) {
+        if self.find(&key).is_none() {
+            let name = self.name(Facts::UNKNOWN);
+            self.remember(key, name);
+            self.line(text);
+        }
     }
 
     /// Adds a line that is kept only if `name` is read.
@@ -155,11 +168,15 @@ impl Code {
     /// Names the expression that `key` will find until the innermost brace closes.
     pub(super) fn insert(&mut self, key: Key, ty: &str, text: &str, facts: Facts) -> Name {
         let name = self.fresh(ty, text, facts);
+        self.remember(key, name);
+        name
+    }
+
+    fn remember(&mut self, key: Key, name: Name) {
         if let Some(scope) = self.scopes.last_mut() {
             scope.push(key.clone());
         }
         self.known.insert(key, name);
-        name
     }
 
     /// Names an expression that always has the same value.
@@ -180,8 +197,18 @@ impl Code {
                 place: self.place,
             });
             self.known.insert(key, name);
+            self.early.insert(name);
             name
         })
+    }
+
+    pub(super) fn is_early(&self, lane: Lane) -> bool {
+        lane.base.is_none_or(|base| self.early.contains(&base))
+    }
+
+    /// Keeps a loaded vector in a register. g++ would load it again in each instruction that uses it.
+    pub(super) fn hold(&mut self, name: Name) {
+        self.held.insert(name);
     }
 
     /// Names what an expression gives at this point.
@@ -253,7 +280,8 @@ impl Code {
                 text.push('\n');
             }
             text.extend(std::iter::repeat_n("  ", depth.min(MAX_INDENT)));
-            for word in words(&line.text) {
+            let hold = line.serves.filter(|name| self.held.contains(name)).map(|name| format!(" hold({name});"));
+            for word in words(&line.text).chain(hold.iter().flat_map(|hold| words(hold))) {
                 text += word;
                 if let Some(&in_source) = Name::parse(word).and_then(|name| self.source_names.get(&name)) {
                     _ = write!(text, "_{}", module.names[in_source]);

@@ -290,21 +290,8 @@ impl<'a> Emitter<'a> {
             if let Some(holds) = lane.known() {
                 return self.closed_block(arms[usize::from(holds == 0)]);
             }
-            let entry = self.mask.clone();
-            let join = self.frames.len();
             let level = if self.facts(Type::Bool, lane).per_gang { Level::Gang } else { Level::Block };
-            self.push_join(Frame::default());
-            for (index, head) in [format!("if ({})", lane.text(Type::Bool)), "else".to_owned()].into_iter().enumerate()
-            {
-                self.mask.clone_from(&entry);
-                self.code.open(head);
-                self.frames.push(Frame { level, waiting: Some(&waiting[index]), ..Frame::default() });
-                self.closed_block(arms[index]);
-                self.frames.pop();
-                self.arrive(join);
-                self.code.close();
-            }
-            return self.pop_join(entry.unwrap_or_default());
+            return self.jump_to_arm(&lane.text(Type::Bool), level, waiting, arms);
         }
 
         // Masks slow down memory, so the arm that uses it gets a copy for when all the lanes take it.
@@ -317,12 +304,43 @@ impl<'a> Emitter<'a> {
             count
         });
         let likely = usize::from(accesses[1] > accesses[0]);
-        match (accesses[likely] > 0).then(|| self.test_for_whole(condition, likely == 0)).flatten() {
-            Some(test) => {
-                self.fork(&test, |this| this.closed_block(arms[likely]), |this| this.masked(site, condition, arms))
-            }
-            None => self.masked(site, condition, arms),
+        let Some(test) = (accesses[likely] > 0).then(|| self.test_for_whole(condition, likely == 0)).flatten() else {
+            return self.masked(site, condition, arms);
+        };
+        if self.guessing.way_out.is_none() {
+            return self.fork(&test, |this| this.closed_block(arms[likely]), |this| this.masked(site, condition, arms));
         }
+        // Only a gang that the edge goes through has to fall back.
+        let takers = self.narrowed(condition, likely == 0);
+        let has_takers = match self.any_on(&takers) {
+            Truth::Known(on) => on.to_string(),
+            Truth::Tested(test) => test,
+        };
+        self.fall_back_unless(&format!("{test} || !{has_takers}"));
+        let holds = format!("__builtin_expect({}({test}), {})", ["", "!"][likely], 1 - likely);
+        self.jump_to_arm(&holds, Level::Gang, waiting, arms);
+    }
+
+    /// Emits a branch that all the lanes take the same way: to the first arm if the C++ `holds`.
+    fn jump_to_arm(&mut self, holds: &str, level: Level, waiting: &'a [Variables; 2], arms: [&'a [Statement]; 2]) {
+        let entry = self.mask.clone();
+        let join = self.frames.len();
+        let way_out = self.guessing.way_out.clone();
+        let mut has_had_effect = false;
+        self.push_join(Frame::default());
+        for (index, head) in [format!("if ({holds})"), "else".to_owned()].into_iter().enumerate() {
+            self.mask.clone_from(&entry);
+            self.guessing.way_out.clone_from(&way_out);
+            self.code.open(head);
+            self.frames.push(Frame { level, waiting: Some(&waiting[index]), ..Frame::default() });
+            self.closed_block(arms[index]);
+            self.frames.pop();
+            self.arrive(join);
+            self.code.close();
+            has_had_effect |= self.guessing.way_out.is_none();
+        }
+        self.guessing.way_out.take_if(|_| has_had_effect);
+        self.pop_join(entry.unwrap_or_default());
     }
 
     fn masked(&mut self, site: Site, condition: Value, arms: [&'a [Statement]; 2]) {

@@ -6,6 +6,7 @@ use gpu_lang::quote;
 use super::emitter::Emitter;
 use super::lanes::{Facts, Indexed, Part, scalar_type, vector_type};
 use super::loads::{HEAVY, element_type};
+use crate::vector::analysis::tally::Tally;
 
 impl Emitter<'_> {
     pub(super) fn effect(&mut self, value: Value, op: &Op, ty: Type, part: usize) -> Part {
@@ -18,11 +19,13 @@ impl Emitter<'_> {
         let typed = |value: Value| (self.function.type_of(value), self.part(value, part));
         let mut operands = Vec::new();
         op.for_each_operand(|operand| operands.push(typed(operand)));
+        let tally = self.tally_of(op);
         if let (Op::Atomic { op, .. }, [(_, Part::Same(address)), (_, values)]) = (op, &operands[..]) {
-            let arguments = format!("{}, {is_private}, {}", update(*op), scalar_type(ty));
+            let function =
+                tally.unwrap_or_else(|| format!("atomic_together<{}, {is_private}, {}>", update(*op), scalar_type(ty)));
             let values = self.vector(ty, values);
             let mask = self.vector(Type::Bool, &self.active(part));
-            let text = format!("atomic_together<{arguments}>({}, {values}, {mask})", address.text(Type::I64));
+            let text = format!("{function}({}, {values}, {mask})", address.text(Type::I64));
             let old = self.code.name(Facts::UNKNOWN);
             self.code.line(format!("{} {old} = {text};", vector_type(ty)));
             self.code.weigh(2 * HEAVY);
@@ -43,6 +46,7 @@ impl Emitter<'_> {
         self.note_lane_by_lane(value);
         self.remark(match op {
             Op::Print(_) => "printf goes lane by lane",
+            _ if tally.is_some() => "an atomic operation goes lane by lane, with no lock if its buffer is small",
             _ if is_private => "an atomic operation goes lane by lane, with no lock",
             _ => "an atomic operation goes lane by lane, each under a lock",
         });
@@ -50,7 +54,10 @@ impl Emitter<'_> {
     }
 
     /// The function of `access.h` that does an atomic operation for one thread.
-    pub(super) fn atomic_function(&self, op: &Op, ty: Type) -> String {
+    pub(super) fn atomic_function(&mut self, op: &Op, ty: Type) -> String {
+        if let Some(tally) = self.tally_of(op) {
+            return tally;
+        }
         let is_private = op.address().is_some_and(|address| self.memory(address).is_private);
         match *op {
             Op::Atomic { op, .. } => format!("atomic<{}, {is_private}, {}>", update(op), scalar_type(ty)),
@@ -58,6 +65,16 @@ impl Emitter<'_> {
             Op::CompareExchange { bytes, .. } => format!("compare_exchange<{}, {is_private}>", element_type(bytes)),
             _ => unreachable!("an optimised kernel has no {op:?}"),
         }
+    }
+
+    /// The `Tally` that does an atomic operation, if it is on the buffer that the kernel counts into.
+    fn tally_of(&mut self, op: &Op) -> Option<String> {
+        let tally = self.kernel.tally_at(op.address()?)?;
+        Some(
+            self.code
+                .define_early(&tally_type(tally), format!("{{range, {}}}", tally.argument), Facts::UNIFORM)
+                .to_string(),
+        )
     }
 
     /// Evaluates a `call` of the operands in each lane that runs, in order.
@@ -96,6 +113,16 @@ impl Emitter<'_> {
             |results| Part::Vector(self.code.fresh(vector_type(ty), &format!("{results}.vector()"), Facts::UNKNOWN));
         results.map_or(Part::constant(0), vector)
     }
+}
+
+fn tally_type(tally: Tally) -> String {
+    format!("Tally<{}, {}>", update(tally.op), scalar_type(tally.ty))
+}
+
+/// The fields of its `TallyCode`.
+pub(super) fn tally_code(tally: Tally) -> String {
+    let ty = tally_type(tally);
+    format!("{ty}::merge, {ty}::identities, {}ull, {}", tally.others, tally.argument)
 }
 
 /// Its name in `access.h`.

@@ -8,10 +8,11 @@ use std::ops::Range;
 
 use gpu_lang::Place;
 use gpu_lang::ir::{
-    Binary, Compare, Function, Id, Label, Module, Object, Op, Position, Space, Statement, Type, Value, Variable,
+    Binary, Function, Id, Label, Module, Object, Op, Position, Space, Statement, Type, Value, Variable,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::bytes::{PARTS_OF_BYTES, Packed};
 use super::code::{Code, Name};
 use super::control::{Frame, Level};
 use super::guesses::Guessing;
@@ -21,10 +22,11 @@ use super::regions::Regions;
 use super::scalar::{FIRST, Operation, SECOND, THIRD};
 use super::stores::Delayed;
 use super::variables::Shape;
-use super::{Measures, Plan};
+use super::{Measures, Order, Plan};
 use crate::vector::analysis::Kernel;
 use crate::vector::analysis::liveness::Site;
 use crate::vector::analysis::objects::Memory;
+use crate::vector::analysis::strides::Strides;
 use crate::vector::shape::{Blocks, MAX_THREADS};
 
 /// Which lanes run, a part at a time.
@@ -32,6 +34,13 @@ pub(super) type Mask = Vec<Part>;
 
 /// The bytes of the three tables that `list_threads` fills, at the start of scratch memory.
 const THREAD_TABLES: u64 = 3 * 4 * MAX_THREADS as u64;
+
+/// How many rounds a loop is taken to have.
+pub(crate) const ROUNDS_PER_LOOP: u64 = 8;
+/// Rows this far apart may fall into few sets of the cache.
+pub(crate) const FAR_ROWS: u64 = 256;
+/// Code that only adds up products waits for each sum in turn, so it takes this many parts at once.
+const PARTS_OF_SUMS: usize = 8;
 
 /// How far ahead a value may be taken out of turn.
 const MAX_EARLY: usize = 256;
@@ -79,8 +88,9 @@ pub(super) struct Emitter<'a> {
     pub(super) epoch: u32,
     /// How many of those points were stores to buffers, which leave shared memory and locals as they were.
     pub(super) buffer_stores: u32,
-    /// Whether the innermost loop steps by the size of the grid.
-    pub(super) strides_over_grid: bool,
+    /// The loops around this code, and a variable that counts the rounds of the innermost within the gang.
+    pub(super) loop_depth: u32,
+    pub(super) rounds: Option<Name>,
     /// Whether data has lanes leave it at different times.
     pub(super) is_in_ragged_loop: bool,
     /// Whether this is the copy of some code that runs only at the edges, and so says little of its speed.
@@ -91,6 +101,12 @@ pub(super) struct Emitter<'a> {
     pub(super) group: Range<usize>,
     /// The results of loads that were made along with an earlier one, by part.
     pub(super) gathered: FxHashMap<(Value, usize), Name>,
+    /// The small values that are held as bytes too, by the first of their four parts.
+    pub(super) packed: FxHashMap<(Value, usize), Packed>,
+    /// What each negated vector is the negation of.
+    pub(super) negations: FxHashMap<Name, Name>,
+    /// For some variables, a value that is what they now hold.
+    pub(super) current_gets: FxHashMap<Variable, Value>,
     pub(super) mirror: Mirror,
     pub(super) guessing: Guessing,
     /// The size of the smallest buffer in which an index that is assumed not to wrap could do so.
@@ -123,13 +139,17 @@ impl<'a> Emitter<'a> {
             regions: Regions::default(),
             epoch: 0,
             buffer_stores: 0,
-            strides_over_grid: false,
+            loop_depth: 0,
+            rounds: None,
             is_in_ragged_loop: false,
             is_rare: false,
             delayed: vec![Vec::new(); parts],
             upcoming: Vec::new(),
             group: 0..0,
             gathered: FxHashMap::default(),
+            packed: FxHashMap::default(),
+            negations: FxHashMap::default(),
+            current_gets: FxHashMap::default(),
             mirror: Mirror::default(),
             guessing: Guessing::default(),
             buffer_limit: u64::MAX,
@@ -172,11 +192,20 @@ impl<'a> Emitter<'a> {
         if is_in_buffer && !self.is_rare {
             self.measures.gathers.insert(access);
             self.measures.far_accesses += 1;
+            let is_stream = |strides: &Strides| strides.per_thread.may_reach(FAR_ROWS);
+            self.measures.far_streams += usize::from(self.kernel.strides.get(&access).is_some_and(is_stream));
         }
     }
 
     pub(super) fn note_lane_by_lane(&mut self, access: Value) {
-        self.measures.lane_by_lane.extend((!self.is_rare).then_some(access));
+        if self.is_rare || !self.measures.lane_by_lane.insert(access) {
+            return;
+        }
+        let work = ROUNDS_PER_LOOP.pow(self.loop_depth.min(8));
+        match self.function.op(access).address().is_some_and(|address| self.memory(address).is_private) {
+            true => self.measures.private_lane_work += work,
+            false => self.measures.buffer_lane_work += work,
+        }
     }
 
     pub(super) fn remark(&mut self, text: &'static str) {
@@ -210,7 +239,13 @@ impl<'a> Emitter<'a> {
 
     /// Runs such statements. A few parts at once hide latency, and more would not fit in registers.
     pub(super) fn straight(&mut self, block: &[Statement]) {
-        let together = if block.len() == 1 { self.parts } else { self.plan.interleave() };
+        let is_summing =
+            self.parts > self.plan.interleave() && self.only_sums_products(block) && std::env::var("NOSUM").is_err();
+        let together = match block.len() {
+            1 => self.parts,
+            _ if is_summing => PARTS_OF_SUMS,
+            _ => self.plan.interleave(),
+        };
         for start in (0..self.parts).step_by(together) {
             let parts = start..self.parts.min(start + together);
             self.group = parts.clone();
@@ -224,6 +259,11 @@ impl<'a> Emitter<'a> {
                 self.evaluate(value, parts.clone());
             }
             self.gathered.clear();
+            // An operand that later parts share is better loaded again than left in memory for every product.
+            if is_summing && std::env::var("NORELOAD").is_err() && self.lanes < 16 {
+                self.epoch += 1;
+                self.code.line("__gpu_reload();");
+            }
             // A lone store waits for those of the other parts, which may be next to it.
             for part in parts {
                 if self.delayed[part].len() > 1 {
@@ -237,6 +277,24 @@ impl<'a> Emitter<'a> {
                 self.set(*variable, *value);
             }
         }
+    }
+
+    /// Whether the statements are a long chain of additions, each of a product of two loaded values.
+    fn only_sums_products(&self, block: &[Statement]) -> bool {
+        let mut sums = 0;
+        let mut others = 0;
+        let mut variables = 0;
+        for statement in block {
+            let Statement::Eval(value) = *statement else { continue };
+            match self.function.op(value) {
+                _ if self.function.type_of(value) != Type::F32 => {}
+                Op::Binary(Binary::Add, ..) | Op::MulAdd(..) => sums += 1,
+                Op::Get(_) => variables += 1,
+                Op::Binary(Binary::Mul, ..) | Op::Load { .. } | Op::Const(_) => {}
+                _ => others += 1,
+            }
+        }
+        sums >= PARTS_OF_SUMS && others == 0 && variables == 1
     }
 
     /// Evaluates `value` now if it is upcoming, unless it waits for a load. Says whether it is there.
@@ -263,6 +321,9 @@ impl<'a> Emitter<'a> {
         self.code.place = instruction.place;
         self.guessing.way_out.take_if(|_| op.has_effect());
         if parts.start == 0 {
+            for first in (0..self.parts).step_by(PARTS_OF_BYTES) {
+                self.packed.remove(&(value, first));
+            }
             let computed = self.evaluate_once(value, op, ty);
             self.values[value.index()] = computed.unwrap_or_else(|| Computed::Parts(Vec::new()));
         }
@@ -272,7 +333,15 @@ impl<'a> Emitter<'a> {
         if !matches!(&self.values[value.index()], Computed::Parts(done) if done.len() == parts.start) {
             return;
         }
-        let results: Vec<_> = parts.map(|part| self.evaluate_part(value, op, ty, part)).collect();
+        let mut results = Vec::new();
+        for first in parts.clone().step_by(PARTS_OF_BYTES) {
+            let four = first..parts.end.min(first + PARTS_OF_BYTES);
+            let is_stored = matches!(*op, Op::Store { address, value, access }
+                if access.bytes == 1 && !access.volatile && self.store_packed(address, value, first).is_some());
+            results.extend(
+                four.map(|part| if is_stored { Part::constant(0) } else { self.evaluate_part(value, op, ty, part) }),
+            );
+        }
         for result in &results {
             self.name_after(value, result);
         }
@@ -283,6 +352,7 @@ impl<'a> Emitter<'a> {
         if let Some(guessed) = has_vectors.then(|| self.guess(value)).flatten() {
             self.values[value.index()] = Computed::Parts(guessed);
         }
+        self.pack(value, parts);
         let Computed::Parts(done) = &self.values[value.index()] else { return };
         if let Some(lane) =
             done[0].same().filter(|_| done.len() == self.parts && done.iter().all(|part| *part == done[0]))
@@ -305,6 +375,7 @@ impl<'a> Emitter<'a> {
         Some(Computed::Uniform(match *op {
             Op::Position(Position::ThreadIdx, _) | Op::AddressOf(Object::Local(_)) => return None,
             Op::Get(variable) => {
+                self.current_gets.insert(variable, value);
                 let parts = self.get(variable);
                 let uniform = parts[0].same().filter(|_| parts.iter().all(|part| *part == parts[0]));
                 return Some(uniform.map_or(Computed::Parts(parts), Computed::Uniform));
@@ -338,6 +409,9 @@ impl<'a> Emitter<'a> {
         if let Op::Shuffle { mask, .. } | Op::Ballot { mask, .. } | Op::Match { mask, .. } = *op {
             self.check_attendance(mask, part);
         }
+        if let Some(shorter) = self.idiom(op, ty, part) {
+            return shorter;
+        }
         let spread = self.spread(value);
         let renamed = match *op {
             Op::Const(bits) => return Part::constant(bits),
@@ -367,18 +441,6 @@ impl<'a> Emitter<'a> {
                 let bytes = self.binary(Binary::Mul, Type::I64, &index, &Part::constant(stride as u64));
                 return self.advance(&base, &bytes, is_small);
             }
-            Op::Select(condition, then, otherwise) if ty.is_float() => {
-                match self.extremum(condition, [then, otherwise], part) {
-                    Some(extremum) => return extremum,
-                    None => Op::Select(FIRST, SECOND, THIRD),
-                }
-            }
-            Op::Compare(Compare::NotEqual, bits, zero) if self.function.constant(zero) == Some(0) => {
-                match self.overlap(bits, part) {
-                    Some(overlap) => return overlap,
-                    None => Op::Compare(Compare::NotEqual, FIRST, SECOND),
-                }
-            }
             Op::Select(..) => Op::Select(FIRST, SECOND, THIRD),
             Op::Unary(op, _) => Op::Unary(op, FIRST),
             Op::Binary(op, ..) => Op::Binary(op, FIRST, SECOND),
@@ -403,30 +465,11 @@ impl<'a> Emitter<'a> {
         self.apply(&Operation { op: renamed, ty, from: from.unwrap_or(ty) }, &operands.iter().collect::<Vec<_>>())
     }
 
-    /// `(a & b) != 0`, which AVX-512 does in one instruction.
-    fn overlap(&mut self, bits: Value, part: usize) -> Option<Part> {
-        let (Op::Binary(Binary::And, a, b), Type::I32) = (self.function.op(bits), self.function.type_of(bits)) else {
-            return None;
-        };
-        matches!(self.part(bits, part), Part::Vector(_)).then(|| {
-            let [a, b] = [a, b].map(|operand| self.vector(Type::I32, &self.part(*operand, part)));
-            Part::Vector(self.define_vector(Type::Bool, format!("overlap({a}, {b})")))
-        })
-    }
-
-    /// `a < b ? a : b` and its mirror image, which x86 does in one instruction.
-    fn extremum(&mut self, condition: Value, arms: [Value; 2], part: usize) -> Option<Part> {
-        let Op::Compare(Compare::Less, a, b) = *self.function.op(condition) else { return None };
-        let name = [([a, b], "lesser"), ([b, a], "greater")].into_iter().find(|(order, _)| *order == arms)?.1;
-        let ty = self.function.type_of(a);
-        matches!(self.part(condition, part), Part::Vector(_)).then(|| {
-            let [then, otherwise] = arms.map(|arm| self.vector(ty, &self.part(arm, part)));
-            Part::Vector(self.define_vector(ty, format!("{name}({then}, {otherwise})")))
-        })
-    }
-
     /// The gang's number in its block.
     pub(super) fn gang_index(&mut self) -> Lane {
+        if let Some(gang) = self.regions.only_gang {
+            return Lane::constant(gang.into());
+        }
         match self.plan.gangs() {
             1 => Lane::ZERO,
             most => Lane::named(self.code.define(
@@ -444,13 +487,19 @@ impl<'a> Emitter<'a> {
         Part::of((0..self.lanes).map(|lane| first.plus(Type::I32, (part * self.lanes + lane) as u64)).collect())
     }
 
-    fn position(&mut self, position: Position, axis: usize, part: usize) -> Part {
+    pub(super) fn position(&mut self, position: Position, axis: usize, part: usize) -> Part {
         let most_blocks = if axis == 0 { i32::MAX as u64 } else { u16::MAX.into() };
         let bounded = |factor: u32, max: u64| Facts { factor: factor.into(), max, ..Facts::UNIFORM };
         let row_factor = if self.plan.blocks == Blocks::WholeWarps && axis == 0 { self.plan.gang } else { 1 };
         Part::Same(Lane::named(match (position, self.plan.blocks) {
             (Position::GridDim, _) => {
                 self.code.define_early("u32", format!("range->grid[{axis}]"), bounded(1, most_blocks))
+            }
+            (Position::BlockIdx, _) if axis == 0 && self.plan.order == Order::Abreast => {
+                let first =
+                    self.code.define("u32", "block.x".to_owned(), bounded(1, most_blocks - u64::from(self.plan.gang)));
+                let ranks = self.ranks(part);
+                return self.binary(Binary::Add, Type::I32, &Part::Same(Lane::named(first)), &ranks);
             }
             (Position::BlockIdx, blocks) => {
                 let most = match blocks {
@@ -506,7 +555,7 @@ impl<'a> Emitter<'a> {
         self.locals_start() + u64::from(gangs * self.plan.gang) * self.kernel.objects.local_bytes
     }
 
-    fn address_of(&mut self, object: Object, part: usize) -> Part {
+    pub(super) fn address_of(&mut self, object: Object, part: usize) -> Part {
         let objects = &self.kernel.objects;
         let (base, offset) = match object {
             Object::Argument(index) => (format!("u64(range->args[{index}])"), 0),

@@ -1,4 +1,4 @@
-//! Loads whose lanes are far apart. Four of consecutive words are made as one, and transposed.
+//! Loads whose lanes are far apart. Two or four of consecutive words are made as one, and transposed.
 
 use gpu_lang::ir::{Binary, Op, Type, Value};
 
@@ -15,8 +15,15 @@ const FIELDS: [&str; 4] = ["x", "y", "z", "w"];
 impl Emitter<'_> {
     pub(super) fn gather(&mut self, load: Value, at: &Part, bytes: u8, part: usize) -> Name {
         self.note_far_access(load);
-        if let Some(word) =
-            self.gathered.remove(&(load, part)).or_else(|| (bytes == 4).then(|| self.gather_four(load, at, part))?)
+        if let Some(word) = self.gathered.remove(&(load, part)) {
+            return word;
+        }
+        if part == 0 {
+            self.prefetch_rows(load, at);
+        }
+        if let Some(word) = (bytes == 4)
+            .then(|| self.gather_four(load, at, part).or_else(|| self.gather_pair(load, at, part)))
+            .flatten()
         {
             return word;
         }
@@ -30,14 +37,21 @@ impl Emitter<'_> {
             "a load is a gather, unless its lanes turn out adjacent or equal"
         });
         // Lanes that data leads round a loop are too rarely adjacent to be worth a test.
-        let name = if is_known || self.is_in_ragged_loop { "gather" } else { "fetch" };
+        let is_tested = !is_known && !self.is_in_ragged_loop && !self.is_scattered(load, bytes);
+        let name = if is_tested { "fetch" } else { "gather" };
         let text = match self.as_indices(at) {
             Some((base, index, scale)) => {
                 format!("{name}<{element}, {scale}>({}, {index}, {mask})", base.text(Type::I64))
             }
             None => format!("{name}<{element}>({}, {mask})", self.vector(Type::I64, at)),
         };
-        self.read(false, vector_type(ty), text, Facts::UNKNOWN, if is_known { CALL } else { 4 * CALL })
+        self.read(false, vector_type(ty), text, Facts::UNKNOWN, if is_tested { 4 * CALL } else { CALL })
+    }
+
+    /// Whether data decides where each lane goes, so that they are unlikely to be adjacent.
+    pub(super) fn is_scattered(&self, access: Value, bytes: u8) -> bool {
+        let slope = self.kernel.strides.get(&access).map(|strides| &strides.per_thread);
+        slope.is_some_and(|slope| slope.follows_data && slope.known() != Some(bytes.into()))
     }
 
     /// A column of a tile in shared memory. Its neighbours are loaded with it, since other parts are likely to want them.
@@ -68,21 +82,36 @@ impl Emitter<'_> {
         [4, 8, 12].map(|bytes| self.binary(Binary::Add, Type::I64, at, &Part::constant(bytes)))
     }
 
-    /// Loads the words at `at`, if the next three words are loaded too: by the same threads before they
-    /// store anything, or by those of other parts.
-    fn gather_four(&mut self, load: Value, at: &Part, part: usize) -> Option<Name> {
-        let (base, index, scale) = self.as_indices(at)?;
+    /// A load of the words at `at` that the same threads make before they store anything.
+    fn later_load(&mut self, at: &Part, part: usize) -> Option<Value> {
         let is_word = |op: &Op| matches!(op, Op::Load { access, .. } if access.bytes == 4 && !access.volatile);
         let later = self.upcoming.iter().rev().copied().filter(|value| is_word(self.function.op(*value)));
         let later: Vec<_> =
             later.take(LOOKAHEAD).filter_map(|load| Some((load, self.function.op(load).address()?))).collect();
+        let found = later.iter().find(|(_, address)| self.evaluate_early(*address) && self.part(*address, part) == *at);
+        found.map(|(load, _)| *load)
+    }
+
+    /// Loads scattered words along with those after them, as an interpolation needs.
+    fn gather_pair(&mut self, load: Value, at: &Part, part: usize) -> Option<Name> {
+        let (base, index, scale) = self.as_indices(at).filter(|_| self.is_scattered(load, 4) && !self.is_rare)?;
+        let [next, ..] = self.next_words(at);
+        let neighbour = self.later_load(&next, part)?;
+        self.remark("a load of two words goes lane by lane");
+        let mask = self.vector(Type::Bool, &self.active(part));
+        let text = format!("gather_pair<{scale}>({}, {index}, {mask})", base.text(Type::I64));
+        let pair = self.read(false, "Pair", text, Facts::UNKNOWN, 4 * CALL);
+        let [first, second] = ["x", "y"].map(|field| self.define_vector(Type::I32, format!("{pair}.{field}")));
+        self.gathered.insert((neighbour, part), second);
+        Some(first)
+    }
+
+    /// Loads the words at `at`, if the next three words are loaded too: by the same threads before they
+    /// store anything, or by those of other parts.
+    fn gather_four(&mut self, load: Value, at: &Part, part: usize) -> Option<Name> {
+        let (base, index, scale) = self.as_indices(at)?;
         let wanted = self.next_words(at);
-        let in_later_loads = |wanted: &Part| {
-            let found =
-                later.iter().find(|(_, address)| self.evaluate_early(*address) && self.part(*address, part) == *wanted);
-            found.map(|(load, _)| (*load, part))
-        };
-        let in_later_loads: Option<Vec<_>> = wanted.iter().map(in_later_loads).collect();
+        let in_later_loads: Option<Vec<_>> = wanted.iter().map(|at| Some((self.later_load(at, part)?, part))).collect();
         let address = self.function.op(load).address()?;
         let in_later_parts = |wanted: &Part| {
             let is_next =
@@ -95,8 +124,13 @@ impl Emitter<'_> {
             Part::Lanes(lanes) if self.active(part).known() == Some(1) => self.load_four(lanes, 0, false),
             _ => {
                 let mask = self.vector(Type::Bool, &self.active(part));
-                let text = format!("gather_four<{scale}>({}, {index}, {mask})", base.text(Type::I64));
-                self.read(false, "Four", text, Facts::UNKNOWN, 2 * CALL)
+                // A call would have a loop save all its registers.
+                let (name, weight) = match self.loop_depth > 0 && !self.is_rare {
+                    true => ("gather_four_here", 6 * CALL),
+                    false => ("gather_four", 2 * CALL),
+                };
+                let text = format!("{name}<{scale}>({}, {index}, {mask})", base.text(Type::I64));
+                self.read(false, "Four", text, Facts::UNKNOWN, weight)
             }
         };
         let [first, rest @ ..] = FIELDS.map(|field| self.define_vector(Type::I32, format!("{four}.{field}")));

@@ -1,7 +1,8 @@
 //! Guesses that an index stays a run of neighbours through a division, a remainder or a clamp.
 //!
 //! It does unless the gang crosses the end of a row. Each guess is a test in scalars, and comes before any effect. If one
-//! fails, a second copy of the code starts again without guessing.
+//! fails, a second copy of the code starts again without guessing. A wide gang has one narrow copy of the whole kernel
+//! for that, its fallback, which also takes over where a bounds test parts its lanes.
 
 use gpu_lang::ir::{Binary, Compare, Op, Statement, Type, Value};
 
@@ -17,13 +18,32 @@ const MAX_STEP: u64 = 4;
 
 #[derive(Default)]
 pub(super) struct Guessing {
-    /// The label of the second copy, while nothing has been done that it would do again.
+    /// The statement that goes to the second copy, while nothing has been done that it would do again.
     pub(super) way_out: Option<String>,
     tests: usize,
     copies: usize,
 }
 
 impl<'a> Emitter<'a> {
+    /// Lets the gang, which is just starting, give up in favour of the fallback.
+    pub(super) fn offer_fallback(&mut self) {
+        if self.plan.has_fallback {
+            let size = self.plan.gang;
+            let first = if self.plan.gangs() == 1 { "0".to_owned() } else { format!("{size} * gang") };
+            self.guessing.way_out =
+                Some(format!("{{ fall_back(range, block, {first}, {first} + {size}); continue; }}"));
+        }
+    }
+
+    /// Goes to the second copy unless `test` holds, if that can still be done.
+    pub(super) fn fall_back_unless(&mut self, test: &str) -> Option<()> {
+        let way_out = self.guessing.way_out.as_ref()?;
+        self.code.line(format!("if (__builtin_expect(!({test}), 0)) {way_out}"));
+        self.measures.falls_back |= way_out.contains("fall_back");
+        self.guessing.tests += 1;
+        Some(())
+    }
+
     /// Emits a block whose values nothing after it uses.
     pub(super) fn closed_block(&mut self, mut block: &'a [Statement]) {
         while !block.is_empty() && self.mask.is_some() {
@@ -40,6 +60,7 @@ impl<'a> Emitter<'a> {
         let is_candidate =
             |statement: &Statement| matches!(statement, Statement::Eval(value) if self.kernel.guesses.contains(value));
         self.plan.forks
+            && self.guessing.way_out.is_none()
             && !self.is_rare
             && self.guessing.copies < MAX_COPIES
             && (0..self.parts).all(|part| self.active(part).known() == Some(1))
@@ -53,7 +74,7 @@ impl<'a> Emitter<'a> {
         let has_guessed = std::cell::Cell::new(false);
         self.guessing.copies += 1;
         let guessing = |this: &mut Self| {
-            this.guessing.way_out = Some(label.clone());
+            this.guessing.way_out = Some(format!("goto {label};"));
             this.block(head);
             this.guessing.way_out = None;
             has_guessed.set(this.guessing.tests > earlier_tests);
@@ -70,7 +91,7 @@ impl<'a> Emitter<'a> {
 
     /// What `value`, which has come out as vectors, is guessed to be instead.
     pub(super) fn guess(&mut self, value: Value) -> Option<Vec<Part>> {
-        let way_out = self.guessing.way_out.clone().filter(|_| self.kernel.guesses.contains(&value))?;
+        (self.guessing.way_out.is_some() && self.kernel.guesses.contains(&value)).then_some(())?;
         let (holds, parts) = match *self.function.op(value) {
             Op::Binary(op @ (Binary::Min | Binary::UnsignedMin | Binary::Max | Binary::UnsignedMax), a, b) => {
                 self.unclamped(op, a, b)?
@@ -79,8 +100,7 @@ impl<'a> Emitter<'a> {
             _ => self.unanimous(value)?,
         };
         (holds.known() != Some(0)).then_some(())?;
-        self.guessing.tests += 1;
-        self.code.line(format!("if (__builtin_expect(!{}, 0)) goto {way_out};", holds.text(Type::Bool)));
+        self.fall_back_unless(&holds.text(Type::Bool))?;
         Some(parts)
     }
 

@@ -36,7 +36,7 @@ impl Facts {
     /// The facts of a result whose true value has this `factor` and `max`, once it has wrapped.
     pub(super) fn wrapped(ty: Type, factor: u128, max: u128, per_gang: bool) -> Self {
         match max <= ty.mask().into() && factor <= ty.mask().into() {
-            true => Self { factor: factor as u64, max: max as u64, per_gang, is_edge: false },
+            true => Self { factor: factor as u64, max: (max - max % factor.max(1)) as u64, per_gang, is_edge: false },
             false => Self { factor: 1 << factor.trailing_zeros().min(31), max: ty.mask(), per_gang, is_edge: false },
         }
     }

@@ -1,6 +1,6 @@
 //! Loads, by the cheapest means that the lanes' addresses allow.
 
-use gpu_lang::ir::{Access, Binary, Type, Value};
+use gpu_lang::ir::{Access, Binary, Object, Space, Type, Value};
 
 use super::code::{Key, Name};
 use super::emitter::Emitter;
@@ -53,6 +53,11 @@ pub(super) fn word_pairs(lanes: &[Lane]) -> [Vec<Lane>; 2] {
     [low, high].map(|half| half.iter().flat_map(|lane| [*lane, lane.plus(Type::I64, 4)]).collect())
 }
 
+/// Whether an object of this `size` has room for an access at `offset`.
+fn holds(size: u32, offset: i64, access: Access) -> bool {
+    (0..=i64::from(size) - i64::from(access.bytes)).contains(&offset)
+}
+
 pub(super) fn mask_of(bits: u32, count: usize) -> Part {
     Part::of((0..count).map(|lane| Lane::constant((bits >> lane & 1).into())).collect())
 }
@@ -80,17 +85,36 @@ impl Emitter<'_> {
     /// A load from the same address in the whole gang.
     pub(super) fn load_uniform(&mut self, ty: Type, address: Value, access: Access) -> Lane {
         let at = self.uniform(address).unwrap_or(Lane::ZERO);
-        let is_inside = |(index, offset): (u32, i64)| {
-            (0..=i64::from(self.kernel.params[index as usize].size) - i64::from(access.bytes)).contains(&offset)
-        };
-        if argument_field(self.function, address).is_some_and(is_inside) {
-            let text = format!("load<{}>({})", memory_type(ty, access.bytes), at.text(Type::I64));
-            return Lane::named(self.code.define_early(scalar_type(ty), text, Facts::UNIFORM));
+        if let Some(lane) =
+            argument_field(self.function, address).and_then(|field| self.load_argument(ty, field, access))
+        {
+            return lane;
+        }
+        // Only the host writes constant memory.
+        if let Some((Object::Global(id), offset)) = self.function.fixed_address(address)
+            && let global = &self.module.globals[id]
+            && global.space == Space::Constant
+            && holds(global.size, offset, access)
+        {
+            return self.load_early(ty, at, access);
         }
         if let Some(Part::Same(lane)) = self.load_from_mirror(ty, address, &Part::Same(at), access, u32::MAX) {
             return lane;
         }
         self.load_scalar(ty, access, at, &Part::constant(1))
+    }
+
+    /// The field at an offset in an argument, if it is all inside that.
+    pub(super) fn load_argument(&mut self, ty: Type, (index, offset): (u32, i64), access: Access) -> Option<Lane> {
+        holds(self.kernel.params[index as usize].size, offset, access).then_some(())?;
+        let start = self.address_of(Object::Argument(index), 0).same()?;
+        Some(self.load_early(ty, start.plus(Type::I64, offset as u64), access))
+    }
+
+    /// A load that gives the same throughout a launch.
+    fn load_early(&mut self, ty: Type, at: Lane, access: Access) -> Lane {
+        let text = format!("load<{}>({})", memory_type(ty, access.bytes), at.text(Type::I64));
+        Lane::named(self.code.define_early(scalar_type(ty), text, Facts::UNIFORM))
     }
 
     /// What registers hold of shared memory. If that is not enough, this prepares for a real load.
@@ -158,27 +182,14 @@ impl Emitter<'_> {
             let any = results.iter().flatten().next().copied().unwrap_or(Lane::ZERO);
             return Part::of(results.into_iter().map(|result| result.unwrap_or(any)).collect());
         }
-        if let Some(first) =
-            at.lane(0).filter(|_| self.strides_over_grid && memory.is_buffer && active.known() == Some(1))
+        if let Some(lanes) = lanes.as_ref().filter(|_| memory.is_buffer && active.known() == Some(1))
+            && let [(first, _)] = runs(lanes, on, access.bytes)[..]
         {
-            self.prefetch(first, access.bytes, part);
+            self.prefetch_run(load, first, access.bytes.into());
         }
         let loaded = lanes.and_then(|lanes| self.load_known(&lanes, &active, access.bytes, memory.is_private));
         let loaded = loaded.unwrap_or_else(|| self.gather(load, &at, access.bytes, part));
         Part::Vector(self.reinterpret(loaded, bits_type(ty), ty))
-    }
-
-    /// The processor's prefetcher loses track of a loop that steps by the whole grid. The next block
-    /// will read what follows this one's elements.
-    fn prefetch(&mut self, first: Lane, bytes: u8, part: usize) {
-        let step = self.lanes * usize::from(bytes);
-        let ahead = self.plan.blocks.shape().map_or(256, |[width, ..]| u64::from(width)) * u64::from(bytes);
-        for line in (part * step..(part + 1) * step).filter(|byte| byte % 64 == 0) {
-            self.code.line(format!(
-                "prefetch({});",
-                first.plus(Type::I64, ahead + (line - part * step) as u64).address_text()
-            ));
-        }
     }
 
     /// The lanes of `mask` that are among `bits`.
@@ -192,7 +203,12 @@ impl Emitter<'_> {
         let mut text = start.text(Type::I64);
         let is_masked = mask.known() != Some(1);
         if !is_masked && bytes == 4 {
-            return self.read(false, "I", format!("AT(I, {})", start.address_text()), Facts::UNKNOWN, 1);
+            let before = self.code.len();
+            let loaded = self.read(false, "I", format!("AT(I, {})", start.address_text()), Facts::UNKNOWN, 1);
+            if self.code.len() == before && std::env::var("NOHOLD").is_err() {
+                self.code.hold(loaded);
+            }
+            return loaded;
         }
         if is_masked {
             text += &format!(", {}", self.vector(Type::Bool, mask));

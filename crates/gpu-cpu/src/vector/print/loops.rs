@@ -1,6 +1,6 @@
 //! Loops within a gang: whole while all lanes go round together, and under a mask once they leave one by one.
 
-use gpu_lang::ir::{Binary, Function, Op, Position, Statement, Type, Value, walk};
+use gpu_lang::ir::{Binary, Op, Statement, Type, walk};
 
 use super::control::{Frame, is_constant};
 use super::emitter::Emitter;
@@ -12,24 +12,14 @@ use crate::vector::analysis::liveness::Site;
 /// Gain: 7x on `spmv_csr` and 3.3x on `widest_path`.
 const MAX_SERIAL_WORK: usize = 4;
 
-/// Whether a loop adds a multiple of the grid's size to a variable.
-fn steps_by_grid(function: &Function, body: &[Statement]) -> bool {
-    fn has_grid(function: &Function, value: Value, depth: u32) -> bool {
-        let op = function.op(value);
-        let mut found = false;
-        op.for_each_operand(|operand| found |= depth > 0 && op.is_pure() && has_grid(function, operand, depth - 1));
-        found || matches!(op, Op::Position(Position::GridDim, _))
-    }
-    body.iter().any(|statement| match statement {
-        Statement::Set(variable, value) => matches!(*function.op(*value), Op::Binary(Binary::Add, a, b)
-            if [(a, b), (b, a)].iter().any(|&(old, step)| *function.op(old) == Op::Get(*variable) && has_grid(function, step, 4))),
-        _ => false,
-    })
-}
+/// A loop that does this many calculations for each vector that it carries loses little if those stay in memory.
+const MANY_CALCULATIONS: usize = 16;
 
 impl<'a> Emitter<'a> {
     pub(super) fn repeat(&mut self, statement: &'a Statement, body: &'a [Statement]) {
         let site: Site = statement;
+        // Starting again would repeat the loop.
+        self.guessing.way_out = None;
         if self.assumed.serial_loops.contains(&site) {
             self.remark("threads run this loop one after another");
             self.measures.has_ragged_loop = true;
@@ -39,15 +29,19 @@ impl<'a> Emitter<'a> {
         let is_whole =
             self.mask.as_ref().is_some_and(is_constant) && !self.assumed.divergent_loops.contains(&(statement, true));
         let far_accesses = self.measures.far_accesses;
-        let outer = self.strides_over_grid;
-        self.strides_over_grid = steps_by_grid(self.function, body);
+        let far_streams = self.measures.far_streams;
+        self.code.open("");
+        let outer = self.rounds.replace(self.code.variable("u64", "-1"));
+        self.loop_depth += 1;
         if !is_whole {
             self.repeat_masked(statement, body);
         } else if self.repeat_whole(statement, body) {
             self.rarely(|this| this.repeat_masked(statement, body));
         }
         self.mask = None;
-        self.strides_over_grid = outer;
+        self.code.close();
+        self.loop_depth -= 1;
+        self.rounds = outer;
         self.is_in_ragged_loop = was_ragged;
         let is_ragged = self.measure_loop(body);
         if is_ragged {
@@ -62,6 +56,9 @@ impl<'a> Emitter<'a> {
         self.measures.deepest_nest = self.measures.deepest_nest.max(depth);
         if self.measures.far_accesses > far_accesses && !is_ragged {
             self.measures.deepest_gathering_nest = self.measures.deepest_gathering_nest.max(depth);
+        }
+        if self.measures.far_streams > far_streams && !is_ragged {
+            self.measures.deepest_streaming_nest = self.measures.deepest_streaming_nest.max(depth);
         }
     }
 
@@ -130,6 +127,10 @@ impl<'a> Emitter<'a> {
         self.epoch += 1;
         self.frames.push(Frame::default());
         self.code.open("for (;;)");
+        self.current_gets.clear();
+        if let Some(rounds) = self.rounds {
+            self.code.line_for(rounds, format!("{rounds}++;"));
+        }
     }
 
     fn close_loop(&mut self, site: Site, is_whole: bool) {
@@ -148,6 +149,7 @@ impl<'a> Emitter<'a> {
         let mut is_ragged = false;
         let mut calculations = 0;
         let mut additions = 0;
+        let mut gathers = false;
         walk(body, &mut |statement| match statement {
             Statement::Eval(value) if self.function.op(*value).is_pure() => {
                 let is_float = self.function.type_of(*value).is_float();
@@ -157,6 +159,7 @@ impl<'a> Emitter<'a> {
                     op => matches!(op, Op::Binary(Binary::DotPairs, ..)),
                 });
             }
+            Statement::Eval(value) => gathers |= self.measures.lane_by_lane.contains(value),
             Statement::Loop { .. } => is_innermost = false,
             Statement::Set(variable, _)
                 if self.assumed.shapes.get(variable) == Some(&Shape::Vectors) && !vectors.contains(variable) =>
@@ -179,8 +182,14 @@ impl<'a> Emitter<'a> {
             // So do many that share the unpacking of an operand.
             let share_operand = vectors.len() >= 6 && additions >= vectors.len() && calculations <= 3 * additions;
             let only_sums = are_plain_sums || share_operand;
-            self.measures.registers =
-                self.measures.registers.max(if only_sums { (4 * carried).div_ceil(3) } else { 2 * carried });
+            let registers = match only_sums {
+                true => (4 * carried).div_ceil(3),
+                false if calculations >= MANY_CALCULATIONS * carried => carried.min(1),
+                // Masks that are vectors take registers too, unless the loop mostly waits for its gathers.
+                false if is_ragged && !gathers && self.lanes < 16 => 2 * (carried + 1),
+                false => 2 * carried,
+            };
+            self.measures.registers = self.measures.registers.max(registers);
         }
         is_ragged
     }

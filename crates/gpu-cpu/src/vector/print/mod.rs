@@ -7,9 +7,11 @@
 //! `emitter` runs straight-line code, `control` and `loops` turn branches into masks, and `regions` turns barriers into
 //! loops over a block's gangs. `serial` runs a loop one thread at a time. `lanes`, `scalar` and `variables` follow what
 //! each lane holds, and `guesses` keeps that simple where it can. From that, `loads` and `stores` choose how memory is
-//! touched. `code` holds the lines.
+//! touched, and `prefetch` asks for it early. `idioms` and `bytes` know shorter forms of some arithmetic. `code` holds the
+//! lines.
 
 mod arithmetic;
+mod bytes;
 mod code;
 mod control;
 mod edges;
@@ -17,10 +19,12 @@ mod effects;
 mod emitter;
 mod gathers;
 mod guesses;
+mod idioms;
 mod lanes;
 mod loads;
 mod loops;
 mod mirror;
+mod prefetch;
 mod regions;
 mod scalar;
 mod serial;
@@ -37,6 +41,7 @@ use gpu_lang::ir::Value;
 use rustc_hash::FxHashSet;
 
 use self::emitter::{Assumptions, Emitter};
+pub(super) use self::emitter::{FAR_ROWS, ROUNDS_PER_LOOP};
 pub(super) use self::lanes::distinct;
 use self::variables::Shape;
 pub(super) use self::warp::WARP;
@@ -60,6 +65,22 @@ pub(super) struct Plan {
     pub(super) gang: u32,
     /// Whether code under a mask gets a second copy for when all its lanes are on.
     pub(super) forks: bool,
+    pub(super) order: Order,
+    /// Whether a gang that has had no effect yet may hand its threads to a narrower copy of the kernel.
+    pub(super) has_fallback: bool,
+}
+
+/// The order in which the gangs of a range of blocks run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Order {
+    /// A block at a time.
+    Blocks,
+    /// One gang of each block along a row of the grid, and then the next. Memory is then read in long runs.
+    Rows,
+    /// Each lane is a block, whose threads the kernel goes through itself.
+    Abreast,
+    /// The code is another's fallback, and is told which to run.
+    Fallback,
 }
 
 impl Plan {
@@ -79,14 +100,36 @@ impl Plan {
 
 /// A kernel as C++.
 pub(super) struct Emitted {
-    /// The body of a function of a `Range* range`.
-    pub(super) text: String,
+    /// Statements of a function of a `Range* range`.
+    text: String,
     pub(super) gang: u32,
+    /// The blocks that it runs at once.
+    pub(super) group: u32,
+    /// The fields of its `TallyCode`.
+    pub(super) tally: String,
+    streams: bool,
     pub(super) scratch_bytes: u64,
     /// A launch with a buffer of this many bytes needs other code, since its indices might wrap.
     pub(super) buffer_limit: u64,
     pub(super) remarks: BTreeSet<(Place, &'static str)>,
     pub(super) measures: Measures,
+}
+
+impl Emitted {
+    /// Adds the `fallback` that this calls.
+    pub(super) fn with_fallback(mut self, fallback: &Self) -> Self {
+        self.text = format!("  __GPU_BEGIN_FALLBACK {{\n{}  }};\n{}", fallback.text, self.text);
+        self.streams |= fallback.streams;
+        self.scratch_bytes = self.scratch_bytes.max(fallback.scratch_bytes);
+        self.buffer_limit = self.buffer_limit.min(fallback.buffer_limit);
+        self.measures.weight += fallback.measures.weight;
+        self
+    }
+
+    /// The whole body of its function.
+    pub(super) fn body(&self) -> String {
+        format!("{}{}", self.text, if self.streams { "  finish_streams(range);\n" } else { "" })
+    }
 }
 
 /// What printing has found out about the code, for the cost model.
@@ -104,6 +147,14 @@ pub(super) struct Measures {
     /// The accesses to buffers whose lanes are far apart, and how often one has been printed.
     pub(super) gathers: FxHashSet<Value>,
     pub(super) far_accesses: usize,
+    /// Those of them in which each lane is a stream of its own, so far from the others that they compete for the cache.
+    pub(super) far_streams: usize,
+    pub(super) deepest_streaming_nest: usize,
+    /// The accesses to shared memory and locals that go lane by lane, and those to buffers. One in a loop counts for more.
+    pub(super) private_lane_work: u64,
+    pub(super) buffer_lane_work: u64,
+    /// Whether it calls its fallback.
+    pub(super) falls_back: bool,
     /// The accesses to any memory that go lane by lane.
     lane_by_lane: FxHashSet<Value>,
 }
@@ -123,12 +174,7 @@ pub(super) fn print(kernel: &Kernel<'_>, plan: Plan) -> Emitted {
         }
         assumed.were_wrong = false;
         let mut emitter = Emitter::new(kernel, plan, &mut assumed);
-        emitter.code.open("for (Blocks block{range}; block.remain(); block.advance())");
-        emitter.kernel_body();
-        emitter.code.close();
-        if emitter.streams {
-            emitter.code.line("finish_streams(range);");
-        }
+        emitter.each_block();
         if !emitter.assumed.were_wrong {
             return finish(emitter);
         }
@@ -147,10 +193,14 @@ fn finish(emitter: Emitter<'_>) -> Emitted {
             if plan.blocks == Blocks::Any { 1 } else { plan.gang }
         );
     }
+    let tally = emitter.kernel.tally.map_or_else(String::new, effects::tally_code);
     let (body, weight) = emitter.code.finish(emitter.module);
     Emitted {
         text: text + &body,
         gang: plan.gang,
+        group: if plan.order == Order::Abreast { plan.gang } else { 1 },
+        tally,
+        streams: emitter.streams,
         scratch_bytes: saved + record * u64::from(plan.gangs()),
         buffer_limit: emitter.buffer_limit,
         remarks: emitter.remarks,

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use gpu_lang::ir::{Binary, Compare, Op, Statement, Type, Value, Variable, walk};
 use rustc_hash::FxHashMap;
 
+use super::Order;
 use super::code::Name;
 use super::control::{Frame, Level, is_constant};
 use super::emitter::{Emitter, Mask};
@@ -36,13 +37,36 @@ pub(super) struct Regions {
     /// The frames that the whole block may leave this region for, and the variable that says which.
     leaves: Vec<usize>,
     leaving: Option<Name>,
+    /// The only gang that has anything to do in this region, if there is one.
+    pub(super) only_gang: Option<u32>,
     /// The votes at a counting barrier so far.
     pub(super) tally: Option<Name>,
 }
 
 impl<'a> Emitter<'a> {
-    /// Emits all that a block does.
-    pub(super) fn kernel_body(&mut self) {
+    /// Emits all that the function does.
+    pub(super) fn each_block(&mut self) {
+        self.code.open(match self.plan.order {
+            Order::Blocks => "for_each_run(1)".to_owned(),
+            Order::Rows => "for_each_run(~0u)".to_owned(),
+            Order::Abreast => format!("for_each_run({})", self.plan.gang),
+            Order::Fallback => "for (bool is_due = true; is_due; is_due = false)".to_owned(),
+        });
+        if self.plan.order == Order::Abreast {
+            self.measures.falls_back = true;
+            self.code.open(format!("if (run.length < {})", self.plan.gang));
+            self.code.line("for_each_block_of_run fall_back(range, block, 0, threads);");
+            self.code.line("continue;");
+            self.code.close();
+        }
+        if matches!(self.plan.order, Order::Blocks | Order::Abreast) {
+            self.code.line("const Block block = run.first;");
+        }
+        self.kernel_body();
+        self.code.close();
+    }
+
+    fn kernel_body(&mut self) {
         if self.kernel.is_cut {
             self.regions.running = self.reserve("M", self.parts);
             self.regions.tally = Some(self.code.variable_early("u32"));
@@ -81,11 +105,17 @@ impl<'a> Emitter<'a> {
     }
 
     fn for_each_gang(&mut self, body: impl FnOnce(&mut Self)) {
-        match self.plan.blocks {
-            _ if self.plan.gangs() == 1 => self.code.open(""),
-            Blocks::Exactly(_) => self.code.open(format!("for_each_gang({})", self.plan.gangs())),
-            _ => self.code.open("for_each_gang(gangs)"),
-        }
+        let size = self.plan.gang;
+        let gangs = match (self.regions.only_gang, self.plan.blocks) {
+            _ if self.plan.gangs() == 1 => String::new(),
+            (Some(gang), _) => format!("for_each_gang({gang}, {})", gang + 1),
+            _ if self.plan.order == Order::Fallback && !self.kernel.is_cut => {
+                format!("for_each_gang(first_rank / {size}, end_rank / {size})")
+            }
+            (_, Blocks::Exactly(_)) => format!("for_each_gang(0, {})", self.plan.gangs()),
+            _ => "for_each_gang(0, gangs)".to_owned(),
+        };
+        self.code.open(if self.plan.order == Order::Rows { gangs + " for_each_block_of_run" } else { gangs });
         self.epoch += 1;
         body(self);
         self.code.close();
@@ -189,7 +219,9 @@ impl<'a> Emitter<'a> {
             });
             self.code.line(format!("if (!any({union})) break;"));
         }
+        self.loop_depth += 1;
         self.outer_block(body);
+        self.loop_depth -= 1;
         self.code.close();
         if self.pop_frame().has_leaked && !is_leaky {
             self.assumed.divergent_loops.insert((site, false));
@@ -240,7 +272,9 @@ impl<'a> Emitter<'a> {
             }
         }
         let mut goes_on = false;
+        self.regions.only_gang = self.only_busy_gang(block);
         self.for_each_gang(|this| goes_on = this.region_in_gang(block, &is_set, &updates));
+        self.regions.only_gang = None;
         for (_, update, name) in std::mem::take(&mut self.regions.commits) {
             self.code.assign(name, update);
         }
@@ -249,6 +283,18 @@ impl<'a> Emitter<'a> {
         }
         self.code.close();
         goes_on
+    }
+
+    /// The gang that all the busy threads of a region are in. Its masks are then constants.
+    fn only_busy_gang(&self, region: &[Statement]) -> Option<u32> {
+        let ranks = self.kernel.busy.get(&(region.first()? as Site))?;
+        let gang = ranks.start() / self.plan.gang;
+        // What leaves the region concerns the other gangs too.
+        let mut exits = false;
+        walk(region, &mut |statement| {
+            exits |= matches!(statement, Statement::Exit(label) if self.frames.iter().any(|frame| frame.label == Some(*label)));
+        });
+        (gang == ranks.end() / self.plan.gang && !exits).then_some(gang)
     }
 
     fn leaving(&self) -> Name {
@@ -279,6 +325,7 @@ impl<'a> Emitter<'a> {
         self.push_join(Frame::default());
         self.code.open("");
         self.mask = Some(mask.clone());
+        self.offer_fallback();
         if is_constant(&mask) || !self.plan.forks {
             self.closed_block(block);
         } else {
@@ -288,7 +335,10 @@ impl<'a> Emitter<'a> {
                 this.mask = Some(vec![Part::constant(1); this.parts]);
                 this.closed_block(block);
             };
-            self.fork(&test, fast, |this| this.block(block));
+            match self.fall_back_unless(&test) {
+                Some(()) => fast(self),
+                None => self.fork(&test, fast, |this| this.block(block)),
+            }
         }
         let goes_on = self.mask.is_some();
         self.finish_region();

@@ -100,8 +100,27 @@ impl Emitter<'_> {
             return Lane::ZERO;
         }
         let texts = [0, 1, 2].map(|position| operands[position].text(operation.operand_type(position)));
-        let text = spell(operation, &texts, operands[1].known(), false);
+        let text = self.divide_by_invariant(operation, operands);
+        let text = text.unwrap_or_else(|| spell(operation, &texts, operands[1].known(), false));
+        if is_integer(operation.ty) && operands.iter().all(|operand| self.code.is_early(*operand)) {
+            return Lane::named(self.code.define_early(scalar_type(operation.ty), text, facts));
+        }
         Lane::named(self.code.insert(key, scalar_type(operation.ty), &text, facts))
+    }
+
+    /// A division by a width, say, as a product. That is faster, and the compiler may move it out of a loop.
+    fn divide_by_invariant(&mut self, operation: &Operation, [a, b, _]: [Lane; 3]) -> Option<String> {
+        let (name, is_signed) = match operation.op {
+            Op::Binary(Binary::Div, ..) => ("quotient", true),
+            Op::Binary(Binary::Rem, ..) => ("remainder", true),
+            Op::Binary(Binary::UnsignedDiv, ..) => ("quotient", false),
+            Op::Binary(Binary::UnsignedRem, ..) => ("remainder", false),
+            _ => return None,
+        };
+        (operation.ty == Type::I32 && b.base.is_some() && self.code.is_early(b)).then_some(())?;
+        let text = format!("{{{}}}", b.text(Type::I32));
+        let divisor = self.code.define_early(&format!("Divisor<{is_signed}>"), text, Facts::UNIFORM);
+        Some(format!("{divisor}.{name}({})", a.text(Type::I32)))
     }
 
     fn result_facts(&self, operation: &Operation, operands: [Lane; 3]) -> Facts {

@@ -121,7 +121,7 @@ impl Emitter<'_> {
 
         for (variable, cells) in results {
             let parts = self.reload(self.function.variables[variable], cells);
-            self.assign(variable, parts, None);
+            self.assign(variable, parts, None, false);
         }
         self.exit(exit);
         self.mask = None;
@@ -214,7 +214,8 @@ impl Emitter<'_> {
             Op::Atomic { .. } | Op::CompareExchange { .. } => {
                 let old = self.code.name(Facts::UNKNOWN);
                 let arguments = texts[..operands.len()].join(", ");
-                self.code.line(format!("{} {old} = {}({arguments});", scalar_type(ty), self.atomic_function(op, ty)));
+                let function = self.atomic_function(op, ty);
+                self.code.line(format!("{} {old} = {function}({arguments});", scalar_type(ty)));
                 names.values.insert(value, old.to_string());
                 return;
             }

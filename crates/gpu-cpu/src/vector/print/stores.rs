@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use gpu_lang::ir::{Access, Type, Value};
 
+use super::Order;
 use super::code::Name;
 use super::emitter::Emitter;
 use super::lanes::{Facts, Lane, Part, lanes_where, vector_type};
@@ -42,13 +43,14 @@ impl Emitter<'_> {
         let known = known_lanes(&active, self.lanes);
         self.epoch += 1;
         self.buffer_stores += u32::from(self.memory(address).is_buffer);
-        // Rows shorter than a cache line would leave lines half written.
+        // Rows shorter than a cache line would leave lines half written, and so would a fallback.
         let has_whole_lines = match self.plan.blocks {
             Blocks::Exactly([width, ..]) => width >= 16,
             blocks => blocks == Blocks::WholeWarps,
         };
-        let output =
-            self.memory(address).output.filter(|_| self.lanes > 4 && has_whole_lines && !self.kernel.orders_memory);
+        let may_stream =
+            self.lanes > 4 && has_whole_lines && self.plan.order != Order::Fallback && !self.kernel.orders_memory;
+        let output = self.memory(address).output.filter(|_| may_stream);
         let runs = match &at {
             Part::Lanes(lanes) => Some(runs(lanes, known.unwrap_or(u32::MAX), access.bytes)),
             _ => None,
@@ -78,7 +80,16 @@ impl Emitter<'_> {
             (_, Some(runs)) => {
                 for (start, bits) in runs {
                     let mask = self.restrict(&active, bits);
-                    self.store_run(start, ty, &value, &mask, access.bytes, output);
+                    // Without AVX-512, a store under a mask is slow on some processors and missing on others.
+                    let blends = self.lanes < 16 && access.bytes == 4 && known_lanes(&mask, self.lanes).is_none();
+                    if blends && self.memory(address).is_private {
+                        let values = self.vector_bits(ty, &value);
+                        let mask = self.vector(Type::Bool, &mask);
+                        self.code.line(format!("overwrite({}, {values}, {mask});", start.text(Type::I64)));
+                        self.code.weigh(CALL);
+                    } else {
+                        self.store_run(start, ty, &value, &mask, access.bytes, output);
+                    }
                 }
             }
             _ => {
@@ -160,7 +171,7 @@ impl Emitter<'_> {
         } else {
             "a store goes lane by lane, unless its lanes turn out adjacent"
         });
-        let name = if is_known { "scatter" } else { "put" };
+        let name = if is_known || self.is_scattered(store, bytes) { "scatter" } else { "put" };
         let text = match self.as_indices(at) {
             Some((base, index, scale)) => {
                 format!("{name}<{element}, {scale}>({}, {index}, {values}, {mask});", base.text(Type::I64))

@@ -1,6 +1,6 @@
 //! Variables, which are held in as few scalars as all their assignments allow, and else in vectors.
 
-use gpu_lang::ir::{NameId, Type, Value, Variable};
+use gpu_lang::ir::{Binary, NameId, Op, Type, Value, Variable};
 use rustc_hash::FxHashMap;
 
 use super::code::Name;
@@ -71,17 +71,23 @@ impl Emitter<'_> {
     }
 
     pub(super) fn set(&mut self, variable: Variable, value: Value) {
-        self.assign(variable, self.all_parts(value), self.function.values[value].name);
+        let counts_up = matches!(*self.function.op(value), Op::Binary(Binary::Add, old, step)
+            if self.function.type_of(value) == Type::I32
+                && self.function.constant(step) == Some(1)
+                && self.current_gets.get(&variable) == Some(&old));
+        self.assign(variable, self.all_parts(value), self.function.values[value].name, counts_up);
     }
 
-    /// Sets the lanes that run. The source calls the new value `name`.
-    pub(super) fn assign(&mut self, variable: Variable, parts: Vec<Part>, name: Option<NameId>) {
+    /// Sets the lanes that run. The source calls the new value `name`, which is one more than the old if it `counts_up`.
+    pub(super) fn assign(&mut self, variable: Variable, parts: Vec<Part>, name: Option<NameId>, counts_up: bool) {
+        self.current_gets.remove(&variable);
         let ty = self.function.variables[variable];
         let waiting = self.frames.iter().filter(|frame| frame.needs(variable)).map(|frame| frame.level).max();
         let must_blend = waiting == Some(Level::Lane);
         let lanes = (0..self.parts * self.lanes).map(|index| parts[index / self.lanes].lane(index % self.lanes));
         let lanes: Option<Vec<_>> = lanes.collect::<Option<_>>().filter(|_| !must_blend);
-        self.admit(variable, lanes.as_deref(), waiting > Some(Level::Block));
+        let per_gang = waiting > Some(Level::Block) || self.regions.only_gang.is_some();
+        self.admit(variable, lanes.as_deref(), per_gang);
 
         let slots = self.slots_of(variable);
         for &slot in &slots {
@@ -99,7 +105,8 @@ impl Emitter<'_> {
                 continue;
             }
             let old = Part::Vector(self.code.fresh(vector_type(ty), &slot.to_string(), Facts::UNKNOWN));
-            let new = self.select(ty, &active, &part, &old);
+            let counted = counts_up.then(|| self.count_up(&old, &active)).flatten();
+            let new = counted.unwrap_or_else(|| self.select(ty, &active, &part, &old));
             let new = self.vector(ty, &new);
             self.code.assign(slot, new);
         }
