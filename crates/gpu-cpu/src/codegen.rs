@@ -6,7 +6,7 @@ use gpu_core::{Error, Result};
 use crate::Route;
 pub use crate::compiler::{Failure, check_flags, flags, rejection_of_vector_code};
 pub use crate::shim::generate_shim;
-pub use crate::vector::{Blocks, Program, Request};
+pub use crate::vector::{Blocks, Cpp, Program, Request};
 
 /// Hashes the code generator and the front end.
 pub fn identity() -> Digest {

@@ -59,6 +59,15 @@ pub fn flags(route: Route, standard: Standard, is_clang: bool) -> impl Iterator<
     common.iter().chain(own).chain(effort).chain(sanitizers).copied().chain(stop).chain([compiler_option(standard)])
 }
 
+/// Further options, under which the time to compile grows in step with the code. Products still fuse with sums.
+#[cfg(feature = "jit")]
+pub(crate) fn hasty_flags(is_clang: bool) -> &'static [&'static str] {
+    match is_clang {
+        true => &["-O1"],
+        false => &["-O1", "-fexpensive-optimizations", "-fira-algorithm=priority", "-fira-region=one", "-fno-thread-jumps"],
+    }
+}
+
 /// The options with which a compiler only checks the shim route's code, and warns of floats that become integers.
 pub fn check_flags(standard: Standard, is_clang: bool) -> impl Iterator<Item = &'static str> {
     let own: &[&str] = if is_clang { &["-Wliteral-conversion", "-ferror-limit=0"] } else { &[] };

@@ -29,7 +29,7 @@ pub fn cpp(source: &Source, entry: &str, block: Dim3) -> Result<String> {
     let mut includes = Includes::new(source);
     let entries = [entry.to_owned()];
     match choose(&mut includes, &entries, Route::forced()?)? {
-        Choice::Vector(program, _) => program.cpp(&[request(block)?], isa()?, false),
+        Choice::Vector(program, _) => program.cpp(&[request(block)?], isa()?, false).map(|cpp| cpp.text),
         // With no compiler to find them, implicit conversions get no guards.
         Choice::Shim(_) => {
             Ok(generate_shim(&mut includes, &entries, |_| Ok(String::new()), |cpp| Ok(cpp.to_owned()))?.1)

@@ -87,7 +87,7 @@ impl Compiler for Jit {
         let is_clang = toolchain.probe.is_clang();
         let standard = includes.source().cpp_standard();
         let check = |cpp: &str| toolchain.check(cpp, codegen::check_flags(standard, is_clang), cache);
-        let compile = |cpp: &str| toolchain.build_kernels(cpp, Route::Shim, standard, cache);
+        let compile = |cpp: &str| toolchain.build_kernels(cpp, Route::Shim, standard, false, cache);
         let (interface, code) = codegen::generate_shim(includes, entries, check, compile)?;
         Ok(Artifact { interface, code })
     }

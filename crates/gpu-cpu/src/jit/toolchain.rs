@@ -12,6 +12,7 @@ use super::library::profile_folder;
 use super::process::{self, Finished};
 use crate::Route;
 use crate::codegen::{self, Failure};
+use crate::compiler::hasty_flags;
 
 /// A compiler that is known to be usable.
 pub(super) struct Toolchain {
@@ -26,9 +27,11 @@ impl Toolchain {
         source: &str,
         route: Route,
         standard: Standard,
+        is_long: bool,
         cache: &Cache,
     ) -> Result<Vec<u8>, Failure> {
         let mut flags: Vec<&str> = codegen::flags(route, standard, self.probe.is_clang()).collect();
+        flags.extend(is_long.then(|| hasty_flags(self.probe.is_clang())).into_iter().flatten());
         flags.extend(self.probe.target_flag());
         // Line tables alone, which change no code.
         flags.extend(profile_folder().map(|_| "-g1"));

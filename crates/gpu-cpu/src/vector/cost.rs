@@ -12,7 +12,7 @@ use gpu_lang::passes;
 
 use super::analysis::Analysed;
 use super::analysis::abreast::fold_threads;
-use super::analysis::cut::any_op;
+use super::analysis::cut::{any_op, is_warp_operation};
 use super::analysis::indices::run_breakers;
 use super::analysis::rows::keep_rows;
 use super::analysis::sinking::sink_stores;
@@ -27,6 +27,8 @@ const BUDGET: usize = 2400;
 /// The weight up to which the narrowest gang still gets forks, and a kernel still gets strips or keeps its rows.
 /// Forks gain 1.6x over 19 kernels. Strips gain 3.5x on `matvec` and 2.3x on `row_softmax`, and kept rows 5x on `kmeans`.
 const SPECIALISED_BUDGET: usize = 3 * BUDGET;
+/// Past this weight, the time that g++ takes to allocate registers grows with its square.
+const FULL_EFFORT_BUDGET: usize = 2 * BUDGET;
 /// The weight up to which a fallback gets forks.
 const FALLBACK_BUDGET: usize = BUDGET / 4;
 /// A longer kernel takes the shim route.
@@ -73,6 +75,22 @@ pub(super) fn check_length(module: &Module, function: &Function) -> Result<()> {
         _ => Err(module
             .error(function.place, format!("with its calls inlined, the kernel has over {MAX_OPERATIONS} operations"))),
     }
+}
+
+/// Whether code is worth unrolling less.
+pub(super) fn is_too_long(emitted: &Emitted) -> bool {
+    emitted.measures.weight > SPECIALISED_BUDGET
+}
+
+/// Whether code is worth optimising less.
+pub(super) fn is_long(emitted: &Emitted) -> bool {
+    emitted.measures.weight > FULL_EFFORT_BUDGET
+}
+
+/// Whether the narrowest gang has a chance of not being [too long](is_too_long).
+pub(super) fn may_be_short(function: &Function, isa: Isa) -> bool {
+    let parts = if any_op(function, &function.body, is_warp_operation) { WARP / isa.lanes() } else { 1 };
+    function.values.len() * parts <= SPECIALISED_BUDGET
 }
 
 /// Prints the variant of a kernel that is expected to be fastest.

@@ -32,6 +32,12 @@ const MAX_SHARED_BYTES: u64 = 64 << 20;
 /// The most bytes of a module's tables, which every launch compares with their initial values.
 const MAX_TABLE_BYTES: u64 = 2 << 10;
 
+/// The most operations that any loop is unrolled to, and one that has a reason to be.
+const SMALL_LOOP: usize = 160;
+const LARGE_LOOP: usize = 1600;
+/// The same for any loop of a kernel that would otherwise take too long to compile.
+const TINY_LOOP: usize = 32;
+
 const TYPES: &str = include_str!("../../include/vector/types.h");
 const AVX512: &str = include_str!("../../include/vector/avx512.h");
 const BLENDS: &str = include_str!("../../include/vector/blends.h");
@@ -40,6 +46,14 @@ const ACCESS: &str = include_str!("../../include/vector/access.h");
 const GATHERS: &str = include_str!("../../include/vector/gathers.h");
 const BYTES: &str = include_str!("../../include/vector/bytes.h");
 const BLOCKS: &str = include_str!("../../include/vector/blocks.h");
+
+/// Generated code.
+pub struct Cpp {
+    /// Its text.
+    pub text: String,
+    /// Whether a full optimisation of it would keep a launch waiting for seconds.
+    pub is_long: bool,
+}
 
 /// A module whose kernels can all take the vector route.
 pub struct Program {
@@ -61,7 +75,7 @@ impl Program {
 
     fn check(&self, entry: usize) -> Result<()> {
         let module = &self.module;
-        let function = optimise(module, entry, None)?;
+        let function = optimise(module, entry, None, Unrolling::Eager)?;
         if let Some(wait) =
             find_wait(module, &function, &PointsTo::new(module, &module.kernels[entry], &function), None)
         {
@@ -100,18 +114,26 @@ impl Program {
                 module.to_mut().globals.items_mut()[index].space = Space::Immutable;
             }
         }
-        // Knowing the shape or the tables can unroll a kernel past a limit that it otherwise keeps.
-        let specialised = optimise(&module, request.entry, shape)
-            .and_then(|function| cost::check_length(&module, &function).map(|()| function));
-        let function = specialised.or_else(|_| optimise(&self.module, request.entry, None))?;
         let offsets: Vec<_> = self.storage.slots.iter().map(|slot| slot.offset).collect();
-        Ok(cost::emit(&self.module, &offsets, function, request, isa))
+        let emit = |function| cost::emit(&self.module, &offsets, function, request, isa);
+        let eager = optimise(&module, request.entry, shape, Unrolling::Eager);
+        let length = eager.as_ref().map_or(usize::MAX, |function| function.values.len());
+        let unrolled = eager.ok().filter(|function| cost::may_be_short(function, isa)).map(emit);
+        // Knowing the shape or the tables can take a kernel past a limit that it otherwise keeps.
+        let sparing = || {
+            optimise(&module, request.entry, shape, Unrolling::Sparing)
+                .or_else(|_| optimise(&self.module, request.entry, None, Unrolling::Sparing))
+                .or_else(|_| optimise(&self.module, request.entry, None, Unrolling::Eager))
+        };
+        let Some(unrolled) = unrolled else { return sparing().map(emit) };
+        let shorter = cost::is_too_long(&unrolled).then(sparing).and_then(Result::ok);
+        Ok(shorter.filter(|function| function.values.len() < length / 4 * 3).map_or(unrolled, emit))
     }
 
     /// C++ that exports these variants, and the initial values of the variables if it is to stand `alone`.
     ///
     /// Its one function is `gpu_module`, unless `__GPU_EXPORT` is defined to another name.
-    pub fn cpp(&self, requests: &[Request], isa: Isa, alone: bool) -> Result<String> {
+    pub fn cpp(&self, requests: &[Request], isa: Isa, alone: bool) -> Result<Cpp> {
         let masks = if isa == Isa::Avx512 { AVX512 } else { BLENDS };
         // g++ copies the name of the file into its assembly unescaped, and a temporary folder may have any.
         let mut out = format!("#line 2 \"<gpu>/vector\"\n#define __GPU_LANES {}\n", isa.lanes());
@@ -130,8 +152,10 @@ impl Program {
         ]);
         out += "\nnamespace {\nnamespace __gpu {\n";
         let mut table = String::new();
+        let mut is_long = false;
         for (index, request) in requests.iter().enumerate() {
             let emitted = self.emit(*request, isa)?;
+            is_long |= cost::is_long(&emitted);
             let text = format!("// WEIGHT {}\n", emitted.measures.weight) + &emitted.body(); // TEMP
             let Emitted { scratch_bytes, buffer_limit, tally, group, .. } = emitted;
             let ([x, y, z], thread_limit) = match request.blocks {
@@ -146,7 +170,8 @@ impl Program {
         }
         let storage = if alone { encode(&self.storage)? } else { Vec::new() };
         let storage: String = storage.iter().map(|byte| format!("\\{byte:o}")).collect();
-        Ok(out + &format!("\n}}\n}}\n__GPU_EXPORT_VARIANTS(\"{storage}\"{table})\n"))
+        let text = out + &format!("\n}}\n}}\n__GPU_EXPORT_VARIANTS(\"{storage}\"{table})\n");
+        Ok(Cpp { text, is_long })
     }
 
     /// Says how a variant runs, and which of its lines stay slow.
@@ -159,11 +184,20 @@ impl Program {
     }
 }
 
-fn optimise(module: &Module, entry: usize, block: Option<[u32; 3]>) -> Result<Function> {
+/// How far loops are unrolled.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Unrolling {
+    Eager,
+    Sparing,
+}
+
+fn optimise(module: &Module, entry: usize, block: Option<[u32; 3]>, unrolling: Unrolling) -> Result<Function> {
     let mut options = passes::Options::default();
-    options.unroll_small = 160;
-    options.unroll_marked = 1600;
-    options.unroll_for_scalars = 1600;
+    (options.unroll_small, options.unroll_marked) = match unrolling {
+        Unrolling::Eager => (SMALL_LOOP, LARGE_LOOP),
+        Unrolling::Sparing => (TINY_LOOP, TINY_LOOP),
+    };
+    options.unroll_for_scalars = options.unroll_marked.max(SMALL_LOOP);
     passes::optimise(module, entry, block, &options)
 }
 

@@ -74,7 +74,7 @@ impl HostToolchain {
         };
         if let Choice::Vector(program, interface) = codegen::choose(includes, &request.entries, self.forced)? {
             let seal = |target: &Target| {
-                let cpp = program.cpp(&variants(request, *target), target.isa, true)?;
+                let cpp = program.cpp(&variants(request, *target), target.isa, true)?.text;
                 match self.object(tool, module, Route::Vector, Standard::default(), &cpp, *target) {
                     Ok(symbol) => Ok(image(target, &interface, symbol)),
                     Err(Failure::Rejected(log)) => Err(codegen::rejection_of_vector_code(&log)),
