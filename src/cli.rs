@@ -94,6 +94,10 @@ pub enum Benchmark {
     Spmv,
     /// A dense product of floats
     Gemm,
+    /// Dense products of halves, in the shapes of language models
+    Halves,
+    /// Attention of halves
+    Attention,
     /// Conjugate gradient on a Poisson problem
     Cg,
 }

@@ -24,7 +24,7 @@ fn benchmarks_check_themselves_and_report_in_order() {
     assert!(results.iter().all(|result| result["ms"].as_f64() > Some(0.0) && result["peer"].is_null()));
     sandbox.gpu("bench launch --quick --backend cpu").prints("1000 launches and a wait");
     sandbox
-        .gpu("bench reduce scan sort spmv gemm cg --quick --backend cpu")
+        .gpu("bench reduce scan sort spmv gemm halves attention cg --quick --backend cpu")
         .prints("par_sort_unstable")
         .prints("900 unknowns");
     sandbox.gpu("bench lunch").fails(2, "launch");

@@ -47,3 +47,11 @@ pub(crate) fn on_device(
     work(&is_wrong)?;
     stream.fail_if(&is_wrong, message)
 }
+
+/// Whether a buffer starts where a kernel's widest loads may.
+pub(crate) fn is_aligned<T: Pod>(buffer: &GpuBuffer<T>) -> bool {
+    #[derive(Clone, Copy, Pod, bytemuck::Zeroable)]
+    #[repr(C, align(16))]
+    struct Aligned([u8; 16]);
+    buffer.bytes().slice(..0).is_ok_and(|start| start.cast::<Aligned>().is_ok())
+}

@@ -3,10 +3,10 @@
 use std::fmt;
 
 use crate::job::Job;
+use crate::pipeline::{LINE_BYTES, Pipeline};
 use crate::tuning::Tuning;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-#[cfg_attr(not(feature = "unstable-strided"), allow(dead_code, reason = "the last few are strided"))]
 pub(crate) enum Family {
     Map(Job),
     Each(Job),
@@ -19,8 +19,10 @@ pub(crate) enum Family {
     AddCarries,
     Expand,
     CountDigits,
+    CountAllDigits,
     MoveKeys {
         has_values: bool,
+        looks_back: bool,
     },
     Histogram,
     /// Packs an operand into panels of `width` lines.
@@ -36,6 +38,15 @@ pub(crate) enum Family {
         /// The number of an [`Activation`](crate::Activation).
         activation: u32,
     },
+    GemmPipeline {
+        pipeline: Pipeline,
+        /// Whether the lines of A, and those of B, run along the depth.
+        are_deep: [bool; 2],
+        is_aligned: bool,
+        activation: u32,
+    },
+    AddParts,
+    AlignLines,
     MapStrided,
     /// The block depends on how the folded axes lie in memory.
     ReduceAxes {
@@ -49,6 +60,11 @@ pub(crate) enum Family {
         threads: usize,
     },
     Attend,
+    AttendTiles(QueryTile),
+    ProductPipeline {
+        pipeline: Pipeline,
+        is_surely_chunked: bool,
+    },
     ProductTiles(Squares),
     ProductSlices,
     ProductRows,
@@ -70,6 +86,8 @@ impl Squares {
     /// The side of a tile in which each thread has one square.
     const TILE_UNIT: usize = 64;
     const SMALL: Self = Self { down: 1, across: 1 };
+    /// For products with few columns, as the first layers of an image's network have.
+    pub(crate) const NARROW: Self = Self { down: 2, across: 1 };
 
     /// The largest tile that the device has the registers for.
     pub(crate) fn large(tuning: &Tuning) -> Self {
@@ -80,6 +98,12 @@ impl Squares {
     pub(crate) fn fills_large(tuning: &Tuning, rows: usize, columns: usize, batch: usize, sum_bytes: usize) -> bool {
         let spans_a_tile = rows > Self::TILE_UNIT && columns > Self::TILE_UNIT;
         sum_bytes == 4 && spans_a_tile && Self::large(tuning).tiles(rows, columns, batch) >= tuning.least_large_tiles
+    }
+
+    /// The same for narrow tiles.
+    pub(crate) fn fills_narrow(tuning: &Tuning, rows: usize, columns: usize, batch: usize) -> bool {
+        let spans_a_tile = rows > Self::TILE_UNIT && columns > Self::TILE_UNIT / 2;
+        spans_a_tile && Self::NARROW.tiles(rows, columns, batch) >= tuning.least_large_tiles
     }
 
     /// Large tiles if the product fills the device with them, and else small ones.
@@ -95,15 +119,57 @@ impl Squares {
     }
 }
 
+/// The queries and the keys that a block of `strided/attention_tiles.cu` takes at a time.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct QueryTile {
+    pub(crate) height: usize,
+    keys: usize,
+    /// The blocks that should fit a multiprocessor's registers.
+    resident: usize,
+    /// The lines of a slab that a key takes, and a value.
+    bands: [usize; 2],
+}
+
+impl QueryTile {
+    /// Those for heads of these widths, from the largest.
+    pub(crate) fn all(widths: [usize; 2]) -> Vec<Self> {
+        let bands = widths.map(|width| (2 * width).div_ceil(LINE_BYTES));
+        let tile = |height, keys, resident| Self { height, keys, resident, bands };
+        if let Ok(n) = std::env::var("GPU_TILE") { let n: Vec<usize> = n.split(',').map(|n| n.parse().unwrap()).collect(); return vec![tile(n[0], n[1], n[2])]; } // TEMP
+        match bands[0].max(bands[1]) {
+            1 => vec![tile(128, 64, 2), tile(64, 64, 4)],
+            2 => vec![tile(128, 128, 1), tile(64, 64, 2)],
+            _ => vec![tile(128, 64, 1), tile(64, 32, 2)],
+        }
+    }
+
+    /// It has the queries, and two tiles each of keys and of values.
+    pub(crate) fn shared_bytes(self) -> usize {
+        let [key_bands, value_bands] = self.bands;
+        (self.height * key_bands + 2 * self.keys * (key_bands + value_bands)) * LINE_BYTES
+    }
+}
+
 impl Family {
+    /// The dynamic shared memory of its blocks.
+    pub(crate) fn shared_bytes(&self) -> usize {
+        match self {
+            Self::GemmPipeline { pipeline, .. } | Self::ProductPipeline { pipeline, .. } => pipeline.shared_bytes(),
+            Self::AttendTiles(tile) => tile.shared_bytes(),
+            _ => 0,
+        }
+    }
+
     /// The threads that its blocks are written for.
     pub(crate) fn threads(&self, tuning: &Tuning) -> usize {
         match self {
-            Self::Map(_) | Self::Each(_) => tuning.map_block,
+            Self::GemmPipeline { pipeline, .. } | Self::ProductPipeline { pipeline, .. } => pipeline.threads(),
+            Self::AttendTiles(tile) => 2 * tile.height,
+            Self::Map(_) | Self::Each(_) | Self::AddParts | Self::AlignLines => tuning.map_block,
             Self::Reduce(_) | Self::Conclude(_) => tuning.reduce_block,
             Self::ScanTotals(_) | Self::ScanShares(_) | Self::ScanAtOnce(_) => tuning.scan_block,
             Self::ReduceSegments(_) | Self::AddCarries | Self::Expand => tuning.segment_block,
-            Self::CountDigits | Self::MoveKeys { .. } => tuning.sort_block,
+            Self::CountDigits | Self::CountAllDigits | Self::MoveKeys { .. } => tuning.sort_block,
             Self::Histogram => tuning.histogram_block,
             Self::Pack { .. } | Self::GemmPanels | Self::ProductPanels | Self::ProductStrips => tuning.panel_columns,
             Self::GemmTiles { .. } | Self::ProductTiles(_) => tuning.tile_threads,
@@ -135,7 +201,8 @@ impl fmt::Display for Family {
             Self::AddCarries => f.write_str("add_carries<Chosen>"),
             Self::Expand => f.write_str("expand"),
             Self::CountDigits => f.write_str("count_digits"),
-            Self::MoveKeys { has_values } => write!(f, "move_keys<{has_values}>"),
+            Self::CountAllDigits => f.write_str("count_all_digits"),
+            Self::MoveKeys { has_values, looks_back } => write!(f, "move_keys<{has_values}, {looks_back}>"),
             Self::Histogram => f.write_str("histogram"),
             Self::Pack { width } => write!(f, "pack<{width}>"),
             Self::GemmPanels => f.write_str("gemm_panels"),
@@ -148,6 +215,13 @@ impl fmt::Display for Family {
             } => {
                 write!(f, "gemm_tiles<{down}, {across}, {transposes_a}, {transposes_b}, {is_aligned}, {activation}>")
             }
+            Self::GemmPipeline { pipeline, are_deep: [a, b], is_aligned, activation } => {
+                write!(f, "gemm_pipeline<{pipeline}, {a}, {b}, {is_aligned}, {activation}>")
+            }
+            Self::AddParts => f.write_str("add_parts"),
+            Self::AlignLines => f.write_str("align_lines"),
+            Self::ProductPipeline { pipeline, is_surely_chunked } => write!(f, "product_pipeline<{pipeline}, {is_surely_chunked}>"),
+            Self::AttendTiles(QueryTile { height, keys, resident, .. }) => write!(f, "attend_tiles<{height}, {keys}, {resident}>"),
             Self::MapStrided => f.write_str("map_strided"),
             Self::ReduceAxes { .. } => f.write_str("reduce_axes"),
             Self::Normalize { .. } => f.write_str("normalize"),

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{LazyLock, PoisonError, RwLock};
 
-use gpu_core::{GpuBuffer, GpuKernel, KernelArg, Launch, Manifest, Result, ScalarType, Source, Stream, args};
+use gpu_core::{Dim3, GpuBuffer, GpuKernel, KernelArg, Launch, Manifest, Result, HasScalarType, ScalarType, Source, Stream, args};
 
 use crate::family::Family;
 use crate::tuning::{Target, Tuning};
@@ -29,6 +29,7 @@ const HEADERS: &[File] = &[
     embed!("map.cuh"),
     embed!("product/codes.cuh"),
     embed!("product/panels.cuh"),
+    embed!("product/pipeline.cuh"),
     embed!("product/product.cuh"),
     embed!("product/rows.cuh"),
     embed!("product/slices.cuh"),
@@ -38,7 +39,12 @@ const HEADERS: &[File] = &[
     embed!("routines/activations.cuh"),
     embed!("scan.cuh"),
     embed!("segments.cuh"),
+    embed!("strided/attention.cu"),
+    embed!("strided/attention.cuh"),
     embed!("strided/operation.cuh"),
+    embed!("units/instructions.cuh"),
+    embed!("units/staging.cuh"),
+    embed!("units/warp_groups.cuh"),
 ];
 
 /// A file, with what its `T`, `U` and `Chosen` stand for.
@@ -62,8 +68,14 @@ pub(crate) fn tuning(stream: &Stream) -> &'static Tuning {
     Target::of(stream.gpu().info().capabilities).tuning()
 }
 
+/// The headers that declare these types. They take a while to compile.
+pub(crate) fn includes_for(types: &[ScalarType]) -> String {
+    let headers = [(ScalarType::F16, "#include <cuda_fp16.h>\n"), (ScalarType::BF16, "#include <cuda_bf16.h>\n")];
+    headers.into_iter().filter(|(ty, _)| types.contains(ty)).map(|(_, line)| line).collect()
+}
+
 impl Unit {
-    pub(crate) fn of<T: Element>(file: File) -> Self {
+    pub(crate) fn of<T: HasScalarType>(file: File) -> Self {
         Self { file, types: [T::TYPE, ScalarType::U32], operator: Operator::Sum, extra: Vec::new() }
     }
 
@@ -72,7 +84,7 @@ impl Unit {
         Self::of::<u32>(file)
     }
 
-    pub(crate) fn and<U: Element>(self) -> Self {
+    pub(crate) fn and<U: HasScalarType>(self) -> Self {
         Self { types: [self.types[0], U::TYPE], ..self }
     }
 
@@ -100,8 +112,11 @@ impl Unit {
                 Operator::Min => "Min",
                 Operator::Max => "Max",
             };
-            let source = Source::new(self.file.1).named(self.file.0).header("settings.h", tuning.defines());
-            let source = HEADERS.iter().fold(source, |source, &(name, text)| source.header(name, text));
+            let settings = tuning.defines() + &includes_for(&self.types);
+            let disk = |name: &str, text: &'static str| std::env::var("GPU_KERNELS").map_or(text.to_owned(), |dir| std::fs::read_to_string(format!("{dir}/{name}")).unwrap()); // TEMP
+            let source = Source::new(disk(self.file.0, self.file.1)).named(self.file.0).header("settings.h", settings);
+            let others = HEADERS.iter().filter(|header| header.0 != self.file.0);
+            let source = others.fold(source, |source, &(name, text)| source.header(name, disk(name, text)));
             let source = source
                 .define("ELEMENT", self.types[0].cpp_name())
                 .define("OTHER_ELEMENT", self.types[1].cpp_name())
@@ -126,6 +141,11 @@ impl Kernel {
         self.family.threads(tuning) as u32
     }
 
+    /// Its launch with this grid.
+    pub(crate) fn shape(&self, grid: impl Into<Dim3>, tuning: &Tuning) -> Launch {
+        Launch::new(grid, self.threads(tuning)).shared(self.family.shared_bytes() as u32)
+    }
+
     /// Lists it, with its source and its shape of block, for sealing.
     pub(crate) fn add_to(&self, manifest: &mut Manifest, source: Source, tuning: &Tuning) {
         let entry = self.entry();
@@ -139,7 +159,7 @@ impl Kernel {
         let tuning = tuning(stream);
         // SAFETY: the source is our own, but for an expression, whose maker has vouched for it.
         let kernel = unsafe { compile(gpu, self.unit.source(tuning), &self.entry()) }?;
-        Ok((kernel, Launch::new(u32::try_from(blocks).unwrap_or(u32::MAX), self.threads(tuning))))
+        Ok((kernel, self.shape(u32::try_from(blocks).unwrap_or(u32::MAX), tuning)))
     }
 
     /// # Safety
@@ -184,7 +204,7 @@ impl Kernel {
 /// # Safety
 /// The source is trusted.
 #[cfg(not(target_family = "wasm"))]
-unsafe fn compile(gpu: &gpu_core::Gpu, source: Source, entry: &str) -> Result<GpuKernel> {
+pub(crate) unsafe fn compile(gpu: &gpu_core::Gpu, source: Source, entry: &str) -> Result<GpuKernel> {
     // SAFETY: the caller vouches for the source.
     unsafe { gpu.compile(source, entry) }
 }
@@ -194,7 +214,7 @@ unsafe fn compile(gpu: &gpu_core::Gpu, source: Source, entry: &str) -> Result<Gp
 /// # Safety
 /// The source is trusted.
 #[cfg(target_family = "wasm")]
-unsafe fn compile(gpu: &gpu_core::Gpu, source: Source, entry: &str) -> Result<GpuKernel> {
+pub(crate) unsafe fn compile(gpu: &gpu_core::Gpu, source: Source, entry: &str) -> Result<GpuKernel> {
     use std::task::{Context, Poll, Waker};
     // SAFETY: the caller vouches for the source.
     match std::pin::pin!(unsafe { gpu.compile_async(source, entry) }).poll(&mut Context::from_waker(Waker::noop())) {

@@ -19,6 +19,7 @@
 //! The functions are safe. Wrong lengths are refused at once. Wrong offsets and indices are found on the
 //! device, touch nothing, and fail the next wait.
 
+mod attention;
 mod check;
 mod element;
 mod expression;
@@ -29,6 +30,8 @@ mod indexing;
 mod job;
 mod kernel;
 mod listing;
+mod machine;
+mod pipeline;
 mod reduce;
 mod scan;
 mod search;
@@ -39,11 +42,15 @@ mod sort;
 mod sparse;
 #[cfg(feature = "unstable-strided")]
 pub mod strided;
+#[cfg(not(feature = "unstable-strided"))]
+#[allow(dead_code, unused_imports, unreachable_pub, reason = "only attention is built on it here")]
+mod strided;
 mod tuning;
 
+pub use attention::Attention;
 pub use element::{Element, Float, Operator};
 pub use expression::{Expression, Fold, Operand};
-pub use gemm::{Activation, Gemm};
+pub use gemm::{Activation, Entry, Factor, Gemm};
 pub use histogram::histogram;
 pub use indexing::{gather, scatter};
 pub use listing::{Algorithm, Kernels};

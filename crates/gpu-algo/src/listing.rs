@@ -8,7 +8,7 @@ use crate::scan::Scan;
 use crate::segments::{self, Partition};
 use crate::solver::Parts;
 use crate::tuning::{Target, Tuning};
-use crate::{Element, Expression, Fold, Gemm, Operator, histogram, indexing, search, selection, sort, sparse};
+use crate::{Attention, Element, Entry, Factor, Expression, Fold, Gemm, Operator, histogram, indexing, search, selection, sort, sparse};
 
 /// A function of this crate, or a few that share their kernels.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -124,8 +124,16 @@ impl Kernels {
     }
 
     /// Adds a matrix product. On the CPU all those of one type share their kernels.
-    pub fn gemm<T: Element>(&mut self, gemm: &Gemm<T>) -> &mut Self {
+    pub fn gemm<T: Entry, F: Factor<T>>(&mut self, gemm: &Gemm<T, F>) -> &mut Self {
         self.extend(gemm.kernels(self.tuning))
+    }
+
+    /// Adds an attention. All those share their kernels that have one type, width and kind of mask.
+    pub fn attention<T: Entry>(&mut self, attention: &Attention<T>) -> Result<&mut Self> {
+        for kernel in attention.kernels(self.tuning.target)? {
+            kernel.add_to(&mut self.manifest);
+        }
+        Ok(self)
     }
 
     /// Adds [`Expression::map`].

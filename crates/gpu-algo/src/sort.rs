@@ -9,16 +9,25 @@ use crate::tuning::{Tuning, shares};
 use crate::{Element, Operator, check, exclusive_scan};
 
 const DIGIT_BITS: u32 = 8;
+const DIGITS: usize = 1 << DIGIT_BITS;
+/// A tile's state has 30 bits for a place, and the last tile is padded.
+const MOST_LOOKED_BACK: usize = (1 << 30) - (1 << 16);
 
 /// The kernels that count and move keys of the width of `K`, with values of the width of `V` or with none.
-fn passes<K: Element, V: Element>(has_values: bool) -> [Kernel; 2] {
+fn passes<K: Element, V: Element>(has_values: bool, looks_back: bool) -> [Kernel; 2] {
     let unit = Unit::of::<K::Bits>(embed!("sort.cu"));
     let mover = if has_values { unit.clone().and::<V::Bits>() } else { unit.clone() };
-    [unit.kernel(Family::CountDigits), mover.kernel(Family::MoveKeys { has_values })]
+    let counter = if looks_back { Family::CountAllDigits } else { Family::CountDigits };
+    [unit.kernel(counter), mover.kernel(Family::MoveKeys { has_values, looks_back })]
 }
 
 pub(crate) fn kernels<K: Element, V: Element>(tuning: &Tuning, has_values: bool) -> Vec<Kernel> {
-    [passes::<K, V>(has_values).to_vec(), Scan::plain::<u32>(Operator::Sum).kernels(tuning)].concat()
+    let mut kernels = Scan::plain::<u32>(Operator::Sum).kernels(tuning);
+    kernels.extend(passes::<K, V>(has_values, false));
+    if tuning.sort_looks_back != 0 {
+        kernels.extend(passes::<K, V>(has_values, true));
+    }
+    kernels
 }
 
 /// Sorts in place, from least to greatest. Floats go in the order of `total_cmp`: -0 before 0, and NaNs at the ends.
@@ -60,14 +69,25 @@ pub(crate) fn sort_low_bits<K: Element, V: Element>(
         check::apart(("keys", keys), ("values", values))?;
     }
     let tuning = tuning(stream);
-    let [count, mover] = passes::<K, V>(values.is_some());
+    let looks_back = tuning.sort_looks_back != 0 && keys.len() <= MOST_LOOKED_BACK;
+    let [count, mover] = passes::<K, V>(values.is_some(), looks_back);
     let (share, blocks) = shares(keys.len(), tuning.sort_block * tuning.sort_items, 1, tuning.sort_most_blocks);
     let sign = 1u64 << (8 * width - 1);
     let flip =
         (if K::TYPE.kind() == Kind::Unsigned { 0 } else { sign } ^ if descends { u64::MAX } else { 0 }).to_le_bytes();
     let negative_flip = if K::TYPE.is_float() { sign - 1 } else { 0 }.to_le_bytes();
+    let flips = args![ByValue(&flip[..width]), ByValue(&negative_flip[..width])];
 
-    let places = stream.scratch::<u32>(blocks << DIGIT_BITS)?;
+    let widest = values.map_or(width, |_| width.max(size_of::<V>()));
+    let tile = tuning.sort_block * (tuning.sort_items * size_of::<u32>() / widest);
+    let tiles = keys.len().div_ceil(tile);
+    let places = stream.scratch::<u32>(DIGITS * if looks_back { width } else { blocks })?;
+    let states = looks_back.then(|| stream.scratch::<u32>(DIGITS * tiles + 1)).transpose()?;
+    if looks_back {
+        stream.fill(&places, 0)?;
+        // SAFETY: it reads the keys, and `places` has a row of digits for each byte of one.
+        unsafe { count.launch(stream, blocks, args![&places, &keys.bytes(), len, share as u32], flips) }?;
+    }
     let own = (keys.bytes(), values.map(GpuBuffer::bytes));
     let spare = (
         stream.scratch::<u8>(keys.byte_len())?,
@@ -77,15 +97,23 @@ pub(crate) fn sort_low_bits<K: Element, V: Element>(
     let mut to = &spare;
     // An even number of passes ends where it began.
     for shift in (0..bits.min(8 * width as u32).next_multiple_of(2 * DIGIT_BITS)).step_by(DIGIT_BITS as usize) {
-        let order = args![len, share as u32, shift, ByValue(&flip[..width]), ByValue(&negative_flip[..width])];
         let [values_in, values_out] =
             [from, to].map(|side| side.1.as_ref().map_or(&Null as &dyn KernelArg, |values| values));
-        // SAFETY: each buffer has `len` elements, and `places` a count for each digit and block. A place that
-        // a change to the keys has made wrong is not written.
-        unsafe {
-            count.launch(stream, blocks, args![&places, &from.0], order)?;
+        let move_keys = |blocks: usize, share: usize, places: &GpuBuffer<u32>, states: &dyn KernelArg| {
+            let buffers: &[&dyn KernelArg] = &[&to.0, values_out, &from.0, values_in, places, states];
+            // SAFETY: the keys and values have `len` elements, and `places` and `states` a row for each block that
+            // needs one. A place that a change to the keys has made wrong is not written.
+            unsafe { mover.launch(stream, blocks, buffers, &[args![len, share as u32, shift], flips].concat()) }
+        };
+        if let Some(states) = &states {
+            let first = (shift / DIGIT_BITS) as usize * DIGITS;
+            stream.fill(states, 0)?;
+            move_keys(tiles, tile, &places.slice(first..first + DIGITS)?, states)?;
+        } else {
+            // SAFETY: it reads the keys, and `places` has a count for each digit and block.
+            unsafe { count.launch(stream, blocks, args![&places, &from.0, len, share as u32, shift], flips) }?;
             exclusive_scan(stream, &places, &places, Operator::Sum)?;
-            mover.launch(stream, blocks, &[&to.0, values_out, &from.0, values_in, &places], order)?;
+            move_keys(blocks, share, &places, &Null)?;
         }
         (from, to) = (to, from);
     }

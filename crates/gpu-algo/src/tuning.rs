@@ -46,11 +46,12 @@ macro_rules! settings {
 
         impl Tuning {
             fn of(target: Target) -> Self {
-                Self { target, $($name: $values[target as usize],)* }
+                Self { target, $($name: std::env::var(concat!("T_", stringify!($name))).map_or($values[target as usize], |v| v.parse().unwrap()),)* /* TEMP */ }
             }
 
             pub(crate) fn defines(&self) -> String {
-                [$(format!("#define {} {}\n", stringify!($name).to_uppercase(), self.$name)),*].concat()
+                std::env::var("GPU_DEFS").unwrap_or_default() + // TEMP
+                &[$(format!("#define {} {}\n", stringify!($name).to_uppercase(), self.$name)),*].concat()
             }
         }
     };
@@ -64,6 +65,9 @@ settings! {
     fast_shuffles: [1, 1, 0, 1],
     /// Whether the warps of a block can go on without each other between barriers.
     warps_run_free: [1, 0, 0, 0],
+
+    /// Whether the high half of a product is one instruction, so that it pays to divide by one.
+    divides_by_products: [1, 0, 0, 0],
 
     map_block: [256, 256, 256, 256],
     map_items: [4, 4, 1, 1],
@@ -98,6 +102,8 @@ settings! {
     sort_most_blocks: [2112, 2112, 1024, 128],
     /// Whether equal digits are found by a vote for each bit, and not by one match.
     sort_votes: [1, 1, 0, 0],
+    /// Whether a tile waits for those before it to say where its keys go, as in a scan in one pass.
+    sort_looks_back: [1, 0, 0, 0],
 
     /// Whether a block of a strided family stays in one run, so that its lanes need no division to find their places.
     follows_runs: [0, 0, 0, 1],
@@ -125,6 +131,9 @@ settings! {
     row_threads: [512, 256, 256, 256],
     tile_threads: [256; 4],
     tile_depth: [16; 4],
+    tile_zigzag: [1; 4],
+    /// The side of the squares in which an operand is copied so that matrix units can read it.
+    aligned_side: [64; 4],
     /// The squares across a thread's part of a large tile.
     large_tile_across: [2, 2, 1, 1],
     /// Fewer large tiles than this leave too many multiprocessors idle.

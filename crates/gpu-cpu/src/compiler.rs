@@ -45,7 +45,8 @@ pub fn flags(route: Route, standard: Standard, is_clang: bool) -> impl Iterator<
         (Route::Vector, true) => {
             &["-O2", "-fno-vectorize", "-fno-slp-vectorize", "-ftrivial-auto-var-init=uninitialized"]
         }
-        (Route::Vector, false) => &["-O2", "-fno-tree-vectorize", "-fno-tree-ter"],
+        // When g++ 13 tunes for Sapphire Rapids, it takes seconds to schedule a few divisions.
+        (Route::Vector, false) => &["-O2", "-fno-tree-vectorize", "-fno-tree-ter", "-fno-schedule-insns2"],
     };
     // guards.h handles what these find. `-Wp` hides them from the driver, which would link the sanitizer's library.
     let sanitizers: &[&str] = match route {

@@ -92,6 +92,8 @@ pub struct Capabilities {
     pub runs_on_host: bool,
     /// Whether kernels become WebGPU shaders, which cannot follow a stored pointer or recurse.
     pub runs_shaders: bool,
+    /// Whether `mma.sync` runs on matrix units and `cp.async` does not wait, as from NVIDIA's compute capability 8.0 on.
+    pub matrix_units: bool,
 }
 
 impl Capabilities {
@@ -103,6 +105,7 @@ impl Capabilities {
             independent_threads: matches!(backend, Backend::Cuda | Backend::Check),
             runs_on_host: matches!(backend, Backend::Cpu | Backend::Static),
             runs_shaders: backend == Backend::Wgsl,
+            matrix_units: false,
         }
     }
 }

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "cuda")]
 mod driver;
+mod halves;
 mod launches;
 mod matrices;
 mod memory;
@@ -137,6 +138,8 @@ pub fn bench(out: &mut impl Write, options: &Bench) -> Result<()> {
             Benchmark::Sort => primitives::sort(&setup),
             Benchmark::Spmv => matrices::spmv(&setup),
             Benchmark::Gemm => matrices::gemm(&setup),
+            Benchmark::Halves => halves::products(&setup),
+            Benchmark::Attention => halves::attention(&setup),
             Benchmark::Cg => matrices::cg(&setup),
         };
         for Row { measure, ours, peer, bytes } in
@@ -151,7 +154,7 @@ pub fn bench(out: &mut impl Write, options: &Bench) -> Result<()> {
             }
             let peer = peer
                 .map(|(name, theirs)| format!("  {:.2}x the time of {name}, {}", ours / theirs, show(theirs, bytes)));
-            writeln!(out, "{name:<7}{measure:<44}{:>22}{}", show(ours, bytes), peer.unwrap_or_default())?;
+            writeln!(out, "{name:<10}{measure:<44}{:>22}{}", show(ours, bytes), peer.unwrap_or_default())?;
         }
         setup.gpu.trim();
     }

@@ -1,6 +1,6 @@
 // The matrix product: for each row and column, the sum over a depth of A times B.
 //
-// A strategy says how a block shares out the work: `tiles.cuh`, `slices.cuh` and `rows.cuh` on a GPU, and
+// A strategy says how a block shares out the work: `pipeline.cuh`, `tiles.cuh`, `slices.cuh` and `rows.cuh` on a GPU, and
 // `panels.cuh` and `strips.cuh` on a CPU. It knows nothing of where the matrices lie. It reads each through a loader,
 // and hands its sums to an epilogue.
 //
@@ -15,8 +15,9 @@
 // - Any other gives one level of four lines. `line(first)` finds the four, and `load(quads, line, level)` loads up
 //   to four levels, from one that is a multiple of their number.
 //
-// An epilogue has `store(row, column, sums)`, for a quad along a row on a GPU and for one sum on a CPU. The first
-// column is inside the matrix, and the others may not be.
+// On a CPU an epilogue has `store(row, column, sum)`. On a GPU it takes a quad along a row, in two steps, so that many
+// wait for memory together: `fetch(row, column)` starts to load what it needs, and `store(fetched, sums)` goes on from
+// there. The first column is inside the matrix, and the others may not be.
 #pragma once
 #include "common.cuh"
 
@@ -32,6 +33,23 @@ template <class To, class X> __device__ Quad<To> converted(Quad<X> quad) {
 // Loads four adjacent elements at once. `from` is aligned as a quad is.
 template <class Compute, class Storage> __device__ Quad<Compute> load_quad(const Storage* from) {
     return converted<Compute>(*reinterpret_cast<const Quad<Storage>*>(from));
+}
+
+// A quad as it lies in memory. Nothing waits for its load until an element is taken out.
+template <class X> struct alignas(Quad<X>) RawQuad {
+    unsigned words[sizeof(X)];
+
+    __device__ X operator[](unsigned index) const {
+        Quad<X> quad;
+        memcpy(&quad, this, sizeof quad);
+        return quad.at[index];
+    }
+};
+
+template <class X> __device__ RawQuad<X> raw(Quad<X> quad) {
+    RawQuad<X> words;
+    memcpy(&words, &quad, sizeof words);
+    return words;
 }
 
 // A block's share of the results: `HEIGHT` by `WIDTH` of one matrix, which has `rows` by `columns` in all.
@@ -53,5 +71,16 @@ template <unsigned HEIGHT, unsigned WIDTH> struct Tile {
         const unsigned across = (columns - 1) / WIDTH + 1;
         const unsigned block = block_index();
         return {rows, columns, block / across / down, block / across % down * HEIGHT, block % across * WIDTH};
+    }
+
+    // The blocks that run at once cover a patch that is about square, so that the cache holds the lines of both.
+    static __device__ Tile in_bands(unsigned rows, unsigned columns) {
+        constexpr unsigned BAND = 16;
+        const unsigned down = (rows - 1) / HEIGHT + 1;
+        const unsigned across = (columns - 1) / WIDTH + 1;
+        const unsigned batch = block_index() / (down * across), own = block_index() % (down * across);
+        const unsigned first = own / (BAND * across) * BAND, in_band = own - first * across;
+        const unsigned band = lesser(down - first, BAND);
+        return {rows, columns, batch, (first + in_band % band) * HEIGHT, in_band / band * WIDTH};
     }
 };

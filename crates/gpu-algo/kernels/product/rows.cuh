@@ -37,5 +37,5 @@ __device__ __forceinline__ void multiply_row(
         }
     }
     sums = block_total<QuadSum<Accumulator>, DOWN, ACROSS>(sums);
-    if (threadIdx.x < ACROSS && column < tile.columns) epilogue.store(tile.top, column, sums);
+    if (threadIdx.x < ACROSS && column < tile.columns) epilogue.store(epilogue.fetch(tile.top, column), sums);
 }

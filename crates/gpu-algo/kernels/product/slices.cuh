@@ -96,6 +96,6 @@ __device__ __forceinline__ void multiply_slices(
 #pragma unroll
             for (unsigned k = 0; k < 4; ++k) total.at[k] += part.at[k];
         }
-        epilogue.store(tile.top + row, tile.left + 4 * quad, total);
+        epilogue.store(epilogue.fetch(tile.top + row, tile.left + 4 * quad), total);
     }
 }

@@ -9,13 +9,13 @@ constexpr unsigned MOST_STRIP_ROWS = MOST_PANEL_TURNS * PANEL_ROWS;
 static_assert(MOST_STRIP_ROWS <= PANEL_COLUMNS, "each row is found by a thread");
 
 // Some levels of some runs: a piece of one long run, or several whole short ones.
-struct Chunk {
+struct LevelChunk {
     unsigned first_run, end_run, first_level, levels;
 };
 
 template <class Decoder, class Compute, class LoaderB>
 __device__ __forceinline__ void unpack_chunk(
-    Compute (&to)[CHUNK_LEVELS], Chunk chunk, const LoaderB& b, const typename LoaderB::Storage* column) {
+    Compute (&to)[CHUNK_LEVELS], LevelChunk chunk, const LoaderB& b, const typename LoaderB::Storage* column) {
     unsigned count = 0;
 #pragma unroll 1
     for (unsigned run = chunk.first_run; run < chunk.end_run; ++run) {
@@ -53,7 +53,7 @@ __device__ __forceinline__ void multiply_strips(
 
     Accumulator totals[MOST_STRIP_ROWS];
     Accumulator unpacked[CHUNK_LEVELS];
-    const auto add_chunk = [&](Chunk chunk, unsigned first_row) {
+    const auto add_chunk = [&](LevelChunk chunk, unsigned first_row) {
         const typename LoaderA::Storage* rows[PANEL_ROWS];
         Accumulator sums[PANEL_ROWS];
 #pragma unroll
@@ -84,7 +84,7 @@ __device__ __forceinline__ void multiply_strips(
     for (unsigned run = 0; run < runs; run += runs_in_chunk) {
 #pragma unroll 1
         for (unsigned level = 0; level < levels; level += CHUNK_LEVELS) {
-            const Chunk chunk = {
+            const LevelChunk chunk = {
                 run, lesser(run + runs_in_chunk, runs), level, lesser<unsigned>(levels - level, CHUNK_LEVELS)};
             if constexpr (UNPACKS) unpack_chunk<Decoder>(unpacked, chunk, b, column);
 #pragma unroll 1

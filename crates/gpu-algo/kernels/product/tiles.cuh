@@ -93,7 +93,9 @@ __device__ __forceinline__ void multiply_tiles(
 #pragma unroll
             for (unsigned i = 0; i < 4 * DOWN; ++i) {
 #pragma unroll
-                for (unsigned j = 0; j < 4 * ACROSS; ++j) {
+                for (unsigned turn = 0; turn < 4 * ACROSS; ++turn) {
+                    // Going to and fro, each product shares an operand with the last, which then needs no register's port.
+                    const unsigned j = TILE_ZIGZAG && i % 2 ? 4 * ACROSS - 1 - turn : turn;
                     sums[i][j] += Accumulator(from_a[i / 4].at[i % 4]) * Accumulator(from_b[j / 4].at[j % 4]);
                 }
             }
@@ -101,14 +103,17 @@ __device__ __forceinline__ void multiply_tiles(
     }
 
 #pragma unroll
-    for (unsigned i = 0; i < 4 * DOWN; ++i) {
+    for (unsigned square = 0; square < DOWN * ACROSS; ++square) {
+        const unsigned i = square / ACROSS, j = square % ACROSS;
+        const unsigned top = tile.top + i * TILE_UNIT + y * 4, column = tile.left + j * TILE_UNIT + x * 4;
+        if (top >= tile.rows || column >= tile.columns) continue;
+        typename Epilogue::Fetched fetched[4];
 #pragma unroll
-        for (unsigned j = 0; j < ACROSS; ++j) {
-            const unsigned row = tile.top + i / 4 * TILE_UNIT + y * 4 + i % 4;
-            const unsigned column = tile.left + j * TILE_UNIT + x * 4;
-            if (row >= tile.rows || column >= tile.columns) continue;
-            const Accumulator* four = sums[i] + 4 * j;
-            epilogue.store(row, column, Quad<Accumulator>{{four[0], four[1], four[2], four[3]}});
+        for (unsigned k = 0; k < 4; ++k) fetched[k] = epilogue.fetch(lesser(top + k, tile.rows - 1), column);
+#pragma unroll
+        for (unsigned k = 0; k < 4; ++k) {
+            const Accumulator* four = sums[4 * i + k] + 4 * j;
+            if (top + k < tile.rows) epilogue.store(fetched[k], Quad<Accumulator>{{four[0], four[1], four[2], four[3]}});
         }
     }
 }

@@ -1,11 +1,8 @@
-// Attention, with a block for each query. `finish` makes a score of the product of the query and a key.
+// Attention, with a block for each query.
 //
 // A warp takes 32 keys at a time. Its lanes lie along a head while they multiply, and each then holds one key's score.
-// The softmax is kept as a running peak and a total, so the keys and the values are read once.
-#include "folds.cuh"
-#include "strided/operation.cuh"
+#include "strided/attention.cuh"
 
-enum { QUERY = QUERY_OPERAND, KEY = KEY_OPERAND, VALUE = VALUE_OPERAND };
 // The keys whose loads are in flight together.
 constexpr int UNROLLING = ATTENTION_UNROLLING;
 
@@ -26,7 +23,6 @@ template <unsigned WIDTH> struct Head {
 };
 typedef Head<KEY_WIDTH> KeyHead;
 typedef Head<VALUE_WIDTH> ValueHead;
-typedef Max<float> Peak;
 
 // The weight of a score, relative to that of the peak. A masked score has none, even where all are masked.
 __device__ inline float weight_of(float score, float peak) {
@@ -78,17 +74,18 @@ __device__ inline void join_warps(Running& own) {
 }
 
 __global__ void __launch_bounds__(32 * ATTENTION_WARPS)
-    attend(Space queries, Space keys, Offsets start, Words words, PARAMETERS) {
-    if (block_index() >= queries.len) return;
-    const Offsets corner = locate(queries, block_index(), start);
+    attend(Space batches, Space rows, Space keys, float scale, Offsets start, Words words, PARAMETERS) {
+    if (block_index() >= batches.len * rows.len) return;
+    const Offsets corner = locate(rows, block_index() % rows.len, locate(batches, block_index() / rows.len, start));
+    const KeyRange range(keys.len, corner);
     const unsigned lane = threadIdx.x % 32;
     const KeyHead query = KeyHead::read(QUERY_DATA + corner.at[QUERY]);
     // Keys past the last repeat it, and get no weight.
-    const auto locate_key = [&](unsigned key) { return moved(corner, keys.strides[0], min(key, keys.len - 1)); };
+    const auto locate_key = [&](unsigned key) { return moved(corner, keys.strides[0], min(key, range.end - 1)); };
 
     Running own;
 #pragma unroll 1
-    for (unsigned round = 0; round < keys.len; round += 32 * ATTENTION_WARPS) {
+    for (unsigned round = range.first; round < range.end; round += 32 * ATTENTION_WARPS) {
         const unsigned first = round + threadIdx.x / 32 * 32;
         float product = 0;
 #pragma unroll UNROLLING
@@ -100,8 +97,8 @@ __global__ void __launch_bounds__(32 * ATTENTION_WARPS)
             const float total = warp_total<Sum<float>>(share);
             product = index == lane ? total : product;
         }
-        const float real_score = finish(product, locate_key(first + lane), words, ARGUMENTS);
-        const float score = first + lane < keys.len ? real_score : Peak::identity();
+        const float real_score = finish(product * scale, locate_key(first + lane), words, ARGUMENTS);
+        const float score = first + lane < range.end ? real_score : Peak::identity();
         own.raise_peak(warp_total<Peak>(score));
         const float weight = weight_of(score, own.peak);
         own.total += warp_total<Sum<float>>(weight);
@@ -110,16 +107,17 @@ __global__ void __launch_bounds__(32 * ATTENTION_WARPS)
             const float own_weight = from_lane(weight, index);
             const ValueHead value = ValueHead::read(VALUE_DATA + locate_key(first + index).at[VALUE]);
             // No weight times an infinite value would be NaN.
-            if (first + index < keys.len) own.add(own_weight, value);
+            if (first + index < range.end) own.add(own_weight, value);
         }
     }
 
     if constexpr (ATTENTION_WARPS > 1) join_warps(own);
     if (threadIdx.x >= 32) return;
-    const bool is_zero = keys.len == 0 || IS_ZERO(own.total);
+    const float factor = scale_of(own.total, range);
+    if (lane == 0) store_share(out + corner.at[0], own.peak, own.total);
 #pragma unroll
     for (unsigned part = 0; part < ValueHead::PARTS; ++part) {
         if (ValueHead::has(part))
-            out[corner.at[0] + ValueHead::index(part)] = is_zero ? 0 : own.sums.at[part] / own.total;
+            out[corner.at[0] + ValueHead::index(part)] = OUT(scaled(own.sums.at[part], factor));
     }
 }

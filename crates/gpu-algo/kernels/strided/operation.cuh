@@ -7,6 +7,7 @@
 #pragma once
 #include "collectives.cuh"
 #include "functions.cuh"
+#include "product/product.cuh"
 #include "shape.h"
 
 struct Offsets {
@@ -22,6 +23,16 @@ struct Words {
 struct Space {
     unsigned rank, len, runs, sizes[RANK];
     Offsets strides[RANK];
+#if DIVIDES_BY_PRODUCTS
+    unsigned reciprocals[RANK], shifts[RANK];
+
+    // The index is below 2^31.
+    __device__ unsigned quotient(unsigned index, unsigned axis) const {
+        return (__umulhi(index, reciprocals[axis]) + index) >> shifts[axis];
+    }
+#else
+    __device__ unsigned quotient(unsigned index, unsigned axis) const { return index / sizes[axis]; }
+#endif
 };
 
 __device__ inline Offsets moved(Offsets from, const Offsets& strides, unsigned steps) {
@@ -43,7 +54,7 @@ template <unsigned FIRST = 0> __device__ Offsets locate(const Space& space, unsi
 #pragma unroll
     for (unsigned axis = FIRST; axis < RANK; ++axis) {
         unsigned outer = 0;
-        if (axis + 1 < RANK && axis + 1 < space.rank) outer = index / space.sizes[axis];
+        if (axis + 1 < RANK && axis + 1 < space.rank) outer = space.quotient(index, axis);
         from = moved(from, space.strides[axis], index - outer * space.sizes[axis]);
         index = outer;
     }
@@ -105,6 +116,42 @@ template <class X> __device__ X load(const X* data, int offset) { return data[of
 template <class X> __device__ X load(const Nibbles<X>* data, int offset) {
     const unsigned both = data[offset >> 1].both;
     return X(offset & 1 ? both : both << 4) >> 4;
+}
+
+// Up to four places that are `strides` apart. Those past the last repeat it.
+struct Four {
+    Offsets first;
+    const Offsets* strides;
+    unsigned count;
+
+    __device__ Offsets operator[](unsigned index) const { return moved(first, *strides, min(index, count - 1)); }
+
+    // Whether an operand's elements there are one quad of memory.
+    template <class X> __device__ bool is_quad(const X* data, int operand) const {
+        return count == 4 && strides->at[operand] == 1 && size_t(data + first.at[operand]) % alignof(Quad<X>) == 0;
+    }
+};
+
+template <class Storage> __device__ auto load_four(const Storage* data, const Four& places, int operand) {
+    typedef decltype(load(data, 0)) X;
+    if constexpr (std::is_same<X, Storage>::value) {
+        if (places.is_quad(data, operand)) return *reinterpret_cast<const RawQuad<X>*>(data + places.first.at[operand]);
+    }
+    Quad<X> quad;
+#pragma unroll
+    for (unsigned k = 0; k < 4; ++k) quad.at[k] = load(data, places[k].at[operand]);
+    return raw(quad);
+}
+
+template <class X> __device__ void store_four(X* out, const Four& places, Quad<X> quad) {
+    if (places.is_quad(out, 0)) {
+        *reinterpret_cast<RawQuad<X>*>(out + places.first.at[0]) = raw(quad);
+        return;
+    }
+#pragma unroll
+    for (unsigned k = 0; k < 4; ++k) {
+        if (k < places.count) out[places[k].at[0]] = quad.at[k];
+    }
 }
 
 // An index into one axis of a gather's data or a scatter's result.

@@ -7,6 +7,9 @@
 #include "product/strips.cuh"
 #include "product/tiles.cuh"
 #include "strided/operation.cuh"
+#ifdef FACTOR
+#include "product/pipeline.cuh"
+#endif
 
 enum { A = A_OPERAND, B = B_OPERAND, FIRST_BOUND = B + 1 };
 typedef COMPUTE Accumulator;
@@ -32,6 +35,8 @@ struct Columns {
 struct Access {
     // Whether whole quads can be loaded: of A along a run of the depth, and of B along the columns.
     unsigned is_a_aligned, is_b_aligned;
+    // Whether whole chunks can be copied likewise, as they are.
+    unsigned is_a_chunked, is_b_chunked;
     // The tiles that a CPU's block computes, one below the other.
     unsigned turns;
     // The sizes of A's padded axes, and one spare, since C++ has no empty arrays.
@@ -61,7 +66,9 @@ struct Depth {
     };
 
     __device__ Place place(unsigned quad) const {
-        const unsigned run = space.rank > 1 ? quad / run_quads : 0;
+        // With whole quads in each run, the space's own division serves.
+        const bool is_whole = DIVIDES_BY_PRODUCTS && space.sizes[0] % 4 == 0;
+        const unsigned run = space.rank == 1 ? 0 : is_whole ? space.quotient(4 * quad, 0) : quad / run_quads;
         const unsigned level = (quad - run * run_quads) * 4;
         const Offsets shift = moved(locate<1>(space, run, Offsets{}), space.strides[0], level);
         return {shift, level, quad < quads ? space.sizes[0] - level : 0};
@@ -82,6 +89,17 @@ struct RowLoader {
 
     // Rows past the last repeat it.
     __device__ Line line(unsigned row) const { return locate(rows, min(row, rows.len - 1), corner); }
+
+#ifdef FACTOR
+    __device__ bool is_chunked() const { return std::is_same<A_STORAGE, FACTOR>::value && access.is_a_chunked; }
+    __device__ Depth::Place spot(unsigned level) const { return depth.place(level / 4); }
+
+    __device__ Source source(const Line& line, const Depth::Place& place) const {
+        const Offsets from = moved(line, place.shift, 1);
+        const bool is_real = place.levels > 0 && access.is_inside(from);
+        return {data + (is_real ? from.at[A] : 0), is_real};
+    }
+#endif
 
     template <unsigned N> __device__ void load(Quad<Compute> (&to)[N], const Line (&lines)[N], unsigned quad) const {
 #pragma unroll
@@ -140,6 +158,26 @@ struct ColumnLoader {
         return {corner + columns.offset_in_b(first), int(columns.len - first)};
     }
 
+#ifdef FACTOR
+    __device__ bool is_chunked() const { return std::is_same<B_STORAGE, FACTOR>::value && access.is_b_chunked; }
+
+    // The offset of a level, and how many there are from it to the end of its run.
+    struct Spot {
+        int offset, levels;
+    };
+
+    __device__ Spot spot(unsigned level) const {
+        const Depth::Place place = depth.place(level / 4);
+        const int skipped = level % 4;
+        return {place.shift.at[B] + skipped * depth.space.strides[0].at[B], int(place.levels) - skipped};
+    }
+
+    __device__ Source source(Line line, Spot spot, int further) const {
+        const bool is_real = further < spot.levels && line.left > 0;
+        return {data + (is_real ? line.offset + spot.offset + further * depth.space.strides[0].at[B] : 0), is_real};
+    }
+#endif
+
     template <unsigned N> __device__ void load(Quad<Compute> (&to)[N], Line line, unsigned level) const {
 #pragma unroll
         for (unsigned i = 0; i < N; ++i) to[i] = {};
@@ -193,64 +231,93 @@ template <class Out, class Finish> struct Epilogue {
         const Offsets offsets = moved(locate(rows, row, corner), lane_strides(columns.strides), column);
         out[offsets.at[0]] = finish(sum, offsets);
     }
+};
 
-    __device__ void store(unsigned row, unsigned column, Quad<Accumulator> sums) const {
-        const Offsets at_row = locate(rows, row, corner);
-        // Columns past the last repeat the first. With no branch between them, the four wait for their operands
-        // together.
-        Out results[4];
+// The same for quads. `load` gives what `finish` reads for one.
+template <class Out, class Load, class Finish> struct QuadEpilogue {
+    Out* out;
+    const Space& rows;
+    const Columns& columns;
+    Offsets corner;
+    Load load;
+    Finish finish;
+
+    struct Fetched {
+        Four places;
+        Loaded loaded;
+    };
+
+    __device__ Fetched fetch(unsigned row, unsigned column) const {
+        const Offsets first = moved(locate(rows, row, corner), columns.strides, column);
+        const Four places = {first, &columns.strides, min(columns.len - column, 4u)};
+        return {places, load(places)};
+    }
+
+    __device__ void store(const Fetched& fetched, Quad<Accumulator> sums) const {
+        const Four places = {fetched.places.first, &columns.strides, fetched.places.count};
+        Quad<Out> results;
 #pragma unroll
         for (unsigned k = 0; k < 4; ++k) {
-            const bool is_real = column + k < columns.len;
-            const Offsets offsets = moved(at_row, columns.strides, is_real ? column + k : column);
-            results[k] = finish(is_real ? sums.at[k] : sums.at[0], offsets);
+            // A sum past the last column means nothing, and must not raise a fault.
+            if (k > 0 && CAN_FAULT && k >= places.count) sums.at[k] = sums.at[k - 1];
+            results.at[k] = finish(sums.at[k], fetched.loaded, k, places[k]);
         }
-#pragma unroll
-        for (unsigned k = 0; k < 4; ++k) {
-            if (column + k < columns.len) out[moved(at_row, columns.strides, column + k).at[0]] = results[k];
-        }
+        store_four(out, places, results);
     }
 };
 
-template <class Out, class Finish>
-__device__ Epilogue<Out, Finish> epilogue_of(
-    Out* out, const Space& rows, const Columns& columns, Offsets corner, Finish finish) {
-    return {out, rows, columns, corner, finish};
-}
-
 #define PRODUCT_PARAMETERS \
     Space batches, Space rows, Space levels, Columns columns, Access access, Offsets start, Words words, PARAMETERS
-#define FINISH [&](Accumulator sum, const Offsets& offsets) { return finish(sum, offsets, words, ARGUMENTS); }
+#define EPILOGUE \
+    const auto finish_one = [&](Accumulator sum, const Offsets& offsets) { return finish(sum, offsets, words, ARGUMENTS); }; \
+    const Epilogue<OUT, decltype(finish_one)> epilogue = {out, rows, columns, corner, finish_one}
+#define QUAD_EPILOGUE \
+    const auto load_all = [&](const Four& places) { return load_for_finish(places, ARGUMENTS); }; \
+    const auto finish_one = [&](Accumulator sum, const Loaded& loaded, unsigned index, const Offsets& offsets) { \
+        return finish(sum, loaded, index, offsets, words, ARGUMENTS); \
+    }; \
+    const QuadEpilogue<OUT, decltype(load_all), decltype(finish_one)> epilogue = {out, rows, columns, corner, load_all, finish_one}
+
+// Finds a GPU's block its matrices, unless it is one to spare.
+#define QUAD_LOADERS \
+    if (tile.batch >= batches.len) return; \
+    const Offsets corner = locate(batches, tile.batch, start); \
+    const Depth depth(levels); \
+    const RowLoader a = {A_DATA, rows, depth, access, corner}; \
+    const ColumnLoader b = {B_DATA, columns, depth, access, corner.at[B]}
+
+#ifdef FACTOR
+template <class Shape, bool IS_SURELY_CHUNKED>
+__global__ void __launch_bounds__(Shape::THREADS, Shape::RESIDENT) product_pipeline(PRODUCT_PARAMETERS) {
+#if __CUDA_ARCH__ >= 800
+    const auto tile = Tile<Shape::HEIGHT, Shape::WIDTH>::in_bands(rows.len, columns.len);
+    QUAD_LOADERS;
+    QUAD_EPILOGUE;
+    multiply_in_pipeline<FACTOR, Shape, IS_SURELY_CHUNKED>(tile, 0, 4 * depth.quads, a, b).store(epilogue);
+#endif
+}
+#endif
 
 template <unsigned DOWN, unsigned ACROSS>
-__global__ void __launch_bounds__(TILE_THREADS, 2) product_tiles(PRODUCT_PARAMETERS) {
+__global__ void __launch_bounds__(TILE_THREADS, (DOWN * ACROSS > 4 ? 1 : 2)) product_tiles(PRODUCT_PARAMETERS) {
     const auto tile = Tile<DOWN * TILE_UNIT, ACROSS * TILE_UNIT>::across_first(rows.len, columns.len);
-    if (tile.batch >= batches.len) return;
-    const Offsets corner = locate(batches, tile.batch, start);
-    const Depth depth(levels);
-    const RowLoader a = {A_DATA, rows, depth, access, corner};
-    const ColumnLoader b = {B_DATA, columns, depth, access, corner.at[B]};
-    multiply_tiles<Accumulator>(tile, depth.quads, a, b, epilogue_of(out, rows, columns, corner, FINISH));
+    QUAD_LOADERS;
+    QUAD_EPILOGUE;
+    multiply_tiles<Accumulator>(tile, depth.quads, a, b, epilogue);
 }
 
 template <unsigned SIDE> __global__ void __launch_bounds__(SLICE_THREADS, 2) product_slices(PRODUCT_PARAMETERS) {
     const auto tile = Tile<SIDE, SIDE>::down_first(rows.len, columns.len);
-    if (tile.batch >= batches.len) return;
-    const Offsets corner = locate(batches, tile.batch, start);
-    const Depth depth(levels);
-    const RowLoader a = {A_DATA, rows, depth, access, corner};
-    const ColumnLoader b = {B_DATA, columns, depth, access, corner.at[B]};
-    multiply_slices<Accumulator>(tile, depth.quads, a, b, epilogue_of(out, rows, columns, corner, FINISH));
+    QUAD_LOADERS;
+    QUAD_EPILOGUE;
+    multiply_slices<Accumulator>(tile, depth.quads, a, b, epilogue);
 }
 
 template <unsigned WIDTH> __global__ void __launch_bounds__(ROW_THREADS) product_rows(PRODUCT_PARAMETERS) {
     const auto tile = Tile<1, WIDTH>::down_first(rows.len, columns.len);
-    if (tile.batch >= batches.len) return;
-    const Offsets corner = locate(batches, tile.batch, start);
-    const Depth depth(levels);
-    const RowLoader a = {A_DATA, rows, depth, access, corner};
-    const ColumnLoader b = {B_DATA, columns, depth, access, corner.at[B]};
-    multiply_row<Accumulator>(tile, depth.quads, a, b, epilogue_of(out, rows, columns, corner, FINISH));
+    QUAD_LOADERS;
+    QUAD_EPILOGUE;
+    multiply_row<Accumulator>(tile, depth.quads, a, b, epilogue);
 }
 
 // The loaders of a CPU's block. Rows past the last repeat it.
@@ -268,7 +335,7 @@ template <unsigned WIDTH> __global__ void __launch_bounds__(WIDTH) product_panel
     if (panel.batch >= batches.len || threadIdx.x >= columns.len - panel.left) return;
     const Offsets corner = locate(batches, panel.batch, start);
     PANEL_LOADERS(corner, panel.left);
-    const auto epilogue = epilogue_of(out, rows, columns, corner, FINISH);
+    EPILOGUE;
     multiply_panels<Accumulator, Decoder>(panel, levels.runs, levels.sizes[0], a, b, epilogue);
 }
 
@@ -278,8 +345,9 @@ template <unsigned WIDTH> __global__ void __launch_bounds__(WIDTH) product_strip
     if (block.batch >= batches.len) return;
     const Offsets corner = locate(batches, block.batch, start);
     PANEL_LOADERS(corner, block.left);
+    EPILOGUE;
     const unsigned top = block.top * height;
     multiply_strips<Accumulator, Decoder>(
         top, min(height, rows.len - top), block.left, columns.len - block.left, levels.runs, levels.sizes[0], a, b,
-        epilogue_of(out, rows, columns, corner, FINISH));
+        epilogue);
 }

@@ -8,9 +8,9 @@ use gpu_core::ScalarType;
 use super::space::{Block, Frame, SHORT_RUN};
 use super::step::{Arguments, Reader};
 use super::terms::{Origin, Terms};
-use super::{Fault, Function, Kernel, Layout, Planned, Size, Step, Target, Term};
+use super::{Fault, Function, Kernel, Layout, Machine, Planned, Size, Step, Target, Term};
 use crate::family::Family;
-use crate::kernel::{File, Unit, embed};
+use crate::kernel::{File, Unit, embed, includes_for};
 
 /// Operations whose spaces have up to this many axes share their kernels.
 const MIN_RANK: usize = 3;
@@ -69,6 +69,7 @@ pub(super) struct Template {
 /// A launch that is being planned. The [module's documentation](super) has an example.
 pub struct Operation {
     pub(super) target: Target,
+    machine: Machine,
     pub(super) domain: Vec<Size>,
     /// Each operand over the domain. The first is the output.
     pub(super) layouts: Vec<Layout>,
@@ -97,6 +98,7 @@ impl Operation {
     pub fn new(target: Target, domain: Vec<Size>, out: Operand) -> Self {
         let mut operation = Self {
             target,
+            machine: Machine::default(),
             domain,
             layouts: Vec::new(),
             pointers: Vec::new(),
@@ -110,6 +112,12 @@ impl Operation {
         };
         operation.add_operand(out, &[]);
         operation
+    }
+
+    /// Has the step pick the kernel that suits this machine. It has the same kernels for all.
+    #[must_use]
+    pub fn on(self, machine: Machine) -> Self {
+        Self { machine, ..self }
     }
 
     /// Lets a CPU's kernel be compiled for the strides between neighbouring threads, where those are always 0 or 1.
@@ -151,6 +159,11 @@ impl Operation {
     /// What the family computes, for the term that finishes it.
     pub fn result(&mut self, ty: ScalarType) -> Term {
         self.terms.add(Origin::Result, ty, Vec::new())
+    }
+
+    /// A term as another type, unless it has that already.
+    pub fn cast(&mut self, term: Term, to: ScalarType) -> Planned<Term> {
+        if self.terms.type_of(term) == to { Ok(term) } else { self.apply(Function::Cast(to), &[term]) }
     }
 
     /// A function of other terms.
@@ -217,7 +230,7 @@ impl Operation {
     }
 
     /// The type of the output's elements.
-    pub(super) fn out_type(&self) -> ScalarType {
+    pub fn out_type(&self) -> ScalarType {
         self.pointers[0].1.element
     }
 
@@ -236,6 +249,8 @@ impl Operation {
         let rank = rank.max(MIN_RANK);
         // C++ has no empty arrays.
         self.words.resize_with(self.words.len().max(1), || Word::Bits(0));
+        self.define("OUT", self.out_type().cpp_name());
+        self.define("CAN_FAULT", !self.faults.is_empty());
         self.define("RANK", rank);
         self.define("OPERANDS", self.layouts.len());
         self.define("WORD_COUNT", self.words.len());
@@ -244,14 +259,14 @@ impl Operation {
         self.define("ITEMS", block.items);
         self.define_pointers();
 
-        let Self { target, domain, layouts, pointers, reaches, terms, words, faults, macros, functions, .. } = self;
+        let Self { target, machine, domain, layouts, pointers, reaches, terms, words, faults, macros, functions, .. } = self;
         let types = Vec::from_iter(terms.types().chain(pointers.iter().map(|(_, operand)| operand.element)));
         let binder = move |reader: &Reader<'_>| {
             if !reaches.iter().all(|reach| reach.fits(reader)) {
                 return Err("a kernel would leave its buffer".to_owned());
             }
             let layouts = layouts.iter().map(|layout| reader.strides(layout)).collect();
-            let frame = Frame { reader, target, domain: reader.shape(&domain), layouts, rank, lane_axis };
+            let frame = Frame { reader, target, machine, domain: reader.shape(&domain), layouts, rank, lane_axis };
             let mut arguments = arrange(&frame)?;
             arguments.values.push(frame.layouts.iter().map(|layout| layout.offset as u32).collect());
             arguments.values.push(words.iter().map(|word| word.bits(reader)).collect());
@@ -304,12 +319,7 @@ pub(super) fn kernels(
     types: &[ScalarType],
     mut headers: Vec<(&'static str, String)>,
 ) -> Vec<Kernel> {
-    // These take a while to compile.
-    for (ty, header) in [(ScalarType::F16, "cuda_fp16.h"), (ScalarType::BF16, "cuda_bf16.h")] {
-        if types.contains(&ty) {
-            _ = writeln!(headers[0].1, "#include <{header}>");
-        }
-    }
+    headers[0].1 += &includes_for(types);
     let unit = Unit::untyped(file).including(headers);
     let has_doubles = types.contains(&ScalarType::F64);
     families.into_iter().map(|family| Kernel { instance: unit.kernel(family), target, has_doubles }).collect()

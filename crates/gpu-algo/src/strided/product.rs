@@ -8,6 +8,9 @@ use super::step::Arguments;
 use super::{Layout, Operand, Operation, Planned, Size, Step, Target, Term, View};
 use crate::family::{Family, Squares};
 use crate::kernel::embed;
+use crate::pipeline::{CHUNK_BYTES, Extent, LINE_BYTES, Pipeline};
+
+const HALF_BYTES: usize = 2;
 
 /// For each batch, row and column, the sum over a depth of A times B. These are all axes of the operation's domain.
 #[derive(Debug, Clone)]
@@ -40,6 +43,8 @@ pub struct Product<'a> {
 pub enum Arithmetic {
     /// `f32`.
     Floats,
+    /// `f32`, but that a GPU with matrix units first rounds them to this 16-bit float.
+    Halves(ScalarType),
     /// `i32`, which wraps.
     Integers,
     /// Two levels at a time, into an `i32`: an element of A is two `i16`, and one of B is two `i8` in a `u16`.
@@ -97,41 +102,77 @@ impl Target {
     }
 
     /// The strategies of a product: for a few rows, for more, and perhaps for enough to fill a GPU with large tiles.
-    fn product_families(self) -> Vec<Family> {
+    fn product_families(self, has_halves: bool, may_be_chunked: bool) -> Vec<Family> {
         let tuning = self.tuning();
         if self == Self::Host {
             return vec![Family::ProductPanels, Family::ProductStrips];
         }
         let mut families = vec![Family::ProductRows, Family::ProductSlices];
         if tuning.least_large_tiles < usize::MAX {
-            families.push(Family::ProductTiles(Squares::large(tuning)));
+            families.extend([Squares::large(tuning), Squares::NARROW].map(Family::ProductTiles));
+        }
+        let pipeline = |is_surely_chunked| move |pipeline| Family::ProductPipeline { pipeline, is_surely_chunked };
+        if has_halves {
+            families.extend([Pipeline::LARGE, Pipeline::NARROW, Pipeline::SMALL].map(pipeline(false)));
+        }
+        if has_halves && may_be_chunked {
+            families.extend(Pipeline::ALL.map(pipeline(true)));
+            families.extend(Pipeline::forced().map(|forced| pipeline(true)(forced.0))); // TEMP
         }
         families
     }
+}
 
-    fn choose_product(self, batch: usize, rows: usize, columns: usize) -> Choice {
-        let tuning = self.tuning();
-        let width = if self == Self::Host { tuning.panel_columns } else { tuning.slice_side };
+impl Frame<'_> {
+    fn choose_product(&self, families: &[Family], extent: Extent, is_chunked: bool) -> Choice {
+        let Extent { batch, rows, columns, .. } = extent;
+        let tuning = self.target.tuning();
+        let is_host = self.target == Target::Host;
+        let width = if is_host { tuning.panel_columns } else { tuning.slice_side };
         let tiles = |height: usize| batch * rows.div_ceil(height) * columns.div_ceil(width);
-        let once = |kernel, blocks| Choice { kernel, blocks, turns: 1 };
+        let once = |family, blocks| Choice { family, blocks, turns: 1 };
+        let in_tiles = |squares: Squares| once(Family::ProductTiles(squares), squares.tiles(rows, columns, batch));
         if rows <= tuning.few_rows {
-            once(0, tiles(1))
-        } else if self == Self::Host {
+            once(families[0].clone(), tiles(1))
+        } else if is_host {
             let turns = (tiles(tuning.panel_rows) / tuning.least_panel_blocks).clamp(1, tuning.most_panel_turns);
             // The blocks of one column get even shares of the rows.
             let turns = rows.div_ceil(tuning.panel_rows).div_ceil(rows.div_ceil(tuning.panel_rows * turns));
-            Choice { kernel: 1, blocks: tiles(tuning.panel_rows * turns), turns }
-        } else if Squares::fills_large(tuning, rows, columns, batch, size_of::<f32>()) {
-            once(2, Squares::large(tuning).tiles(rows, columns, batch))
+            Choice { family: Family::ProductStrips, blocks: tiles(tuning.panel_rows * turns), turns }
+        } else if let Some(pipeline) = self.best_pipeline(families, extent, is_chunked) {
+            once(Family::ProductPipeline { pipeline, is_surely_chunked: is_chunked }, pipeline.tiles(extent))
+        } else if Squares::fills_large(tuning, rows, columns, batch, size_of::<f32>()) && !self.is_better_narrow(extent) {
+            in_tiles(Squares::large(tuning))
+        } else if Squares::fills_narrow(tuning, rows, columns, batch) {
+            in_tiles(Squares::NARROW)
         } else {
-            once(1, tiles(tuning.slice_side))
+            once(Family::ProductSlices, tiles(tuning.slice_side))
         }
+    }
+
+    /// Whether narrow tiles leave so much less of the last wave idle that it makes up for their slower loop.
+    fn is_better_narrow(&self, Extent { batch, rows, columns, .. }: Extent) -> bool {
+        const NARROW_SPEED: f64 = 0.88;
+        let waves = |squares: Squares| {
+            (squares.tiles(rows, columns, batch).div_ceil(self.machine.units) * squares.down * squares.across) as f64
+        };
+        waves(Squares::NARROW) < NARROW_SPEED * waves(Squares::large(self.target.tuning()))
+    }
+
+    fn best_pipeline(&self, families: &[Family], extent: Extent, is_chunked: bool) -> Option<Pipeline> {
+        let machine = Some(self.machine).filter(|machine| machine.has_matrix_units)?;
+        let pipelines = families.iter().filter_map(|family| match *family {
+            Family::ProductPipeline { pipeline, is_surely_chunked } if is_surely_chunked == is_chunked => Some(pipeline),
+            _ => None,
+        });
+        if let Some(forced) = Pipeline::forced().filter(|_| is_chunked) { return Some(forced.0); } // TEMP
+        let cost = |pipeline: &Pipeline| pipeline.cost(machine, extent, 1);
+        pipelines.filter(|pipeline| pipeline.fits(machine)).min_by(|a, b| cost(a).total_cmp(&cost(b)))
     }
 }
 
 struct Choice {
-    /// An index into the strategies.
-    kernel: usize,
+    family: Family,
     blocks: usize,
     /// The tiles that a CPU's block computes, one below the other.
     turns: usize,
@@ -148,6 +189,9 @@ struct Geometry {
     packed_stride: Option<Size>,
     /// The sizes of A's padded axes.
     bounds: Vec<Size>,
+    /// Whether A, and B, have the type that matrix units are given.
+    are_halves: [bool; 2],
+    families: Vec<Family>,
 }
 
 impl Operation {
@@ -157,11 +201,20 @@ impl Operation {
         let Product { a, a_shape, a_view, padded, b, batches, rows, column, depth, arithmetic } = product;
         let rank = self.domain.len();
         let (compute, result) = match arithmetic {
-            Arithmetic::Floats => ("float", ScalarType::F32),
+            Arithmetic::Floats | Arithmetic::Halves(_) => ("float", ScalarType::F32),
             Arithmetic::Integers => ("unsigned", ScalarType::I32),
             Arithmetic::Pairs => ("Pairs", ScalarType::I32),
         };
         self.define("COMPUTE", compute);
+        let factor = match arithmetic {
+            Arithmetic::Halves(factor) if self.target == Target::Cuda => Some(factor),
+            _ => None,
+        };
+        if let Some(factor) = factor {
+            self.define("FACTOR", factor.cpp_name());
+        }
+        let are_halves = [a.element, b.operand.element].map(|element| Some(element) == factor);
+        let families = self.target.product_families(factor.is_some(), are_halves == [true; 2]);
         self.define("A_STORAGE", a.element.cpp_name());
         self.define("B_STORAGE", b.operand.element.cpp_name());
         match b.codes {
@@ -177,11 +230,11 @@ impl Operation {
         self.define("B_DATA", format_args!("p{b_index}"));
         self.define("BOUNDS", padded.len());
         self.define("PANEL_WIDTH", self.target.panel_width());
-        self.functions = self.terms.print_finish(finish, result);
+        self.functions = self.terms.print_finish_of_quads(finish, result);
 
         let template = Template {
             file: embed!("strided/product.cu"),
-            families: self.target.product_families(),
+            families: families.clone(),
             rank: batches.len().max(rows.len()).max(depth.len()),
             block: Block::OWN,
             lanes: vec![column],
@@ -193,6 +246,8 @@ impl Operation {
             b: b_index,
             packed_stride: b.packed_stride,
             bounds: padded.iter().map(|&axis| a_shape[axis]).collect(),
+            are_halves,
+            families,
         };
         Ok(self.into_step(template, move |frame| geometry.arguments(frame)))
     }
@@ -247,28 +302,39 @@ impl Geometry {
         columns_argument.extend(frame.layouts.iter().map(|layout| layout.steps[self.column] as u32));
         columns_argument.push(panel_stride as u32);
 
-        let is_a_aligned = self.has_whole_quads(&spaces[2]) && is_aligned(frame, &spaces, self.a, 1);
-        let has_column_quads = self.packed_stride.is_some() || columns.is_multiple_of(4);
-        let is_b_aligned = column_stride == 1 && has_column_quads && is_aligned(frame, &spaces, self.b, 0);
-        let Choice { kernel, blocks, turns } = frame.target.choose_product(spaces[0].len(), spaces[1].len(), columns);
-        let mut access_argument = vec![is_a_aligned.into(), is_b_aligned.into(), turns as u32];
+        let has_runs_of = |len: usize| {
+            let has_column_runs = columns.is_multiple_of(len) || (self.packed_stride.is_some() && panel_stride % len as i64 == 0);
+            [
+                self.has_whole_runs(&spaces[2], len) && is_aligned(frame, &spaces, self.a, 1, len),
+                column_stride == 1 && has_column_runs && is_aligned(frame, &spaces, self.b, 0, len),
+            ]
+        };
+        let are_aligned = has_runs_of(4);
+        let have_chunks = has_runs_of(CHUNK_BYTES / HALF_BYTES);
+        let are_chunked = [0, 1].map(|side| have_chunks[side] && self.are_halves[side]);
+        let rounds = (spaces[2].run().next_multiple_of(4) * spaces[2].runs()).div_ceil(LINE_BYTES / HALF_BYTES);
+        let extent = Extent { batch: spaces[0].len(), rows: spaces[1].len(), columns, rounds };
+        let Choice { family, blocks, turns } = frame.choose_product(&self.families, extent, are_chunked == [true; 2]);
+        let kernel = self.families.iter().position(|own| *own == family).ok_or("a product has no kernel for its sizes")?;
+        let mut access_argument = Vec::from_iter(are_aligned.into_iter().chain(are_chunked).map(u32::from));
+        access_argument.push(turns as u32);
         access_argument.extend(self.bounds.iter().map(|&bound| frame.reader.len(bound) as u32));
         access_argument.push(0);
         values.extend([columns_argument, access_argument]);
         Ok(Arguments { kernel, blocks, values })
     }
 
-    /// Whether A's runs are adjacent quads, each wholly inside or outside its bounds.
-    fn has_whole_quads(&self, depth: &Space) -> bool {
+    /// Whether A's runs are adjacent pieces of `len` elements, each wholly inside or outside its bounds.
+    fn has_whole_runs(&self, depth: &Space, len: usize) -> bool {
         let run = &depth.axes[0];
         let crosses_bounds = run.strides[self.b + 1..].iter().any(|&stride| stride != 0);
-        run.size.is_multiple_of(4) && run.strides[self.a] == 1 && !crosses_bounds
+        run.size.is_multiple_of(len) && run.strides[self.a] == 1 && !crosses_bounds
     }
 }
 
-/// Whether an operand starts at a whole quad and moves by whole quads, but along the depth's `skipped` inner axes.
-fn is_aligned(frame: &Frame<'_>, spaces: &[Space; 3], operand: usize, skipped: usize) -> bool {
+/// Whether an operand starts at and moves by multiples of `len`, but along the depth's `skipped` inner axes.
+fn is_aligned(frame: &Frame<'_>, spaces: &[Space; 3], operand: usize, skipped: usize, len: usize) -> bool {
     let outer = spaces[..2].iter().flat_map(|space| space.strides(operand));
     let depth = spaces[2].strides(operand).skip(skipped);
-    outer.chain(depth).chain([frame.layouts[operand].offset]).all(|distance| distance % 4 == 0)
+    outer.chain(depth).chain([frame.layouts[operand].offset]).all(|distance| distance % len as i64 == 0)
 }

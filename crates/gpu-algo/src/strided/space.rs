@@ -1,7 +1,7 @@
 //! The spaces of indices that kernels walk, as `Space` in `operation.cuh` has them.
 
 use super::step::Reader;
-use super::{MAX_LEN, Planned, Strides, Target};
+use super::{MAX_LEN, Machine, Planned, Strides, Target};
 
 /// Fewer elements than this leave most of a CPU's lanes idle.
 pub(super) const SHORT_RUN: usize = 12;
@@ -25,6 +25,7 @@ impl Block {
 pub(super) struct Frame<'a> {
     pub(super) reader: &'a Reader<'a>,
     pub(super) target: Target,
+    pub(super) machine: Machine,
     pub(super) domain: Vec<usize>,
     pub(super) layouts: Vec<Strides>,
     /// The axes that its kernels' spaces have room for.
@@ -70,7 +71,8 @@ impl Frame<'_> {
         if spaces.iter().any(|space| space.len() > MAX_LEN) {
             return Err(format!("it would sum over more than {MAX_LEN} elements"));
         }
-        Ok(spaces.iter().map(|space| space.words(self.rank)).collect())
+        let has_reciprocals = self.target.tuning().divides_by_products != 0;
+        Ok(spaces.iter().map(|space| space.words(self.rank, has_reciprocals)).collect())
     }
 }
 
@@ -127,7 +129,7 @@ impl Space {
     }
 
     /// As an argument of a kernel whose spaces have room for `rank` axes.
-    fn words(&self, rank: usize) -> Vec<u32> {
+    fn words(&self, rank: usize, has_reciprocals: bool) -> Vec<u32> {
         let spare_axes = rank - self.axes.len();
         let operands = self.axes[0].strides.len();
         let mut words = vec![self.axes.len() as u32, self.len() as u32, self.runs() as u32];
@@ -135,6 +137,13 @@ impl Space {
         words.resize(words.len() + spare_axes, 1);
         words.extend(self.axes.iter().flat_map(|axis| &axis.strides).map(|&stride| stride as u32));
         words.resize(words.len() + spare_axes * operands, 0);
+        if has_reciprocals {
+            let sizes = (0..rank).map(|axis| self.axes.get(axis).map_or(1, |axis| axis.size.max(1) as u64));
+            // A reciprocal has 33 bits, of which the first is always set and is left out.
+            let reciprocal = |size: u64| ((size.next_power_of_two() - size) << 32) / size + 1;
+            words.extend(sizes.clone().map(|size| reciprocal(size) as u32));
+            words.extend(sizes.map(|size| size.next_power_of_two().ilog2()));
+        }
         words
     }
 }

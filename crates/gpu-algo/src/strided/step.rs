@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use gpu_core::internal::{self, BytesInput};
-use gpu_core::{GpuBuffer, Graph, KernelArg, Launch, Manifest, Source};
+use gpu_core::{Dim3, GpuBuffer, Graph, KernelArg, Launch, Manifest, Source};
 
 use super::{Fault, Layout, Planned, Size, Strides, Target, Values};
 
@@ -31,9 +31,9 @@ impl Kernel {
         self.instance.entry()
     }
 
-    /// The threads of its blocks.
-    pub fn threads(&self) -> u32 {
-        self.instance.threads(self.target.tuning())
+    /// Its launch with this grid.
+    pub fn shape(&self, grid: impl Into<Dim3>) -> Launch {
+        self.instance.shape(grid, self.target.tuning())
     }
 
     /// Adds it to a list of kernels to seal.
@@ -93,7 +93,7 @@ impl Step {
         let reader = Reader { values, read: RefCell::default() };
         let Arguments { kernel, blocks, values } = (self.binder)(&reader)?;
         let grid = (blocks.clamp(1, GRID_WIDTH) as u32, blocks.div_ceil(GRID_WIDTH).max(1) as u32);
-        let launch = Launch::new(grid, self.kernels[kernel].threads());
+        let launch = self.kernels[kernel].shape(grid);
         let values = values.iter().map(|words| BytesInput::new(bytemuck::cast_slice(words).to_vec())).collect();
         Ok(Bound { kernel, launch, is_idle: blocks == 0, values, read: reader.read.into_inner() })
     }

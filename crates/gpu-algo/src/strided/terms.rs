@@ -63,7 +63,30 @@ impl Terms {
         self.print(&format!("finish({} result, ", result.cpp_name()), root)
     }
 
+    /// Prints `finish` as that does, and again for one of four places whose operands `load_for_finish` has loaded together.
+    pub(super) fn print_finish_of_quads(&self, root: Term, result: ScalarType) -> String {
+        let mut fields = String::new();
+        let mut loads = Vec::new();
+        for index in self.needed_for(root) {
+            if let Definition { origin: Origin::Load(operand), ty, .. } = &self.0[index] {
+                _ = writeln!(fields, "    RawQuad<{}> of_{operand};", ty.cpp_name());
+                loads.push(format!("load_four(p{operand}, places, {operand})"));
+            }
+        }
+        let mut text = self.print_finish(root, result);
+        _ = writeln!(text, "struct Loaded {{\n{fields}}};");
+        _ = writeln!(text, "__device__ inline Loaded load_for_finish(const Four& places, PARAMETERS) {{");
+        _ = writeln!(text, "    return {{{}}};\n}}", loads.join(", "));
+        let head = format!("finish({} result, const Loaded& loaded, unsigned index, ", result.cpp_name());
+        text + &self.print_with(&head, root, |operand| format!("loaded.of_{operand}[index]"))
+    }
+
     pub(super) fn print(&self, head: &str, root: Term) -> String {
+        self.print_with(head, root, |operand| format!("load(p{operand}, offsets.at[{operand}])"))
+    }
+
+    /// `load` spells the element of an operand.
+    fn print_with(&self, head: &str, root: Term, load: fn(usize) -> String) -> String {
         let mut text = String::new();
         let result = self.type_of(root).cpp_name();
         _ = writeln!(
@@ -72,7 +95,7 @@ impl Terms {
         );
         for index in self.needed_for(root) {
             let definition = &self.0[index];
-            _ = writeln!(text, "    const {} v{index} = {};", definition.ty.cpp_name(), definition.print());
+            _ = writeln!(text, "    const {} v{index} = {};", definition.ty.cpp_name(), definition.print(load));
         }
         _ = writeln!(text, "    return v{};\n}}", root.0);
         text
@@ -94,7 +117,7 @@ impl Terms {
 }
 
 impl Definition {
-    fn print(&self) -> String {
+    fn print(&self, load: fn(usize) -> String) -> String {
         let ty = self.ty.cpp_name();
         let arguments: Vec<String> = self.arguments.iter().map(|argument| format!("v{}", argument.0)).collect();
         let picks = |arguments: &[String]| {
@@ -102,7 +125,7 @@ impl Definition {
         };
         match self.origin {
             Origin::Result => "result".to_owned(),
-            Origin::Load(operand) => format!("load(p{operand}, offsets.at[{operand}])"),
+            Origin::Load(operand) => load(operand),
             Origin::Index(operand) => format!("offsets.at[{operand}]"),
             Origin::Scalar(word) => format!("word<{ty}>(words, {word})"),
             Origin::Apply(function) => format!("{}({})", function.cpp_name(), arguments.join(", ")),

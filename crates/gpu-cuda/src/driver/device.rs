@@ -65,6 +65,7 @@ impl CudaDevice {
             format!("sm_{capability}"),
             get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
         );
+        info.capabilities.matrix_units = capability >= 80;
         let limits = &mut info.limits;
         limits.threads_per_block = get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?;
         limits.block = [

@@ -1,7 +1,10 @@
 //! Elementwise arithmetic in few words, and the casts around 16-bit floats.
 //!
 //! Those are only stored. An operator widens them to `float32`, and narrows its result. The next operator then takes
-//! the result as it was before that, so a chain of them is rounded only where a tensor has to be 16 bits wide.
+//! the result as it was before that, so a chain of them is rounded only where a tensor has to be 16 bits wide. On CUDA
+//! that is wherever one is stored, since matrix units read it so.
+
+use gpu_algo::strided::Target;
 
 use super::{Builder, Fault, Function, Op, Size, Value};
 use crate::DataType;
@@ -135,6 +138,35 @@ impl Builder {
             self.unrounded.insert(narrow, value);
         }
         Ok(narrow)
+    }
+
+    /// Lowers an operator whose floats have the type `float`, and narrows its results to that.
+    pub(crate) fn with_results_of(
+        &mut self,
+        float: DataType,
+        lower: impl FnOnce(&mut Self) -> Checked<Vec<Value>>,
+    ) -> Checked<Vec<Value>> {
+        self.narrow_call = (is_half(float) && self.target == Some(Target::Cuda)).then_some((float, self.nodes.len()));
+        let results = lower(self);
+        for &result in results.iter().flatten() {
+            self.store_narrow(result);
+        }
+        self.narrow_call = None;
+        results?.into_iter().map(|result| self.narrow(result, float)).collect()
+    }
+
+    /// Has a value that the present operator has computed be stored as that operator's 16-bit float, if it is stored.
+    pub(super) fn store_narrow(&mut self, value: Value) {
+        let Some((float, first)) = self.narrow_call else { return };
+        let node = &self.nodes[value];
+        match node.op {
+            _ if value < first || node.data_type != DataType::F32 => {}
+            Op::View(_) | Op::Reshape | Op::Either(_) => node.inputs.clone().into_iter().for_each(|input| self.store_narrow(input)),
+            Op::Map(_) | Op::Gather(_) | Op::Concat { .. } | Op::Reduce(_) | Op::Normalize { .. } | Op::Product(_) | Op::Attention(_) => {
+                self.stored_narrow.insert(value, float);
+            }
+            _ => {}
+        }
     }
 
     /// The 16-bit floats that a value is no more than a widening of, or else the value.

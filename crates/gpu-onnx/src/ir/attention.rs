@@ -20,6 +20,16 @@ pub(crate) struct Scoring {
     pub(crate) undefined: Undefined,
 }
 
+/// How the one kernel goes about it.
+#[derive(Clone, Copy)]
+pub(crate) struct Attending {
+    pub(crate) scoring: Scoring,
+    /// Whether the operator's floats have 16 bits, so that its weights may too.
+    pub(crate) may_round: bool,
+    /// Whether the keys are shared out in parts.
+    pub(crate) has_parts: bool,
+}
+
 pub(crate) struct Attention {
     /// Batch by head by position by element.
     pub(crate) queries: Value,
@@ -57,16 +67,25 @@ impl Builder {
         }
 
         let sharing = heads / key_heads;
+        let queries = self.unwidened(queries);
         let mut inputs =
             vec![self.split_axis(queries, 1, key_heads, sharing)?, self.unwidened(keys), self.unwidened(values)];
+        for &input in &inputs {
+            self.store_narrow(input);
+        }
         if let Some(bias) = bias {
             let whole = self.expand(bias, &[batch, heads, positions, key_count])?;
             inputs.push(self.split_axis(whole, 1, key_heads, sharing)?);
         }
         let grouped = [batch, key_heads, sharing, positions, shape[3]];
-        let fused = self.node(Op::Attention(scoring), &inputs, DataType::F32, &grouped)?;
+        let may_have_parts = |target| strided::Attention::needs_parts(target, self.machine, batch * key_heads, positions, key_count);
+        let has_parts = !self.is_sealed && self.target.is_some_and(may_have_parts);
+        let attending = Attending { scoring, may_round: self.narrow_call.is_some(), has_parts };
+        let fused = self.node(Op::Attention(attending), &inputs, DataType::F32, &grouped)?;
         let fused = self.reshape(fused, &shape)?;
-        let is_fused = positions <= FEW_QUERIES || batch * heads * positions * key_count > MOST_SCORES;
+        let widths = || [key_width, shape[3]].map(|width| width.pin() as usize);
+        let suits_units = |(float, _)| self.machine.has_matrix_units && strided::Attention::suits_units(widths(), float);
+        let is_fused = self.narrow_call.is_some_and(suits_units) || positions <= FEW_QUERIES || batch * heads * positions * key_count > MOST_SCORES;
         Ok(self.push(Op::Either(usize::from(is_fused)), &[spelled_out, fused], DataType::F32, &shape))
     }
 
@@ -89,6 +108,7 @@ impl Builder {
         })?;
         let [queries, transposed_keys] = self.matrix_products[&product];
         let (transposed_keys, key_scale) = self.unscaled(transposed_keys);
+        let (queries, query_scale) = self.unscaled(queries);
 
         let shape = self.shape(product);
         let has_heads = |value| self.rank(value) == 4 && self.shape(value)[..2] == shape[..2];
@@ -98,7 +118,7 @@ impl Builder {
         {
             return None;
         }
-        let scoring = Scoring { scale: (scale * key_scale) as f32, cap: None, undefined };
+        let scoring = Scoring { scale: (scale * key_scale * query_scale) as f32, cap: None, undefined };
         Some(self.group_heads(transposed_keys, values).map(|[keys, values]| Attention {
             queries,
             keys,

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use gpu_algo::strided::Target;
+use gpu_algo::strided::{Machine, Target};
 
 use super::fold::Folding;
 use super::{
@@ -10,6 +10,7 @@ use super::{
 };
 use crate::error::{Checked, ensure};
 use crate::number::Number;
+use crate::plan::Destination;
 use crate::tensor::{MAX_LEN, MAX_RANK, checked_len};
 use crate::{DataType, Tensor};
 
@@ -24,6 +25,12 @@ pub(crate) struct Builder {
     pub(crate) run_number: Option<Size>,
     /// There is none while the model is loaded, when all that is known is fixed.
     pub(super) target: Option<Target>,
+    pub(super) machine: Machine,
+    pub(super) is_sealed: bool,
+    /// The 16-bit float of the operator that is being lowered, if it has one, and the first node that it made.
+    pub(crate) narrow_call: Option<(DataType, Value)>,
+    /// The `float32` values that are stored as a 16-bit float, since the model gives them that type.
+    pub(crate) stored_narrow: HashMap<Value, DataType>,
     /// For a 16-bit float that an operator has computed, the `float32` that it was rounded from.
     pub(super) unrounded: HashMap<Value, Value>,
     /// The values that are quantized weights.
@@ -37,8 +44,8 @@ impl Builder {
         Self::default()
     }
 
-    pub(crate) fn for_device(target: Target) -> Self {
-        Self { target: Some(target), ..Self::default() }
+    pub(crate) fn for_device(Destination { target, machine, is_sealed }: Destination) -> Self {
+        Self { target: Some(target), machine, is_sealed, ..Self::default() }
     }
 
     pub(crate) fn shape(&self, value: Value) -> &[Size] {

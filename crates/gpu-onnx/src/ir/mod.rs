@@ -20,7 +20,7 @@ pub(crate) use gpu_algo::strided::{
     Coordinate, Fault, Function, Layout, Normalization, Reduction, Routine, Size, Undefined, View,
 };
 
-pub(crate) use self::attention::{Attention, Scoring};
+pub(crate) use self::attention::{Attending, Attention, Scoring};
 pub(crate) use self::broadcast::broadcast;
 pub(crate) use self::build::Builder;
 pub(crate) use self::coded::{Blocked, Coded};
@@ -81,7 +81,7 @@ pub(crate) enum Op {
     Product(Product),
     /// Takes queries, keys, values and perhaps a bias. Each has the axes batch, head of the keys, head among those that
     /// share it, position, and element or key.
-    Attention(Scoring),
+    Attention(Attending),
     Routine(Routine),
     /// The input with this index, of several ways to one value. All are planned, so that the same kernels serve
     /// whichever the sizes choose.

@@ -7,6 +7,8 @@ use super::{Builder, Coded, Coordinate, Op, Reduction, Size, Value, View};
 use crate::DataType;
 use crate::error::{Checked, ensure};
 
+const MANY_RESULTS: usize = 1 << 20;
+
 /// For each batch, row and column, the sum over a depth of A times B. These are all axes of one domain.
 #[derive(Clone)]
 pub(crate) struct Product {
@@ -42,6 +44,7 @@ impl Builder {
         let is_quantized = matches!(types, [I16, I8 | U8]);
         ensure!(types[0] == types[1] || is_quantized, "it cannot combine {} with {}", types[0], types[1]);
         let has_kernel = is_quantized || matches!(types[0], F32 | I32);
+        self.drop_needless_padding(&mut product, a);
         if !has_kernel || self.target.is_some_and(|target| !target.pads_in_kernel()) {
             a = self.pad(&mut product, a)?;
         }
@@ -60,6 +63,12 @@ impl Builder {
             return self.node(Op::Product(product), &[a, b], I32, shape);
         }
 
+        if let Some((float, _)) = self.narrow_call {
+            product.arithmetic = Arithmetic::Halves(float);
+            self.store_narrow(a);
+            self.store_narrow(b);
+            a = self.unwidened(a);
+        }
         if let Some(coded) = self.coded.get(&b).and_then(|coded| product.take_coded(coded)) {
             b = self.constant(coded);
             return self.node(Op::Product(product), &[a, b], F32, shape);
@@ -81,7 +90,22 @@ impl Builder {
         let depth: Size = product.depth.iter().map(|&axis| product.domain[axis]).product();
         let parts = target.parts_of_depth(depth.pin() as usize);
         let is_even = product.depth.last().is_some_and(|&axis| product.domain[axis] % (4 * parts) == 0);
-        if is_even { parts } else { 1 }
+        // So many results fill a GPU by themselves. A sealed model has to have the same kernels at all sizes.
+        let has_many_results = || {
+            let results: Size = product.rows.iter().chain([&product.column]).map(|&axis| product.domain[axis]).product();
+            results >= if self.narrow_call.is_some() { MANY_RESULTS / 2 } else { MANY_RESULTS }
+        };
+        if parts > 1 && is_even && (self.is_sealed || !has_many_results()) { parts } else { 1 }
+    }
+
+    /// Spares a kernel the test of the axes that its view cannot leave, as with a filter of one tap.
+    fn drop_needless_padding(&self, product: &mut Product, a: Value) {
+        let Product { padded, views, domain, .. } = product;
+        padded.retain(|&axis| {
+            let Coordinate { start, steps } = &views[0].0[axis];
+            let reach: Size = steps.iter().map(|&(along, step)| step * (domain[along] - 1)).sum();
+            !(start.is(0) && reach < self.shape(a)[axis])
+        });
     }
 
     /// Whether B is weights, and the depth's innermost axis is pairs of A's elements along one of its own axes.
@@ -111,9 +135,6 @@ impl Builder {
         for axis in std::mem::take(&mut product.padded) {
             let Coordinate { start, steps } = &mut product.views[0].0[axis];
             let reach: Size = steps.iter().map(|&(along, step)| step * (product.domain[along] - 1)).sum();
-            if start.is(0) && reach < self.shape(a)[axis] {
-                continue;
-            }
             let len = (reach + 1).max(0);
             axes.push((axis, self.count_from(std::mem::take(start), len)?));
         }

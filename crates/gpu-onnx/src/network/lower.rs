@@ -26,7 +26,7 @@ impl Network {
     pub(crate) fn plan(&self, stage: usize, inputs: &[Given<'_>], destination: Destination) -> Result<Planned> {
         let (planned, trace) = Trace::record(|| {
             let must_fold = |slot| self.needed.contains(&slot) && !self.kernel_results.contains(&slot);
-            let (mut builder, values) = self.lower(stage, inputs, destination.target, must_fold)?;
+            let (mut builder, values) = self.lower(stage, inputs, destination, must_fold)?;
             let made = self.stages[stage].outputs.iter().filter(|slot| values.contains_key(slot));
             let output_slots = Vec::from_iter(made.copied());
             let wanted = |slot: &Slot| Wanted { value: values[slot], may_grow: self.graph.outputs.contains(slot) };
@@ -48,9 +48,10 @@ impl Network {
                 sources.extend(super::operands(call).into_iter().flatten());
             }
         }
+        let destination = Destination { target, machine: Default::default(), is_sealed: true };
         let evaluate = || {
             let must_fold = |slot| sources.contains(&slot) || self.needed.contains(&slot);
-            let (builder, values) = self.lower(stage, inputs, target, must_fold).ok()?;
+            let (builder, values) = self.lower(stage, inputs, destination, must_fold).ok()?;
             builder.constant_of(*values.get(&slot)?)?.to_tensor().ok()
         };
         Trace::record(evaluate).0
@@ -60,12 +61,12 @@ impl Network {
         &self,
         stage: usize,
         inputs: &[Given<'_>],
-        target: Target,
+        destination: Destination,
         must_fold: impl Fn(Slot) -> bool,
     ) -> Result<(Builder, HashMap<Slot, Value>)> {
         let graph = &self.graph;
         let stage = &self.stages[stage];
-        let mut builder = Builder::for_device(target);
+        let mut builder = Builder::for_device(destination);
         let mut variables = Variables::default();
         let mut values = HashMap::new();
         for (index, (&slot, &given)) in stage.inputs.iter().zip(inputs).enumerate() {

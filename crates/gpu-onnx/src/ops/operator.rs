@@ -110,9 +110,8 @@ impl Operator {
         self.action = Action::Lower(Arc::new(move |builder: &mut Builder, arguments: &Arguments| {
             let float = arguments.all().into_iter().map(|value| builder.data_type(value)).find(|ty| ty.is_float());
             let widened = arguments.widened(builder)?;
-            let results = lower(builder, &widened)?;
-            let Some(float) = float else { return Ok(results) };
-            results.into_iter().map(|result| builder.narrow(result, float)).collect()
+            let Some(float) = float else { return lower(builder, &widened) };
+            builder.with_results_of(float, |builder| lower(builder, &widened))
         }));
         self
     }

@@ -11,7 +11,7 @@ use crate::DataType;
 use crate::custom;
 use crate::error::Checked;
 use crate::ir::{
-    Coordinate, Function, Normalization, Pick, Reduce, Reduction, Routine, Scatter, Scoring, Size, Value, View,
+    Attending, Coordinate, Function, Layout, Normalization, Pick, Reduce, Reduction, Routine, Scatter, Size, Value, View,
 };
 use crate::tensor::{checked_len, fixed};
 
@@ -60,7 +60,7 @@ impl Planner<'_> {
         let folded = Vec::from_iter(walk.into_iter().filter(|&axis| axis >= rank));
         let mut job = Job::new(self, domain.clone(), out.viewed(&result, domain.len()));
         let element = job.term(input, &before, &reduce.view)?;
-        let finish = job.term(root, after, &result)?;
+        let finish = job.stored(root, after, &result)?;
         job.finish(|operation| Ok(operation.reduce(reduce.reduction, pattern, [&order, &folded], element, finish)))
     }
 
@@ -115,18 +115,22 @@ impl Planner<'_> {
         let mut job = Job::new(self, node.shape.clone(), out.clone());
         let whole = View::of(0..node.shape.len());
         let element = job.term(node.inputs[0], &Expression::default(), &whole)?;
-        let finish = job.term(root, after, &whole)?;
+        let finish = job.stored(root, after, &whole)?;
         job.finish(|operation| Ok(operation.normalize(kind, pattern, [&outer, &inner], element, finish)))
     }
 
-    pub(super) fn attention(&mut self, value: Value, scoring: Scoring, out: &Placed) -> Checked<()> {
+    pub(super) fn attention(&mut self, value: Value, attending: Attending, out: &Placed) -> Checked<()> {
         /// The axes of the domain. An operand's first three are the domain's too.
+        const SHARER: usize = 2;
         const QUERY: usize = 3;
-        const KEY: usize = 4;
+        const PART: usize = 4;
+        const KEY: usize = 5;
+        let Attending { scoring, may_round, has_parts } = attending;
         let nodes = self.nodes;
         let node = &nodes[value];
-        let mut domain = node.shape.clone();
-        domain[KEY] = nodes[node.inputs[1]].shape[3];
+        let value_width = node.shape[4].pin() as usize;
+        let parts = if has_parts { strided::Attention::PARTS } else { 1 };
+        let domain = [&node.shape[..PART], &[parts.into(), nodes[node.inputs[1]].shape[3]]].concat();
         let over_domain = |shape: &[Size], position: usize| {
             let mut view = View::broadcast(&shape[..3], &domain[..3]);
             view.0.extend([Coordinate::of(position), Coordinate::at(0)]);
@@ -137,24 +141,39 @@ impl Planner<'_> {
             let placed = self.copy_unless(input, &[0, 1, 2, 3, 4], |layout| layout.strides[4].is(1))?;
             Ok::<_, String>(self.operand(placed.viewed(&over_domain(&nodes[input].shape, position), domain.len())))
         };
+        let are_shared = node.inputs[1..3].iter().all(|&input| nodes[input].shape[SHARER].is(1));
         let attention = strided::Attention {
             operands: [operand(0, QUERY)?, operand(1, KEY)?, operand(2, KEY)?],
             key_width: nodes[node.inputs[0]].shape[4].pin() as usize,
-            value_width: node.shape[4].pin() as usize,
+            value_width,
+            rows: if are_shared { vec![QUERY, SHARER] } else { vec![QUERY] },
+            scale: scoring.scale,
+            last_seen: None,
+            parts: has_parts.then_some(PART),
+            may_round,
             undefined: scoring.undefined,
         };
 
-        let mut job = Job::new(self, domain.clone(), out.viewed(&over_domain(&node.shape, QUERY), domain.len()));
+        let whole = out.viewed(&over_domain(&node.shape, QUERY), domain.len());
+        let results = if has_parts {
+            let shape = [&domain[..KEY], &[strided::Attention::part_width(value_width).into()]].concat();
+            let storage = self.add_storage(Role::Temporary, DataType::F32, checked_len(&shape)?);
+            let view = View((0..KEY).map(Coordinate::of).chain([Coordinate::at(0)]).collect());
+            Placed { storage, layout: Layout::row_major(&shape).viewed(&view, domain.len()) }
+        } else {
+            whole.clone()
+        };
+        let mut job = Job::new(self, domain.clone(), results.clone());
         job.runs(value);
-        let bias = node.inputs.get(3).map(|&bias| job.term(bias, &Expression::default(), &View::of(0..domain.len())));
-        let bias = bias.transpose()?;
+        let of_scores = View::of((0..PART).chain([KEY]));
+        let bias = node.inputs.get(3).map(|&bias| job.term(bias, &Expression::default(), &of_scores)).transpose()?;
         job.finish(|mut operation| {
             let with = |operation: &mut strided::Operation, function, term, number: f32| {
                 let number = operation.scalar(DataType::F32, number.to_bits().into());
                 operation.apply(function, &[term, number])
             };
-            let product = operation.result(DataType::F32);
-            let mut score = with(&mut operation, Function::Multiply, product, scoring.scale)?;
+            let scaled = operation.result(DataType::F32);
+            let mut score = scaled;
             if let Some(cap) = scoring.cap {
                 let ratio = with(&mut operation, Function::Divide, score, cap)?;
                 let bent = operation.apply(Function::Math("tanh"), &[ratio])?;
@@ -163,8 +182,17 @@ impl Planner<'_> {
             if let Some(bias) = bias {
                 score = operation.apply(Function::Add, &[score, bias])?;
             }
-            operation.attend(attention, score)
-        })
+            operation.attend(attention, (score != scaled).then_some(score))
+        })?;
+        if !has_parts {
+            return Ok(());
+        }
+
+        let without_keys = View((0..KEY).map(Coordinate::of).chain([Coordinate::at(0)]).collect());
+        let parts = self.operand(results.viewed(&without_keys, KEY));
+        let mut job = Job::new(self, domain[..KEY].to_vec(), whole.viewed(&without_keys, KEY));
+        job.runs(value);
+        job.finish(|operation| operation.join_parts(parts, value_width, scoring.undefined))
     }
 
     pub(super) fn routine(&mut self, value: Value, routine: &Routine, out: &Placed) -> Checked<()> {

@@ -32,7 +32,7 @@ impl<'a, 'b> Job<'a, 'b> {
     /// `out` is over the domain.
     pub(super) fn new(planner: &'a mut Planner<'b>, domain: Vec<Size>, out: Placed) -> Self {
         let rank = domain.len();
-        let mut operation = Operation::new(planner.target, domain, planner.operand(out));
+        let mut operation = Operation::new(planner.target, domain, planner.operand(out)).on(planner.machine);
         if planner.tailors {
             operation.tailor();
         }
@@ -59,6 +59,12 @@ impl<'a, 'b> Job<'a, 'b> {
             scope.terms.insert(member, term);
         }
         self.input(root, &mut scope)
+    }
+
+    /// The same, as the type that the output is stored as.
+    pub(super) fn stored(&mut self, root: Value, expression: &Expression, view: &View) -> Checked<Term> {
+        let term = self.term(root, expression, view)?;
+        self.operation.cast(term, self.operation.out_type())
     }
 
     /// Makes the operation a step with `plan`, and adds that to the program.
@@ -94,7 +100,10 @@ impl<'a, 'b> Job<'a, 'b> {
                 let picks = indices.into_iter().zip(picked);
                 let picks = Vec::from_iter(picks.map(|(index, (size, stride))| strided::Pick { index, size, stride }));
                 let layout = self.spread(&kept, &node.shape, scope);
-                Ok(self.operation.gather(self.planner.operand(Placed { layout, ..data }), outside, &picks))
+                let data = self.planner.operand(Placed { layout, ..data });
+                let outside = self.operation.cast(outside, data.element)?;
+                let element = self.operation.gather(data, outside, &picks);
+                self.operation.cast(element, node.data_type)
             }
             _ => Err("a node that is not elementwise was fused".to_owned()),
         }
@@ -149,7 +158,8 @@ impl<'a, 'b> Job<'a, 'b> {
             None => {
                 let placed = self.planner.placed(value);
                 let layout = self.spread(&placed.layout, &node.shape, scope);
-                self.operation.load(self.planner.operand(Placed { layout, ..placed }))
+                let element = self.operation.load(self.planner.operand(Placed { layout, ..placed }));
+                self.operation.cast(element, node.data_type)?
             }
         };
         scope.terms.insert(value, term);

@@ -13,7 +13,7 @@ mod weights;
 
 use std::collections::HashMap;
 
-use gpu_algo::strided::{Operand, Target};
+use gpu_algo::strided::{Machine, Operand, Target};
 
 use self::fuse::{Expression, Fusion, Place};
 use self::job::Job;
@@ -37,6 +37,7 @@ pub(crate) struct Wanted {
 #[derive(Clone, Copy)]
 pub(crate) struct Destination {
     pub(crate) target: Target,
+    pub(crate) machine: Machine,
     /// Whether its kernels are listed or taken from a list, and so have to be the same in every plan of the model.
     pub(crate) is_sealed: bool,
 }
@@ -50,13 +51,15 @@ struct Placed {
 struct Planner<'a> {
     nodes: &'a [Node],
     target: Target,
+    machine: Machine,
     tailors: bool,
+    stored_narrow: &'a HashMap<Value, DataType>,
     fusion: Fusion,
     orders: Vec<Vec<usize>>,
     places: HashMap<Value, Placed>,
     first_twins: Vec<Value>,
-    /// What has been computed, by its first twin and its order in memory.
-    computed: HashMap<(Value, Vec<usize>), Placed>,
+    /// What has been computed, by its first twin, its order in memory and the type that it is stored as.
+    computed: HashMap<(Value, Vec<usize>, DataType), Placed>,
     /// The storage of each output of a user's kernel.
     parts: HashMap<Value, Vec<usize>>,
     /// The concatenations that are caches.
@@ -92,6 +95,8 @@ impl Program {
         let mut planner = Planner {
             nodes,
             target: destination.target,
+            machine: destination.machine,
+            stored_narrow: &builder.stored_narrow,
             tailors: !destination.is_sealed,
             orders: order::orders(nodes, &fusion, &outputs),
             fusion,
@@ -174,10 +179,10 @@ impl Planner<'_> {
         self.program.storages.len() - 1
     }
 
-    fn allocate(&mut self, value: Value, role: Role, order: &[usize]) -> Checked<Placed> {
-        let Node { data_type, shape, .. } = &self.nodes[value];
+    fn allocate(&mut self, value: Value, role: Role, order: &[usize], data_type: DataType) -> Checked<Placed> {
+        let shape = &self.nodes[value].shape;
         Ok(Placed {
-            storage: self.add_storage(role, *data_type, checked_len(shape)?),
+            storage: self.add_storage(role, data_type, checked_len(shape)?),
             layout: Layout::dense(shape, order),
         })
     }
@@ -199,7 +204,7 @@ impl Planner<'_> {
             Op::Part(index) => {
                 Placed { storage: self.parts[&node.inputs[0]][*index], layout: Layout::row_major(&node.shape) }
             }
-            Op::Input(index) => self.allocate(value, Role::Input(*index), &order)?,
+            Op::Input(index) => self.allocate(value, Role::Input(*index), &order, node.data_type)?,
             Op::Either(index) => self.placed(node.inputs[*index]),
             Op::View(view) => self.placed(node.inputs[0]).viewed(view, node.shape.len()),
             Op::Reshape => {
@@ -221,11 +226,12 @@ impl Planner<'_> {
     }
 
     fn compute_once(&mut self, value: Value, order: Vec<usize>) -> Checked<Placed> {
-        let key = (self.first_twins[value], order);
+        let data_type = self.stored_narrow.get(&value).copied().unwrap_or(self.nodes[value].data_type);
+        let key = (self.first_twins[value], order, data_type);
         if let Some(twin) = self.computed.get(&key) {
             return Ok(twin.clone());
         }
-        let out = self.allocate(value, Role::Temporary, &key.1)?;
+        let out = self.allocate(value, Role::Temporary, &key.1, data_type)?;
         self.compute(value, &out)?;
         self.computed.insert(key, out.clone());
         Ok(out)
@@ -247,17 +253,24 @@ impl Planner<'_> {
     ///
     /// The copy is planned either way, so that the same kernels serve all lengths.
     fn copy_unless(&mut self, value: Value, order: &[usize], suits: impl Fn(&Layout) -> bool) -> Checked<Placed> {
+        let storage = self.placed(value).storage;
+        self.copy_as_unless(value, order, self.program.storages[storage].data_type, suits)
+    }
+
+    /// The same, for a use that needs the value to be stored as this type.
+    fn copy_as_unless(&mut self, value: Value, order: &[usize], wanted: DataType, suits: impl Fn(&Layout) -> bool) -> Checked<Placed> {
         let placed = self.placed(value);
-        let copy = self.allocate(value, Role::Temporary, order)?;
+        let copy = self.allocate(value, Role::Temporary, order, wanted)?;
         self.map(value, &Expression::default(), copy.clone(), order)?;
-        Ok(if suits(&placed.layout) && !self.program.storages[placed.storage].is_nibbles { placed } else { copy })
+        let Storage { data_type, is_nibbles, .. } = self.program.storages[placed.storage];
+        Ok(if suits(&placed.layout) && !is_nibbles && data_type == wanted { placed } else { copy })
     }
 
     /// A value in row-major order from the start of its storage.
     fn dense(&mut self, value: Value) -> Checked<Placed> {
         let shape = &self.nodes[value].shape;
         let is_dense = |layout: &Layout| layout.offset.is(0) && layout.is_row_major(shape);
-        self.copy_unless(value, &Vec::from_iter(0..shape.len()), is_dense)
+        self.copy_as_unless(value, &Vec::from_iter(0..shape.len()), self.nodes[value].data_type, is_dense)
     }
 
     fn compute(&mut self, root: Value, out: &Placed) -> Checked<()> {
@@ -270,7 +283,7 @@ impl Planner<'_> {
             Op::Scatter(scatter) => self.scatter(anchor, scatter, out),
             Op::Normalize { kind, axes } => self.normalize([anchor, root], *kind, axes, &after, out),
             Op::Product(product) => self.product([anchor, root], product, &after, out),
-            Op::Attention(scoring) => self.attention(anchor, *scoring, out),
+            Op::Attention(attending) => self.attention(anchor, *attending, out),
             Op::Routine(routine) => self.routine(anchor, routine, out),
             _ => Err("a node has no kernel".to_owned()),
         }
@@ -279,7 +292,7 @@ impl Planner<'_> {
     fn map(&mut self, value: Value, expression: &Expression, out: Placed, order: &[usize]) -> Checked<()> {
         let shape = &self.nodes[value].shape;
         let mut job = Job::new(self, shape.clone(), out);
-        let element = job.term(value, expression, &View::of(0..shape.len()))?;
+        let element = job.stored(value, expression, &View::of(0..shape.len()))?;
         job.finish(|operation| Ok(operation.map(element, order)))
     }
 }

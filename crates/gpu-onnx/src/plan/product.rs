@@ -72,7 +72,7 @@ impl Planner<'_> {
         };
         let out = out.viewed(&views[2], domain.len());
         let mut job = Job::new(self, domain, out);
-        let finish = job.term(root, after, &views[2])?;
+        let finish = job.stored(root, after, &views[2])?;
         job.finish(|operation| operation.product(product, finish))
     }
 

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use gpu_algo::strided::{Bound, Kernel, Step};
-use gpu_core::{Gpu, GpuKernel, GpuModule, Launch, Result, Source, internal};
+use gpu_core::{Gpu, GpuKernel, GpuModule, Result, Source, internal};
 
 use super::Session;
 use crate::custom::Definition;
@@ -65,7 +65,7 @@ impl Request {
             let stand_ins = step.buffers.iter().map(|&storage| Ok((storage, gpu.scratch::<u8>(256)?)));
             let stand_ins = stand_ins.collect::<Result<HashMap<_, _>>>()?;
             let faults = (!step.faults.is_empty()).then(|| gpu.scratch(step.faults.len())).transpose()?;
-            let launch = Launch::new(1, step.kernels[*kernel].threads());
+            let launch = step.kernels[*kernel].shape(1);
             let buffers = step.buffers.iter().map(|storage| &stand_ins[storage]);
             bound.with_arguments(buffers, faults.as_ref(), |arguments| compiled.prepare(launch, arguments))?;
         }

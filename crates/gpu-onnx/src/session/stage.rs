@@ -13,6 +13,7 @@ use super::{Held, Session, Slots};
 use crate::network::{Given, Key, Network};
 use crate::plan::{Destination, Work, copy_rows};
 use crate::{Error, Result, Value};
+use gpu_algo::strided::Machine;
 
 fn given<'a>(held: Option<&'a Held>, is_needed: bool) -> Given<'a> {
     let Some(Held { value, origins }) = held else { return Given::Absent };
@@ -70,7 +71,7 @@ impl Session {
     ) -> Result<(Plan, Values)> {
         self.model.check_files()?;
         let is_sealed = self.gpu.info().backend == Backend::Static || internal::is_recording_kernels(&self.gpu);
-        let planned = network.plan(stage, inputs, Destination { target: self.target(), is_sealed })?;
+        let planned = network.plan(stage, inputs, Destination { target: self.target(), machine: Machine::of(self.gpu.info()), is_sealed })?;
         self.plans.made += 1;
         let weights = self.uploads.get(&self.gpu, &planned.program)?;
         let launches = planned.program.steps.iter().map(|_| Launched::default()).collect();

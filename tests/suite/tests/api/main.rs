@@ -163,6 +163,7 @@ fn main() {
         algo::compositions::TESTS,
         algo::families::TESTS,
         algo::large::TESTS,
+        algo::narrow::TESTS,
         algo::sparse::TESTS,
         algo::strided::TESTS,
         buffers::TESTS,

@@ -3,6 +3,7 @@
 pub mod compositions;
 pub mod families;
 pub mod large;
+pub mod narrow;
 pub mod sparse;
 pub mod strided;
 

@@ -1,12 +1,18 @@
 //! Dense matrix products.
 
-use bytemuck::{Pod, Zeroable};
+mod types;
+mod units;
+
+use std::marker::PhantomData;
+
 use gpu_core::{GpuBuffer, KernelArg, Null, Result, Stream, args};
 
 use crate::family::{Family, Squares};
-use crate::kernel::{Kernel, Unit, embed, tuning};
+use crate::machine::Machine;
+use crate::kernel::{File, Kernel, Unit, embed, tuning};
 use crate::tuning::{Target, Tuning};
-use crate::{Element, check};
+use crate::check::{self, is_aligned};
+pub use self::types::{Entry, Factor};
 
 /// What is applied to each element of a product. Integers take only the first two.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -26,6 +32,8 @@ pub enum Activation {
 
 /// `C = activation(alpha * A * B + beta * C + bias)`, for dense matrices in row-major order.
 ///
+/// C has elements of type `T`, and A and B of type `F`. Those of 16 and 8 bits are multiplied on a GPU's matrix units.
+///
 /// ```no_run
 /// # use gpu_algo::{Activation, Gemm};
 /// # use gpu_core::{GpuBuffer, Stream};
@@ -34,7 +42,7 @@ pub enum Activation {
 /// # }
 /// ```
 #[derive(Debug, Clone)]
-pub struct Gemm<T> {
+pub struct Gemm<T, F = T> {
     sizes: [usize; 3],
     batch: usize,
     transposes: [bool; 2],
@@ -42,27 +50,42 @@ pub struct Gemm<T> {
     beta: T,
     bias: Option<GpuBuffer<T>>,
     activation: Activation,
+    allows_tf32: bool,
+    factors: PhantomData<F>,
 }
 
-/// A buffer can be cast to these if it is aligned for the kernel's wide loads.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C, align(16))]
-struct Aligned([u8; 16]);
-
-impl<T: Element> Gemm<T> {
+impl<T: Entry> Gemm<T> {
     /// The product of an `m` by `k` matrix A and a `k` by `n` matrix B.
     pub fn new(m: usize, n: usize, k: usize) -> Self {
         Self {
             sizes: [m, n, k],
             batch: 1,
             transposes: [false; 2],
-            alpha: T::ONE,
+            alpha: T::UNIT,
             beta: T::zeroed(),
             bias: None,
             activation: Activation::Identity,
+            allows_tf32: false,
+            factors: PhantomData,
         }
     }
 
+    /// A and B are of a narrower type than C, as in `Gemm::<i32>::new(m, n, k).of::<i8>()`.
+    pub fn of<F: Factor<T>>(self) -> Gemm<T, F> {
+        let Self { sizes, batch, transposes, alpha, beta, bias, activation, allows_tf32, .. } = self;
+        Gemm { sizes, batch, transposes, alpha, beta, bias, activation, allows_tf32, factors: PhantomData }
+    }
+}
+
+impl Gemm<f32> {
+    /// Lets a GPU with matrix units keep only 10 bits of each operand's fraction, which is several times as fast.
+    #[must_use]
+    pub fn tf32(self) -> Self {
+        Self { allows_tf32: true, ..self }
+    }
+}
+
+impl<T: Entry, F: Factor<T>> Gemm<T, F> {
     /// A is stored as `k` by `m`.
     #[must_use]
     pub fn transpose_a(self) -> Self {
@@ -100,7 +123,7 @@ impl<T: Element> Gemm<T> {
     }
 
     /// Queues the product. `c` overlaps none of the others.
-    pub fn run(&self, stream: &Stream, c: &GpuBuffer<T>, a: &GpuBuffer<T>, b: &GpuBuffer<T>) -> Result<()> {
+    pub fn run(&self, stream: &Stream, c: &GpuBuffer<T>, a: &GpuBuffer<F>, b: &GpuBuffer<F>) -> Result<()> {
         let [m, n, k] = self.sizes;
         let tuning = tuning(stream);
         if self.sizes.iter().any(|&size| size > i32::MAX as usize) {
@@ -113,7 +136,7 @@ impl<T: Element> Gemm<T> {
             return check::refuse(format!("the activation {:?} needs floats", self.activation));
         }
         // The elements from one matrix of an operand to the next.
-        let step = |name, operand: &GpuBuffer<T>, size: usize| match operand.len() == size {
+        let step = |name, operand: &GpuBuffer<F>, size: usize| match operand.len() == size {
             true => Ok(0),
             false => check::length(name, operand, size.saturating_mul(self.batch)).map(|()| size),
         };
@@ -125,22 +148,31 @@ impl<T: Element> Gemm<T> {
             check::length("bias", bias, n)?;
             check::apart(("c", c), ("bias", bias))?;
         }
+        let machine = Machine::of(stream.gpu().info());
+        let plans = if machine.has_matrix_units && self.suits_units() { self.plans(machine) } else { Vec::new() };
         // SAFETY: the lengths were just checked against the sizes.
         unsafe {
             match tuning.target {
                 _ if c.is_empty() => Ok(()),
                 Target::Host => self.run_panels(stream, c, [a, b], steps),
-                _ => self.run_tiles(stream, c, [a, b], steps),
+                _ if plans.is_empty() => self.run_tiles(stream, c, [a, b], steps),
+                _ => self.run_on_units(stream, c, [a, b], steps, plans[0]),
             }
         }
     }
 
     /// Every kernel that it may take, whatever its buffers.
     pub(crate) fn kernels(&self, tuning: &Tuning) -> Vec<Kernel> {
+        let tilers = || [false, self.has_whole_quads()].map(|is_aligned| self.tiler(tuning, is_aligned).0).to_vec();
         match tuning.target {
-            Target::Host => panel_kernels::<T>(tuning).to_vec(),
-            _ => [false, self.has_whole_quads()].map(|is_aligned| self.tiler(tuning, is_aligned).0).to_vec(),
+            Target::Host => Self::panel_kernels(tuning).to_vec(),
+            Target::Cuda if self.suits_units() => [tilers(), self.unit_kernels()].concat(),
+            _ => tilers(),
         }
+    }
+
+    fn unit(file: File) -> Unit {
+        Unit::of::<T>(file).and::<F>()
     }
 
     fn has_whole_quads(&self) -> bool {
@@ -153,10 +185,14 @@ impl<T: Element> Gemm<T> {
     fn tiler(&self, tuning: &Tuning, is_aligned: bool) -> (Kernel, usize) {
         let [m, n, _] = self.sizes;
         let [transposes_a, transposes_b] = self.transposes;
-        let squares = Squares::best(tuning, m, n, self.batch, size_of::<T>());
+        let squares = Squares::best(tuning, m, n, self.batch, size_of::<T::Sum>());
         let activation = self.activation as u32;
         let family = Family::GemmTiles { squares, transposes_a, transposes_b, is_aligned, activation };
-        (Unit::of::<T>(embed!("gemm.cu")).kernel(family), squares.tiles(m, n, self.batch))
+        (Self::unit(embed!("gemm.cu")).kernel(family), squares.tiles(m, n, self.batch))
+    }
+
+    fn are_aligned(&self, c: &GpuBuffer<T>, a: &GpuBuffer<F>, b: &GpuBuffer<F>) -> bool {
+        is_aligned(c) && is_aligned(a) && is_aligned(b) && self.bias.as_ref().is_none_or(is_aligned)
     }
 
     fn bias_argument(&self) -> &dyn KernelArg {
@@ -169,10 +205,10 @@ impl<T: Element> Gemm<T> {
         &self,
         stream: &Stream,
         c: &GpuBuffer<T>,
-        [a, b]: [&GpuBuffer<T>; 2],
+        [a, b]: [&GpuBuffer<F>; 2],
         steps: [usize; 2],
     ) -> Result<()> {
-        let is_aligned = self.has_whole_quads() && [c, a, b].iter().all(|buffer| buffer.cast::<Aligned>().is_ok());
+        let is_aligned = self.has_whole_quads() && self.are_aligned(c, a, b);
         let (kernel, blocks) = self.tiler(tuning(stream), is_aligned);
         let [m, n, k] = self.sizes.map(|size| size as u32);
         let rest = args![m, n, k, steps[0] as u64, steps[1] as u64, self.alpha, self.beta];
@@ -186,20 +222,22 @@ impl<T: Element> Gemm<T> {
         &self,
         stream: &Stream,
         c: &GpuBuffer<T>,
-        operands: [&GpuBuffer<T>; 2],
+        operands: [&GpuBuffer<F>; 2],
         steps: [usize; 2],
     ) -> Result<()> {
         let [m, n, k] = self.sizes;
         let tuning = tuning(stream);
-        let [pack_a, pack_b, multiply] = panel_kernels::<T>(tuning);
-        let passes = k.div_ceil(tuning.panel_depth_bytes / size_of::<T>()).max(1);
+        let [pack_a, pack_b, multiply] = Self::panel_kernels(tuning);
+        // A 16-bit result is rounded only once, so it cannot take the sums of a pass.
+        let is_narrow = size_of::<T>() < size_of::<T::Sum>();
+        let passes = if is_narrow { 1 } else { k.div_ceil(tuning.panel_depth_bytes / size_of::<T>()).max(1) };
         let most_depth = k.div_ceil(passes);
         let lines = [m, n];
         let widths = [tuning.panel_rows, tuning.panel_columns];
         let panels = [0, 1].map(|side| lines[side].div_ceil(widths[side]));
         let matrices = steps.map(|step| if step == 0 { 1 } else { self.batch });
         let room = |side: usize| {
-            stream.scratch::<T>((matrices[side] * panels[side] * widths[side]).saturating_mul(most_depth))
+            stream.scratch::<T::Sum>((matrices[side] * panels[side] * widths[side]).saturating_mul(most_depth))
         };
         let packed = [room(0)?, room(1)?];
         for pass in 0..passes {
@@ -231,7 +269,7 @@ impl<T: Element> Gemm<T> {
                 a_step,
                 b_step,
                 self.alpha,
-                if pass == 0 { self.beta } else { T::ONE },
+                if pass == 0 { self.beta } else { T::UNIT },
                 activation as u32
             ];
             // SAFETY: the panels were just packed, and the kernel stays inside C.
@@ -241,10 +279,10 @@ impl<T: Element> Gemm<T> {
         }
         Ok(())
     }
-}
 
-fn panel_kernels<T: Element>(tuning: &Tuning) -> [Kernel; 3] {
-    let unit = Unit::of::<T>(embed!("gemm_panels.cu"));
+fn panel_kernels(tuning: &Tuning) -> [Kernel; 3] {
+    let unit = Self::unit(embed!("gemm_panels.cu"));
     let pack = |width| unit.kernel(Family::Pack { width });
     [pack(tuning.panel_rows), pack(tuning.panel_columns), unit.kernel(Family::GemmPanels)]
+}
 }
