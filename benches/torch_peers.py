@@ -87,29 +87,36 @@ def compare_operations(gpu: str, benchmark: str) -> list[float]:
     return [report(row["measure"], row["ms"], time_operation(benchmark, row["measure"])) for row in results]
 
 
-def build(name: str) -> tuple[Any, list[Any]]:
-    """A model whose first output is compared, and its inputs."""
+class Encoder(torch.nn.Module):  # type: ignore[misc]
+    """A model of transformers that takes its inputs in order, and gives only its last layer."""
+
+    def __init__(self, model: Any, names: list[str]) -> None:
+        super().__init__()
+        self.model = model
+        self.names = names
+
+    def forward(self, *inputs: Any) -> Any:
+        return self.model(**dict(zip(self.names, inputs, strict=True))).last_hidden_state
+
+
+def build(name: str, attention: str = "sdpa") -> tuple[Any, list[Any]]:
+    """A model and its inputs."""
     torch.manual_seed(0)
     if name == "resnet":
         return torchvision.models.resnet50(), [torch.randn(32, 3, 224, 224)]
     if name == "vit":
-        config = transformers.ViTConfig(return_dict=False)
-        return transformers.ViTModel(config, add_pooling_layer=False), [torch.randn(8, 3, 224, 224)]
+        vit = transformers.ViTModel(transformers.ViTConfig(attn_implementation=attention), add_pooling_layer=False)
+        return Encoder(vit, ["pixel_values"]), [torch.randn(8, 3, 224, 224)]
     small = {"hidden_size": 384, "num_hidden_layers": 6, "intermediate_size": 1536}
     sizes, shape = (small, (64, 128)) if name == "minilm" else ({}, (8, 512))
     ids = torch.randint(1000, 30000, shape)
-    config = transformers.BertConfig(return_dict=False, **sizes)
-    return transformers.BertModel(config, add_pooling_layer=False), [ids, torch.ones_like(ids)]
-
-
-def first_output(model: Any, inputs: list[Any]) -> Any:
-    result = model(*inputs)
-    return result[0] if isinstance(result, tuple) else result
+    bert = transformers.BertModel(transformers.BertConfig(attn_implementation=attention, **sizes), add_pooling_layer=False)
+    return Encoder(bert, ["input_ids", "attention_mask"]), [ids, torch.ones_like(ids)]
 
 
 def time_model(model: Any, on_host: list[Any]) -> float:
     inputs = [tensor.cuda() for tensor in on_host]
-    graph, output = capture(partial(first_output, model, inputs), 1)
+    graph, output = capture(partial(model, *inputs), 1)
 
     def run() -> None:
         for tensor, source in zip(inputs, on_host, strict=True):
@@ -122,7 +129,7 @@ def time_model(model: Any, on_host: list[Any]) -> float:
 
 def compare_model(name: str, precision: str, options: argparse.Namespace) -> float:
     model, inputs = build(name)
-    wanted = first_output(model.eval().cuda(), [tensor.cuda() for tensor in inputs]).cpu().numpy()
+    wanted = model.eval().cuda()(*(tensor.cuda() for tensor in inputs)).cpu().numpy()
     dtype = getattr(torch, precision)
     model = model.to(dtype)
     inputs = [tensor.to(dtype) if tensor.is_floating_point() else tensor for tensor in inputs]
@@ -131,7 +138,9 @@ def compare_model(name: str, precision: str, options: argparse.Namespace) -> flo
     ports = {f"input{index}": tensor.numpy() for index, tensor in enumerate(inputs)}
     if not stem.with_suffix(".onnx").exists():
         example = tuple(tensor.cuda() for tensor in inputs)
-        torch.onnx.export(model, example, f"{stem}.onnx", input_names=list(ports), output_names=["out"], dynamo=False)
+        # The exporter gives PyTorch's fused attention a constant in float32, and with that all the layers after it.
+        plain = build(name, "eager")[0].eval().cuda().to(dtype)
+        torch.onnx.export(plain, example, f"{stem}.onnx", input_names=list(ports), output_names=["out"], dynamo=False)
         np.savez(stem, allow_pickle=False, **ports)
     command = [options.gpu, "onnx", f"{stem}.onnx", f"--backend={options.backend}", f"--repeat={REPEAT}", "--json"]
     command += [f"{port}={stem}.npz:{port}" for port in ports]

@@ -9,7 +9,10 @@ typedef std::conditional<std::is_same<U, float>::value, Tf32, U>::type Factor;
 template <bool IS_DEEP_> struct ChunkedMatrix {
     static constexpr bool IS_DEEP = IS_DEEP_;
     typedef U Compute;
-    typedef const U* Line;
+    struct Line {
+        const U* start;
+        bool is_real;
+    };
 
     const U* data;
     unsigned lines, depth, pitch;
@@ -17,16 +20,16 @@ template <bool IS_DEEP_> struct ChunkedMatrix {
     __device__ bool is_chunked() const { return true; }
     __device__ unsigned spot(unsigned level) const { return level; }
 
-    // Lines past the last repeat an earlier one.
+    // Lines past the last are not read. If they repeated one, every block would queue for the same memory.
     __device__ Line line(unsigned index) const {
-        if constexpr (IS_DEEP) return data + Index(lesser(index, lines - 1)) * pitch;
-        else return data + (index < lines ? index : 0);
+        const unsigned safe = index < lines ? index : 0;
+        return {data + (IS_DEEP ? Index(safe) * pitch : Index(safe)), index < lines};
     }
 
     __device__ Source source(Line line, unsigned level, unsigned further = 0) const {
         const bool is_real = level + further < depth;
         const unsigned safe = is_real ? level + further : 0;
-        return {line + (IS_DEEP ? Index(safe) : Index(safe) * pitch), is_real};
+        return {line.start + (IS_DEEP ? Index(safe) : Index(safe) * pitch), is_real && line.is_real};
     }
 };
 

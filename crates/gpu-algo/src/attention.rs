@@ -2,9 +2,12 @@
 
 use gpu_core::{Error, GpuBuffer, Result, ScalarType, Stream};
 
-use crate::{Entry, check};
 use crate::kernel::compile;
-use crate::strided::{self, Coordinate, Function, Layout, MAX_LEN, Machine, Operand, Operation, Planned, Size, Step, Target, Undefined, Values, View};
+use crate::strided::{
+    self, Coordinate, Function, Layout, MAX_LEN, Machine, Operand, Operation, Planned, Size, Step, Target, Undefined,
+    Values, View,
+};
+use crate::{Entry, check};
 
 /// `softmax(Q Kᵀ scale + mask) V` for each head, in one pass with no scores in memory.
 ///
@@ -48,7 +51,18 @@ impl<T: Entry> Attention<T> {
     /// Attention of this many queries and keys for each head, whose elements are `width`.
     pub fn new(batch: usize, heads: usize, [queries, keys]: [usize; 2], width: usize) -> Self {
         let scale = (width as f32).sqrt().recip();
-        Self { batch, heads, key_heads: heads, queries, keys, capacity: keys, width, scale, is_causal: false, mask: None }
+        Self {
+            batch,
+            heads,
+            key_heads: heads,
+            queries,
+            keys,
+            capacity: keys,
+            width,
+            scale,
+            is_causal: false,
+            mask: None,
+        }
     }
 
     /// The keys and values have this many heads, each of which neighbouring heads of the queries share.
@@ -126,7 +140,10 @@ impl<T: Entry> Attention<T> {
     /// The lengths of the queries and of the keys.
     fn lengths(&self) -> [usize; 2] {
         let product = |sizes: [usize; 4]| sizes.into_iter().fold(1, usize::saturating_mul);
-        [product([self.batch, self.heads, self.queries, self.width]), product([self.batch, self.key_heads, self.capacity, self.width])]
+        [
+            product([self.batch, self.heads, self.queries, self.width]),
+            product([self.batch, self.key_heads, self.capacity, self.width]),
+        ]
     }
 
     fn check_sizes(&self) -> Result<()> {
@@ -142,7 +159,9 @@ impl<T: Entry> Attention<T> {
             format!("{keys} keys are more than the capacity of {capacity}")
         } else if self.lengths().iter().chain(&whole).chain([&capacity]).any(|&len| len > MAX_LEN) {
             format!("a tensor of attention is over the limit of {MAX_LEN} elements")
-        } else if let Some((_, shape)) = self.mask.as_ref().filter(|(_, shape)| shape.iter().zip(whole).any(|(&own, all)| own != 1 && own != all)) {
+        } else if let Some((_, shape)) =
+            self.mask.as_ref().filter(|(_, shape)| shape.iter().zip(whole).any(|(&own, all)| own != 1 && own != all))
+        {
             format!("a mask for {shape:?} does not broadcast to the batch, heads and queries, {whole:?}")
         } else {
             return Ok(());
@@ -154,9 +173,16 @@ impl<T: Entry> Attention<T> {
         self.check_sizes()?;
         let [of_queries, of_keys] = self.lengths();
         check::length("out", out, of_queries)?;
-        let mask = self.mask.iter().map(|(mask, shape)| ("mask", mask, shape.iter().fold(self.keys, |len, size| len.saturating_mul(*size))));
+        let mask = self
+            .mask
+            .iter()
+            .map(|(mask, shape)| ("mask", mask, shape.iter().fold(self.keys, |len, size| len.saturating_mul(*size))));
         let [queries, keys, values] = operands;
-        for (name, buffer, len) in [("queries", queries, of_queries), ("keys", keys, of_keys), ("values", values, of_keys)].into_iter().chain(mask) {
+        for (name, buffer, len) in
+            [("queries", queries, of_queries), ("keys", keys, of_keys), ("values", values, of_keys)]
+                .into_iter()
+                .chain(mask)
+        {
             check::length(name, buffer, len)?;
             check::apart(("out", out), (name, buffer))?;
             if len > MAX_LEN {
@@ -181,9 +207,14 @@ impl<T: Entry> Attention<T> {
         let parts = if has_parts { strided::Attention::PARTS } else { 1 };
         let domain = [batch, key_heads, sharing, queries, parts, keys].map(Size::from);
         let of_queries = [BATCH, KEY_HEAD, SHARER, QUERY];
-        let like_queries = |buffer, rank| tensor(buffer, T::TYPE, &[batch, key_heads, sharing, queries, width], &of_queries, rank);
-        let like_keys = |buffer| tensor(buffer, T::TYPE, &[batch, key_heads, capacity, width], &[BATCH, KEY_HEAD, KEY], domain.len());
-        let of_parts = |rank| tensor(PARTS, ScalarType::F32, &self.shape_of_parts(), &[BATCH, KEY_HEAD, SHARER, QUERY, PART], rank);
+        let like_queries =
+            |buffer, rank| tensor(buffer, T::TYPE, &[batch, key_heads, sharing, queries, width], &of_queries, rank);
+        let like_keys = |buffer| {
+            tensor(buffer, T::TYPE, &[batch, key_heads, capacity, width], &[BATCH, KEY_HEAD, KEY], domain.len())
+        };
+        let of_parts = |rank| {
+            tensor(PARTS, ScalarType::F32, &self.shape_of_parts(), &[BATCH, KEY_HEAD, SHARER, QUERY, PART], rank)
+        };
 
         let out = if has_parts { of_parts(domain.len()) } else { like_queries(0, domain.len()) };
         let mut operation = Operation::new(target, domain.to_vec(), out).on(machine);
@@ -191,7 +222,8 @@ impl<T: Entry> Attention<T> {
         if let Some((_, [own_batch, own_heads, own_queries])) = self.mask {
             let [own_key_heads, own_sharing] = if own_heads == 1 { [1, 1] } else { [key_heads, sharing] };
             let shape = [own_batch, own_key_heads, own_sharing, own_queries, keys];
-            let mask = operation.load(tensor(MASK, T::TYPE, &shape, &[BATCH, KEY_HEAD, SHARER, QUERY, KEY], domain.len()));
+            let mask =
+                operation.load(tensor(MASK, T::TYPE, &shape, &[BATCH, KEY_HEAD, SHARER, QUERY, KEY], domain.len()));
             let terms = [operation.result(ScalarType::F32), operation.cast(mask, ScalarType::F32)?];
             score = Some(operation.apply(Function::Add, &terms)?);
         }
@@ -217,8 +249,16 @@ impl<T: Entry> Attention<T> {
 
 /// A dense tensor, whose first axes follow these of a domain of `rank`. One of size 1 is broadcast.
 fn tensor(buffer: usize, element: ScalarType, shape: &[usize], axes: &[usize], rank: usize) -> Operand {
-    let follow = |(index, &size): (usize, &usize)| axes.get(index).filter(|_| size != 1).map_or(Coordinate::at(0), |&axis| Coordinate::of(axis));
+    let follow = |(index, &size): (usize, &usize)| {
+        axes.get(index).filter(|_| size != 1).map_or(Coordinate::at(0), |&axis| Coordinate::of(axis))
+    };
     let view = View(shape.iter().enumerate().map(follow).collect());
     let shape = Vec::from_iter(shape.iter().copied().map(Size::from));
-    Operand { buffer, element, is_nibbles: false, len: shape.iter().product(), layout: Layout::row_major(&shape).viewed(&view, rank) }
+    Operand {
+        buffer,
+        element,
+        is_nibbles: false,
+        len: shape.iter().product(),
+        layout: Layout::row_major(&shape).viewed(&view, rank),
+    }
 }

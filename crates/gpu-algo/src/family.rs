@@ -135,7 +135,6 @@ impl QueryTile {
     pub(crate) fn all(widths: [usize; 2]) -> Vec<Self> {
         let bands = widths.map(|width| (2 * width).div_ceil(LINE_BYTES));
         let tile = |height, keys, resident| Self { height, keys, resident, bands };
-        if let Ok(n) = std::env::var("GPU_TILE") { let n: Vec<usize> = n.split(',').map(|n| n.parse().unwrap()).collect(); return vec![tile(n[0], n[1], n[2])]; } // TEMP
         match bands[0].max(bands[1]) {
             1 => vec![tile(128, 64, 2), tile(64, 64, 4)],
             2 => vec![tile(128, 128, 1), tile(64, 64, 2)],
@@ -220,8 +219,12 @@ impl fmt::Display for Family {
             }
             Self::AddParts => f.write_str("add_parts"),
             Self::AlignLines => f.write_str("align_lines"),
-            Self::ProductPipeline { pipeline, is_surely_chunked } => write!(f, "product_pipeline<{pipeline}, {is_surely_chunked}>"),
-            Self::AttendTiles(QueryTile { height, keys, resident, .. }) => write!(f, "attend_tiles<{height}, {keys}, {resident}>"),
+            Self::ProductPipeline { pipeline, is_surely_chunked } => {
+                write!(f, "product_pipeline<{pipeline}, {is_surely_chunked}>")
+            }
+            Self::AttendTiles(QueryTile { height, keys, resident, .. }) => {
+                write!(f, "attend_tiles<{height}, {keys}, {resident}>")
+            }
             Self::MapStrided => f.write_str("map_strided"),
             Self::ReduceAxes { .. } => f.write_str("reduce_axes"),
             Self::Normalize { .. } => f.write_str("normalize"),

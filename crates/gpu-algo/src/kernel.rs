@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::sync::{LazyLock, PoisonError, RwLock};
 
-use gpu_core::{Dim3, GpuBuffer, GpuKernel, KernelArg, Launch, Manifest, Result, HasScalarType, ScalarType, Source, Stream, args};
+use gpu_core::{
+    Dim3, GpuBuffer, GpuKernel, HasScalarType, KernelArg, Launch, Manifest, Result, ScalarType, Source, Stream, args,
+};
 
 use crate::family::Family;
 use crate::tuning::{Target, Tuning};
@@ -113,10 +115,9 @@ impl Unit {
                 Operator::Max => "Max",
             };
             let settings = tuning.defines() + &includes_for(&self.types);
-            let disk = |name: &str, text: &'static str| std::env::var("GPU_KERNELS").map_or(text.to_owned(), |dir| std::fs::read_to_string(format!("{dir}/{name}")).unwrap()); // TEMP
-            let source = Source::new(disk(self.file.0, self.file.1)).named(self.file.0).header("settings.h", settings);
+            let source = Source::new(self.file.1).named(self.file.0).header("settings.h", settings);
             let others = HEADERS.iter().filter(|header| header.0 != self.file.0);
-            let source = others.fold(source, |source, &(name, text)| source.header(name, disk(name, text)));
+            let source = others.fold(source, |source, &(name, text)| source.header(name, text));
             let source = source
                 .define("ELEMENT", self.types[0].cpp_name())
                 .define("OTHER_ELEMENT", self.types[1].cpp_name())

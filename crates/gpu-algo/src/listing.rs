@@ -8,7 +8,10 @@ use crate::scan::Scan;
 use crate::segments::{self, Partition};
 use crate::solver::Parts;
 use crate::tuning::{Target, Tuning};
-use crate::{Attention, Element, Entry, Factor, Expression, Fold, Gemm, Operator, histogram, indexing, search, selection, sort, sparse};
+use crate::{
+    Attention, Element, Entry, Expression, Factor, Fold, Gemm, Operator, histogram, indexing, search, selection, sort,
+    sparse,
+};
 
 /// A function of this crate, or a few that share their kernels.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -59,12 +59,6 @@ impl Pipeline {
         Self::SMALL,
     ];
 
-    // TEMP
-    pub(crate) fn forced() -> Option<(Self, usize)> {
-        let n: Vec<usize> = std::env::var("GPU_SHAPE").ok()?.split(',').map(|n| n.parse().unwrap()).collect();
-        Some((Self::new(n[0], n[1], n[2], n[3], n[4]), n.get(5).copied().unwrap_or(1)))
-    }
-
     pub(crate) fn threads(self) -> usize {
         2 * self.height
     }
@@ -78,7 +72,11 @@ impl Pipeline {
     }
 
     pub(crate) fn tiles(self, extent: Extent) -> usize {
-        extent.rows.div_ceil(self.height).saturating_mul(extent.columns.div_ceil(self.width)).saturating_mul(extent.batch)
+        extent
+            .rows
+            .div_ceil(self.height)
+            .saturating_mul(extent.columns.div_ceil(self.width))
+            .saturating_mul(extent.batch)
     }
 
     /// The cycles that a product is expected to take, with its depth summed in `parts`.

@@ -46,12 +46,11 @@ macro_rules! settings {
 
         impl Tuning {
             fn of(target: Target) -> Self {
-                Self { target, $($name: std::env::var(concat!("T_", stringify!($name))).map_or($values[target as usize], |v| v.parse().unwrap()),)* /* TEMP */ }
+                Self { target, $($name: $values[target as usize],)* }
             }
 
             pub(crate) fn defines(&self) -> String {
-                std::env::var("GPU_DEFS").unwrap_or_default() + // TEMP
-                &[$(format!("#define {} {}\n", stringify!($name).to_uppercase(), self.$name)),*].concat()
+                [$(format!("#define {} {}\n", stringify!($name).to_uppercase(), self.$name)),*].concat()
             }
         }
     };
@@ -98,7 +97,7 @@ settings! {
     sort_block: [256, 512, 256, 1],
     sort_items: [24, 12, 2, 1 << 16],
     /// The blocks that should fit a multiprocessor's registers.
-    sort_resident: [2, 2, 1, 1],
+    sort_resident: [3, 2, 1, 1],
     sort_most_blocks: [2112, 2112, 1024, 128],
     /// Whether equal digits are found by a vote for each bit, and not by one match.
     sort_votes: [1, 1, 0, 0],
@@ -117,6 +116,8 @@ settings! {
     across_sharers: [32, 32, 32, 1],
     /// Fewer than `across_results`, since an image has few channels to share out.
     normalize_results: [8, 8, 8, 16],
+    /// The elements of a row that a thread keeps in its registers while the row is normalized.
+    normalize_held: [8, 0, 0, 0],
 
     /// The warps that share a query's keys.
     attention_warps: [16, 8, 2, 1],
@@ -131,7 +132,6 @@ settings! {
     row_threads: [512, 256, 256, 256],
     tile_threads: [256; 4],
     tile_depth: [16; 4],
-    tile_zigzag: [1; 4],
     /// The side of the squares in which an operand is copied so that matrix units can read it.
     aligned_side: [64; 4],
     /// The squares across a thread's part of a large tile.

@@ -65,7 +65,9 @@ pub fn flags(route: Route, standard: Standard, is_clang: bool) -> impl Iterator<
 pub(crate) fn hasty_flags(is_clang: bool) -> &'static [&'static str] {
     match is_clang {
         true => &["-O1"],
-        false => &["-O1", "-fexpensive-optimizations", "-fira-algorithm=priority", "-fira-region=one", "-fno-thread-jumps"],
+        false => {
+            &["-O1", "-fexpensive-optimizations", "-fira-algorithm=priority", "-fira-region=one", "-fno-thread-jumps"]
+        }
     }
 }
 

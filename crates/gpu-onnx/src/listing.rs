@@ -52,7 +52,8 @@ pub(crate) fn list_kernels(
             Vec::from_iter(stage.inputs.iter().map(|slot| given(slot).unwrap_or(Given::Absent)))
         };
         let inputs = given(false);
-        let planned = network.plan(index, &inputs, Destination { target, machine: Default::default(), is_sealed: true })?;
+        let planned =
+            network.plan(index, &inputs, Destination { target, machine: Default::default(), is_sealed: true })?;
         for step in &planned.program.steps {
             step.work.add_to(manifest);
         }

@@ -95,7 +95,7 @@ __device__ __forceinline__ void multiply_tiles(
 #pragma unroll
                 for (unsigned turn = 0; turn < 4 * ACROSS; ++turn) {
                     // Going to and fro, each product shares an operand with the last, which then needs no register's port.
-                    const unsigned j = TILE_ZIGZAG && i % 2 ? 4 * ACROSS - 1 - turn : turn;
+                    const unsigned j = i % 2 ? 4 * ACROSS - 1 - turn : turn;
                     sums[i][j] += Accumulator(from_a[i / 4].at[i % 4]) * Accumulator(from_b[j / 4].at[j % 4]);
                 }
             }

@@ -7,12 +7,12 @@ use std::marker::PhantomData;
 
 use gpu_core::{GpuBuffer, KernelArg, Null, Result, Stream, args};
 
-use crate::family::{Family, Squares};
-use crate::machine::Machine;
-use crate::kernel::{File, Kernel, Unit, embed, tuning};
-use crate::tuning::{Target, Tuning};
-use crate::check::{self, is_aligned};
 pub use self::types::{Entry, Factor};
+use crate::check::{self, is_aligned};
+use crate::family::{Family, Squares};
+use crate::kernel::{File, Kernel, Unit, embed, tuning};
+use crate::machine::Machine;
+use crate::tuning::{Target, Tuning};
 
 /// What is applied to each element of a product. Integers take only the first two.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -280,9 +280,9 @@ impl<T: Entry, F: Factor<T>> Gemm<T, F> {
         Ok(())
     }
 
-fn panel_kernels(tuning: &Tuning) -> [Kernel; 3] {
-    let unit = Self::unit(embed!("gemm_panels.cu"));
-    let pack = |width| unit.kernel(Family::Pack { width });
-    [pack(tuning.panel_rows), pack(tuning.panel_columns), unit.kernel(Family::GemmPanels)]
-}
+    fn panel_kernels(tuning: &Tuning) -> [Kernel; 3] {
+        let unit = Self::unit(embed!("gemm_panels.cu"));
+        let pack = |width| unit.kernel(Family::Pack { width });
+        [pack(tuning.panel_rows), pack(tuning.panel_columns), unit.kernel(Family::GemmPanels)]
+    }
 }

@@ -42,12 +42,14 @@ impl<T: Entry, F: Factor<T>> Gemm<T, F> {
 
     /// The ways to run it on a machine, from the one that is expected to be fastest.
     pub(super) fn plans(&self, machine: Machine) -> Vec<Plan> {
-        if let Some((pipeline, parts)) = Pipeline::forced() { return vec![Plan { pipeline, parts }]; } // TEMP
         let extent = self.extent();
         let mut plans = Vec::new();
         for pipeline in Pipeline::ALL.into_iter().filter(|pipeline| pipeline.fits(machine)) {
-            let may_split = |parts: usize| extent.rounds >= parts * LEAST_ROUNDS && pipeline.tiles(extent) < machine.units;
-            plans.extend(PARTS.into_iter().filter(|&parts| parts == 1 || may_split(parts)).map(|parts| Plan { pipeline, parts }));
+            let may_split =
+                |parts: usize| extent.rounds >= parts * LEAST_ROUNDS && pipeline.tiles(extent) < machine.units;
+            plans.extend(
+                PARTS.into_iter().filter(|&parts| parts == 1 || may_split(parts)).map(|parts| Plan { pipeline, parts }),
+            );
         }
         let cost = |plan: &Plan| plan.pipeline.cost(machine, extent, plan.parts);
         plans.sort_by(|a, b| cost(a).total_cmp(&cost(b)));
@@ -91,7 +93,14 @@ impl<T: Entry, F: Factor<T>> Gemm<T, F> {
 
     /// # Safety
     /// The operand has the length that the sizes and its step say.
-    unsafe fn chunked(&self, stream: &Stream, side: usize, operand: &GpuBuffer<F>, step: usize, copies: bool) -> Result<Chunked<F>> {
+    unsafe fn chunked(
+        &self,
+        stream: &Stream,
+        side: usize,
+        operand: &GpuBuffer<F>,
+        step: usize,
+        copies: bool,
+    ) -> Result<Chunked<F>> {
         let (lines, depth) = (self.sizes[side], self.sizes[2]);
         let is_deep = self.are_deep()[side];
         if self.has_chunks(side) && !copies {
@@ -122,7 +131,9 @@ impl<T: Entry, F: Factor<T>> Gemm<T, F> {
         let is_usual = self.are_aligned(c, a, b);
         let pipeline = if is_usual { plan.pipeline } else { Pipeline::SMALL };
         // SAFETY: the caller vouches for the lengths.
-        let [a, b] = unsafe { [self.chunked(stream, 0, a, steps[0], !is_usual)?, self.chunked(stream, 1, b, steps[1], !is_usual)?] };
+        let [a, b] = unsafe {
+            [self.chunked(stream, 0, a, steps[0], !is_usual)?, self.chunked(stream, 1, b, steps[1], !is_usual)?]
+        };
 
         let [m, n, k] = self.sizes;
         let share = self.extent().rounds.div_ceil(plan.parts) * (LINE_BYTES / size_of::<F>());

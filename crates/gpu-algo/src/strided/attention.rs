@@ -77,7 +77,8 @@ impl Attention {
 impl Operation {
     /// `score` is what the softmax takes, as a term of the scaled product of a query and a key, unless it is just that.
     pub fn attend(mut self, attention: Attention, score: Option<Term>) -> Planned<Step> {
-        let Attention { operands, key_width, value_width, rows, scale, last_seen, parts, may_round, undefined } = attention;
+        let Attention { operands, key_width, value_width, rows, scale, last_seen, parts, may_round, undefined } =
+            attention;
         if ![key_width, value_width].iter().all(|width| (1..=Attention::MAX_WIDTH).contains(width)) {
             return Err(format!("a head has to have 1 to {} elements", Attention::MAX_WIDTH));
         }

@@ -259,7 +259,9 @@ impl Operation {
         self.define("ITEMS", block.items);
         self.define_pointers();
 
-        let Self { target, machine, domain, layouts, pointers, reaches, terms, words, faults, macros, functions, .. } = self;
+        let Self {
+            target, machine, domain, layouts, pointers, reaches, terms, words, faults, macros, functions, ..
+        } = self;
         let types = Vec::from_iter(terms.types().chain(pointers.iter().map(|(_, operand)| operand.element)));
         let binder = move |reader: &Reader<'_>| {
             if !reaches.iter().all(|reach| reach.fits(reader)) {

@@ -117,7 +117,6 @@ impl Target {
         }
         if has_halves && may_be_chunked {
             families.extend(Pipeline::ALL.map(pipeline(true)));
-            families.extend(Pipeline::forced().map(|forced| pipeline(true)(forced.0))); // TEMP
         }
         families
     }
@@ -141,7 +140,8 @@ impl Frame<'_> {
             Choice { family: Family::ProductStrips, blocks: tiles(tuning.panel_rows * turns), turns }
         } else if let Some(pipeline) = self.best_pipeline(families, extent, is_chunked) {
             once(Family::ProductPipeline { pipeline, is_surely_chunked: is_chunked }, pipeline.tiles(extent))
-        } else if Squares::fills_large(tuning, rows, columns, batch, size_of::<f32>()) && !self.is_better_narrow(extent) {
+        } else if Squares::fills_large(tuning, rows, columns, batch, size_of::<f32>()) && !self.is_better_narrow(extent)
+        {
             in_tiles(Squares::large(tuning))
         } else if Squares::fills_narrow(tuning, rows, columns, batch) {
             in_tiles(Squares::NARROW)
@@ -152,7 +152,7 @@ impl Frame<'_> {
 
     /// Whether narrow tiles leave so much less of the last wave idle that it makes up for their slower loop.
     fn is_better_narrow(&self, Extent { batch, rows, columns, .. }: Extent) -> bool {
-        const NARROW_SPEED: f64 = 0.88;
+        const NARROW_SPEED: f64 = 0.7;
         let waves = |squares: Squares| {
             (squares.tiles(rows, columns, batch).div_ceil(self.machine.units) * squares.down * squares.across) as f64
         };
@@ -162,10 +162,11 @@ impl Frame<'_> {
     fn best_pipeline(&self, families: &[Family], extent: Extent, is_chunked: bool) -> Option<Pipeline> {
         let machine = Some(self.machine).filter(|machine| machine.has_matrix_units)?;
         let pipelines = families.iter().filter_map(|family| match *family {
-            Family::ProductPipeline { pipeline, is_surely_chunked } if is_surely_chunked == is_chunked => Some(pipeline),
+            Family::ProductPipeline { pipeline, is_surely_chunked } if is_surely_chunked == is_chunked => {
+                Some(pipeline)
+            }
             _ => None,
         });
-        if let Some(forced) = Pipeline::forced().filter(|_| is_chunked) { return Some(forced.0); } // TEMP
         let cost = |pipeline: &Pipeline| pipeline.cost(machine, extent, 1);
         pipelines.filter(|pipeline| pipeline.fits(machine)).min_by(|a, b| cost(a).total_cmp(&cost(b)))
     }
@@ -303,7 +304,8 @@ impl Geometry {
         columns_argument.push(panel_stride as u32);
 
         let has_runs_of = |len: usize| {
-            let has_column_runs = columns.is_multiple_of(len) || (self.packed_stride.is_some() && panel_stride % len as i64 == 0);
+            let has_column_runs =
+                columns.is_multiple_of(len) || (self.packed_stride.is_some() && panel_stride % len as i64 == 0);
             [
                 self.has_whole_runs(&spaces[2], len) && is_aligned(frame, &spaces, self.a, 1, len),
                 column_stride == 1 && has_column_runs && is_aligned(frame, &spaces, self.b, 0, len),
@@ -315,7 +317,8 @@ impl Geometry {
         let rounds = (spaces[2].run().next_multiple_of(4) * spaces[2].runs()).div_ceil(LINE_BYTES / HALF_BYTES);
         let extent = Extent { batch: spaces[0].len(), rows: spaces[1].len(), columns, rounds };
         let Choice { family, blocks, turns } = frame.choose_product(&self.families, extent, are_chunked == [true; 2]);
-        let kernel = self.families.iter().position(|own| *own == family).ok_or("a product has no kernel for its sizes")?;
+        let kernel =
+            self.families.iter().position(|own| *own == family).ok_or("a product has no kernel for its sizes")?;
         let mut access_argument = Vec::from_iter(are_aligned.into_iter().chain(are_chunked).map(u32::from));
         access_argument.push(turns as u32);
         access_argument.extend(self.bounds.iter().map(|&bound| frame.reader.len(bound) as u32));

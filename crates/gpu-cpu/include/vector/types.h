@@ -159,7 +159,8 @@ template <class T> struct alignas(4 * lanes) Cells {
 
 #define for_each_lane(bits) for (u32 left = bits, lane; left && (lane = __builtin_ctz(left), true); left &= left - 1)
 #define for_each_part(count) _Pragma("GCC unroll 1") for (u32 part = 0; part < count; part++)
-#define for_every_lane _Pragma("GCC unroll 4") for (u32 lane = 0; lane < lanes; lane++)
+// Unrolled in full, it takes its operands from registers, and not from memory that was only just written.
+#define for_every_lane _Pragma("GCC unroll 16") for (u32 lane = 0; lane < lanes; lane++)
 
 // What a lane holds of `E`, which is one of the four unsigned types.
 template <class E> using Register = Vector<decltype(E() + 0u)>;

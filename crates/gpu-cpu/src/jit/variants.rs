@@ -61,12 +61,12 @@ impl Compiled {
 
     fn build(&self, request: Request) -> Result<Vec<u8>> {
         let cpp = Program::from_bytes(&self.program)?.cpp(&[request], self.toolchain.probe.isa(), false)?;
-        self.toolchain.build_kernels(&cpp.text, Route::Vector, Standard::default(), cpp.is_long, &self.cache).map_err(|failure| {
-            match failure {
+        self.toolchain.build_kernels(&cpp.text, Route::Vector, Standard::default(), cpp.is_long, &self.cache).map_err(
+            |failure| match failure {
                 Failure::Rejected(log) => codegen::rejection_of_vector_code(&log),
                 Failure::Other(error) => error,
-            }
-        })
+            },
+        )
     }
 }
 

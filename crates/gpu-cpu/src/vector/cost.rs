@@ -202,15 +202,13 @@ fn emit_best(kernel: &Analysed<'_>, request: Request, isa: Isa, gathering_gang: 
     let widths = widths(request.blocks, narrowest, isa);
     let limit = widest_suitable(&narrow.measures, kernel.in_regions.is_some(), plan, gathering_gang);
     let limit = if kernel.whole.guesses.is_empty() { limit } else { limit.min(MAX_GUESSING_GANG) };
-    let limit = std::env::var("GANG").map_or(limit, |gang| gang.parse().unwrap()); // TEMP
     for &gang in widths[1..].iter().rev().filter(|&&gang| gang <= limit) {
         let slack = if Some(&gang) == widths.last() { WIDEST_ESTIMATE_SLACK } else { ESTIMATE_SLACK };
         if weight_per_thread * gang as f32 > BUDGET as f32 * slack {
             continue;
         }
         let wide = complete(print_under(kernel, Plan { gang, ..plan }));
-        if wide.measures.weight <= std::env::var("BUDGET").map_or(BUDGET, |gang| gang.parse().unwrap()) {
-            // TEMP
+        if wide.measures.weight <= BUDGET {
             return wide;
         }
         weight_per_thread = weight_per_thread.max(OVERWEIGHT_PENALTY * wide.measures.weight as f32 / gang as f32);
@@ -228,7 +226,7 @@ fn suits_rows(kernel: &Analysed<'_>, blocks: Blocks) -> bool {
     let needs_blocks = any_op(&whole.function, &whole.function.body, |op| {
         op.is_barrier() || matches!(op, Op::Print(_)) || op.address().is_some_and(|at| whole.memory(at).may_be_shared)
     });
-    std::env::var("NOROWS").is_err() && has_rows && !shares && !needs_blocks
+    has_rows && !shares && !needs_blocks
 }
 
 /// The widest gang that the cache and the registers allow, by what the narrowest has shown.

@@ -156,7 +156,7 @@ impl Program {
         for (index, request) in requests.iter().enumerate() {
             let emitted = self.emit(*request, isa)?;
             is_long |= cost::is_long(&emitted);
-            let text = format!("// WEIGHT {}\n", emitted.measures.weight) + &emitted.body(); // TEMP
+            let text = emitted.body();
             let Emitted { scratch_bytes, buffer_limit, tally, group, .. } = emitted;
             let ([x, y, z], thread_limit) = match request.blocks {
                 Blocks::Exactly(shape) => (shape, if request.assumes_no_wrap { 1 << 31 } else { u64::MAX }),

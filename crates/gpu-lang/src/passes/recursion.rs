@@ -11,6 +11,7 @@ use crate::ir::{
 
 /// The calls that may be under way at once.
 const MAX_DEPTH: u32 = 64;
+const WORD_BYTES: u32 = 4;
 
 struct Calls {
     callee: FunctionId,
@@ -160,22 +161,26 @@ fn frame(builder: &mut Builder, object: Object, depth: Variable, stride: u32) ->
 /// Where the variables of each unfinished call wait. Each has an array of its own, so that a pointer is never taken
 /// to point where another does.
 struct Stack {
-    slots: Vec<(Variable, Object)>,
+    /// Each variable, its array, and the bytes of an element of that.
+    slots: Vec<(Variable, Object, u32)>,
     depth: Variable,
 }
 
 impl Stack {
     fn new(builder: &mut Builder, kept: Vec<Variable>, depth: Variable) -> Self {
-        let array =
-            Local { name: "stack".to_owned(), size: MAX_DEPTH * SLOT_BYTES, align: SLOT_BYTES, role: Role::Frames };
-        let slots =
-            kept.into_iter().map(|variable| (variable, Object::Local(builder.function.locals.push(array.clone()))));
-        Self { slots: slots.collect(), depth }
+        let slot = |variable: Variable| {
+            // Drivers give a thread little memory, so a word takes no more than it needs.
+            let is_word = matches!(builder.function.variables[variable], Type::Bool | Type::I32 | Type::F32);
+            let bytes = if is_word { WORD_BYTES } else { SLOT_BYTES };
+            let array = Local { name: "stack".to_owned(), size: MAX_DEPTH * bytes, align: bytes, role: Role::Frames };
+            (variable, Object::Local(builder.function.locals.push(array)), bytes)
+        };
+        Self { slots: kept.into_iter().map(slot).collect(), depth }
     }
 
     fn push(&self, builder: &mut Builder) {
-        for &(variable, array) in &self.slots {
-            let address = frame(builder, array, self.depth, SLOT_BYTES);
+        for &(variable, array, bytes) in &self.slots {
+            let address = frame(builder, array, self.depth, bytes);
             let value = builder.get(variable);
             store_slot(builder, address, value);
         }
@@ -186,8 +191,8 @@ impl Stack {
     fn pop(&self, builder: &mut Builder) {
         let shallower = step(builder, self.depth, Binary::Sub);
         builder.set(self.depth, shallower);
-        for &(variable, array) in &self.slots {
-            let address = frame(builder, array, self.depth, SLOT_BYTES);
+        for &(variable, array, bytes) in &self.slots {
+            let address = frame(builder, array, self.depth, bytes);
             let value = load_slot(builder, builder.function.variables[variable], address);
             builder.set(variable, value);
         }

@@ -161,8 +161,16 @@ impl Builder {
         let node = &self.nodes[value];
         match node.op {
             _ if value < first || node.data_type != DataType::F32 => {}
-            Op::View(_) | Op::Reshape | Op::Either(_) => node.inputs.clone().into_iter().for_each(|input| self.store_narrow(input)),
-            Op::Map(_) | Op::Gather(_) | Op::Concat { .. } | Op::Reduce(_) | Op::Normalize { .. } | Op::Product(_) | Op::Attention(_) => {
+            Op::View(_) | Op::Reshape | Op::Either(_) => {
+                node.inputs.clone().into_iter().for_each(|input| self.store_narrow(input))
+            }
+            Op::Map(_)
+            | Op::Gather(_)
+            | Op::Concat { .. }
+            | Op::Reduce(_)
+            | Op::Normalize { .. }
+            | Op::Product(_)
+            | Op::Attention(_) => {
                 self.stored_narrow.insert(value, float);
             }
             _ => {}

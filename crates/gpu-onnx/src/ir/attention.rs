@@ -78,14 +78,18 @@ impl Builder {
             inputs.push(self.split_axis(whole, 1, key_heads, sharing)?);
         }
         let grouped = [batch, key_heads, sharing, positions, shape[3]];
-        let may_have_parts = |target| strided::Attention::needs_parts(target, self.machine, batch * key_heads, positions, key_count);
+        let may_have_parts =
+            |target| strided::Attention::needs_parts(target, self.machine, batch * key_heads, positions, key_count);
         let has_parts = !self.is_sealed && self.target.is_some_and(may_have_parts);
         let attending = Attending { scoring, may_round: self.narrow_call.is_some(), has_parts };
         let fused = self.node(Op::Attention(attending), &inputs, DataType::F32, &grouped)?;
         let fused = self.reshape(fused, &shape)?;
         let widths = || [key_width, shape[3]].map(|width| width.pin() as usize);
-        let suits_units = |(float, _)| self.machine.has_matrix_units && strided::Attention::suits_units(widths(), float);
-        let is_fused = self.narrow_call.is_some_and(suits_units) || positions <= FEW_QUERIES || batch * heads * positions * key_count > MOST_SCORES;
+        let suits_units =
+            |(float, _)| self.machine.has_matrix_units && strided::Attention::suits_units(widths(), float);
+        let is_fused = self.narrow_call.is_some_and(suits_units)
+            || positions <= FEW_QUERIES
+            || batch * heads * positions * key_count > MOST_SCORES;
         Ok(self.push(Op::Either(usize::from(is_fused)), &[spelled_out, fused], DataType::F32, &shape))
     }
 

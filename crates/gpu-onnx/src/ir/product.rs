@@ -7,7 +7,10 @@ use super::{Builder, Coded, Coordinate, Op, Reduction, Size, Value, View};
 use crate::DataType;
 use crate::error::{Checked, ensure};
 
-const MANY_RESULTS: usize = 1 << 20;
+/// With this many results, parts of the depth do not fill a GPU's last wave enough to pay for adding them up.
+const MANY_RESULTS: usize = 1 << 23;
+/// The same on matrix units, beside which adding is slow.
+const MANY_NARROW_RESULTS: usize = 1 << 19;
 
 /// For each batch, row and column, the sum over a depth of A times B. These are all axes of one domain.
 #[derive(Clone)]
@@ -90,10 +93,11 @@ impl Builder {
         let depth: Size = product.depth.iter().map(|&axis| product.domain[axis]).product();
         let parts = target.parts_of_depth(depth.pin() as usize);
         let is_even = product.depth.last().is_some_and(|&axis| product.domain[axis] % (4 * parts) == 0);
-        // So many results fill a GPU by themselves. A sealed model has to have the same kernels at all sizes.
+        // A sealed model has to have the same kernels at all sizes.
         let has_many_results = || {
-            let results: Size = product.rows.iter().chain([&product.column]).map(|&axis| product.domain[axis]).product();
-            results >= if self.narrow_call.is_some() { MANY_RESULTS / 2 } else { MANY_RESULTS }
+            let results: Size =
+                product.rows.iter().chain([&product.column]).map(|&axis| product.domain[axis]).product();
+            results >= if self.narrow_call.is_some() { MANY_NARROW_RESULTS } else { MANY_RESULTS }
         };
         if parts > 1 && is_even && (self.is_sealed || !has_many_results()) { parts } else { 1 }
     }

@@ -11,7 +11,8 @@ use crate::DataType;
 use crate::custom;
 use crate::error::Checked;
 use crate::ir::{
-    Attending, Coordinate, Function, Layout, Normalization, Pick, Reduce, Reduction, Routine, Scatter, Size, Value, View,
+    Attending, Coordinate, Function, Layout, Normalization, Pick, Reduce, Reduction, Routine, Scatter, Size, Value,
+    View,
 };
 use crate::tensor::{checked_len, fixed};
 

@@ -258,7 +258,13 @@ impl Planner<'_> {
     }
 
     /// The same, for a use that needs the value to be stored as this type.
-    fn copy_as_unless(&mut self, value: Value, order: &[usize], wanted: DataType, suits: impl Fn(&Layout) -> bool) -> Checked<Placed> {
+    fn copy_as_unless(
+        &mut self,
+        value: Value,
+        order: &[usize],
+        wanted: DataType,
+        suits: impl Fn(&Layout) -> bool,
+    ) -> Checked<Placed> {
         let placed = self.placed(value);
         let copy = self.allocate(value, Role::Temporary, order, wanted)?;
         self.map(value, &Expression::default(), copy.clone(), order)?;

@@ -71,7 +71,11 @@ impl Session {
     ) -> Result<(Plan, Values)> {
         self.model.check_files()?;
         let is_sealed = self.gpu.info().backend == Backend::Static || internal::is_recording_kernels(&self.gpu);
-        let planned = network.plan(stage, inputs, Destination { target: self.target(), machine: Machine::of(self.gpu.info()), is_sealed })?;
+        let planned = network.plan(
+            stage,
+            inputs,
+            Destination { target: self.target(), machine: Machine::of(self.gpu.info()), is_sealed },
+        )?;
         self.plans.made += 1;
         let weights = self.uploads.get(&self.gpu, &planned.program)?;
         let launches = planned.program.steps.iter().map(|_| Launched::default()).collect();

@@ -17,6 +17,7 @@ pub fn trials() -> Vec<Trial> {
         trial("a_cubin_with_negations_is_assembled_again", a_cubin_with_negations_is_assembled_again),
         trial("the_libraries_headers_compile", the_libraries_headers_compile),
         trial("the_kernels_of_models_compile", the_kernels_of_models_compile),
+        trial("kernels_for_matrix_units_have_their_instructions", kernels_for_matrix_units_have_their_instructions),
     ]
 }
 
@@ -81,5 +82,18 @@ fn a_cubin_with_negations_is_assembled_again() -> Result<()> {
     let cubin = cuda_binary(&source("negations.cu")?, "negations", "sm_90")?;
     let has_symbol = |name: &[u8]| cubin.windows(name.len()).any(|window| window == name);
     assert!(cubin.starts_with(b"\x7fELF") && has_symbol(b"\0_Z9negationsPKiPi\0") && has_symbol(b"\0calls\0"));
+    Ok(())
+}
+
+fn kernels_for_matrix_units_have_their_instructions() -> Result<()> {
+    let mut kernels = gpu_algo::Kernels::new(Backend::Cuda);
+    kernels.gemm(&gpu_algo::Gemm::<half::f16>::new(512, 512, 512));
+    kernels.attention(&gpu_algo::Attention::<half::bf16>::new(1, 4, [512, 512], 64).causal())?;
+    for family in ["gemm_pipeline", "attend_tiles"] {
+        let found = kernels.manifest().modules().find(|(_, entries)| entries[0].starts_with(family));
+        let (source, entries) = found.expect("the family is listed");
+        assert!(ptx(&source, &entries[0], "compute_80")?.contains("mma.sync"));
+        assert!(ptx(&source, &entries[0], "compute_90a")?.contains("wgmma.mma_async"));
+    }
     Ok(())
 }

@@ -239,8 +239,7 @@ impl<'a> Emitter<'a> {
 
     /// Runs such statements. A few parts at once hide latency, and more would not fit in registers.
     pub(super) fn straight(&mut self, block: &[Statement]) {
-        let is_summing =
-            self.parts > self.plan.interleave() && self.only_sums_products(block) && std::env::var("NOSUM").is_err();
+        let is_summing = self.parts > self.plan.interleave() && self.only_sums_products(block);
         let together = match block.len() {
             1 => self.parts,
             _ if is_summing => PARTS_OF_SUMS,
@@ -260,7 +259,7 @@ impl<'a> Emitter<'a> {
             }
             self.gathered.clear();
             // An operand that later parts share is better loaded again than left in memory for every product.
-            if is_summing && std::env::var("NORELOAD").is_err() && self.lanes < 16 {
+            if is_summing && self.lanes < 16 {
                 self.epoch += 1;
                 self.code.line("__gpu_reload();");
             }

@@ -20,9 +20,7 @@ impl Emitter<'_> {
             Op::Compare(Compare::NotEqual, bits, zero) if self.function.constant(zero) == Some(0) => {
                 self.overlap(bits, part)
             }
-            Op::Unary(Unary::SignedToFloat, field)
-                if ty == Type::F32 && std::env::var("NOMAGIC").is_err() && self.plan.isa == Isa::Avx512 =>
-            {
+            Op::Unary(Unary::SignedToFloat, field) if ty == Type::F32 && self.plan.isa == Isa::Avx512 => {
                 self.field_as_float(field, part)
             }
             Op::Binary(Binary::Or, a, b) if ty == Type::I32 => {

@@ -205,7 +205,7 @@ impl Emitter<'_> {
         if !is_masked && bytes == 4 {
             let before = self.code.len();
             let loaded = self.read(false, "I", format!("AT(I, {})", start.address_text()), Facts::UNKNOWN, 1);
-            if self.code.len() == before && std::env::var("NOHOLD").is_err() {
+            if self.code.len() == before {
                 self.code.hold(loaded);
             }
             return loaded;

@@ -29,7 +29,7 @@ const MAX_DEPTH: u32 = 6;
 impl Emitter<'_> {
     /// Prefetches for a load of consecutive elements, of which the part's first is at `first`.
     pub(super) fn prefetch_run(&mut self, load: Value, first: Lane, bytes: u64) -> Option<()> {
-        let strides = self.kernel.strides.get(&load).filter(|_| !self.is_rare && std::env::var("NOPF").is_err())?;
+        let strides = self.kernel.strides.get(&load).filter(|_| !self.is_rare)?;
         let width = u64::from(self.plan.blocks.shape()?[0]);
         let ahead = match &strides.per_round {
             Some(step) if step.may_reach(FAR_STEP) => {
@@ -39,14 +39,8 @@ impl Emitter<'_> {
                 self.code.define_early("u64", format!("{rounds} * {step}"), Facts::UNIFORM).to_string()
             }
             _ if !self.reads_on_in_next_block() => return None,
-            None if strides.per_block.known() == Some((width * bytes) as i64) => {
-                std::env::var("AHEAD").unwrap_or(BYTES_AHEAD.to_string())
-            }
-            Some(step)
-                if step.constant != 0
-                    && strides.per_block.may_reach(width * bytes)
-                    && std::env::var("NOROWPF").is_err() =>
-            {
+            None if strides.per_block.known() == Some((width * bytes) as i64) => BYTES_AHEAD.to_string(),
+            Some(step) if step.constant != 0 && strides.per_block.may_reach(width * bytes) => {
                 let block = self.spell_slope(&strides.per_block)?;
                 let text = format!("{block} - {BYTES_AHEAD} <= {MAX_BYTES_AHEAD} ? {block} : {BYTES_AHEAD}");
                 self.code.define_early("u64", text, Facts::UNIFORM).to_string()

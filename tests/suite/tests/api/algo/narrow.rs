@@ -12,7 +12,6 @@ use crate::tests;
 const BACKENDS: &[Backend] = &[Backend::Cuda, Backend::Cpu, Backend::Wgsl];
 
 tests! {
-    &[Backend::Cpu] => temp_dump;
     BACKENDS => narrow_products_are_exact;
     BACKENDS => attention_weighs_what_each_query_sees;
     &[Backend::Cpu] => attention_refuses_sizes_that_do_not_fit;
@@ -41,7 +40,11 @@ numbers! {
 }
 
 /// Small whole numbers are summed exactly, so each result has one right rounding.
-fn product<T: Number + Entry, F: Number + Factor<T>>(gpu: &Gpu, transposes: [bool; 2], narrow: fn(Gemm<T>) -> Gemm<T, F>) -> Result<()> {
+fn product<T: Number + Entry, F: Number + Factor<T>>(
+    gpu: &Gpu,
+    transposes: [bool; 2],
+    narrow: fn(Gemm<T>) -> Gemm<T, F>,
+) -> Result<()> {
     let mut random = Rng::with_seed(gpu_suite::seed());
     let mut shapes = vec![[2, 144, 80, 208], [2, 67, 35, 131], [1, 16, 48, 1040], [1, 1, 1, 1]];
     if super::is_real_gpu(gpu) {
@@ -57,7 +60,9 @@ fn product<T: Number + Entry, F: Number + Factor<T>>(gpu: &Gpu, transposes: [boo
         gemm = if transposes[1] { gemm.transpose_b() } else { gemm };
         gemm.run(&gpu.default_stream(), &on_c, &on_a, &on_b)?;
 
-        for (index, found) in on_c.to_vec()?.into_iter().enumerate() {
+        // Of the large product, only a sample is worked out on the host.
+        let stride = if m * n > 1 << 20 { 997 } else { 1 };
+        for (index, found) in on_c.to_vec()?.into_iter().enumerate().step_by(stride) {
             let [item, row, column] = [index / (m * n), index / n % m, index % n];
             let of_a = |at: usize| a[item * m * k + if transposes[0] { at * m + row } else { row * k + at }];
             let of_b = |at: usize| b[item * n * k + if transposes[1] { column * k + at } else { at * n + column }];
@@ -179,11 +184,4 @@ fn attention_refuses_sizes_that_do_not_fit(gpu: Gpu) -> Result<()> {
         assert!(error.to_string().contains(cause), "{error}");
     }
     Ok(())
-}
-fn temp_dump(_: Gpu) -> Result<()> { // TEMP
-    let mut k = gpu_algo::Kernels::new(Backend::Cuda);
-    k.gemm(&Gemm::<f16>::new(512, 512, 512).transpose_b()).gemm(&Gemm::<bf16>::new(512, 512, 512).transpose_a()).gemm(&Gemm::<i32>::new(512, 512, 512).of::<i8>()).gemm(&Gemm::<f32>::new(512, 512, 512).tf32());
-    k.attention(&Attention::<f16>::new(2, 4, [512, 512], 64))?.attention(&Attention::<bf16>::new(2, 4, [512, 512], 128).causal())?;
-    k.add::<u32>(gpu_algo::Algorithm::Sort).sort_pairs::<u64, u32>();
-    Ok(k.manifest().save("/tmp/algo.json")?)
 }

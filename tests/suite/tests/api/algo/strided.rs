@@ -5,7 +5,8 @@ use anyhow::{Result, anyhow};
 use fastrand::Rng;
 use gpu::{Backend, Gpu, GpuBuffer, ScalarType};
 use gpu_algo::strided::{
-    Arithmetic, Coordinate, Function, Layout, Machine, Operand, Operation, Panels, Product, Size, Step, Target, Values, View,
+    Arithmetic, Coordinate, Function, Layout, Machine, Operand, Operation, Panels, Product, Size, Step, Target, Values,
+    View,
 };
 use half::f16;
 
@@ -65,21 +66,11 @@ impl Convolution {
         let window = Coordinate { start: -Size::from(padding), steps: vec![(PLACE, Size::ONE), (TAP, Size::ONE)] };
         let layout = Layout::row_major(&a_shape);
         let product = Product {
-            a: Operand {
-                buffer: 1,
-                element,
-                is_nibbles: false,
-                len: a_shape.iter().product(),
-                layout,
-            },
+            a: Operand { buffer: 1, element, is_nibbles: false, len: a_shape.iter().product(), layout },
             a_shape: &a_shape,
             a_view: &View(vec![Coordinate::of(BATCH), window, Coordinate::of(CHANNEL)]),
             padded: if padding > 0 { &[1] } else { &[] },
-            b: Panels {
-                operand: operand(2, element, &[TAP, CHANNEL, FILTER]),
-                packed_stride: None,
-                codes: None,
-            },
+            b: Panels { operand: operand(2, element, &[TAP, CHANNEL, FILTER]), packed_stride: None, codes: None },
             batches: &[BATCH],
             rows: &[PLACE],
             column: FILTER,
@@ -106,8 +97,7 @@ impl Convolution {
             true => gpu.upload(&Vec::from_iter(values.iter().map(|&x| f16::from(x as i8)))).map(|data| data.bytes()),
             false => gpu.upload(values).map(|data| data.bytes()),
         };
-        let buffers: [GpuBuffer; 4] =
-            [out.bytes(), upload(&signal)?, upload(&weights)?, gpu.upload(&bias)?.bytes()];
+        let buffers: [GpuBuffer; 4] = [out.bytes(), upload(&signal)?, upload(&weights)?, gpu.upload(&bias)?.bytes()];
         let kernel = crate::compile(gpu, chosen.source(), &chosen.entry())?;
         let buffers = step.buffers.iter().map(|&number| &buffers[number]);
         bound.with_arguments(buffers, None, |args| crate::launch(&kernel, bound.launch, args))?;
@@ -132,7 +122,14 @@ impl Convolution {
 
 /// The first shape is loaded by whole quads, and the second an element at a time.
 fn shapes(batch: usize, width: usize, padding: usize) -> [Convolution; 2] {
-    [(132, 12), (130, 7)].map(|(filters, channels)| Convolution { batch, width, filters, channels, padding, is_narrow: false })
+    [(132, 12), (130, 7)].map(|(filters, channels)| Convolution {
+        batch,
+        width,
+        filters,
+        channels,
+        padding,
+        is_narrow: false,
+    })
 }
 
 fn large_tiles_compute_a_convolution(gpu: Gpu) -> Result<()> {
@@ -153,6 +150,10 @@ fn strips_compute_a_convolution(gpu: Gpu) -> Result<()> {
 
 /// The first shape is copied by whole chunks, and the second an element at a time.
 fn matrix_units_compute_a_convolution(gpu: Gpu) -> Result<()> {
-    let shape = |(filters, channels)| Convolution { batch: 2, width: 45, filters, channels, padding: 1, is_narrow: true };
-    [(72, 48), (70, 27)].map(shape).into_iter().try_for_each(|shape| shape.check(&gpu, Target::Cuda, "product_pipeline"))
+    let shape =
+        |(filters, channels)| Convolution { batch: 2, width: 45, filters, channels, padding: 1, is_narrow: true };
+    [(72, 48), (70, 27)]
+        .map(shape)
+        .into_iter()
+        .try_for_each(|shape| shape.check(&gpu, Target::Cuda, "product_pipeline"))
 }
