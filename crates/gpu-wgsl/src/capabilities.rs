@@ -51,6 +51,8 @@ pub struct Capabilities {
     pub workgroup_size: [u32; 3],
     /// Bytes of workgroup memory.
     pub workgroup_bytes: u32,
+    /// Bytes of all an invocation's local arrays.
+    pub local_bytes: u32,
 }
 
 impl Capabilities {
@@ -72,6 +74,7 @@ impl Capabilities {
         invocations: 256,
         workgroup_size: [256, 256, 64],
         workgroup_bytes: 16 << 10,
+        local_bytes: u32::MAX,
     };
 
     /// What a recent NVIDIA GPU has through wgpu and Vulkan. Such a shader's text is all that it needs.
@@ -92,6 +95,7 @@ impl Capabilities {
         invocations: 1024,
         workgroup_size: [1024, 1024, 64],
         workgroup_bytes: 48 << 10,
+        local_bytes: u32::MAX,
     };
 
     /// What to compile a [`Program`](crate::Program) for. Where there are no doubles, they are

@@ -29,6 +29,9 @@ template <class Fold> __device__ float row_total(float own) {
     return Fold::combine(own, __shfl_xor_sync(ALL_LANES, own, 2));
 }
 
+// The key that a line of a slab has. Of each 16, a lane then gets four neighbours, and loads their mask at once.
+__device__ inline unsigned key_at(unsigned line) { return line / 16 * 16 + line % 8 / 2 * 4 + line / 8 % 2 * 2 + line % 2; }
+
 // Starts to copy `KEYS` heads of `WIDTH` elements, of which `real` exist, into a slab.
 template <unsigned KEYS, unsigned WIDTH, unsigned THREADS, class Storage>
 __device__ void copy_heads(Chunk* slab, const Storage* first, int stride, unsigned real) {
@@ -39,8 +42,9 @@ __device__ void copy_heads(Chunk* slab, const Storage* first, int stride, unsign
         const unsigned element = band * BAND_COLUMNS + 8 * own_chunk;
 #pragma unroll
         for (unsigned line = 0; line < KEYS; line += TOGETHER) {
-            const bool is_real = own_line + line < real && (WIDTH % BAND_COLUMNS == 0 || element < WIDTH);
-            const int offset = is_real ? int(own_line + line) * stride + int(element) : 0;
+            const unsigned key = key_at(own_line) + line;
+            const bool is_real = key < real && (WIDTH % BAND_COLUMNS == 0 || element < WIDTH);
+            const int offset = is_real ? int(key) * stride + int(element) : 0;
             start_copy(slab + (band * KEYS + line) * LINE_CHUNKS + slot(own_line, own_chunk), {first + offset, is_real});
         }
     }
@@ -149,12 +153,19 @@ __global__ void __launch_bounds__(2 * HEIGHT, RESIDENT)
     };
     const auto weigh_scores = [&](unsigned first) {
         settle(scores);
-        const auto key_of = [&](unsigned k) { return first + k / 4 * 8 + own_column + k % 2; };
+        const auto key_of = [&](unsigned k) { return first + key_at(own_column) + key_at(k / 4 * 8 + k % 2); };
         if constexpr (!IS_ONLY_SCALED) {
 #pragma unroll
-            for (unsigned k = 0; k < KEYS / 2; ++k) {
-                const Offsets offsets = moved(own[k / 2 % 2], key_strides, min(key_of(k), keys.len - 1));
-                scores[k] = finish(scores[k] * scale, offsets, words, ARGUMENTS);
+            for (unsigned quad = 0; quad < KEYS / 8; ++quad) {
+                const unsigned row = quad % 2, first_score = quad / 2 * 8 + 2 * row;
+                const unsigned key = min(key_of(first_score), keys.len - 1);
+                const Four places = {moved(own[row], key_strides, key), &key_strides, min(keys.len - key, 4u)};
+                const Loaded loaded = load_for_finish(places, ARGUMENTS);
+#pragma unroll
+                for (unsigned k = 0; k < 4; ++k) {
+                    float& score = scores[first_score + k / 2 * 4 + k % 2];
+                    score = finish(score * scale, loaded, k, places[k], words, ARGUMENTS);
+                }
             }
         }
         if (first + KEYS > seen_by_all) {

@@ -120,7 +120,10 @@ impl Operation {
         };
         self.define("IS_ZERO(total)", is_zero);
         let score = score.unwrap_or_else(|| self.result(ScalarType::F32));
-        self.functions = self.terms.print_finish(score, ScalarType::F32);
+        self.functions = match has_tiles {
+            true => self.terms.print_finish_of_quads(score, ScalarType::F32),
+            false => self.terms.print_finish(score, ScalarType::F32),
+        };
 
         let tiles = if has_tiles { QueryTile::all([key_width, value_width]) } else { Vec::new() };
         let families = [Family::Attend].into_iter().chain(tiles.iter().copied().map(Family::AttendTiles));

@@ -157,12 +157,26 @@ impl Builder {
 
     /// Has a value that the present operator has computed be stored as that operator's 16-bit float, if it is stored.
     pub(super) fn store_narrow(&mut self, value: Value) {
-        let Some((float, first)) = self.narrow_call else { return };
+        if let Some((float, first)) = self.narrow_call {
+            self.store_as(value, float, first);
+        }
+    }
+
+    /// Narrows the result of an operator that widens its own inputs, and has it stored as narrow too.
+    pub(crate) fn narrow_result(&mut self, value: Value, to: DataType) -> Checked<Value> {
+        if is_half(to) && self.target == Some(Target::Cuda) {
+            self.store_as(value, to, 0);
+        }
+        self.narrow(value, to)
+    }
+
+    /// The values before `first` are other operators', and stay as they are.
+    fn store_as(&mut self, value: Value, float: DataType, first: Value) {
         let node = &self.nodes[value];
         match node.op {
             _ if value < first || node.data_type != DataType::F32 => {}
             Op::View(_) | Op::Reshape | Op::Either(_) => {
-                node.inputs.clone().into_iter().for_each(|input| self.store_narrow(input))
+                node.inputs.clone().into_iter().for_each(|input| self.store_as(input, float, first))
             }
             Op::Map(_)
             | Op::Gather(_)

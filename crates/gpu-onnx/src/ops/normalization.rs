@@ -101,7 +101,7 @@ pub(super) fn find_layer(op_type: &str, attributes: &mut Attributes) -> Option<O
             if is_centred { Normalization::Standard { epsilon } } else { Normalization::RootMeanSquare { epsilon } };
         let normal = normalize(b, x[0], kind, axes.clone())?;
         let result = affine(b, normal, x[1], x.get(2))?;
-        let result = b.narrow(result, b.data_type(given[usize::from(!is_centred)]))?;
+        let result = b.narrow_result(result, b.data_type(given[usize::from(!is_centred)]))?;
         // These cost nothing unless they are used.
         let [mean, _, variance] = moments(b, x[0], &axes)?;
         let inverse_spread = spread_of(b, variance, epsilon).and_then(|spread| reciprocal(b, spread))?;

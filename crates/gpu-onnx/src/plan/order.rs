@@ -14,7 +14,9 @@ pub(super) fn orders(nodes: &[Node], fusion: &Fusion, outputs: &[Value]) -> Vec<
         let first = || &orders[node.inputs[0]];
         let own = match &node.op {
             Op::Input(_) | Op::Sequence(_) | Op::Constant(_) | Op::Index(_) | Op::Reshape => (0..rank).collect(),
-            Op::Attention(_) | Op::Routine(_) | Op::Custom(_) | Op::Part(_) => (0..rank).collect(),
+            // Models go on to put a position's heads side by side.
+            Op::Attention(_) => vec![0, 3, 1, 2, 4],
+            Op::Routine(_) | Op::Custom(_) | Op::Part(_) => (0..rank).collect(),
             Op::View(view) => view.axes_along(first()),
             Op::Concat { .. } | Op::Normalize { .. } | Op::Scan { .. } | Op::Scatter(_) | Op::Either(_) => {
                 completed(first(), rank)

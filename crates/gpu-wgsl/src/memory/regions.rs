@@ -135,6 +135,14 @@ impl Layout {
                 _ => {}
             }
         }
+        let locals =
+            layout.regions.iter().map(|(_, region)| region).filter(|region| matches!(region.home, Home::Function));
+        let local_bytes = locals.fold(0, |sum: u32, region| sum.saturating_add(region.bytes));
+        if local_bytes > capabilities.local_bytes {
+            let most = capabilities.local_bytes;
+            let problem = format!("a thread's local arrays take {local_bytes} bytes, and this adapter allows {most}");
+            return Err(module.error(function.place, problem));
+        }
         layout.place_shared(kernel, shared, capabilities)?;
 
         let heap = Vec::from_iter((0..kernel.variant.heap_windows).map(|window| Target {

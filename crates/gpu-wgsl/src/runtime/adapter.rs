@@ -8,6 +8,9 @@ use crate::{Capabilities, Flavour};
 
 /// More bindings than this are no faster than packing, and slow every launch.
 const MAX_STORAGE_BUFFERS: u32 = 64;
+const NVIDIA: u32 = 0x10de;
+/// A shader with a little more than this has lost the device while it was compiled.
+const NVIDIA_LOCAL_BYTES: u32 = 14 << 10;
 
 const WANTED: Features = Features::SHADER_I16
     .union(Features::SHADER_F64)
@@ -75,5 +78,8 @@ pub(super) fn capabilities(device: &wgpu::Device, about: &wgpu::AdapterInfo) -> 
     capabilities.workgroup_size =
         [limits.max_compute_workgroup_size_x, limits.max_compute_workgroup_size_y, limits.max_compute_workgroup_size_z];
     capabilities.workgroup_bytes = limits.max_compute_workgroup_storage_size;
+    if about.vendor == NVIDIA && about.backend == wgpu::Backend::Vulkan {
+        capabilities.local_bytes = NVIDIA_LOCAL_BYTES;
+    }
     capabilities
 }

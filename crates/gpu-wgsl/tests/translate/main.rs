@@ -43,3 +43,14 @@ fn validate(text: &str, capabilities: &Capabilities) -> Result<(naga::Module, Mo
     let info = Validator::new(ValidationFlags::all(), features).validate(&module);
     Ok((module, info.map_err(|error| error.emit_to_string(text))?))
 }
+
+#[test]
+fn locals_over_what_an_adapter_allows_are_refused() {
+    let text = "__global__ void k(int* x) { int a[100], b[100]; a[x[0]] = 1; b[x[1]] = 2; *x = a[x[2]] + b[x[3]]; }";
+    let mut capabilities = Capabilities::FULL;
+    capabilities.local_bytes = 800;
+    translate(text, &capabilities).unwrap();
+    capabilities.local_bytes = 799;
+    let error = translate(text, &capabilities).err().unwrap().to_string();
+    assert!(error.contains("local arrays take 800 bytes"), "{error}");
+}
