@@ -110,7 +110,9 @@ def build(name: str, attention: str = "sdpa") -> tuple[Any, list[Any]]:
     small = {"hidden_size": 384, "num_hidden_layers": 6, "intermediate_size": 1536}
     sizes, shape = (small, (64, 128)) if name == "minilm" else ({}, (8, 512))
     ids = torch.randint(1000, 30000, shape)
-    bert = transformers.BertModel(transformers.BertConfig(attn_implementation=attention, **sizes), add_pooling_layer=False)
+    bert = transformers.BertModel(
+        transformers.BertConfig(attn_implementation=attention, **sizes), add_pooling_layer=False
+    )
     return Encoder(bert, ["input_ids", "attention_mask"]), [ids, torch.ones_like(ids)]
 
 

@@ -33,8 +33,10 @@ const SAMPLES: usize = 64;
 /// Of a result's size plus one. A half has 11 bits.
 const TOLERANCE: f64 = 2e-3;
 
-/// Random halves, on the device and on the host.
-fn operands<const N: usize>(setup: &Setup, lengths: [usize; N]) -> Result<(Vec<GpuBuffer<f16>>, [Vec<f16>; N])> {
+/// Operands on the device, and the same on the host.
+type Operands<const N: usize> = (Vec<GpuBuffer<f16>>, [Vec<f16>; N]);
+
+fn operands<const N: usize>(setup: &Setup, lengths: [usize; N]) -> Result<Operands<N>> {
     let mut all = fractions(lengths.iter().sum()).into_iter().map(f16::from_f32);
     let on_host = lengths.map(|len| Vec::from_iter(all.by_ref().take(len)));
     let on_device = on_host.iter().map(|values| setup.gpu.upload(values)).collect::<gpu::Result<_>>()?;

@@ -85,7 +85,8 @@ fn upload<T: Number>(gpu: &Gpu, values: &[f64]) -> Result<gpu::GpuBuffer<T>> {
 }
 
 fn narrow_products_are_exact(gpu: Gpu) -> Result<()> {
-    let checks: Vec<fn(&Gpu, [bool; 2]) -> Result<()>> = vec![
+    type Check = fn(&Gpu, [bool; 2]) -> Result<()>;
+    let checks: Vec<Check> = vec![
         |gpu, transposes| product::<f16, f16>(gpu, transposes, Gemm::of),
         |gpu, transposes| product::<bf16, bf16>(gpu, transposes, Gemm::of),
         |gpu, transposes| product::<f32, f16>(gpu, transposes, Gemm::of),
