@@ -6,7 +6,7 @@
 // `T` is the type of C, and `U` that of A and B. The classes are the 16-bit floats.
 typedef std::conditional<std::is_class<T>::value, float, T>::type Total;
 
-// `Activation` in gemm.rs gives the numbers.
+// `Activation` in gemm/mod.rs gives the numbers.
 enum Activation : unsigned { identity, relu, gelu, sigmoid, hyperbolic };
 
 template <class X> __device__ X activate(X x, Activation activation) {
@@ -43,7 +43,8 @@ template <bool IS_ALIGNED> struct GemmEpilogue {
 
     __device__ Fetched fetch(unsigned row, unsigned column) const {
         Fetched fetched = {row, column};
-        if (IS_ALIGNED && beta != 0) fetched.old = *reinterpret_cast<const RawQuad<T>*>(c + Index(row) * columns + column);
+        if (IS_ALIGNED && beta != 0)
+            fetched.old = *reinterpret_cast<const RawQuad<T>*>(c + Index(row) * columns + column);
         if (IS_ALIGNED && bias) fetched.shifts = *reinterpret_cast<const RawQuad<T>*>(bias + column);
         return fetched;
     }

@@ -6,7 +6,8 @@
 // levels. Lines past the matrix's `lines` are zero.
 template <unsigned WIDTH>
 __global__ void __launch_bounds__(PANEL_COLUMNS) pack(
-    Total* packed, const U* from, unsigned lines, unsigned depth, Length line_stride, Length level_stride, Length step) {
+    Total* packed, const U* from, unsigned lines, unsigned depth, Length line_stride, Length level_stride,
+    Length step) {
     const unsigned parts = (depth - 1) / PANEL_COLUMNS + 1, panels = (lines - 1) / WIDTH + 1;
     const unsigned first = blockIdx.x % parts * PANEL_COLUMNS, panel = blockIdx.x / parts % panels,
                    batch = blockIdx.x / parts / panels;
@@ -42,11 +43,12 @@ template <unsigned WIDTH> struct Packed {
 };
 
 __global__ void __launch_bounds__(PANEL_COLUMNS) gemm_panels(
-    T* c, const Total* a, const Total* b, const T* bias, unsigned m, unsigned n, unsigned depth, Length a_step, Length b_step,
-    T alpha, T beta, Activation activation) {
+    T* c, const Total* a, const Total* b, const T* bias, unsigned m, unsigned n, unsigned depth, Length a_step,
+    Length b_step, T alpha, T beta, Activation activation) {
     const Panel panel = Panel::down_first(m, n);
     const Packed<PANEL_ROWS> rows = {a + panel.batch * a_step, panel.top, depth};
     const Packed<PANEL_COLUMNS> columns = {b + panel.batch * b_step, panel.left, depth};
-    const GemmEpilogue<false> epilogue = {c + panel.batch * Index(m) * n, bias, n, Total(alpha), Total(beta), activation};
+    const GemmEpilogue<false> epilogue = {
+        c + panel.batch * Index(m) * n, bias, n, Total(alpha), Total(beta), activation};
     multiply_panels<Total>(panel, 1, depth, rows, columns, epilogue);
 }

@@ -5,7 +5,8 @@
 // A float is multiplied here only if the caller asks for TF32.
 typedef std::conditional<std::is_same<U, float>::value, Tf32, U>::type Factor;
 
-// A matrix whose rows are whole chunks, `pitch` elements apart. With `IS_DEEP` those are its lines, and else its levels.
+// A matrix whose rows are whole chunks, `pitch` elements apart. With `IS_DEEP` those are its lines, and else its
+// levels.
 template <bool IS_DEEP_> struct ChunkedMatrix {
     static constexpr bool IS_DEEP = IS_DEEP_;
     typedef U Compute;
@@ -58,7 +59,9 @@ __global__ void __launch_bounds__(Shape::THREADS, Shape::RESIDENT) gemm_pipeline
         const unsigned pitch = (n + 3) / 4 * 4;
         sums.store(PartEpilogue{parts + (Index(tile.batch) * gridDim.z + blockIdx.z) * m * pitch, pitch});
     } else {
-        sums.store(GemmEpilogue<IS_ALIGNED>{c + tile.batch * Index(m) * n, bias, n, Total(alpha), Total(beta), Activation(ACTIVATION)});
+        sums.store(
+            GemmEpilogue<IS_ALIGNED>{
+                c + tile.batch * Index(m) * n, bias, n, Total(alpha), Total(beta), Activation(ACTIVATION)});
     }
 #endif
 }

@@ -54,8 +54,8 @@ __global__ void __launch_bounds__(SORT_BLOCK) count_digits(
 
 template <bool HAS_VALUES, bool LOOKS_BACK>
 __global__ void move_keys(
-    T* keys_out, U* values_out, const T* keys, const U* values, const unsigned* places, unsigned*, unsigned length, unsigned share,
-    unsigned shift, T flip, T negative_flip) {
+    T* keys_out, U* values_out, const T* keys, const U* values, const unsigned* places, unsigned*, unsigned length,
+    unsigned share, unsigned shift, T flip, T negative_flip) {
     const Order order = {flip, negative_flip};
     const unsigned start = blockIdx.x * share, end = start + lesser(share, length - start);
     unsigned next[DIGITS];
@@ -97,7 +97,8 @@ __global__ void __launch_bounds__(SORT_BLOCK)
     const Order order = {flip, negative_flip};
     const auto count = [&](T key) {
 #pragma unroll
-        for (unsigned pass = 0; pass < PASSES; ++pass) atomicAdd(&own[pass * DIGITS + digit_of(order.encode(key), 8 * pass)], 1);
+        for (unsigned pass = 0; pass < PASSES; ++pass)
+            atomicAdd(&own[pass * DIGITS + digit_of(order.encode(key), 8 * pass)], 1);
     };
     unsigned start = blockIdx.x * share;
     const unsigned end = start + lesser(share, length - start);
@@ -199,7 +200,9 @@ __global__ void __launch_bounds__(SORT_BLOCK, SORT_RESIDENT) move_keys(
         if (has_digit) {
             for (unsigned other = 0; other < SORT_WARPS; ++other) total += ranks[other][threadIdx.x];
         }
-        const auto publish = [&](unsigned state) { const_cast<volatile unsigned*>(states)[index * DIGITS + threadIdx.x] = state; };
+        const auto publish = [&](unsigned state) {
+            const_cast<volatile unsigned*>(states)[index * DIGITS + threadIdx.x] = state;
+        };
         if constexpr (LOOKS_BACK) {
             if (has_digit && index > 0) publish(HAS_COUNT | total);
         }

@@ -41,7 +41,8 @@ template <class Factor, class Loader, unsigned LINES, unsigned THREADS, bool IS_
     }
 
     __device__ void fill(Chunk* slab, unsigned first_level) const {
-        if constexpr (Loader::IS_DEEP) fill_deep(slab + slot(own_row(), own_chunk()), first_level + own_chunk() * LEVELS_IN_CHUNK);
+        if constexpr (Loader::IS_DEEP)
+            fill_deep(slab + slot(own_row(), own_chunk()), first_level + own_chunk() * LEVELS_IN_CHUNK);
         else fill_wide(slab, first_level + own_row() * OWN_LEVELS);
     }
 
@@ -106,7 +107,8 @@ template <class Factor, class Shape> struct Sums {
             } else {
                 unsigned rows[DOWN][4];
 #pragma unroll
-                for (unsigned i = 0; i < DOWN; ++i) load_strip<IS_A_DEEP, false>(rows[i], {a, top() + i * WARP_ROWS, step, DEPTH});
+                for (unsigned i = 0; i < DOWN; ++i)
+                    load_strip<IS_A_DEEP, false>(rows[i], {a, top() + i * WARP_ROWS, step, DEPTH});
                 multiply_in_warp<Factor, IS_B_DEEP, DOWN>(own, rows, {b, left(), step, DEPTH});
             }
         }
@@ -140,30 +142,33 @@ template <class Factor, class Shape> struct Spilled {
 
     // Neighbouring threads take neighbouring quads.
     template <class Epilogue> __device__ __forceinline__ void store(const Epilogue& epilogue) const {
-    constexpr unsigned ACROSS = Shape::WIDTH / 4, TOGETHER = Shape::RESIDENT == 1 ? 8 : 4;
+        constexpr unsigned ACROSS = Shape::WIDTH / 4, TOGETHER = Shape::RESIDENT == 1 ? 8 : 4;
 #pragma unroll 1
-    for (unsigned first = threadIdx.x; first < Shape::HEIGHT * ACROSS; first += TOGETHER * Shape::THREADS) {
-        const auto row = [&](unsigned k) { return (first + k * Shape::THREADS) / ACROSS; };
-        const auto column = [&](unsigned k) { return (first + k * Shape::THREADS) % ACROSS * 4; };
-        const auto is_inside = [&](unsigned k) { return tile.top + row(k) < tile.rows && tile.left + column(k) < tile.columns; };
-        typename Epilogue::Fetched fetched[TOGETHER];
+        for (unsigned first = threadIdx.x; first < Shape::HEIGHT * ACROSS; first += TOGETHER * Shape::THREADS) {
+            const auto row = [&](unsigned k) { return (first + k * Shape::THREADS) / ACROSS; };
+            const auto column = [&](unsigned k) { return (first + k * Shape::THREADS) % ACROSS * 4; };
+            const auto is_inside = [&](unsigned k) {
+                return tile.top + row(k) < tile.rows && tile.left + column(k) < tile.columns;
+            };
+            typename Epilogue::Fetched fetched[TOGETHER];
 #pragma unroll
-        for (unsigned k = 0; k < TOGETHER; ++k) {
-            if (is_inside(k)) fetched[k] = epilogue.fetch(tile.top + row(k), tile.left + column(k));
-        }
+            for (unsigned k = 0; k < TOGETHER; ++k) {
+                if (is_inside(k)) fetched[k] = epilogue.fetch(tile.top + row(k), tile.left + column(k));
+            }
 #pragma unroll
-        for (unsigned k = 0; k < TOGETHER; ++k) {
-            if (is_inside(k)) epilogue.store(fetched[k], load_quad<Sum>(sums + row(k) * PITCH + column(k)));
+            for (unsigned k = 0; k < TOGETHER; ++k) {
+                if (is_inside(k)) epilogue.store(fetched[k], load_quad<Sum>(sums + row(k) * PITCH + column(k)));
+            }
         }
     }
-}
 };
 
-// Sums the levels from `first_level` to `end_level`. The first is a multiple of a slab's depth, and so is the last unless
-// it is the end of the depth.
+// Sums the levels from `first_level` to `end_level`. The first is a multiple of a slab's depth, and so is the last
+// unless it is the end of the depth.
 template <class Factor, class Shape, bool IS_SURELY_CHUNKED, class LoaderA, class LoaderB>
 __device__ __forceinline__ Spilled<Factor, Shape> multiply_in_pipeline(
-    Tile<Shape::HEIGHT, Shape::WIDTH> tile, unsigned first_level, unsigned end_level, const LoaderA& a, const LoaderB& b) {
+    Tile<Shape::HEIGHT, Shape::WIDTH> tile, unsigned first_level, unsigned end_level, const LoaderA& a,
+    const LoaderB& b) {
     constexpr unsigned DEPTH = SLAB_DEPTH<Factor>, AHEAD = Shape::STAGES - 1 - Shape::LAG;
     constexpr unsigned A_CHUNKS = Shape::HEIGHT * LINE_CHUNKS, STAGE_CHUNKS = A_CHUNKS + Shape::WIDTH * LINE_CHUNKS;
     const Feed<Factor, LoaderA, Shape::HEIGHT, Shape::THREADS, IS_SURELY_CHUNKED> feed_a(a, tile.top);
@@ -197,7 +202,9 @@ __device__ __forceinline__ Spilled<Factor, Shape> multiply_in_pipeline(
     wait_for_products<0>();
 
     SumOf<Factor>* const spilled = reinterpret_cast<SumOf<Factor>*>(all_chunks);
-    static_assert(Shape::HEIGHT * Sums<Factor, Shape>::PITCH * 4 <= Shape::STAGES * STAGE_CHUNKS * sizeof(Chunk), "the sums fit the ring");
+    static_assert(
+        Shape::HEIGHT * Sums<Factor, Shape>::PITCH * 4 <= Shape::STAGES * STAGE_CHUNKS * sizeof(Chunk),
+        "the sums fit the ring");
     __syncthreads();
     sums.spill(spilled);
     __syncthreads();

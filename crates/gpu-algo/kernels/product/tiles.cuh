@@ -94,7 +94,8 @@ __device__ __forceinline__ void multiply_tiles(
             for (unsigned i = 0; i < 4 * DOWN; ++i) {
 #pragma unroll
                 for (unsigned turn = 0; turn < 4 * ACROSS; ++turn) {
-                    // Going to and fro, each product shares an operand with the last, which then needs no register's port.
+                    // Going to and fro, each product shares an operand with the last, which then needs no register's
+                    // port.
                     const unsigned j = i % 2 ? 4 * ACROSS - 1 - turn : turn;
                     sums[i][j] += Accumulator(from_a[i / 4].at[i % 4]) * Accumulator(from_b[j / 4].at[j % 4]);
                 }
@@ -113,7 +114,8 @@ __device__ __forceinline__ void multiply_tiles(
 #pragma unroll
         for (unsigned k = 0; k < 4; ++k) {
             const Accumulator* four = sums[4 * i + k] + 4 * j;
-            if (top + k < tile.rows) epilogue.store(fetched[k], Quad<Accumulator>{{four[0], four[1], four[2], four[3]}});
+            if (top + k < tile.rows)
+                epilogue.store(fetched[k], Quad<Accumulator>{{four[0], four[1], four[2], four[3]}});
         }
     }
 }

@@ -117,7 +117,6 @@ __global__ void __launch_bounds__(32 * ATTENTION_WARPS)
     if (lane == 0) store_share(out + corner.at[0], own.peak, own.total);
 #pragma unroll
     for (unsigned part = 0; part < ValueHead::PARTS; ++part) {
-        if (ValueHead::has(part))
-            out[corner.at[0] + ValueHead::index(part)] = OUT(scaled(own.sums.at[part], factor));
+        if (ValueHead::has(part)) out[corner.at[0] + ValueHead::index(part)] = OUT(scaled(own.sums.at[part], factor));
     }
 }

@@ -24,12 +24,15 @@ struct KeyRange {
 };
 
 // What a query's sums are multiplied by, given the total of its weights. A query that has no keys gets zeros.
-__device__ inline float scale_of(float total, KeyRange keys) { return keys.first == keys.end || IS_ZERO(total) ? 0 : 1 / total; }
+__device__ inline float scale_of(float total, KeyRange keys) {
+    return keys.first == keys.end || IS_ZERO(total) ? 0 : 1 / total;
+}
 
 // Even a NaN or an infinity becomes 0 with a scale of that.
 __device__ inline float scaled(float sum, float scale) { return scale == 0 ? 0 : sum * scale; }
 
-// A part's result is followed by the logarithm of its share of the softmax, which is its score when the parts are joined.
+// A part's result is followed by the logarithm of its share of the softmax, which is its score when the parts are
+// joined.
 template <class Out> __device__ void store_share(Out* result, float peak, float total) {
     if constexpr (KEY_PARTS > 1) result[VALUE_WIDTH] = peak + logf(total);
 }

@@ -18,7 +18,8 @@ __device__ inline float power_of_two(float x) {
 
 __device__ inline unsigned pair_of(float low, float high) {
     unsigned both;
-    if constexpr (std::is_same<Factor, __half>::value) asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(both) : "f"(high), "f"(low));
+    if constexpr (std::is_same<Factor, __half>::value)
+        asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(both) : "f"(high), "f"(low));
     else asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(both) : "f"(high), "f"(low));
     return both;
 }
@@ -30,7 +31,9 @@ template <class Fold> __device__ float row_total(float own) {
 }
 
 // The key that a line of a slab has. Of each 16, a lane then gets four neighbours, and loads their mask at once.
-__device__ inline unsigned key_at(unsigned line) { return line / 16 * 16 + line % 8 / 2 * 4 + line / 8 % 2 * 2 + line % 2; }
+__device__ inline unsigned key_at(unsigned line) {
+    return line / 16 * 16 + line % 8 / 2 * 4 + line / 8 % 2 * 2 + line % 2;
+}
 
 // Starts to copy `KEYS` heads of `WIDTH` elements, of which `real` exist, into a slab.
 template <unsigned KEYS, unsigned WIDTH, unsigned THREADS, class Storage>
@@ -45,7 +48,8 @@ __device__ void copy_heads(Chunk* slab, const Storage* first, int stride, unsign
             const unsigned key = key_at(own_line) + line;
             const bool is_real = key < real && (WIDTH % BAND_COLUMNS == 0 || element < WIDTH);
             const int offset = is_real ? int(key) * stride + int(element) : 0;
-            start_copy(slab + (band * KEYS + line) * LINE_CHUNKS + slot(own_line, own_chunk), {first + offset, is_real});
+            start_copy(
+                slab + (band * KEYS + line) * LINE_CHUNKS + slot(own_line, own_chunk), {first + offset, is_real});
         }
     }
 }
@@ -105,11 +109,13 @@ __global__ void __launch_bounds__(2 * HEIGHT, RESIDENT)
     const Offsets& key_strides = keys.strides[0];
     const auto copy_keys = [&](unsigned first, unsigned side) {
         const auto* const from = KEY_DATA + (corner.at[KEY] + int(first) * key_strides.at[KEY]);
-        copy_heads<KEYS, KEY_WIDTH, THREADS>(key_slabs + side * KEY_CHUNKS, from, key_strides.at[KEY], range.end - first);
+        copy_heads<KEYS, KEY_WIDTH, THREADS>(
+            key_slabs + side * KEY_CHUNKS, from, key_strides.at[KEY], range.end - first);
     };
     const auto copy_values = [&](unsigned first, unsigned side) {
         const auto* const from = VALUE_DATA + (corner.at[VALUE] + int(first) * key_strides.at[VALUE]);
-        copy_heads<KEYS, VALUE_WIDTH, THREADS>(value_slabs + side * VALUE_CHUNKS, from, key_strides.at[VALUE], range.end - first);
+        copy_heads<KEYS, VALUE_WIDTH, THREADS>(
+            value_slabs + side * VALUE_CHUNKS, from, key_strides.at[VALUE], range.end - first);
     };
     if (range.first < range.end) copy_keys(range.first, 0);
     commit_copies();
@@ -120,7 +126,8 @@ __global__ void __launch_bounds__(2 * HEIGHT, RESIDENT)
         for (unsigned band = 0; band < KEY_BANDS; ++band) {
             const unsigned chunk = threadIdx.x % LINE_CHUNKS, element = band * BAND_COLUMNS + 8 * chunk;
             Chunk loaded = {};
-            if (element < KEY_WIDTH) loaded = chunk_of<Factor>(load_quad<Factor>(query + element), load_quad<Factor>(query + element + 4));
+            if (element < KEY_WIDTH)
+                loaded = chunk_of<Factor>(load_quad<Factor>(query + element), load_quad<Factor>(query + element + 4));
             query_slab[slot(band * HEIGHT + row, chunk)] = loaded;
         }
     }
@@ -170,7 +177,8 @@ __global__ void __launch_bounds__(2 * HEIGHT, RESIDENT)
         }
         if (first + KEYS > seen_by_all) {
 #pragma unroll
-            for (unsigned k = 0; k < KEYS / 2; ++k) scores[k] = key_of(k) < own_ranges[k / 2 % 2].end ? scores[k] : Peak::identity();
+            for (unsigned k = 0; k < KEYS / 2; ++k)
+                scores[k] = key_of(k) < own_ranges[k / 2 % 2].end ? scores[k] : Peak::identity();
         }
         softmax.weigh(scores, IS_ONLY_SCALED ? scale : 1);
     };
@@ -226,7 +234,8 @@ __global__ void __launch_bounds__(2 * HEIGHT, RESIDENT)
 #pragma unroll
         for (unsigned square = 0; square < VALUE_WIDTH / 8; ++square) {
             const float* const pair = sums + 4 * square + 2 * row;
-            *reinterpret_cast<Pair*>(result + 8 * square + own_column) = {OUT(scaled(pair[0], factor)), OUT(scaled(pair[1], factor))};
+            *reinterpret_cast<Pair*>(result + 8 * square + own_column) = {
+                OUT(scaled(pair[0], factor)), OUT(scaled(pair[1], factor))};
         }
         if (own_column == 0) store_share(result, softmax.peaks[row] * (IS_ONLY_SCALED ? scale : 1), total);
     }

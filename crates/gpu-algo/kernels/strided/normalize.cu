@@ -7,7 +7,8 @@ typedef REAL Real;
 
 // `for_own_elements` calls its argument with each of this thread's elements, and their offsets.
 template <class Walk, class Store>
-__device__ __forceinline__ void normalize_elements(unsigned length, float epsilon, Walk for_own_elements, Store store_one) {
+__device__ __forceinline__ void normalize_elements(
+    unsigned length, float epsilon, Walk for_own_elements, Store store_one) {
     const auto total = [&](auto fold, auto term) {
         Real own = fold.identity();
         for_own_elements([&](Real x, const Offsets&) { own = fold.combine(own, term(x)); });
@@ -38,7 +39,9 @@ __device__ __forceinline__ void normalize_elements(unsigned length, float epsilo
 
 __global__ void __launch_bounds__(RESULTS* SHARERS)
     normalize(Space outer, Space inner, float epsilon, Offsets start, Words words, PARAMETERS) {
-    const auto store = [&](Real x, const Offsets& offsets) { out[offsets.at[0]] = finish(x, offsets, words, ARGUMENTS); };
+    const auto store = [&](Real x, const Offsets& offsets) {
+        out[offsets.at[0]] = finish(x, offsets, words, ARGUMENTS);
+    };
 #if NORMALIZE_HELD && RESULTS == 1
     // A short row is read once, and stays in the registers.
     if (inner.runs == 1 && inner.len <= NORMALIZE_HELD * SHARERS) {

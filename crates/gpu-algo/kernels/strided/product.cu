@@ -269,14 +269,17 @@ template <class Out, class Load, class Finish> struct QuadEpilogue {
 #define PRODUCT_PARAMETERS \
     Space batches, Space rows, Space levels, Columns columns, Access access, Offsets start, Words words, PARAMETERS
 #define EPILOGUE \
-    const auto finish_one = [&](Accumulator sum, const Offsets& offsets) { return finish(sum, offsets, words, ARGUMENTS); }; \
+    const auto finish_one = [&](Accumulator sum, const Offsets& offsets) { \
+        return finish(sum, offsets, words, ARGUMENTS); \
+    }; \
     const Epilogue<OUT, decltype(finish_one)> epilogue = {out, rows, columns, corner, finish_one}
 #define QUAD_EPILOGUE \
     const auto load_all = [&](const Four& places) { return load_for_finish(places, ARGUMENTS); }; \
     const auto finish_one = [&](Accumulator sum, const Loaded& loaded, unsigned index, const Offsets& offsets) { \
         return finish(sum, loaded, index, offsets, words, ARGUMENTS); \
     }; \
-    const QuadEpilogue<OUT, decltype(load_all), decltype(finish_one)> epilogue = {out, rows, columns, corner, load_all, finish_one}
+    const QuadEpilogue<OUT, decltype(load_all), decltype(finish_one)> epilogue = {out,    rows,     columns, \
+                                                                                  corner, load_all, finish_one}
 
 // Finds a GPU's block its matrices, unless it is one to spare.
 #define QUAD_LOADERS \

@@ -82,7 +82,7 @@ __device__ void multiply_in_warp(SumOf<Factor> (*sums)[COUNT], const unsigned (*
     }
 }
 
-#if defined(__CUDA_ARCH_FEAT_SM90_ALL) && !defined(NO_WGMMA)
+#if defined(__CUDA_ARCH_FEAT_SM90_ALL)
 #include "units/warp_groups.cuh"
 #else
 constexpr bool HAS_WARP_GROUPS = false;

@@ -1,4 +1,5 @@
-// Hopper's `wgmma`. Four warps multiply 64 rows by up to 256 columns straight from shared memory, and do not wait for it.
+// Hopper's `wgmma`. Four warps multiply 64 rows by up to 256 columns straight from shared memory, and do not wait for
+// it.
 #pragma once
 
 constexpr bool HAS_WARP_GROUPS = true;

@@ -98,7 +98,9 @@ template <Update update, class T> struct Tally {
     u64 buffer, copy, bytes;
 
     __GPU_INLINE Tally(const Range* range, u32 argument)
-        : buffer(load<u64>(u64(range->args[argument]))), copy(u64(range->tally)), bytes(range->tally_bytes & -sizeof(T)) {}
+        : buffer(load<u64>(u64(range->args[argument]))),
+          copy(u64(range->tally)),
+          bytes(range->tally_bytes & -sizeof(T)) {}
 
     __GPU_INLINE T operator()(u64 address, T value) const {
         if (address - buffer < bytes) return atomic<update, true>(address - buffer + copy, value);
@@ -111,8 +113,10 @@ template <Update update, class T> struct Tally {
 
     // What an update leaves as it is.
     static constexpr T top = T(1) << (8 * sizeof(T) - 1);
-    static constexpr T identity =
-        update == bit_and || update == unsigned_least ? ~T() : update == least ? ~top : update == most ? top : 0;
+    static constexpr T identity = update == bit_and || update == unsigned_least ? ~T()
+                                  : update == least                             ? ~top
+                                  : update == most                              ? top
+                                                                                : 0;
     static constexpr u64 identities = sizeof(T) == 4 ? identity * 0x100000001ull : identity;
 
     static void merge(u64 buffer, const char* copy, u64 bytes) {

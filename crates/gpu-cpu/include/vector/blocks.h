@@ -118,11 +118,13 @@ struct Variants {
     const u32 threads = range->block[0] * range->block[1] * range->block[2], gangs = (threads + size - 1) / size; \
     const u64 scratch = u64(range->scratch), records = scratch + start, record_bytes = bytes;
 #define for_each_gang(first, end) \
-    _Pragma("GCC unroll 1") for (u64 gang = first, record = records + gang * record_bytes; gang < end; gang++, record += record_bytes)
+    _Pragma("GCC unroll 1") for (u64 gang = first, record = records + gang * record_bytes; gang < end; \
+                                 gang++, record += record_bytes)
 
 // A narrow copy of the kernel, for the threads of a block from `first_rank` on that the wide one cannot run.
 #define __GPU_BEGIN_FALLBACK \
-    const auto fall_back = [](Range* const range, const Block block, u32 first_rank, u32 end_rank) __attribute__((noinline))
+    const auto fall_back = \
+        [](Range* const range, const Block block, u32 first_rank, u32 end_rank) __attribute__((noinline))
 
 // Sealed modules are each given a name of their own.
 #ifndef __GPU_EXPORT

@@ -9,7 +9,9 @@ __GPU_INLINE Bytes read_bytes(u64 address) { return load<Bytes>(address); }
 __GPU_INLINE void write_bytes(Bytes v, u64 address) { store(address, v); }
 
 // Two rows of half a register each.
-__GPU_INLINE Bytes read_bytes(u64 first, u64 second) { return Bytes(join(load<Half<u32>>(first), load<Half<u32>>(second))); }
+__GPU_INLINE Bytes read_bytes(u64 first, u64 second) {
+    return Bytes(join(load<Half<u32>>(first), load<Half<u32>>(second)));
+}
 __GPU_INLINE void write_bytes(Bytes v, u64 first, u64 second) { store(first, low(I(v))), store(second, high(I(v))); }
 
 // Parting the lanes into even and odd ones takes no shuffle.

@@ -169,7 +169,9 @@ template <int scale> __GPU_INLINE Four gather_four_here(u64 base, I index, M m) 
     };
     return transposed(row(0), row(1), row(2), row(3));
 }
-template <int scale> __GPU_SHARED Four gather_four(u64 base, I index, M m) { return gather_four_here<scale>(base, index, m); }
+template <int scale> __GPU_SHARED Four gather_four(u64 base, I index, M m) {
+    return gather_four_here<scale>(base, index, m);
+}
 
 #define for_lanes(m, ...) \
     if (all(m)) for_every_lane __VA_ARGS__; \
