@@ -102,7 +102,7 @@ fn emit_lists_and_prints_stages() {
     sandbox.write("two.cu", "namespace n { template <class T> __global__ void a(T* p) { __syncthreads(); } }\n#ifdef B\n__global__ void b() {}\n#endif");
     assert_eq!(sandbox.gpu("emit two.cu -D B").succeeds().stdout, "n::a<class T>(T* p)\nb()\n");
     sandbox.gpu("emit two.cu n::a<short> --to signature").prints("(short* p)");
-    sandbox.gpu("emit two.cu n::a<int> --to cpp --block 32").prints("0, {32, 1, 1}}");
+    sandbox.gpu("emit two.cu n::a<int> --to cpp --block 32").prints("0, {32, 1, 1},");
     let by_shim = |arguments: &str| outcome(sandbox.command(arguments).env("GPU_CPU_ROUTE", "shim"));
     by_shim("emit two.cu n::a<int> --to cpp").prints("__GPU_FIBERS(false, n::a<int>)");
     assert!(!by_shim("emit add.cu add --to cpp").prints("__GPU_LOOPED(add)").stdout.contains("run_fibers"));
