@@ -148,15 +148,14 @@ impl<T: Entry, F: Factor<T>> Gemm<T, F> {
             check::length("bias", bias, n)?;
             check::apart(("c", c), ("bias", bias))?;
         }
-        let machine = Machine::of(stream.gpu().info());
-        let plans = if machine.has_matrix_units && self.suits_units() { self.plans(machine) } else { Vec::new() };
+        let plan = self.best_plan(Machine::of(stream.gpu().info()));
         // SAFETY: the lengths were just checked against the sizes.
         unsafe {
-            match tuning.target {
+            match (tuning.target, plan) {
                 _ if c.is_empty() => Ok(()),
-                Target::Host => self.run_panels(stream, c, [a, b], steps),
-                _ if plans.is_empty() => self.run_tiles(stream, c, [a, b], steps),
-                _ => self.run_on_units(stream, c, [a, b], steps, plans[0]),
+                (Target::Host, _) => self.run_panels(stream, c, [a, b], steps),
+                (_, Some(plan)) => self.run_on_units(stream, c, [a, b], steps, plan),
+                (_, None) => self.run_tiles(stream, c, [a, b], steps),
             }
         }
     }

@@ -40,20 +40,18 @@ impl<T: Entry, F: Factor<T>> Gemm<T, F> {
         Extent { batch: self.batch, rows, columns, rounds: depth.div_ceil(LINE_BYTES / size_of::<F>()) }
     }
 
-    /// The ways to run it on a machine, from the one that is expected to be fastest.
-    pub(super) fn plans(&self, machine: Machine) -> Vec<Plan> {
-        let extent = self.extent();
-        let mut plans = Vec::new();
-        for pipeline in Pipeline::ALL.into_iter().filter(|pipeline| pipeline.fits(machine)) {
-            let may_split =
-                |parts: usize| extent.rounds >= parts * LEAST_ROUNDS && pipeline.tiles(extent) < machine.units;
-            plans.extend(
-                PARTS.into_iter().filter(|&parts| parts == 1 || may_split(parts)).map(|parts| Plan { pipeline, parts }),
-            );
+    /// The way to run it on a machine's matrix units that is expected to be fastest, if there is any.
+    pub(super) fn best_plan(&self, machine: Machine) -> Option<Plan> {
+        if !machine.has_matrix_units || !self.suits_units() {
+            return None;
         }
+        let extent = self.extent();
+        let pipelines = Pipeline::ALL.into_iter().filter(|pipeline| pipeline.fits(machine));
+        let plans = pipelines.flat_map(|pipeline| PARTS.map(|parts| Plan { pipeline, parts }));
+        let may_split =
+            |plan: &Plan| extent.rounds >= plan.parts * LEAST_ROUNDS && plan.pipeline.tiles(extent) < machine.units;
         let cost = |plan: &Plan| plan.pipeline.cost(machine, extent, plan.parts);
-        plans.sort_by(|a, b| cost(a).total_cmp(&cost(b)));
-        plans
+        plans.filter(|plan| plan.parts == 1 || may_split(plan)).min_by(|a, b| cost(a).total_cmp(&cost(b)))
     }
 
     /// Whether each operand's lines run along the depth, as it is stored.
