@@ -120,3 +120,12 @@ pub fn open(backend: Backend) -> gpu::Result<Gpu> {
 pub fn find_nvrtc() -> gpu::Result<()> {
     gpu::inspect::cuda_binary(&"__global__ void k() {}".into(), "k", "compute_80").map(drop)
 }
+
+/// Starts a program of this build, under the emulator that `GPU_TEST_RUNNER` names if it is for another processor.
+pub fn command_for(program: &std::path::Path) -> std::process::Command {
+    let runner = std::env::var("GPU_TEST_RUNNER").unwrap_or_default();
+    let mut words = runner.split_whitespace().map(std::ffi::OsStr::new).chain([program.as_os_str()]);
+    let mut command = std::process::Command::new(words.next().unwrap_or_default());
+    command.args(words);
+    command
+}

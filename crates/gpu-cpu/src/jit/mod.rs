@@ -19,7 +19,7 @@ use self::toolchain::Toolchain;
 use self::variants::Compiled;
 use crate::Route;
 use crate::codegen::{self, Choice, Failure};
-use crate::runtime::{CpuModule, HostCompiler, VectorModule, set_openmp_driver};
+use crate::runtime::{CpuModule, HostCompiler, ThreadLocals, VectorModule, set_openmp_driver};
 use crate::storage::decode;
 
 const OPENMP_DRIVER: &str = include_str!("../../include/openmp.cpp");
@@ -104,7 +104,9 @@ impl HostCompiler for Jit {
         unsafe {
             let library = Library::load(&artifact.code)?;
             let describe: unsafe extern "C" fn() -> *const c_void = library.function("gpu_module")?;
-            Ok(Box::new(CpuModule::new(describe(), &artifact.interface, Box::new(library))))
+            let mut module = CpuModule::new(describe(), &artifact.interface, Box::new(library));
+            module.thread_locals = ThreadLocals::of(describe as *const ());
+            Ok(Box::new(module))
         }
     }
 }

@@ -12,7 +12,7 @@ use super::library::Library;
 use super::toolchain::Toolchain;
 use crate::Route;
 use crate::codegen::{self, Blocks, Failure, Program, Request};
-use crate::runtime::{Demand, Supply, Variant, Variants};
+use crate::runtime::{Demand, Supply, ThreadLocals, Variant, Variants};
 
 /// A kernel that has been launched with this many shapes of block gets code for all shapes next.
 const MAX_SHAPES: usize = 6;
@@ -80,7 +80,7 @@ impl Supply for Compiled {
         self.has_compiled.load(Relaxed)
     }
 
-    fn variant(&self, demand: Demand, earlier: usize) -> Result<Variant> {
+    fn variant(&self, demand: Demand, earlier: usize) -> Result<(Variant, ThreadLocals)> {
         let blocks = match demand.block {
             shape if earlier < MAX_SHAPES => Blocks::Exactly(shape),
             [width, ..] if width.is_multiple_of(32) => Blocks::WholeWarps,
@@ -90,7 +90,7 @@ impl Supply for Compiled {
             let builds_tables_in = demand.has_initial_tables;
             let variant = self.load(Request { entry: demand.entry, blocks, assumes_no_wrap, builds_tables_in })?;
             if variant.serves(demand) {
-                return Ok(variant);
+                return Ok((variant, variant.thread_locals()));
             }
         }
         Err(Error::System("the compiled kernel is damaged: it is not for this launch".to_owned()))

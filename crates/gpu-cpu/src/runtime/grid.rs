@@ -15,6 +15,7 @@ use super::shares::Shares;
 use super::stacks::{self, Stacks};
 use super::stall::StallWatch;
 use super::tally::Tally;
+use super::thread_locals::ThreadLocals;
 use super::{services, trap, workers};
 
 /// A launch shorter than this gains nothing from waking other cores.
@@ -30,6 +31,7 @@ const TALLY_NANOS_PER_BYTE: f32 = 0.5;
 /// A compiled kernel, and what it needs to run.
 pub(super) struct Code {
     pub(super) run: unsafe extern "C" fn(*mut Range),
+    pub(super) thread_locals: ThreadLocals,
     pub(super) uses_fibers: bool,
     pub(super) waits_on_memory: bool,
     pub(super) scratch_bytes: u64,

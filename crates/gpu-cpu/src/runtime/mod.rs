@@ -13,6 +13,7 @@ mod shares;
 mod stacks;
 mod stall;
 mod tally;
+mod thread_locals;
 mod trap;
 mod variants;
 mod workers;
@@ -28,6 +29,7 @@ use gpu_core::{Backend, Cache, DeviceInfo, Error, Gpu, MemoryInfo, Result};
 pub(crate) use self::{
     abi::{Variant, Variants},
     module::CpuModule,
+    thread_locals::ThreadLocals,
     variants::{Demand, Supply, VectorModule},
     workers::set_openmp_driver,
 };

@@ -12,11 +12,13 @@ use gpu_core::{Error, Launch, Result, Signature};
 
 use super::abi;
 use super::grid::{self, Code, Cost};
+use super::thread_locals::ThreadLocals;
 
 pub(crate) struct CpuModule {
     /// Valid for as long as `_code` lives, which the runtime keeps as long as any use of it.
     entries: &'static [abi::Entry],
     variables: &'static [abi::Variable],
+    pub(crate) thread_locals: ThreadLocals,
     _code: Box<dyn Send + Sync>,
 }
 
@@ -35,6 +37,7 @@ impl CpuModule {
             Self {
                 entries: std::slice::from_raw_parts(module.entries, interface.entries.len()),
                 variables: std::slice::from_raw_parts(module.variables, interface.variables.len()),
+                thread_locals: ThreadLocals::default(),
                 _code: code,
             }
         }
@@ -108,7 +111,9 @@ impl Module for CpuModule {
             // SAFETY: the entry points at that many codes in the module.
             let codes = unsafe { std::slice::from_raw_parts(entry.type_codes, entry.type_code_count as usize) };
             let traits = traits(interface, interface.signature_with(codes));
-            Box::new(CpuFunction { name: interface.name.clone(), entry, traits, cost: Cost::default() }) as _
+            let thread_locals = self.thread_locals;
+            Box::new(CpuFunction { name: interface.name.clone(), entry, thread_locals, traits, cost: Cost::default() })
+                as _
         }))
     }
 
@@ -125,6 +130,7 @@ struct CpuFunction {
     name: String,
     /// A pointer, since a kernel's handle may outlive a module that was released.
     entry: *const abi::Entry,
+    thread_locals: ThreadLocals,
     traits: FunctionTraits,
     cost: Cost,
 }
@@ -145,6 +151,7 @@ impl Function for CpuFunction {
             let abi::Entry { run, uses_fibers, waits_on_memory, .. } = *self.entry;
             let code = Code {
                 run,
+                thread_locals: self.thread_locals,
                 uses_fibers,
                 waits_on_memory,
                 scratch_bytes: 0,

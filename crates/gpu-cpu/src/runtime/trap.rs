@@ -104,6 +104,7 @@ pub(super) unsafe fn run(code: &Code, range: &mut Range, shared_bytes: usize) ->
     let running = ptr::from_mut(range);
     // SAFETY: padding follows shared memory. The caller vouches for the kernel and the range.
     let is_intact = unsafe {
+        code.thread_locals.make_ready();
         fence::raise_after(shared_end);
         RUNNING.set(running);
         (code.run)(running);

@@ -14,6 +14,7 @@ use super::grid::{self, Code, Cost};
 use super::heap::Heap;
 use super::memory;
 use super::tally::Tally;
+use super::thread_locals::ThreadLocals;
 use crate::storage::{Storage, decode};
 
 /// What a variant is chosen by.
@@ -29,6 +30,11 @@ pub(crate) struct Demand {
 }
 
 impl Variant {
+    #[cfg(feature = "jit")]
+    pub(crate) fn thread_locals(&self) -> ThreadLocals {
+        ThreadLocals::of(self.run as *const ())
+    }
+
     pub(crate) fn serves(&self, demand: Demand) -> bool {
         let has_shape =
             if self.block[1] == 0 { demand.block[0].is_multiple_of(self.block[0]) } else { self.block == demand.block };
@@ -55,7 +61,7 @@ impl Variants {
 /// Where a module's variants come from. Their code stays loaded for as long as this lives.
 pub(crate) trait Supply: Send + Sync {
     /// A variant that serves `demand`. The kernel has had `earlier` others.
-    fn variant(&self, demand: Demand, earlier: usize) -> Result<Variant>;
+    fn variant(&self, demand: Demand, earlier: usize) -> Result<(Variant, ThreadLocals)>;
 
     /// Whether it has had to compile one.
     fn has_compiled(&self) -> bool {
@@ -67,9 +73,11 @@ pub(crate) trait Supply: Send + Sync {
 struct Sealed(&'static [Variant]);
 
 impl Supply for Sealed {
-    fn variant(&self, demand: Demand, _: usize) -> Result<Variant> {
+    fn variant(&self, demand: Demand, _: usize) -> Result<(Variant, ThreadLocals)> {
         let found = self.0.iter().find(|variant| variant.serves(demand));
-        found.copied().ok_or_else(|| Error::System("the sealed kernel has no code for this launch".to_owned()))
+        found
+            .map(|&variant| (variant, ThreadLocals::default()))
+            .ok_or_else(|| Error::System("the sealed kernel has no code for this launch".to_owned()))
     }
 }
 
@@ -152,12 +160,12 @@ struct VectorFunction {
     traits: FunctionTraits,
     module: VectorModule,
     /// Each block shape that has been launched, with a variant that was chosen for it.
-    known: Mutex<Vec<([u32; 3], Variant)>>,
+    known: Mutex<Vec<([u32; 3], Variant, ThreadLocals)>>,
     cost: Cost,
 }
 
 impl VectorFunction {
-    fn variant(&self, launch: &Launch, lengths: &[usize]) -> Result<Variant> {
+    fn variant(&self, launch: &Launch, lengths: &[usize]) -> Result<(Variant, ThreadLocals)> {
         // A view may be of memory that the device did not allocate.
         let largest_view = lengths.iter().filter(|&&bytes| bytes != usize::MAX).max().map_or(0, |&bytes| bytes as u64);
         let demand = Demand {
@@ -168,14 +176,14 @@ impl VectorFunction {
             has_initial_tables: self.module.has_initial_tables(),
         };
         let mut known = lock(&self.known);
-        if let Some((_, variant)) =
-            known.iter().find(|(block, variant)| *block == demand.block && variant.serves(demand))
+        if let Some(&(_, variant, thread_locals)) =
+            known.iter().find(|(block, variant, _)| *block == demand.block && variant.serves(demand))
         {
-            return Ok(*variant);
+            return Ok((variant, thread_locals));
         }
-        let variant = self.module.supply.variant(demand, known.len())?;
-        known.push((demand.block, variant));
-        Ok(variant)
+        let (variant, thread_locals) = self.module.supply.variant(demand, known.len())?;
+        known.push((demand.block, variant, thread_locals));
+        Ok((variant, thread_locals))
     }
 }
 
@@ -185,9 +193,10 @@ impl Function for VectorFunction {
     }
 
     unsafe fn launch(&self, _: Queue, launch: &Launch, args: *const *mut c_void, lengths: &[usize]) -> Result<()> {
-        let Variant { run, scratch_bytes, tally, group, .. } = self.variant(launch, lengths)?;
+        let (Variant { run, scratch_bytes, tally, group, .. }, thread_locals) = self.variant(launch, lengths)?;
         let code = Code {
             run,
+            thread_locals,
             scratch_bytes,
             variables: self.module.variables.address(),
             streamed: memory::streamed(lengths),

@@ -78,13 +78,8 @@ impl Case {
     }
 
     fn command(&self, engine: Engine, folder: &Path) -> Command {
-        // Set to run a foreign build under an emulator.
-        let runner = std::env::var("GPU_TEST_RUNNER").ok();
-        let mut words =
-            runner.iter().flat_map(|runner| runner.split_whitespace()).chain([env!("CARGO_BIN_EXE_gpu-sealed")]);
-        let mut command = Command::new(words.next().unwrap_or_default());
+        let mut command = gpu_suite::command_for(Path::new(env!("CARGO_BIN_EXE_gpu-sealed")));
         command
-            .args(words)
             .current_dir(folder)
             .env("GPU_CACHE_DIR", gpu_suite::empty_cache_folder())
             .env("GPU_WGSL_BASELINE", if engine.baseline { "1" } else { "0" })
