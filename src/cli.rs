@@ -166,7 +166,7 @@ pub struct SourceOptions {
 impl SourceOptions {
     pub fn load(&self) -> gpu::Result<Source> {
         let source = self.include_dirs.iter().fold(Source::from_file(&self.file)?, Source::include_dir);
-        let defines = self.defines.iter().map(|define| define.split_once('=').unwrap_or((define, "1")));
+        let defines = self.defines.iter().map(|define| split_define(define));
         let source = defines.fold(source, |source, (name, value)| source.define(name, value));
         let locate = |name: &String| self.in_working_folder(name).unwrap_or_else(|| name.clone());
         let source = self.pre_includes.iter().map(locate).fold(source.standard(self.standard), Source::include);
@@ -230,6 +230,42 @@ pub struct Run {
     /// With --checked, list the guarded lines. Else, on the CPU, say why the kernel takes the shim route, or which lines became gathers or stayed scalar
     #[arg(long)]
     pub explain: bool,
+    /// A candidate to tune among, such as '-DTILE=16 --block 16,16'; the fastest is cached, and run. It may have -D, --grid, --block and --shared
+    #[arg(long = "try", value_name = "OPTIONS", allow_hyphen_values = true, value_parser = parse_trial, conflicts_with = "checked")]
+    pub trials: Vec<Trial>,
+    /// How far the floats of two candidates may differ, as a share of their buffer's largest [default: by their type]
+    #[arg(long, value_name = "SHARE", requires = "trials")]
+    pub tolerance: Option<f64>,
+    /// Time the candidates even if a choice is cached
+    #[arg(long, requires = "trials")]
+    pub retune: bool,
+}
+
+/// What one `--try` changes.
+#[derive(Clone, Parser)]
+#[command(name = "--try", no_binary_name = true, disable_help_flag = true)]
+pub struct Trial {
+    #[arg(short = 'D')]
+    pub defines: Vec<String>,
+    #[arg(long, value_parser = parse_extent)]
+    pub grid: Option<Dim3>,
+    #[arg(long, value_parser = parse_extent)]
+    pub block: Option<Dim3>,
+    #[arg(long)]
+    pub shared: Option<u32>,
+    #[arg(skip)]
+    pub text: String,
+}
+
+fn parse_trial(text: &str) -> Result<Trial, &'static str> {
+    let trial = Trial::try_parse_from(text.split_whitespace());
+    let trial = trial.or(Err("expected -DNAME[=VALUE], --grid X[,Y[,Z]], --block X[,Y[,Z]] or --shared BYTES"))?;
+    Ok(Trial { text: text.to_owned(), ..trial })
+}
+
+/// The name and the value of a `-D`.
+pub fn split_define(define: &str) -> (&str, &str) {
+    define.split_once('=').unwrap_or((define, "1"))
 }
 
 #[derive(Args)]

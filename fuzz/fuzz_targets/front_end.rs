@@ -13,6 +13,7 @@ libfuzzer_sys::fuzz_target!(|text: &[u8]| {
         fused_fma: true,
         doubles: Doubles::Native,
         threads_run_free: false,
+        matrix_units: false,
     };
     for kernel in unit.kernels().into_iter().take(2) {
         if let Ok((module, _)) = gpu_lang::lower(&mut Includes::new(&source), &[kernel.name], target) {

@@ -19,6 +19,7 @@ from ._raw import RawKernel, RawModule
 from ._session import InferenceSession, NodeArg
 from ._stream import Event, Graph, Stream
 from ._texture import Surface, Texture
+from ._tuning import Candidate, Tuned
 from .algorithms import argmax, argmin, dot, matmul, reduce, scan, sort
 from .errors import (
     ArgumentError,
@@ -35,6 +36,7 @@ from .errors import (
 __all__ = [
     "ArgumentError",
     "Array",
+    "Candidate",
     "CheckError",
     "CompileError",
     "Device",
@@ -54,6 +56,7 @@ __all__ = [
     "Stream",
     "Surface",
     "Texture",
+    "Tuned",
     "Unavailable",
     "argmax",
     "argmin",

@@ -16,6 +16,7 @@ from ._dtypes import ShapeLike
 from ._kernel import Code, Kernel, Module, make_source, plain_entries
 from ._stream import Graph, Stream
 from ._texture import Texture
+from ._tuning import Candidate, Tuned, tune
 from .errors import ArgumentError, Error, Unavailable
 
 BACKENDS = ("cuda", "cpu", "wgsl", "check")
@@ -63,6 +64,28 @@ class Device:
         native = make_source(source, options, defines, name)
         entries = [entries] if isinstance(entries, str) else entries
         return Module(self, native, plain_entries(native) if entries is None else entries)
+
+    def tune(
+        self,
+        source: Code,
+        entry: str,
+        candidates: Sequence[Candidate],
+        args: Sequence[Any] = (),
+        *,
+        options: Sequence[str] = (),
+        tolerance: float | None = None,
+        afresh: bool = False,
+    ) -> Tuned:
+        """Times each candidate on `args`, checks that their outputs agree, and gives the fastest.
+
+        The arrays are left as they were. The choice is cached on disk for this device, and `afresh` measures anyway.
+        `tolerance` is how far two candidates' floats may differ, as a share of their array's largest.
+        """
+
+        def build(candidate: Candidate) -> Kernel:
+            return self.compile(source, entry, options=options, defines=candidate.defines)
+
+        return tune(make_source(source, options), build, candidates, args, (tolerance, afresh))
 
     def empty(self, shape: ShapeLike, dtype: DTypeLike = np.float32) -> Array:
         """An array whose elements are whatever its memory last held."""

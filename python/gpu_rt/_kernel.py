@@ -33,10 +33,12 @@ def make_source(
         raise ArgumentError(f"a str is the code itself; give a file as pathlib.Path({code!r})")
     if isinstance(options, str) or not all(isinstance(option, str) for option in options):
         raise ArgumentError(f"the options are a sequence of strings, such as ('-DN=1',), and not {options!r}")
-    macros = [
-        f"-D{macro}={int(value) if isinstance(value, bool) else value}" for macro, value in (defines or {}).items()
-    ]
+    macros = [f"-D{macro}={value}" for macro, value in spelled_macros(defines or {})]
     return _native.Source(code, name, [*options, *macros, f"-I{_INCLUDE_FOLDER}"])
+
+
+def spelled_macros(defines: Mapping[str, object]) -> list[tuple[str, str]]:
+    return [(str(macro), str(int(value) if isinstance(value, bool) else value)) for macro, value in defines.items()]
 
 
 def plain_entries(source: _native.Source) -> list[str]:

@@ -76,6 +76,15 @@ class Kernel:
     def launch(
         self, device: object, stream: Stream, grid: object, block: object, given: tuple[Any, ...], shared_bytes: int
     ) -> None: ...
+    def tune(
+        self,
+        device: object,
+        stream: Stream,
+        source: Source,
+        candidates: Sequence[tuple[object, object, int, list[tuple[str, str]]]],
+        given: tuple[Any, ...],
+        settings: tuple[float | None, bool],
+    ) -> tuple[int, list[float | str]]: ...
 
 @final
 class Session:

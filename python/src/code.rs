@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use gpu::{GpuKernel, GpuModule, KernelArg, Launch};
+use gpu::{Candidate, GpuKernel, GpuModule, KernelArg, Launch, Tuner};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
@@ -120,12 +121,56 @@ impl Kernel {
         given: &Bound<'_, PyTuple>,
         shared_bytes: &Bound<'_, PyAny>,
     ) -> PyResult<()> {
-        let wrong = |_| ArgumentError::new_err(format!("shared_mem is {shared_bytes:?}, which is no number of bytes"));
-        let shared_bytes = shared_bytes.extract::<u32>().map_err(wrong)?;
-        let launch = Launch::new(dimensions("the grid", grid)?, dimensions("the block", block)?).shared(shared_bytes);
+        let launch = launch_of(grid, block, shared_bytes)?;
         let arguments = Arguments::convert(self, device, given)?;
         // SAFETY: a Python program vouches for its launches, as it does under CuPy.
         let launch = |arguments: &[&dyn KernelArg]| unsafe { stream.inner.launch(&self.inner, launch, arguments) };
         peers::queue(device.py(), &stream.inner, arguments.is_any_shared, || Ok(arguments.pass_to(launch)?))
     }
+
+    /// Tunes other builds of this kernel, on the default `stream`. Gives the winner's index, and each one's seconds or error.
+    fn tune(
+        &self,
+        device: &Bound<'_, PyAny>,
+        stream: &Stream,
+        source: &Source,
+        candidates: Vec<CandidateFields<'_>>,
+        given: &Bound<'_, PyTuple>,
+        settings: (Option<f64>, bool),
+    ) -> PyResult<(usize, Vec<Timing>)> {
+        let (tolerance, is_afresh) = settings;
+        let mut converted = Vec::new();
+        for (grid, block, shared_bytes, defines) in candidates {
+            let candidate = Candidate::new(launch_of(&grid, &block, &shared_bytes)?);
+            converted
+                .push(defines.into_iter().fold(candidate, |candidate, (name, value)| candidate.define(name, value)));
+        }
+        let arguments = Arguments::convert(self, device, given)?;
+        let tuner = tolerance.into_iter().fold(Tuner::new(stream.inner.gpu()).afresh(is_afresh), Tuner::tolerance);
+        // SAFETY: a Python program vouches for its kernels and their launches.
+        let tune = |arguments: &[&dyn KernelArg]| unsafe {
+            tuner.kernel(&*source.inner, self.inner.name(), &converted, arguments)
+        };
+        let tuned = peers::queue(device.py(), &stream.inner, arguments.is_any_shared, || Ok(arguments.pass_to(tune)?))?;
+        let timing = |time: &gpu::Result<Duration>| match time {
+            Ok(time) => Timing::Seconds(time.as_secs_f64()),
+            Err(error) => Timing::Refusal(error.to_string()),
+        };
+        Ok((tuned.choice.index, tuned.choice.times.iter().map(timing).collect()))
+    }
+}
+
+/// A grid, a block, the bytes of shared memory and the macros.
+type CandidateFields<'py> = (Bound<'py, PyAny>, Bound<'py, PyAny>, Bound<'py, PyAny>, Vec<(String, String)>);
+
+#[derive(IntoPyObject)]
+enum Timing {
+    Seconds(f64),
+    Refusal(String),
+}
+
+fn launch_of(grid: &Bound<'_, PyAny>, block: &Bound<'_, PyAny>, shared_bytes: &Bound<'_, PyAny>) -> PyResult<Launch> {
+    let wrong = |_| ArgumentError::new_err(format!("shared_mem is {shared_bytes:?}, which is no number of bytes"));
+    let shared_bytes = shared_bytes.extract::<u32>().map_err(wrong)?;
+    Ok(Launch::new(dimensions("the grid", grid)?, dimensions("the block", block)?).shared(shared_bytes))
 }

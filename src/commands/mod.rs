@@ -7,6 +7,7 @@ mod emit;
 mod kernel;
 mod onnx;
 mod run;
+mod tune;
 
 use std::io::Write;
 use std::time::Duration;

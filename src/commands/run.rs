@@ -24,9 +24,17 @@ pub fn check(out: &mut impl Write, mut options: Run) -> Result<()> {
 }
 
 pub fn run(out: &mut impl Write, options: &Run) -> Result<()> {
-    let source = options.source.load()?;
+    let mut source = options.source.load()?;
     let saves = plan_saves(&source, options)?;
     let gpu = cli::open(options.backend.backend, options.device)?;
+    let mut launch = Launch::new(options.grid, options.block).shared(options.shared);
+    let mut winner = None;
+    if !options.trials.is_empty() {
+        let (index, candidate) = super::tune::fastest(&gpu, &source, launch, options)?;
+        source = candidate.applied_to(&source);
+        launch = candidate.launch();
+        winner = Some(&options.trials[index].text);
+    }
     let start = Instant::now();
     let kernel = Kernel::compile(&gpu, &source, &options.entry, options.checked)?;
     let compile_time = start.elapsed();
@@ -34,19 +42,12 @@ pub fn run(out: &mut impl Write, options: &Run) -> Result<()> {
         _ = writeln!(io::stderr(), "warning: {warning}");
     }
 
-    let layouts = LazyCell::new(|| inspect::param_layouts(&source, &options.entry).unwrap_or_default());
-    let describe = |index: usize| layouts.get(index).cloned().flatten();
-    let bindings = Bindings::new(&gpu, kernel.name(), kernel.signature()?, &options.args, &describe)?;
-    let mut textures = Vec::new();
-    for set in &options.set {
-        let texture = set_symbol(&gpu, &source, &options.entry, &kernel, set);
-        textures.extend(texture.with_context(|| format!("--set {}", set.name))?);
-    }
+    let bindings = bind(&gpu, &source, &kernel, options)?;
+    let _textures = set_symbols(&gpu, &source, &kernel, options)?;
     for save in &options.save {
         drop(bindings.reader(&save.name).with_context(|| format!("--save {}", save.name))?);
     }
 
-    let launch = Launch::new(options.grid, options.block).shared(options.shared);
     let start = Instant::now();
     let guarded = bindings.with_args(|args| kernel.prepare(launch, args))?;
     let compile_time = compile_time + start.elapsed();
@@ -54,7 +55,7 @@ pub fn run(out: &mut impl Write, options: &Run) -> Result<()> {
         let notes = match options.checked {
             true if guarded.is_empty() => vec!["every access is proven in range".to_owned()],
             true => guarded.iter().map(|line| format!("{line}: an access is guarded")).collect(),
-            false => explain(&source, options, gpu.info().backend)?,
+            false => explain(&source, &options.entry, launch, gpu.info().backend)?,
         };
         for line in &notes {
             _ = writeln!(io::stderr(), "note: {line}");
@@ -76,7 +77,7 @@ pub fn run(out: &mut impl Write, options: &Run) -> Result<()> {
     let info = gpu.info();
     let cached = kernel.is_cached();
     if options.json {
-        let report = json!({
+        let mut report = json!({
             "backend": info.backend.name(),
             "device": info.name,
             "route": kernel.route(),
@@ -84,6 +85,9 @@ pub fn run(out: &mut impl Write, options: &Run) -> Result<()> {
             "cached": cached,
             "kernel_ms": { "median": median, "min": min },
         });
+        if let Some(winner) = winner {
+            report["tuned"] = json!(winner);
+        }
         return Ok(writeln!(out, "{report}")?);
     }
     let how = if cached { "loaded" } else { "compiled" };
@@ -103,10 +107,10 @@ pub fn run(out: &mut impl Write, options: &Run) -> Result<()> {
 }
 
 #[cfg_attr(not(feature = "cpu"), allow(unused_variables))]
-fn explain(source: &Source, options: &Run, backend: Backend) -> Result<Vec<String>> {
+fn explain(source: &Source, entry: &str, launch: Launch, backend: Backend) -> Result<Vec<String>> {
     #[cfg(feature = "cpu")]
     if backend == Backend::Cpu {
-        return Ok(gpu::inspect::cpu_remarks(source, &options.entry, options.block)?);
+        return Ok(gpu::inspect::cpu_remarks(source, entry, launch.block)?);
     }
     Ok(vec![format!("--explain has nothing to say of the {backend} backend")])
 }
@@ -121,7 +125,23 @@ fn plan_saves(source: &Source, options: &Run) -> Result<Saves> {
     Ok(saves)
 }
 
-/// Gives the texture that the variable now names, if any, which has to outlive the launch.
+pub fn bind<'k>(gpu: &Gpu, source: &Source, kernel: &'k Kernel, options: &Run) -> Result<Bindings<'k>> {
+    let layouts = LazyCell::new(|| inspect::param_layouts(source, &options.entry).unwrap_or_default());
+    let describe = |index: usize| layouts.get(index).cloned().flatten();
+    Bindings::new(gpu, kernel.name(), kernel.signature()?, &options.args, &describe)
+}
+
+/// Gives the textures that variables now name, which have to outlive the launch.
+pub fn set_symbols(gpu: &Gpu, source: &Source, kernel: &Kernel, options: &Run) -> Result<Vec<GivenTexture>> {
+    let mut textures = Vec::new();
+    for set in &options.set {
+        let texture = set_symbol(gpu, source, &options.entry, kernel, set);
+        textures.extend(texture.with_context(|| format!("--set {}", set.name))?);
+    }
+    Ok(textures)
+}
+
+/// Gives the texture that the variable now names, if any.
 fn set_symbol(
     gpu: &Gpu,
     source: &Source,

@@ -178,3 +178,19 @@ fn a_checked_kernel_prints_only_what_its_format_names() {
         run(call).fails(1, "cannot call printf unless");
     }
 }
+
+#[test]
+fn the_fastest_of_several_tries_is_run_and_remembered() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "k.cu",
+        "__global__ void k(int* x) { x[threadIdx.x] += STEP; if (!threadIdx.x && x[0] > 5) printf(\"twice\"); }",
+    );
+    let line = "run k.cu k x=[1,2] --grid 1 --block 2 --backend cpu --json --try -DSTEP=4 --try -DSTEP=(";
+    let first = sandbox.gpu(line);
+    assert!(first.stdout.starts_with('{') && first.stdout.contains(r#""tuned":"-DSTEP=4""#), "{}", first.stderr);
+    assert!(first.stderr.contains("-DSTEP=(: passed over") && first.stderr.contains("\nfastest: -DSTEP=4"));
+    assert!(sandbox.gpu(line).stderr.starts_with("cached as the fastest: -DSTEP=4"));
+    assert!(sandbox.gpu(&format!("{line} --try -DSTEP=3")).stderr.contains("candidates 0 and 2 disagree on `x`"));
+    assert_eq!(sandbox.gpu(&format!("{line} --try -O3")).code, Some(2));
+}

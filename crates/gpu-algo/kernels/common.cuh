@@ -24,5 +24,13 @@ constexpr unsigned NONE = 0xffffffffu;
 template <class X> __device__ X lesser(X a, X b) { return b < a ? b : a; }
 template <class X> __device__ X greater(X a, X b) { return a < b ? b : a; }
 
+// Calls `visit` with each index as a type. Unlike a loop, this is unrolled however long its body is.
+template <unsigned COUNT, class Visit> __device__ __forceinline__ void static_for(Visit visit) {
+    if constexpr (COUNT > 0) {
+        static_for<COUNT - 1>(visit);
+        visit(std::integral_constant<unsigned, COUNT - 1>());
+    }
+}
+
 // A launch may fold its blocks into two dimensions, so the last row of its grid may have blocks to spare.
 __device__ inline unsigned block_index() { return blockIdx.y * gridDim.x + blockIdx.x; }

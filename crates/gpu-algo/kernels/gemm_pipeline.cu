@@ -1,6 +1,7 @@
 // The product of dense matrices on a GPU's matrix units.
 #include "gemm.cuh"
 #include "product/pipeline.cuh"
+#include "product/relay.cuh"
 
 // A float is multiplied here only if the caller asks for TF32.
 typedef std::conditional<std::is_same<U, float>::value, Tf32, U>::type Factor;
@@ -54,7 +55,7 @@ __global__ void __launch_bounds__(Shape::THREADS, Shape::RESIDENT) gemm_pipeline
     const ChunkedMatrix<IS_A_DEEP> rows = {a + tile.batch * Index(a_step), m, k, a_pitch};
     const ChunkedMatrix<IS_B_DEEP> columns = {b + tile.batch * Index(b_step), n, k, b_pitch};
     const unsigned first = blockIdx.z * share;
-    const auto sums = multiply_in_pipeline<Factor, Shape, true>(tile, first, lesser(first + share, k), rows, columns);
+    const auto sums = multiply_on_units<Factor, true>(Shape(), tile, first, lesser(first + share, k), rows, columns);
     if (gridDim.z > 1) {
         const unsigned pitch = (n + 3) / 4 * 4;
         sums.store(PartEpilogue{parts + (Index(tile.batch) * gridDim.z + blockIdx.z) * m * pitch, pitch});

@@ -102,14 +102,13 @@ impl<T: Entry> Attention<T> {
         if out.is_empty() {
             return Ok(());
         }
-        let info = stream.gpu().info();
-        let mut machine = Machine::of(info);
-        machine.has_matrix_units &= operands.into_iter().chain([out]).all(check::is_aligned);
-        let target = Target::of(info.capabilities);
+        let (target, mut machine) = crate::machine::destination(stream.gpu());
+        let mask = self.mask.as_ref().map(|(mask, _)| mask);
+        machine.has_matrix_units &= operands.into_iter().chain([out]).chain(mask).all(check::is_aligned);
         let has_parts = self.needs_parts(target, machine);
 
         let mut buffers = Vec::from_iter([out].into_iter().chain(operands).map(|buffer| Some(buffer.bytes())));
-        buffers.push(self.mask.as_ref().map(|(mask, _)| mask.bytes()));
+        buffers.push(mask.map(GpuBuffer::bytes));
         let parts = has_parts.then(|| stream.scratch::<f32>(self.shape_of_parts().iter().product())).transpose()?;
         buffers.push(parts.map(|parts| parts.bytes()));
         for step in self.steps(target, machine, has_parts)? {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::job::Job;
 use crate::pipeline::{LINE_BYTES, Pipeline};
-use crate::tuning::Tuning;
+use crate::tuning::{Target, Tuning};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Family {
@@ -59,11 +59,19 @@ pub(crate) enum Family {
     Normalize {
         threads: usize,
     },
+    /// The threads of a warp share a row, and each holds up to this many of its elements.
+    NormalizeRows {
+        held: usize,
+    },
     Attend,
-    AttendTiles(QueryTile),
+    AttendTiles {
+        tile: QueryTile,
+        /// Whether the operands of the scores are whole quads.
+        is_whole: bool,
+    },
     ProductPipeline {
         pipeline: Pipeline,
-        is_surely_chunked: bool,
+        is_whole: bool,
     },
     ProductTiles(Squares),
     ProductSlices,
@@ -85,7 +93,7 @@ pub(crate) struct Squares {
 impl Squares {
     /// The side of a tile in which each thread has one square.
     const TILE_UNIT: usize = 64;
-    const SMALL: Self = Self { down: 1, across: 1 };
+    pub(crate) const SMALL: Self = Self { down: 1, across: 1 };
     /// For products with few columns, as the first layers of an image's network have.
     pub(crate) const NARROW: Self = Self { down: 2, across: 1 };
 
@@ -132,11 +140,12 @@ pub(crate) struct QueryTile {
 
 impl QueryTile {
     /// Those for heads of these widths, from the largest.
-    pub(crate) fn all(widths: [usize; 2]) -> Vec<Self> {
+    pub(crate) fn all(target: Target, widths: [usize; 2]) -> Vec<Self> {
         let bands = widths.map(|width| (2 * width).div_ceil(LINE_BYTES));
         let tile = |height, keys, resident| Self { height, keys, resident, bands };
         match bands[0].max(bands[1]) {
             1 => vec![tile(128, 64, 2), tile(64, 64, 4)],
+            2 if target != Target::Cuda => vec![tile(64, 32, 2)],
             2 => vec![tile(128, 128, 1), tile(64, 64, 2)],
             _ => vec![tile(128, 64, 1), tile(64, 32, 2)],
         }
@@ -154,7 +163,7 @@ impl Family {
     pub(crate) fn shared_bytes(&self) -> usize {
         match self {
             Self::GemmPipeline { pipeline, .. } | Self::ProductPipeline { pipeline, .. } => pipeline.shared_bytes(),
-            Self::AttendTiles(tile) => tile.shared_bytes(),
+            Self::AttendTiles { tile, .. } => tile.shared_bytes(),
             _ => 0,
         }
     }
@@ -163,7 +172,7 @@ impl Family {
     pub(crate) fn threads(&self, tuning: &Tuning) -> usize {
         match self {
             Self::GemmPipeline { pipeline, .. } | Self::ProductPipeline { pipeline, .. } => pipeline.threads(),
-            Self::AttendTiles(tile) => 2 * tile.height,
+            Self::AttendTiles { tile, .. } => 2 * tile.height,
             Self::Map(_) | Self::Each(_) | Self::AddParts | Self::AlignLines => tuning.map_block,
             Self::Reduce(_) | Self::Conclude(_) => tuning.reduce_block,
             Self::ScanTotals(_) | Self::ScanShares(_) | Self::ScanAtOnce(_) => tuning.scan_block,
@@ -175,6 +184,7 @@ impl Family {
             Self::ProductSlices => 32 * tuning.slice_warps,
             Self::MapStrided => tuning.strided_map_block,
             Self::ReduceAxes { threads } | Self::ScanAxis { threads } | Self::Normalize { threads } => *threads,
+            Self::NormalizeRows { .. } => 32 * tuning.normalize_rows,
             Self::Scatter => tuning.window_block,
             Self::Attend => 32 * tuning.attention_warps,
             Self::ProductRows => tuning.row_threads,
@@ -219,15 +229,16 @@ impl fmt::Display for Family {
             }
             Self::AddParts => f.write_str("add_parts"),
             Self::AlignLines => f.write_str("align_lines"),
-            Self::ProductPipeline { pipeline, is_surely_chunked } => {
-                write!(f, "product_pipeline<{pipeline}, {is_surely_chunked}>")
+            Self::ProductPipeline { pipeline, is_whole } => {
+                write!(f, "product_pipeline<{pipeline}, {is_whole}>")
             }
-            Self::AttendTiles(QueryTile { height, keys, resident, .. }) => {
-                write!(f, "attend_tiles<{height}, {keys}, {resident}>")
+            Self::AttendTiles { tile: QueryTile { height, keys, resident, .. }, is_whole } => {
+                write!(f, "attend_tiles<{height}, {keys}, {resident}, {is_whole}>")
             }
             Self::MapStrided => f.write_str("map_strided"),
             Self::ReduceAxes { .. } => f.write_str("reduce_axes"),
             Self::Normalize { .. } => f.write_str("normalize"),
+            Self::NormalizeRows { held } => write!(f, "normalize_rows<{held}>"),
             Self::ProductTiles(Squares { down, across }) => write!(f, "product_tiles<{down}, {across}>"),
             Self::ProductSlices => f.write_str("product_slices<SLICE_SIDE>"),
             Self::ProductRows => f.write_str("product_rows<SLICE_SIDE>"),

@@ -33,6 +33,7 @@ const HEADERS: &[File] = &[
     embed!("product/panels.cuh"),
     embed!("product/pipeline.cuh"),
     embed!("product/product.cuh"),
+    embed!("product/relay.cuh"),
     embed!("product/rows.cuh"),
     embed!("product/slices.cuh"),
     embed!("product/strips.cuh"),
@@ -67,7 +68,7 @@ pub(crate) struct Kernel {
 }
 
 pub(crate) fn tuning(stream: &Stream) -> &'static Tuning {
-    Target::of(stream.gpu().info().capabilities).tuning()
+    crate::machine::destination(stream.gpu()).0.tuning()
 }
 
 /// The headers that declare these types. They take a while to compile.

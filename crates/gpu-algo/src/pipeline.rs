@@ -1,23 +1,30 @@
-//! The tiles of a product on matrix units, as `product/pipeline.cuh` has them, and which suits a product.
+//! The tiles of a product on matrix units, as `product/pipeline.cuh` and `product/relay.cuh` have them, and which suits a product.
 
 use std::fmt;
 
 use crate::machine::Machine;
+use crate::tuning::Target;
 
 /// The bytes of a line of a slab, and of what is copied at once.
 pub(crate) const LINE_BYTES: usize = 128;
 pub(crate) const CHUNK_BYTES: usize = 16;
 
-/// A tile's size, and the ring of slabs that feeds it.
+/// A tile's size, and how it gets its operands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Pipeline {
     pub(crate) height: usize,
     pub(crate) width: usize,
-    stages: usize,
-    /// The rounds whose products may still run when the next starts.
-    lag: usize,
+    feed: Feed,
     /// The blocks that should fit a multiprocessor's registers.
     resident: usize,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+enum Feed {
+    /// A ring of slabs that asynchronous copies fill. The products of `lag` rounds may still run when the next starts.
+    Ring { stages: usize, lag: usize },
+    /// Through registers, for warps that have this many rows by 64 columns.
+    Relay { warp_height: usize },
 }
 
 /// A product, in the terms of the cost model.
@@ -44,13 +51,23 @@ const JOINING: f64 = 4000.0;
 
 impl Pipeline {
     const fn new(height: usize, width: usize, stages: usize, lag: usize, resident: usize) -> Self {
-        Self { height, width, stages, lag, resident }
+        Self { height, width, feed: Feed::Ring { stages, lag }, resident }
     }
 
-    pub(crate) const LARGE: Self = Self::new(128, 128, 3, 0, 2);
-    pub(crate) const NARROW: Self = Self::new(128, 64, 4, 0, 2);
-    pub(crate) const SMALL: Self = Self::new(64, 64, 4, 0, 3);
-    pub(crate) const ALL: [Self; 6] = [
+    const fn relay(height: usize, width: usize, warp_height: usize, resident: usize) -> Self {
+        Self { height, width, feed: Feed::Relay { warp_height }, resident }
+    }
+
+    const LARGE: Self = Self::new(128, 128, 3, 0, 2);
+    const NARROW: Self = Self::new(128, 64, 4, 0, 2);
+    const SMALL: Self = Self::new(64, 64, 4, 0, 3);
+    const RELAYS: [Self; 4] = [
+        Self::relay(128, 128, 64, 2),
+        Self::relay(128, 128, 32, 2),
+        Self::relay(128, 64, 32, 3),
+        Self::relay(64, 64, 16, 4),
+    ];
+    const RINGS: [Self; 6] = [
         Self::new(128, 256, 4, 1, 1),
         Self::new(128, 192, 5, 1, 1),
         Self::LARGE,
@@ -59,12 +76,35 @@ impl Pipeline {
         Self::SMALL,
     ];
 
-    pub(crate) fn threads(self) -> usize {
-        2 * self.height
+    /// Those of a target. The smallest is last.
+    pub(crate) fn all(target: Target) -> &'static [Self] {
+        if let Some(i) = std::env::var("T_RELAY").ok().and_then(|t| t.parse::<usize>().ok()) {
+            return &Self::RELAYS[i..];
+        } // TEMP
+        if target == Target::Cuda { &Self::RINGS } else { &Self::RELAYS }
     }
 
+    /// The few that also serve operands which cannot be copied by chunks.
+    pub(crate) fn general(target: Target) -> &'static [Self] {
+        if target == Target::Cuda { &[Self::LARGE, Self::NARROW, Self::SMALL] } else { &Self::RELAYS[2..] }
+    }
+
+    pub(crate) fn smallest(target: Target) -> Self {
+        let all = Self::all(target);
+        all[all.len() - 1]
+    }
+
+    pub(crate) fn threads(self) -> usize {
+        match self.feed {
+            Feed::Ring { .. } => 2 * self.height,
+            Feed::Relay { warp_height } => 32 * (self.height / warp_height) * (self.width / 64),
+        }
+    }
+
+    /// A relay has two slabs, each half as deep as a ring's.
     pub(crate) fn shared_bytes(self) -> usize {
-        self.stages * (self.height + self.width) * LINE_BYTES
+        let stages = if let Feed::Ring { stages, .. } = self.feed { stages } else { 1 };
+        stages * (self.height + self.width) * LINE_BYTES
     }
 
     pub(crate) fn fits(self, machine: Machine) -> bool {
@@ -85,7 +125,10 @@ impl Pipeline {
         let bytes = ((self.height + self.width) * LINE_BYTES) as f64;
         let rounds = extent.rounds.div_ceil(parts) as f64;
         let blocks = self.tiles(extent).saturating_mul(parts).div_ceil(machine.units) as f64;
-        let together = blocks.min(self.resident.min(machine.blocks_that_fit(self.shared_bytes())) as f64);
+        // WebGPU's limit on a block's shared memory says nothing of a multiprocessor's.
+        let room =
+            if let Feed::Ring { .. } = self.feed { machine.blocks_that_fit(self.shared_bytes()) } else { usize::MAX };
+        let together = blocks.min(self.resident.min(room) as f64);
 
         let round = (results / RESULTS_PER_CYCLE).max(bytes / BYTES_PER_CYCLE).max(LEAST_ROUND / together);
         // One block's start and end are hidden by the rounds of those beside it.
@@ -97,7 +140,10 @@ impl Pipeline {
 /// Shows its name in C++.
 impl fmt::Display for Pipeline {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { height, width, stages, lag, resident } = self;
-        write!(f, "Pipeline<{height}, {width}, {stages}, {lag}, {resident}>")
+        let Self { height, width, feed, resident } = self;
+        match feed {
+            Feed::Ring { stages, lag } => write!(f, "Pipeline<{height}, {width}, {stages}, {lag}, {resident}>"),
+            Feed::Relay { warp_height } => write!(f, "Relay<{height}, {width}, {warp_height}>"),
+        }
     }
 }

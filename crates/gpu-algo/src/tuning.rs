@@ -118,6 +118,8 @@ settings! {
     normalize_results: [8, 8, 8, 16],
     /// The elements of a row that a thread keeps in its registers while the row is normalized.
     normalize_held: [8, 0, 0, 0],
+    /// The rows of a block in which each has a warp to itself, as they do where there are many short ones.
+    normalize_rows: [4, 4, 0, 0],
 
     /// The warps that share a query's keys.
     attention_warps: [16, 8, 2, 1],

@@ -30,6 +30,8 @@ pub use api::{
     Arithmetic, Comparison, Event, Gpu, GpuBuffer, GpuKernel, GpuModule, Graph, GraphBuilder, HostBuffer, Loan, Reads,
     Rejected, Scalar, Stream, Surface, Texture, Transfer, Writes,
 };
+#[cfg(not(target_family = "wasm"))]
+pub use api::{Candidate, Choice, Tuned, Tuner};
 pub use backend::{Addressing, TextureLayout, TextureOptions};
 pub use cache::Cache;
 pub use code::{Bundle, Origin};

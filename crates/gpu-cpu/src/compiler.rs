@@ -117,4 +117,4 @@ pub fn rejection_of_vector_code(log: &str) -> Error {
 
 /// What the front end compiles for.
 pub(crate) const TARGET: Target =
-    Target { is_gpu: false, fused_fma: true, doubles: Doubles::Native, threads_run_free: false };
+    Target { is_gpu: false, fused_fma: true, doubles: Doubles::Native, threads_run_free: false, matrix_units: false };

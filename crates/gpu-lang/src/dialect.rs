@@ -69,6 +69,8 @@ pub struct Target {
     pub doubles: Doubles,
     /// Whether threads may wait for each other through memory, and so need fences within a block.
     pub threads_run_free: bool,
+    /// Whether it can carry out [`Op::MatrixProduct`](crate::ir::Op::MatrixProduct).
+    pub matrix_units: bool,
 }
 
 /// What a [`Target`] does with `double`.
@@ -103,6 +105,10 @@ impl Dialect {
             ("__CUDACC_VER_MAJOR__", major),
             ("__CUDACC_VER_MINOR__", minor),
         ];
+        if self.is_portable() {
+            let has_units = matches!(self, Self::Lowered(target) if target.matrix_units);
+            macros.push(("__GPU_MATRIX_UNITS__", has_units.into()));
+        }
         if let Self::Lowered(target) = self {
             macros.push(("__GPU_LOWERED__", 1));
             macros.push(("__GPU_ON_GPU__", target.is_gpu.into()));

@@ -29,6 +29,7 @@ mod number;
 mod ops;
 mod plan;
 mod session;
+mod shelf;
 mod tensor;
 mod value;
 

@@ -9,6 +9,7 @@ use gpu_core::HasScalarType;
 
 use crate::error::{Checked, ensure};
 use crate::number::Number;
+use crate::shelf::Words;
 use crate::{DataType, Error, Result};
 
 pub(crate) const MAX_RANK: usize = 12;
@@ -82,12 +83,11 @@ pub(crate) fn fixed(shape: &[usize]) -> Vec<Size> {
 }
 
 /// An array on the host, in row-major order. Clones share the elements.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone)]
 pub struct Tensor {
     data_type: DataType,
     shape: Vec<usize>,
-    /// The elements, aligned for any type.
-    words: Arc<Vec<u64>>,
+    words: Arc<Words>,
 }
 
 impl Tensor {
@@ -117,8 +117,12 @@ impl Tensor {
     pub fn zeros(data_type: DataType, shape: &[usize]) -> Result<Self> {
         let bytes = checked_count(shape).map_err(Error::Input)?.saturating_mul(data_type.size());
         let words = bytemuck::allocation::try_zeroed_vec(bytes.div_ceil(8));
-        let words = Arc::new(words.or(Err(gpu_core::Error::OutOfMemory { bytes }))?);
-        Ok(Self { data_type, shape: shape.to_vec(), words })
+        Ok(Self::over(words.or(Err(gpu_core::Error::OutOfMemory { bytes }))?.into(), data_type, shape))
+    }
+
+    /// The words have room for the elements.
+    pub(crate) fn over(words: Words, data_type: DataType, shape: &[usize]) -> Self {
+        Self { data_type, shape: shape.to_vec(), words: Arc::new(words) }
     }
 
     /// The type of its elements.
@@ -139,7 +143,7 @@ impl Tensor {
 
     /// Its elements' bytes.
     pub fn bytes(&self) -> &[u8] {
-        &bytemuck::cast_slice(&self.words)[..self.len() * self.data_type.size()]
+        &bytemuck::cast_slice(&self.words.buffer)[..self.len() * self.data_type.size()]
     }
 
     /// A copy with each element converted as ONNX's `Cast` does.
@@ -149,7 +153,7 @@ impl Tensor {
 
     pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
         let bytes = self.len() * self.data_type.size();
-        &mut bytemuck::cast_slice_mut(Arc::make_mut(&mut self.words).as_mut_slice())[..bytes]
+        &mut bytemuck::cast_slice_mut(&mut Arc::make_mut(&mut self.words).buffer)[..bytes]
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -178,6 +182,18 @@ impl Tensor {
         Self { shape, ..self }
     }
 }
+
+impl PartialEq for Tensor {
+    fn eq(&self, other: &Self) -> bool {
+        (self.data_type, &self.shape, self.bytes()) == (other.data_type, &other.shape, other.bytes())
+    }
+}
+
+impl Eq for Tensor {}
+
+// A tensor's elements never change once it is shared, so a panic cannot leave them half written.
+impl std::panic::UnwindSafe for Tensor {}
+impl std::panic::RefUnwindSafe for Tensor {}
 
 impl fmt::Debug for Tensor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -149,11 +149,20 @@ impl DeviceTensor {
     /// Copies it to the host, once the run that makes it is done.
     #[cfg(not(target_family = "wasm"))]
     pub fn to_host(&self) -> Result<Tensor> {
+        self.read_into(|_| None)
+    }
+
+    /// The same, into the memory that `lend` gives for so many bytes, if it gives any.
+    #[cfg(not(target_family = "wasm"))]
+    pub(crate) fn read_into(&self, lend: impl FnOnce(usize) -> Option<crate::shelf::Words>) -> Result<Tensor> {
         let span = self.span();
-        let mut tensor = Tensor::zeros(self.data_type, &self.shape)?;
-        if span.byte_len() != tensor.bytes().len() {
+        if span.byte_len() != self.len() * self.data_type.size() {
             return self.without_gaps(&span.to_vec()?);
         }
+        let mut tensor = match lend(span.byte_len()) {
+            Some(words) => Tensor::over(words, self.data_type, &self.shape),
+            None => Tensor::zeros(self.data_type, &self.shape)?,
+        };
         span.read(tensor.bytes_mut())?;
         Ok(tensor)
     }

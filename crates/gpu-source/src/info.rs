@@ -92,7 +92,8 @@ pub struct Capabilities {
     pub runs_on_host: bool,
     /// Whether kernels become WebGPU shaders, which cannot follow a stored pointer or recurse.
     pub runs_shaders: bool,
-    /// Whether `mma.sync` runs on matrix units and `cp.async` does not wait, as from NVIDIA's compute capability 8.0 on.
+    /// Whether `mma.sync` runs on matrix units, as from NVIDIA's compute capability 8.0 on. In a shader only its form
+    /// `m16n8k16` on halves does.
     pub matrix_units: bool,
 }
 
@@ -122,6 +123,8 @@ pub struct Limits {
     pub grid: [u32; 3],
     /// Shared memory for one block, in bytes.
     pub shared_bytes: u32,
+    /// Past this many bytes it is slow, since WebGPU keeps the rest in a buffer. Elsewhere this is `u32::MAX`.
+    pub fast_shared_bytes: u32,
 }
 
 /// A device's memory at one moment.
@@ -147,6 +150,7 @@ pub fn device_info(
         block: [1024, 1024, 64],
         grid: [i32::MAX as u32, 65535, 65535],
         shared_bytes: 48 << 10,
+        fast_shared_bytes: u32::MAX,
     };
     let capabilities = Capabilities::of(backend);
     DeviceInfo { backend, ordinal, name, architecture, compute_units, limits, capabilities, features: Vec::new() }

@@ -41,6 +41,8 @@ pub struct Capabilities {
     /// Whether a subgroup's barrier can order buffers as well as workgroup memory, as on Vulkan after
     /// [`order_warp_barriers`](crate::order_warp_barriers).
     pub warps_order_buffers: bool,
+    /// Whether the warps have matrix units for halves, verified to share out their operands as `mma.sync` does.
+    pub matrix_units: bool,
     /// Bytes of immediate data; 0 if there is none.
     pub immediate_bytes: u32,
     /// Storage buffers that a shader may bind.
@@ -69,6 +71,7 @@ impl Capabilities {
         is_software: true,
         warps: false,
         warps_order_buffers: false,
+        matrix_units: false,
         immediate_bytes: 0,
         storage_buffers: 8,
         invocations: 256,
@@ -90,6 +93,7 @@ impl Capabilities {
         is_software: false,
         warps: true,
         warps_order_buffers: true,
+        matrix_units: true,
         immediate_bytes: 256,
         storage_buffers: 64,
         invocations: 1024,
@@ -108,6 +112,6 @@ impl Capabilities {
         };
         let fuses_doubles = doubles != Doubles::Native || self.floats.exact_double_fma;
         let fused_fma = self.floats.fused_fma && fuses_doubles && !self.is_software;
-        Target { is_gpu: true, fused_fma, doubles, threads_run_free: false }
+        Target { is_gpu: true, fused_fma, doubles, threads_run_free: false, matrix_units: self.matrix_units }
     }
 }

@@ -34,3 +34,6 @@ pub use report::Report;
 pub use shader::{Binding, Dispatch, ENTRY_POINT, MAX_WORKGROUPS, Shader, Word};
 pub use variant::{Heap, Origin, Pointer, Segment, Start, Summary, Variant, View};
 pub use vulkan::order_warp_barriers;
+
+/// The function of `write/library/matrices.wgsl`, which becomes a product of cooperative matrices in SPIR-V.
+const MATRIX_PRODUCT: &str = "subgroup_matrix_product";

@@ -43,8 +43,7 @@ pub(crate) fn summarise(module: &Module, kernel: &Kernel, function: &Function, r
         match function.op(value) {
             Op::Print(_) => summary.prints = true,
             Op::Fail(_) => summary.fails = true,
-            Op::Barrier | Op::BarrierCount(_) | Op::TileBarrier(_) | Op::WarpBarrier(_) => summary.cooperates = true,
-            Op::Shuffle { .. } | Op::Ballot { .. } | Op::Match { .. } | Op::ActiveMask => summary.cooperates = true,
+            op if op.is_barrier() || op.is_warp_wide() => summary.cooperates = true,
             Op::AddressOf(_) | Op::Load { .. } => named.extend(roots.roots(value)),
             _ => {}
         }

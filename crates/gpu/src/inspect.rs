@@ -7,7 +7,8 @@ use gpu_core::{Dim3, Result, Signature, Source};
 use gpu_lang::{Arena, Dialect, Doubles, Target, Unit};
 pub use gpu_lang::{Member, Parts, TypeLayout};
 
-const GPU: Target = Target { is_gpu: true, fused_fma: true, doubles: Doubles::Native, threads_run_free: false };
+const GPU: Target =
+    Target { is_gpu: true, fused_fma: true, doubles: Doubles::Native, threads_run_free: false, matrix_units: false };
 
 /// A `__global__` function, as it is written.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -36,6 +36,8 @@ pub use gpu_core::{
     RawAddress, Reads, Rejected, Result, Scalar, ScalarType, Signature, Source, Standard, Stats, Stream, Surface,
     Texture, TextureLayout, TextureOptions, Transfer, Type, Writes, args,
 };
+#[cfg(not(target_family = "wasm"))]
+pub use gpu_core::{Candidate, Choice, Tuned, Tuner};
 #[cfg(feature = "wgsl")]
 pub use gpu_wgsl::runtime::Options as WgslOptions;
 #[cfg(feature = "wgsl")]

@@ -165,10 +165,13 @@ template <class Factor, class Shape> struct Spilled {
 
 // Sums the levels from `first_level` to `end_level`. The first is a multiple of a slab's depth, and so is the last
 // unless it is the end of the depth.
-template <class Factor, class Shape, bool IS_SURELY_CHUNKED, class LoaderA, class LoaderB>
-__device__ __forceinline__ Spilled<Factor, Shape> multiply_in_pipeline(
-    Tile<Shape::HEIGHT, Shape::WIDTH> tile, unsigned first_level, unsigned end_level, const LoaderA& a,
-    const LoaderB& b) {
+template <
+    class Factor, bool IS_SURELY_CHUNKED, unsigned HEIGHT, unsigned WIDTH, unsigned STAGES, unsigned LAG,
+    unsigned RESIDENT, class LoaderA, class LoaderB>
+__device__ __forceinline__ auto multiply_on_units(
+    Pipeline<HEIGHT, WIDTH, STAGES, LAG, RESIDENT> shape, Tile<HEIGHT, WIDTH> tile, unsigned first_level,
+    unsigned end_level, const LoaderA& a, const LoaderB& b) {
+    typedef decltype(shape) Shape;
     constexpr unsigned DEPTH = SLAB_DEPTH<Factor>, AHEAD = Shape::STAGES - 1 - Shape::LAG;
     constexpr unsigned A_CHUNKS = Shape::HEIGHT * LINE_CHUNKS, STAGE_CHUNKS = A_CHUNKS + Shape::WIDTH * LINE_CHUNKS;
     const Feed<Factor, LoaderA, Shape::HEIGHT, Shape::THREADS, IS_SURELY_CHUNKED> feed_a(a, tile.top);
@@ -208,5 +211,5 @@ __device__ __forceinline__ Spilled<Factor, Shape> multiply_in_pipeline(
     __syncthreads();
     sums.spill(spilled);
     __syncthreads();
-    return {tile, spilled};
+    return Spilled<Factor, Shape>{tile, spilled};
 }

@@ -1,8 +1,8 @@
 // The matrix product: for each row and column, the sum over a depth of A times B.
 //
-// A strategy says how a block shares out the work: `pipeline.cuh`, `tiles.cuh`, `slices.cuh` and `rows.cuh` on a GPU,
-// and `panels.cuh` and `strips.cuh` on a CPU. It knows nothing of where the matrices lie. It reads each through a
-// loader, and hands its sums to an epilogue.
+// A strategy says how a block shares out the work: `pipeline.cuh`, `relay.cuh`, `tiles.cuh`, `slices.cuh` and
+// `rows.cuh` on a GPU, and `panels.cuh` and `strips.cuh` on a CPU. It knows nothing of where the matrices lie. It reads
+// each through a loader, and hands its sums to an epilogue.
 //
 // There are three types. A loader reads its `Storage` and gives its `Compute`, which is what is staged and
 // multiplied. The strategy adds the products up in its `Accumulator`.

@@ -86,7 +86,8 @@ struct Softmax {
     }
 };
 
-template <unsigned HEIGHT, unsigned KEYS, unsigned RESIDENT>
+// With `IS_WHOLE`, what `finish` loads is whole quads.
+template <unsigned HEIGHT, unsigned KEYS, unsigned RESIDENT, bool IS_WHOLE>
 __global__ void __launch_bounds__(2 * HEIGHT, RESIDENT)
     attend_tiles(Space batches, Space rows, Space keys, float scale, Offsets start, Words words, PARAMETERS) {
 #if __CUDA_ARCH__ >= 800
@@ -158,22 +159,32 @@ __global__ void __launch_bounds__(2 * HEIGHT, RESIDENT)
         }
         commit_products();
     };
+    // A lane's scores are in quads of neighbouring keys, which its two rows have in turn.
+    const auto places_of = [&](unsigned first, unsigned quad) {
+        const unsigned key = min(first + key_at(own_column) + quad / 2 * 16, keys.len - (IS_WHOLE ? 4 : 1));
+        return Four<IS_WHOLE>{moved(own[quad % 2], lane_strides(key_strides), key), &key_strides, keys.len - key};
+    };
+    // Whole quads arrive while the scores are computed. Others would take too many registers for that.
+    Loaded early[IS_WHOLE ? KEYS / 8 : 1];
+    const auto load_early = [&](unsigned first) {
+        if constexpr (IS_WHOLE)
+            static_for<KEYS / 8>(
+                [&](auto quad) { early[quad.value] = load_for_finish(places_of(first, quad.value), ARGUMENTS); });
+    };
     const auto weigh_scores = [&](unsigned first) {
         settle(scores);
         const auto key_of = [&](unsigned k) { return first + key_at(own_column) + key_at(k / 4 * 8 + k % 2); };
         if constexpr (!IS_ONLY_SCALED) {
-#pragma unroll
-            for (unsigned quad = 0; quad < KEYS / 8; ++quad) {
-                const unsigned row = quad % 2, first_score = quad / 2 * 8 + 2 * row;
-                const unsigned key = min(key_of(first_score), keys.len - 1);
-                const Four places = {moved(own[row], key_strides, key), &key_strides, min(keys.len - key, 4u)};
-                const Loaded loaded = load_for_finish(places, ARGUMENTS);
+            static_for<KEYS / 8>([&](auto index) {
+                const unsigned quad = index.value, first_score = quad / 2 * 8 + quad % 2 * 2;
+                const auto places = places_of(first, quad);
+                const Loaded loaded = IS_WHOLE ? early[IS_WHOLE * quad] : load_for_finish(places, ARGUMENTS);
 #pragma unroll
                 for (unsigned k = 0; k < 4; ++k) {
                     float& score = scores[first_score + k / 2 * 4 + k % 2];
                     score = finish(score * scale, loaded, k, places[k], words, ARGUMENTS);
                 }
-            }
+            });
         }
         if (first + KEYS > seen_by_all) {
 #pragma unroll
@@ -195,6 +206,7 @@ __global__ void __launch_bounds__(2 * HEIGHT, RESIDENT)
     };
 
     if (range.first < range.end) {
+        load_early(range.first);
         wait_for_copies<0>();
         start_scores(0);
         start_round(range.first, 0);
@@ -204,6 +216,7 @@ __global__ void __launch_bounds__(2 * HEIGHT, RESIDENT)
         unsigned side = 1;
 #pragma unroll 1
         for (unsigned first = range.first + KEYS; first < range.end; first += KEYS, side ^= 1) {
+            load_early(first);
             wait_for_copies<0>();
             start_scores(side);
             start_sums(side ^ 1);

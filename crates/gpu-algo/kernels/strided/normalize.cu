@@ -6,13 +6,13 @@ enum class Kind { softmax, log_softmax, standard, root_mean_square };
 typedef REAL Real;
 
 // `for_own_elements` calls its argument with each of this thread's elements, and their offsets.
-template <class Walk, class Store>
+template <unsigned THREADS, class Walk, class Store>
 __device__ __forceinline__ void normalize_elements(
     unsigned length, float epsilon, Walk for_own_elements, Store store_one) {
     const auto total = [&](auto fold, auto term) {
         Real own = fold.identity();
         for_own_elements([&](Real x, const Offsets&) { own = fold.combine(own, term(x)); });
-        return fold.conclude(block_total<decltype(fold), SHARERS, RESULTS>(own), length);
+        return fold.conclude(block_total<decltype(fold), THREADS, RESULTS>(own), length);
     };
     const auto store = [&](auto result) {
         for_own_elements([&](Real x, const Offsets& offsets) { store_one(result(x), offsets); });
@@ -37,30 +37,49 @@ __device__ __forceinline__ void normalize_elements(
     }
 }
 
-__global__ void __launch_bounds__(RESULTS* SHARERS)
-    normalize(Space outer, Space inner, float epsilon, Offsets start, Words words, PARAMETERS) {
+#define NORMALIZE_PARAMETERS Space outer, Space inner, float epsilon, Offsets start, Words words, PARAMETERS
+
+// A short row is read once, and stays in the registers of `THREADS` threads.
+template <unsigned THREADS, unsigned HELD>
+__device__ __forceinline__ void normalize_held(
+    unsigned row, const Space& outer, const Space& inner, float epsilon, const Offsets& start, const Words& words,
+    PARAMETERS) {
+    if (row >= outer.len) return;
+    const Offsets corner = locate(outer, row, start), strides = lane_strides(inner.strides[0]);
+    const auto for_own_offsets = [&](auto visit) {
+        static_for<HELD>([&](auto k) {
+            const unsigned index = k.value * THREADS + threadIdx.x % THREADS;
+            if (index < inner.len) visit(k.value, moved(corner, strides, index));
+        });
+    };
+    // Elements past the last repeat it, so that no load waits behind a branch.
+    Real held[HELD];
+    static_for<HELD>([&](auto k) {
+        const unsigned index = min(k.value * THREADS + threadIdx.x % THREADS, inner.len - 1);
+        held[k.value] = element(moved(corner, strides, index), words, ARGUMENTS);
+    });
+    const auto for_held_elements = [&](auto visit) {
+        for_own_offsets([&](unsigned k, const Offsets& offsets) { visit(held[k], offsets); });
+    };
+    normalize_elements<THREADS>(inner.len, epsilon, for_held_elements, [&](Real x, const Offsets& offsets) {
+        out[offsets.at[0]] = finish(x, offsets, words, ARGUMENTS);
+    });
+}
+
+#if NORMALIZE_ROWS
+template <unsigned HELD> __global__ void __launch_bounds__(32 * NORMALIZE_ROWS) normalize_rows(NORMALIZE_PARAMETERS) {
+    normalize_held<32, HELD>(
+        block_index() * NORMALIZE_ROWS + threadIdx.x / 32, outer, inner, epsilon, start, words, ARGUMENTS);
+}
+#endif
+
+__global__ void __launch_bounds__(RESULTS* SHARERS) normalize(NORMALIZE_PARAMETERS) {
     const auto store = [&](Real x, const Offsets& offsets) {
         out[offsets.at[0]] = finish(x, offsets, words, ARGUMENTS);
     };
 #if NORMALIZE_HELD && RESULTS == 1
-    // A short row is read once, and stays in the registers.
-    if (inner.runs == 1 && inner.len <= NORMALIZE_HELD * SHARERS) {
-        if (block_index() >= outer.len) return;
-        const Offsets corner = locate(outer, block_index(), start), strides = lane_strides(inner.strides[0]);
-        const auto for_own_offsets = [&](auto visit) {
-#pragma unroll
-            for (unsigned k = 0; k < NORMALIZE_HELD; ++k) {
-                const unsigned index = k * SHARERS + threadIdx.x;
-                if (index < inner.len) visit(k, moved(corner, strides, index));
-            }
-        };
-        Real held[NORMALIZE_HELD];
-        for_own_offsets([&](unsigned k, const Offsets& offsets) { held[k] = element(offsets, words, ARGUMENTS); });
-        const auto for_held_elements = [&](auto visit) {
-            for_own_offsets([&](unsigned k, const Offsets& offsets) { visit(held[k], offsets); });
-        };
-        return normalize_elements(inner.len, epsilon, for_held_elements, store);
-    }
+    if (inner.runs == 1 && inner.len <= NORMALIZE_HELD * SHARERS)
+        return normalize_held<SHARERS, NORMALIZE_HELD>(block_index(), outer, inner, epsilon, start, words, ARGUMENTS);
 #endif
     // No thread may miss a barrier, so one with no place goes on and visits nothing.
     const auto for_own_elements = [&](auto visit) {
@@ -70,5 +89,5 @@ __global__ void __launch_bounds__(RESULTS* SHARERS)
             });
         });
     };
-    normalize_elements(inner.len, epsilon, for_own_elements, store);
+    normalize_elements<SHARERS>(inner.len, epsilon, for_own_elements, store);
 }

@@ -41,11 +41,16 @@ __device__ inline Offsets moved(Offsets from, const Offsets& strides, unsigned s
     return from;
 }
 
-// The strides between neighbouring threads, with those that the kernel is compiled for as constants.
-__device__ inline Offsets lane_strides(Offsets strides) {
+// An operand's stride between neighbouring threads, if the kernel is compiled for that. Otherwise it is negative.
+__device__ inline int known_stride(unsigned operand) {
     constexpr int KNOWN[OPERANDS] = {LANE_STRIDES};
+    return KNOWN[operand];
+}
+
+// Those strides, with the known ones as constants.
+__device__ inline Offsets lane_strides(Offsets strides) {
 #pragma unroll
-    for (unsigned k = 0; k < OPERANDS; ++k) strides.at[k] = KNOWN[k] < 0 ? strides.at[k] : KNOWN[k];
+    for (unsigned k = 0; k < OPERANDS; ++k) strides.at[k] = known_stride(k) < 0 ? strides.at[k] : known_stride(k);
     return strides;
 }
 
@@ -118,21 +123,27 @@ template <class X> __device__ X load(const Nibbles<X>* data, int offset) {
     return X(offset & 1 ? both : both << 4) >> 4;
 }
 
-// Up to four places that are `strides` apart. Those past the last repeat it.
-struct Four {
+// Up to four places that are the lanes' `strides` apart. Those past the last repeat it. With `IS_WHOLE` there are four,
+// and an operand whose stride is 1 has them in one aligned quad.
+template <bool IS_WHOLE> struct Four {
     Offsets first;
     const Offsets* strides;
-    unsigned count;
+    unsigned remaining;
 
-    __device__ Offsets operator[](unsigned index) const { return moved(first, *strides, min(index, count - 1)); }
+    __device__ unsigned count() const { return IS_WHOLE ? 4 : min(remaining, 4u); }
+    __device__ Offsets operator[](unsigned index) const {
+        return moved(first, lane_strides(*strides), min(index, count() - 1));
+    }
 
     // Whether an operand's elements there are one quad of memory.
     template <class X> __device__ bool is_quad(const X* data, int operand) const {
-        return count == 4 && strides->at[operand] == 1 && size_t(data + first.at[operand]) % alignof(Quad<X>) == 0;
+        if (lane_strides(*strides).at[operand] != 1) return false;
+        return IS_WHOLE || (count() == 4 && size_t(data + first.at[operand]) % alignof(Quad<X>) == 0);
     }
 };
 
-template <class Storage> __device__ auto load_four(const Storage* data, const Four& places, int operand) {
+template <class Storage, class Places>
+__device__ auto load_four(const Storage* data, const Places& places, int operand) {
     typedef decltype(load(data, 0)) X;
     if constexpr (std::is_same<X, Storage>::value) {
         if (places.is_quad(data, operand)) return *reinterpret_cast<const RawQuad<X>*>(data + places.first.at[operand]);
@@ -143,14 +154,14 @@ template <class Storage> __device__ auto load_four(const Storage* data, const Fo
     return raw(quad);
 }
 
-template <class X> __device__ void store_four(X* out, const Four& places, Quad<X> quad) {
+template <class X, class Places> __device__ void store_four(X* out, const Places& places, Quad<X> quad) {
     if (places.is_quad(out, 0)) {
         *reinterpret_cast<RawQuad<X>*>(out + places.first.at[0]) = raw(quad);
         return;
     }
 #pragma unroll
     for (unsigned k = 0; k < 4; ++k) {
-        if (k < places.count) out[places[k].at[0]] = quad.at[k];
+        if (k < places.count()) out[places[k].at[0]] = quad.at[k];
     }
 }
 

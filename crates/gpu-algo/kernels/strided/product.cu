@@ -9,6 +9,7 @@
 #include "strided/operation.cuh"
 #ifdef FACTOR
 #include "product/pipeline.cuh"
+#include "product/relay.cuh"
 #endif
 
 enum { A = A_OPERAND, B = B_OPERAND, FIRST_BOUND = B + 1 };
@@ -234,7 +235,7 @@ template <class Out, class Finish> struct Epilogue {
 };
 
 // The same for quads. `load` gives what `finish` reads for one.
-template <class Out, class Load, class Finish> struct QuadEpilogue {
+template <bool IS_WHOLE, class Out, class Load, class Finish> struct QuadEpilogue {
     Out* out;
     const Space& rows;
     const Columns& columns;
@@ -243,23 +244,24 @@ template <class Out, class Load, class Finish> struct QuadEpilogue {
     Finish finish;
 
     struct Fetched {
-        Four places;
+        Offsets first;
+        unsigned remaining;
         Loaded loaded;
     };
 
     __device__ Fetched fetch(unsigned row, unsigned column) const {
-        const Offsets first = moved(locate(rows, row, corner), columns.strides, column);
-        const Four places = {first, &columns.strides, min(columns.len - column, 4u)};
-        return {places, load(places)};
+        const Offsets first = moved(locate(rows, row, corner), lane_strides(columns.strides), column);
+        const unsigned remaining = columns.len - column;
+        return {first, remaining, load(Four<IS_WHOLE>{first, &columns.strides, remaining})};
     }
 
     __device__ void store(const Fetched& fetched, Quad<Accumulator> sums) const {
-        const Four places = {fetched.places.first, &columns.strides, fetched.places.count};
+        const Four<IS_WHOLE> places = {fetched.first, &columns.strides, fetched.remaining};
         Quad<Out> results;
 #pragma unroll
         for (unsigned k = 0; k < 4; ++k) {
             // A sum past the last column means nothing, and must not raise a fault.
-            if (k > 0 && CAN_FAULT && k >= places.count) sums.at[k] = sums.at[k - 1];
+            if (k > 0 && CAN_FAULT && k >= places.count()) sums.at[k] = sums.at[k - 1];
             results.at[k] = finish(sums.at[k], fetched.loaded, k, places[k]);
         }
         store_four(out, places, results);
@@ -273,13 +275,13 @@ template <class Out, class Load, class Finish> struct QuadEpilogue {
         return finish(sum, offsets, words, ARGUMENTS); \
     }; \
     const Epilogue<OUT, decltype(finish_one)> epilogue = {out, rows, columns, corner, finish_one}
-#define QUAD_EPILOGUE \
-    const auto load_all = [&](const Four& places) { return load_for_finish(places, ARGUMENTS); }; \
+#define QUAD_EPILOGUE(is_whole) \
+    const auto load_all = [&](const Four<is_whole>& places) { return load_for_finish(places, ARGUMENTS); }; \
     const auto finish_one = [&](Accumulator sum, const Loaded& loaded, unsigned index, const Offsets& offsets) { \
         return finish(sum, loaded, index, offsets, words, ARGUMENTS); \
     }; \
-    const QuadEpilogue<OUT, decltype(load_all), decltype(finish_one)> epilogue = {out,    rows,     columns, \
-                                                                                  corner, load_all, finish_one}
+    const QuadEpilogue<is_whole, OUT, decltype(load_all), decltype(finish_one)> epilogue = { \
+        out, rows, columns, corner, load_all, finish_one}
 
 // Finds a GPU's block its matrices, unless it is one to spare.
 #define QUAD_LOADERS \
@@ -290,13 +292,14 @@ template <class Out, class Load, class Finish> struct QuadEpilogue {
     const ColumnLoader b = {B_DATA, columns, depth, access, corner.at[B]}
 
 #ifdef FACTOR
-template <class Shape, bool IS_SURELY_CHUNKED>
+// With `IS_WHOLE`, A and B are whole chunks, and the other operands whole quads.
+template <class Shape, bool IS_WHOLE>
 __global__ void __launch_bounds__(Shape::THREADS, Shape::RESIDENT) product_pipeline(PRODUCT_PARAMETERS) {
 #if __CUDA_ARCH__ >= 800
     const auto tile = Tile<Shape::HEIGHT, Shape::WIDTH>::in_bands(rows.len, columns.len);
     QUAD_LOADERS;
-    QUAD_EPILOGUE;
-    multiply_in_pipeline<FACTOR, Shape, IS_SURELY_CHUNKED>(tile, 0, 4 * depth.quads, a, b).store(epilogue);
+    QUAD_EPILOGUE(IS_WHOLE);
+    multiply_on_units<FACTOR, IS_WHOLE>(Shape(), tile, 0, 4 * depth.quads, a, b).store(epilogue);
 #endif
 }
 #endif
@@ -305,21 +308,21 @@ template <unsigned DOWN, unsigned ACROSS>
 __global__ void __launch_bounds__(TILE_THREADS, (DOWN * ACROSS > 4 ? 1 : 2)) product_tiles(PRODUCT_PARAMETERS) {
     const auto tile = Tile<DOWN * TILE_UNIT, ACROSS * TILE_UNIT>::across_first(rows.len, columns.len);
     QUAD_LOADERS;
-    QUAD_EPILOGUE;
+    QUAD_EPILOGUE(false);
     multiply_tiles<Accumulator>(tile, depth.quads, a, b, epilogue);
 }
 
 template <unsigned SIDE> __global__ void __launch_bounds__(SLICE_THREADS, 2) product_slices(PRODUCT_PARAMETERS) {
     const auto tile = Tile<SIDE, SIDE>::down_first(rows.len, columns.len);
     QUAD_LOADERS;
-    QUAD_EPILOGUE;
+    QUAD_EPILOGUE(false);
     multiply_slices<Accumulator>(tile, depth.quads, a, b, epilogue);
 }
 
 template <unsigned WIDTH> __global__ void __launch_bounds__(ROW_THREADS) product_rows(PRODUCT_PARAMETERS) {
     const auto tile = Tile<1, WIDTH>::down_first(rows.len, columns.len);
     QUAD_LOADERS;
-    QUAD_EPILOGUE;
+    QUAD_EPILOGUE(false);
     multiply_row<Accumulator>(tile, depth.quads, a, b, epilogue);
 }
 

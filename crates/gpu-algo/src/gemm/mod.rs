@@ -1,5 +1,6 @@
 //! Dense matrix products.
 
+mod plan;
 mod types;
 mod units;
 
@@ -7,11 +8,12 @@ use std::marker::PhantomData;
 
 use gpu_core::{GpuBuffer, KernelArg, Null, Result, Stream, args};
 
+use self::plan::Plan;
 pub use self::types::{Entry, Factor};
 use crate::check::{self, is_aligned};
 use crate::family::{Family, Squares};
 use crate::kernel::{File, Kernel, Unit, embed, tuning};
-use crate::machine::Machine;
+use crate::machine::{Machine, destination};
 use crate::tuning::{Target, Tuning};
 
 /// What is applied to each element of a product. Integers take only the first two.
@@ -51,6 +53,8 @@ pub struct Gemm<T, F = T> {
     bias: Option<GpuBuffer<T>>,
     activation: Activation,
     allows_tf32: bool,
+    /// The fastest plan on a machine, if that was measured.
+    measured: Option<((Target, Machine), Plan)>,
     factors: PhantomData<F>,
 }
 
@@ -66,6 +70,7 @@ impl<T: Entry> Gemm<T> {
             bias: None,
             activation: Activation::Identity,
             allows_tf32: false,
+            measured: None,
             factors: PhantomData,
         }
     }
@@ -73,7 +78,18 @@ impl<T: Entry> Gemm<T> {
     /// A and B are of a narrower type than C, as in `Gemm::<i32>::new(m, n, k).of::<i8>()`.
     pub fn of<F: Factor<T>>(self) -> Gemm<T, F> {
         let Self { sizes, batch, transposes, alpha, beta, bias, activation, allows_tf32, .. } = self;
-        Gemm { sizes, batch, transposes, alpha, beta, bias, activation, allows_tf32, factors: PhantomData }
+        Gemm {
+            sizes,
+            batch,
+            transposes,
+            alpha,
+            beta,
+            bias,
+            activation,
+            allows_tf32,
+            measured: None,
+            factors: PhantomData,
+        }
     }
 }
 
@@ -124,8 +140,11 @@ impl<T: Entry, F: Factor<T>> Gemm<T, F> {
 
     /// Queues the product. `c` overlaps none of the others.
     pub fn run(&self, stream: &Stream, c: &GpuBuffer<T>, a: &GpuBuffer<F>, b: &GpuBuffer<F>) -> Result<()> {
+        self.run_by(self.plan(tuning(stream), destination(stream.gpu()).1), stream, c, a, b)
+    }
+
+    fn run_by(&self, plan: Plan, stream: &Stream, c: &GpuBuffer<T>, a: &GpuBuffer<F>, b: &GpuBuffer<F>) -> Result<()> {
         let [m, n, k] = self.sizes;
-        let tuning = tuning(stream);
         if self.sizes.iter().any(|&size| size > i32::MAX as usize) {
             return check::refuse(format!(
                 "a product of {m} by {k} and {k} by {n} is over the limit of {} along a side",
@@ -148,21 +167,25 @@ impl<T: Entry, F: Factor<T>> Gemm<T, F> {
             check::length("bias", bias, n)?;
             check::apart(("c", c), ("bias", bias))?;
         }
-        let plan = self.best_plan(Machine::of(stream.gpu().info()));
         // SAFETY: the lengths were just checked against the sizes.
         unsafe {
-            match (tuning.target, plan) {
+            match plan {
                 _ if c.is_empty() => Ok(()),
-                (Target::Host, _) => self.run_panels(stream, c, [a, b], steps),
-                (_, Some(plan)) => self.run_on_units(stream, c, [a, b], steps, plan),
-                (_, None) => self.run_tiles(stream, c, [a, b], steps),
+                Plan::Panels => self.run_panels(stream, c, [a, b], steps),
+                Plan::Tiles(squares) => self.run_tiles(stream, c, [a, b], steps, squares),
+                Plan::Units { pipeline, parts } => self.run_on_units(stream, c, [a, b], steps, pipeline, parts),
             }
         }
     }
 
     /// Every kernel that it may take, whatever its buffers.
     pub(crate) fn kernels(&self, tuning: &Tuning) -> Vec<Kernel> {
-        let tilers = || [false, self.has_whole_quads()].map(|is_aligned| self.tiler(tuning, is_aligned).0).to_vec();
+        let squares = match self.measured {
+            Some((_, Plan::Tiles(measured))) => vec![self.usual_squares(tuning), measured],
+            _ => vec![self.usual_squares(tuning)],
+        };
+        let both_ways = |&squares| [false, self.has_whole_quads()].map(|is_aligned| self.tiler(squares, is_aligned));
+        let tilers = || Vec::from_iter(squares.iter().flat_map(both_ways));
         match tuning.target {
             Target::Host => Self::panel_kernels(tuning).to_vec(),
             Target::Cuda if self.suits_units() => [tilers(), self.unit_kernels()].concat(),
@@ -180,14 +203,11 @@ impl<T: Entry, F: Factor<T>> Gemm<T, F> {
         [if transposes_a { m } else { k }, if transposes_b { k } else { n }, n].iter().all(|run| run % 4 == 0)
     }
 
-    /// Returns the kernel, and its blocks.
-    fn tiler(&self, tuning: &Tuning, is_aligned: bool) -> (Kernel, usize) {
-        let [m, n, _] = self.sizes;
+    fn tiler(&self, squares: Squares, is_aligned: bool) -> Kernel {
         let [transposes_a, transposes_b] = self.transposes;
-        let squares = Squares::best(tuning, m, n, self.batch, size_of::<T::Sum>());
         let activation = self.activation as u32;
         let family = Family::GemmTiles { squares, transposes_a, transposes_b, is_aligned, activation };
-        (Self::unit(embed!("gemm.cu")).kernel(family), squares.tiles(m, n, self.batch))
+        Self::unit(embed!("gemm.cu")).kernel(family)
     }
 
     fn are_aligned(&self, c: &GpuBuffer<T>, a: &GpuBuffer<F>, b: &GpuBuffer<F>) -> bool {
@@ -206,9 +226,11 @@ impl<T: Entry, F: Factor<T>> Gemm<T, F> {
         c: &GpuBuffer<T>,
         [a, b]: [&GpuBuffer<F>; 2],
         steps: [usize; 2],
+        squares: Squares,
     ) -> Result<()> {
         let is_aligned = self.has_whole_quads() && self.are_aligned(c, a, b);
-        let (kernel, blocks) = self.tiler(tuning(stream), is_aligned);
+        let kernel = self.tiler(squares, is_aligned);
+        let blocks = squares.tiles(self.sizes[0], self.sizes[1], self.batch);
         let [m, n, k] = self.sizes.map(|size| size as u32);
         let rest = args![m, n, k, steps[0] as u64, steps[1] as u64, self.alpha, self.beta];
         // SAFETY: the caller vouches for the lengths, and the kernel stays inside the matrices.
@@ -231,12 +253,14 @@ impl<T: Entry, F: Factor<T>> Gemm<T, F> {
         let is_narrow = size_of::<T>() < size_of::<T::Sum>();
         let passes = if is_narrow { 1 } else { k.div_ceil(tuning.panel_depth_bytes / size_of::<T>()).max(1) };
         let most_depth = k.div_ceil(passes);
+        // Two levels of bytes are packed in one word, and multiplied by one instruction.
+        let words = |depth: usize| if size_of::<F>() == 1 { depth.div_ceil(2) } else { depth };
         let lines = [m, n];
         let widths = [tuning.panel_rows, tuning.panel_columns];
         let panels = [0, 1].map(|side| lines[side].div_ceil(widths[side]));
         let matrices = steps.map(|step| if step == 0 { 1 } else { self.batch });
         let room = |side: usize| {
-            stream.scratch::<T::Sum>((matrices[side] * panels[side] * widths[side]).saturating_mul(most_depth))
+            stream.scratch::<T::Sum>((matrices[side] * panels[side] * widths[side]).saturating_mul(words(most_depth)))
         };
         let packed = [room(0)?, room(1)?];
         for pass in 0..passes {
@@ -247,7 +271,7 @@ impl<T: Entry, F: Factor<T>> Gemm<T, F> {
                 let is_deep = self.transposes[side] == (side == 1);
                 let (line_stride, level_stride) = if is_deep { (k, 1) } else { (1, lines[side]) };
                 let from = operands[side].slice(first * level_stride..)?;
-                let blocks = matrices[side] * panels[side] * depth.div_ceil(tuning.panel_columns);
+                let blocks = matrices[side] * panels[side] * words(depth).div_ceil(tuning.panel_columns);
                 let strides = args![
                     lines[side] as u32,
                     depth as u32,
@@ -258,13 +282,14 @@ impl<T: Entry, F: Factor<T>> Gemm<T, F> {
                 // SAFETY: the caller vouches for the operand, and there is room for every panel.
                 unsafe { pack.launch(stream, blocks, args![&packed[side], &from], strides) }?;
             }
-            let [a_step, b_step] = [0, 1].map(|side| (steps[side].min(1) * panels[side] * widths[side] * depth) as u64);
+            let [a_step, b_step] =
+                [0, 1].map(|side| (steps[side].min(1) * panels[side] * widths[side] * words(depth)) as u64);
             let (bias, activation) =
                 if is_last { (self.bias_argument(), self.activation) } else { (&Null as _, Activation::Identity) };
             let rest = args![
                 m as u32,
                 n as u32,
-                depth as u32,
+                words(depth) as u32,
                 a_step,
                 b_step,
                 self.alpha,

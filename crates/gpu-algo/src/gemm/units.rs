@@ -5,19 +5,8 @@ use gpu_core::{GpuBuffer, KernelArg, Launch, Null, Result, ScalarType, Stream, a
 use super::{Entry, Factor, Gemm};
 use crate::family::Family;
 use crate::kernel::{Kernel, embed, tuning};
-use crate::machine::Machine;
 use crate::pipeline::{CHUNK_BYTES, Extent, LINE_BYTES, Pipeline};
-
-/// The numbers of parts that the depth may be summed in, and the fewest rounds of a part.
-const PARTS: [usize; 6] = [1, 2, 3, 4, 8, 16];
-const LEAST_ROUNDS: usize = 4;
-
-/// How a product is run.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Plan {
-    pipeline: Pipeline,
-    parts: usize,
-}
+use crate::tuning::Target;
 
 /// An operand whose rows are whole chunks.
 struct Chunked<F> {
@@ -35,23 +24,9 @@ impl<T: Entry, F: Factor<T>> Gemm<T, F> {
         (size_of::<F>() < 4 || is_tf32) && self.sizes[2] > 0
     }
 
-    fn extent(&self) -> Extent {
+    pub(super) fn extent(&self) -> Extent {
         let [rows, columns, depth] = self.sizes;
         Extent { batch: self.batch, rows, columns, rounds: depth.div_ceil(LINE_BYTES / size_of::<F>()) }
-    }
-
-    /// The way to run it on a machine's matrix units that is expected to be fastest, if there is any.
-    pub(super) fn best_plan(&self, machine: Machine) -> Option<Plan> {
-        if !machine.has_matrix_units || !self.suits_units() {
-            return None;
-        }
-        let extent = self.extent();
-        let pipelines = Pipeline::ALL.into_iter().filter(|pipeline| pipeline.fits(machine));
-        let plans = pipelines.flat_map(|pipeline| PARTS.map(|parts| Plan { pipeline, parts }));
-        let may_split =
-            |plan: &Plan| extent.rounds >= plan.parts * LEAST_ROUNDS && plan.pipeline.tiles(extent) < machine.units;
-        let cost = |plan: &Plan| plan.pipeline.cost(machine, extent, plan.parts);
-        plans.filter(|plan| plan.parts == 1 || may_split(plan)).min_by(|a, b| cost(a).total_cmp(&cost(b)))
     }
 
     /// Whether each operand's lines run along the depth, as it is stored.
@@ -70,23 +45,24 @@ impl<T: Entry, F: Factor<T>> Gemm<T, F> {
     /// Every kernel that it may take on any machine. An operand that has to be copied comes out deep.
     pub(super) fn unit_kernels(&self) -> Vec<Kernel> {
         let mut kernels = vec![Self::unit_kernel(Family::AlignLines), Self::unit_kernel(Family::AddParts)];
-        for pipeline in Pipeline::ALL {
-            kernels.push(self.multiplier(pipeline, self.usual_layout(), self.sizes[1].is_multiple_of(4)));
+        for &pipeline in Pipeline::all(Target::Cuda) {
+            kernels.push(self.multiplier(pipeline, self.usual_layout(Target::Cuda), self.sizes[1].is_multiple_of(4)));
         }
-        kernels.push(self.multiplier(Pipeline::SMALL, [true; 2], false));
+        kernels.push(self.multiplier(Pipeline::smallest(Target::Cuda), [true; 2], false));
         kernels
     }
 
     /// Whether an operand's rows are whole chunks, and the units can read them as they lie.
-    fn has_chunks(&self, side: usize) -> bool {
+    fn has_chunks(&self, target: Target, side: usize) -> bool {
         let is_deep = self.are_deep()[side];
         let row = self.sizes[if is_deep { 2 } else { side }];
-        (row * size_of::<F>()).is_multiple_of(CHUNK_BYTES) && (is_deep || size_of::<F>() == 2)
+        let may_be_wide = size_of::<F>() == 2 && (target == Target::Cuda || side == 1);
+        (row * size_of::<F>()).is_multiple_of(CHUNK_BYTES) && (is_deep || may_be_wide)
     }
 
     /// Which operands are deep when they are multiplied, if their buffers are aligned.
-    fn usual_layout(&self) -> [bool; 2] {
-        [0, 1].map(|side| self.are_deep()[side] || !self.has_chunks(side))
+    fn usual_layout(&self, target: Target) -> [bool; 2] {
+        [0, 1].map(|side| self.are_deep()[side] || !self.has_chunks(target, side))
     }
 
     /// # Safety
@@ -101,7 +77,7 @@ impl<T: Entry, F: Factor<T>> Gemm<T, F> {
     ) -> Result<Chunked<F>> {
         let (lines, depth) = (self.sizes[side], self.sizes[2]);
         let is_deep = self.are_deep()[side];
-        if self.has_chunks(side) && !copies {
+        if self.has_chunks(tuning(stream).target, side) && !copies {
             return Ok(Chunked { data: operand.clone(), is_deep, pitch: if is_deep { depth } else { lines }, step });
         }
         let pitch = depth.next_multiple_of(CHUNK_BYTES / size_of::<F>());
@@ -123,18 +99,19 @@ impl<T: Entry, F: Factor<T>> Gemm<T, F> {
         c: &GpuBuffer<T>,
         [a, b]: [&GpuBuffer<F>; 2],
         steps: [usize; 2],
-        plan: Plan,
+        pipeline: Pipeline,
+        parts: usize,
     ) -> Result<()> {
         // Views that start anywhere are rare, so they all share one kernel.
         let is_usual = self.are_aligned(c, a, b);
-        let pipeline = if is_usual { plan.pipeline } else { Pipeline::SMALL };
+        let pipeline = if is_usual { pipeline } else { Pipeline::smallest(tuning(stream).target) };
         // SAFETY: the caller vouches for the lengths.
         let [a, b] = unsafe {
             [self.chunked(stream, 0, a, steps[0], !is_usual)?, self.chunked(stream, 1, b, steps[1], !is_usual)?]
         };
 
         let [m, n, k] = self.sizes;
-        let share = self.extent().rounds.div_ceil(plan.parts) * (LINE_BYTES / size_of::<F>());
+        let share = self.extent().rounds.div_ceil(parts) * (LINE_BYTES / size_of::<F>());
         let count = k.div_ceil(share);
         let quads = self.batch * m * n.div_ceil(4);
         let parts = (count > 1).then(|| stream.scratch::<T::Sum>(4 * quads * count)).transpose()?;

@@ -68,9 +68,20 @@ impl Attention {
         target != Target::Host && queries <= FEW_QUERIES && heads <= machine.units && keys > MANY_KEYS
     }
 
-    /// Whether matrix units take heads of these widths and this type.
-    pub fn suits_units(widths: [usize; 2], element: ScalarType) -> bool {
-        matches!(element, ScalarType::F16 | ScalarType::BF16) && widths.iter().all(|width| width.is_multiple_of(CHUNK))
+    /// Whether a machine's matrix units take heads of these widths and this type.
+    pub fn suits_units(target: Target, machine: Machine, widths: [usize; 2], element: ScalarType) -> bool {
+        let fits = |tile: &QueryTile| machine.blocks_that_fit(tile.shared_bytes()) > 0;
+        machine.has_matrix_units && Self::tiles(target, machine, widths, element).iter().any(fits)
+    }
+
+    fn tiles(target: Target, machine: Machine, widths: [usize; 2], element: ScalarType) -> Vec<QueryTile> {
+        let is_half = matches!(element, ScalarType::F16 | ScalarType::BF16);
+        let has_chunks = widths.iter().all(|width| width.is_multiple_of(CHUNK));
+        if is_half && has_chunks && machine.has_kernels_for(target, element) {
+            QueryTile::all(target, widths)
+        } else {
+            Vec::new()
+        }
     }
 }
 
@@ -85,10 +96,11 @@ impl Operation {
         let rank = self.domain.len();
         let key_axis = rank - 1;
         let factor = operands[1].element;
-        let has_tiles = self.target == Target::Cuda
-            && may_round
-            && operands[2].element == factor
-            && Attention::suits_units([key_width, value_width], factor);
+        let mut tiles = Attention::tiles(self.target, self.machine, [key_width, value_width], factor);
+        tiles.retain(|_| may_round && operands[2].element == factor);
+        let has_tiles = !tiles.is_empty();
+        // The output comes first, and does not move along the keys.
+        let scored = self.operands_in_memory().split_off(1);
 
         // A query is read and a result is written even if there are no keys.
         self.reaches[0].shape[key_axis] = Size::ONE;
@@ -125,14 +137,16 @@ impl Operation {
             false => self.terms.print_finish(score, ScalarType::F32),
         };
 
-        let tiles = if has_tiles { QueryTile::all([key_width, value_width]) } else { Vec::new() };
-        let families = [Family::Attend].into_iter().chain(tiles.iter().copied().map(Family::AttendTiles));
+        let ways: &[bool] = if scored.is_empty() { &[false] } else { &[false, true] };
+        let tiled =
+            ways.iter().flat_map(|&is_whole| tiles.iter().map(move |&tile| Family::AttendTiles { tile, is_whole }));
+        let families = [Family::Attend].into_iter().chain(tiled);
         let template = Template {
             file: if has_tiles { embed!("strided/attention_tiles.cu") } else { embed!("strided/attention.cu") },
             families: families.collect(),
             rank: key_axis,
             block: Block::OWN,
-            lanes: Vec::new(),
+            lanes: if has_tiles && !scored.is_empty() { vec![key_axis] } else { Vec::new() },
         };
         let batches = Vec::from_iter((0..key_axis).filter(|axis| !rows.contains(axis)));
         Ok(self.into_step(template, move |frame| {
@@ -140,8 +154,11 @@ impl Operation {
             let mut values = frame.words(spaces.each_ref())?;
             values.push(vec![scale.to_bits()]);
             let [batches, rows] = [spaces[0].len(), spaces[1].len()];
+            let is_whole = !scored.is_empty() && frame.has_whole_quads(key_axis, &scored);
             let (kernel, blocks) = match choose_tile(frame, &tiles, &spaces, &heads) {
-                Some(index) => (1 + index, batches * rows.div_ceil(tiles[index].height)),
+                Some(index) => {
+                    (1 + usize::from(is_whole) * tiles.len() + index, batches * rows.div_ceil(tiles[index].height))
+                }
                 None => (0, batches * rows),
             };
             Ok(Arguments { kernel, blocks, values })

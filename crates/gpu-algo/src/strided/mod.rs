@@ -50,7 +50,7 @@ pub use self::size::Size;
 pub use self::step::{Bound, Kernel, Step};
 pub use self::terms::Term;
 pub use self::trace::{Trace, Values};
-pub use crate::machine::Machine;
+pub use crate::machine::{Machine, planning_for};
 pub use crate::tuning::Target;
 
 /// A result whose error says, in a clause, why an operation cannot be planned.

@@ -69,7 +69,7 @@ pub(super) struct Template {
 /// A launch that is being planned. The [module's documentation](super) has an example.
 pub struct Operation {
     pub(super) target: Target,
-    machine: Machine,
+    pub(super) machine: Machine,
     pub(super) domain: Vec<Size>,
     /// Each operand over the domain. The first is the output.
     pub(super) layouts: Vec<Layout>,
@@ -227,6 +227,11 @@ impl Operation {
         self.layouts.push(operand.layout.clone());
         self.pointers.push((index, operand));
         index
+    }
+
+    /// The indices of the operands so far that have memory.
+    pub(super) fn operands_in_memory(&self) -> Vec<usize> {
+        self.pointers.iter().map(|(index, _)| *index).collect()
     }
 
     /// The type of the output's elements.

@@ -111,19 +111,19 @@ impl Target {
         if tuning.least_large_tiles < usize::MAX {
             families.extend([Squares::large(tuning), Squares::NARROW].map(Family::ProductTiles));
         }
-        let pipeline = |is_surely_chunked| move |pipeline| Family::ProductPipeline { pipeline, is_surely_chunked };
+        let pipeline = |is_whole| move |&pipeline| Family::ProductPipeline { pipeline, is_whole };
         if has_halves {
-            families.extend([Pipeline::LARGE, Pipeline::NARROW, Pipeline::SMALL].map(pipeline(false)));
+            families.extend(Pipeline::general(self).iter().map(pipeline(false)));
         }
         if has_halves && may_be_chunked {
-            families.extend(Pipeline::ALL.map(pipeline(true)));
+            families.extend(Pipeline::all(self).iter().map(pipeline(true)));
         }
         families
     }
 }
 
 impl Frame<'_> {
-    fn choose_product(&self, families: &[Family], extent: Extent, is_chunked: bool) -> Choice {
+    fn choose_product(&self, families: &[Family], extent: Extent, is_whole: bool) -> Choice {
         let Extent { batch, rows, columns, .. } = extent;
         let tuning = self.target.tuning();
         let is_host = self.target == Target::Host;
@@ -138,8 +138,8 @@ impl Frame<'_> {
             // The blocks of one column get even shares of the rows.
             let turns = rows.div_ceil(tuning.panel_rows).div_ceil(rows.div_ceil(tuning.panel_rows * turns));
             Choice { family: Family::ProductStrips, blocks: tiles(tuning.panel_rows * turns), turns }
-        } else if let Some(pipeline) = self.best_pipeline(families, extent, is_chunked) {
-            once(Family::ProductPipeline { pipeline, is_surely_chunked: is_chunked }, pipeline.tiles(extent))
+        } else if let Some(pipeline) = self.best_pipeline(families, extent, is_whole) {
+            once(Family::ProductPipeline { pipeline, is_whole }, pipeline.tiles(extent))
         } else if Squares::fills_large(tuning, rows, columns, batch, size_of::<f32>()) && !self.is_better_narrow(extent)
         {
             in_tiles(Squares::large(tuning))
@@ -159,12 +159,10 @@ impl Frame<'_> {
         waves(Squares::NARROW) < NARROW_SPEED * waves(Squares::large(self.target.tuning()))
     }
 
-    fn best_pipeline(&self, families: &[Family], extent: Extent, is_chunked: bool) -> Option<Pipeline> {
+    fn best_pipeline(&self, families: &[Family], extent: Extent, is_whole: bool) -> Option<Pipeline> {
         let machine = Some(self.machine).filter(|machine| machine.has_matrix_units)?;
         let pipelines = families.iter().filter_map(|family| match *family {
-            Family::ProductPipeline { pipeline, is_surely_chunked } if is_surely_chunked == is_chunked => {
-                Some(pipeline)
-            }
+            Family::ProductPipeline { pipeline, is_whole: own } if own == is_whole => Some(pipeline),
             _ => None,
         });
         let cost = |pipeline: &Pipeline| pipeline.cost(machine, extent, 1);
@@ -187,6 +185,8 @@ struct Geometry {
     /// The operands that are A and B. Those after B are A's coordinates along its padded axes.
     a: usize,
     b: usize,
+    /// The output, and what the epilogue loads.
+    finished: Vec<usize>,
     packed_stride: Option<Size>,
     /// The sizes of A's padded axes.
     bounds: Vec<Size>,
@@ -208,7 +208,7 @@ impl Operation {
         };
         self.define("COMPUTE", compute);
         let factor = match arithmetic {
-            Arithmetic::Halves(factor) if self.target == Target::Cuda => Some(factor),
+            Arithmetic::Halves(factor) if self.machine.has_kernels_for(self.target, factor) => Some(factor),
             _ => None,
         };
         if let Some(factor) = factor {
@@ -222,6 +222,7 @@ impl Operation {
             Some(Codes { bits, has_zeros }) => self.define("DECODER", format_args!("Codes<{bits}, {has_zeros}>")),
             None => self.define("DECODER", "Uncoded"),
         }
+        let finished = self.operands_in_memory();
         let a_index = self.add_unchecked_operand(Operand { layout: a.layout.viewed(a_view, rank), ..a });
         let b_index = self.add_unchecked_operand(b.operand);
         self.layouts.extend(padded.iter().map(|&axis| a_view.0[axis].layout(rank)));
@@ -245,6 +246,7 @@ impl Operation {
             column,
             a: a_index,
             b: b_index,
+            finished,
             packed_stride: b.packed_stride,
             bounds: padded.iter().map(|&axis| a_shape[axis]).collect(),
             are_halves,
@@ -316,7 +318,8 @@ impl Geometry {
         let are_chunked = [0, 1].map(|side| have_chunks[side] && self.are_halves[side]);
         let rounds = (spaces[2].run().next_multiple_of(4) * spaces[2].runs()).div_ceil(LINE_BYTES / HALF_BYTES);
         let extent = Extent { batch: spaces[0].len(), rows: spaces[1].len(), columns, rounds };
-        let Choice { family, blocks, turns } = frame.choose_product(&self.families, extent, are_chunked == [true; 2]);
+        let is_whole = are_chunked == [true; 2] && frame.has_whole_quads(self.column, &self.finished);
+        let Choice { family, blocks, turns } = frame.choose_product(&self.families, extent, is_whole);
         let kernel =
             self.families.iter().position(|own| *own == family).ok_or("a product has no kernel for its sizes")?;
         let mut access_argument = Vec::from_iter(are_aligned.into_iter().chain(are_chunked).map(u32::from));

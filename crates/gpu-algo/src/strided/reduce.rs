@@ -9,6 +9,11 @@ use super::{Operation, Step, Term};
 use crate::family::Family;
 use crate::kernel::{File, embed};
 
+/// The elements that a lane may hold of a row that one warp normalizes.
+const HELD_BY_LANES: [usize; 4] = [4, 12, 24, 32];
+/// With fewer rows than this for each multiprocessor, a whole block shares each.
+const ROWS_THAT_FILL_A_UNIT: usize = 8;
+
 /// How the elements along the folded axes become one result.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Reduction {
@@ -161,9 +166,12 @@ impl Operation {
         let [kept, folded] = axes.map(<[usize]>::to_vec);
         let mut block = self.block_for(pattern);
         block.results = block.results.min(self.target.tuning().normalize_results);
+        let rows = self.target.tuning().normalize_rows;
+        let helds: &[usize] = if pattern == Pattern::Along && rows > 0 { &HELD_BY_LANES } else { &[] };
+        let general = Family::Normalize { threads: block.results * block.sharers };
         let template = Template {
             file: embed!("strided/normalize.cu"),
-            families: vec![Family::Normalize { threads: block.results * block.sharers }],
+            families: [general].into_iter().chain(helds.iter().map(|&held| Family::NormalizeRows { held })).collect(),
             rank: kept.len().max(folded.len()),
             block,
             lanes: if block.results > 1 { kept.clone() } else { folded.clone() },
@@ -173,7 +181,12 @@ impl Operation {
             let inner = frame.space(&folded);
             let mut values = frame.words([&outer, &inner])?;
             values.push(vec![epsilon.to_bits()]);
-            Ok(Arguments { kernel: 0, blocks: if inner.len() == 0 { 0 } else { blocks }, values })
+            let suits_warps = inner.runs() == 1 && outer.len() >= ROWS_THAT_FILL_A_UNIT * frame.machine.units;
+            let (kernel, blocks) = match helds.iter().position(|held| suits_warps && inner.len() <= 32 * held) {
+                Some(index) => (1 + index, outer.len().div_ceil(rows)),
+                None => (0, if inner.len() == 0 { 0 } else { blocks }),
+            };
+            Ok(Arguments { kernel, blocks, values })
         })
     }
 }

@@ -66,6 +66,16 @@ impl Frame<'_> {
         (space, blocks)
     }
 
+    /// Whether the `operands` that have adjacent elements along an axis have whole, aligned quads there.
+    pub(super) fn has_whole_quads(&self, axis: usize, operands: &[usize]) -> bool {
+        let is_aligned = |layout: &Strides| {
+            let others = (0..self.domain.len()).filter(|&other| other != axis && self.domain[other] > 1);
+            others.map(|other| layout.steps[other]).chain([layout.offset]).all(|distance| distance % 4 == 0)
+        };
+        let mut layouts = operands.iter().map(|&operand| &self.layouts[operand]);
+        self.domain[axis].is_multiple_of(4) && layouts.all(|layout| layout.steps[axis] != 1 || is_aligned(layout))
+    }
+
     /// The spaces as arguments.
     pub(super) fn words<const N: usize>(&self, spaces: [&Space; N]) -> Planned<Vec<Vec<u32>>> {
         if spaces.iter().any(|space| space.len() > MAX_LEN) {

@@ -75,7 +75,10 @@ impl Terms {
         }
         let mut text = self.print_finish(root, result);
         _ = writeln!(text, "struct Loaded {{\n{fields}}};");
-        _ = writeln!(text, "__device__ inline Loaded load_for_finish(const Four& places, PARAMETERS) {{");
+        _ = writeln!(
+            text,
+            "template <class Places> __device__ Loaded load_for_finish(const Places& places, PARAMETERS) {{"
+        );
         _ = writeln!(text, "    return {{{}}};\n}}", loads.join(", "));
         let head = format!("finish({} result, const Loaded& loaded, unsigned index, ", result.cpp_name());
         text + &self.print_with(&head, root, |operand| format!("loaded.of_{operand}[index]"))

@@ -89,7 +89,8 @@ impl CompileChecked for Gpu {
             (false, false) => Doubles::Software,
         };
         let threads_run_free = info.capabilities.independent_threads;
-        let target = Target { is_gpu: is_webgpu, fused_fma: !is_webgpu, doubles, threads_run_free };
+        let target =
+            Target { is_gpu: is_webgpu, fused_fma: !is_webgpu, doubles, threads_run_free, matrix_units: false };
         let (module, interface) =
             gpu_lang::lower(&mut Includes::confined(&source), std::slice::from_ref(&name), target)?;
         let entry = &interface.entries[0];

@@ -285,6 +285,7 @@ impl Writer<'_> {
             | Op::Refuse(_)
             | Op::OutsideBuffers(_)
             | Op::UniformLoad(_)
+            | Op::MatrixProduct { .. }
             | Op::GridBarrier
             | Op::TileBarrier(_) => {
                 unreachable!("a guarded kernel has no {op:?}")

@@ -24,7 +24,13 @@ impl Compiler for Lowering {
     }
 
     fn compile(&self, includes: &mut Includes<'_>, entries: &[String], _: &Cache) -> Result<Artifact> {
-        let target = Target { is_gpu: false, fused_fma: true, doubles: Doubles::Native, threads_run_free: true };
+        let target = Target {
+            is_gpu: false,
+            fused_fma: true,
+            doubles: Doubles::Native,
+            threads_run_free: true,
+            matrix_units: false,
+        };
         let (module, mut interface) = gpu_lang::lower(includes, entries, target)?;
         interface.route = "interpreter".to_owned();
         let code =

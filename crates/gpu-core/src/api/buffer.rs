@@ -245,12 +245,15 @@ impl<T: Pod> GpuBuffer<T> {
 
 /// # Copies between devices
 impl<T: Pod> GpuBuffer<T> {
-    /// Copies from a buffer of the same length on any device of any backend. Between two devices the
-    /// bytes pass through the host, so this waits for the work on both buffers.
+    /// Copies from a buffer of the same length on any device of any backend. Between two devices this waits for the work
+    /// on both buffers. The bytes pass through the host, unless both are NVIDIA GPUs that can reach each other.
     #[cfg(not(target_family = "wasm"))]
     pub fn copy_across(&self, source: &Self) -> Result<()> {
         if self.gpu() == source.gpu() {
             return self.copy_from(source);
+        }
+        if self.copy_from_peer(source)? {
+            return Ok(());
         }
         let mut staged = Vec::new();
         for (to, from) in self.crossings(source)? {
@@ -266,12 +269,43 @@ impl<T: Pod> GpuBuffer<T> {
         if self.gpu() == source.gpu() {
             return self.copy_from(source);
         }
+        #[cfg(not(target_family = "wasm"))]
+        if self.has_peer(source) {
+            same_len(source.len(), self.len())?;
+            let [to, from] = [self.bytes(), source.bytes()];
+            return crate::support::in_background(move || to.copy_across(&from)).await;
+        }
         for (to, from) in self.crossings(source)? {
             let staged = from.to_vec_async().await?;
             let transfer = to.upload_from(staged.into())?;
             transfer.wait_async().await?;
         }
         Ok(())
+    }
+
+    /// Only a device with several queues is idle at a buffer once the host's turn has come.
+    #[cfg(not(target_family = "wasm"))]
+    fn has_peer(&self, source: &Self) -> bool {
+        [self, source].iter().all(|buffer| buffer.gpu().timeline().device.queues().is_some())
+    }
+
+    /// Says whether the two devices made the copy between them.
+    #[cfg(not(target_family = "wasm"))]
+    fn copy_from_peer(&self, source: &Self) -> Result<bool> {
+        same_len(source.len(), self.len())?;
+        if !self.has_peer(source) || self.is_empty() {
+            return Ok(false);
+        }
+        // Two threads that copy opposite ways have to lock the devices in one order.
+        let mut both = [self, source];
+        both.sort_by_key(|buffer| std::sync::Arc::as_ptr(buffer.gpu().engine()));
+        let _first = both[0].host_turn([both[0]].into_iter())?;
+        let _second = both[1].host_turn([both[1]].into_iter())?;
+        self.span.allocation.check_writable()?;
+        let [own, peer] = [self, source].map(|buffer| &*buffer.gpu().timeline().device);
+        // SAFETY: both buffers are live, idle and equally long.
+        let copied = unsafe { own.copy_from_peer(self.extent().address, peer, source.extent()) };
+        Ok(copied.transpose()?.is_some())
     }
 
     fn crossings(&self, source: &Self) -> Result<Vec<(GpuBuffer, GpuBuffer)>> {

@@ -7,9 +7,13 @@ mod graph;
 mod host;
 mod kernel;
 mod module;
+#[cfg(not(target_family = "wasm"))]
+mod outputs;
 mod scalar;
 mod stream;
 mod texture;
+#[cfg(not(target_family = "wasm"))]
+mod tuner;
 
 pub use self::buffer::{GpuBuffer, Reads, Writes};
 pub use self::event::Event;
@@ -21,3 +25,5 @@ pub use self::module::GpuModule;
 pub use self::scalar::{Arithmetic, Comparison, Scalar};
 pub use self::stream::{Loan, Stream};
 pub use self::texture::{Surface, Texture};
+#[cfg(not(target_family = "wasm"))]
+pub use self::tuner::{Candidate, Choice, Tuned, Tuner};

@@ -77,6 +77,14 @@ impl GpuModule {
         Ok(self.loaded.variable(name)?.1)
     }
 
+    #[cfg(not(target_family = "wasm"))]
+    pub(crate) fn writable_variables(&self) -> Result<Vec<GpuBuffer>> {
+        let all = self.loaded.interface.variables.iter().map(|variable| self.symbol::<u8>(&variable.name));
+        let mut variables = all.collect::<Result<Vec<_>>>()?;
+        variables.retain(|variable| !variable.span.allocation.is_read_only());
+        Ok(variables)
+    }
+
     /// Unloads the code as soon as the queued work is done. Using any of its kernels or variables
     /// afterwards is an error, and the next request for it starts with fresh variables.
     pub fn release(&self) -> Result<()> {

@@ -101,6 +101,15 @@ pub trait Device: Any + Send + Sync {
     /// `source` is readable on this device, and `destination` writable on the host for its length.
     unsafe fn read(&self, destination: *mut u8, source: Extent) -> Result<()>;
 
+    /// Copies from another device of the same backend, and is done on return. With `None` the bytes have to pass through
+    /// the host.
+    ///
+    /// # Safety
+    /// `from` is readable on `peer` and as many bytes at `to` are writable here. No queued work uses either.
+    unsafe fn copy_from_peer(&self, _to: u64, _peer: &dyn Device, _from: Extent) -> Option<Result<()>> {
+        None
+    }
+
     /// Queues a copy between the host and the device.
     ///
     /// # Safety

@@ -130,16 +130,30 @@ __GPU_INLINE I mul_high(I a, I b) {
 }
 
 __GPU_INLINE u32 dot_pairs(u32 a, u32 b) { return short(a) * (signed char)b + short(a >> 16) * (signed char)(b >> 8); }
+#if __GPU_LANES > 4
+// Each of a lane's two low bytes goes to the top of a half, and is shifted down with its sign.
+__GPU_INLINE I bytes_as_halves(I bytes) {
+    I halves;
+    const I spread = lane_numbers % 4 * 0x04000400 + 0x01800080;
+    __asm__("vpshufb %2, %1, %0\n\tvpsraw $8, %0, %0" : "=v"(halves) : "v"(bytes), "vm"(spread));
+    return halves;
+}
+#endif
 __GPU_INLINE I dot_pairs(I a, I b) {
 #if __GPU_LANES > 4
-    // Each of the two bytes goes to the top of a half, and is shifted down with its sign.
-    I halves, products;
-    const I spread = lane_numbers % 4 * 0x04000400 + 0x01800080;
-    __asm__("vpshufb %2, %1, %0\n\tvpsraw $8, %0, %0" : "=v"(halves) : "v"(b), "vm"(spread));
-    __asm__("vpmaddwd %2, %1, %0" : "=v"(products) : "v"(a), "v"(halves));
+    I products;
+    __asm__("vpmaddwd %2, %1, %0" : "=v"(products) : "v"(a), "v"(bytes_as_halves(b)));
     return products;
 #else
     return uns((sig(a << 16) >> 16) * (sig(b << 24) >> 24) + (sig(a) >> 16) * (sig(b << 16) >> 24));
+#endif
+}
+__GPU_INLINE I add_dot_pairs(I sum, I a, I b) {
+#if __GPU_LANES > 4 && defined(__AVX512VNNI__) && defined(__AVX512VL__)
+    __asm__("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(bytes_as_halves(b)));
+    return sum;
+#else
+    return sum + dot_pairs(a, b);
 #endif
 }
 

@@ -13,7 +13,7 @@ use super::queue::QueueState;
 use super::waiter::Waiter;
 
 pub(super) struct Context {
-    device: CUdevice,
+    pub(super) device: CUdevice,
     pub(super) handle: CUcontext,
     pub(super) queues: [QueueState; MAX_QUEUES],
     /// For host copies that overtake the queues. They are idle between calls.

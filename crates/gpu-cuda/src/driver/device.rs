@@ -20,6 +20,7 @@ use super::graph::CudaGraph;
 use super::memory::{DeviceMemory, PinnedMemory};
 use super::module::{CudaModule, check_binary};
 use super::operation::OwnKernels;
+use super::peers::Peers;
 use super::staging::Staging;
 use super::texture::CudaTexture;
 use crate::target::Version;
@@ -37,6 +38,7 @@ pub(super) struct CudaDevice {
     nvrtc: OnceLock<Result<Nvrtc>>,
     kernels: Arc<OwnKernels>,
     staging: Staging,
+    peers: Peers,
     clock: Arc<Clock>,
 }
 
@@ -86,6 +88,7 @@ impl CudaDevice {
         let mut this = Self {
             kernels: Arc::new(OwnKernels::new(&context)),
             staging: Staging::new(&context),
+            peers: Peers::default(),
             clock: Arc::default(),
             context,
             info,
@@ -164,6 +167,12 @@ impl Device for CudaDevice {
     unsafe fn read(&self, to: *mut u8, from: Extent) -> Result<()> {
         // SAFETY: the caller vouches for both ends.
         unsafe { self.staging.download(to, from) }
+    }
+
+    unsafe fn copy_from_peer(&self, to: u64, peer: &dyn Device, from: Extent) -> Option<Result<()>> {
+        let peer: &Self = (peer as &dyn std::any::Any).downcast_ref()?;
+        // SAFETY: the caller vouches for both ends.
+        Some(unsafe { self.peers.copy(&self.context, to, &peer.context, from) })
     }
 
     unsafe fn transfer(&self, queue: Queue, route: CopyRoute, bytes: usize) -> Result<()> {

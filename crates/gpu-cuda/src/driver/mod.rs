@@ -8,6 +8,7 @@ mod graph;
 mod memory;
 mod module;
 mod operation;
+mod peers;
 mod presence;
 mod queue;
 mod staging;

@@ -5,7 +5,7 @@
 
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::thread;
 
 use cudarc::driver::sys::{self, CUstream};
@@ -13,7 +13,7 @@ use gpu_core::backend::{CopyRoute, Extent, HostMemory};
 use gpu_core::internal::{lock, pieces};
 use gpu_core::{Error, Result};
 
-use super::api::{check, driver};
+use super::api::{SUCCESS, check, driver};
 use super::context::Context;
 use super::event::{Event, UNTIMED};
 use super::memory::PinnedMemory;
@@ -100,7 +100,7 @@ impl Staging {
     pub(super) unsafe fn upload(&self, runs: &[(u64, &[u8])]) -> Result<()> {
         let context = &self.context;
         let bytes = runs.iter().map(|run| run.1.len()).sum();
-        if let Some(first) = self.first_pair(bytes) {
+        if let Some(first) = self.first_pair(bytes, runs.iter().map(|run| run.1.as_ptr())) {
             let pieces = pieces(runs, CHUNK_BYTES);
             return self.share(first, pieces.len(), &|turns| {
                 for Turn { piece, chunk, copied, stream } in turns {
@@ -133,7 +133,7 @@ impl Staging {
         // SAFETY: the caller vouches for the source, and both paths end in a wait for the stream.
         let queue =
             |stream, to, from, bytes| unsafe { context.transfer(stream, CopyRoute::Download { to, from }, bytes) };
-        let Some(first) = self.first_pair(from.bytes) else {
+        let Some(first) = self.first_pair(from.bytes, [to.cast_const()].into_iter()) else {
             let stream = context.side_streams[0];
             return queue(stream, to, from.address, from.bytes).and(context.synchronize(stream));
         };
@@ -155,9 +155,15 @@ impl Staging {
         })
     }
 
-    /// With `None` the copy is left to the driver.
-    fn first_pair(&self, bytes: usize) -> Option<Pair> {
-        (bytes >= THREAD_BYTES).then(|| self.pair()).flatten()
+    /// With `None` the copy is left to the driver, which is fastest if it is small or its `host` memory is pinned.
+    fn first_pair(&self, bytes: usize, mut host: impl Iterator<Item = *const u8>) -> Option<Pair> {
+        (bytes >= THREAD_BYTES && !host.all(|start| self.is_pinned(start))).then(|| self.pair()).flatten()
+    }
+
+    fn is_pinned(&self, host: *const u8) -> bool {
+        let Ok(_bound) = self.context.bind() else { return false };
+        // SAFETY: the call only looks the address up.
+        unsafe { sys::cuMemHostGetFlags(&mut 0, host.cast_mut().cast()) as u32 == SUCCESS }
     }
 
     fn pair(&self) -> Option<Pair> {
@@ -193,13 +199,14 @@ impl Staging {
             idle.truncate(MAX_THREADS);
             result
         };
-        let cores = thread::available_parallelism().map_or(1, usize::from);
+        // Asking reads several files.
+        static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
         thread::scope(|scope| {
             let help = |thread| move || self.pair().map_or(Ok(()), |pair| run(thread, pair));
             let spawn =
                 |thread| thread::Builder::new().name("gpu-staging".to_owned()).spawn_scoped(scope, help(thread)).ok();
             let helpers: Vec<_> =
-                (1..cores.min(MAX_THREADS).min(count * CHUNK_BYTES / THREAD_BYTES)).filter_map(spawn).collect();
+                (1..CORES.min(MAX_THREADS).min(count * CHUNK_BYTES / THREAD_BYTES)).filter_map(spawn).collect();
             let panicked = |_| Err(Error::System("a thread of a copy panicked".to_owned()));
             helpers.into_iter().map(|helper| helper.join().unwrap_or_else(panicked)).fold(run(0, first), Result::and)
         })

@@ -124,3 +124,14 @@ template <class To> inline void* memset(To* to, int byte, size_t bytes) {
 int printf(const char* format, ...);
 inline void* malloc(size_t) { return __ir_refuse("a kernel has no heap here, so `malloc` cannot be used"), nullptr; }
 inline void free(void*) { __ir_refuse("a kernel has no heap here, so `free` cannot be used"); }
+
+#if __GPU_MATRIX_UNITS__
+// `mma.sync.m16n8k16` on halves, with floats for sums. Each `__ir_matrix_product` gives one of those.
+inline void __gpu_matrix_product(float* sums, const unsigned* a, const unsigned* b) {
+    const float c0 = sums[0], c1 = sums[1], c2 = sums[2], c3 = sums[3];
+    sums[0] = __ir_matrix_product_0(a[0], a[1], a[2], a[3], b[0], b[1], c0, c1, c2, c3);
+    sums[1] = __ir_matrix_product_1(a[0], a[1], a[2], a[3], b[0], b[1], c0, c1, c2, c3);
+    sums[2] = __ir_matrix_product_2(a[0], a[1], a[2], a[3], b[0], b[1], c0, c1, c2, c3);
+    sums[3] = __ir_matrix_product_3(a[0], a[1], a[2], a[3], b[0], b[1], c0, c1, c2, c3);
+}
+#endif

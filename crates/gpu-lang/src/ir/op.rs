@@ -294,6 +294,12 @@ pub enum Op {
     },
     /// The lanes that run this operation together.
     ActiveMask,
+    /// One of a lane's four `F32` sums of `mma.sync.m16n8k16` on halves, which a whole warp does. The operands are that
+    /// instruction's: four `I32` of A and two of B, with two halves in each, and the four sums so far.
+    MatrixProduct {
+        operands: Vec<Value>,
+        sum: u8,
+    },
     /// A load of four bytes of shared memory, at the same address in every thread, between two
     /// barriers. Only the lowering for WebGPU makes it, since WGSL trusts its result to be uniform.
     UniformLoad(Value),
@@ -341,7 +347,9 @@ macro_rules! each_operand {
             | Select(a, b, c)
             | CompareExchange { address: a, expected: b, value: c, .. }
             | Shuffle { mask: a, value: b, lane: c } => [a, b, c].into_iter().for_each($visit),
-            Print(values) | Call(_, values) => IntoIterator::into_iter(values).for_each($visit),
+            Print(values) | Call(_, values) | MatrixProduct { operands: values, .. } => {
+                IntoIterator::into_iter(values).for_each($visit)
+            }
         }
     }};
 }
@@ -371,7 +379,7 @@ impl Op {
         use Op::*;
         match self {
             Load { access, .. } => access.volatile,
-            Get(_) | Shuffle { .. } | Ballot { .. } | Match { .. } | ActiveMask | Clock => false,
+            Get(_) | Shuffle { .. } | Ballot { .. } | Match { .. } | ActiveMask | MatrixProduct { .. } | Clock => false,
             _ => !self.is_pure(),
         }
     }
@@ -379,7 +387,10 @@ impl Op {
     /// Whether the lanes of a warp do it together.
     pub fn is_warp_wide(&self) -> bool {
         use Op::*;
-        matches!(self, WarpBarrier(_) | Shuffle { .. } | Ballot { .. } | Match { .. } | ActiveMask)
+        matches!(
+            self,
+            WarpBarrier(_) | Shuffle { .. } | Ballot { .. } | Match { .. } | ActiveMask | MatrixProduct { .. }
+        )
     }
 
     /// Whether it waits for other warps.

@@ -132,6 +132,7 @@ impl Printer<'_> {
             Op::AddressOf(Object::Global(id)) => name = format!("@{}.{}", self.module.globals[*id].name, id.0),
             Op::AddressOf(Object::Argument(index)) => name = format!("argument {index}"),
             Op::Call(callee, _) => name = format!("call {}", self.module.functions[*callee].name),
+            Op::MatrixProduct { sum, .. } => parts.push(format!("sum {sum}")),
             Op::Param(index) => parts.push(index.to_string()),
             Op::Offset(_, bytes) => parts.push(bytes.to_string()),
             Op::Element { stride, signed, .. } => {

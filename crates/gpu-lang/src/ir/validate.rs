@@ -134,6 +134,7 @@ impl Validator<'_> {
             Op::Ballot { .. } => is(I32, &[I32, Bool]),
             Op::Match { .. } => is(I32, &[I32; 2]),
             Op::ActiveMask => ty == I32,
+            Op::MatrixProduct { sum, .. } => *sum < 4 && is(F32, &[I32, I32, I32, I32, I32, I32, F32, F32, F32, F32]),
             Op::UniformLoad(_) => ty.size() == 4 && operands == [Ptr],
             Op::Print(_) => operands.first() == Some(&Ptr),
             Op::Clock => ty == I64,

@@ -96,6 +96,10 @@ impl<'a> Sema<'a> {
             ("ballot", [I32, Bool]) => (Ty::UNSIGNED, Op::Ballot { mask: a, vote: b }),
             ("match", [I32, I32]) => (Ty::UNSIGNED, Op::Match { mask: a, value: b }),
             ("active_mask", []) => (Ty::UNSIGNED, Op::ActiveMask),
+            (_, [I32, I32, I32, I32, I32, I32, F32, F32, F32, F32]) if self.target.matrix_units => {
+                let sum = name.strip_prefix("matrix_product_")?.parse().ok().filter(|sum| *sum < 4)?;
+                (Ty::FLOAT, Op::MatrixProduct { operands: args.iter().map(|(_, value)| *value).collect(), sum })
+            }
             ("grid_barrier", []) => (Ty::VOID, Op::GridBarrier),
             ("fence", []) => (Ty::VOID, Op::Fence),
             ("clock", []) => (Ty::LONG, Op::Clock),

@@ -13,7 +13,7 @@ fn compile(text: &str, doubles: Doubles) -> Result<ir::Module> {
     let (module, _) = gpu_lang::lower(
         &mut Includes::new(&source),
         &["k".to_owned()],
-        Target { is_gpu: true, fused_fma: false, doubles, threads_run_free: false },
+        Target { is_gpu: true, fused_fma: false, doubles, threads_run_free: false, matrix_units: false },
     )?;
     for (_, function) in module.functions.iter() {
         assert_eq!(ir::validate(&module, function), Ok(()), "{text}");

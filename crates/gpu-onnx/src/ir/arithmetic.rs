@@ -4,8 +4,6 @@
 //! the result as it was before that, so a chain of them is rounded only where a tensor has to be 16 bits wide. On CUDA
 //! that is wherever one is stored, since matrix units read it so.
 
-use gpu_algo::strided::Target;
-
 use super::{Builder, Fault, Function, Op, Size, Value};
 use crate::DataType;
 use crate::error::Checked;
@@ -144,19 +142,43 @@ impl Builder {
     pub(crate) fn with_results_of(
         &mut self,
         float: DataType,
+        inputs: &[Value],
         lower: impl FnOnce(&mut Self) -> Checked<Vec<Value>>,
     ) -> Checked<Vec<Value>> {
-        self.narrow_call = (is_half(float) && self.target == Some(Target::Cuda)).then_some((float, self.nodes.len()));
-        let results = lower(self);
-        for &result in results.iter().flatten() {
-            self.store_narrow(result);
-        }
-        self.narrow_call = None;
-        results?.into_iter().map(|result| self.narrow(result, float)).collect()
+        let results = self.computing_in(float, inputs, |b| {
+            let results = lower(b)?;
+            for &result in &results {
+                b.store_narrow(result);
+            }
+            Ok(results)
+        })?;
+        results.into_iter().map(|result| self.narrow(result, float)).collect()
+    }
+
+    /// Lets `lower` multiply and store as `float`, where that is faster. With few `inputs` it is not, and would only round.
+    pub(crate) fn computing_in<T>(
+        &mut self,
+        float: DataType,
+        inputs: &[Value],
+        lower: impl FnOnce(&mut Self) -> Checked<T>,
+    ) -> Checked<T> {
+        const FEW_ELEMENTS: i64 = 1024;
+        let is_small = |&input: &Value| self.len(input).fixed().is_some_and(|len| len <= FEW_ELEMENTS);
+        // A sealed model has to have the same kernels at all sizes.
+        let pays = self.is_faster_in(float) && (self.is_sealed || !inputs.iter().all(is_small));
+        let outer = self.narrow_call;
+        self.narrow_call = outer.or(pays.then_some((float, self.nodes.len())));
+        let result = lower(self);
+        self.narrow_call = outer;
+        result
+    }
+
+    fn is_faster_in(&self, float: DataType) -> bool {
+        is_half(float) && self.target.is_some_and(|target| self.machine.has_kernels_for(target, float))
     }
 
     /// Has a value that the present operator has computed be stored as that operator's 16-bit float, if it is stored.
-    pub(super) fn store_narrow(&mut self, value: Value) {
+    pub(crate) fn store_narrow(&mut self, value: Value) {
         if let Some((float, first)) = self.narrow_call {
             self.store_as(value, float, first);
         }
@@ -164,7 +186,7 @@ impl Builder {
 
     /// Narrows the result of an operator that widens its own inputs, and has it stored as narrow too.
     pub(crate) fn narrow_result(&mut self, value: Value, to: DataType) -> Checked<Value> {
-        if is_half(to) && self.target == Some(Target::Cuda) {
+        if self.is_faster_in(to) {
             self.store_as(value, to, 0);
         }
         self.narrow(value, to)

@@ -85,8 +85,9 @@ impl Builder {
         let fused = self.node(Op::Attention(attending), &inputs, DataType::F32, &grouped)?;
         let fused = self.reshape(fused, &shape)?;
         let widths = || [key_width, shape[3]].map(|width| width.pin() as usize);
-        let suits_units =
-            |(float, _)| self.machine.has_matrix_units && strided::Attention::suits_units(widths(), float);
+        let suits_units = |(float, _)| {
+            self.target.is_some_and(|target| strided::Attention::suits_units(target, self.machine, widths(), float))
+        };
         let is_fused = self.narrow_call.is_some_and(suits_units)
             || positions <= FEW_QUERIES
             || batch * heads * positions * key_count > MOST_SCORES;

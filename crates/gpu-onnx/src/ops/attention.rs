@@ -138,7 +138,15 @@ fn mask_as_bias(b: &mut Builder, mask: Value, like: Value, keys: Size) -> Checke
 }
 
 /// The queries are no 16-bit floats. Several of their heads may share one of the keys and values.
-pub(super) fn attend(
+pub(super) fn attend(b: &mut Builder, heads: [Value; 3], bias: Option<Value>, scoring: Scoring) -> Checked<Attended> {
+    b.computing_in(b.data_type(heads[1]), &heads, |b| {
+        let attended = weigh_values(b, heads, bias, scoring)?;
+        b.store_narrow(attended.result);
+        Ok(attended)
+    })
+}
+
+fn weigh_values(
     b: &mut Builder,
     [queries, keys, values]: [Value; 3],
     bias: Option<Value>,

@@ -111,7 +111,7 @@ impl Operator {
             let float = arguments.all().into_iter().map(|value| builder.data_type(value)).find(|ty| ty.is_float());
             let widened = arguments.widened(builder)?;
             let Some(float) = float else { return lower(builder, &widened) };
-            builder.with_results_of(float, |builder| lower(builder, &widened))
+            builder.with_results_of(float, &arguments.all(), |builder| lower(builder, &widened))
         }));
         self
     }

@@ -25,6 +25,7 @@ pub use self::profile::Timing;
 use self::uploads::Uploads;
 use crate::graph::Slot;
 use crate::network::{Network, Origin};
+use crate::shelf::Shelf;
 use crate::{Error, Model, Result, Tensor, Value};
 
 /// Runs a model on one device.
@@ -36,6 +37,8 @@ pub struct Session {
     model: Model,
     kernels: Kernels,
     uploads: Uploads,
+    #[cfg_attr(target_family = "wasm", allow(dead_code, reason = "a browser's outputs come in fresh memory"))]
+    shelf: Shelf,
     plans: Plans,
     /// The networks for other choices of the optional inputs, the latest first.
     networks: Vec<Arc<Network>>,
@@ -80,6 +83,7 @@ impl Session {
             model: model.clone(),
             kernels: Kernels::default(),
             uploads: Uploads::default(),
+            shelf: Shelf::default(),
             plans: Plans::default(),
             networks: Vec::new(),
             stages_run: 0,
@@ -209,7 +213,10 @@ impl Session {
     async fn read(&self, value: &Value) -> Result<Tensor> {
         #[cfg(not(target_family = "wasm"))]
         if self.mode.may_block {
-            return value.to_host();
+            return match value {
+                Value::Device(tensor) => tensor.read_into(|bytes| self.shelf.lend(&self.gpu, bytes)),
+                other => other.to_host(),
+            };
         }
         value.to_host_async().await
     }

@@ -99,6 +99,11 @@ impl Builder {
         self.append(node(Class::Effect, ty, form, operands))
     }
 
+    /// An effect that gives the same for the same operands, and so is done once.
+    pub fn effect_once(&mut self, ty: Type, form: Form, operands: &[Value]) -> Value {
+        self.shared((node(Class::Effect, ty, form, operands), 0))
+    }
+
     pub fn call(&mut self, ty: Type, function: &'static str, operands: &[Value]) -> Value {
         self.pure(ty, Form::Call(function), operands)
     }

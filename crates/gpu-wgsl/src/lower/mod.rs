@@ -300,6 +300,7 @@ impl Lowering<'_> {
                 let all = self.out.constant(Type::Bool, 1);
                 self.ballot(all)
             }
+            Op::MatrixProduct { ref operands, sum } => self.matrix_product(operands, sum),
             // Every write that it could order has been waited for.
             Op::Fence => return Ok(Lowered::Nothing),
             Op::Print(ref arguments) => self.print(arguments),
@@ -311,6 +312,16 @@ impl Lowering<'_> {
     fn ballot(&mut self, vote: Value) -> Value {
         let words = self.out.effect(INFERRED, Form::Call("subgroupBallot"), &[vote]);
         self.out.pure(Type::I32, Form::Member("x"), &[words])
+    }
+
+    /// The four sums of one product share a call.
+    fn matrix_product(&mut self, operands: &[Value], sum: u8) -> Value {
+        let scalars = Vec::from_iter(operands.iter().map(|&operand| self.scalar(operand)));
+        let a = self.out.call(INFERRED, "vec4", &scalars[..4]);
+        let b = self.out.call(INFERRED, "vec2", &scalars[4..6]);
+        let c = self.out.call(INFERRED, "vec4", &scalars[6..]);
+        let sums = self.out.effect_once(INFERRED, Form::Call(crate::MATRIX_PRODUCT), &[a, b, c]);
+        self.out.pure(Type::F32, Form::Member(["x", "y", "z", "w"][usize::from(sum)]), &[sums])
     }
 
     fn wait(&mut self, barrier: &'static str) -> Value {

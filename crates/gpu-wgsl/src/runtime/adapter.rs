@@ -26,6 +26,8 @@ const WANTED: Features = Features::SHADER_I16
     .union(Features::PASSTHROUGH_SHADERS)
     .union(Features::TIMESTAMP_QUERY);
 
+const MATRICES: Features = Features::EXPERIMENTAL_COOPERATIVE_MATRIX.union(Features::SHADER_F16);
+
 /// Every adapter, the likeliest to be fast first. There is at least one.
 pub(super) async fn list() -> Result<Vec<Adapter>> {
     let mut adapters = platform::adapters().await?;
@@ -38,12 +40,40 @@ pub(super) async fn list() -> Result<Vec<Adapter>> {
     Ok(adapters)
 }
 
+/// Whether it is a Vulkan adapter with cooperative matrices of the shape and types of `mma.sync.m16n8k16` on halves.
+pub(super) fn has_matrices(adapter: &Adapter) -> bool {
+    use wgpu::CooperativeScalarType::{F16, F32};
+    if std::env::var_os("T_OFFER").is_some() {
+        eprintln!(
+            "{:?}",
+            adapter
+                .cooperative_matrix_properties()
+                .iter()
+                .map(|o| (o.m_size, o.n_size, o.k_size, o.ab_type, o.cr_type))
+                .collect::<Vec<_>>()
+        );
+    } // TEMP
+    let suits = |offer: &wgpu::CooperativeMatrixProperties| {
+        ([offer.m_size, offer.n_size, offer.k_size], offer.ab_type, offer.cr_type) == ([16, 8, 16], F16, F32)
+    };
+    adapter.get_info().backend == wgpu::Backend::Vulkan
+        && adapter.features().contains(MATRICES | Features::PASSTHROUGH_SHADERS)
+        && adapter.cooperative_matrix_properties().iter().any(suits)
+}
+
 pub(super) async fn open(adapter: &Adapter, baseline: bool) -> Result<(wgpu::Device, wgpu::Queue)> {
-    let (required_features, required_limits) = match baseline {
+    let (mut required_features, required_limits) = match baseline {
         true => (Features::empty(), Limits::defaults().or_worse_values_from(&adapter.limits())),
         false => (adapter.features() & WANTED, adapter.limits()),
     };
-    let wishes = wgpu::DeviceDescriptor { required_features, required_limits, ..Default::default() };
+    let mut experimental_features = wgpu::ExperimentalFeatures::disabled();
+    if !baseline && has_matrices(adapter) {
+        required_features |= MATRICES;
+        // SAFETY: wgpu only turns Vulkan's feature on. The SPIR-V that uses it is our own, and a probe tries that first.
+        experimental_features = unsafe { wgpu::ExperimentalFeatures::enabled() };
+    }
+    let wishes =
+        wgpu::DeviceDescriptor { required_features, required_limits, experimental_features, ..Default::default() };
     #[cfg(vulkan)]
     if !baseline && let Some(opened) = super::controls::open(adapter, &wishes) {
         return Ok(opened);
@@ -52,7 +82,7 @@ pub(super) async fn open(adapter: &Adapter, baseline: bool) -> Result<(wgpu::Dev
     adapter.request_device(&wishes).await.map_err(refused)
 }
 
-/// All but warps and floats, which only a probe can vouch for.
+/// All but warps, matrix units and floats, which only a probe can vouch for.
 pub(super) fn capabilities(device: &wgpu::Device, about: &wgpu::AdapterInfo) -> Capabilities {
     let has = |feature| device.features().contains(feature);
     let limits = device.limits();

@@ -34,10 +34,11 @@ impl WgslDevice {
         let context = Context::new(device, queue, options)?;
         context.watch();
         let floats = if options.baseline { Floats::UNKNOWN } else { probe::floats(&context).await? };
-        Self::new(context, floats, ordinal)
+        Self::new(context, floats, !options.baseline && adapter::has_matrices(adapter), ordinal)
     }
 
-    pub(super) fn new(context: Arc<Context>, floats: Floats, ordinal: usize) -> Result<Self> {
+    #[cfg_attr(not(vulkan), allow(unused_variables, reason = "only Vulkan's matrices are used"))]
+    pub(super) fn new(context: Arc<Context>, floats: Floats, has_matrices: bool, ordinal: usize) -> Result<Self> {
         let about = context.device.adapter_info();
         let capabilities = Capabilities { floats, ..adapter::capabilities(&context.device, &about) };
         #[cfg(not(target_family = "wasm"))]
@@ -45,9 +46,16 @@ impl WgslDevice {
             probe::check_loops(&context, &about)?;
             Capabilities { warps: probe::has_subgroups_of(&context, &about, 32), ..capabilities }
         };
+        #[cfg(vulkan)]
+        let capabilities = Capabilities {
+            matrix_units: has_matrices && capabilities.warps && probe::multiplies_matrices(&context),
+            ..capabilities
+        };
         let name = if about.name.trim().is_empty() { "WebGPU adapter".to_owned() } else { about.name };
         let mut info = device_info(Backend::Wgsl, ordinal, name, about.backend.to_string(), 0);
         info.limits.shared_bytes = SHARED_BYTES;
+        info.limits.fast_shared_bytes = capabilities.workgroup_bytes;
+        info.capabilities.matrix_units = capabilities.matrix_units;
         info.capabilities.doubles = capabilities.f64 && capabilities.i64;
         info.capabilities.native_warps = capabilities.warps;
         let features = [
@@ -57,6 +65,7 @@ impl WgslDevice {
             ("i64-atomics", capabilities.i64_atomics),
             ("float-atomics", capabilities.float_atomics),
             ("warps", capabilities.warps),
+            ("matrix-units", capabilities.matrix_units),
             ("strict-floats", floats.strict),
             ("fma", floats.fused_fma),
             ("contraction", floats.contracts),

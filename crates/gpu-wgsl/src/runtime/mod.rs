@@ -105,7 +105,7 @@ impl Options {
         let floats = crate::Floats::UNKNOWN;
         #[cfg(not(target_family = "wasm"))]
         let floats = pollster::block_on(probe::floats(&context))?;
-        let device = WgslDevice::new(context, floats, 0)?;
+        let device = WgslDevice::new(context, floats, false, 0)?;
         // SAFETY: as in `open_here`.
         unsafe { gpu_core::internal::open(Box::new(device)) }
     }

@@ -171,8 +171,9 @@ fn as_spirv(context: &Context, text: &str, mode: Mode) -> Option<Vec<u32>> {
             let controls = gpu_core::internal::lock(&context.controls).clone();
             crate::spirv::compile(text, controls.as_ref())
         }
-        Mode::Unchecked if super::controls::takes_spirv(&context.device) && crate::spirv::has_wide_barriers(text) => {
-            crate::spirv::compile(text, None)
+        Mode::Unchecked if super::controls::takes_spirv(&context.device) => {
+            let says_more = crate::spirv::has_wide_barriers(text) || crate::spirv::has_matrix_products(text);
+            says_more.then(|| crate::spirv::compile(text, None))?
         }
         _ => None,
     }

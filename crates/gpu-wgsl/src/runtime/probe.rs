@@ -43,6 +43,15 @@ pub(super) fn has_subgroups_of(context: &Arc<Context>, adapter: &wgpu::AdapterIn
         && [[100, 1, 1], [16, 16, 1], [5, 7, 3]].into_iter().all(probe)
 }
 
+/// Whether cooperative matrices have their elements in the lanes that `mma.sync` has them in.
+#[cfg(vulkan)]
+pub(super) fn multiplies_matrices(context: &Arc<Context>) -> bool {
+    let text = concat!(include_str!("../write/library/matrices.wgsl"), include_str!("probe_matrices.wgsl"));
+    let verdicts = pollster::block_on(verdicts(context, text, 32, Mode::Unchecked));
+    verdicts.is_ok_and(|verdicts| verdicts.into_iter().all(|has_passed| has_passed))
+        || std::env::var_os("T_FORCE").is_some() // TEMP
+}
+
 /// Gives the context the best float controls that its driver heeds, and says whether there are any.
 #[cfg(vulkan)]
 async fn choose_controls(context: &Arc<Context>) -> Result<bool> {

@@ -1,27 +1,19 @@
 //! What neither WGSL nor naga can say to a Vulkan driver, and SPIR-V can.
 
+mod floats;
+mod matrices;
+
 use naga::back::spv;
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy::Unchecked};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
-use rustc_hash::FxHashSet;
-use spirv::{Capability, Decoration, ExecutionMode, FPFastMathMode, GlslStd450Op, Op};
+use spirv::Op;
 
-use crate::order_warp_barriers;
+pub use self::floats::FloatControls;
+use crate::{MATRIX_PRODUCT, order_warp_barriers};
 
 const HEADER_WORDS: usize = 5;
 /// The word of the header that is above every id.
 const ID_BOUND: usize = 3;
-
-/// What a driver lets a shader ask of its floats.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct FloatControls {
-    /// The widths in bits whose NaNs, infinities and signed zeros can be preserved.
-    pub special_values: Vec<u32>,
-    /// The widths in bits whose subnormals can be preserved.
-    pub subnormals: Vec<u32>,
-    /// Whether it has `float_controls2`, which can let a product and a sum fuse without allowing anything else.
-    pub contraction: bool,
-}
 
 /// Whether naga would have a barrier of `text` order memory for the whole device, which WGSL does not ask.
 /// On an NVIDIA GPU that makes a kernel that stores in a loop of barriers several times slower.
@@ -29,14 +21,20 @@ pub fn has_wide_barriers(text: &str) -> bool {
     text.contains("storageBarrier") || text.contains("subgroup_sync_buffers")
 }
 
-/// `text` as SPIR-V 1.3 with no run-time checks, whose barriers reach only the threads that meet at them. With
-/// `controls`, its floats are strict. Gives `None` if it does not compile.
+/// Whether `text` multiplies matrices, which only SPIR-V can ask the matrix units to do.
+pub fn has_matrix_products(text: &str) -> bool {
+    text.contains(&format!("fn {MATRIX_PRODUCT}("))
+}
+
+/// `text` as SPIR-V 1.3 with no run-time checks, whose barriers reach only the threads that meet at them, and whose
+/// matrix products need cooperative matrices. With `controls`, its floats are strict. Gives `None` if it does not compile.
 pub fn compile(text: &str, controls: Option<&FloatControls>) -> Option<Vec<u32>> {
     let module = order_warp_barriers(text).or_else(|| naga::front::wgsl::parse_str(text).ok())?;
     let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).ok()?;
     let options = spv::Options {
         lang_version: (1, 3),
-        flags: spv::WriterFlags::empty(),
+        // The product is found by its name.
+        flags: if has_matrix_products(text) { spv::WriterFlags::DEBUG } else { spv::WriterFlags::empty() },
         // Each binding keeps its own number.
         fake_missing_bindings: true,
         bounds_check_policies: BoundsCheckPolicies {
@@ -55,8 +53,11 @@ pub fn compile(text: &str, controls: Option<&FloatControls>) -> Option<Vec<u32>>
     let mut header = header.to_vec();
     let mut instructions = parse(body)?;
     narrow_barriers(&mut instructions);
+    if has_matrix_products(text) {
+        matrices::use_units(&mut instructions, &mut header[ID_BOUND], has_wide_barriers(text))?;
+    }
     if let Some(controls) = controls {
-        make_strict(&mut instructions, controls, header[ID_BOUND])?;
+        floats::make_strict(&mut instructions, controls, header[ID_BOUND])?;
         header[ID_BOUND] += 1;
     }
     Some(header.iter().copied().chain(instructions.iter().flat_map(Instruction::words)).collect())
@@ -73,10 +74,7 @@ impl Instruction {
     }
 
     fn extension(name: &str) -> Self {
-        let mut bytes = name.as_bytes().to_vec();
-        bytes.resize((bytes.len() + 1).next_multiple_of(4), 0);
-        let operands = bytes.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect();
-        Self { op: Op::Extension, operands }
+        Self { op: Op::Extension, operands: string(name) }
     }
 
     fn words(&self) -> impl Iterator<Item = u32> {
@@ -92,6 +90,12 @@ impl Instruction {
     fn inputs(&self) -> &[u32] {
         &self.operands[2..]
     }
+}
+
+fn string(text: &str) -> Vec<u32> {
+    let mut bytes = text.as_bytes().to_vec();
+    bytes.resize((bytes.len() + 1).next_multiple_of(4), 0);
+    bytes.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect()
 }
 
 fn parse(mut words: &[u32]) -> Option<Vec<Instruction>> {
@@ -114,92 +118,9 @@ fn narrow_barriers(instructions: &mut [Instruction]) {
     }
 }
 
-/// The products that a sum takes, and those sums.
-fn fusible(instructions: &[Instruction]) -> FxHashSet<u32> {
-    let products: FxHashSet<u32> =
-        instructions.iter().filter(|instruction| instruction.op == Op::FMul).map(Instruction::result).collect();
-    let mut fusible = FxHashSet::default();
-    for sum in instructions.iter().filter(|instruction| matches!(instruction.op, Op::FAdd | Op::FSub)) {
-        for &product in sum.inputs().iter().filter(|input| products.contains(input)) {
-            fusible.extend([product, sum.result()]);
-        }
-    }
-    fusible
-}
-
-/// Decorations that allow the fusing that CUDA does too, and nothing else.
-fn allow_contraction(instructions: &[Instruction]) -> Vec<Instruction> {
-    let mut ids = Vec::from_iter(fusible(instructions));
-    ids.sort_unstable();
-    let mode = FPFastMathMode::ALLOW_CONTRACT.bits();
-    ids.into_iter().map(|id| Instruction::new(Op::Decorate, &[id, Decoration::FPFastMathMode as u32, mode])).collect()
-}
-
-/// Decorations that forbid any rewriting of arithmetic.
-fn forbid_contraction(instructions: &[Instruction]) -> Vec<Instruction> {
-    let decorate = |it: &Instruction| Instruction::new(Op::Decorate, &[it.result(), Decoration::NoContraction as u32]);
-    let is_arithmetic = |instruction: &&Instruction| match instruction.op {
-        Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FNegate => true,
-        Op::ExtInst => instruction.inputs()[1] == GlslStd450Op::Fma as u32,
-        _ => false,
-    };
-    instructions.iter().filter(is_arithmetic).map(decorate).collect()
-}
-
-/// Has `min` and `max` prefer a number to a NaN. naga imports no other set of instructions than GLSL's.
-fn prefer_numbers(instructions: &mut [Instruction]) {
-    for instruction in instructions {
-        if let (Op::ExtInst, [_, _, _, function, ..]) = (instruction.op, &mut instruction.operands[..]) {
-            match GlslStd450Op::from_u32(*function) {
-                Some(GlslStd450Op::FMin) => *function = GlslStd450Op::NMin as u32,
-                Some(GlslStd450Op::FMax) => *function = GlslStd450Op::NMax as u32,
-                _ => {}
-            }
-        }
-    }
-}
-
 /// Puts `new` after the last instruction of these kinds. SPIR-V fixes the order of a module's sections.
 fn insert_after(instructions: &mut Vec<Instruction>, kinds: &[Op], new: Vec<Instruction>) -> Option<()> {
     let end = instructions.iter().rposition(|instruction| kinds.contains(&instruction.op))? + 1;
     instructions.splice(end..end, new);
     Some(())
-}
-
-/// Execution modes that allow no fast math on any type of float. They name a new constant, `no_flags`.
-fn forbid_fast_math(instructions: &mut Vec<Instruction>, entry: u32, no_flags: u32) -> Option<Vec<Instruction>> {
-    let word = instructions.iter().position(|it| it.op == Op::TypeInt && it.operands[1..] == [32, 0])?;
-    let constant = Instruction::new(Op::Constant, &[instructions[word].operands[0], no_flags, 0]);
-    instructions.insert(word + 1, constant);
-    let default = ExecutionMode::FPFastMathDefault as u32;
-    let mode =
-        |float: &Instruction| Instruction::new(Op::ExecutionModeId, &[entry, default, float.operands[0], no_flags]);
-    Some(instructions.iter().filter(|it| it.op == Op::TypeFloat).map(mode).collect())
-}
-
-/// The two generations of float controls may not be mixed, except for subnormals. `free_id` is used by nothing yet.
-fn make_strict(instructions: &mut Vec<Instruction>, controls: &FloatControls, free_id: u32) -> Option<()> {
-    let entry = instructions.iter().find(|instruction| instruction.op == Op::EntryPoint)?.operands[1];
-    let for_widths = |mode: ExecutionMode, widths: &[u32]| -> Vec<Instruction> {
-        widths.iter().map(|&width| Instruction::new(Op::ExecutionMode, &[entry, mode as u32, width])).collect()
-    };
-    let mut capabilities = Vec::from_iter((!controls.subnormals.is_empty()).then_some(Capability::DenormPreserve));
-    let mut extensions = vec![Instruction::extension("SPV_KHR_float_controls")];
-    let mut modes = for_widths(ExecutionMode::DenormPreserve, &controls.subnormals);
-    let decorations = if controls.contraction {
-        capabilities.push(Capability::FloatControls2);
-        extensions.push(Instruction::extension("SPV_KHR_float_controls2"));
-        modes.extend(forbid_fast_math(instructions, entry, free_id)?);
-        allow_contraction(instructions)
-    } else {
-        capabilities.push(Capability::SignedZeroInfNanPreserve);
-        modes.extend(for_widths(ExecutionMode::SignedZeroInfNanPreserve, &controls.special_values));
-        forbid_contraction(instructions)
-    };
-    prefer_numbers(instructions);
-    let capabilities = capabilities.into_iter().map(|it| Instruction::new(Op::Capability, &[it as u32])).collect();
-    insert_after(instructions, &[Op::Capability], capabilities)?;
-    insert_after(instructions, &[Op::Capability], extensions)?;
-    insert_after(instructions, &[Op::ExecutionMode], modes)?;
-    insert_after(instructions, &[Op::ExecutionMode, Op::ExecutionModeId, Op::Decorate, Op::MemberDecorate], decorations)
 }

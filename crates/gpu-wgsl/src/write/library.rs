@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-const COMMON: [&str; 11] = [
+const COMMON: [&str; 12] = [
     include_str!("library/integers.wgsl"),
     include_str!("library/floats.wgsl"),
     include_str!("library/doubles.wgsl"),
@@ -13,6 +13,7 @@ const COMMON: [&str; 11] = [
     include_str!("library/subnormal_doubles.wgsl"),
     include_str!("library/nearest.wgsl"),
     include_str!("library/warps.wgsl"),
+    include_str!("library/matrices.wgsl"),
     include_str!("library/wide.wgsl"),
     include_str!("library/report.wgsl"),
 ];

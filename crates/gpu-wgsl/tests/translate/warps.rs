@@ -78,3 +78,39 @@ fn a_barrier_that_orders_buffers_reaches_only_those_who_meet_at_it() {
     let barriers: Vec<_> = instructions.filter(|words| words[0] & 0xffff == OP_CONTROL_BARRIER).collect();
     assert!(barriers.len() == 2 && barriers.iter().all(|words| words[1] == words[2]), "{barriers:?}");
 }
+
+#[test]
+fn wmma_becomes_products_of_cooperative_matrices() {
+    const OP_COOPERATIVE_MATRIX_MUL_ADD: u32 = 4459;
+    let source = "#include <mma.h>
+        using namespace nvcuda::wmma;
+        __global__ void k(const half* from, float* to) {
+            __shared__ half square[256];
+            square[threadIdx.x] = from[threadIdx.x];
+            __syncthreads();
+            fragment<matrix_a, 16, 16, 16, half, row_major> a;
+            fragment<matrix_b, 16, 16, 16, half, col_major> b;
+            fragment<accumulator, 16, 16, 16, float> c;
+            fill_fragment(c, 1.f);
+            load_matrix_sync(a, square, 16);
+            load_matrix_sync(b, from, 16);
+            mma_sync(c, a, b, c);
+            store_matrix_sync(to, c, 16, mem_row_major);
+        }";
+    let text = translate(source, &Capabilities::FULL).unwrap().text;
+    assert_eq!(text.matches("= subgroup_matrix_product(").count(), 2, "{text}");
+    let words = gpu_wgsl::spirv::compile(&text, None).unwrap();
+    if let Ok(p) = std::env::var("T_SPV") {
+        let c = gpu_wgsl::spirv::FloatControls {
+            special_values: vec![16, 32, 64],
+            subnormals: vec![16],
+            contraction: true,
+        };
+        std::fs::write(
+            p,
+            gpu_wgsl::spirv::compile(&text, Some(&c)).unwrap().iter().flat_map(|w| w.to_le_bytes()).collect::<Vec<_>>(),
+        )
+        .unwrap();
+    } // TEMP
+    assert!(words.contains(&(6 << 16 | OP_COOPERATIVE_MATRIX_MUL_ADD)));
+}

@@ -24,11 +24,11 @@ mod reach;
 mod recorded;
 mod sealed;
 mod streams;
+mod tuner;
 mod vector;
 #[cfg(feature = "wgsl")]
 mod webgpu;
 
-use std::process::Command;
 use std::sync::{Mutex, RwLock};
 
 use anyhow::{Result, ensure};
@@ -102,7 +102,7 @@ fn launch(kernel: &GpuKernel, shape: gpu::Launch, args: &[&dyn gpu::KernelArg]) 
 }
 
 fn run_in_child(name: &str, variables: &[(&str, &str)]) -> Result<()> {
-    let output = Command::new(std::env::current_exe()?)
+    let output = gpu_suite::command_for(&std::env::current_exe()?)
         .args(["--exact", name])
         .env(CHILD, "1")
         .envs(variables.iter().copied())
@@ -195,6 +195,7 @@ fn main() {
         recorded::textures::TESTS,
         sealed::TESTS,
         streams::TESTS,
+        tuner::TESTS,
         vector::TESTS,
         #[cfg(feature = "wgsl")]
         webgpu::emulation::TESTS,

@@ -26,8 +26,20 @@ impl Emitter<'_> {
             Op::Binary(Binary::Or, a, b) if ty == Type::I32 => {
                 self.rotation(a, b, part).or_else(|| self.rotation(b, a, part))
             }
+            Op::Binary(Binary::Add, a, b) if ty == Type::I32 => {
+                self.dot_and_sum(a, b, part).or_else(|| self.dot_and_sum(b, a, part))
+            }
             _ => None,
         }
+    }
+
+    /// A dot product of pairs that is added to a sum, which VNNI does in one instruction.
+    fn dot_and_sum(&mut self, dot: Value, sum: Value, part: usize) -> Option<Part> {
+        let Op::Binary(Binary::DotPairs, a, b) = *self.function.op(dot) else { return None };
+        matches!(self.part(dot, part), Part::Vector(_)).then(|| {
+            let [sum, a, b] = [sum, a, b].map(|operand| self.vector(Type::I32, &self.part(operand, part)));
+            Part::Vector(self.define_vector(Type::I32, format!("add_dot_pairs({sum}, {a}, {b})")))
+        })
     }
 
     /// The other operand and the constant, if `value` is this operation on a word.

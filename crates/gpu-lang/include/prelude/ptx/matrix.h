@@ -57,6 +57,29 @@ inline Sum __ptx_dot(Sum sum, Register a, Register b) {
 
 // B is transposed, so a quad holds a column of it. A lane computes two neighbouring sums in each tile of the result.
 // With 16 rows, the tiles of A alternate between the upper and the lower eight.
+template <class A, class B, __ptx_flags Flags, class Sum, class Register, int InA, int InB>
+inline void __ptx_add_product(Sum* sums, __ptx_vector<Register, InA> a, __ptx_vector<Register, InB> b) {
+    constexpr int tiles = InA / InB;
+#if __GPU_MATRIX_UNITS__
+    if constexpr (std::is_same_v<A, __ptx_f16> && InA == 4 && InB == 2) return __gpu_matrix_product(sums, a.at, b.at);
+#endif
+    // Left as a loop, since a kernel may have hundreds of these.
+#pragma unroll 1
+    for (unsigned lane = 0; lane < 4; lane++) {
+#pragma unroll
+        for (int k = 0; k < InB; k++) {
+            const Register left = __gpu_move(~0u, b.at[k], 8 * __ptx_lane_in_quad() + lane);
+            const Register right = __gpu_move(~0u, b.at[k], 8 * __ptx_lane_in_quad() + 4 + lane);
+#pragma unroll
+            for (int tile = 0; tile < tiles; tile++) {
+                const Register row = __gpu_move(~0u, a.at[k * tiles + tile], 4 * __ptx_tile_row() + lane);
+                sums[2 * tile] = __ptx_dot<A, B, Flags>(sums[2 * tile], row, left);
+                sums[2 * tile + 1] = __ptx_dot<A, B, Flags>(sums[2 * tile + 1], row, right);
+            }
+        }
+    }
+}
+
 template <class D, class A, class B, class C, __ptx_flags Flags, int Results, class Register, int InA, int InB, int InC>
 inline __ptx_vector<Register, Results> __ptx_mma(
     __ptx_vector<Register, InA> a, __ptx_vector<Register, InB> b, __ptx_vector<Register, InC> c) {
@@ -73,21 +96,7 @@ inline __ptx_vector<Register, Results> __ptx_mma(
         if constexpr (std::is_class_v<C>) sums[i] = C::part(c.at[i / 2], i % 2);
         else sums[i] = Flags & __PTX_SATFINITE ? 0 : __ptx_read<C>(c.at[i]);
     }
-    // Left as a loop, since a kernel may have hundreds of these.
-#pragma unroll 1
-    for (unsigned lane = 0; lane < 4; lane++) {
-#pragma unroll
-        for (int k = 0; k < InB; k++) {
-            const Register left = __gpu_move(~0u, b.at[k], 8 * __ptx_lane_in_quad() + lane);
-            const Register right = __gpu_move(~0u, b.at[k], 8 * __ptx_lane_in_quad() + 4 + lane);
-#pragma unroll
-            for (int tile = 0; tile < tiles; tile++) {
-                const Register row = __gpu_move(~0u, a.at[k * tiles + tile], 4 * __ptx_tile_row() + lane);
-                sums[2 * tile] = __ptx_dot<A, B, Flags>(sums[2 * tile], row, left);
-                sums[2 * tile + 1] = __ptx_dot<A, B, Flags>(sums[2 * tile + 1], row, right);
-            }
-        }
-    }
+    __ptx_add_product<A, B, Flags>(sums, a, b);
 
     __ptx_vector<Register, Results> d;
 #pragma unroll

@@ -146,9 +146,12 @@ impl Blocks {
         let scales = b.reshape(x[2], &per_block)?;
         let zeros = self.zeros(b, x.get(3), &per_block)?;
         let operands = [b.widen(x[0])?, b.dequantize(codes, scales, Some(zeros), Some((1, self.len)))?];
-        let product = multiply_transposed(b, operands, [false, true])?;
         let bias = x.get(5).map(|bias| b.widen(shaped(b, bias, &[columns], "bias")?)).transpose()?;
-        b.biased(product, bias).and_then(|result| b.narrow(result, b.data_type(x[0])))
+        let results = b.with_results_of(b.data_type(x[0]), &operands, |b| {
+            let product = multiply_transposed(b, operands, [false, true])?;
+            Ok(vec![b.biased(product, bias)?])
+        })?;
+        Ok(results[0])
     }
 
     fn gather(self, b: &mut Builder, x: &Arguments, axes: [i64; 2]) -> Checked<Value> {

@@ -14,7 +14,8 @@ use super::code::{Invalid, validate};
 
 const BLOCK_NAMES: [&str; 3] = ["BLOCK_X", "BLOCK_Y", "BLOCK_Z"];
 /// The target only has to give every type its size.
-const ANY_TARGET: Target = Target { is_gpu: true, fused_fma: true, doubles: Doubles::Native, threads_run_free: false };
+const ANY_TARGET: Target =
+    Target { is_gpu: true, fused_fma: true, doubles: Doubles::Native, threads_run_free: false, matrix_units: false };
 
 /// A shader that is known to suit its parameter list.
 #[derive(Clone, Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 use anyhow::{Result, ensure};
 use fastrand::Rng;
 use gpu::{Backend, Gpu, HasScalarType};
+use gpu_algo::strided::{Machine, Target, planning_for};
 use gpu_algo::{Attention, Entry, Factor, Gemm};
 use half::{bf16, f16};
 
@@ -14,6 +15,8 @@ const BACKENDS: &[Backend] = &[Backend::Cuda, Backend::Cpu, Backend::Wgsl];
 tests! {
     BACKENDS => narrow_products_are_exact;
     BACKENDS => attention_weighs_what_each_query_sees;
+    &[Backend::Cpu, Backend::Wgsl] => the_products_of_matrix_units_are_exact_anywhere;
+    &[Backend::Cpu, Backend::Wgsl] => the_attention_of_matrix_units_is_right_anywhere;
     &[Backend::Cpu] => attention_refuses_sizes_that_do_not_fit;
 }
 
@@ -45,12 +48,21 @@ fn product<T: Number + Entry, F: Number + Factor<T>>(
     transposes: [bool; 2],
     narrow: fn(Gemm<T>) -> Gemm<T, F>,
 ) -> Result<()> {
-    let mut random = Rng::with_seed(gpu_suite::seed());
     let mut shapes = vec![[2, 144, 80, 208], [2, 67, 35, 131], [1, 16, 48, 1040], [1, 1, 1, 1]];
     if super::is_real_gpu(gpu) {
         shapes.push([1, 2064, 2320, 96]);
     }
-    for [batch, m, n, k] in shapes {
+    products_of_shapes(gpu, &shapes, transposes, narrow)
+}
+
+fn products_of_shapes<T: Number + Entry, F: Number + Factor<T>>(
+    gpu: &Gpu,
+    shapes: &[[usize; 4]],
+    transposes: [bool; 2],
+    narrow: fn(Gemm<T>) -> Gemm<T, F>,
+) -> Result<()> {
+    let mut random = Rng::with_seed(gpu_suite::seed());
+    for &[batch, m, n, k] in shapes {
         let mut draw = |len| Vec::from_iter((0..len).map(|_| f64::from(random.i8(-3..=3))));
         let [a, b, c, bias] = [batch * m * k, batch * n * k, batch * m * n, n].map(&mut draw);
         let [on_a, on_b] = [upload::<F>(gpu, &a)?, upload(gpu, &b)?];
@@ -98,6 +110,25 @@ fn narrow_products_are_exact(gpu: Gpu) -> Result<()> {
         covered(&gpu, layouts.clone(), turn).into_iter().try_for_each(|transposes| check(&gpu, transposes))?;
     }
     Ok(())
+}
+
+/// Runs `work` with the kernels of CUDA's matrix units and of WebGPU's, or with one kind in turn.
+fn on_matrix_units(gpu: &Gpu, work: impl Fn() -> Result<()>) -> Result<()> {
+    let machine = Machine { has_matrix_units: true, shared_bytes: 64 << 10, ..Machine::default() };
+    let turn = usize::from(gpu.info().backend == Backend::Wgsl);
+    let targets = covered(gpu, vec![Target::Cuda, Target::Warps], turn as _);
+    targets.into_iter().try_for_each(|target| planning_for(target, machine, &work))
+}
+
+fn the_products_of_matrix_units_are_exact_anywhere(gpu: Gpu) -> Result<()> {
+    let layouts = covered(&gpu, vec![[false, false], [true, false], [false, true], [true, true]], 0);
+    let check = |&transposes| products_of_shapes::<f16, f16>(&gpu, &[[1, 72, 40, 104]], transposes, Gemm::of);
+    on_matrix_units(&gpu, || layouts.iter().try_for_each(check))
+}
+
+fn the_attention_of_matrix_units_is_right_anywhere(gpu: Gpu) -> Result<()> {
+    let heads = Heads { queries: 20, keys: 72, width: 32, is_causal: true, is_masked: true };
+    on_matrix_units(&gpu, || attend::<f16>(&gpu, heads, 2e-3))
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -162,6 +193,7 @@ fn attention_weighs_what_each_query_sees(gpu: Gpu) -> Result<()> {
         Heads { queries: 150, keys: 201, width: 64, is_causal: true, is_masked: false },
         Heads { queries: 70, keys: 130, width: 128, is_causal: false, is_masked: true },
         Heads { queries: 90, keys: 70, width: 32, is_causal: true, is_masked: true },
+        Heads { queries: 140, keys: 132, width: 64, is_causal: false, is_masked: true },
         Heads { queries: 33, keys: 65, width: 20, is_causal: false, is_masked: false },
         Heads { queries: 1, keys: 1500, width: 80, is_causal: true, is_masked: true },
     ];

@@ -152,8 +152,8 @@ fn strips_compute_a_convolution(gpu: Gpu) -> Result<()> {
 fn matrix_units_compute_a_convolution(gpu: Gpu) -> Result<()> {
     let shape =
         |(filters, channels)| Convolution { batch: 2, width: 45, filters, channels, padding: 1, is_narrow: true };
-    [(72, 48), (70, 27)]
-        .map(shape)
-        .into_iter()
-        .try_for_each(|shape| shape.check(&gpu, Target::Cuda, "product_pipeline"))
+    let targets = super::covered(&gpu, vec![Target::Cuda, Target::Warps], 0);
+    let check =
+        |shape: Convolution| targets.iter().try_for_each(|&target| shape.check(&gpu, target, "product_pipeline"));
+    [(72, 48), (70, 27)].map(shape).into_iter().try_for_each(check)
 }
