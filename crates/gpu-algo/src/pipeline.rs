@@ -61,12 +61,7 @@ impl Pipeline {
     const LARGE: Self = Self::new(128, 128, 3, 0, 2);
     const NARROW: Self = Self::new(128, 64, 4, 0, 2);
     const SMALL: Self = Self::new(64, 64, 4, 0, 3);
-    const RELAYS: [Self; 4] = [
-        Self::relay(128, 128, 64, 2),
-        Self::relay(128, 128, 32, 2),
-        Self::relay(128, 64, 32, 3),
-        Self::relay(64, 64, 16, 4),
-    ];
+    const RELAYS: [Self; 3] = [Self::relay(128, 128, 32, 2), Self::relay(128, 64, 32, 3), Self::relay(64, 64, 16, 4)];
     const RINGS: [Self; 6] = [
         Self::new(128, 256, 4, 1, 1),
         Self::new(128, 192, 5, 1, 1),
@@ -78,15 +73,12 @@ impl Pipeline {
 
     /// Those of a target. The smallest is last.
     pub(crate) fn all(target: Target) -> &'static [Self] {
-        if let Some(i) = std::env::var("T_RELAY").ok().and_then(|t| t.parse::<usize>().ok()) {
-            return &Self::RELAYS[i..];
-        } // TEMP
         if target == Target::Cuda { &Self::RINGS } else { &Self::RELAYS }
     }
 
     /// The few that also serve operands which cannot be copied by chunks.
     pub(crate) fn general(target: Target) -> &'static [Self] {
-        if target == Target::Cuda { &[Self::LARGE, Self::NARROW, Self::SMALL] } else { &Self::RELAYS[2..] }
+        if target == Target::Cuda { &[Self::LARGE, Self::NARROW, Self::SMALL] } else { &Self::RELAYS[1..] }
     }
 
     pub(crate) fn smallest(target: Target) -> Self {

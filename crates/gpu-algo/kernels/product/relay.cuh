@@ -28,12 +28,6 @@ template <unsigned LINES> __device__ unsigned wide_slot(unsigned pair, unsigned 
     return pair * (LINES / 4) + (quad ^ pair / 4 * 2);
 }
 
-__device__ inline Chunk chunk_at(Source source) {
-    Chunk chunk = {};
-    if (source.is_real) chunk = *static_cast<const Chunk*>(source.from);
-    return chunk;
-}
-
 // A thread's share of one operand's slab, on its way to shared memory.
 template <class Factor, class Loader, unsigned LINES, unsigned THREADS, bool IS_SURELY_CHUNKED> struct Baton {
     static constexpr bool IS_DEEP = Loader::IS_DEEP;

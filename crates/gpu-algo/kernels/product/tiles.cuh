@@ -103,19 +103,19 @@ __device__ __forceinline__ void multiply_tiles(
         }
     }
 
-#pragma unroll
-    for (unsigned square = 0; square < DOWN * ACROSS; ++square) {
-        const unsigned i = square / ACROSS, j = square % ACROSS;
+    // A loop that stayed one, as it may around a long epilogue, would move the sums from registers to memory.
+    static_for<DOWN * ACROSS>([&](auto square) {
+        constexpr unsigned i = decltype(square)::value / ACROSS, j = decltype(square)::value % ACROSS;
         const unsigned top = tile.top + i * TILE_UNIT + y * 4, column = tile.left + j * TILE_UNIT + x * 4;
-        if (top >= tile.rows || column >= tile.columns) continue;
+        if (top >= tile.rows || column >= tile.columns) return;
         typename Epilogue::Fetched fetched[4];
 #pragma unroll
         for (unsigned k = 0; k < 4; ++k) fetched[k] = epilogue.fetch(lesser(top + k, tile.rows - 1), column);
-#pragma unroll
-        for (unsigned k = 0; k < 4; ++k) {
+        static_for<4>([&](auto row) {
+            constexpr unsigned k = decltype(row)::value;
             const Accumulator* four = sums[4 * i + k] + 4 * j;
             if (top + k < tile.rows)
                 epilogue.store(fetched[k], Quad<Accumulator>{{four[0], four[1], four[2], four[3]}});
-        }
-    }
+        });
+    });
 }

@@ -28,8 +28,10 @@ struct Strip {
     unsigned band_lines;
 };
 
-// Four squares of 8 lines by a chunk. Each run of eight lanes names the lines of one.
-template <bool TRANSPOSES> __device__ void load_squares(unsigned (&to)[4], const Chunk* line) {
+// Four squares of 8 lines by a chunk. `find(square, line)` gives a chunk.
+#if FEEDS_BY_PTX
+template <bool TRANSPOSES, class Find> __device__ void load_squares(unsigned (&to)[4], Find find) {
+    const Chunk* const line = find(threadIdx.x % 32 / 8, threadIdx.x % 8);
     if constexpr (TRANSPOSES) {
         asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
                      : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
@@ -42,18 +44,26 @@ template <bool TRANSPOSES> __device__ void load_squares(unsigned (&to)[4], const
                      : "memory");
     }
 }
+#else
+template <bool TRANSPOSES, class Find> __device__ void load_squares(unsigned (&to)[4], Find find) {
+    const unsigned row = threadIdx.x % 32 / 4, pair = threadIdx.x % 4;
+#pragma unroll
+    for (unsigned square = 0; square < 4; ++square) {
+        const auto across = [&](unsigned line) { return find(square, line)->words[row / 2] >> row % 2 * 16; };
+        if constexpr (TRANSPOSES) to[square] = (across(2 * pair) & 0xffff) | across(2 * pair + 1) << 16;
+        else to[square] = find(square, row)->words[pair];
+    }
+}
+#endif
 
 // Loads 16 rows of A, or 16 columns of B as two operands of 8. The two want their squares in different orders.
 template <bool IS_DEEP, bool IS_B> __device__ void load_strip(unsigned (&to)[4], Strip strip) {
-    const unsigned within = threadIdx.x % 8, square = threadIdx.x % 32 / 8;
-    const unsigned line = strip.line + (IS_B ? square / 2 : square % 2) * 8;
-    const unsigned depth = strip.step * STEP_CHUNKS + (IS_B ? square % 2 : square / 2);
-    if constexpr (IS_DEEP) {
-        load_squares<false>(to, strip.slab + slot(line + within, depth));
-    } else {
+    load_squares<!IS_DEEP>(to, [&](unsigned square, unsigned within) {
+        const unsigned line = strip.line + (IS_B ? square / 2 : square % 2) * 8;
+        const unsigned depth = strip.step * STEP_CHUNKS + (IS_B ? square % 2 : square / 2);
         const unsigned level = line / BAND_COLUMNS * strip.band_lines + 8 * depth + within;
-        load_squares<true>(to, strip.slab + slot(level, line % BAND_COLUMNS / 8));
-    }
+        return strip.slab + (IS_DEEP ? slot(line + within, depth) : slot(level, line % BAND_COLUMNS / 8));
+    });
 }
 
 #define MMA(shape_and_types, sum) \

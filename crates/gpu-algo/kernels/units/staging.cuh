@@ -23,6 +23,13 @@ struct Source {
     bool is_real;
 };
 
+__device__ inline Chunk chunk_at(Source source) {
+    Chunk chunk = {};
+    if (source.is_real) chunk = *static_cast<const Chunk*>(source.from);
+    return chunk;
+}
+
+#if FEEDS_BY_PTX
 __device__ inline void start_copy(Chunk* to, Source source) {
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)), "l"(source.from),
                  "r"(source.is_real ? 16 : 0)
@@ -40,6 +47,11 @@ template <int PENDING> __device__ void wait_for_copies() {
 #endif
     __syncthreads();
 }
+#else
+__device__ inline void start_copy(Chunk* to, Source source) { *to = chunk_at(source); }
+__device__ inline void commit_copies() {}
+template <int PENDING> __device__ void wait_for_copies() { __syncthreads(); }
+#endif
 
 // Eight numbers, rounded to a 16-bit float.
 template <class Half, class X> __device__ Chunk chunk_of(Quad<X> low, Quad<X> high) {

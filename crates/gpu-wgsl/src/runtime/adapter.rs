@@ -43,16 +43,6 @@ pub(super) async fn list() -> Result<Vec<Adapter>> {
 /// Whether it is a Vulkan adapter with cooperative matrices of the shape and types of `mma.sync.m16n8k16` on halves.
 pub(super) fn has_matrices(adapter: &Adapter) -> bool {
     use wgpu::CooperativeScalarType::{F16, F32};
-    if std::env::var_os("T_OFFER").is_some() {
-        eprintln!(
-            "{:?}",
-            adapter
-                .cooperative_matrix_properties()
-                .iter()
-                .map(|o| (o.m_size, o.n_size, o.k_size, o.ab_type, o.cr_type))
-                .collect::<Vec<_>>()
-        );
-    } // TEMP
     let suits = |offer: &wgpu::CooperativeMatrixProperties| {
         ([offer.m_size, offer.n_size, offer.k_size], offer.ab_type, offer.cr_type) == ([16, 8, 16], F16, F32)
     };

@@ -49,7 +49,6 @@ pub(super) fn multiplies_matrices(context: &Arc<Context>) -> bool {
     let text = concat!(include_str!("../write/library/matrices.wgsl"), include_str!("probe_matrices.wgsl"));
     let verdicts = pollster::block_on(verdicts(context, text, 32, Mode::Unchecked));
     verdicts.is_ok_and(|verdicts| verdicts.into_iter().all(|has_passed| has_passed))
-        || std::env::var_os("T_FORCE").is_some() // TEMP
 }
 
 /// Gives the context the best float controls that its driver heeds, and says whether there are any.

@@ -1,7 +1,7 @@
 //! Makes the shaders' matrix product one of cooperative matrices.
 //!
-//! Vulkan does not say which of a matrix's elements a lane has. This takes them to be in the order of `mma.sync`, and a
-//! probe finds out whether they are.
+//! Vulkan does not say which of a matrix's elements a lane has. This takes them to be those of `mma.sync`, in the order
+//! that NVIDIA's driver has, and a probe finds out whether they are.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{Capability, CooperativeMatrixUse, MemoryAccess, MemoryModel, MemorySemantics, Op, Scope, StorageClass};
@@ -115,7 +115,9 @@ impl Editor<'_> {
         let a_type = self.matrix_type(half, [16, 16], CooperativeMatrixUse::MatrixAKHR)?;
         let b_type = self.matrix_type(half, [16, 8], CooperativeMatrixUse::MatrixBKHR)?;
         let c_type = self.matrix_type(float, [16, 8], CooperativeMatrixUse::MatrixAccumulatorKHR)?;
-        let a = self.halves(a, 4)?;
+        let mut a = self.halves(a, 4)?;
+        // NVIDIA's driver gives a lane all of its upper row before the lower, where `mma.sync` takes them in turn.
+        a[2..6].rotate_left(2);
         let b = self.halves(b, 2)?;
         let c = self.elements(c, float, 4);
         let operands = [self.matrix(a_type, &a), self.matrix(b_type, &b), self.matrix(c_type, &c)];

@@ -100,17 +100,5 @@ fn wmma_becomes_products_of_cooperative_matrices() {
     let text = translate(source, &Capabilities::FULL).unwrap().text;
     assert_eq!(text.matches("= subgroup_matrix_product(").count(), 2, "{text}");
     let words = gpu_wgsl::spirv::compile(&text, None).unwrap();
-    if let Ok(p) = std::env::var("T_SPV") {
-        let c = gpu_wgsl::spirv::FloatControls {
-            special_values: vec![16, 32, 64],
-            subnormals: vec![16],
-            contraction: true,
-        };
-        std::fs::write(
-            p,
-            gpu_wgsl::spirv::compile(&text, Some(&c)).unwrap().iter().flat_map(|w| w.to_le_bytes()).collect::<Vec<_>>(),
-        )
-        .unwrap();
-    } // TEMP
     assert!(words.contains(&(6 << 16 | OP_COOPERATIVE_MATRIX_MUL_ADD)));
 }
