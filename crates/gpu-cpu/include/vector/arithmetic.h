@@ -295,10 +295,13 @@ template <class V> __GPU_INLINE V ceil(V x) { return -floor(-x); }
 template <class V> __GPU_INLINE V trunc(V x) { return with_sign(floor(fabs(x)), x); }
 #endif
 
+// Clang would make `fmax(x * y, x * y)` the product itself, and then fuse that with a sum.
 template <class V> __GPU_INLINE V fmin(V a, V b) {
+    a = rounded(a);
     return select(ne(a, a), b, cast<V>(bits(lesser(b, a)) | bits(select(eq(a, b), b, V{}))));
 }
 template <class V> __GPU_INLINE V fmax(V a, V b) {
+    a = rounded(a);
     return select(ne(a, a), b, select(eq(a, b), cast<V>(bits(a) & bits(b)), greater(b, a)));
 }
 
