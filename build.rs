@@ -1,6 +1,12 @@
-//! Seals the kernels of the demo and the benchmarks, so that they run on any host.
+//! Seals the kernels of the demo and the benchmarks, so that they run on any host, and links `gpu cc`'s library.
 
 fn main() {
+    if std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|system| system == "linux") {
+        let exports = concat!("-Wl,--version-script=", env!("CARGO_MANIFEST_DIR"), "/src/cudart_library.map");
+        for argument in ["-no-pie", "-shared", exports] {
+            println!("cargo::rustc-link-arg-bin=gpu-cudart-library={argument}");
+        }
+    }
     println!("cargo::rerun-if-env-changed=GPU_SEAL_MANIFEST");
     #[cfg(feature = "static")]
     {

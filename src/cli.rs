@@ -22,9 +22,18 @@ pub struct Cli {
     pub command: Option<Command>,
 }
 
-/// Gives `-std` and `-include` their second dash, since clap would read them as runs of short options.
-pub fn with_nvcc_spellings(args: impl IntoIterator<Item = OsString>) -> Vec<OsString> {
+/// Reads the command line, or exits with its usage.
+pub fn parse(args: impl IntoIterator<Item = OsString>) -> Cli {
     let mut args: Vec<_> = args.into_iter().collect();
+    if args.get(1).is_some_and(|command| command == "cc") {
+        // The rest is in nvcc's grammar.
+        args.insert(2, "--".into());
+    }
+    Cli::parse_from(with_nvcc_spellings(args))
+}
+
+/// Gives `-std` and `-include` their second dash, since clap would read them as runs of short options.
+fn with_nvcc_spellings(mut args: Vec<OsString>) -> Vec<OsString> {
     for arg in args.iter_mut().take_while(|arg| *arg != "--") {
         let option = arg.as_encoded_bytes().split(|&byte| byte == b'=').next();
         if matches!(option, Some(b"-std" | b"-include")) {
@@ -41,6 +50,11 @@ pub enum Command {
         /// Print one line of JSON
         #[arg(long)]
         json: bool,
+    },
+    /// Builds a whole CUDA program, from nvcc's command line
+    Cc {
+        /// Those of nvcc. `gpu cc --help` lists them
+        arguments: Vec<String>,
     },
     /// Compiles and runs one kernel
     Run(Run),

@@ -11,14 +11,12 @@ mod value;
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, Write};
 
-use clap::Parser;
-
-use crate::cli::{Cli, Command};
+use crate::cli::Command;
 pub use crate::value::check_dtype;
 
 /// Runs the command, and says whether it succeeded. The first argument is the program's name.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> bool {
-    let cli = Cli::parse_from(cli::with_nvcc_spellings(arguments));
+    let cli = cli::parse(arguments);
     let out = &mut io::stdout();
     let result = match cli.command {
         None => commands::demo(out, cli.ordinal, cli.backend.backend),
@@ -28,6 +26,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> bool {
         Some(Command::Emit(emit)) => commands::emit(out, &emit),
         Some(Command::Bench(bench)) => commands::bench(out, &bench),
         Some(Command::Onnx(onnx)) => commands::onnx(out, &onnx),
+        Some(Command::Cc { arguments }) => gpu_cc::run(&arguments).map_err(Into::into),
         Some(Command::Cache { action }) => commands::cache(out, action),
     };
     match result {

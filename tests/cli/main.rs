@@ -3,6 +3,8 @@
 
 mod bench;
 mod cache;
+#[cfg(target_os = "linux")]
+mod cc;
 mod check;
 #[cfg(target_os = "linux")]
 mod drivers;

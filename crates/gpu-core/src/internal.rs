@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use gpu_source::{Result, Signature};
 
-use crate::api::{Gpu, GpuBuffer, Graph, Stream};
-use crate::backend::{Device, Memory};
+use crate::api::{Gpu, GpuBuffer, GpuModule, Graph, Stream};
+use crate::backend::{Device, Interface, Memory, SealedCode};
 pub use crate::cache::{load_cached, store_cached};
 use crate::code::Bundle;
 use crate::launch::{self, KernelArg};
@@ -38,6 +38,26 @@ pub fn is_recording_kernels(gpu: &Gpu) -> bool {
 /// Whether the program has sealed kernels, and `gpu` can run all of them with no compiler.
 pub fn runs_linked_bundle(gpu: &Gpu) -> bool {
     Bundle::linked().runs_on(&*gpu.timeline().device)
+}
+
+/// Loads code that is linked into the program, but is in no bundle.
+///
+/// # Safety
+/// `code` was compiled for `target`, and `interface` describes it.
+pub unsafe fn load_linked(gpu: &Gpu, target: &str, interface: &Interface, code: SealedCode) -> Result<GpuModule> {
+    // SAFETY: the caller vouches for the code.
+    let loaded = unsafe { gpu.registry().linked(target, interface, code) }?;
+    Ok(GpuModule::new(gpu, loaded, crate::Origin::Sealed))
+}
+
+/// Adds a slice of the host's, which ends now, to the trace.
+pub fn trace_range(gpu: &Gpu, name: &str, start: std::time::Instant) {
+    gpu.timeline().trace.since(start, "range", name);
+}
+
+/// Writes the rest of the trace, for a device that will never be dropped.
+pub fn finish_trace(gpu: &Gpu) {
+    gpu.timeline().trace.collect(|_| true);
 }
 
 /// Makes a buffer of memory that another library made. The memory is dropped once no work uses it.

@@ -26,6 +26,8 @@ mod api;
 
 pub mod internal;
 
+#[cfg(not(target_family = "wasm"))]
+pub use api::Timestamp;
 pub use api::{
     Arithmetic, Comparison, Event, Gpu, GpuBuffer, GpuKernel, GpuModule, Graph, GraphBuilder, HostBuffer, Loan, Reads,
     Rejected, Scalar, Stream, Surface, Texture, Transfer, Writes,

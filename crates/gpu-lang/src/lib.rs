@@ -15,6 +15,7 @@ mod brackets;
 mod diagnose;
 mod dialect;
 mod entry_name;
+pub mod host;
 pub mod ir;
 mod lex;
 pub mod library;

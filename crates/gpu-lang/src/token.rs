@@ -36,6 +36,10 @@ pub(crate) struct Span {
 }
 
 impl Span {
+    pub(crate) fn start(self) -> usize {
+        self.start.into()
+    }
+
     pub(crate) fn new(start: usize, len: usize) -> Self {
         match (u16::try_from(start), u16::try_from(len)) {
             (Ok(start), Ok(len)) => Self { start, len },

@@ -29,6 +29,8 @@ mod select;
 
 #[cfg(feature = "check")]
 pub use gpu_check::{CheckOptions, CheckedKernel, CompileChecked};
+#[cfg(not(target_family = "wasm"))]
+pub use gpu_core::Timestamp;
 pub use gpu_core::{
     Addressing, Arithmetic, Backend, Bundle, ByValue, Cache, Capabilities, Comparison, DeviceInfo, Diagnostic, Dim3,
     Error, Event, Finding, FindingKind, Gpu, GpuBuffer, GpuKernel, GpuModule, Graph, GraphBuilder, HasScalarType,

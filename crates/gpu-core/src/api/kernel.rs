@@ -38,6 +38,11 @@ impl GpuKernel {
         self.kernel.entry.traits.max_threads
     }
 
+    /// The bytes of shared memory that each of its blocks has, beside those that a launch asks for.
+    pub fn shared_bytes(&self) -> u32 {
+        self.kernel.entry.traits.static_shared
+    }
+
     /// Checks the shape and the arguments, and queues the kernel on the default stream. Build `args` with [`args!`](crate::args).
     ///
     /// Success means scheduled, not done: a fault of the kernel is returned by the next wait.

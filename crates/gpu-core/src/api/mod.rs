@@ -13,6 +13,8 @@ mod scalar;
 mod stream;
 mod texture;
 #[cfg(not(target_family = "wasm"))]
+mod timestamp;
+#[cfg(not(target_family = "wasm"))]
 mod tuner;
 
 pub use self::buffer::{GpuBuffer, Reads, Writes};
@@ -25,5 +27,7 @@ pub use self::module::GpuModule;
 pub use self::scalar::{Arithmetic, Comparison, Scalar};
 pub use self::stream::{Loan, Stream};
 pub use self::texture::{Surface, Texture};
+#[cfg(not(target_family = "wasm"))]
+pub use self::timestamp::Timestamp;
 #[cfg(not(target_family = "wasm"))]
 pub use self::tuner::{Candidate, Choice, Tuned, Tuner};

@@ -131,6 +131,14 @@ impl Stream {
         timer.elapsed()
     }
 
+    /// Marks the present end of this stream's work, so that its time can be read later.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn timestamp(&self) -> Result<super::Timestamp> {
+        let mut timer = self.gpu.timeline().device.start_timer(self.queue("time its work")?)?;
+        timer.stop()?;
+        Ok(super::Timestamp(timer))
+    }
+
     #[inline]
     pub(crate) fn check_kernel(&self, kernel: &GpuKernel) -> Result<()> {
         if *kernel.module.gpu() == self.gpu {

@@ -8,6 +8,7 @@ use gpu_source::{DefaultFloatMode, Dependency, Digest, Error, Includes, Recorder
 
 use super::bundle::Sealed;
 use super::{Bundle, Loaded, Origin};
+use crate::backend::{Interface, SealedCode};
 use crate::backend::{SealedLoader, SealedRole};
 use crate::cache::Cache;
 use crate::memory::{Engine, Lender};
@@ -160,6 +161,16 @@ impl Registry {
             }
         };
         Ok((module, Origin::Sealed))
+    }
+
+    /// # Safety
+    /// `code` was compiled for `target`, and `interface` describes it.
+    pub(crate) unsafe fn linked(&self, target: &str, interface: &Interface, code: SealedCode) -> Result<Arc<Loaded>> {
+        let loader = self.engine.timeline.device.sealed_loader().filter(|loader| loader.rank_sealed(target).is_some());
+        let refusal = || Error::InvalidInput(format!("this device cannot run code that was sealed for {target}"));
+        // SAFETY: the caller vouches for the code, and the loader has ranked it.
+        let code = unsafe { loader.ok_or_else(refusal)?.load_sealed(code, interface) }?;
+        Ok(Loaded::new(&self.engine, &self.recorder, code, interface.clone(), false))
     }
 
     /// # Safety

@@ -80,17 +80,25 @@ impl Trace {
         name: impl FnOnce() -> String,
         work: impl FnOnce() -> T,
     ) -> T {
-        static THREADS: AtomicU64 = AtomicU64::new(1);
-        thread_local!(static THREAD: u64 = THREADS.fetch_add(1, Ordering::Relaxed));
         let _entered = span.entered();
-        let Some(Tracer { file, .. }) = self.0 else { return work() };
+        if !self.is_on() {
+            return work();
+        }
         let start = Instant::now();
         let result = work();
+        self.since(start, category, &name());
+        result
+    }
+
+    /// Writes a slice that ends now on this thread's track.
+    pub(crate) fn since(&self, start: Instant, category: &str, name: &str) {
+        static THREADS: AtomicU64 = AtomicU64::new(1);
+        thread_local!(static THREAD: u64 = THREADS.fetch_add(1, Ordering::Relaxed));
+        let Some(Tracer { file, .. }) = self.0 else { return };
         let track = (HOST, THREAD.try_with(|&thread| thread).unwrap_or(0));
-        let mut events = vec![file.slice(track, category, &name(), start, start.elapsed())];
+        let mut events = vec![file.slice(track, category, name, start, start.elapsed())];
         events.extend(file.name_track(track, || std::thread::current().name().unwrap_or("thread").to_owned()));
         file.append(&events);
-        result
     }
 
     /// Runs `queue_work`, with a slice on its queue's track once the device has got that far.

@@ -147,7 +147,7 @@ template <class Word> inline void skipahead(unsigned long long count, __gpu_sobo
 }
 template <class Word>
 inline void curand_init(
-    const Word* directions, std::type_identity_t<Word> scramble, unsigned long long offset, __gpu_sobol<Word>* state) {
+    const Word* directions, std::common_type_t<Word> scramble, unsigned long long offset, __gpu_sobol<Word>* state) {
     state->__index = 0;
     state->__scramble = scramble;
     for (unsigned bit = 0; bit < 8 * sizeof(Word); bit++) state->__directions[bit] = directions[bit];

@@ -29,6 +29,11 @@ pub fn stand_ins() -> impl Iterator<Item = (&'static str, &'static str)> {
     STAND_INS.iter().chain(WRAPPERS).flat_map(|header| header.names.iter().map(|name| (*name, header.text)))
 }
 
+/// Each include name of CUDA's own library as it is off CUDA, with its header. One that ends in `/` stands for a folder.
+pub fn prelude() -> impl Iterator<Item = (&'static str, Header)> {
+    PRELUDE.iter().chain(INTERNAL).flat_map(|header| header.names.iter().map(|name| (*name, *header)))
+}
+
 pub(crate) fn find(name: &str, dialect: &Dialect) -> Option<Header> {
     let prelude = if dialect.is_portable() { PRELUDE } else { &[] };
     let named = |name: &str| {

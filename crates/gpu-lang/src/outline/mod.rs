@@ -98,6 +98,10 @@ impl<'a> Item<'a> {
         self.names().next().unwrap_or_default()
     }
 
+    pub(crate) fn qualified_name(&self) -> String {
+        [&self.scope, &self.qualifier, self.name()].concat()
+    }
+
     pub(crate) fn is_specialisation(&self) -> bool {
         self.specialised_for.is_some() || self.template.as_ref().is_some_and(Range::is_empty)
     }
@@ -192,6 +196,9 @@ impl<'a> Outline<'a> {
                 names.extend([tokens.text(index), "::"].into_iter().filter(|_| !is_inline));
             }
             index += 1;
+        }
+        while tokens.text(index) == "__attribute__" {
+            index = tokens.after(index + 1);
         }
         (tokens.text(index) == "{").then_some((index, names))
     }

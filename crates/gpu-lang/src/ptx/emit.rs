@@ -305,7 +305,7 @@ fn special_register(name: &str) -> Option<String> {
         "%lanemask_gt" => "(~1u << __gpu_lane())",
         "%lanemask_ge" => "(~0u << __gpu_lane())",
         "%clock" => "unsigned(clock())",
-        "%clock64" => "clock64()",
+        "%clock64" | "%globaltimer" => "clock64()",
         _ => return None,
     };
     Some(value.to_owned())

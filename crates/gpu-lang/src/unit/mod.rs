@@ -1,10 +1,11 @@
 //! A source after preprocessing, and the part of it that some kernels need.
 
 pub(crate) mod entry;
+mod extensions;
 pub(crate) mod host;
 mod link;
 mod reach;
-mod rewrite;
+pub(crate) mod rewrite;
 mod skipped;
 pub(crate) mod slice;
 
@@ -13,6 +14,7 @@ use gpu_source::Includes;
 use gpu_source::{Error, Result};
 
 use self::rewrite::Edits;
+use crate::host::lambdas;
 use crate::lex::lex;
 use crate::outline::{Item, Outline};
 use crate::preprocess::{Preprocessed, Region, SkippedHeader, preprocess};
@@ -27,6 +29,16 @@ impl Arena {
     /// Keeps `text` for as long as the arena lives.
     pub fn keep(&self, text: &str) -> &str {
         self.0.alloc_str(text)
+    }
+
+    pub(crate) fn bump(&self) -> &Bump {
+        &self.0
+    }
+
+    /// The tokens of generated `text`, which stand at `place`.
+    pub(crate) fn tokens_of<'a>(&'a self, files: &Files<'a>, text: &str, place: Place) -> Result<Vec<Token<'a>>> {
+        let tokens = lex(&self.0, self.keep(text), 0).map_err(|(_, problem)| files.error(place, problem))?;
+        Ok(tokens.into_iter().map(|token| Token { place, span: Default::default(), ..token }).collect())
     }
 }
 
@@ -70,8 +82,8 @@ impl<'a> Unit<'a> {
         if !linked_starts.is_empty() {
             tokens = apply(Edits(link::edits(arena, &tokens, &files, &linked_starts)?), tokens)?;
         }
-        tokens =
-            apply(Edits::of(&tokens, dialect, |text, place| generated_tokens(arena, &files, text, place))?, tokens)?;
+        tokens = apply(Edits(lambdas::lift(&tokens, |text, place| arena.tokens_of(&files, text, place))?), tokens)?;
+        tokens = apply(Edits::of(&tokens, dialect, |text, place| arena.tokens_of(&files, text, place))?, tokens)?;
         let outline = Outline::new(&tokens);
         let mut owners = vec![None; tokens.tokens().len()];
         for (id, item) in (0..).zip(&outline.items) {
@@ -117,15 +129,10 @@ impl<'a> Unit<'a> {
 
     /// The tokens of generated `text`, which stand at `place`.
     pub(crate) fn tokens_of(&self, text: &str, place: Place) -> Result<Vec<Token<'a>>> {
-        generated_tokens(self.arena, &self.files, text, place)
+        self.arena.tokens_of(&self.files, text, place)
     }
 
     pub(crate) fn is_library(&self, item: &Item<'_>) -> bool {
         self.files.get(self.tokens.tokens()[item.range.start].place).is_library
     }
-}
-
-fn generated_tokens<'a>(arena: &'a Arena, files: &Files<'a>, text: &str, place: Place) -> Result<Vec<Token<'a>>> {
-    let tokens = lex(&arena.0, arena.keep(text), 0).map_err(|(_, problem)| files.error(place, problem))?;
-    Ok(tokens.into_iter().map(|token| Token { place, span: Default::default(), ..token }).collect())
 }

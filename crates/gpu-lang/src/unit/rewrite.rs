@@ -1,4 +1,4 @@
-//! Puts plain CUDA C++ in the place of what a route's compiler lacks: inline PTX, and texture references.
+//! Puts plain CUDA C++ in the place of what a route's compiler lacks: inline PTX, GNU's extensions, and texture references.
 
 use std::ops::Range;
 
@@ -8,7 +8,7 @@ use crate::ptx::{self, Replacement};
 use crate::{Brackets, Dialect, Place, Token, TokenKind};
 
 /// Replacements that do not overlap, in order.
-pub(super) struct Edits<'a>(pub(super) Vec<Replacement<'a>>);
+pub(crate) struct Edits<'a>(pub(crate) Vec<Replacement<'a>>);
 
 impl<'a> Edits<'a> {
     /// `lex` gives the tokens of generated text.
@@ -17,7 +17,11 @@ impl<'a> Edits<'a> {
         dialect: &Dialect,
         lex: impl Fn(&str, Place) -> Result<Vec<Token<'a>>>,
     ) -> Result<Self> {
-        let mut edits = if dialect.is_portable() { ptx::translate(tokens, dialect, lex)? } else { Vec::new() };
+        let mut edits = if dialect.is_portable() {
+            ptx::translate(tokens, dialect, lex)?
+        } else {
+            super::extensions::edits(tokens, lex)?
+        };
         for index in texture_references(tokens) {
             let device = Token::new(TokenKind::Word, "__device__", tokens.tokens()[index].place);
             edits.push((index..index, vec![device]));
@@ -50,7 +54,7 @@ impl<'a> Edits<'a> {
         start..self.moved(range.end) + usize::from(is_inside)
     }
 
-    pub(super) fn apply(self, tokens: &[Token<'a>]) -> Vec<Token<'a>> {
+    pub(crate) fn apply(self, tokens: &[Token<'a>]) -> Vec<Token<'a>> {
         let mut edited = Vec::with_capacity(tokens.len());
         let mut done = 0;
         for (range, replacement) in self.0 {

@@ -15,6 +15,7 @@ pub fn trials() -> Vec<Trial> {
         trial("managed_variables_compile", managed_variables_compile),
         trial("specific_targets_have_their_features", specific_targets_have_their_features),
         trial("a_cubin_with_negations_is_assembled_again", a_cubin_with_negations_is_assembled_again),
+        trial("gnu_extensions_compile", gnu_extensions_compile),
         trial("the_libraries_headers_compile", the_libraries_headers_compile),
         trial("the_kernels_of_models_compile", the_kernels_of_models_compile),
         trial("kernels_for_matrix_units_have_their_instructions", kernels_for_matrix_units_have_their_instructions),
@@ -23,6 +24,14 @@ pub fn trials() -> Vec<Trial> {
 
 fn ptx(source: &Source, entry: &str, target: &str) -> gpu::Result<String> {
     Ok(String::from_utf8_lossy(&cuda_binary(source, entry, target)?).into_owned())
+}
+
+fn gnu_extensions_compile() -> Result<()> {
+    let text = "#define LEAST(x, y) ({ __typeof__(x) a = (x); __typeof__(y) b = (y); a < b ? a : b; })
+        __global__ void k(int2* x) { x[LEAST(7, 3)] = (int2){41, 42}; }";
+    let ptx = ptx(&text.into(), "k", "compute_80")?;
+    assert!(ptx.contains("+24]") && ptx.contains("41") && ptx.contains("42"), "{ptx}");
+    Ok(())
 }
 
 fn the_libraries_headers_compile() -> Result<()> {

@@ -63,10 +63,6 @@ impl<'e, 'a> NamedEntry<'e, 'a> {
     }
 }
 
-fn qualified_name(item: &Item<'_>) -> String {
-    [&item.scope, &item.qualifier, item.name()].concat()
-}
-
 impl<'a> Unit<'a> {
     /// The kernels that the source defines, in order.
     pub fn kernels(&self) -> Vec<KernelInfo> {
@@ -75,7 +71,7 @@ impl<'a> Unit<'a> {
             self.kernel_items().map(|(_, item)| item).filter(|item| item.body.is_some() && !item.is_specialisation());
         definitions
             .map(|item| KernelInfo {
-                name: qualified_name(item),
+                name: item.qualified_name(),
                 template_params: item.template.as_ref().map(text),
                 params: text(&item.params),
             })
@@ -97,7 +93,7 @@ impl<'a> Unit<'a> {
         let (path, arguments) = split_arguments(tokens);
         let qualified = self.qualify(name, &spell(path).replace(' ', ""))?;
 
-        let named: Vec<_> = self.kernel_items().filter(|(_, item)| qualified_name(item) == qualified).collect();
+        let named: Vec<_> = self.kernel_items().filter(|(_, item)| item.qualified_name() == qualified).collect();
         let is_plain = |item: &Item<'_>| item.template.is_none();
         let wants_plain = arguments.is_empty() && named.iter().any(|(_, item)| is_plain(item));
         let items: Vec<_> = named.iter().filter(|(_, item)| is_plain(item) == wants_plain).collect();
@@ -165,7 +161,7 @@ impl<'a> Unit<'a> {
         let suffix = format!("::{path}");
         let mut fitting: Vec<_> = self
             .kernel_items()
-            .map(|(_, item)| qualified_name(item))
+            .map(|(_, item)| item.qualified_name())
             .filter(|name| name == path || name.ends_with(&suffix))
             .collect();
         fitting.sort_by_key(|name| (name.len(), name.clone()));

@@ -3,7 +3,6 @@
 use gpu_source::{Error, Result};
 use rustc_hash::FxHashMap;
 
-use super::qualified_name;
 use crate::outline::{Item, ItemKind, Param, split_list, template_param_names};
 use crate::print::spell;
 use crate::token::is_type_keyword;
@@ -42,7 +41,7 @@ impl<'a> Unit<'a> {
 
     /// An error that shows the entries that the user can choose from. `definitions` is not empty.
     pub(super) fn list_overloads(&self, problem: &str, definitions: &[&Item<'a>]) -> Error {
-        let name = qualified_name(definitions[0]);
+        let name = definitions[0].qualified_name();
         let spelling = |item: &&Item<'a>| format!("`{name}({})`", self.tokens.spell(item.params.clone()));
         let choices: Vec<_> = definitions.iter().map(spelling).collect();
         let place = self.tokens.tokens()[definitions[0].declarators[0].index].place;
@@ -76,7 +75,7 @@ impl<'a> Unit<'a> {
                 && other.parent.is_none()
                 && !other.is_specialisation()
                 && other.template.is_some() >= kernel.template.is_some()
-                && qualified_name(other) == qualified_name(kernel)
+                && other.qualified_name() == kernel.qualified_name()
                 && other.param_types(&self.tokens) != types
         })
     }

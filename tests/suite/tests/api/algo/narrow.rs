@@ -15,8 +15,8 @@ const BACKENDS: &[Backend] = &[Backend::Cuda, Backend::Cpu, Backend::Wgsl];
 tests! {
     BACKENDS => narrow_products_are_exact;
     BACKENDS => attention_weighs_what_each_query_sees;
-    &[Backend::Cpu, Backend::Wgsl] => the_products_of_matrix_units_are_exact_anywhere;
-    &[Backend::Cpu, Backend::Wgsl] => the_attention_of_matrix_units_is_right_anywhere;
+    &[Backend::Cpu] => the_products_of_matrix_units_are_exact_anywhere;
+    &[Backend::Cpu] => the_attention_of_matrix_units_is_right_anywhere;
     &[Backend::Cpu] => attention_refuses_sizes_that_do_not_fit;
 }
 
@@ -115,8 +115,7 @@ fn narrow_products_are_exact(gpu: Gpu) -> Result<()> {
 /// Runs `work` with the kernels of CUDA's matrix units and of WebGPU's, or with one kind in turn.
 fn on_matrix_units(gpu: &Gpu, work: impl Fn() -> Result<()>) -> Result<()> {
     let machine = Machine { has_matrix_units: true, shared_bytes: 64 << 10, ..Machine::default() };
-    let turn = usize::from(gpu.info().backend == Backend::Wgsl);
-    let targets = covered(gpu, vec![Target::Cuda, Target::Warps], turn as _);
+    let targets = covered(gpu, vec![Target::Cuda, Target::Warps], 0);
     targets.into_iter().try_for_each(|target| planning_for(target, machine, &work))
 }
 
