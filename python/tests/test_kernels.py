@@ -216,7 +216,7 @@ def test_an_array_fills_a_packed_accessor(gpu_device):
         kernel(1, 2, (gpu_device.zeros(6), last))
 
 
-def test_tuning_gives_the_fastest_candidate_and_leaves_the_arrays(device):
+def test_tuning_gives_the_fastest_candidate_and_leaves_the_arrays(gpu_device):
     source = """__global__ void bump(unsigned* x) {
         for (unsigned i = 0; i < ROUNDS; i++) x[threadIdx.x] = x[threadIdx.x] * 3 % 1024;
         x[threadIdx.x] += STEP;
@@ -224,11 +224,11 @@ def test_tuning_gives_the_fastest_candidate_and_leaves_the_arrays(device):
     # 3 to the power of 256 is 1, modulo 1,024.
     rounds = [256, "", 0]
     candidates = [gpu_rt.Candidate(1, 32, {"ROUNDS": count, "STEP": 1}) for count in rounds]
-    x = device.asarray(np.arange(32, dtype=np.uint32))
-    tuned = device.tune(source, "bump", candidates, (x,), afresh=True)
+    x = gpu_device.asarray(np.arange(32, dtype=np.uint32))
+    tuned = gpu_device.tune(source, "bump", candidates, (x,), afresh=True)
     assert "error" in tuned.times[1]
     assert tuned.times[candidates.index(tuned.candidate)] == min(tuned.times[0], tuned.times[2])
     tuned((x,))
     assert x.numpy().tolist() == list(range(1, 33))
     with pytest.raises(gpu_rt.Error, match="candidates 0 and 1 disagree on `x`"):
-        device.tune(source, "bump", [candidates[2], gpu_rt.Candidate(1, 32, {"ROUNDS": 0, "STEP": 2})], (x,))
+        gpu_device.tune(source, "bump", [candidates[2], gpu_rt.Candidate(1, 32, {"ROUNDS": 0, "STEP": 2})], (x,))
