@@ -52,7 +52,7 @@ template <class Stub, class Instance, class... Arguments> static void launch(con
     typedef registration<Stub, Instance, sizeof(Arguments)...> own;
     // A launch from a constructor may come before the registration.
     if (!own::is_done) own::add();
-    const volatile void* const cells[] = {__builtin_addressof(arguments)..., nullptr};
+    const volatile void* const cells[] = {(const volatile void*)__builtin_addressof(arguments)..., nullptr};
     __gpu_cc_launch(reinterpret_cast<const void*>(Stub::address()), cells);
 }
 
