@@ -9,6 +9,7 @@ use gpu_core::HostBuffer;
 use gpu_core::internal::lock;
 
 #[derive(Default)]
+#[cfg_attr(target_family = "wasm", allow(dead_code, reason = "a browser's outputs come in fresh memory"))]
 pub(crate) struct Shelf(Arc<Mutex<Stock>>);
 
 #[derive(Default)]
