@@ -6,6 +6,7 @@
 mod arguments;
 mod dead;
 mod hoist;
+mod lockstep;
 mod objects;
 pub(crate) mod phases;
 mod promote;
@@ -20,6 +21,7 @@ use gpu_source::DefaultFloatMode;
 use gpu_source::{Error, Result};
 use rustc_hash::FxHashMap;
 
+pub use self::lockstep::keep_lockstep;
 use self::simplify::Callee;
 use crate::Place;
 use crate::analysis::Ranges;

@@ -13,7 +13,7 @@ mod spine;
 
 use gpu_lang::analysis::{Rules, Run, Uniformity};
 use gpu_lang::ir::{Function, Kernel, Module, Op, Statement, walk};
-use gpu_lang::passes::simplify;
+use gpu_lang::passes::{keep_lockstep, simplify};
 
 use crate::Capabilities;
 
@@ -34,6 +34,7 @@ pub(crate) fn lower(
 ) -> [u32; 3] {
     let has_warps = capabilities.warps;
     let mut is_rewritten = prepare::order_volatile_accesses(module, kernel, function);
+    is_rewritten |= keep_lockstep(module, kernel, function, Some(block));
     is_rewritten |= has_warps && prepare::expand_matches(function);
     let is_synchronised = has_op(function, |op| synchronises(op, has_warps));
     let needs_lowering = is_synchronised && !is_ready(module, function, block, has_warps);

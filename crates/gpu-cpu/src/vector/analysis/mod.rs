@@ -17,6 +17,7 @@ use std::ops::RangeInclusive;
 
 use gpu_lang::analysis::{PointsTo, Ranges, Root};
 use gpu_lang::ir::{self, Function, KernelParam, Module, Op, Value, Variable};
+use gpu_lang::passes::keep_lockstep;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::cut::{Cut, any_op, branches_before_barriers, cut, holds_barrier, is_warp_operation, put_barriers_last};
@@ -45,6 +46,9 @@ impl<'m> Analysed<'m> {
         variable_offsets: &'m [u64],
         mut function: Function,
     ) -> Self {
+        let entry = &module.kernels[request.entry];
+        let shape = request.blocks.shape();
+        keep_lockstep(module, entry, &mut function, shape);
         let mut body = std::mem::take(&mut function.body);
         put_barriers_last(&mut function, &mut body);
         function.body = body;
@@ -55,8 +59,6 @@ impl<'m> Analysed<'m> {
         let retries = has(|op| matches!(op, Op::CompareExchange { .. }));
         let has_barriers = function.body.iter().any(|statement| holds_barrier(&function, statement));
 
-        let entry = &module.kernels[request.entry];
-        let shape = request.blocks.shape();
         let uncut = Cut { function, counts: FxHashMap::default() };
         let mut whole = Kernel::new(module, entry, variable_offsets, uncut, shape);
         whole.strides = strides(&whole.function);
