@@ -4,6 +4,7 @@ __global__ void faulty(int* x) {
     x[0] = threadIdx.x;  // data race
     if (threadIdx.x == 0) x[8] = 1;  // out of bounds
     if (threadIdx.x == 0 && blank[1]) x[1] = 2;  // uninitialised
+    if (threadIdx.x == 0) x[3] += 1;  // before it is written
 }
 
 int main() {

@@ -60,6 +60,11 @@ pub fn finish_trace(gpu: &Gpu) {
     gpu.timeline().trace.collect(|_| true);
 }
 
+/// Has the checker report a use of what the buffer holds now. Other backends do nothing.
+pub fn mark_unwritten(buffer: &GpuBuffer) {
+    buffer.gpu().timeline().device.mark_unwritten(buffer.extent());
+}
+
 /// Makes a buffer of memory that another library made. The memory is dropped once no work uses it.
 ///
 /// # Safety

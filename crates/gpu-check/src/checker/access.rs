@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use gpu_core::FindingKind;
+use gpu_core::backend::Extent;
 use gpu_lang::ir::{Access, Atomic, Binary, Op, Type, Value};
 
 use super::heap::{ARGUMENTS, LOCAL, NULL, SHARED, address_in, offset_of, space_of};
@@ -22,6 +23,10 @@ pub(super) struct Spot {
 }
 
 impl Spot {
+    fn extent(self) -> Extent {
+        Extent { address: self.address, bytes: self.bytes.into() }
+    }
+
     pub(super) fn range(self) -> Range<usize> {
         offset_of(self.address)..offset_of(self.address) + usize::from(self.bytes)
     }
@@ -107,11 +112,15 @@ impl Machine<'_> {
     #[inline]
     fn read(&mut self, rank: usize, spot: Spot, ty: Type) -> Word {
         let space = space_of(spot.address);
-        let Some(scratch) = self.scratch(rank, space) else {
-            let bytes = self.spaces.live.get(&space).and_then(|bytes| bytes.get(spot.range()));
-            return Word::new(ty, bytes.map_or(0, read));
+        let word = match self.scratch(rank, space) {
+            Some(scratch) => scratch.load(spot.range(), ty),
+            None => {
+                let unset = self.spaces.unset(spot.extent()).map_or(0, |unset| read(unset));
+                let bytes = self.spaces.live.get(&space).and_then(|bytes| bytes.get(spot.range()));
+                Word { unset, ..Word::new(ty, bytes.map_or(0, read)) }
+            }
         };
-        match scratch.load(spot.range(), ty) {
+        match word {
             word @ Word { unset: 1.., tag: 0, .. } => Word { tag: self.origin(rank, Source::Memory(spot)), ..word },
             word => word,
         }
@@ -125,8 +134,7 @@ impl Machine<'_> {
             SHARED => self.shared.store(spot.range(), word),
             ARGUMENTS => thread.arguments.get_or_insert_with(|| self.arguments.clone()).store(spot.range(), word),
             space => {
-                let bytes = self.spaces.live.get_mut(&space).and_then(|bytes| bytes.get_mut(spot.range()));
-                if let Some(bytes) = bytes {
+                if let Ok(bytes) = self.spaces.overwrite(spot.extent()) {
                     write(bytes, word.bits);
                 }
                 if word.unset << (64 - 8 * spot.bytes) != 0 && Some(space) != self.phase_state {

@@ -48,6 +48,10 @@ impl Device for Checker {
         Ok(Some(Box::new(self.heap.borrow(address as usize..address as usize + bytes)?)))
     }
 
+    fn mark_unwritten(&self, extent: Extent) {
+        self.heap.lock().mark_unwritten(extent);
+    }
+
     fn allocate_host(&self, _: usize) -> Result<Option<Box<dyn HostMemory>>> {
         Ok(None)
     }
@@ -55,7 +59,7 @@ impl Device for Checker {
     unsafe fn write(&self, runs: &[(u64, &[u8])], _: Order) -> Result<()> {
         let mut spaces = self.heap.lock();
         for &(address, run) in runs {
-            spaces.bytes(Extent { address, bytes: run.len() })?.copy_from_slice(run);
+            spaces.overwrite(Extent { address, bytes: run.len() })?.copy_from_slice(run);
         }
         Ok(())
     }
@@ -80,8 +84,12 @@ impl Device for Checker {
 
     unsafe fn operate(&self, _: Queue, operation: &Operation<Extent>) -> Result<()> {
         let mut spaces = self.heap.lock();
+        let mut copied_unset = None;
         let (to, pattern) = match *operation {
-            Operation::Copy { to, from } => (to, spaces.bytes(from)?.to_vec()),
+            Operation::Copy { to, from } => {
+                copied_unset = spaces.unset(from).map(|unset| unset.to_vec());
+                (to, spaces.bytes(from)?.to_vec())
+            }
             Operation::Fill { to, pattern, width } => (to, pattern.to_le_bytes()[..width].to_vec()),
             Operation::Calculate { operator, out, left, right, operand, result } => {
                 let mut operands = [[0; 8]; 2];
@@ -91,8 +99,11 @@ impl Device for Checker {
                 (out, operator.calculate(operands, operand, result)[..result.size()].to_vec())
             }
         };
-        for part in spaces.bytes(to)?.chunks_exact_mut(pattern.len()) {
+        for part in spaces.overwrite(to)?.chunks_exact_mut(pattern.len()) {
             part.copy_from_slice(&pattern);
+        }
+        if let (Some(unset), Some(copied)) = (spaces.unset(to), copied_unset) {
+            unset.copy_from_slice(&copied);
         }
         Ok(())
     }

@@ -46,6 +46,8 @@ pub(super) struct Heap {
 #[derive(Default)]
 pub(super) struct Spaces {
     pub(super) live: FxHashMap<u32, Space>,
+    /// For a space that has had unwritten bytes, the bits that still are.
+    unset: FxHashMap<u32, Vec<u8>>,
     latest: u32,
 }
 
@@ -103,6 +105,7 @@ impl Heap {
         let mut spaces = lock(&self.spaces);
         for space in lock(&self.freed).drain(..) {
             spaces.live.remove(&space);
+            spaces.unset.remove(&space);
         }
         spaces
     }
@@ -141,6 +144,29 @@ impl Heap {
 }
 
 impl Spaces {
+    /// The unwritten bits of these bytes, if their space has ever had any.
+    #[inline]
+    pub(super) fn unset(&mut self, Extent { address, bytes }: Extent) -> Option<&mut [u8]> {
+        self.unset.get_mut(&space_of(address))?.get_mut(offset_of(address)..)?.get_mut(..bytes)
+    }
+
+    pub(super) fn mark_unwritten(&mut self, extent: Extent) {
+        let space = space_of(extent.address);
+        let size = self.live.get(&space).map_or(0, |bytes| bytes.len());
+        self.unset.entry(space).or_insert_with(|| vec![0; size]);
+        if let Some(unset) = self.unset(extent) {
+            unset.fill(u8::MAX);
+        }
+    }
+
+    /// The bytes, for the caller to write.
+    pub(super) fn overwrite(&mut self, extent: Extent) -> Result<&mut [u8]> {
+        if let Some(unset) = self.unset(extent) {
+            unset.fill(0);
+        }
+        self.bytes(extent)
+    }
+
     pub(super) fn bytes(&mut self, Extent { address, bytes }: Extent) -> Result<&mut [u8]> {
         let space = self.live.get_mut(&space_of(address));
         space.and_then(|space| space.get_mut(offset_of(address)..)?.get_mut(..bytes)).ok_or_else(|| {

@@ -76,6 +76,9 @@ pub trait Device: Any + Send + Sync {
     /// Says that kernels may now find `address` in memory, and follow it to its buffer.
     fn expose(&self, _address: u64) {}
 
+    /// Says that these bytes mean nothing until they are written, so that the checker reports their use.
+    fn mark_unwritten(&self, _extent: Extent) {}
+
     /// Whether a kernel has written just outside a buffer since this was last asked. Only a device that
     /// [runs at once](DeviceTraits::runs_at_once) is asked.
     ///
