@@ -61,6 +61,22 @@ fn memory_events_graphs_and_textures_work() {
 }
 
 #[test]
+fn lanes_hand_over_data_with_no_syncwarp() {
+    passes_on("lockstep", &["cpu", "wgsl"]);
+}
+
+#[test]
+fn the_driver_api_loads_modules_from_files_and_from_nvrtc() {
+    let sandbox = Sandbox::with_program("driver", "-lcuda -lnvrtc");
+    sandbox.copy(&["loaded.cu"]);
+    sandbox.cc("-fatbin loaded.cu").succeeds();
+    sandbox.run_on("cpu").prints("ok\n");
+    sandbox.run_on("check").prints("ok\n");
+    sandbox.write("loaded.fatbin", ".version 8.0\n.target sm_80\n");
+    sandbox.run_on("check").fails(1, "PTX and cubins cannot be loaded");
+}
+
+#[test]
 fn errors_are_last_or_sticky() {
     passes_on("errors", &["cpu", "wgsl"]);
 }
@@ -82,7 +98,7 @@ fn the_checker_names_each_bugs_line() {
     let source = std::fs::read_to_string(Path::new(PROGRAMS).join("bugs.cu")).unwrap();
     let bugs =
         Vec::from_iter((1..).zip(source.lines()).filter_map(|(line, text)| Some((line, text.split_once("  // ")?.1))));
-    assert_eq!(bugs.len(), 5);
+    assert_eq!(bugs.len(), 6);
     for (line, words) in bugs {
         let is_it = |said: &str| said.starts_with(&format!("bugs.cu:{line}: ")) && said.contains(words);
         assert!(found.stderr.lines().any(is_it), "no {words} at line {line} in: {}", found.stderr);

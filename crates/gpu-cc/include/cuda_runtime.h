@@ -5,31 +5,16 @@
 #define __CUDA_RUNTIME_API_H__
 #define __DRIVER_TYPES_H__
 #define __VECTOR_TYPES_H__
-#define CUDART_VERSION 12080
+#define CUDART_VERSION __GPU_CC_VERSION
 
-#include <limits.h>
-#include <stddef.h>
-#include <stdlib.h>
-#include <string.h>
-
+#include <gpu_cc/calls.h>
 #include <gpu_cc/keywords.h>
 
-// A file of C may include this header, but it has nothing that such a file could use.
 #ifdef __cplusplus
-#include <gpu/extents.h>
 #include <gpu/vector_types.h>
 
-#include <gpu_cc/errors.h>
-
-#include <gpu_cc/devices.h>
-#include <gpu_cc/streams.h>
-
 #include <gpu_cc/execution.h>
-#include <gpu_cc/memory.h>
-
-#include <gpu_cc/arrays.h>
-
 #include <gpu_cc/graphs.h>
-#include <gpu_cc/textures.h>
+#include <gpu_cc/texture_references.h>
 #endif
 #endif

@@ -8,7 +8,7 @@ use gpu::{Backend, Dim3, GpuKernel, Launch};
 use crate::devices::{
     MAX_BLOCKS_PER_UNIT, MAX_THREADS_PER_UNIT, RESERVED_SHARED_BYTES, SHARED_BYTES_PER_UNIT, attribute,
 };
-use crate::modules::parameter_sizes;
+use crate::modules::Kernel;
 use crate::runtime::{Out, Runtime, call, give};
 use crate::status::{Outcome, Status};
 use crate::streams::StreamHandle;
@@ -19,6 +19,7 @@ use crate::streams::StreamHandle;
 struct Extents([u32; 3]);
 
 #[derive(Clone, Copy)]
+#[repr(C)]
 struct Configuration {
     grid: Extents,
     block: Extents,
@@ -33,7 +34,7 @@ thread_local! {
 
 /// A launch with a copy of its arguments, each of which starts at a whole word.
 struct Call {
-    stub: usize,
+    kernel: Kernel,
     launch: Launch,
     words: Vec<u64>,
     starts: Vec<usize>,
@@ -42,19 +43,21 @@ struct Call {
 impl Call {
     /// # Safety
     /// `arguments` points at a pointer to each of the kernel's.
-    unsafe fn new(stub: usize, configuration: Configuration, arguments: *const *const u8) -> Outcome<Self> {
+    unsafe fn new(kernel: Kernel, configuration: Configuration, arguments: *const *const u8) -> Outcome<Self> {
         let Configuration { grid, block, shared_bytes, .. } = configuration;
         let shared_bytes = u32::try_from(shared_bytes).or(Err(Status::INVALID_VALUE))?;
         let launch = Launch::new(Dim3::from(grid.0), Dim3::from(block.0)).shared(shared_bytes);
-        let mut this = Self { stub, launch, words: Vec::new(), starts: Vec::new() };
-        for (index, &size) in parameter_sizes(stub)?.iter().enumerate() {
-            let start = this.words.len();
-            this.starts.push(start);
-            this.words.resize(start + size.div_ceil(8), 0);
+        let mut words = Vec::<u64>::new();
+        let mut starts = Vec::new();
+        for (index, param) in kernel.compiled.signature()?.params().iter().enumerate() {
+            Status::INVALID_VALUE.unless(!arguments.is_null())?;
+            let start = words.len();
+            starts.push(start);
+            words.resize(start + param.ty.size.div_ceil(8), 0);
             // SAFETY: the caller vouches for the argument, and there is room for it.
-            unsafe { this.words[start..].as_mut_ptr().cast::<u8>().copy_from(arguments.add(index).read(), size) };
+            unsafe { words[start..].as_mut_ptr().cast::<u8>().copy_from(arguments.add(index).read(), param.ty.size) };
         }
-        Ok(this)
+        Ok(Self { kernel, launch, words, starts })
     }
 
     /// CUDA refuses these by the status alone, and programs try shapes to find out.
@@ -72,7 +75,7 @@ impl Call {
     }
 
     fn run(&self, runtime: &mut Runtime) -> Outcome {
-        let kernel = runtime.kernel(self.stub)?;
+        let kernel = &self.kernel;
         self.check_shape(&kernel.compiled)?;
         let mut words = self.words.clone();
         if !runtime.host_blocks.is_empty() {
@@ -98,8 +101,9 @@ impl Call {
 unsafe fn launch(stub: usize, configuration: Option<Configuration>, arguments: *const *const u8) -> Status {
     call(|runtime| {
         let configuration = configuration.ok_or(Status::MISSING_CONFIGURATION)?;
+        let kernel = runtime.kernel(stub)?;
         // SAFETY: the caller vouches for the arguments.
-        let call = unsafe { Call::new(stub, configuration, arguments) }?;
+        let call = unsafe { Call::new(kernel, configuration, arguments) }?;
         runtime.submit(configuration.stream, move |runtime| call.run(runtime))
     })
 }
@@ -128,12 +132,42 @@ unsafe extern "C" fn cudaLaunchKernel(
     unsafe { launch(stub, Some(Configuration { grid, block, shared_bytes, stream }), arguments) }
 }
 
+/// The driver API's header has no `dim3`.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __gpu_cc_launch_function(
+    function: usize,
+    configuration: &Configuration,
+    arguments: *const *const u8,
+) -> Status {
+    // SAFETY: the program vouches for the arguments.
+    unsafe { launch(function, Some(*configuration), arguments) }
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn __gpu_cc_kernel_limits(stub: usize, max_threads: Out<'_, c_int>, shared_bytes: Out<'_, usize>) -> Status {
     call(|runtime| {
         let kernel = runtime.kernel(stub)?.compiled;
         give(max_threads, kernel.max_threads() as c_int).and(give(shared_bytes, kernel.shared_bytes() as usize))
     })
+}
+
+/// Where a parameter lies when all are packed as in a struct.
+#[unsafe(no_mangle)]
+extern "C" fn __gpu_cc_parameter(stub: usize, index: usize, offset: Out<'_, usize>, size: Out<'_, usize>) -> Status {
+    call(|runtime| {
+        let kernel = runtime.kernel(stub)?.compiled;
+        let mut place = 0..0_usize;
+        for param in kernel.signature()?.params().get(..=index).ok_or(Status::INVALID_VALUE)? {
+            let start = place.end.next_multiple_of(param.ty.align);
+            place = start..start + param.ty.size;
+        }
+        give(offset, place.start).and(give(size, place.len()))
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __gpu_cc_parameter_count(stub: usize, count: Out<'_, usize>) -> Status {
+    call(|runtime| give(count, runtime.kernel(stub)?.compiled.signature()?.params().len()))
 }
 
 /// A cooperative launch relies on this, so it errs low: the registers surely hold the kernel's largest block.

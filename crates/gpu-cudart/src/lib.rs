@@ -12,6 +12,7 @@ mod copies;
 mod devices;
 mod driver;
 mod graphs;
+pub mod images;
 mod launches;
 mod libraries;
 mod memory;

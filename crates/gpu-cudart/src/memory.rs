@@ -68,6 +68,10 @@ impl Allocations {
         Ok(address)
     }
 
+    pub(crate) fn remove_variable(&mut self, address: u64) {
+        self.0.remove(&address);
+    }
+
     pub(crate) fn free_all_of(&mut self, gpu: &Gpu) {
         self.0.retain(|_, allocation| allocation.buffer.gpu() != gpu);
     }
@@ -78,7 +82,9 @@ fn exactly(gpu: &Gpu, bytes: usize) -> Outcome<GpuBuffer> {
     let mut memory = bytemuck::try_zeroed_vec::<u8>(bytes).or(Err(Status::OUT_OF_MEMORY))?;
     let address = memory.as_mut_ptr().expose_provenance() as u64;
     // SAFETY: the buffer owns that memory from now on.
-    Ok(unsafe { gpu.adopt_address(address, bytes, memory) }?)
+    let buffer = unsafe { gpu.adopt_address(address, bytes, memory) }?;
+    gpu_core::internal::mark_unwritten(&buffer);
+    Ok(buffer)
 }
 
 impl Runtime {

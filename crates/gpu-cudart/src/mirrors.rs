@@ -1,7 +1,7 @@
 //! Memory that the host and kernels both use: pinned, registered and managed.
 //!
-//! The CPU and CUDA reach it where it is. The other backends get a mirror, which is copied there before the first launch
-//! that is given its address, and back at the next wait.
+//! The CPU and CUDA reach it where it is. The other backends get a mirror, which is copied there before a launch that
+//! is given its address, and back before that call returns.
 
 use std::collections::BTreeMap;
 use std::ptr::with_exposed_provenance_mut;
@@ -67,7 +67,7 @@ impl HostBlocks {
     pub(crate) fn bring_back(&mut self) -> Outcome {
         for start in std::mem::take(&mut self.away) {
             if let Some(HostBlock { bytes, mirror: Some(mirror), .. }) = self.blocks.get(&start) {
-                // SAFETY: the block is live, and CUDA has the program leave it alone until it has waited.
+                // SAFETY: the block is live, and the program is still in the call that it gave it to.
                 mirror.read(unsafe { host_bytes(start, *bytes) })?;
             }
         }

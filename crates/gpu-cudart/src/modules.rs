@@ -66,12 +66,14 @@ pub(crate) struct Kernel {
     pub(crate) managed: Vec<u64>,
 }
 
-fn key(image: &Image) -> usize {
-    std::ptr::from_ref(image).addr()
+impl Kernel {
+    pub(crate) fn unmanaged(compiled: GpuKernel) -> Self {
+        Self { compiled, managed: Vec::new() }
+    }
 }
 
-pub(crate) fn parameter_sizes(stub: usize) -> Outcome<&'static [usize]> {
-    Ok(lock(&REGISTRY).kernels.get(&stub).ok_or(Status::INVALID_FUNCTION)?.sizes)
+fn key(image: &Image) -> usize {
+    std::ptr::from_ref(image).addr()
 }
 
 impl Modules {
@@ -134,6 +136,17 @@ fn compile(gpu: &Gpu, group: &[(&Image, Arc<Unit>)], source: &Source, entries: &
     unsafe { gpu.compile_module(source, entries) }
 }
 
+/// One module of as many of the entries as compile. A kernel that this backend refuses must not take the others with it.
+pub(crate) fn compile_most(
+    mut entries: Vec<&str>,
+    compile: impl Fn(&[&str]) -> gpu::Result<GpuModule>,
+) -> gpu::Result<GpuModule> {
+    compile(&entries).or_else(|error| {
+        entries.retain(|entry| compile(&[entry]).and_then(|alone| alone.release()).is_ok());
+        if entries.is_empty() { Err(error) } else { compile(&entries) }
+    })
+}
+
 impl Runtime {
     /// The module in which a file's kernels share its variables, and the shadows of those that are managed.
     fn shared_module(&mut self, group: &[(&'static Image, Arc<Unit>)]) -> Outcome<(GpuModule, Vec<u64>)> {
@@ -143,12 +156,8 @@ impl Runtime {
             return Ok(known.clone());
         }
         let source = source_of(group)?;
-        let mut entries = Vec::from_iter(group.iter().flat_map(|(_, unit)| unit.entries.values().map(String::as_str)));
-        let module = compile(&gpu, group, &source, &entries).or_else(|error| {
-            // A kernel that this backend refuses must not take the others with it.
-            entries.retain(|entry| compile(&gpu, group, &source, &[entry]).and_then(|alone| alone.release()).is_ok());
-            if entries.is_empty() { Err(error) } else { compile(&gpu, group, &source, &entries) }
-        })?;
+        let entries = Vec::from_iter(group.iter().flat_map(|(_, unit)| unit.entries.values().map(String::as_str)));
+        let module = compile_most(entries, |entries| compile(&gpu, group, &source, entries))?;
 
         let is_own =
             |shadow: &Shadow| shadow.is_managed && group.iter().any(|(image, _)| key(image) == key(shadow.image));
@@ -161,7 +170,11 @@ impl Runtime {
         Ok((module, managed))
     }
 
+    /// The kernel with this stub, or with this handle from a loaded image.
     pub(crate) fn kernel(&mut self, stub: usize) -> Outcome<Kernel> {
+        if let Some(loaded) = self.images.kernel(stub) {
+            return Ok(Kernel::unmanaged(loaded));
+        }
         let gpu = self.gpu()?;
         let place = (gpu.info().ordinal, stub);
         if let Some(known) = self.modules.kernels.get(&place) {
@@ -173,13 +186,12 @@ impl Runtime {
         let (_, entry) =
             unit.entries.iter().find(|(own, _)| spelling.ends_with(*own)).ok_or(Status::INVALID_FUNCTION)?;
         let apart = |group: &[_]| compile(&gpu, group, &source_of(group)?, &[entry])?.kernel(entry);
-        let stateless = |compiled| Kernel { compiled, managed: Vec::new() };
         // A kernel that needs nothing of the other files is compiled without them, and may have been sealed.
         let unlinked = (!unit.has_variables).then(|| apart(&[(image, unit.clone())]));
         let group = self.modules.group(image)?;
         let kernel = match unlinked {
-            Some(alone) if alone.is_ok() || group.len() == 1 => alone.map(stateless),
-            _ if group.iter().all(|(_, unit)| !unit.has_variables) => apart(&group).map(stateless),
+            Some(alone) if alone.is_ok() || group.len() == 1 => alone.map(Kernel::unmanaged),
+            _ if group.iter().all(|(_, unit)| !unit.has_variables) => apart(&group).map(Kernel::unmanaged),
             _ => {
                 let (module, managed) = self.shared_module(&group)?;
                 // Compiled apart, one that was left out says why.

@@ -10,6 +10,7 @@ use gpu::{Backend, Error, FindingKind, Gpu};
 use gpu_core::internal::lock;
 
 use crate::graphs::Graphs;
+use crate::images::Images;
 use crate::memory::Allocations;
 use crate::mirrors::HostBlocks;
 use crate::modules::Modules;
@@ -43,6 +44,7 @@ pub(crate) struct Runtime {
     pub(crate) allocations: Allocations,
     pub(crate) host_blocks: HostBlocks,
     pub(crate) modules: Modules,
+    pub(crate) images: Images,
     pub(crate) streams: Streams,
     pub(crate) graphs: Graphs,
     pub(crate) textures: Textures,
@@ -81,7 +83,8 @@ pub(crate) fn call(work: impl FnOnce(&mut Runtime) -> Outcome) -> Status {
         (_, Some(status)) | (&mut State::Closed(status), _) => status,
         (State::Open(runtime), None) => {
             runtime.place = PLACE.replace(Place(None));
-            work(runtime).map_or_else(|failure| runtime.report(failure), |()| Status::SUCCESS)
+            let outcome = work(runtime).and(runtime.finish_mirrored_work());
+            outcome.map_or_else(|failure| runtime.report(failure), |()| Status::SUCCESS)
         }
         (State::Unopened, None) => Status::UNKNOWN,
     };
@@ -143,6 +146,7 @@ impl Runtime {
             allocations: Allocations::default(),
             host_blocks: HostBlocks::default(),
             modules: Modules::default(),
+            images: Images::default(),
             streams: Streams::default(),
             graphs: Graphs::default(),
             textures: Textures::default(),
@@ -185,6 +189,11 @@ impl Runtime {
             }
         }
         self.host_blocks.bring_back()
+    }
+
+    /// The host may use mirrored memory as soon as a call returns, and a later copy back would undo what it wrote.
+    pub(crate) fn finish_mirrored_work(&mut self) -> Outcome {
+        if self.host_blocks.are_all_here() { Ok(()) } else { self.finish_work() }
     }
 
     /// Prints one of the checker's findings.

@@ -33,10 +33,12 @@ statuses! {
     INVALID_FUNCTION = 98, c"cudaErrorInvalidDeviceFunction", c"invalid device function";
     NO_DEVICE = 100, c"cudaErrorNoDevice", c"no CUDA-capable device is detected";
     INVALID_DEVICE = 101, c"cudaErrorInvalidDevice", c"invalid device ordinal";
+    INVALID_IMAGE = 200, c"cudaErrorInvalidKernelImage", c"device kernel image is invalid";
     NO_KERNEL_IMAGE = 209, c"cudaErrorNoKernelImageForDevice", c"no kernel image is available for execution on the device";
     NO_PEER_ACCESS = 217, c"cudaErrorPeerAccessUnsupported", c"peer access is not supported between these two devices";
     INVALID_HANDLE = 400, c"cudaErrorInvalidResourceHandle", c"invalid resource handle";
     ILLEGAL_STATE = 401, c"cudaErrorIllegalState", c"the operation cannot be performed in the present state";
+    NOT_FOUND = 500, c"cudaErrorSymbolNotFound", c"named symbol not found";
     NOT_READY = 600, c"cudaErrorNotReady", c"device not ready";
     ILLEGAL_ADDRESS = 700, c"cudaErrorIllegalAddress", c"an illegal memory access was encountered";
     ASSERT = 710, c"cudaErrorAssert", c"device-side assert triggered";

@@ -89,11 +89,6 @@ impl Runtime {
         event.recorded = Some((queue.record()?, time));
         Ok(())
     }
-
-    fn finish_if(&mut self, is_done: bool) -> Outcome {
-        Status::NOT_READY.unless(is_done)?;
-        if self.host_blocks.are_all_here() { Ok(()) } else { self.finish_work() }
-    }
 }
 
 #[unsafe(no_mangle)]
@@ -123,7 +118,7 @@ extern "C" fn cudaStreamQuery(stream: StreamHandle) -> Status {
     call(|runtime| {
         Status::CAPTURE_UNSUPPORTED.unless(runtime.capture_of(stream)?.is_none())?;
         let is_done = runtime.gpu()?.default_stream().record()?.is_done()?;
-        runtime.finish_if(is_done)
+        Status::NOT_READY.unless(is_done)
     })
 }
 
@@ -196,15 +191,14 @@ extern "C" fn cudaEventQuery(event: usize) -> Status {
     call(|runtime| {
         let is_done =
             runtime.streams.events.get(event)?.recorded.as_ref().map_or(Ok(true), |(event, _)| event.is_done())?;
-        runtime.finish_if(is_done)
+        Status::NOT_READY.unless(is_done)
     })
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cudaEventSynchronize(event: usize) -> Status {
     call(|runtime| {
-        runtime.streams.events.get(event)?.recorded.as_ref().map_or(Ok(()), |(event, _)| event.wait())?;
-        runtime.finish_if(true)
+        Ok(runtime.streams.events.get(event)?.recorded.as_ref().map_or(Ok(()), |(event, _)| event.wait())?)
     })
 }
 

@@ -27,7 +27,7 @@ pub struct Unit {
     pub is_relocatable: bool,
     /// Whether it has variables, which its kernels then share by being one module.
     pub has_variables: bool,
-    /// The entry of each kernel, by what its stub calls itself.
+    /// The entry of each kernel, by what its stub calls itself. In an image, by the name that a program asks for.
     pub entries: BTreeMap<String, String>,
     /// The modules that were compiled for the CPU, in the order of their functions in the object file.
     pub sealed: Vec<SealedModule>,

@@ -69,7 +69,7 @@ inline cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int devic
     __GPU_CC_TRY(__gpu_cc::give(properties, cudaDeviceProp()));
     __GPU_CC_TRY(__gpu_cc_describe(device, &properties->name, &properties->totalGlobalMem));
     int value;
-#define __GPU_CC_READ(name, number, property) \
+#define __GPU_CC_READ(name, driver_name, number, property) \
     __GPU_CC_TRY(cudaDeviceGetAttribute(&value, cudaDevAttr##name, device)); \
     properties->property = value;
     __GPU_CC_ATTRIBUTES(__GPU_CC_READ)
@@ -77,8 +77,8 @@ inline cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int devic
 }
 
 inline cudaError_t cudaChooseDevice(int* device, const cudaDeviceProp*) { return __gpu_cc::give(device, 0); }
-inline cudaError_t cudaRuntimeGetVersion(int* version) { return __gpu_cc::give(version, CUDART_VERSION); }
-inline cudaError_t cudaDriverGetVersion(int* version) { return __gpu_cc::give(version, CUDART_VERSION); }
+inline cudaError_t cudaRuntimeGetVersion(int* version) { return __gpu_cc::give(version, __GPU_CC_VERSION); }
+inline cudaError_t cudaDriverGetVersion(int* version) { return __gpu_cc::give(version, __GPU_CC_VERSION); }
 inline cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value) { return __gpu_cc_set_limit(limit, value); }
 inline cudaError_t cudaThreadSynchronize() { return cudaDeviceSynchronize(); }
 inline cudaError_t cudaThreadExit() { return cudaDeviceReset(); }

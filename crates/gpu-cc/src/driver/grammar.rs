@@ -18,6 +18,7 @@ const OPTIONS: &[(Takes, &str)] = &[
          M:generate-dependencies MM:generate-nonsystem-dependencies MD:generate-dependencies-with-compile \
          MMD:generate-nonsystem-dependencies-with-compile MP:generate-dependency-targets g:debug pg:profile \
          w:disable-warnings use_fast_math:use_fast_math v:verbose V:version h:help toolkit:toolkit \
+         fatbin:fatbin cubin:cubin \
          forward-unknown-to-host-compiler:forward-unknown-opts",
     ),
     (
@@ -38,7 +39,8 @@ const IGNORED: &[(Takes, &str)] = &[
          Wreorder:Wdefault-stream-launch Wext-lambda-captures-this:Wmissing-launch-bounds res-usage:resource-usage \
          restrict:restrict keep:keep save-temps:save-temps src-in-ptx:source-in-ptx dlto:dlink-time-opt \
          extra-device-vectorization:extra-device-vectorization allow-unsupported-compiler:no-compress \
-         forward-unknown-to-host-linker:forward-unknown-to-host-linker err-no:display-error-number",
+         forward-unknown-to-host-linker:forward-unknown-to-host-linker err-no:display-error-number \
+         default-device:device-as-default-execution-space",
     ),
     (
         Takes::Value,

@@ -18,6 +18,8 @@ pub(super) enum Goal {
     SharedLibrary,
     Archive,
     Objects,
+    /// A module for the driver API, in a file with this extension.
+    Image(&'static str),
     DeviceLink,
     Preprocessed,
     Dependencies,
@@ -92,18 +94,33 @@ impl Options {
         options.read(&split(&variable("NVCC_PREPEND_FLAGS"))?, 0)?;
         options.read(arguments, 0)?;
         options.read(&split(&variable("NVCC_APPEND_FLAGS"))?, 0)?;
-        if let Some(option) = options.unknown.first().filter(|_| !options.forwards_unknown) {
+        options.finish()
+    }
+
+    /// NVRTC spells its options as nvcc does, but an option and its value may be one string.
+    pub(super) fn for_nvrtc(arguments: &[String]) -> Result<Self> {
+        let mut options = Self::default();
+        let words = arguments.iter().flat_map(|argument| match argument.split_once(' ') {
+            Some((name @ ("-D" | "-I" | "-U" | "-include"), value)) => vec![name.to_owned(), value.to_owned()],
+            _ => vec![argument.clone()],
+        });
+        options.read(&Vec::from_iter(words), 0)?;
+        options.finish()
+    }
+
+    fn finish(mut self) -> Result<Self> {
+        if let Some(option) = self.unknown.first().filter(|_| !self.forwards_unknown) {
             return Err(invalid(format!(
                 "the option {option} is not supported; one for the host's compiler goes after -Xcompiler"
             )));
         }
-        if let Some(option) = options.needs_fast_math.as_ref().filter(|_| !options.fast_math) {
+        if let Some(option) = self.needs_fast_math.as_ref().filter(|_| !self.fast_math) {
             return Err(invalid(format!(
                 "the option {option} changes results, and is supported only with --use_fast_math"
             )));
         }
-        options.host_flags.append(&mut options.unknown);
-        Ok(options)
+        self.host_flags.append(&mut self.unknown);
+        Ok(self)
     }
 
     /// Checks that the files exist, and tells the sources among them.
@@ -148,6 +165,8 @@ impl Options {
         match (name, value) {
             ("c" | "dw", _) => self.goal = Goal::Objects,
             ("dc", _) => (self.goal, self.is_relocatable) = (Goal::Objects, true),
+            ("fatbin", _) => self.goal = Goal::Image("fatbin"),
+            ("cubin", _) => self.goal = Goal::Image("cubin"),
             ("dlink", _) => self.goal = Goal::DeviceLink,
             ("lib", _) => self.goal = Goal::Archive,
             ("shared", _) if self.goal == Goal::Program => self.goal = Goal::SharedLibrary,

@@ -19,7 +19,7 @@ static HEADERS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/include");
 /// Each line has a header, a colon, and the other names that include it.
 const ALIASES: &str = include_str!("aliases.txt");
 /// NVIDIA's libraries whose place the runtime library takes, and those that Makefiles name out of habit.
-pub(super) const OWN_LIBRARIES: [&str; 10] = [
+pub(super) const OWN_LIBRARIES: [&str; 11] = [
     "cudart",
     "cudart_static",
     "cudadevrt",
@@ -28,6 +28,7 @@ pub(super) const OWN_LIBRARIES: [&str; 10] = [
     "cublas",
     "cublasLt",
     "curand",
+    "nvrtc",
     "nvToolsExt",
     "nvidia-ml",
 ];
@@ -157,7 +158,13 @@ fn write_headers(folder: &Path) -> Result<()> {
     for (header, names) in ALIASES.lines().filter_map(|line| line.split_once(':')) {
         names.split_whitespace().try_for_each(|name| put(&folder.join(name), format!("#include <{header}>\n")))?;
     }
-    HEADERS.extract(folder).map_err(|cause| io_error(folder, cause))
+    let failed = |cause| io_error(folder, cause);
+    // Builds that copy these folders look for them where CUDA 13 has them.
+    std::fs::create_dir(folder.join("cccl")).map_err(failed)?;
+    for name in ["cub", "cuda", "nv", "thrust"] {
+        std::os::unix::fs::symlink(Path::new("..").join(name), folder.join("cccl").join(name)).map_err(failed)?;
+    }
+    HEADERS.extract(folder).map_err(failed)
 }
 
 fn write_nvcc(path: &Path, python_module: Option<&Path>, program: &Path) -> Result<()> {
