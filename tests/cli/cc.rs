@@ -141,6 +141,9 @@ fn what_is_not_supported_is_refused_by_name() {
     sandbox.cc("-c add.cu -ptx").fails(1, "-ptx is not supported");
     sandbox.cc("-c add.cu -o").fails(1, "-o needs a value");
     sandbox.cc("-c missing.cu").fails(1, "missing.cu");
+    let pattern = "template <class T> __device__ T x;\nint main() { cudaMemcpyToSymbol(x<char>, \"\", 1); }";
+    sandbox.write("pattern.cu", pattern);
+    sandbox.cc("pattern.cu").fails(1, "a variable template is only for device code");
     sandbox.write("lacking.cu", "__device__ int f() {\n    return 1;\n}\nint main() { cudaIpcCloseMemHandle(0); }\n");
     let refused = sandbox.cc("lacking.cu");
     assert!(refused.stderr.contains("lacking.cu:4:"), "{}", refused.stderr);

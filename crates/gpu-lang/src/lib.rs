@@ -38,7 +38,7 @@ pub use dialect::{Dialect, Doubles, Features, Target, define_lines, pre_include_
 pub use entry_name::check_entry;
 pub use lex::decode;
 pub use lower::lower;
-pub use preprocess::read_every_include;
+pub use preprocess::{read_every_include, read_every_portable_include};
 pub use print::quote;
 pub use reflect::{launch_bound, param_layouts, variable_layout};
 pub use token::{Place, Token, TokenKind};

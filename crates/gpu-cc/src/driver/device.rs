@@ -76,7 +76,7 @@ pub(super) fn unit_of(options: &Options, source: Source, name: String) -> Result
     let source = options.defines.iter().fold(source, |source, (name, value)| source.define(name, value));
     // Which headers a device needs depends on its architecture, so all are taken that any branch includes.
     let mut includes = Includes::new(&source);
-    gpu_lang::read_every_include(&mut includes)?;
+    gpu_lang::read_every_portable_include(&mut includes)?;
     Ok(Unit {
         name,
         text: source.text().to_vec(),

@@ -9,6 +9,8 @@ use crate::outline::{Item, ItemKind, Outline};
 
 const SPACES: [&str; 6] = ["__global__", "__device__", "__host__", "__constant__", "__managed__", "__shared__"];
 const INLINES: [&str; 4] = ["inline", "__inline", "__inline__", "__forceinline__"];
+/// The runtime cannot find an instance of a variable template, so host code that names one fails to compile.
+const UNAVAILABLE: &str = r#"__attribute__((unavailable("a variable template is only for device code")))"#;
 
 impl<'a> Rewriter<'_, 'a> {
     /// The indices of the tokens before a declaration's name.
@@ -38,6 +40,9 @@ impl<'a> Rewriter<'_, 'a> {
             if is_private && !has_linkage && item.names().all(|name| !externs.contains(name)) {
                 let first = self.find_in_head(item, &SPACES).unwrap_or(item.specifiers_start);
                 self.insert(first, "static __attribute__((unused))");
+            }
+            if item.template.is_some() && !item.specifiers.has_const && !item.specifiers.constexpr {
+                self.insert(item.specifiers_start, UNAVAILABLE);
             }
             has_any |= self.options.is_relocatable && !item.specifiers.shared;
             if item.specifiers.shared || item.specifiers.is_extern || item.template.is_some() {

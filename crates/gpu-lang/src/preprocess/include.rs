@@ -225,6 +225,15 @@ impl<'a> Preprocessor<'a, '_, '_> {
 /// A real compiler that is given the whole source knows macros that this preprocessor does not, and
 /// may take other branches. The cache has to notice an edit to anything it could have read.
 pub fn read_every_include(includes: &mut Includes<'_>) -> Result<()> {
+    read_all_but(includes, |name| library::stand_ins().any(|(known, _)| known == name))
+}
+
+/// The same for a source that has to run on every backend, where the library comes before the `-I` folders.
+pub fn read_every_portable_include(includes: &mut Includes<'_>) -> Result<()> {
+    read_all_but(includes, |name| library::find(name, &Dialect::Portable).is_some())
+}
+
+fn read_all_but(includes: &mut Includes<'_>, is_built_in: impl Fn(&str) -> bool) -> Result<()> {
     let main = includes.main()?;
     let mut before_main = main.clone();
     let source = includes.source();
@@ -240,7 +249,7 @@ pub fn read_every_include(includes: &mut Includes<'_>) -> Result<()> {
                 continue;
             };
             let found = match includes.find_nearby(name, operand.starts_with('"').then_some(&file))? {
-                None if library::stand_ins().all(|(known, _)| known != name) => includes.find_on_path(name)?,
+                None if !is_built_in(name) => includes.find_on_path(name)?,
                 nearby => nearby,
             };
             pending.extend(found.filter(|header| seen.len() < limits::INCLUDES && seen.insert(header.display.clone())));

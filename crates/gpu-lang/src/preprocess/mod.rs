@@ -18,7 +18,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::doubt::Doubts;
 pub(crate) use self::doubt::{Doubt, Question, Region, SkippedHeader};
 use self::expand::Expansion;
-pub use self::include::read_every_include;
+pub use self::include::{read_every_include, read_every_portable_include};
 use self::macros::Macro;
 use self::predefined::Predefined;
 use crate::dialect::{Dialect, define_lines, pre_include_lines};

@@ -34,6 +34,13 @@ template <class First, class Second, class Result> struct binary_function {
 
 }  // namespace thrust
 
+// libcu++ has this in every edition of C++.
+#if __cplusplus < 202002L
+namespace __gpu_std {
+using identity = ::thrust::identity<>;
+}
+#endif
+
 #include <gpu/thrust/random.h>
 
 #include <gpu_cc/thrust/iterators.h>

@@ -191,12 +191,17 @@ impl<'u, 'a> Reach<'u, 'a> {
             context.locals.extend(name);
             self.spell(param.declaration.clone())
         } else {
-            let number = self.number_of(written_type);
+            let number = self.number_of(written_type.clone());
             self.host_parameter(number)
         };
         if param.has_default {
             self.mention_by_user(DEFAULT);
-            let ty = name.map_or_else(|| text.clone(), |name| format!("decltype({name})"));
+            let ty = match name {
+                // Only an array needs this, and GCC does not know a template's parameter in its own default.
+                Some(name) if written_type.contains('[') => format!("decltype({name})"),
+                Some(_) => written_type,
+                None => text.clone(),
+            };
             text += &format!(" = {DEFAULT}<{ty}>()");
         }
         (text, is_kept)
