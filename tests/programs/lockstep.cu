@@ -9,11 +9,11 @@ __global__ void first_lane_sums(int* scratch, int* sum) {
         for (int i = 0; i < WARP; i++) *sum += scratch[i];
 }
 
-__global__ void last_lane_tells(int* out) {
+__global__ void last_lane_tells(int* out, int shift) {
     __shared__ int told[4];
     const int warp = threadIdx.x / WARP;
     if (threadIdx.x % WARP == WARP - 1) told[warp] = threadIdx.x;
-    out[threadIdx.x] = told[warp];
+    out[threadIdx.x] = told[warp + shift];
 }
 
 // Each step needs what another lane stored in the step before.
@@ -45,7 +45,7 @@ int main() {
     cudaDeviceSynchronize();
     EXPECT(b[0] == WARP * (WARP + 1) / 2);
 
-    last_lane_tells<<<1, 128>>>(a);
+    last_lane_tells<<<1, 128>>>(a, 0);
     cudaDeviceSynchronize();
     for (int i = 0; i < 128; i++) EXPECT(a[i] == (i | (WARP - 1)));
 

@@ -66,10 +66,13 @@ settings! {
     warps_run_free: [1, 0, 0, 0],
 
     /// Whether the high half of a product is one instruction, so that it pays to divide by one.
-    divides_by_products: [1, 0, 0, 0],
+    divides_by_products: [1, 1, 0, 0],
 
     /// Whether matrix units are fed by `cp.async` and `ldmatrix`. WebGPU would emulate those, and plain loads are faster.
     feeds_by_ptx: [1, 0, 0, 0],
+
+    /// Whether a kernel that might store single elements stores all one by one, as WGSL's typed arrays make it.
+    narrows_stores: [0, 1, 1, 0],
 
     map_block: [256, 256, 256, 256],
     map_items: [4, 4, 1, 1],

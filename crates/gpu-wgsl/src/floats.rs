@@ -50,6 +50,8 @@ pub struct Floats {
     pub exact_extremes: bool,
     /// A subnormal half survives its conversion to a float.
     pub keeps_subnormal_halves: bool,
+    /// `pack2x16float` gives the nearest half, with ties to even, subnormals, and infinity for what is too large.
+    pub rounds_to_halves: bool,
     /// Sums, products, comparisons, conversions and roundings of floats keep subnormals.
     pub keeps_subnormal_floats: bool,
     /// Those operations on doubles keep subnormals, and so do quotients and roots.
@@ -66,6 +68,7 @@ impl Floats {
         contracts: false,
         exact_extremes: false,
         keeps_subnormal_halves: false,
+        rounds_to_halves: false,
         keeps_subnormal_floats: false,
         keeps_subnormal_doubles: false,
     };

@@ -21,11 +21,11 @@ constexpr unsigned RELAY_DEPTH = 32, RELAY_CHUNKS = RELAY_DEPTH / 8;
 
 // In both kinds of slab, the chunks that eight neighbouring lanes load are in different banks.
 __device__ inline unsigned deep_slot(unsigned line, unsigned chunk) {
-    return (line * RELAY_CHUNKS + chunk) ^ (line & 4);
+    return (line * RELAY_CHUNKS + chunk) ^ (line / 4 & 4);
 }
 // Here a word has two levels of one line, and a chunk has those of a quad of lines.
 template <unsigned LINES> __device__ unsigned wide_slot(unsigned pair, unsigned quad) {
-    return pair * (LINES / 4) + (quad ^ pair / 4 * 2);
+    return pair * (LINES / 4) + (quad ^ pair / 4);
 }
 
 // A thread's share of one operand's slab, on its way to shared memory.
@@ -95,7 +95,7 @@ template <class Factor, class Loader, unsigned LINES, unsigned THREADS, bool IS_
 };
 
 // The sums of a block. A warp's 64 columns are two bands of four squares, and column `c` of a band's square `s` stands
-// for its column `4 * c + s`.
+// for column `s` of its quad `c / 2 + c % 2 * 4`. So four lanes store four neighbouring quads together.
 template <class Factor, class Shape> struct RelaySums {
     Tile<Shape::HEIGHT, Shape::WIDTH> tile;
     float own[Shape::DOWN][2][4][4] = {};
@@ -108,7 +108,7 @@ template <class Factor, class Shape> struct RelaySums {
             rows[k / 2][k % 2] = a[deep_slot(Shape::top() + 8 * k + line, chunk)];
 #pragma unroll
         for (unsigned band = 0; band < 2; ++band) {
-            const unsigned first = Shape::left() + 32 * band + 4 * line;
+            const unsigned first = Shape::left() + 32 * band + 4 * (line / 2 + line % 2 * 4);
             Chunk columns[4];
 #pragma unroll
             for (unsigned k = 0; k < 4; ++k)
@@ -137,9 +137,7 @@ template <class Factor, class Shape> struct RelaySums {
     template <unsigned STRIP, class Epilogue>
     __device__ __forceinline__ void store_row(const Epilogue& epilogue) const {
         const unsigned row = tile.top + Shape::top() + 8 * STRIP + threadIdx.x % 32 / 4;
-        const auto column = [&](unsigned k) {
-            return tile.left + Shape::left() + k / 2 * 32 + threadIdx.x % 4 * 8 + k % 2 * 4;
-        };
+        const auto column = [&](unsigned k) { return tile.left + Shape::left() + k * 16 + threadIdx.x % 4 * 4; };
         if (row >= tile.rows) return;
         typename Epilogue::Fetched fetched[4];
 #pragma unroll

@@ -124,7 +124,7 @@ template <class X> __device__ X load(const Nibbles<X>* data, int offset) {
 }
 
 // Up to four places that are the lanes' `strides` apart. Those past the last repeat it. With `IS_WHOLE` there are four,
-// and an operand whose stride is 1 has them in one aligned quad.
+// and an operand whose stride is 1 has them in one aligned quad. With `NARROWS_STORES` too, `out` is such an operand.
 template <bool IS_WHOLE> struct Four {
     Offsets first;
     const Offsets* strides;
@@ -137,6 +137,7 @@ template <bool IS_WHOLE> struct Four {
 
     // Whether an operand's elements there are one quad of memory.
     template <class X> __device__ bool is_quad(const X* data, int operand) const {
+        if (IS_WHOLE && NARROWS_STORES && operand == 0) return true;
         if (lane_strides(*strides).at[operand] != 1) return false;
         return IS_WHOLE || (count() == 4 && size_t(data + first.at[operand]) % alignof(Quad<X>) == 0);
     }

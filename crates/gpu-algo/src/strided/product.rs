@@ -318,7 +318,8 @@ impl Geometry {
         let are_chunked = [0, 1].map(|side| have_chunks[side] && self.are_halves[side]);
         let rounds = (spaces[2].run().next_multiple_of(4) * spaces[2].runs()).div_ceil(LINE_BYTES / HALF_BYTES);
         let extent = Extent { batch: spaces[0].len(), rows: spaces[1].len(), columns, rounds };
-        let is_whole = are_chunked == [true; 2] && frame.has_whole_quads(self.column, &self.finished);
+        let stores_quads = frame.target.tuning().narrows_stores == 0 || frame.layouts[0].steps[self.column] == 1;
+        let is_whole = are_chunked == [true; 2] && stores_quads && frame.has_whole_quads(self.column, &self.finished);
         let Choice { family, blocks, turns } = frame.choose_product(&self.families, extent, is_whole);
         let kernel =
             self.families.iter().position(|own| *own == family).ok_or("a product has no kernel for its sizes")?;

@@ -1,6 +1,7 @@
 //! Compiles kernels for this CPU while the program is built, for hosts that have no compiler.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use gpu_core::backend::{Includes, Interface};
 use gpu_core::{Result, Source, Standard};
@@ -10,10 +11,12 @@ use gpu_cudart::unit::{SealedModule, Unit};
 use rayon::prelude::*;
 
 use super::options::Sealing;
-use super::{Build, write};
+use super::{Build, execute, write};
 
 /// How many kernels of a file `--seal=some` takes.
 const SOME: usize = 8;
+/// What the mangled names of a module's own functions contain.
+const UNNAMED_NAMESPACE: &str = "_GLOBAL__N_";
 
 pub(super) struct Sealed {
     pub(super) symbol: String,
@@ -99,10 +102,15 @@ impl Job<'_> {
         let flags = codegen::flags(route, standard, self.is_clang()).map(|flag| flag.to_string());
         let (log, status) =
             self.invoke(["-O3", "-fPIC", "-c"].map(String::from).into_iter().chain(flags).chain(own), cpp)?;
-        if status.success() {
-            Ok(())
+        if !status.success() {
+            return Err(Failure::of_compiler(&self.build.options.compiler, log, Some(status)));
+        }
+        // The compiler only warns of a function that another file defines, and the program would then fail to link.
+        let undefined = execute(Command::new("nm").arg("-u").arg(self.path.with_extension("o")))?;
+        if String::from_utf8_lossy(&undefined).contains(UNNAMED_NAMESPACE) {
+            Err(Failure::Rejected(log))
         } else {
-            Err(Failure::of_compiler(&self.build.options.compiler, log, Some(status)))
+            Ok(())
         }
     }
 

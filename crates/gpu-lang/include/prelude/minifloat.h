@@ -31,6 +31,9 @@ template <int Exponent, int Fraction, __gpu_top Top = __gpu_top_is_special> stru
 
     // With `saturates`, what is too large becomes the largest number. With `ties_away`, so do ties of `__gpu_rn`.
     static unsigned narrow(float x, __gpu_rounding mode = __gpu_rn, bool saturates = false, bool ties_away = false) {
+        // Devices have an instruction for the commonest case.
+        if (Exponent == 5 && Fraction == 10 && mode == __gpu_rn && !saturates && !ties_away)
+            return __gpu_magnitude(x) > 0x7f800000 ? nan : __gpu_float_to_half(x);
         const unsigned size = __gpu_magnitude(x), field = size >> 23;
         const unsigned digits = field ? (size & 0x7fffff) | 0x800000 : size;
         const int exponent = int(field ? field : 1) - 127 + bias;

@@ -95,7 +95,8 @@ impl Lowering<'_> {
             (FloatToUnsigned, ..) => "double_to_unsigned64",
             (HalfToFloat, ..) if self.capabilities.floats.keeps_subnormal_halves => "half_to_float",
             (HalfToFloat, ..) => "exact_half_to_float",
-            (FloatToHalf, ..) => "float_to_half",
+            (FloatToHalf, ..) if self.capabilities.floats.rounds_to_halves => "float_to_half",
+            (FloatToHalf, ..) => "exact_float_to_half",
         };
         self.out.call(ty, function, &[x])
     }

@@ -11,7 +11,7 @@ use super::pipeline::{Blueprint, Mode, Parameters, Pipeline};
 use crate::Floats;
 
 const FLOATS_PROBE: &str = include_str!("probe_floats.wgsl");
-const FLOAT_TESTS: u32 = 7;
+const FLOAT_TESTS: u32 = 8;
 
 /// Refuses an old lavapipe, which silently ends an invocation's loops after 65,535 rounds in all.
 #[cfg(not(target_family = "wasm"))]
@@ -83,6 +83,8 @@ pub(super) async fn floats(context: &Arc<Context>) -> Result<Floats> {
         exact_extremes: of_floats[3],
         keeps_subnormal_halves: of_floats[4],
         keeps_subnormal_floats: of_floats[5],
+        // Only a strict driver is held to what it did in the probe.
+        rounds_to_halves: of_floats[7] && strict,
         ..Floats::UNKNOWN
     };
     if context.device.features().contains(wgpu::Features::SHADER_F64 | wgpu::Features::SHADER_INT64) {

@@ -11,6 +11,10 @@ fn is(x: f32, bits: u32) -> bool {
     return bitcast<u32>(x) == bits;
 }
 
+fn packs(bits: u32, half: u32) -> bool {
+    return pack2x16float(vec2(float(7, bits), 0.0)) == half;
+}
+
 const ONE = 0x3f800000u;
 const HALF = 0x3f000000u;
 const MINUS = 0x80000000u;
@@ -41,6 +45,12 @@ fn main() {
     let extremes_keep = is(min(float(0, 2u), float(1, 1u)), 1u) & is(max(float(2, 2u), float(3, 1u)), 2u);
     let keeps_halves = is(unpack2x16float(words[0] | 1u).x, LAST_TERM);
 
+    let packs_ties = packs(0x3f801000u, 0x3c00u) & packs(0x3f803000u, 0x3c02u) & packs(0xbf801001u, 0xbc01u);
+    let packs_small = packs(0x33000000u, 0u) & packs(0x33000001u, 1u) & packs(0x33c00000u, 2u)
+        & packs(0x387fe000u, 0x400u) & packs(MINUS | 1u, 0x8000u);
+    let packs_large = packs(0x477fefffu, 0x7bffu) & packs(0x477ff000u, 0x7c00u) & packs(0x7f000000u, 0x7c00u)
+        & packs(0xff800000u, 0xfc00u);
+
     // A driver may take its float controls and not heed them.
     let small = float(0, LAST_TERM);
     let large = float(1, 0x4b000000u);
@@ -48,6 +58,7 @@ fn main() {
     let keeps_zeros = is(0.0 - float(3, 0u), 0u) & is(float(4, MINUS) + 0.0, 0u);
     let keeps_nans = (bitcast<u32>(float(5, NAN) * 0.0) & ~MINUS) > 0x7f800000u;
 
+    words[7] = u32(packs_ties & packs_small & packs_large);
     words[6] = u32(keeps_order & keeps_zeros & keeps_nans);
     words[0] = u32(fused_fma);
     words[1] = u32(fused_fma & fma_keeps);

@@ -38,11 +38,15 @@ fn exact_half_to_float(bits: u32) -> f32 {
 }
 
 // `pack2x16float` may round either way, and Direct3D's truncates.
-fn float_to_half(x: f32) -> u32 {
+fn exact_float_to_half(x: f32) -> u32 {
     let size = bitcast<u32>(x) & 0x7fffffffu;
     let normal = min((size - 0x37fff001u + ((size >> 13u) & 1u)) >> 13u, 0x7c00u);
     let subnormal = u32(round(abs(x) * 16777216.0));
     return select(normal, subnormal, size < 0x38800000u) | ((bitcast<u32>(x) >> 16u) & 0x8000u);
+}
+
+fn float_to_half(x: f32) -> u32 {
+    return pack2x16float(vec2(x, 0.0));
 }
 
 // Rounds a significand whose leading bit is bit 30, and whose last is set if any beyond it was.
