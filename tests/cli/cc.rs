@@ -116,6 +116,16 @@ fn a_program_runs_with_no_compiler_unless_it_is_not_sealed() {
 }
 
 #[test]
+fn a_file_becomes_source_for_the_hosts_compiler() {
+    let sandbox = Sandbox::new();
+    sandbox.copy(&["lockstep.cu", "expect.h"]);
+    sandbox.cc("-cuda lockstep.cu").succeeds();
+    outcome(sandbox.program("g++").args(["-c", "lockstep.cu.cpp.ii", "-o", "host.o"])).succeeds();
+    sandbox.cc("host.o -o main").succeeds();
+    sandbox.run_on("cpu").prints("ok\n");
+}
+
+#[test]
 fn a_makefile_builds_several_files() {
     let sandbox = Sandbox::new();
     sandbox.copy(&[

@@ -17,16 +17,7 @@ const ALGORITHMS: (&str, &str) = ("__gpu_cc::", "gpu_cc/algorithms/kernels.h");
 
 impl Build {
     /// The object files that define `symbol`, the image that the stubs name.
-    pub(super) fn device_objects(
-        &self,
-        source: &Path,
-        instances: &[Instance],
-        has_variables: bool,
-        symbol: &str,
-        scratch: &Path,
-    ) -> Result<Vec<PathBuf>> {
-        let mut unit = self.unit(source, instances)?;
-        unit.has_variables = has_variables;
+    pub(super) fn device_objects(&self, mut unit: Unit, symbol: &str, scratch: &Path) -> Result<Vec<PathBuf>> {
         let sealed = self.seal(&unit, symbol, scratch)?;
         let functions = Vec::from_iter(sealed.iter().map(|module| module.symbol.clone()));
         let mut objects = Vec::new();
@@ -35,14 +26,17 @@ impl Build {
             unit.sealed.push(module.description);
         }
 
-        let bytes = String::from_iter(unit.to_bytes().iter().map(|byte| format!("\\{byte:03o}")));
-        let list = String::from_iter(functions.iter().map(|function| format!(" X({function})")));
-        let [glue, object] = ["image.c", "image.o"].map(|name| scratch.join(name));
-        let definitions = format!("#define IMAGE {symbol}\n#define BYTES \"{bytes}\"\n#define SEALED(X){list}\n");
-        write(&glue, definitions + include_str!("image.c"))?;
+        let glue = write_glue(&unit, symbol, &functions, scratch)?;
+        let object = glue.with_extension("o");
         self.execute(self.compiler().args(["-fPIC", "-c", "-x", "c"]).arg(glue).arg("-o").arg(&object))?;
         objects.push(object);
         Ok(objects)
+    }
+
+    /// Preprocessed source that defines `symbol`, with nothing sealed.
+    pub(super) fn device_source(&self, unit: &Unit, symbol: &str, scratch: &Path) -> Result<Vec<u8>> {
+        let glue = write_glue(unit, symbol, &[], scratch)?;
+        self.execute(self.compiler().args(["-E", "-x", "c"]).arg(glue))
     }
 
     /// Writes the image of a file, for the driver API to load.
@@ -53,7 +47,7 @@ impl Build {
         write(&self.output_or(beside), image_of(&unit))
     }
 
-    fn unit(&self, path: &Path, instances: &[Instance]) -> Result<Unit> {
+    pub(super) fn unit(&self, path: &Path, instances: &[Instance], has_variables: bool) -> Result<Unit> {
         let mut source = Source::from_file(path)?;
         let uses_algorithms = instances.iter().any(|instance| instance.entry.contains(ALGORITHMS.0));
         if uses_algorithms {
@@ -64,9 +58,20 @@ impl Build {
         if uses_algorithms && unit.standard != Standard::Cpp20 {
             unit.standard = Standard::Cpp17;
         }
+        unit.has_variables = has_variables;
         unit.entries = instances.iter().map(|instance| (instance.spelling.clone(), instance.entry.clone())).collect();
         Ok(unit)
     }
+}
+
+/// Writes the C that holds a unit and lists its `sealed` modules, and returns the file.
+fn write_glue(unit: &Unit, symbol: &str, sealed: &[String], scratch: &Path) -> Result<PathBuf> {
+    let bytes = String::from_iter(unit.to_bytes().iter().map(|byte| format!("\\{byte:03o}")));
+    let list = String::from_iter(sealed.iter().map(|function| format!(" X({function})")));
+    let definitions = format!("#define IMAGE \"{symbol}\"\n#define BYTES \"{bytes}\"\n#define SEALED(X){list}\n");
+    let glue = scratch.join("image.c");
+    write(&glue, definitions + include_str!("image.c"))?;
+    Ok(glue)
 }
 
 /// A source under these options, with its headers and no entries.

@@ -18,7 +18,7 @@ const OPTIONS: &[(Takes, &str)] = &[
          M:generate-dependencies MM:generate-nonsystem-dependencies MD:generate-dependencies-with-compile \
          MMD:generate-nonsystem-dependencies-with-compile MP:generate-dependency-targets g:debug pg:profile \
          w:disable-warnings use_fast_math:use_fast_math v:verbose V:version h:help toolkit:toolkit \
-         fatbin:fatbin cubin:cubin \
+         fatbin:fatbin cubin:cubin cuda:cuda \
          forward-unknown-to-host-compiler:forward-unknown-opts",
     ),
     (

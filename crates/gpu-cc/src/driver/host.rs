@@ -7,7 +7,7 @@ use gpu_core::Result;
 use gpu_core::backend::Digest;
 use gpu_lang::host::{HostOptions, find_instances, rewrite_for_host};
 
-use super::options::Language;
+use super::options::{Goal, Language};
 use super::{Build, CUDA_VERSION, print, read, write};
 
 /// The header that comes with every one of the device's library, which needs C++17 and has to be rewritten.
@@ -74,12 +74,17 @@ impl Build {
         let mut command = self.compiler();
         command.args(&self.options.host_flags).args(standard).args(REWRITTEN_FLAGS);
         self.execute(command.arg("-c").arg(rewritten).arg("-o").arg(host_object))?;
+        let unit = || self.unit(source, &find_instances(&read(host_object)?, &code.kernels), code.has_variables);
+        if self.options.goal == Goal::HostSource {
+            let device_source = if has_unit { self.device_source(&unit()?, &symbol, scratch)? } else { Vec::new() };
+            let beside = Path::new(source.file_name().unwrap_or_default()).with_added_extension("cpp.ii");
+            return write(&self.output_or(beside), [code.text.as_ref(), device_source.as_slice()].concat());
+        }
         if !has_unit {
             return Ok(());
         }
 
-        let instances = find_instances(&read(host_object)?, &code.kernels);
-        let device_objects = self.device_objects(source, &instances, code.has_variables, &symbol, scratch)?;
+        let device_objects = self.device_objects(unit()?, &symbol, scratch)?;
         self.execute(self.compiler().args(["-r", "-nostdlib", "-o"]).arg(object).arg(host_object).args(device_objects))
             .map(drop)
     }
@@ -114,7 +119,7 @@ impl Build {
     /// A preprocessor that writes to a pipe does not know what the target and the file of dependencies are called.
     fn dependency_flags(&self, source: &Path, object: &Path) -> Vec<String> {
         let mut flags = self.options.dependency_flags.clone();
-        let is_final = self.options.goal == super::Goal::Objects;
+        let is_final = self.options.goal == Goal::Objects;
         let target = if is_final { object.to_owned() } else { self.output_or(source.with_extension("o")) };
         for (option, default) in [("-MT", target.clone()), ("-MF", target.with_extension("d"))] {
             if !flags.is_empty() && !flags.iter().any(|flag| flag.starts_with(option)) {

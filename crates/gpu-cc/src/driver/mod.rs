@@ -85,7 +85,8 @@ impl Build {
         let Options { goal, inputs, output, .. } = &self.options;
         let scratch = tempfile::tempdir().map_err(|cause| io_error(&std::env::temp_dir(), cause))?;
         let sources = inputs.iter().filter(|input| matches!(input, Input::Source(..))).count();
-        let stops_early = matches!(goal, Goal::Objects | Goal::Image(_) | Goal::Preprocessed | Goal::Dependencies);
+        let stops_early =
+            matches!(goal, Goal::Objects | Goal::Image(_) | Goal::HostSource | Goal::Preprocessed | Goal::Dependencies);
         if stops_early && output.is_some() && sources > 1 {
             return Err(Error::InvalidInput("-o names one file, but there are several sources and no link".to_owned()));
         }
@@ -117,6 +118,7 @@ impl Build {
         let object = if self.options.goal == Goal::Objects { self.output_or(beside) } else { scratch.join("unit.o") };
         match self.options.goal {
             Goal::Preprocessed | Goal::Dependencies => self.only_preprocess(source, language)?,
+            Goal::HostSource => self.compile(source, Language::Cuda, scratch, &object)?,
             Goal::Image(extension) => self.write_image(source, extension)?,
             _ => self.compile(source, language, scratch, &object)?,
         }

@@ -20,6 +20,8 @@ pub(super) enum Goal {
     Objects,
     /// A module for the driver API, in a file with this extension.
     Image(&'static str),
+    /// C++ for the host's compiler, with the device code inside it.
+    HostSource,
     DeviceLink,
     Preprocessed,
     Dependencies,
@@ -167,6 +169,7 @@ impl Options {
             ("dc", _) => (self.goal, self.is_relocatable) = (Goal::Objects, true),
             ("fatbin", _) => self.goal = Goal::Image("fatbin"),
             ("cubin", _) => self.goal = Goal::Image("cubin"),
+            ("cuda", _) => self.goal = Goal::HostSource,
             ("dlink", _) => self.goal = Goal::DeviceLink,
             ("lib", _) => self.goal = Goal::Archive,
             ("shared", _) if self.goal == Goal::Program => self.goal = Goal::SharedLibrary,

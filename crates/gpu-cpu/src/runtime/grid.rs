@@ -16,7 +16,7 @@ use super::stacks::{self, Stacks};
 use super::stall::StallWatch;
 use super::tally::Tally;
 use super::thread_locals::ThreadLocals;
-use super::{services, trap, workers};
+use super::{residents, services, trap, workers};
 
 /// A launch shorter than this gains nothing from waking other cores.
 const INLINE_TIME: Duration = Duration::from_micros(20);
@@ -96,7 +96,7 @@ pub(super) unsafe fn run(
     let block_nanos = cost.predict(threads_per_block as f32);
     let busy_workers = workers.min(blocks);
     let (stretches, share) = match busy_workers {
-        _ if code.waits_on_memory && workers > 1 => (1, 1),
+        _ if code.waits_on_memory => (1, 1),
         1 => (1, u64::MAX),
         _ => (busy_workers as usize, (SHARE_TIME.as_nanos() as f32 / block_nanos) as u64),
     };
@@ -118,10 +118,22 @@ impl Grid<'_> {
             self.code.uses_fibers.then(|| stacks::lease(threads, true).ok_or_else(out_of_memory)).transpose()?;
         let stacks = stacks.as_deref();
 
+        let may_need_residents = self.code.waits_on_memory && self.blocks > self.workers;
+        if may_need_residents && self.blocks <= residents::most_blocks(self.workers, threads) {
+            residents::beside(self.blocks - self.workers, &|| self.help(0), || self.share_out(stacks, cost));
+        } else {
+            self.share_out(stacks, cost);
+        }
+        self.failure.into_inner().map_or(Ok(()), Err)
+    }
+
+    /// Runs the blocks on this thread, and on as many workers as pay.
+    fn share_out(&self, stacks: Option<&Stacks>, cost: &Cost) {
         if self.blocks == 1 || self.workers == 1 {
             self.work(0, stacks, || true);
-            return self.finish();
+            return;
         }
+        let threads = self.threads_per_block;
         let timed_work = |limit: Option<Duration>| {
             let start = Instant::now();
             let blocks = self.work(0, stacks, || limit.is_none_or(|limit| start.elapsed() < limit));
@@ -138,11 +150,6 @@ impl Grid<'_> {
         if left > 0 && self.failure.get().is_none() {
             workers::run(left.min(self.workers) as usize - 1, &|| _ = timed_work(None), &|number| self.help(number));
         }
-        self.finish()
-    }
-
-    fn finish(self) -> Result<()> {
-        self.failure.into_inner().map_or(Ok(()), Err)
     }
 
     /// Sits the launch out if there are not stacks enough for every worker.
@@ -271,8 +278,8 @@ fn may_go_on(worker: &Worker<'_>, block: u64, state: Waiting) -> bool {
     if grid.stall.is_hopeless(state, &worker.last_vote) {
         let problem = format!(
             "a wait can never complete: every running thread is spinning on memory that none of them will change. \
-             At most {} blocks run at once, so a block cannot wait for a later one",
-            grid.workers
+             A block can wait for a later one only in a launch of at most {} blocks",
+            residents::most_blocks(grid.workers, grid.threads_per_block)
         );
         let _ = grid.failure.set(grid.fault(block, &problem));
     }

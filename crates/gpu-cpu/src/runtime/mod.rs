@@ -8,6 +8,7 @@ mod heap;
 mod mapping;
 mod memory;
 mod module;
+mod residents;
 mod services;
 mod shares;
 mod stacks;

@@ -10,7 +10,7 @@ pub(super) const STACK_BYTES: usize = 256 << 10;
 /// The most that a compiler's stack probes may step over, which they do on AArch64.
 const GUARD_BYTES: usize = 64 << 10;
 /// A stack and its guard are two mappings, and Linux allows a process 65,530 by default.
-const MAX_STACKS: usize = 20 << 10;
+pub(super) const MAX_STACKS: usize = 20 << 10;
 
 static MAPPED: AtomicUsize = AtomicUsize::new(0);
 static IDLE: [AtomicPtr<Stacks>; 256] = [const { AtomicPtr::new(ptr::null_mut()) }; 256];

@@ -22,7 +22,7 @@ pub(crate) type OpenMpDriver = unsafe extern "C" fn(c_int, unsafe extern "C" fn(
 const MAX_THREADS: usize = 1024;
 /// How long a thread looks out for its turn before it sleeps. Waking it takes about a quarter of this.
 const SPIN_TIME: Duration = Duration::from_micros(200);
-const STACK_BYTES: usize = 8 << 20;
+pub(super) const STACK_BYTES: usize = 8 << 20;
 
 static OPENMP: OnceLock<OpenMpDriver> = OnceLock::new();
 static IS_FORKED: AtomicBool = AtomicBool::new(false);

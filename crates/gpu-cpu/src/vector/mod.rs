@@ -14,7 +14,7 @@ use std::fmt::Write;
 
 use gpu_core::Result;
 use gpu_core::backend::{Includes, Interface};
-use gpu_lang::analysis::{PointsTo, Rules, Run, Uniformity, find_wait};
+use gpu_lang::analysis::{PointsTo, Rules, Run, Uniformity, find_sweep, find_wait};
 use gpu_lang::ir::{Function, Id, Module, Op, Space, Statement, walk};
 use gpu_lang::{Place, passes};
 
@@ -76,9 +76,9 @@ impl Program {
     fn check(&self, entry: usize) -> Result<()> {
         let module = &self.module;
         let function = optimise(module, entry, None, Unrolling::Eager)?;
-        if let Some(wait) =
-            find_wait(module, &function, &PointsTo::new(module, &module.kernels[entry], &function), None)
-        {
+        let pointers = PointsTo::new(module, &module.kernels[entry], &function);
+        let wait = find_wait(module, &function, &pointers, None).or_else(|| find_sweep(module, &function, &pointers));
+        if let Some(wait) = wait {
             return Err(module.error(wait.place, format!("threads in lockstep cannot run this, since {}", wait.reason)));
         }
         if let Some(place) = find_split_barriers(module, &function) {

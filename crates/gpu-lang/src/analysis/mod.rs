@@ -17,4 +17,4 @@ pub(crate) use self::range::opposite;
 pub(crate) use self::ranges::Facts;
 pub use self::ranges::Ranges;
 pub use self::uniformity::{Rules, Uniformity};
-pub use self::waits::{Wait, find_wait};
+pub use self::waits::{Wait, find_sweep, find_wait};

@@ -52,6 +52,23 @@ pub fn find_wait(module: &Module, function: &Function, pointers: &PointsTo, bloc
     found
 }
 
+/// The first loop that sweeps over `volatile` device memory until what it finds there is settled.
+///
+/// Other threads do the settling, so it ends only if they take turns with it, as they do on a GPU.
+pub fn find_sweep(module: &Module, function: &Function, pointers: &PointsTo) -> Option<Wait> {
+    let is_volatile = |op: &Op| matches!(op, Op::Load { access, .. } if access.volatile);
+    if !function.values.iter().any(|(_, instruction)| is_volatile(&instruction.op)) {
+        return None;
+    }
+    let mut found = None;
+    walk(&function.body, &mut |statement| {
+        if let (None, Statement::Loop { body, .. }) = (found, statement) {
+            found = Spin { module, function, pointers, body }.find_sweep();
+        }
+    });
+    found.map(|place| Wait { place, reason: "it goes over memory until other threads have settled it" })
+}
+
 /// A warp operation in one arm that has a match in the other, with the same constant mask.
 fn pair(function: &Function, then: &Block, otherwise: &Block) -> Option<Place> {
     let key = |statement: &Statement| {
@@ -129,7 +146,32 @@ impl Spin<'_> {
             }
             _ => false,
         };
-        let watched: Vec<_> = values.iter().copied().filter(is_watched).collect();
+        self.ends_only_by(values.iter().copied().filter(is_watched).collect())
+    }
+
+    fn find_sweep(&self) -> Option<Place> {
+        // A loop with a compare-and-swap makes its own progress, and one with a barrier lets the others run.
+        let is_no_sweep = |op: &Op| op.is_barrier() || matches!(op, Op::CompareExchange { .. });
+        let is_watched = |value: Value| match *self.function.op(value) {
+            Op::Load { address, access, .. } if access.volatile => {
+                !self.is_shared(address) && self.pointers.roots(address).iter().any(is_mutable)
+            }
+            _ => false,
+        };
+        let mut watched = Vec::new();
+        walk(self.body, &mut |statement| {
+            if let Statement::Loop { body, .. } = statement {
+                watched.extend(Spin { body, ..*self }.values().into_iter().filter(|&value| is_watched(value)));
+            }
+        });
+        if self.values().iter().any(|&value| is_no_sweep(self.function.op(value))) {
+            return None;
+        }
+        self.ends_only_by(watched)
+    }
+
+    /// The place of the first of these values, if every way out of the loop depends on them.
+    fn ends_only_by(&self, watched: Vec<Value>) -> Option<Place> {
         let first = *watched.first()?;
         let mut taint = Taint { values: watched.into_iter().collect(), ..Taint::default() };
         let mut inner = FxHashSet::default();
@@ -143,7 +185,7 @@ impl Spin<'_> {
             self.spread(self.body, false, &inner, &mut taint);
             if size(&taint) == before {
                 let leaves = taint.labels.iter().any(|label| !inner.contains(label));
-                return (leaves && !taint.has_free_exit).then_some(function.values[first].place);
+                return (leaves && !taint.has_free_exit).then_some(self.function.values[first].place);
             }
         }
     }

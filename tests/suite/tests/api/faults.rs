@@ -8,6 +8,7 @@ tests! {
     HOST => a_fault_reaches_the_thread_that_launched_it;
     HOST => a_wait_for_a_block_that_cannot_run_is_an_error in [("GPU_CPU_THREADS", "2")];
     &[Backend::Cpu] => a_fenced_wait_lets_a_later_thread_run;
+    &[Backend::Cpu] => a_sweep_lets_later_threads_and_blocks_run in [("GPU_CPU_THREADS", "2")];
     &[Backend::Cpu] => what_only_a_gpu_can_do_is_refused_at_its_line;
     &[Backend::Cuda] => an_illegal_address_is_sticky in [];
     &[Backend::Cuda] => a_failed_assert_is_sticky in [];
@@ -52,8 +53,11 @@ fn a_fault_reaches_the_thread_that_launched_it(gpu: Gpu) -> Result<()> {
 }
 
 fn a_wait_for_a_block_that_cannot_run_is_an_error(gpu: Gpu) -> Result<()> {
-    assert_eq!(start(&gpu, "grid_barrier", 2)?.to_vec()?[0], 2);
-    assert_error!(start(&gpu, "grid_barrier", 3)?.to_vec(), Error::Fault { .. }, "can never complete", "2 blocks");
+    // Each of the two workers stands for 1,024 threads.
+    for blocks in [2, 3, 32] {
+        assert_eq!(start(&gpu, "grid_barrier", blocks)?.to_vec()?[0], blocks as i32);
+    }
+    assert_error!(start(&gpu, "grid_barrier", 33)?.to_vec(), Error::Fault { .. }, "can never complete", "32 blocks");
     Ok(())
 }
 
@@ -86,6 +90,14 @@ fn an_illegal_address_is_sticky(gpu: Gpu) -> Result<()> {
 
 fn a_failed_assert_is_sticky(gpu: Gpu) -> Result<()> {
     is_sticky(gpu, "failed_assert", "CUDA_ERROR_ASSERT")
+}
+
+fn a_sweep_lets_later_threads_and_blocks_run(gpu: Gpu) -> Result<()> {
+    const LENGTH: i32 = 300;
+    let depths = gpu.zeros::<i32>(LENGTH as usize)?;
+    launch(&compile(&gpu, source("sweep.cu")?, "depths_in_chain")?, Launch::new(3, 64), args![&depths, LENGTH])?;
+    assert_eq!(depths.to_vec()?, Vec::from_iter((1..=LENGTH).rev()));
+    Ok(())
 }
 
 fn a_fenced_wait_lets_a_later_thread_run(gpu: Gpu) -> Result<()> {
