@@ -161,6 +161,7 @@ def main() -> None:
     parser.add_argument("--gpu", default="target/release/gpu", help="the command")
     parser.add_argument("--backend", default="cuda", help="of the models")
     options = parser.parse_args()
+    options.folder.mkdir(parents=True, exist_ok=True)
     warnings.simplefilter("ignore")
     torch.set_grad_enabled(False)
     torch.backends.cudnn.allow_tf32 = False

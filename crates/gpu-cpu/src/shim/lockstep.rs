@@ -1,6 +1,6 @@
 //! Inserts the pauses that let fibers do what a GPU's threads do without asking.
 //!
-//! A statement is *sensitive* if it touches something `volatile`, asks for the active mask, or calls
+//! A statement is *sensitive* if it touches something `volatile`, asks for the active mask, is a fence, or calls
 //! a function that does. The lanes of a warp meet after each sensitive statement, and after each
 //! statement that encloses one, so they run it in lockstep and rejoin after a branch. A loop that
 //! could be waiting on memory pauses at each turn, so that the thread it waits for gets to run.
@@ -17,6 +17,9 @@ use super::statements::{Statement, StatementKind, TooDeep, parse_block};
 
 /// Calls that do no work, and in a loop are a sign that it waits.
 const IDLING: [&str; 4] = ["__nanosleep", "__threadfence", "__threadfence_block", "__threadfence_system"];
+
+/// A lane that signals after one of these means the stores of its whole warp.
+const FENCES: [&str; 3] = ["__threadfence", "__threadfence_block", "__threadfence_system"];
 
 /// Token indices at which a kernel that reaches them needs more than a loop.
 #[derive(Default)]
@@ -39,8 +42,12 @@ pub(super) fn insert(slice: &Slice<'_, '_>, edits: &mut Edits) -> Result<Pauses>
         volatile_names(tokens, (0..outside.len()).filter(|&index| outside[index]), Names::from(["volatile"]));
 
     let mut sensitive = &outer_volatiles | &Names::from(["__gpu_active_mask"]);
-    // The library's volatile members only forward an access that the caller's statement shows.
-    add_callers(slice, &mut sensitive, |body, name| !body.is_library || name != "volatile");
+    sensitive.extend(FENCES);
+    // The library's volatile members only forward an access that the caller's statement shows, and its fences are a
+    // thread's own.
+    add_callers(slice, &mut sensitive, |body, name| {
+        !body.is_library || !(name == "volatile" || FENCES.contains(&name))
+    });
     let mut polling = Names::from([
         "__gpu_atomic_load",
         "__gpu_atomic_cas",
@@ -177,7 +184,10 @@ impl Inserter<'_, '_> {
         let is_plain = matches!(statement.kind, StatementKind::Block | StatementKind::Label);
         let start_site = (!is_plain && self.mentions(range.clone(), self.sensitive)).then(|| self.next_site());
         let controls = matches!(statement.kind, StatementKind::Branch | StatementKind::Loop { .. });
-        for child in &statement.children {
+        // A pause after the fence of a loop that only waits would pass for progress.
+        let only_waits = matches!(statement.kind, StatementKind::Loop { .. })
+            && statement.children.iter().all(|child| self.does_nothing(child));
+        for child in statement.children.iter().filter(|_| !only_waits) {
             self.statement(child, controls);
         }
 

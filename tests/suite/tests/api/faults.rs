@@ -9,6 +9,8 @@ tests! {
     HOST => a_wait_for_a_block_that_cannot_run_is_an_error in [("GPU_CPU_THREADS", "2")];
     &[Backend::Cpu] => a_fenced_wait_lets_a_later_thread_run;
     &[Backend::Cpu] => a_sweep_lets_later_threads_and_blocks_run in [("GPU_CPU_THREADS", "2")];
+    &[Backend::Cpu] => a_fence_follows_the_stores_of_its_whole_warp;
+    &[Backend::Cpu] => a_fenced_wait_that_nothing_ends_is_an_error;
     &[Backend::Cpu] => what_only_a_gpu_can_do_is_refused_at_its_line;
     &[Backend::Cuda] => an_illegal_address_is_sticky in [];
     &[Backend::Cuda] => a_failed_assert_is_sticky in [];
@@ -95,8 +97,22 @@ fn a_failed_assert_is_sticky(gpu: Gpu) -> Result<()> {
 fn a_sweep_lets_later_threads_and_blocks_run(gpu: Gpu) -> Result<()> {
     const LENGTH: i32 = 300;
     let depths = gpu.zeros::<i32>(LENGTH as usize)?;
-    launch(&compile(&gpu, source("sweep.cu")?, "depths_in_chain")?, Launch::new(3, 64), args![&depths, LENGTH])?;
+    launch(&compile(&gpu, source("waits.cu")?, "depths_in_chain")?, Launch::new(3, 64), args![&depths, LENGTH])?;
     assert_eq!(depths.to_vec()?, Vec::from_iter((1..=LENGTH).rev()));
+    Ok(())
+}
+
+fn a_fence_follows_the_stores_of_its_whole_warp(gpu: Gpu) -> Result<()> {
+    let words = gpu.zeros::<u32>(32)?;
+    launch(&compile(&gpu, source("waits.cu")?, "count_under_lock")?, Launch::new(3, 64), args![&words])?;
+    assert_eq!(words.to_vec()?, [[0].as_slice(), &[6; 31]].concat());
+    Ok(())
+}
+
+fn a_fenced_wait_that_nothing_ends_is_an_error(gpu: Gpu) -> Result<()> {
+    let flag = gpu.zeros::<i32>(1)?;
+    launch(&compile(&gpu, source("waits.cu")?, "wait_in_vain")?, Launch::new(1, 64), args![&flag])?;
+    assert_error!(gpu.sync(), Error::Fault { .. }, "can never complete");
     Ok(())
 }
 
