@@ -25,7 +25,8 @@ template <class T> inline T __gpu_rounded(T x) {
     return stored;
 }
 #if defined(__x86_64__) && !defined(__F16C__)
-// Without the instructions a conversion calls the compiler's library, which is many times as slow. A CPU with AVX2 has them.
+// Without the instructions a conversion calls the compiler's library, which is many times as slow. A CPU with AVX2 has
+// them.
 #define __GPU_CC_F16C __attribute__((target("f16c")))
 #define __GPU_CC_HAS_F16C __builtin_cpu_supports("avx2")
 #else
@@ -33,7 +34,9 @@ template <class T> inline T __gpu_rounded(T x) {
 #define __GPU_CC_HAS_F16C true
 #endif
 template <class To, class From> __GPU_CC_F16C inline To __gpu_by_f16c(From x) { return To(x); }
-template <class To, class From> inline To __gpu_convert(From x) { return __GPU_CC_HAS_F16C ? __gpu_by_f16c<To>(x) : To(x); }
+template <class To, class From> inline To __gpu_convert(From x) {
+    return __GPU_CC_HAS_F16C ? __gpu_by_f16c<To>(x) : To(x);
+}
 inline float __gpu_half_to_float(unsigned short bits) { return __gpu_convert<float>(__gpu_bits<_Float16>(bits)); }
 inline unsigned short __gpu_float_to_half(float x) { return __gpu_bits<unsigned short>(__gpu_convert<_Float16>(x)); }
 // Some headers have overloads of this, so a body that calls it is kept.
