@@ -1,6 +1,6 @@
 //! `gpu cc`, on the programs in tests/programs. Each checks itself.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use super::{Outcome, Sandbox, outcome};
@@ -38,8 +38,11 @@ impl Sandbox {
         outcome(self.program(self.path("main")).env("GPU_BACKEND", backend))
     }
 
-    fn toolkit(&self) -> PathBuf {
-        self.cc("--toolkit").succeeds().stdout.trim_end().into()
+    /// Runs a build tool that looks for `nvcc` itself.
+    fn build_with(&self, tool: &str, arguments: &[&str]) -> Outcome {
+        let toolkit = self.cc("--toolkit").succeeds().stdout;
+        let path = format!("{}/bin:{}", toolkit.trim_end(), std::env::var("PATH").unwrap());
+        outcome(self.program(tool).args(arguments).env("PATH", path)).succeeds()
     }
 }
 
@@ -92,6 +95,24 @@ fn cublas_and_curand_give_nvidias_results() {
 }
 
 #[test]
+#[ignore = "slow, so it is in .ci/sweeps"]
+fn the_rest_of_thrust_agrees_with_the_standard_library() {
+    passes_on("every_thrust", &["cpu", "wgsl"]);
+}
+
+#[test]
+#[ignore = "slow, so it is in .ci/sweeps"]
+fn the_rest_of_cub_follows_its_manual() {
+    passes_on("every_cub", &["cpu", "check", "wgsl"]);
+}
+
+#[test]
+#[ignore = "slow, so it is in .ci/sweeps"]
+fn the_rest_of_cublas_is_exact_on_small_integers() {
+    passes_on("every_blas", &["cpu", "wgsl"]);
+}
+
+#[test]
 fn the_checker_names_each_bugs_line() {
     let found = Sandbox::with_program("bugs", "--seal=none").run_on("check");
     assert_eq!(found.code, Some(1));
@@ -128,20 +149,25 @@ fn a_file_becomes_source_for_the_hosts_compiler() {
 #[test]
 fn a_makefile_builds_several_files() {
     let sandbox = Sandbox::new();
-    sandbox.copy(&[
-        "expect.h",
-        "linked/Makefile",
-        "linked/main.cu",
-        "linked/scaled.cu",
-        "linked/plain.c",
-        "linked/warp_size.cpp",
-    ]);
-    let path = format!("{}/bin:{}", sandbox.toolkit().display(), std::env::var("PATH").unwrap());
-    let built = outcome(sandbox.program("make").args(["-s", "-C", "linked"]).env("PATH", path)).succeeds();
+    sandbox.copy(&["expect.h"]);
+    for file in std::fs::read_dir(Path::new(PROGRAMS).join("linked")).unwrap() {
+        sandbox.copy(&[&format!("linked/{}", file.unwrap().file_name().display())]);
+    }
+    let built = sandbox.build_with("make", &["-s", "-C", "linked"]);
     assert_eq!(built.stderr, "");
     outcome(sandbox.program(sandbox.path("linked/main")).env("GPU_BACKEND", "cpu")).prints("ok\n");
     let dependencies = std::fs::read_to_string(sandbox.path("linked/main.d")).unwrap();
     assert!(dependencies.starts_with("main.o: main.cu") && dependencies.contains("../expect.h"), "{dependencies}");
+}
+
+#[test]
+#[ignore = "slow, so it is in .ci/sweeps"]
+fn cmake_builds_several_files() {
+    // CMake cannot work in a folder with quotes in its name, as the other sandboxes have.
+    let sandbox = Sandbox(tempfile::tempdir().unwrap());
+    sandbox.build_with("cmake", &["-S", &format!("{PROGRAMS}/linked"), "-B", "."]);
+    sandbox.build_with("cmake", &["--build", "."]);
+    sandbox.run_on("cpu").prints("ok\n");
 }
 
 #[test]

@@ -118,8 +118,12 @@ struct DeviceScan {
     template <class In, class Out, class Op>
     static cudaError_t InclusiveScan(
         void* memory, size_t& bytes, In in, Out out, Op op, ptrdiff_t count, cudaStream_t stream = 0) {
+        // Unlike Thrust's, a total has the operator's type, so a sum of narrow integers is an `int`.
+        using Total =
+            std::decay_t<decltype(op(std::declval<thrust::__item<In>>(), std::declval<thrust::__item<In>>()))>;
+        const auto terms = thrust::make_transform_iterator(in, __gpu_cc::converted<Total>());
         return __gpu_cc::two_phases(
-            memory, bytes, stream, [&] { thrust::inclusive_scan(thrust::device, in, in + count, out, op); });
+            memory, bytes, stream, [&] { thrust::inclusive_scan(thrust::device, terms, terms + count, out, op); });
     }
     template <class In, class Out, class Op, class T>
     static cudaError_t ExclusiveScan(
@@ -132,10 +136,7 @@ struct DeviceScan {
     template <class In, class Out>
     static cudaError_t InclusiveSum(
         void* memory, size_t& bytes, In in, Out out, ptrdiff_t count, cudaStream_t stream = 0) {
-        // As in C++, a sum of narrow integers is an `int`.
-        using Total = decltype(std::declval<thrust::__item<In>>() + std::declval<thrust::__item<In>>());
-        const auto terms = thrust::make_transform_iterator(in, __gpu_cc::converted<Total>());
-        return InclusiveScan(memory, bytes, terms, out, std::plus<>(), count, stream);
+        return InclusiveScan(memory, bytes, in, out, std::plus<>(), count, stream);
     }
     template <class In, class Out>
     static cudaError_t ExclusiveSum(

@@ -43,6 +43,10 @@ template <class T = void> struct square {
 template <class T> struct converted {
     template <class U> __GPU_CC_BOTH T operator()(const U& x) const { return T(x); }
 };
+// The kernel library sorts -0 before 0, but to a stable sort they are equal keys.
+struct unsigned_zero {
+    template <class T> __GPU_CC_BOTH T operator()(T x) const { return x == T(0) ? T(0) : x; }
+};
 // The bits that a radix sort goes by. The sign is flipped, so that negative numbers come first.
 template <class Int> struct bits_of {
     int first, end;

@@ -190,7 +190,7 @@ template <bool OnDevice> struct ordering {
                 places.items, places.items + count, [&](unsigned a, unsigned b) { return less(keys[a], keys[b]); });
         } else if constexpr (is_standard<Key, Less, std::less> || is_standard<Key, Less, std::greater>) {
             scratch<true, Key> copies(count);
-            assign<true>(copies.items, keys, count);
+            assign<true>(copies.items, transform_view<Keys, unsigned_zero>{keys, {}}, count);
             if (count > 0)
                 run_primitive(
                     is_standard<Key, Less, std::less> ? sort_ascending : sort_descending, copies.items, count,

@@ -122,8 +122,10 @@ template <class T> void device_free(device_ptr<T> pointer) { __gpu_cc::check(cud
 
 template <class T>
 struct counting_iterator : __gpu_cc::along<counting_iterator<T>, __gpu_cc::counting_view<T>, __gpu_cc::anywhere> {
-    // Its position is its value, so that any two can be compared.
-    explicit counting_iterator(T first = 0) : counting_iterator::along({T(0), 1}) { this->__at = first; }
+    // Its position is its value's whole part, so that any two can be compared.
+    explicit counting_iterator(T first = 0) : counting_iterator::along({T(first - T(__gpu_cc::place(first))), 1}) {
+        this->__at = first;
+    }
 };
 template <class T>
 struct constant_iterator : __gpu_cc::along<constant_iterator<T>, __gpu_cc::constant_view<T>, __gpu_cc::anywhere> {

@@ -57,6 +57,8 @@ public:
     const_iterator end() const { return data() + __size; }
     const_iterator cbegin() const { return begin(); }
     const_iterator cend() const { return end(); }
+    auto rbegin() const { return thrust::make_reverse_iterator(end()); }
+    auto rend() const { return thrust::make_reverse_iterator(begin()); }
     auto rbegin() { return thrust::make_reverse_iterator(end()); }
     auto rend() { return thrust::make_reverse_iterator(begin()); }
     reference operator[](size_t i) { return begin()[i]; }
