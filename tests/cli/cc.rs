@@ -86,7 +86,11 @@ fn errors_are_last_or_sticky() {
 
 #[test]
 fn thrust_and_cub_agree_with_the_standard_library() {
-    passes_on("algorithms", &["check"]);
+    let sandbox = Sandbox::with_program("algorithms", "--seal=none");
+    let mut program = sandbox.program(sandbox.path("main"));
+    outcome(program.env("GPU_BACKEND", "check").env("GPU_TRACE", "trace.json")).prints("ok\n");
+    // Its vectors of 150 numbers come back whole.
+    assert!(std::fs::read_to_string(sandbox.path("trace.json")).unwrap().contains("download 600 bytes"));
 }
 
 #[test]

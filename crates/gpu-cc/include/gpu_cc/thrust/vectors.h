@@ -12,10 +12,16 @@ public:
     host_vector() = default;
     host_vector(const std::vector<T>& other) : std::vector<T>(other) {}
     template <class U> host_vector(const device_vector<U>& other) : host_vector(other.begin(), other.end()) {}
-    template <class It, class = std::enable_if_t<__own::memories<It> & __own::on_device>>
+    template <class It, class = std::enable_if_t<(__own::memories<It> & __own::on_device) != 0>>
     host_vector(It first, It last) : std::vector<T>(last - first) {
         thrust::copy(first, last, this->begin());
     }
+
+    // The standard one would fetch a device's items one by one.
+    template <class It, class = std::enable_if_t<!std::is_arithmetic_v<It>>> void assign(It first, It last) {
+        *this = host_vector(first, last);
+    }
+    void assign(size_t count, const T& value) { std::vector<T>::assign(count, value); }
 };
 
 template <class T> class device_vector {
