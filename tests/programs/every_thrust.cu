@@ -1,6 +1,26 @@
 // The rest of Thrust, beside the standard library. The sizes lie on both sides of a run, a block and a run of runs.
+#include <thrust/adjacent_difference.h>
+#include <thrust/binary_search.h>
+#include <thrust/count.h>
 #include <thrust/device_vector.h>
+#include <thrust/equal.h>
+#include <thrust/extrema.h>
+#include <thrust/find.h>
+#include <thrust/gather.h>
+#include <thrust/host_vector.h>
+#include <thrust/inner_product.h>
+#include <thrust/logical.h>
+#include <thrust/partition.h>
+#include <thrust/remove.h>
+#include <thrust/replace.h>
+#include <thrust/reverse.h>
+#include <thrust/scan.h>
+#include <thrust/scatter.h>
+#include <thrust/sequence.h>
 #include <thrust/sort.h>
+#include <thrust/tabulate.h>
+#include <thrust/transform_reduce.h>
+#include <thrust/unique.h>
 
 #include <algorithm>
 #include <cmath>
@@ -10,7 +30,10 @@
 
 using Numbers = std::vector<int>;
 using Vector = thrust::device_vector<int>;
-template <class T> std::vector<T> of(const thrust::device_vector<T>& on_device) { return thrust::host_vector<T>(on_device); }
+template <class T> std::vector<T> of(const thrust::device_vector<T>& on_device) {
+    const thrust::host_vector<T> on_host = on_device;
+    return std::vector<T>(on_host.begin(), on_host.end());
+}
 #define ALL(items) items.begin(), items.end()
 
 struct IsOdd {
