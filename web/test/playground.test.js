@@ -52,6 +52,21 @@ async function countDown() {
   return { counts, refusal: "" };
 }
 
+/**
+ * Runs in the page.
+ * @param {number[]} integers
+ */
+async function convertToFloats(integers) {
+  const /** @type {typeof import("../site/pkg/gpu.js")} */ gpu = await import(`${location.origin}/pkg/gpu.js`);
+  const device = await gpu.Device.open();
+  const text = "__global__ void k(unsigned* x) { x[threadIdx.x] = __float_as_uint(float(x[threadIdx.x])); }";
+  const kernel = await device.compile(new gpu.Source("k.cu", new TextEncoder().encode(text), false), "k");
+  const x = device.upload(new Uint8Array(Uint32Array.from(integers).buffer));
+  kernel.passBuffer(x, 0);
+  kernel.launch(new gpu.Launch(Uint32Array.of(1), Uint32Array.of(integers.length), 0));
+  return [...new Float32Array((await x.read()).buffer)];
+}
+
 beforeEach(async () => {
   await page.goto(`${url}blank`);
   await page.evaluate(() => localStorage.clear());
@@ -149,4 +164,10 @@ test("a model runs from a file, and takes its own cache back on the device", asy
     assert.equal(ours.length, outputs[0].values.length);
     for (const [at, value] of ours.entries()) assert.ok(Math.abs(value - outputs[0].values[at]) < 1e-4, `at ${at}`);
   }
+});
+
+test("an unsigned integer converts to the nearest float", async () => {
+  const aroundTies = [0x7f, 0x80, 0x81, 0x17f, 0x180, 0x181].map((low) => 0xc0000000 + low);
+  const integers = [0, 1, 2 ** 24 + 1, 2 ** 31 - 1, 2 ** 31, 2 ** 32 - 1, ...aroundTies];
+  assert.deepEqual(await page.evaluate(convertToFloats, integers), integers.map(Math.fround));
 });

@@ -52,6 +52,8 @@ pub struct Floats {
     pub keeps_subnormal_halves: bool,
     /// `pack2x16float` gives the nearest half, with ties to even, subnormals, and infinity for what is too large.
     pub rounds_to_halves: bool,
+    /// An unsigned integer of 2^31 or more converts to the nearest float.
+    pub rounds_unsigned: bool,
     /// Sums, products, comparisons, conversions and roundings of floats keep subnormals.
     pub keeps_subnormal_floats: bool,
     /// Those operations on doubles keep subnormals, and so do quotients and roots.
@@ -69,6 +71,7 @@ impl Floats {
         exact_extremes: false,
         keeps_subnormal_halves: false,
         rounds_to_halves: false,
+        rounds_unsigned: false,
         keeps_subnormal_floats: false,
         keeps_subnormal_doubles: false,
     };
@@ -78,6 +81,7 @@ impl Floats {
         fused_fma: true,
         exact_double_fma: true,
         keeps_subnormal_halves: true,
+        rounds_unsigned: true,
         keeps_subnormal_doubles: true,
         ..Self::UNKNOWN
     };

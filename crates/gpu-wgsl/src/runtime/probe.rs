@@ -11,7 +11,7 @@ use super::pipeline::{Blueprint, Mode, Parameters, Pipeline};
 use crate::Floats;
 
 const FLOATS_PROBE: &str = include_str!("probe_floats.wgsl");
-const FLOAT_TESTS: u32 = 8;
+const FLOAT_TESTS: u32 = 9;
 
 /// Refuses an old lavapipe, which silently ends an invocation's loops after 65,535 rounds in all.
 #[cfg(not(target_family = "wasm"))]
@@ -85,6 +85,7 @@ pub(super) async fn floats(context: &Arc<Context>) -> Result<Floats> {
         keeps_subnormal_floats: of_floats[5],
         // Only a strict driver is held to what it did in the probe.
         rounds_to_halves: of_floats[7] && strict,
+        rounds_unsigned: of_floats[8],
         ..Floats::UNKNOWN
     };
     if context.device.features().contains(wgpu::Features::SHADER_F64 | wgpu::Features::SHADER_INT64) {

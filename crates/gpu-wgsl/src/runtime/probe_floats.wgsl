@@ -15,6 +15,10 @@ fn packs(bits: u32, half: u32) -> bool {
     return pack2x16float(vec2(float(7, bits), 0.0)) == half;
 }
 
+fn converts(whole: u32, bits: u32) -> bool {
+    return is(f32(words[8] | whole), bits);
+}
+
 const ONE = 0x3f800000u;
 const HALF = 0x3f000000u;
 const MINUS = 0x80000000u;
@@ -51,6 +55,9 @@ fn main() {
     let packs_large = packs(0x477fefffu, 0x7bffu) & packs(0x477ff000u, 0x7c00u) & packs(0x7f000000u, 0x7c00u)
         & packs(0xff800000u, 0xfc00u);
 
+    let converts_near_ties = converts(0xc0000081u, 0x4f400001u) & converts(0xc000017fu, 0x4f400001u);
+    let converts_ties = converts(0xc0000080u, 0x4f400000u) & converts(0xc0000180u, 0x4f400002u);
+
     // A driver may take its float controls and not heed them.
     let small = float(0, LAST_TERM);
     let large = float(1, 0x4b000000u);
@@ -58,6 +65,7 @@ fn main() {
     let keeps_zeros = is(0.0 - float(3, 0u), 0u) & is(float(4, MINUS) + 0.0, 0u);
     let keeps_nans = (bitcast<u32>(float(5, NAN) * 0.0) & ~MINUS) > 0x7f800000u;
 
+    words[8] = u32(converts_near_ties & converts_ties);
     words[7] = u32(packs_ties & packs_small & packs_large);
     words[6] = u32(keeps_order & keeps_zeros & keeps_nans);
     words[0] = u32(fused_fma);

@@ -27,6 +27,12 @@ fn float_to_unsigned(x: f32) -> u32 {
     return select(select(u32(x), 0xffffffffu, x >= 4294967296.0), 0u, is_nan(x));
 }
 
+// SwiftShader's `f32` rounds twice from 2^31 on. So such a number is halved, and its last bit leaves a mark.
+fn float_of_unsigned(a: u32) -> f32 {
+    let excess = a >> 31u;
+    return f32(i32((a >> excess) | (a & 1u))) * select(1.0, 2.0, excess == 1u);
+}
+
 fn half_to_float(bits: u32) -> f32 {
     return unpack2x16float(bits).x;
 }

@@ -78,7 +78,7 @@ fn float_of_unsigned64(a: Wide) -> f32 {
     let excess = 32u - countLeadingZeros(high64(a));
     let kept = shift_right64(a, excess);
     let is_exact = equal64(shift_left64(kept, excess), a);
-    return f32(low64(kept) | u32(!is_exact)) * bitcast<f32>((127u + excess) << 23u);
+    return float_of_unsigned(low64(kept) | u32(!is_exact)) * bitcast<f32>((127u + excess) << 23u);
 }
 
 fn float_of_signed64(a: Wide) -> f32 {
