@@ -44,6 +44,8 @@ pub struct Floats {
     pub exact_fma: bool,
     /// `fma` of doubles rounds once, and keeps subnormals.
     pub exact_double_fma: bool,
+    /// `fma` still rounds once where the compiler can work out both factors.
+    pub fuses_constants: bool,
     /// `a * b + c` on floats rounds once, and keeps subnormals.
     pub contracts: bool,
     /// `min` and `max` prefer a number to a NaN, take -0 to be less than +0, and flush no more than a sum does.
@@ -67,6 +69,7 @@ impl Floats {
         fused_fma: false,
         exact_fma: false,
         exact_double_fma: false,
+        fuses_constants: false,
         contracts: false,
         exact_extremes: false,
         keeps_subnormal_halves: false,

@@ -257,6 +257,9 @@ impl Lowering<'_> {
         }
         let [a, b, c] = [a, b, c].map(|value| self.operand(value));
         let floats = self.capabilities.floats;
+        // lavapipe rounds the product of two constants, even of those that it finds by unrolling a loop.
+        let may_be_split = !floats.fuses_constants && !self.is_fast() && !self.hidden.contains(&b);
+        let a = if may_be_split { self.hide(a) } else { a };
         if ty == Type::F64 || self.is_fast() || floats.exact_fma || (floats.fused_fma && !at_risk) {
             return self.out.call(ty, "fma", &[a, b, c]);
         }

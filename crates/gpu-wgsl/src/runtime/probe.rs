@@ -11,7 +11,7 @@ use super::pipeline::{Blueprint, Mode, Parameters, Pipeline};
 use crate::Floats;
 
 const FLOATS_PROBE: &str = include_str!("probe_floats.wgsl");
-const FLOAT_TESTS: u32 = 9;
+const FLOAT_TESTS: u32 = 10;
 
 /// Refuses an old lavapipe, which silently ends an invocation's loops after 65,535 rounds in all.
 #[cfg(not(target_family = "wasm"))]
@@ -78,6 +78,7 @@ pub(super) async fn floats(context: &Arc<Context>) -> Result<Floats> {
         strict,
         fused_fma: of_floats[0],
         exact_fma: of_floats[1],
+        fuses_constants: of_floats[9],
         // Only a strict driver is told which sums to fuse.
         contracts: of_floats[2] && strict,
         exact_extremes: of_floats[3],

@@ -31,6 +31,7 @@ const LAST_TERM = 0x33800000u;
 @compute @workgroup_size(1)
 fn main() {
     let fused_fma = is(fma(float(0, ROOT), float(1, ROOT), float(2, MINUS_SQUARE)), LAST_TERM);
+    let fuses_constants = is(fma(0x1.001p0f, 0x1.001p0f, float(9, MINUS_SQUARE)), LAST_TERM);
     let fma_keeps = is(fma(float(0, 6u), float(1, HALF), float(2, 1u)), 4u);
     let sum_is_fused = is(float(3, ROOT) * float(4, ROOT) + float(5, MINUS_SQUARE), LAST_TERM);
     let fused_sum_keeps = is(float(3, 6u) * float(4, HALF) + float(5, 1u), 4u);
@@ -65,6 +66,7 @@ fn main() {
     let keeps_zeros = is(0.0 - float(3, 0u), 0u) & is(float(4, MINUS) + 0.0, 0u);
     let keeps_nans = (bitcast<u32>(float(5, NAN) * 0.0) & ~MINUS) > 0x7f800000u;
 
+    words[9] = u32(fuses_constants);
     words[8] = u32(converts_near_ties & converts_ties);
     words[7] = u32(packs_ties & packs_small & packs_large);
     words[6] = u32(keeps_order & keeps_zeros & keeps_nans);
